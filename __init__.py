@@ -1,0 +1,1 @@
+"""Tether: limits, snaps, stretchy limbs and constrained dragging for Blender."""

@@ -1,0 +1,1 @@
+"""Everything below the interface: maths, kinds, stored data, the engine and the API."""

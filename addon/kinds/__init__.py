@@ -1,0 +1,7 @@
+"""The kinds of constraint, one to a file. Nothing here imports Blender."""
+
+from .kind import Kind
+
+# In the order of the Add menu.
+BUILT_IN: tuple[type[Kind], ...] = (
+)

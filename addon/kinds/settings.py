@@ -1,0 +1,78 @@
+"""How a kind declares its settings. The data layer turns each into a Blender property.
+
+Blender saves only values that were set, and saves a menu as its number, so defaults and menu
+numbers are part of the stored format.
+"""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, NamedTuple
+
+LARGEST = 1e12  # Settings and coordinates past this are reported, not solved.
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What every setting has. A hidden one is stored, but neither shown, keyed nor taken by `add`."""
+
+    label: str
+    description: str
+    _: KW_ONLY
+    hidden: bool = False
+
+
+@dataclass(frozen=True)
+class Number(Setting):
+    """A float, or a vector of them if the default is a tuple."""
+
+    default: float | tuple[float, ...] = 0.0
+    _: KW_ONLY
+    unit: Literal["NONE", "LENGTH", "ANGLE", "FACTOR"] = "NONE"
+    minimum: float = -LARGEST
+    maximum: float = LARGEST
+    slider: tuple[float, float] | None = None  # The range of dragging; typing can pass it.
+
+
+@dataclass(frozen=True)
+class Integer(Setting):
+    """A whole number, or a vector of them if the default is a tuple."""
+
+    default: int | tuple[int, ...] = 0
+    _: KW_ONLY
+    minimum: int = 0
+    maximum: int = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Toggle(Setting):
+    """A checkbox, or one per axis if the default is a tuple."""
+
+    default: bool | tuple[bool, ...] = False
+
+
+class Option(NamedTuple):
+    """One entry of a menu. Its number is what files store, so it can never change."""
+
+    identifier: str
+    number: int
+    label: str
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Menu(Setting):
+    """A choice among options; the first is the default."""
+
+    options: tuple[Option, ...]
+
+    @property
+    def default(self) -> str:
+        return self.options[0].identifier
+
+
+@dataclass(frozen=True)
+class Reference(Setting):
+    """An object, or one of its bones if `bone` names the setting that holds the bone's name."""
+
+    bone: str | None = None
+    _: KW_ONLY
+    object_types: tuple[str, ...] = ()  # Empty for any.

@@ -1,0 +1,1 @@
+"""Plain numpy on arrays of owners. Nothing here imports Blender."""
