@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from operator import is_
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from .kind import Kind
 
 EULER_ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
+Kept = TypeVar("Kept")
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Poses:
 
     position: Points
     linear: Linears  # Rotation, scale, shear and mirroring.
+    mirrored: Points  # The signs (1 or -1) of the owner's scale channels: which axes a mirror is blamed on.
     euler_order: Indices  # (N,), into EULER_ORDERS.
     # Angles that may spell `linear` with whole turns: the Euler channels, then what a step made of them.
     euler: Points
@@ -72,6 +76,8 @@ class Step:
     inner: tuple[Step, ...] = ()  # A composite's steps.
     surface: Any = None  # The evaluated curve or mesh that all rows share, from the engine.
     faults: list[Fault] = field(default_factory=list)
+    # What `kept` remembers. The engine hands the same one to the same constraints on every frame.
+    memory: dict[str, tuple[tuple[object, ...], Any]] = field(default_factory=dict)
 
     def __getattr__(self, name: str) -> Any:
         known = self.menus if name in self.menus else self.values
@@ -83,6 +89,13 @@ class Step:
     def to_space(self) -> Matrices | None:
         """The matrices from the world into the stack's space; None where that is the world."""
         return invert(self.frames["space"]) if "space" in self.frames else None
+
+    def kept(self, name: str, compute: Callable[[], Kept], *arrays: object) -> Kept:
+        """Return `compute()`, reused from earlier frames while `arrays` are the very same objects."""
+        known = self.memory.get(name)
+        if known is None or not all(map(is_, known[0], arrays)):
+            known = self.memory[name] = arrays, compute()
+        return cast(Kept, known[1])
 
     def report(self, rows: Mask | bool, code: str, message: str) -> None:
         """Name a problem on these rows. They pass their input on, whatever `solve` returns for them."""
@@ -100,4 +113,5 @@ class Step:
             above=(),
             inner=tuple(step.take(rows) for step in self.inner),
             faults=[],
+            memory={},
         )
