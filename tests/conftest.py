@@ -1,23 +1,41 @@
 """Import the checkout as `tether`, and give each Blender test a clean file with the add-on on."""
 
-import importlib.util
 import os
-import sys
 import tempfile
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from printed import assert_no_errors
+from toolkit import ROOT
+from toolkit.blender import executable
+from toolkit.checkout import import_checkout
 
-ROOT = Path(__file__).parents[1]
+# tools/test.py provides a profile; a bare pytest must keep out of the user's own too.
+if "BLENDER_USER_RESOURCES" not in os.environ:
+    profile = tempfile.TemporaryDirectory(prefix="tether-profile-")
+    os.environ["BLENDER_USER_RESOURCES"] = profile.name
 
-os.environ.setdefault("BLENDER_USER_RESOURCES", tempfile.mkdtemp(prefix="tether-profile-"))
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
-spec = importlib.util.spec_from_file_location("tether", ROOT / "__init__.py")
-sys.modules["tether"] = tether = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(tether)
+tether = import_checkout()
+
+
+class RootIsNoPackage:
+    """Stops pytest importing the root's __init__.py again, under the name of the checkout's folder."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collect_directory(self, path, parent):
+        return pytest.Dir.from_parent(parent, path=path) if path.resolve() == ROOT else None
+
+
+def pytest_addoption(parser):
+    parser.addoption("--window", type=executable, metavar="PATH", help="the Blender that runs tests/window")
+
+
+def pytest_configure(config):
+    # This file's own hooks reach only the folders below it.
+    config.pluginmanager.register(RootIsNoPackage())
 
 
 @pytest.fixture(scope="session")
@@ -30,12 +48,11 @@ def addon():
 
 @pytest.fixture
 def scene(addon, capfd):
-    """An empty scene. Blender prints what a handler raises and carries on, so that fails the test here."""
+    """An empty scene. An error that Blender only prints fails the test too."""
     import bpy
 
     bpy.ops.wm.read_homefile(use_empty=True)
     yield bpy.context.scene
     printed = "".join(capfd.readouterr())
     print(printed)
-    assert "Traceback" not in printed
-    assert "Dependency cycle" not in printed
+    assert_no_errors(printed)

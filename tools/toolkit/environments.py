@@ -1,0 +1,54 @@
+"""Python environments under .tools/, made by uv from the dependency groups of pyproject.toml."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from . import ROOT
+
+FOLDER = ROOT / ".tools"
+
+
+class NoSuchPythonError(SystemExit):
+    """uv could neither find nor download a Python version. Uncaught, it ends the command with its message."""
+
+
+def environment(name: str, python_version: str, *groups: str) -> Path:
+    """Make or update an environment, and return its Python. The version is a request such as 3.13 or >=3.11."""
+    folder = FOLDER / name
+    python = program(folder, "python")
+    if not python.exists():
+        command = [uv_program(), "venv", "--quiet", "--clear", "--no-project", "--python", python_version, folder]
+        made = subprocess.run(command, stderr=subprocess.PIPE, text=True)
+        if made.returncode:
+            raise NoSuchPythonError(f"Python {python_version} is needed; install it and try again.\n{made.stderr}")
+        print(f"Setting up {folder} (first run only)", flush=True)
+    install(groups, "--python", python)
+    return python
+
+
+def install(groups: tuple[str, ...], *options: str | Path) -> None:
+    command = [uv_program(), "pip", "install", "--quiet", *options, *(f"--group={group}" for group in groups)]
+    run_or_exit(command, f"Could not install the {' and '.join(groups)} packages listed in pyproject.toml.")
+
+
+def uv_program() -> Path:
+    folder = FOLDER / "uv"
+    uv = program(folder, "uv")
+    if not uv.exists():
+        print(f"Installing uv into {folder} (first run only)", flush=True)
+        run_or_exit([sys.executable, "-m", "venv", folder], "Could not make a virtual environment.")
+        run_or_exit([program(folder, "python"), "-m", "pip", "install", "-q", "uv>=0.9"], "Could not install uv.")
+    return uv
+
+
+def program(folder: Path, name: str) -> Path:
+    return folder / "Scripts" / f"{name}.exe" if os.name == "nt" else folder / "bin" / name
+
+
+def run_or_exit(command: list[str | Path], failure: str) -> None:
+    if subprocess.call(command, cwd=ROOT):
+        sys.exit(failure)
