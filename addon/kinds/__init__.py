@@ -1,7 +1,9 @@
 """The kinds of constraint, one to a file. Nothing here imports Blender."""
 
 from .kind import Kind
+from .two_points import TwoPoints
 
 # In the order of the Add menu.
 BUILT_IN: tuple[type[Kind], ...] = (
+    TwoPoints,
 )
