@@ -4,7 +4,6 @@ After `--` come the source of Tether, the script and the script's arguments. The
 `pip` (the package in this Python), `none`, or the path of an extension zip to install.
 """
 
-import ctypes
 import importlib
 import os
 import runpy
@@ -16,6 +15,7 @@ import bpy
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from toolkit import flush_output
 from toolkit.checkout import import_checkout, offer_as_extension
 
 
@@ -54,8 +54,6 @@ def run(source: str, script: str, *arguments: str) -> int:
 
 if __name__ == "__main__":
     status = run(*sys.argv[sys.argv.index("--") + 1 :])
-    sys.stdout.flush()
-    sys.stderr.flush()
-    ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)  # What Blender itself printed.
+    flush_output()
     # The 4.x wheels hang in an ordinary exit while a script's classes or handlers are registered.
     os._exit(status)

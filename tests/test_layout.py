@@ -1,0 +1,94 @@
+"""Rules that the shipped code keeps, read from its source."""
+
+import ast
+import tomllib
+from importlib.util import resolve_name
+
+import pytest
+from toolkit import ROOT, SHIPPED_CODE
+
+LAYERS = ["panels", "operators", "addon.api", "addon.engine", "addon.data", "addon.kinds", "addon.maths"]
+WITHOUT_BLENDER = ("addon.kinds", "addon.maths")
+BLENDER_MODULES = {"bpy", "bpy_extras", "mathutils", "bmesh", "gpu", "gpu_extras", "blf", "bl_ui", "idprop"}
+# Asking which thread is running is fine; starting one is not.
+BARRED_NAMES = ("sys.path", "site", "_thread", "threading.Thread", "threading.Timer", "concurrent", "multiprocessing")
+BARRED_CALLS = ("eval", "exec")
+
+FILES = sorted(
+    file.relative_to(ROOT)
+    for name in SHIPPED_CODE
+    for file in ((ROOT / name).rglob("*.py") if (ROOT / name).is_dir() else [ROOT / name])
+)
+
+
+def within(name, *packages):
+    return any(f"{name}.".startswith(f"{package}.") for package in packages)
+
+
+def package_of(file):
+    return ".".join(("tether", *file.parts[:-1]))
+
+
+def layer_of(name):
+    """Return a module's place in LAYERS. What is in none of them stands above all, with the root."""
+    return next((index for index, layer in enumerate(LAYERS) if within(name, f"tether.{layer}")), -1)
+
+
+def imports(tree, package):
+    """Yield the full name of each thing imported, and whether the import is relative."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, False) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from ((f"{module}.{alias.name}", node.level > 0) for alias in node.names)
+
+
+def breaches(source, package):
+    tree = ast.parse(source)
+    for name, is_relative in imports(tree, package):
+        if is_relative and layer_of(name) < layer_of(package):
+            yield f"imports {name} from a layer above"
+        if not is_relative and within(name, "tether", "bl_ext", *SHIPPED_CODE):
+            yield f"imports {name} by an absolute name"
+        if within(name, *BLENDER_MODULES) and within(package.removeprefix("tether."), *WITHOUT_BLENDER):
+            yield f"imports {name}, but must run without Blender"
+        if within(name, *BARRED_NAMES):
+            yield f"imports {name}"
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and ast.unparse(node) in BARRED_NAMES:
+            yield f"uses {ast.unparse(node)}"
+        if isinstance(node, ast.Name) and node.id in BARRED_CALLS:
+            yield f"uses {node.id}"
+
+
+def test_shipped_code_keeps_the_rules():
+    assert FILES
+    found = [f"{file} {breach}" for file in FILES for breach in breaches((ROOT / file).read_bytes(), package_of(file))]
+    assert not found, "\n".join(found)
+
+
+@pytest.mark.parametrize(
+    ("package", "source"),
+    [
+        ("addon.maths", "from ..kinds import step"),
+        ("addon.data", "from .. import engine"),
+        ("operators", "from ..panels.stack import draw"),
+        ("panels", "from .. import add"),
+        ("panels", "import tether"),
+        ("addon.kinds", "def late():\n    from mathutils.bvhtree import BVHTree"),
+        ("addon.api", "sys.path.append('.')"),
+        ("addon.engine", "from threading import Thread"),
+        ("addon.engine", "threading.Timer(1, print)"),
+        ("addon.data", "eval('1')"),
+    ],
+)
+def test_a_breach_is_noticed(package, source):
+    assert len(list(breaches(source, f"tether.{package}"))) == 1
+
+
+def test_wheel_lists_every_package_and_has_the_version_of_the_zip():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    manifest = tomllib.loads((ROOT / "blender_manifest.toml").read_text(encoding="utf-8"))
+    assert set(project["tool"]["setuptools"]["packages"]) == {package_of(file) for file in FILES}
+    assert project["project"]["version"] == manifest["version"]
