@@ -1,0 +1,97 @@
+"""Turn a step's geometry into shapes and volumes that stand in the stack's space."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, cast
+
+import numpy as np
+
+from ..maths.arcs import Arc, Sector, circle
+from ..maths.arrays import IDENTITY_3, Points, norm, turn, unit
+from ..maths.placement import LEAST_RATIO, Placement
+from ..maths.rotations import from_vectors
+from ..maths.shape import Shape, Volume
+from ..maths.shapes import Disc, Line, Plane, Rectangle
+from ..maths.volumes import Box, Capsule, Cylinder, Sphere
+from . import common
+from .position import PositionConstraint
+from .step import Step
+
+# Each takes a placement, then the type's other settings by name.
+_PRIMITIVES: dict[str, Callable[..., Shape]] = {
+    "SPHERE": Sphere,
+    "BOX": Box,
+    "CYLINDER": Cylinder,
+    "CAPSULE": Capsule,
+    "PLANE": Plane,
+    "RECTANGLE": Rectangle,
+    "LINE": Line,
+    "CIRCLE": circle,
+    "DISC": Disc,
+    "ARC": Arc,
+    "SECTOR": Sector,
+}
+
+
+def shape_of(step: Step) -> Shape:
+    """Return the step's geometry. It is built once for as long as its settings and frames stay."""
+    frames = step.frames
+    inputs = frames.get("geometry"), frames.get("space"), step.surface, *step.values.values()
+    return step.kept(step.menus["geometry.type"], lambda: _build(step), *inputs)
+
+
+def volume_of(step: Step) -> Volume:
+    """Return the geometry of a step that takes only volumes."""
+    return cast(Volume, shape_of(step))
+
+
+def _build(step: Step) -> Shape:
+    name = step.menus["geometry.type"]
+    sizes = {setting: step.values[f"geometry.{setting}"] for setting in common.GEOMETRY_SETTINGS[name]}
+    return _PRIMITIVES[name](_placement(step, sizes.pop("center"), sizes.pop("rotation")), **sizes)
+
+
+def _placement(step: Step, center: Points, rotation: Points) -> Placement:
+    turned = None
+    if rotation.any():
+        about_x, about_y, about_z = (from_vectors(rotation * axis) for axis in IDENTITY_3)
+        turned = about_z @ about_y @ about_x
+    frame = step.frames.get("geometry")
+    if frame is None:
+        return Placement(np.repeat(IDENTITY_3[None], len(center), axis=0) if turned is None else turned, center)
+    if step.to_space is not None:
+        frame = step.to_space @ frame
+    linear, origin = frame[:, :3, :3], frame[:, :3, 3]
+    if center.any():
+        origin = origin + turn(linear, center)
+    return Placement(linear if turned is None else linear @ turned, origin)
+
+
+class GeometryConstraint(PositionConstraint):
+    """A position kind with geometry. The engine finds the frame that `source` and `target` name."""
+
+    def references(self, menus: Mapping[str, str]) -> tuple[str, ...]:
+        return ()
+
+    def shows(self, name: str, constraint: Any) -> bool:
+        if name == "target":
+            on_object = constraint.geometry.type in ("CURVE", "MESH")
+            return bool(constraint.source == "SHARED" or (constraint.source == "TARGET" and not on_object))
+        return super().shows(name, constraint)
+
+
+def geometry_type(constraint: Any) -> str | None:
+    """Return the type of geometry that a stored constraint uses; None if its shared geometry is missing."""
+    if constraint.source != "SHARED":
+        return str(constraint.geometry.type)
+    return str(constraint.target.tether.geometry.type) if constraint.target else None
+
+
+def place_under_ray(origins: Points, directions: Points, near: Points, step: Step) -> Points:
+    """Return the places on the step's shape, or on its volume's surface, under or nearest to rays."""
+    return shape_of(step).under_ray(origins, unit(directions, IDENTITY_3[2]), near)
+
+
+def onto_shape(positions: Points, shape: Shape) -> Points:
+    """Return the nearest points on a shape. Positions that only rounding parts from it stay as they are."""
+    nearest = shape.nearest(positions)
+    return np.where((norm(nearest - positions) <= LEAST_RATIO * norm(positions))[:, None], positions, nearest)
