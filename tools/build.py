@@ -27,6 +27,7 @@ def build_zip(blender: Blender, folder: Path) -> Path:
     manifest = (ROOT / "blender_manifest.toml").read_text(encoding="utf-8")
     version = re.search(r'^version = "(.+)"', manifest, re.MULTILINE)[1]  # Python 3.9 has no tomllib.
     archive = folder / f"tether-{version}.zip"
+    archive.unlink(missing_ok=True)  # An earlier build must not pass for this one.
     packed = blender.run(ROOT / "tools" / "toolkit" / "pack.py", ROOT, archive, tether="none")
     if packed.returncode or not archive.exists():
         sys.exit(f"Could not build {archive} with {blender.program}.")
