@@ -66,10 +66,10 @@ def limb_map(step: Step, rest: Rest, to_rig: Matrices, cameras: Matrices | None)
     if step.transform_type == "TRANSLATE":
         return affine(axes, start) @ rest.to_limb
 
-    change = to_rig[:, :3, :3] @ step.frames[point_names(step)[0]][:, :3, :3] @ rest.primary_inverse
+    change: Linears = to_rig[:, :3, :3] @ step.frames[point_names(step)[0]][:, :3, :3] @ rest.primary_inverse
     if fades:
         change = partial_maps(change, influence)
-    posed: Linears = axes @ transposed(rest.axes)
+    posed = axes @ transposed(rest.axes)
     linear = change @ posed if step.transform_type == "TRANSFORM" else posed @ change
     return affine(linear, start - turn(linear, rest.start))
 

@@ -85,7 +85,8 @@ def _stored(step: Step, name: str) -> Matrices:
 
 
 def _is_flat(linears: Linears, inverses: Linears) -> Mask:
-    return np.einsum("nij,nji->n", linears, inverses) < 2.5  # The trace of this product is the rank.
+    ranks: Floats = np.einsum("nij,nji->n", linears, inverses)
+    return ranks < 2.5
 
 
 def _measure(step: Step, cameras: Matrices | None) -> Rest:

@@ -20,8 +20,8 @@ def to_quaternions(rotations: Linears) -> Floats:
     table[:, 0, 0] = 1 + trace
     table[:, 0, 1:] = table[:, 1:, 0] = rotations.reshape(-1, 9) @ _CROSS_MATRICES.T
     table[:, 1:, 1:] = rotations + transposed(rotations) + (1 - trace)[:, None, None] * IDENTITY_3
-    longest = table[np.arange(len(table)), np.einsum("nii->ni", table).argmax(axis=1)]
-    return longest * (np.where(longest[:, 0] < 0, -1, 1) / norm(longest))[:, None]
+    longest: Floats = table[np.arange(len(table)), np.einsum("nii->ni", table).argmax(axis=1)]
+    return longest / np.copysign(norm(longest), longest[:, 0])[:, None]
 
 
 def to_vectors(rotations: Linears) -> Points:
@@ -34,8 +34,9 @@ def to_vectors(rotations: Linears) -> Points:
 def from_vectors(vectors: Points) -> Linears:
     """Return the rotations about these vectors by their lengths."""
     half_turns = norm(vectors)[:, None, None] / np.pi
-    crossing = (vectors @ _CROSS_MATRICES).reshape(-1, 3, 3)
-    return IDENTITY_3 + np.sinc(half_turns) * crossing + np.sinc(half_turns / 2) ** 2 / 2 * (crossing @ crossing)
+    crossing: Linears = (vectors @ _CROSS_MATRICES).reshape(-1, 3, 3)
+    change: Linears = np.sinc(half_turns) * crossing + np.sinc(half_turns / 2) ** 2 / 2 * (crossing @ crossing)
+    return IDENTITY_3 + change
 
 
 def partial_turns(rotations: Linears, shares: Floats) -> Linears:
