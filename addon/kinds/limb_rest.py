@@ -50,8 +50,7 @@ REST_SETTINGS: dict[str, Setting] = {
 class Rest:
     """N limbs at rest."""
 
-    frame: Matrices  # From the frame of the owner's channels into rig space.
-    frame_inverse: Matrices
+    frame_inverse: Matrices  # From rig space into the frame of the owner's channels.
     start: Points
     length: Floats
     meeting_distance: Floats  # Points nearer than this have no direction between them.
@@ -158,7 +157,6 @@ def _measure(step: Step, cameras: Matrices | None) -> Rest:
     any_side, _ = limb.side_towards(direction, IDENTITY_3[np.abs(direction).argmin(axis=1)])
     axes = limb.axes_of(direction, np.where(has_side[:, None], side, any_side))
     return Rest(
-        frame=frame,
         frame_inverse=frame_inverse,
         start=start,
         length=np.where(unexplained, length, 1),

@@ -22,6 +22,7 @@ REFERENCE = Number("Reference", "Where angles are measured from, in the owner's 
 
 # What `unsolve` tries as the most that an input may pass its limit, when the exact one wraps round the circle.
 _OVERSHOOTS = (np.inf, *(np.pi * 0.8**power for power in range(20)), 0.0)
+_SECANT_STEPS = 40
 
 
 class Reading(NamedTuple):
@@ -98,40 +99,29 @@ class RotationConstraint(Kind):
         return self.distance_to_limit(reading.angles, reading.step)
 
     def unsolve(self, poses: Poses, step: Step) -> Poses:
-        """Return the nearest input that shows these poses at full influence. Whole turns go on counting."""
-        if step.limit_behaviour == "HARD_STOP":
-            return poses
-        reading = self._read(poses, step)
-        edges, shape = self._bands(reading)
-        limited = np.isfinite(edges.rooms)
-        rooms = np.where(limited, edges.rooms, 0)
-        wanted = soft.unease(rooms, *shape)
-        best, least_error = poses, np.full(len(rooms), np.inf)
-        for overshoot in _OVERSHOOTS:
-            pushes = np.where(limited, np.minimum(np.maximum(wanted, -overshoot) - rooms, 0), 0)
-            angles = reading.angles + np.einsum("nk,nki->ni", pushes, edges.normals)
-            tried = self._turn(poses, reading, angles, np.ones(len(rooms)))
-            tried = replace(tried, counts_turns=poses.counts_turns)
-            shown = reading.references @ self.rotations(self._allowed(self._read(tried, step)), poses.euler_order)
-            errors = np.abs(shown - reading.rotations).max(axis=(1, 2))
-            best = tried.where(errors < least_error - SAME_ANGLE, best)
-            least_error = np.minimum(errors, least_error)
-            if not (least_error > SAME_ANGLE).any():
-                break
-        return best
+        """Return the nearest inputs that show these poses. For a hard stop at full influence, the poses themselves.
+
+        Whole turns count where `poses` says that they do, and go on counting in the result.
+        """
+        reading, influence = self._read(poses, step), step.influence * step.active
+        inputs = poses
+        if step.limit_behaviour != "HARD_STOP":
+            inputs = self._uneased(poses, reading).where(influence == 1, inputs)
+        if (fades := (influence > 0) & (influence < 1)).any():
+            inputs = self._unblended(poses, reading).where(fades, inputs)
+        return inputs
 
     def speed(self, poses: Poses, towards: Poses, step: Step) -> Floats:
         """Return the share of speed left for motion from the shown `poses` to `towards`: 1 away from a limit."""
         if step.limit_behaviour == "HARD_STOP":
             return np.ones(len(step.active))
-        reading, goal = self._read(poses, step), self._read(towards, step)
-        spellings = self.spellings(transposed(goal.references) @ goal.rotations, poses.euler_order)
-        counts = (reading.step.counts_turns & goal.step.counts_turns)[:, None]
-        motion = np.where(counts, goal.angles, euler.nearest_spelling(spellings, reading.angles)) - reading.angles
+        reading = self._read(poses, step)
+        motion = self._motion(reading, towards)
         edges, shape = self._bands(reading)
         # Only the part of the motion that heads for a limit is slowed.
         heading = np.minimum(dot(edges.normals, motion[:, None]), 0) ** 2
-        return 1 - dot(heading, 1 - soft.speed(edges.rooms, *shape)) / np.maximum(dot(motion, motion), TINY)
+        lost = dot(heading, 1 - soft.speed(edges.rooms, *shape)) / np.maximum(dot(motion, motion), TINY)
+        return 1 - np.where(step.active, lost * step.influence, 0)
 
     def _read(self, poses: Poses, step: Step) -> Reading:
         orders = poses.euler_order
@@ -176,3 +166,50 @@ class RotationConstraint(Kind):
             nearest = euler.nearest_euler(turns @ reading.rotations, orders, poses.euler)
             angles = np.where(counts[:, None], angles, nearest)
         return with_turn(poses, turned, turns @ poses.linear, angles)
+
+    def _motion(self, reading: Reading, towards: Poses) -> Points:
+        """Return the change of angles from a reading to other poses."""
+        rotations, spelt = orientation_of(towards)
+        spellings = self.spellings(transposed(reading.references) @ rotations, towards.euler_order)
+        counts = (reading.step.counts_turns & towards.counts_turns & spelt)[:, None]
+        return np.where(counts, towards.euler, euler.nearest_spelling(spellings, reading.angles)) - reading.angles
+
+    def _attempt(self, poses: Poses, reading: Reading, angles: Points) -> tuple[Poses, Poses, Floats]:
+        """Return the inputs with these angles, what they show, and how far that is from `poses`."""
+        inputs = replace(self._turn(poses, reading, angles, np.ones(len(angles))), counts_turns=poses.counts_turns)
+        seen = self._read(inputs, reading.step)
+        shown = self._turn(inputs, seen, self._allowed(seen), seen.step.influence)
+        errors = np.abs(orientation_of(shown)[0] - reading.rotations).max(axis=(1, 2))
+        return inputs, replace(shown, counts_turns=poses.counts_turns), errors
+
+    def _uneased(self, poses: Poses, reading: Reading) -> Poses:
+        edges, shape = self._bands(reading)
+        rooms = np.minimum(edges.rooms, shape[0])
+        wanted = soft.unease(rooms, *shape)
+        best, least_errors = poses, np.full(len(rooms), np.inf)
+        for overshoot in _OVERSHOOTS:
+            pushes = np.minimum(np.maximum(wanted, -overshoot) - rooms, 0)
+            angles = reading.angles + np.einsum("nk,nki->ni", pushes, edges.normals)
+            inputs, _, errors = self._attempt(poses, reading, angles)
+            best = inputs.where(errors < least_errors - SAME_ANGLE, best)
+            least_errors = np.minimum(errors, least_errors)
+            if not (least_errors > SAME_ANGLE).any():
+                break
+        return best
+
+    def _unblended(self, poses: Poses, reading: Reading) -> Poses:
+        """Search by the secant method. Under partial influence the slope is never flat, so it has an answer."""
+        least_slopes = np.maximum(1 - reading.step.influence, SAME_ANGLE)[:, None]
+        angles = reading.angles
+        moves = misses = np.zeros_like(angles)
+        best, least_errors = poses, np.full(len(angles), np.inf)
+        for _ in range(_SECANT_STEPS):
+            inputs, shown, errors = self._attempt(poses, reading, angles)
+            best, least_errors = inputs.where(errors < least_errors, best), np.minimum(errors, least_errors)
+            if not (least_errors > SAME_ANGLE).any():
+                break
+            misses, earlier = self._motion(reading, shown), misses
+            slopes = np.where(moves == 0, 1, (misses - earlier) / np.where(moves == 0, 1, moves))
+            moves = -misses / np.clip(slopes, least_slopes, 1)
+            angles = angles + moves
+        return best

@@ -157,14 +157,15 @@ class TwoPoints(Kind):
 
     def solve(self, poses: Poses, step: Step) -> Poses:
         at_rest, local = step.frames["at_rest"], step.frames["local"]
-        from_world = invert(at_rest)
-        to_rig = step.rest_frame.reshape(-1, 4, 4) @ from_world
+        rest_frame = step.rest_frame.reshape(-1, 4, 4)
+        to_rig = step.kept("to_rig", lambda: rest_frame @ invert(at_rest), at_rest, step.rest_frame)
         cameras = to_rig @ step.frames["camera"] if step.flatten == "PROJECT" else None
         rest = rest_of(step, cameras)
         step.faults.extend(rest.faults)
+        from_rig = step.kept("from_rig", lambda: at_rest @ rest.frame_inverse, at_rest, step.rest_frame)
         # Entering through `local` and leaving through `at_rest` undoes what the pieces above did.
-        entering = to_rig if local is at_rest else rest.frame @ invert(local)
-        change = at_rest @ rest.frame_inverse @ limb_map(step, rest, to_rig, cameras) @ entering
+        entering = to_rig if local is at_rest else rest_frame @ invert(local)
+        change = from_rig @ limb_map(step, rest, to_rig, cameras) @ entering
         if step.to_space is not None:
             change = step.to_space @ change @ step.frames["space"]
         return replace(

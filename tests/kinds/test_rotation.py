@@ -160,6 +160,23 @@ def test_unsolve_gives_an_input_that_shows_the_pose(kind, settings, counts_turns
     assert_allclose(step.kind.solve(found, step).linear, shown.linear, atol=1e-5)
 
 
+@pytest.mark.parametrize(("kind", "settings"), LIMITS + OTHERS[:1])
+@turn_counting
+@pytest.mark.parametrize("softness", [{}, soft("ELASTIC", 0.1)])
+def test_unsolve_undoes_partial_influence(kind, settings, counts_turns, softness):
+    poses = euler_poses(np.random.default_rng(3).uniform(-1.2, 1.2, (20, 3)), counts_turns=counts_turns)
+    step = make_step(kind, 20, influence=np.linspace(0, 0.95, 20), **settings, **softness)
+    shown = replace(step.kind.solve(poses, step), counts_turns=poses.counts_turns)
+    assert_allclose(step.kind.unsolve(shown, step).linear, poses.linear, atol=2e-4)
+
+
+def test_a_constraint_that_is_off_or_faded_slows_and_unsolves_as_little():
+    poses, towards = euler_poses([(0.9, 0, 0)] * 2), euler_poses([(1, 0, 0)] * 2)
+    step = make_step(LimitX, 2, active=(False, True), influence=(1, 0.5), **soft())
+    assert_allclose(step.kind.speed(poses, towards, step), (1, 0.75))
+    assert np.array_equal(step.kind.unsolve(poses, step).linear[0], poses.linear[0])
+
+
 @limits
 def test_unsolve_at_a_limit_that_is_never_reached_does_not_wrap_round(kind, settings):
     poses, step = euler_poses((1, 0, 0), counts_turns=False), make_step(kind, **settings, **soft("ELASTIC"))
