@@ -7,9 +7,10 @@ import numpy as np
 
 from ..maths.arcs import Arc, Sector, circle
 from ..maths.arrays import IDENTITY_3, Points, norm, turn, unit
+from ..maths.meshes import ClosedMesh, Curve, Mesh, Surface
 from ..maths.placement import LEAST_RATIO, Placement
 from ..maths.rotations import from_vectors
-from ..maths.shape import Shape, Volume
+from ..maths.shape import Everywhere, Shape, Volume
 from ..maths.shapes import Disc, Line, Plane, Rectangle
 from ..maths.volumes import Box, Capsule, Cylinder, Sphere
 from . import common
@@ -33,10 +34,12 @@ _PRIMITIVES: dict[str, Callable[..., Shape]] = {
 
 
 def shape_of(step: Step) -> Shape:
-    """Return the step's geometry. It is built once for as long as its settings and frames stay."""
-    frames = step.frames
-    inputs = frames.get("geometry"), frames.get("space"), step.surface, *step.values.values()
-    return step.kept(step.menus["geometry.type"], lambda: _build(step), *inputs)
+    """Return the step's geometry. A primitive is built once for as long as its settings and frames stay."""
+    name = step.menus["geometry.type"]
+    if name not in _PRIMITIVES:
+        return _evaluated(step, name)
+    inputs = step.frames.get("geometry"), step.frames.get("space"), *step.values.values()
+    return step.kept(name, lambda: _primitive(step, name), *inputs)
 
 
 def volume_of(step: Step) -> Volume:
@@ -44,8 +47,25 @@ def volume_of(step: Step) -> Volume:
     return cast(Volume, shape_of(step))
 
 
-def _build(step: Step) -> Shape:
-    name = step.menus["geometry.type"]
+def _evaluated(step: Step, name: str) -> Shape:
+    """Return the step's curve or mesh. One that cannot serve is reported, and a stand-in limits nothing."""
+    surface: Surface = step.surface
+    count, is_volume = len(step.active), set(step.kind.geometry_types) <= set(common.VOLUMES)
+    placement = _placement(step, np.broadcast_to(surface.center, (count, 3)), np.zeros(3))
+    if surface.is_curve != (name == "CURVE"):
+        problem = "WRONG_OBJECT", f"The object is not a {name.lower()}. Pick one that is, or change the type."
+    elif not len(surface.elements):
+        problem = "EMPTY_GEOMETRY", f"The {name.lower()} is empty or broken. Give it some geometry, or pick another."
+    elif is_volume and not surface.is_closed:
+        problem = "OPEN_MESH", "The mesh is not closed, so it has no inside. Fill its holes, or use Keep on Shape."
+    else:
+        return (ClosedMesh if is_volume else Curve if surface.is_curve else Mesh)(placement, surface)
+    if all(fault.code != problem[0] for fault in step.faults):
+        step.report(True, *problem)
+    return Everywhere(placement)
+
+
+def _primitive(step: Step, name: str) -> Shape:
     sizes = {setting: step.values[f"geometry.{setting}"] for setting in common.GEOMETRY_SETTINGS[name]}
     return _PRIMITIVES[name](_placement(step, sizes.pop("center"), sizes.pop("rotation")), **sizes)
 
@@ -79,11 +99,10 @@ class GeometryConstraint(PositionConstraint):
         return super().shows(name, constraint)
 
 
-def geometry_type(constraint: Any) -> str | None:
-    """Return the type of geometry that a stored constraint uses; None if its shared geometry is missing."""
-    if constraint.source != "SHARED":
-        return str(constraint.geometry.type)
-    return str(constraint.target.tether.geometry.type) if constraint.target else None
+def stored_geometry(constraint: Any) -> Any:
+    """Return the geometry that a stored constraint uses; its own while it has no shared one."""
+    shared = constraint.source == "SHARED" and constraint.target
+    return constraint.target.tether.geometry if shared else constraint.geometry
 
 
 def place_under_ray(origins: Points, directions: Points, near: Points, step: Step) -> Points:

@@ -1,7 +1,6 @@
 """The base of every kind that limits where its owner is."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -154,16 +153,6 @@ def acting(step: Step) -> Mask:
     for fault in step.faults:
         rows = rows & ~fault.rows
     return rows
-
-
-def position_steps(steps: Iterable[Step], rows: Mask) -> Iterator[tuple[PositionConstraint, Step, Mask]]:
-    """Yield the steps that limit places, those inside composites too, with the rows among `rows` that each acts on."""
-    for step in steps:
-        acts = rows & acting(step)
-        if acts.any():
-            if isinstance(step.kind, PositionConstraint):
-                yield step.kind, step, acts
-            yield from position_steps(step.inner, acts)
 
 
 def _band(wall: Wall, step: Step) -> Floats:

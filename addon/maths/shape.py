@@ -86,8 +86,8 @@ class Volume(Shape):
         """Return the nearest points inside. Those that are inside come back bit for bit."""
 
     @abstractmethod
-    def bounds(self) -> tuple[Points, Points]:
-        """Return the center and half the size of the bounding box, in the volume's own frame."""
+    def half_size(self) -> Points:
+        """Return half the size of the bounding box, which is centered in the volume's own frame."""
 
     def nearest(self, points: Points) -> Points:
         return self.contact(points).place
@@ -103,6 +103,22 @@ class Volume(Shape):
     def _aim(self, origins: Points, directions: Points, near: Points) -> Points:
         level = super()._aim(origins, directions, near)
         return level - directions * _FRONT_BIAS * norm(level - near)[:, None]
+
+
+class Everywhere(Volume):
+    """Stands in for geometry that cannot be used: every point is on it."""
+
+    def contact(self, points: Points) -> Contact:
+        return Contact(points, np.zeros_like(points), np.full(len(points), np.inf))
+
+    def clamp(self, points: Points) -> Points:
+        return points
+
+    def outer_walls(self, points: Points, band: Floats) -> list[Wall]:
+        return []
+
+    def half_size(self) -> Points:
+        return np.zeros_like(self.placement.origin)
 
 
 def depth_scaling(directions: Points, factor: float) -> Linears:

@@ -106,8 +106,8 @@ class Sphere(ConvexVolume):
         room, normal, depth = self._ellipsoid.measure(offsets)
         return [Face(room, depth, normal, normal)]
 
-    def bounds(self) -> tuple[Points, Points]:
-        return _round_bounds(self.radius, self.radius)
+    def half_size(self) -> Points:
+        return np.stack([self.radius] * 3, axis=1)
 
 
 @dataclass(frozen=True)
@@ -138,8 +138,8 @@ class Box(ConvexVolume):
         own = self.placement.own(points)
         return [self._slab(own, axis, self.size[:, axis] / 2) for axis in range(3)]
 
-    def bounds(self) -> tuple[Points, Points]:
-        return np.zeros_like(self.size), self.size / 2
+    def half_size(self) -> Points:
+        return self.size / 2
 
 
 @dataclass(frozen=True)
@@ -174,8 +174,8 @@ class Cylinder(ConvexVolume):
         room, normal, depth = self._side.measure(points - self.placement.origin)
         return [Face(room, depth, normal, normal - cap.outwards * dot(normal, cap.normal)[:, None]), cap]
 
-    def bounds(self) -> tuple[Points, Points]:
-        return _round_bounds(self.radius, self.length / 2)
+    def half_size(self) -> Points:
+        return np.stack([self.radius, self.radius, self.length / 2], axis=1)
 
 
 @dataclass(frozen=True)
@@ -202,9 +202,8 @@ class Capsule(ConvexVolume):
         across = unit(cross(linear[:, :, 1], linear[:, :, 2]), OBLIQUE)
         return [ball_face(points - nearest_on_segments(points, *self._spine), self._round_radius, across)]
 
-    def bounds(self) -> tuple[Points, Points]:
-        center, half = _round_bounds(np.zeros_like(self.length), self.length / 2)
-        return center, half + self._round_radius[:, None] / self.placement.spacings
+    def half_size(self) -> Points:
+        return self.length[:, None] * (0, 0, 0.5) + self._round_radius[:, None] / self.placement.spacings
 
     def nearest_to_line(self, points: Points, directions: Points) -> Points:
         # Squashing would not keep it round. Go from the line's nearest approach to the spine out to the surface.
@@ -219,7 +218,3 @@ class Capsule(ConvexVolume):
             inside = norm(probes - nearest_on_segments(probes, start, span)) <= self._round_radius
             inner, outer = np.where(inside, middle, inner), np.where(inside, outer, middle)
         return self.nearest(points + directions * inner[:, None])
-
-
-def _round_bounds(radius: Floats, half_length: Floats) -> tuple[Points, Points]:
-    return np.zeros((len(radius), 3)), np.stack([radius, radius, half_length], axis=1)
