@@ -1,1 +1,48 @@
-"""Tether: limits, snaps, stretchy limbs and constrained dragging for Blender."""
+"""Tether: limits, snaps, stretchy limbs and constrained dragging for Blender. These names are its public API."""
+
+from .addon.api.editing import add, bind, copy, move, remove, stack
+from .addon.api.queries import distance_to_limit, problems, progress
+from .addon.data import groups, registry
+from .addon.data.edits import FORMAT_VERSION
+from .addon.data.registry import register_kind, unregister_kind
+from .addon.engine import binding, handlers
+from .addon.engine.rules import Problem
+from .addon.kinds.position import PositionConstraint
+from .addon.kinds.rotation import RotationConstraint
+from .addon.kinds.settings import Integer, Menu, Number, Option, Reference, Toggle
+
+__all__ = [
+    "FORMAT_VERSION",
+    "Integer",
+    "Menu",
+    "Number",
+    "Option",
+    "PositionConstraint",
+    "Problem",
+    "Reference",
+    "RotationConstraint",
+    "Toggle",
+    "add",
+    "bind",
+    "copy",
+    "distance_to_limit",
+    "move",
+    "problems",
+    "progress",
+    "register_kind",
+    "remove",
+    "stack",
+    "unregister_kind",
+]
+
+_PARTS = (groups, registry, binding, handlers)
+
+
+def register() -> None:
+    for part in _PARTS:
+        part.register()
+
+
+def unregister() -> None:
+    for part in reversed(_PARTS):
+        part.unregister()

@@ -1,0 +1,145 @@
+"""Check a script's arguments before anything is changed."""
+
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from bpy.types import Object, PoseBone
+
+from ..data.registry import Entry, entries
+from ..data.stacks import Frame, Owner, find_stack, is_newer
+from ..engine.rules import MAX_SNAP_POINTS
+from ..kinds import common
+from ..kinds.settings import Integer, Menu, Number, Reference, Setting, Toggle
+
+
+def editable_frame(owner: Owner) -> Frame:
+    """Return an owner's frame, if this file and this version of Tether may change its stack."""
+    frame = Frame.of(owner)
+    if frame.object.library:
+        raise ValueError(f"{frame} is linked from a library; make a library override to edit its stack")
+    if is_newer(frame.object):
+        raise ValueError(f"The stack of {frame} was saved by a newer Tether; update the add-on to edit it")
+    return frame
+
+
+def constraint_in(frame: Frame, constraint: Any) -> Any:
+    """Return the constraint of an owner that a script means, by itself or by its name."""
+    stack = find_stack(frame)
+    constraints = stack.constraints.values() if stack else []
+    for candidate in constraints:
+        if constraint == (candidate.name if isinstance(constraint, str) else candidate):
+            return candidate
+    # A stale item must not be touched, even to name it.
+    meant = f"named {constraint!r}" if isinstance(constraint, str) else "like that (pass its name: references go stale)"
+    raise ValueError(f"{frame} has no constraint {meant}; it has {[each.name for each in constraints]}")
+
+
+def entry_for(kind: Any) -> Entry:
+    if not isinstance(kind, str) or kind not in entries:
+        raise ValueError(f"Unknown kind {kind!r}; the kinds are {', '.join(entries)}")
+    return entries[kind]
+
+
+def checked_settings(entry: Entry, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a kind's settings as Blender takes them. Geometry is a dictionary, and points a list of them."""
+    kind, plain = entry.kind, dict(given)
+    extras = ["name", *["geometry"] * bool(kind.geometry_types), *["points"] * kind.has_points]
+    geometry, points, name = (plain.pop(key, None) if key in extras else None for key in ("geometry", "points", "name"))
+    checked = _checked(common.CONSTRAINT | entry.settings, plain, kind.kind, extras)
+    if name is not None:
+        checked["name"] = _text("name", name)
+    if kind.geometry_types:
+        checked["geometry"] = _geometry({} if geometry is None else geometry, entry)
+    if points is not None:
+        checked["points"] = _points(points)
+    return checked
+
+
+def _geometry(given: Any, entry: Entry) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise ValueError(f"geometry must be a dictionary such as {{'type': 'SPHERE', 'radius': 2}}, not {given!r}")
+    types, given = entry.kind.geometry_types, dict(given)
+    implied = getattr(given.get("object"), "type", None)
+    if given.setdefault("type", implied if implied in types else types[0]) not in types:
+        raise ValueError(f"The geometry type {given['type']!r} does not suit {entry.kind.kind}; use {', '.join(types)}")
+    if given["type"] == "RECTANGLE" and np.shape(given.get("size")) == (2,):
+        given["size"] = (*given["size"], 0)
+    return _checked(common.GEOMETRY, given, "geometry", [])
+
+
+def _points(given: Any) -> list[dict[str, Any]]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise ValueError(f"points must be a list of locations and objects, not {given!r}")
+    points = list(given)
+    if len(points) > MAX_SNAP_POINTS:
+        raise ValueError(f"points has {len(points)} entries; the limit is {MAX_SNAP_POINTS}")
+    keys = ["object" if isinstance(point, Object) else "location" for point in points]
+    return [
+        {key: _value(f"points[{index}]", common.SNAP_POINT[key], point)}
+        for index, (key, point) in enumerate(zip(keys, points, strict=True))
+    ]
+
+
+def _checked(settings: Mapping[str, Setting], given: Mapping[str, Any], what: str, extras: list[str]) -> dict[str, Any]:
+    settings = {name: setting for name, setting in settings.items() if not setting.hidden}
+    bones = {
+        name: setting.bone for name, setting in settings.items() if isinstance(setting, Reference) and setting.bone
+    }
+    checked: dict[str, Any] = {}
+    for name, value in given.items():
+        if name in bones.values():
+            checked[name] = _text(name, value)
+        elif name not in settings:
+            valid = ", ".join(sorted([*settings, *bones.values(), *extras]))
+            raise ValueError(f"Unknown setting {name!r} for {what}; its settings are {valid}")
+        elif name in bones and isinstance(value, PoseBone):
+            checked[name], checked[bones[name]] = Frame.of(value)
+        else:
+            checked[name] = _value(name, settings[name], value)
+    for name, bone in bones.items():
+        target = checked.get(name)
+        if target and checked.get(bone) and checked[bone] not in getattr(target.data, "bones", ()):
+            raise ValueError(f'{bone} is {checked[bone]!r}, but {name} "{target.name}" has no such bone')
+    return checked
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str) or "\0" in value:
+        raise ValueError(f"{name} must be text, not {value!r}")
+    return value
+
+
+def _value(name: str, setting: Setting, value: Any) -> Any:
+    if isinstance(setting, Reference):
+        types = setting.object_types
+        if value is not None and not (isinstance(value, Object) and (not types or value.type in types)):
+            raise ValueError(f"{name} must be an object{' of type ' * bool(types)}{' or '.join(types)}, not {value!r}")
+        return value and value.original
+    if isinstance(setting, Menu):
+        options = [option.identifier for option in setting.options]
+        if not isinstance(value, str) or value not in options:
+            raise ValueError(f"{name} cannot be {value!r}; choose from {', '.join(options)}")
+        return value
+    assert isinstance(setting, Number | Integer | Toggle)
+    if not isinstance(setting.default, tuple):
+        return _scalar(name, setting, value)
+    if isinstance(value, str) or not hasattr(value, "__len__") or len(value) != len(setting.default):
+        raise ValueError(f"{name} needs {len(setting.default)} values, not {value!r}")
+    return tuple(_scalar(name, setting, each) for each in value)
+
+
+def _scalar(name: str, setting: Number | Integer | Toggle, value: Any) -> Any:
+    if isinstance(setting, Toggle):
+        if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+            raise ValueError(f"{name} takes True or False, not {value!r}")
+        return bool(value)
+    is_whole = isinstance(setting, Integer)
+    if not isinstance(value, Integral if is_whole else Real) or math.isnan(value):
+        raise ValueError(f"{name} takes {'whole ' * is_whole}numbers, not {value!r}")
+    # Single precision rounds a bound such as pi outwards.
+    if not setting.minimum - 1e-6 <= float(value) <= setting.maximum + 1e-6:
+        raise ValueError(f"{name} must be from {setting.minimum:g} to {setting.maximum:g}, not {value!r}")
+    return int(value) if is_whole else float(value)

@@ -1,0 +1,188 @@
+"""Add, reorder, copy and remove constraints."""
+
+from collections.abc import Mapping
+from operator import index as whole_number
+from typing import Any
+
+import bpy
+
+from ..data import edits
+from ..data.animation import remove_animation
+from ..data.copying import clear_settings, copy_settings
+from ..data.ordering import unique_name
+from ..data.references import links_in
+from ..data.registry import Entry
+from ..data.stacks import Frame, Owner, find_stack, holders, new_bone_stack, stacks_in
+from ..engine import anchors, binding, bone_names, carriers, lookouts
+from ..kinds import common
+from ..kinds.settings import Reference
+from .arguments import checked_settings, constraint_in, editable_frame, entry_for
+
+
+def stack(owner: Owner) -> Any:
+    """Return the stack of an object or pose bone. A bone's is made on first use."""
+    frame = Frame.of(owner)
+    if not frame.bone:
+        return frame.object.tether
+    bone_names.follow_renames()
+    if (found := find_stack(frame)) is None:
+        found = new_bone_stack(editable_frame(owner))
+        bone_names.record([frame])
+        edits.note_structure_edit(frame.object)
+    return found
+
+
+def add(owner: Owner, kind: str, **settings: Any) -> Any:
+    """Add a constraint at the bottom of an owner's stack, and return it.
+
+    Raises ValueError, and changes nothing, if the kind, a setting or a value is bad.
+    """
+    frame, entry = editable_frame(owner), entry_for(kind)
+    checked = checked_settings(entry, settings)
+    with edits.quietly():
+        constraint = _new_constraint(frame, kind, checked.pop("name", "") or entry.kind.label)
+        _apply(entry, constraint, checked)
+    _activate(frame, constraint)
+    return constraint
+
+
+def copy(owner: Owner, constraint: Any, to: Owner | None = None) -> Any:
+    """Copy a constraint, without its keys, to the bottom of the same or another stack, and return the copy.
+
+    A limb that is copied to another owner is bound afresh.
+    """
+    source, frame = Frame.of(owner), editable_frame(owner if to is None else to)
+    name, kind = (getattr(constraint_in(source, constraint), key) for key in ("name", "kind"))
+    with edits.quietly():
+        duplicate = _new_constraint(frame, kind, name)
+        kept = duplicate.name, duplicate.order
+        copy_settings(constraint_in(source, name), duplicate)
+        duplicate.name, duplicate.order = kept
+        if frame != source:
+            duplicate.property_unset("is_bound")
+    _activate(frame, duplicate)
+    return duplicate
+
+
+def move(owner: Owner, constraint: Any, index: int) -> None:
+    """Move a constraint to a position in its stack; 0 is the top, and -1 the bottom. Its keys stay with it."""
+    frame = editable_frame(owner)
+    moved = constraint_in(frame, constraint)
+    order = find_stack(frame).constraints.values()
+    if not hasattr(index, "__index__") or not -len(order) <= index < len(order):
+        raise ValueError(f"index must be a whole number from 0 to {len(order) - 1}, not {index!r}")
+    position = whole_number(index) % len(order)
+    order.remove(moved)
+    order.insert(position, moved)
+    for position, each in enumerate(order):
+        each.order = position
+
+
+def remove(owner: Owner, constraint: Any) -> None:
+    """Remove a constraint with its keys and drivers. Removing the last leaves no trace of Tether on the owner."""
+    frame = editable_frame(owner)
+    removed = constraint_in(frame, constraint)
+    if _is_from_library(frame, removed.name):
+        raise ValueError(f'"{removed.name}" belongs to the library of {frame}; disable it, or remove it there')
+    remove_animation(frame.object, removed.path_from_id() + ".")
+    clear_settings(removed)
+    remaining = find_stack(frame).constraints
+    if remaining:
+        find_stack(frame).active_slot = list(find_stack(frame).slots).index(remaining[-1])
+    else:
+        carriers.remove_carriers(frame.owner)
+        _drop_stack(frame)
+    edits.note_structure_edit(frame.object)
+
+
+def bind(owner: Owner, constraint: Any) -> None:
+    """Take the present pose as the rest of a Two Points constraint."""
+    frame = editable_frame(owner)
+    limb = constraint_in(frame, constraint)
+    if not entry_for(limb.kind).kind.is_limb:
+        raise ValueError(f'"{limb.name}" is a {limb.kind}; only TWO_POINTS has a rest pose')
+    if not binding.can_bind(limb):
+        raise ValueError(f'"{limb.name}" needs both its points, target and second_target, before it can be bound')
+    binding.bind(frame, limb)
+
+
+def _new_constraint(frame: Frame, kind: str, name: str) -> Any:
+    owner_stack = stack(frame.owner)
+    others = owner_stack.constraints.values()
+    name = unique_name(name, {other.name for other in others})
+    order = others[-1].order + 1 if others else 0
+    constraint = owner_stack.slots.add()
+    constraint.kind, constraint.name, constraint.order = kind, name, order
+    owner_stack.active_slot = len(owner_stack.slots) - 1
+    return constraint
+
+
+def _apply(entry: Entry, constraint: Any, checked: Mapping[str, Any]) -> None:
+    references = {setting.bone: name for name, setting in entry.settings.items() if isinstance(setting, Reference)}
+    for name, value in checked.items():
+        if name == "geometry":
+            _set_all(constraint.geometry, value)
+        elif name == "points":
+            for point in value:
+                _set_all(constraint.points.add(), point)
+        else:
+            setattr(entry.group(constraint, references.get(name, name)), name, value)
+
+
+def _set_all(group: Any, values: Mapping[str, Any]) -> None:
+    for name, value in values.items():
+        setattr(group, name, value)
+
+
+def _activate(frame: Frame, constraint: Any) -> None:
+    """Give a new constraint all that it needs to act."""
+    holder, owner_stack = frame.object, find_stack(frame)
+    if not anchors.any_in_file():
+        # Editing while a render thread runs handlers can crash Blender.
+        for scene in bpy.data.scenes:
+            scene.render.use_lock_interface = True
+    carriers.ensure_carrier(frame.owner, owner_stack, anchors.ensure_anchor(holder))
+    bone_names.follow_renames()
+    bone_names.record(Frame.referred(link.target, link.bone) for link in links_in(owner_stack))
+    edits.note_structure_edit(holder)
+    if entry_for(constraint.kind).kind.is_limb and not constraint.is_bound and binding.can_bind(constraint):
+        binding.bind(frame, constraint)
+
+
+def _is_from_library(frame: Frame, name: str) -> bool:
+    override = frame.object.override_library
+    linked = override and override.reference and find_stack(Frame(override.reference, frame.bone))
+    return bool(linked and name in linked.constraints)
+
+
+def _drop_stack(frame: Frame) -> None:
+    """Forget an empty stack, except what other constraints use: its influence as a switch, and shared geometry."""
+    holder, emptied = frame.object, find_stack(frame)
+    links = [link for other in holders(bpy.data.objects) for *_, each in stacks_in(other) for link in links_in(each)]
+    switches = {Frame.referred(link.target, link.bone) for link in links if link.name == "switch"}
+    if not holder.override_library:
+        emptied.slots.clear()
+        if frame not in switches:
+            for name in (*common.STACK, "slots", "active_slot"):
+                remove_animation(holder, f"{emptied.path_from_id()}.{name}")
+                emptied.property_unset(name)
+            if frame.bone:
+                emptied.bone = ""
+    if not any(each.constraints for *_, each in stacks_in(holder)) and not holder.override_library:
+        anchors.release_anchor(holder)
+        lookouts.release_lookout(holder)
+        if not _holds_settings(holder):
+            holder.property_unset("tether")
+    named = [each for other in holders(bpy.data.objects) for each, *_ in stacks_in(other)]
+    bone_names.follow_renames()
+    bone_names.record([*named, *(Frame.referred(link.target, link.bone) for link in links)], only_these=True)
+    bone_names.remove_empty_ledger()
+
+
+def _holds_settings(holder: Any) -> bool:
+    stored = holder.tether
+    return (
+        any(bone.bone for bone in stored.bones)
+        or any(stored.is_property_set(name) for name in common.STACK)
+        or any(stored.geometry.is_property_set(name) for name in common.GEOMETRY)
+    )

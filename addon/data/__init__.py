@@ -1,0 +1,1 @@
+"""What Tether stores in a .blend file, and how to find it."""

@@ -1,0 +1,67 @@
+"""Copy and clear stored settings, as duplicating, mirroring and removing need."""
+
+from math import pi
+from typing import Any
+
+import bpy
+from bpy.types import PropertyGroup
+
+from ..kinds import common
+from .references import links_in
+
+
+def copy_settings(source: Any, copy: Any) -> None:
+    """Copy every setting that is set, at any depth."""
+    for description in source.bl_rna.properties:
+        name = description.identifier
+        if name == "rna_type" or not source.is_property_set(name):
+            continue
+        value = getattr(source, name)
+        if description.type == "COLLECTION":
+            for item in value:
+                copy_settings(item, getattr(copy, name).add())
+        elif isinstance(value, PropertyGroup):
+            copy_settings(value, getattr(copy, name))
+        else:
+            setattr(copy, name, value)
+
+
+def clear_settings(group: Any) -> None:
+    """Forget all that a group stores, the settings of unregistered kinds included."""
+    stored = group.bl_system_properties_get() if bpy.app.version >= (5, 0) else group.id_properties_ensure()
+    if stored is not None:
+        stored.clear()
+
+
+def copy_stack(source: Any, copy: Any) -> None:
+    """Replace the settings and constraints of one stack by another's."""
+    for name in common.STACK:
+        setattr(copy, name, getattr(source, name))
+    copy.slots.clear()
+    for slot in source.slots:
+        copy_settings(slot, copy.slots.add())
+
+
+def mirror_stack(stack: Any) -> None:
+    """Mirror a bone's stack across X, as Symmetrize does the bone."""
+    for link in list(links_in(stack)):
+        other_side = bpy.data.objects.get(bpy.utils.flip_name(link.target.name))
+        if other_side and link.target != stack.id_data:
+            setattr(link.group, link.name, other_side)
+        bone = bpy.utils.flip_name(link.bone)
+        if link.bone_setting and link.target.pose and bone in link.target.pose.bones:
+            setattr(link.group, link.bone_setting, bone)
+    for constraint in stack.constraints:
+        geometry = constraint.geometry
+        points = [point.location for point in constraint.points]
+        for place in (geometry.center, geometry.start, geometry.end, constraint.position, *points):
+            place[0] = -place[0]
+        for angles in (geometry.rotation, constraint.reference):
+            angles[1:] = -angles[1], -angles[2]
+        geometry.angle_start, geometry.angle_end = pi - geometry.angle_end, pi - geometry.angle_start
+        for axis in (1, 2):
+            low, high = constraint.angle_min[axis], constraint.angle_max[axis]
+            constraint.angle_min[axis], constraint.angle_max[axis] = -high, -low
+        constraint.twist_min, constraint.twist_max = -constraint.twist_max, -constraint.twist_min
+        if constraint.face_axis.endswith("X"):
+            constraint.face_axis = "NEG_X" if constraint.face_axis == "X" else "X"

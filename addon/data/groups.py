@@ -1,0 +1,105 @@
+"""The PropertyGroups under `object.tether`. Their names, defaults and menu numbers are the stored format."""
+
+from typing import Any
+
+import bpy
+from bpy import props
+from bpy.types import Lattice, Object, PropertyGroup
+
+from ..kinds import BUILT_IN, common
+from ..kinds.settings import Setting
+from . import edits
+from .ordering import Constraints, unique_name
+from .properties import HIDDEN, INSERTABLE, OVERRIDABLE, declare, structure_edited
+
+# The settings that stand directly on a constraint: those of every built-in kind.
+CONSTRAINT_SETTINGS: dict[str, Setting] = dict(common.CONSTRAINT)
+for _kind in BUILT_IN:
+    CONSTRAINT_SETTINGS |= {**_kind.family_settings, **_kind.settings}
+
+
+def stack_of(constraint: Any) -> Any:
+    """Return the stack that holds a constraint."""
+    return constraint.id_data.path_resolve(constraint.path_from_id().rpartition(".slots[")[0])
+
+
+def _renamed(constraint: Any, context: Any) -> None:
+    if edits.log.is_quiet:
+        return
+    taken = {other.name for other in stack_of(constraint).constraints if other != constraint}
+    with edits.quietly():
+        constraint.name = unique_name(constraint.name or constraint.kind.replace("_", " ").title(), taken)
+    structure_edited(constraint, context)
+
+
+class TetherGeometry(PropertyGroup):
+    """A shape or volume."""
+
+    __annotations__ = declare(common.GEOMETRY)
+
+
+class TetherSnapPoint(PropertyGroup):
+    """A place to snap to."""
+
+    __annotations__ = declare(common.SNAP_POINT)
+
+
+class TetherConstraint(PropertyGroup):
+    """One constraint of a stack."""
+
+    __annotations__ = declare(CONSTRAINT_SETTINGS) | {
+        "name": props.StringProperty(name="Name", description="Unique in its stack", update=_renamed),
+        "kind": props.StringProperty(name="Kind", options=HIDDEN, update=structure_edited),
+        "order": props.IntProperty(options=HIDDEN, override=OVERRIDABLE, update=structure_edited),
+        "geometry": props.PointerProperty(type=TetherGeometry, name="Geometry", override=OVERRIDABLE),
+        "points": props.CollectionProperty(type=TetherSnapPoint, name="Points", override=INSERTABLE),
+    }
+
+
+class Stack:
+    """What an object's stack and a bone's have in common."""
+
+    __annotations__ = declare(common.STACK) | {
+        "slots": props.CollectionProperty(type=TetherConstraint, options=HIDDEN, override=INSERTABLE),
+        "active_slot": props.IntProperty(name="Active Constraint", options=HIDDEN, override=OVERRIDABLE),
+    }
+
+    @property
+    def constraints(self) -> Constraints:
+        """The constraints, top to bottom."""
+        return Constraints(self)
+
+
+class TetherBoneStack(Stack, PropertyGroup):
+    """A bone's stack. Its `name` is a fixed key, which the bone's carrier repeats."""
+
+    __annotations__ = {"bone": props.StringProperty(name="Bone", options=HIDDEN, override=OVERRIDABLE)}
+
+
+class TetherObjectStack(Stack, PropertyGroup):
+    """An object's stack, with everything else that Tether stores on the object."""
+
+    __annotations__ = declare({"geometry_follows": common.GEOMETRY_FOLLOWS}) | {
+        "geometry": props.PointerProperty(type=TetherGeometry, name="Shared Geometry", override=OVERRIDABLE),
+        # Blender cannot key what is nested on a pose bone, so bones' stacks stand here.
+        "bones": props.CollectionProperty(type=TetherBoneStack, options=HIDDEN, override=INSERTABLE),
+        "format_version": props.IntProperty(options=HIDDEN, override=OVERRIDABLE),
+        "anchor": props.PointerProperty(type=Object, options=HIDDEN, override=OVERRIDABLE),
+        "lookout": props.PointerProperty(type=Lattice, options=HIDDEN, override=OVERRIDABLE),
+    }
+
+
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
+    (TetherGeometry, TetherSnapPoint, TetherConstraint, TetherBoneStack, TetherObjectStack)
+)
+
+
+def register() -> None:
+    _register_classes()
+    pointer = props.PointerProperty(type=TetherObjectStack, name="Tether", override=OVERRIDABLE)
+    setattr(Object, "tether", pointer)  # noqa: B010
+
+
+def unregister() -> None:
+    delattr(Object, "tether")
+    _unregister_classes()

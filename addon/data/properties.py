@@ -1,0 +1,90 @@
+"""Turn declared settings into Blender properties that can be keyed, driven and overridden."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from bpy import props
+from bpy.types import Object
+
+from ..kinds.settings import Integer, Menu, Number, Reference, Setting, Toggle
+from . import edits
+
+OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
+INSERTABLE: Any = {"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
+HIDDEN: Any = {"HIDDEN"}
+
+_SUBTYPES = {"NONE": "NONE", "LENGTH": "DISTANCE", "ANGLE": "ANGLE", "FACTOR": "FACTOR"}
+_XYZ_SUBTYPES = {"NONE": "XYZ", "LENGTH": "TRANSLATION", "ANGLE": "EULER", "FACTOR": "XYZ"}
+_UNITS = {"LENGTH": "LENGTH", "ANGLE": "ROTATION"}
+
+
+def declare(settings: Mapping[str, Setting]) -> dict[str, Any]:
+    """Return the annotations that give a PropertyGroup these settings."""
+    annotations = {name: _property(name, setting) for name, setting in settings.items()}
+    for name, setting in settings.items():
+        if isinstance(setting, Reference) and setting.bone:
+            annotations[setting.bone] = props.StringProperty(
+                name="Bone",
+                description=f"The bone to use when {setting.label} is an armature",
+                override=OVERRIDABLE,
+                update=_reference_callback(name),
+            )
+    return annotations
+
+
+def _number_edited(group: Any, _context: Any) -> None:
+    if not edits.log.is_quiet:
+        edits.note_number_edit(group.id_data)
+
+
+def structure_edited(group: Any, _context: Any) -> None:
+    """Serve as the `update` of a property that changes what is solved, not only with which numbers."""
+    if not edits.log.is_quiet:
+        edits.note_structure_edit(group.id_data)
+
+
+def _reference_callback(name: str) -> Callable[[Any, Any], None]:
+    def reference_edited(group: Any, _context: Any) -> None:
+        if not edits.log.is_quiet:
+            edits.note_structure_edit(group.id_data)
+            for listener in edits.log.reference_listeners:
+                listener(group, name)
+
+    return reference_edited
+
+
+def _property(name: str, setting: Setting) -> Any:
+    shared: dict[str, Any] = {"name": setting.label, "description": setting.description, "override": OVERRIDABLE}
+    if isinstance(setting, Reference):
+        types = setting.object_types
+        return props.PointerProperty(
+            type=Object,
+            poll=lambda _group, candidate: not types or candidate.type in types,
+            update=_reference_callback(name),
+            **shared,
+        )
+    if setting.hidden:
+        shared["options"] = HIDDEN
+    if isinstance(setting, Menu):
+        items = [(option.identifier, option.label, option.description, option.number) for option in setting.options]
+        return props.EnumProperty(items=items, default=setting.default, update=structure_edited, **shared)
+
+    assert isinstance(setting, Number | Integer | Toggle)
+    shared.update(default=setting.default, update=structure_edited if setting.hidden else _number_edited)
+    size = len(setting.default) if isinstance(setting.default, tuple) else 0
+    if size:
+        shared.update(size=size, subtype="XYZ" if size == 3 else "NONE")
+    if isinstance(setting, Toggle):
+        return (props.BoolVectorProperty if size else props.BoolProperty)(**shared)
+    shared.update(min=setting.minimum, max=setting.maximum)
+    if isinstance(setting, Integer):
+        return (props.IntVectorProperty if size else props.IntProperty)(**shared)
+    if setting.slider:
+        shared.update(soft_min=setting.slider[0], soft_max=setting.slider[1])
+    shared.update(
+        subtype={0: _SUBTYPES, 3: _XYZ_SUBTYPES}.get(size, {}).get(setting.unit, "NONE"),
+        unit=_UNITS.get(setting.unit, "NONE"),
+        precision=1 if setting.unit == "ANGLE" else 3,
+        step=100 if setting.unit == "ANGLE" else 1,
+    )
+    return (props.FloatVectorProperty if size else props.FloatProperty)(**shared)

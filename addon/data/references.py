@@ -1,0 +1,45 @@
+"""List every place where a stack refers to an object or bone."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..kinds import common
+from ..kinds.settings import Reference
+from .groups import CONSTRAINT_SETTINGS
+from .registry import entries
+
+
+class Link(NamedTuple):
+    """A reference that is set."""
+
+    group: Any
+    name: str
+    bone_setting: str | None
+
+    @property
+    def target(self) -> Any:
+        return getattr(self.group, self.name)
+
+    @property
+    def bone(self) -> str:
+        return str(getattr(self.group, self.bone_setting)) if self.bone_setting else ""
+
+
+def links_in(stack: Any) -> Iterator[Link]:
+    """Yield the references of a stack's constraints, and of its shared geometry."""
+    for constraint in stack.slots:
+        entry = entries.get(constraint.kind)
+        for name, setting in (common.CONSTRAINT | entry.settings if entry else CONSTRAINT_SETTINGS).items():
+            if isinstance(setting, Reference):
+                group = entry.group(constraint, name) if entry else constraint
+                if getattr(group, name):
+                    yield Link(group, name, setting.bone)
+        yield from _geometry_link(constraint)
+        yield from (Link(point, "object", None) for point in constraint.points if point.object)
+    if "geometry" in stack.bl_rna.properties:
+        yield from _geometry_link(stack)
+
+
+def _geometry_link(group: Any) -> Iterator[Link]:
+    if group.is_property_set("geometry") and group.geometry.object:
+        yield Link(group.geometry, "object", None)

@@ -1,0 +1,113 @@
+"""The kinds that Tether knows, and where on a constraint each keeps its settings."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ..kinds import BUILT_IN
+from ..kinds.kind import Kind
+from ..kinds.settings import Setting
+from . import edits, groups
+from .properties import OVERRIDABLE, declare
+from .stacks import holders
+
+
+@dataclass
+class Entry:
+    """A registered kind."""
+
+    kind: Kind
+    settings: dict[str, Setting]  # Its family's and its own.
+    own_names: frozenset[str]  # Those that stand in a group of its own, so that add-ons cannot clash.
+    own_group: type[bpy.types.PropertyGroup] | None = None
+
+    def group(self, constraint: Any, name: str) -> Any:
+        """Return the PropertyGroup on which a setting stands."""
+        return getattr(constraint, self.kind.kind.lower()) if name in self.own_names else constraint
+
+    def path(self, name: str) -> str:
+        """Return a setting's data path from its constraint."""
+        return f"{self.kind.kind.lower()}.{name}" if name in self.own_names else name
+
+
+entries: dict[str, Entry] = {}
+_is_registered = False
+
+
+def register_kind(kind_class: type[Kind]) -> type[Kind]:
+    """Make a kind available. Its own settings stand at `constraint.<its kind in lower case>`."""
+    if not (isinstance(kind_class, type) and issubclass(kind_class, Kind)):
+        raise ValueError(f"{kind_class!r} is not a subclass of PositionConstraint or RotationConstraint")
+    identifier = getattr(kind_class, "kind", "")
+    if not re.fullmatch(r"[A-Z][A-Z0-9_]{0,39}", identifier) or not getattr(kind_class, "label", ""):
+        raise ValueError(f"{kind_class.__name__} needs a `label`, and a `kind` of up to 40 capitals, digits and _")
+    if identifier in entries:
+        raise ValueError(f"The kind {identifier!r} is already registered; call unregister_kind first")
+    settings = {**kind_class.family_settings, **kind_class.settings}
+    for name, setting in settings.items():
+        if not isinstance(setting, Setting):
+            raise ValueError(f"Setting {name!r} of {identifier} is not a Number, Integer, Toggle, Menu or Reference")
+    own_names = frozenset(name for name in settings if groups.CONSTRAINT_SETTINGS.get(name) != settings[name])
+    if own_names and identifier.lower() in groups.TetherConstraint.__annotations__:
+        raise ValueError(f"The kind {identifier!r} has the name of a built-in setting; choose another")
+    entries[identifier] = entry = Entry(kind_class(), settings, own_names)
+    if _is_registered:
+        _attach(entry)
+        _solve_again()
+    return kind_class
+
+
+def unregister_kind(kind_class: type[Kind]) -> None:
+    """Withdraw a kind. Its constraints keep their settings, and are skipped and reported."""
+    if kind_class.kind not in entries:
+        raise ValueError(f"The kind {kind_class.kind!r} is not registered")
+    _detach(entries.pop(kind_class.kind))
+    if _is_registered:
+        _solve_again()
+
+
+def _attach(entry: Entry) -> None:
+    if entry.own_names:
+        annotations = declare({name: setting for name, setting in entry.settings.items() if name in entry.own_names})
+        group: Any = type(f"TetherKind_{entry.kind.kind}", (bpy.types.PropertyGroup,), {"__annotations__": annotations})
+        bpy.utils.register_class(group)
+        pointer = bpy.props.PointerProperty(type=group, name=entry.kind.label, override=OVERRIDABLE)
+        setattr(groups.TetherConstraint, entry.kind.kind.lower(), pointer)
+        entry.own_group = group
+
+
+def _detach(entry: Entry) -> None:
+    if entry.own_group:
+        delattr(groups.TetherConstraint, entry.kind.kind.lower())
+        bpy.utils.unregister_class(entry.own_group)
+        entry.own_group = None
+
+
+def _solve_again() -> None:
+    edits.log.count += 1
+    edits.log.last_structure_edit = edits.log.count
+    # Blender hides `bpy.data` from an add-on while it is being enabled.
+    for holder in holders(getattr(bpy.data, "objects", ())):
+        holder.update_tag(refresh={"OBJECT"})
+
+
+def register() -> None:
+    """Give the kinds their properties. Other add-ons' kinds outlive Tether being turned off and on."""
+    global _is_registered
+    _is_registered = True
+    for entry in entries.values():
+        _attach(entry)
+
+
+def unregister() -> None:
+    global _is_registered
+    _solve_again()
+    _is_registered = False
+    for entry in entries.values():
+        _detach(entry)
+
+
+for _kind_class in BUILT_IN:
+    register_kind(_kind_class)

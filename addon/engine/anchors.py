@@ -1,0 +1,91 @@
+"""Anchors: the unlinked Empties that carriers target. Tagging one makes Blender evaluate its owners again.
+
+Every anchor slows every frame a little, and tagging one evaluates all its owners. So an armature, or an
+object that a simulation hangs from, has an anchor to itself, and other objects share once there are many.
+"""
+
+from typing import Any
+
+import bpy
+from mathutils import Matrix
+
+NAME = ".Tether Anchor"  # The dot hides it from Blender's object pickers.
+ROLE = "tether_anchor"
+ANCHORS_BEFORE_SHARING = 16
+OWNERS_PER_ANCHOR = 32
+SIMULATIONS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID", "COLLISION", "NODES"}
+
+_IDENTITY = Matrix.Identity(4)
+_shared: list[Any] = []
+
+
+def is_anchor(candidate: Any) -> bool:
+    return candidate is not None and ROLE in candidate
+
+
+def any_in_file() -> bool:
+    return any(is_anchor(candidate) and candidate.users for candidate in bpy.data.objects)
+
+
+def is_at_rest(anchor: Any) -> bool:
+    """Tell whether the anchor adds nothing to its carriers' corrections."""
+    return anchor.matrix_basis == _IDENTITY and not (anchor.parent or anchor.constraints or anchor.animation_data)
+
+
+def put_at_rest(anchor: Any) -> None:
+    anchor.animation_data_clear()
+    anchor.constraints.clear()
+    anchor.parent = None
+    anchor.delta_location, anchor.delta_scale = (0, 0, 0), (1, 1, 1)
+    anchor.delta_rotation_euler, anchor.delta_rotation_quaternion = (0, 0, 0), (1, 0, 0, 0)
+    anchor.matrix_basis = _IDENTITY
+
+
+def needing_their_own() -> set[Any]:
+    """Return the objects whose needless evaluation would outdate a simulation's cache."""
+    found = set()
+    for candidate in bpy.data.objects:
+        if candidate.rigid_body or any(modifier.type in SIMULATIONS for modifier in candidate.modifiers):
+            while candidate:
+                found.add(candidate)
+                candidate = candidate.parent
+    return found
+
+
+def ensure_anchor(holder: Any, *, is_simulated: bool = False) -> Any:
+    """Return an object's anchor, after giving it one that suits if it has none."""
+    anchor = holder.tether.anchor
+    alone = is_simulated or holder.type == "ARMATURE"
+    if is_anchor(anchor) and (holder.override_library or not alone or (anchor[ROLE] == "OWN" and anchor.users == 1)):
+        return anchor
+    holder.tether.anchor = anchor = _new_anchor("OWN") if alone else _shared_anchor()
+    return anchor
+
+
+def release_anchor(holder: Any) -> None:
+    """Take an object's anchor away, and delete it if no other object uses it."""
+    anchor, holder.tether.anchor = holder.tether.anchor, None
+    if is_anchor(anchor) and not anchor.users and not anchor.library:
+        bpy.data.objects.remove(anchor)
+
+
+def forget_shared() -> None:
+    """Drop the remembered anchors, which undo and loading replace."""
+    _shared.clear()
+
+
+def _shared_anchor() -> Any:
+    try:
+        emptiest = min(_shared, key=lambda anchor: anchor.users)
+    except (ValueError, ReferenceError):  # None is remembered, or one has been deleted.
+        _shared[:] = [anchor for anchor in bpy.data.objects if anchor.get(ROLE) == "SHARED" and not anchor.library]
+        emptiest = min(_shared, key=lambda anchor: anchor.users, default=None)
+    if emptiest is None or emptiest.users >= (1 if len(_shared) < ANCHORS_BEFORE_SHARING else OWNERS_PER_ANCHOR):
+        _shared.append(emptiest := _new_anchor("SHARED"))
+    return emptiest
+
+
+def _new_anchor(role: str) -> Any:
+    anchor = bpy.data.objects.new(NAME, None)
+    anchor[ROLE] = role
+    return anchor

@@ -1,0 +1,138 @@
+"""Store the present pose as the rest of a Two Points constraint."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..data import edits
+from ..data.animation import drivers_of
+from ..data.groups import stack_of
+from ..data.stacks import Frame, find_stack, frame_of
+from ..kinds.two_points import TwoPoints
+from ..maths.arrays import IDENTITY_4, Floats, invert
+from . import bone_names, upkeep
+from .inspection import inspect, solved
+from .links import follows_channels, link_of, read_local_frame, read_pose
+from .solver import Solver
+
+_POINTS = {"target": "subtarget", "second_target": "second_subtarget"}
+_REFERENCES = _POINTS | {"pole_target": "pole_subtarget", "camera": ""}
+
+
+def can_bind(constraint: Any) -> bool:
+    """Tell whether both points are set and exist."""
+    return _POINTS.keys() <= _references(constraint).keys()
+
+
+def bind(owner: Frame, constraint: Any) -> None:
+    """Bind a constraint for which `can_bind` holds."""
+    _store(constraint, TwoPoints.rest_settings(_present_frames(owner, constraint), _is_orthographic(constraint)))
+
+
+def bind_copied_limbs(solver: Solver, depsgraph: Any) -> None:
+    """Bind the limbs that Symmetrize has copied. Their rests are still those of the other side."""
+    limbs, upkeep.copied_limbs[:] = list(upkeep.copied_limbs), []
+    for owner, name in sorted(limbs, key=lambda limb: len(limb[0].owner.parent_recursive)):
+        constraint = find_stack(owner).constraints[name]
+        if can_bind(constraint):
+            solver.run(settles=True)
+            frames = _evaluated_frames(owner, _references(constraint), depsgraph)
+            _store(constraint, TwoPoints.rest_settings(frames, _is_orthographic(constraint)))
+    solver.run()
+
+
+def reference_edited(group: Any, name: str) -> None:
+    """Bind when a point is chosen, and take the rest of a pole or camera that is chosen later."""
+    if not hasattr(group, "kind"):
+        return
+    references = _references(group)
+    bone_names.follow_renames()
+    bone_names.record(references.values())
+    if group.kind != TwoPoints.kind or not can_bind(group):
+        return
+    owner = frame_of(stack_of(group))
+    if name in _POINTS:
+        bind(owner, group)
+    elif name in references and group.is_bound:
+        frames = _present_frames(owner, group)
+        rests = frames[name], frames["at_rest"], np.array(group.rest_frame)
+        _store(group, TwoPoints.late_rest_settings(name, *rests, _is_orthographic(group)))
+
+
+def _references(constraint: Any) -> dict[str, Frame]:
+    targets = {name: getattr(constraint, name) for name in _REFERENCES}
+    targets["camera"] = _camera(constraint)
+    frames = {
+        name: Frame.referred(each, getattr(constraint, _REFERENCES[name], "")) for name, each in targets.items() if each
+    }
+    return {name: frame for name, frame in frames.items() if frame.exists()}
+
+
+def _camera(constraint: Any) -> Any:
+    context: Any = bpy.context
+    camera = constraint.camera or context.scene.camera
+    return camera if camera and camera.type == "CAMERA" else None
+
+
+def _is_orthographic(constraint: Any) -> bool:
+    return bool((camera := _camera(constraint)) and camera.data.type == "ORTHO")
+
+
+def _store(constraint: Any, settings: Mapping[str, Any]) -> None:
+    with edits.quietly():
+        for name, value in settings.items():
+            setattr(constraint, name, value)
+    edits.note_structure_edit(constraint.id_data)
+
+
+def _present_frames(owner: Frame, constraint: Any) -> dict[str, Floats]:
+    references = _references(constraint)
+    # Updating the scene for each of a thousand limbs would take minutes, and mostly the channels say it all.
+    frames = {name: _pose_from_channels(frame) for name, frame in references.items()}
+    frames |= {"at_rest": _local_from_channels(owner), "input": np.array(owner.owner.matrix_basis)}
+    known = {name: matrix for name, matrix in frames.items() if matrix is not None}
+    if len(known) == len(frames):
+        return known
+    with solved(owner, *references.values()) as depsgraph:
+        return _evaluated_frames(owner, references, depsgraph)
+
+
+def _evaluated_frames(owner: Frame, references: Mapping[str, Frame], depsgraph: Any) -> dict[str, Floats]:
+    frames = {name: read_pose(frame, frame.object.evaluated_get(depsgraph)) for name, frame in references.items()}
+    if inspection := inspect(owner, depsgraph):
+        local, at_rest, pose = inspection.local, inspection.at_rest, inspection.input
+    else:  # An armature in Rest Position.
+        evaluated = owner.object.evaluated_get(depsgraph)
+        local, pose = read_local_frame(owner, evaluated), read_pose(owner, evaluated)
+        at_rest = local
+    return frames | {"at_rest": at_rest, "input": invert(local[None])[0] @ pose}
+
+
+def _pose_from_channels(frame: Frame) -> Floats | None:
+    stack = find_stack(frame)
+    local = None if stack and stack.constraints else _local_from_channels(frame)
+    return None if local is None else local @ np.array(frame.owner.matrix_basis)
+
+
+def _local_from_channels(frame: Frame) -> Floats | None:
+    """Return the frame of the channels as original data gives it, or None if more than channels place it."""
+    link = link_of(frame)
+    is_in_chain = frame.bone and frame.owner.is_in_ik_chain
+    if not (link.is_regular and follows_channels(frame)) or is_in_chain or drivers_of(frame.object):
+        return None
+    if link.parent is None:
+        return IDENTITY_4
+    if (local := _pose_from_channels(link.parent)) is None:
+        return None
+    local = local if link.offset is None else local @ np.array(link.offset)
+    return local if frame.bone else local @ np.array(frame.object.matrix_parent_inverse)
+
+
+def register() -> None:
+    edits.log.reference_listeners.append(reference_edited)
+
+
+def unregister() -> None:
+    edits.log.reference_listeners.remove(reference_edited)

@@ -1,0 +1,105 @@
+"""Where Blender calls Tether."""
+
+import threading
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+
+from ..data.stacks import holders
+from . import anchors, binding, upkeep
+from .inspection import solvers
+from .solver import Solver, dragged
+
+
+def _solve(depsgraph: Any, handlers: list[Any]) -> None:
+    solver = solvers.get(depsgraph.as_pointer())
+    if solver and solver.is_running:
+        solver.note_pass()
+        return
+    if not (solver and solver.is_alive()):
+        for address, other in list(solvers.items()):
+            if not other.is_alive():
+                solvers.pop(address, None)
+        solver = solvers[depsgraph.as_pointer()] = Solver(depsgraph)
+    # What an earlier handler edited is not evaluated yet.
+    solver.run(after_edits=handlers[0] not in (after_frame_change, after_update))
+    if upkeep.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
+        binding.bind_copied_limbs(solver, depsgraph)
+
+
+@persistent
+def after_frame_change(_scene: Any, depsgraph: Any) -> None:
+    _solve(depsgraph, bpy.app.handlers.frame_change_post)
+
+
+@persistent
+def after_update(_scene: Any, depsgraph: Any) -> None:
+    _solve(depsgraph, bpy.app.handlers.depsgraph_update_post)
+
+
+@persistent
+def forget_everything(*_: Any) -> None:
+    """Undo and loading replace the data that plans refer to."""
+    solvers.clear()
+    dragged.clear()
+    upkeep.copied_limbs.clear()
+    anchors.forget_shared()
+
+
+@persistent
+def after_load(*_: Any) -> None:
+    forget_everything()
+    touch_override_references()
+    solve_again()
+
+
+@persistent
+def before_render(*_: Any) -> None:
+    """A script may render what it has just linked or edited, and a render cannot repair."""
+    if threading.current_thread() is threading.main_thread() and holders(bpy.data.objects):
+        upkeep.repair_file()
+
+
+@persistent
+def touch_override_references(*_: Any) -> None:
+    """Blender 5 drops a stack that was added on an override unless the linked object has the property too."""
+    for candidate in bpy.data.objects:
+        if candidate.override_library and (reference := candidate.override_library.reference):
+            overridden = [each.rna_path for each in candidate.override_library.properties]
+            if candidate.is_property_set("tether") or any(path.startswith("tether") for path in overridden):
+                reference.path_resolve("tether")
+
+
+def solve_again() -> None:
+    """Solve a file that was evaluated without Tether."""
+    if found := holders(bpy.data.objects):
+        for holder in found:
+            holder.update_tag(refresh={"OBJECT"})
+        upkeep.repair_file()
+        bpy.context.evaluated_depsgraph_get()
+
+
+_HANDLERS = (
+    ("frame_change_post", after_frame_change),
+    ("depsgraph_update_post", after_update),
+    *((event, forget_everything) for event in ("load_pre", "undo_pre", "undo_post", "redo_pre", "redo_post")),
+    ("load_post", after_load),
+    ("render_init", before_render),
+    ("save_pre", touch_override_references),
+)
+
+
+def register() -> None:
+    for event, handler in _HANDLERS:
+        getattr(bpy.app.handlers, event).append(handler)
+    # Blender hides its data while it enables an add-on, so the open file is solved a moment later.
+    bpy.app.timers.register(solve_again)
+
+
+def unregister() -> None:
+    for event, handler in _HANDLERS:
+        getattr(bpy.app.handlers, event).remove(handler)
+    if bpy.app.timers.is_registered(solve_again):
+        bpy.app.timers.unregister(solve_again)
+    forget_everything()

@@ -1,0 +1,163 @@
+"""The pose of every frame that a plan needs, as arrays. A frame's row in them is its node."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..data.stacks import Frame
+from ..kinds.run import out_of_range
+from ..maths.arrays import IDENTITY_4, Indices, Matrices, identities
+from .links import Link, read_local_frame
+from .readings import MatrixReadings, Readings
+from .rules import WORLD
+from .schedule import Turn
+
+
+@dataclass
+class Hanging:
+    """Nodes of one wave, whose frames are worked out from their parents' poses."""
+
+    nodes: Indices
+    is_computed: bool  # Their input follows from their channels; otherwise it is read from Blender.
+    has_parents: bool
+    has_offsets: bool
+    has_inverses: bool
+    irregular: list[int]  # Those whose frame only Blender can give.
+    under_pieces: Indices
+
+
+class Nodes:
+    """Node 0 is the world. `changed` marks what has to be worked out again in the present update."""
+
+    def __init__(
+        self,
+        depsgraph: Any,
+        turns: Mapping[Frame, Turn],
+        links: Mapping[Frame, Link],
+        reading_angles: Collection[Frame],
+        piece_rests: Mapping[Frame, Any],
+    ) -> None:
+        self.frames = [WORLD, *(frame for frame in turns if frame != WORLD)]
+        self.index = {frame: node for node, frame in enumerate(self.frames)}
+        count = len(self.frames)
+        self.world = identities(count)  # The shown pose.
+        self.input = identities(count)  # An owner's pose without Tether.
+        self.local = identities(count)  # The frame of its channels.
+        self.at_rest = identities(count)  # That frame if the pieces above were at rest; only for nodes under pieces.
+        self.changed = np.ones(count, bool)
+        self.broken = np.zeros(count, bool)  # The pose holds NaN or a huge number, and stands in as the identity.
+        self.any_broken = False
+        self.parent = np.zeros(count, np.intp)
+        self.is_under_piece = np.zeros(count, bool)
+        self._depsgraph = depsgraph
+        self._links = links
+        self._offset = identities(count)
+        self._parent_rest = identities(count)
+        self._matrices, self._vectors = MatrixReadings(depsgraph), Readings(depsgraph, np.zeros(3))
+        self._reads_angles = bool(reading_angles)
+        self._pose_row, self._base_row, self._inverse_row, self.euler_row, self.scale_row = np.zeros(
+            (5, count), np.intp
+        )
+        for node, frame in enumerate(self.frames[1:], 1):
+            self._ask_for_pose(node, frame, turns[frame].is_computed)
+            if link := links.get(frame):
+                self._hang(node, frame, link, piece_rests)
+            if frame in reading_angles:
+                self.euler_row[node] = self._vectors.row(frame, "rotation_euler")
+                self.scale_row[node] = self._vectors.row(frame, "scale")
+        self.watched = {*self._matrices.allocate(), *self._vectors.allocate()}
+        self.vectors = self._vectors.values
+
+    def hanging(self, nodes: list[int], *, is_computed: bool) -> Hanging:
+        links = [self._links[self.frames[node]] for node in nodes]
+        array = np.array(nodes, np.intp)
+        return Hanging(
+            array,
+            is_computed,
+            has_parents=any(link.parent for link in links),
+            has_offsets=any(link.offset is not None for link in links),
+            has_inverses=bool(self._inverse_row[array].any()),
+            irregular=[node for node, link in zip(nodes, links, strict=True) if not link.is_regular],
+            under_pieces=array[self.is_under_piece[array]],
+        )
+
+    def read(self, updated: Iterable[Any]) -> None:
+        """Read these evaluated objects again, and mark the nodes that this changes."""
+        fresh = self._matrices.read(updated)
+        self.changed |= fresh[self._pose_row] | fresh[self._base_row] | fresh[self._inverse_row]
+        if self._reads_angles:
+            fresh = self._vectors.read(updated)
+            self.changed |= fresh[self.euler_row] | fresh[self.scale_row]
+
+    def show_as_read(self, nodes: Indices) -> None:
+        """Take the poses of these nodes from Blender."""
+        if len(nodes := nodes[self.changed[nodes]]):
+            self.world[nodes] = self._checked(nodes, self._read_poses(nodes))
+
+    def take_input_as_read(self, nodes: Indices) -> None:
+        """Take the input of these owners from Blender, which has evaluated them without a correction."""
+        self.input[nodes] = self._checked(nodes, self._read_poses(nodes))
+        self.changed[nodes] = True
+
+    def hang_from_parents(self, group: Hanging) -> None:
+        """Work out the frames and inputs of those nodes that changed, or whose parent did."""
+        nodes = group.nodes[self.changed[group.nodes] | self.changed[self.parent[group.nodes]]]
+        if not len(nodes):
+            return
+        self.changed[nodes] = True
+        local = None
+        if group.has_parents:
+            local = self.world.take(self.parent[nodes], axis=0)
+            local = local @ self._offset.take(nodes, axis=0) if group.has_offsets else local
+            local = local @ self._matrices.take(self._inverse_row[nodes]) if group.has_inverses else local
+            self.local[nodes] = local
+        for node in group.irregular:
+            frame = self.frames[node]
+            self.local[node] = read_local_frame(frame, frame.object.evaluated_get(self._depsgraph))
+        if len(under := group.under_pieces):
+            offsets = self._offset[under] @ self._matrices.take(self._inverse_row[under])
+            self.at_rest[under] = self.rest_frames(self.parent[under]) @ self._parent_rest[under] @ offsets
+        if group.is_computed:
+            channels = self._matrices.take(self._pose_row[nodes])
+            self.input[nodes] = self.world[nodes] = self._checked(
+                nodes, channels if local is None else local @ channels
+            )
+
+    def rest_frames(self, nodes: Indices) -> Matrices:
+        """Return what the frames of these owners' channels would be if the pieces above them were at rest."""
+        return np.where(self.is_under_piece[nodes, None, None], self.at_rest[nodes], self.local[nodes])
+
+    def _ask_for_pose(self, node: int, frame: Frame, is_computed: bool) -> None:
+        if is_computed:
+            self._pose_row[node] = self._matrices.row(frame, "matrix_basis")
+        elif frame.bone:
+            self._pose_row[node] = self._matrices.row(frame, "matrix")
+            self._base_row[node] = self._matrices.row(Frame(frame.object), "matrix_world")
+        else:
+            self._pose_row[node] = self._matrices.row(frame, "matrix_world")
+
+    def _hang(self, node: int, frame: Frame, link: Link, piece_rests: Mapping[Frame, Any]) -> None:
+        if link.parent is None:
+            return
+        self.parent[node] = self.index[link.parent]
+        if link.offset is not None:
+            self._offset[node] = link.offset
+        if not frame.bone:
+            self._inverse_row[node] = self._matrices.row(frame, "matrix_parent_inverse")
+        if link.parent in piece_rests:
+            self.is_under_piece[node] = True
+            self._parent_rest[node] = np.reshape(piece_rests[link.parent], (4, 4))
+
+    def _read_poses(self, nodes: Indices) -> Matrices:
+        poses, bases = self._matrices.take(self._pose_row[nodes]), self._base_row[nodes]
+        return self._matrices.take(bases) @ poses if bases.any() else poses
+
+    def _checked(self, nodes: Indices, poses: Matrices) -> Matrices:
+        broken = out_of_range(poses)
+        if broken is not None or self.any_broken:
+            self.broken[nodes] = self.broken[self.parent[nodes]] | (False if broken is None else broken)
+            poses[self.broken[nodes]] = IDENTITY_4
+            self.any_broken = bool(self.broken.any())
+        return poses
