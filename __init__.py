@@ -1,5 +1,6 @@
 """Tether: limits, snaps, stretchy limbs and constrained dragging for Blender. These names are its public API."""
 
+from . import operators, panels
 from .addon.api.editing import add, bind, copy, move, remove, stack
 from .addon.api.queries import distance_to_limit, problems, progress
 from .addon.data import groups, registry
@@ -35,7 +36,7 @@ __all__ = [
     "unregister_kind",
 ]
 
-_PARTS = (groups, registry, binding, handlers)
+_PARTS = (groups, registry, binding, handlers, operators, panels)
 
 
 def register() -> None:

@@ -1,0 +1,9 @@
+"""Operators: thin shells round the API."""
+
+from typing import Any
+
+import bpy
+
+_MODULES: tuple[Any, ...] = ()  # Each has CLASSES.
+
+register, unregister = bpy.utils.register_classes_factory([each for module in _MODULES for each in module.CLASSES])
