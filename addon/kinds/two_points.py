@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..maths.arrays import Floats, invert, transform
+from ..maths.arrays import Floats, Matrices, invert, transform
 from .common import TARGET, share
 from .kind import Kind
 from .limb_map import limb_map
@@ -21,6 +21,15 @@ def _ratio(label: str, description: str, default: float, slider_max: float) -> N
 
 def _rows(matrix: Floats) -> tuple[float, ...]:
     return tuple(np.ravel(matrix).tolist())
+
+
+def _still_frame(step: Step) -> Matrices:
+    """Return the "at_rest" frames, as the same array for as long as no root moves, so their inverse can be kept."""
+    frames = step.frames["at_rest"]
+    last = step.kept("at_rest", lambda: [frames.copy()])
+    if not np.array_equal(last[0], frames):
+        last[0] = frames.copy()
+    return last[0]
 
 
 class TwoPoints(Kind):
@@ -156,7 +165,7 @@ class TwoPoints(Kind):
         return True
 
     def solve(self, poses: Poses, step: Step) -> Poses:
-        at_rest, local = step.frames["at_rest"], step.frames["local"]
+        at_rest, local = _still_frame(step), step.frames["local"]
         rest_frame = step.rest_frame.reshape(-1, 4, 4)
         to_rig = step.kept("to_rig", lambda: rest_frame @ invert(at_rest), at_rest, step.rest_frame)
         cameras = to_rig @ step.frames["camera"] if step.flatten == "PROJECT" else None
@@ -164,7 +173,7 @@ class TwoPoints(Kind):
         step.faults.extend(rest.faults)
         from_rig = step.kept("from_rig", lambda: at_rest @ rest.frame_inverse, at_rest, step.rest_frame)
         # Entering through `local` and leaving through `at_rest` undoes what the pieces above did.
-        entering = to_rig if local is at_rest else rest_frame @ invert(local)
+        entering = to_rig if local is step.frames["at_rest"] else rest_frame @ invert(local)
         change = from_rig @ limb_map(step, rest, to_rig, cameras) @ entering
         if step.to_space is not None:
             change = step.to_space @ change @ step.frames["space"]

@@ -224,7 +224,7 @@ def test_without_a_camera_at_bind_the_present_one_flattens_the_rest_on_every_fra
     assert_allclose(shown(step), EYE, atol=1e-12)
 
 
-def test_what_is_remembered_follows_a_new_menu_number_or_rest():
+def test_what_is_remembered_follows_a_new_menu_number_rest_or_root():
     rng = np.random.default_rng(8)
     rest, now = random_scene(rng), random_scene(rng)
     step = limb_step(bound(random_scene(rng)), now)
@@ -233,6 +233,10 @@ def test_what_is_remembered_follows_a_new_menu_number_or_rest():
     assert_allclose(shown(step), limb_matrix(rest, now), atol=1e-9)
     step.menus["primary"], step.values["skew"] = "SECOND", np.array([0.5])
     assert_allclose(shown(step), limb_matrix(rest, now, primary="SECOND", skew=0.5), atol=1e-9)
+    before, root = shown(step), random_frame(rng)
+    for name in ("at_rest", "target", "second_target"):
+        step.frames[name][:] = root @ step.frames[name]
+    assert_allclose(shown(step, root), root @ before, atol=1e-9)
 
 
 DEEP = limb((0, 0, 0), (0, 1, 0))
