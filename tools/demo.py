@@ -24,7 +24,8 @@ def main() -> None:
     print(
         f"\nThe rendered strip:  {strip}\nThe animated arm:    {blend}\nThe extension:       {archive}\n\n"
         "To install it, drag the zip into Blender, or choose Edit > Preferences > Get Extensions >\n"
-        "Install from Disk (in the menu at the top right). Then open the arm and press play."
+        "Install from Disk (in the menu at the top right). Then open the arm and press play.\n"
+        "In a Blender older than the one above, run examples/arm.py from the Text Editor instead."
     )
 
 

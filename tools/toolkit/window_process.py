@@ -67,7 +67,7 @@ class WindowProcess:
     def start(self) -> None:
         self.folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tether-window-")))
         width, height = self.size
-        screen = ["-screen", "0", f"{width}x{height}x24", "-fbdir", self.folder]
+        screen = ["-screen", "0", f"{width}x{height}x24", "-nocursor", "-fbdir", self.folder]
         xvfb = self.spawn(["Xvfb", "-displayfd", "1", "-nolisten", "tcp", *screen], stderr=subprocess.DEVNULL)
         display = xvfb.stdout.readline().strip()  # Xvfb picks a free number, and prints it once it is ready.
         if not display:
