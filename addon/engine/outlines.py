@@ -9,6 +9,8 @@ from ..maths.arrays import Indices, Points
 from ..maths.splines import bezier_polyline, nurbs_polyline
 
 Outline = tuple[Points, Indices]
+# Unless they apply on the spline, these deform the mesh made of a curve, and leave its control points.
+_DEFORMERS = {"ARMATURE", "CAST", "CURVE", "LATTICE", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH", "WARP", "WAVE"}
 
 
 def read_mesh(evaluated: Any) -> Outline:
@@ -24,8 +26,8 @@ def read_mesh(evaluated: Any) -> Outline:
         evaluated.to_mesh_clear()
 
 
-def read_curve(evaluated: Any, depsgraph: Any) -> Outline:
-    """Return the segments of a curve's center lines, in order."""
+def read_curve(evaluated: Any, depsgraph: Any) -> Outline | None:
+    """Return the segments of a curve's center lines, in order; None if its bevel hides how they are deformed."""
     mesh = evaluated.to_mesh()
     try:
         if mesh is not None and mesh.edges and not mesh.polygons:
@@ -34,15 +36,17 @@ def read_curve(evaluated: Any, depsgraph: Any) -> Outline:
         lines = [line for line in _polylines(evaluated, depsgraph) if len(line[0])]
         vertices = np.concatenate([np.empty((0, 3)), *(points for points, _ in lines)])
         edges = _edges_of(lines)
-        if mesh is None or not lines or not evaluated.modifiers:
+        shown = "show_render" if depsgraph.mode == "RENDER" else "show_viewport"
+        deformers = [each for each in evaluated.modifiers if each.type in _DEFORMERS and getattr(each, shown)]
+        if mesh is None or not lines or all(each.use_apply_on_spline for each in deformers):
             return vertices, edges
-        return _deformed(mesh, evaluated.data, lines, edges) or (vertices, edges)
+        return _deformed(mesh, evaluated.data, lines, edges)
     finally:
         evaluated.to_mesh_clear()
 
 
 def _deformed(mesh: Any, curve: Any, lines: list[tuple[Points, bool]], edges: Indices) -> Outline | None:
-    """Return the center lines within the mesh, which most modifiers deform in place of the control points.
+    """Return the center lines within the deformed mesh.
 
     None if they cannot be told: the profile is lopsided, or a modifier adds vertices.
     """
@@ -50,13 +54,12 @@ def _deformed(mesh: Any, curve: Any, lines: list[tuple[Points, bool]], edges: In
     if len(vertices) == count:  # Only filled: the edges of the fill are those with two faces.
         faces = np.bincount(_read(mesh.loops, "edge_index", 1, np.int32).ravel(), minlength=len(mesh.edges))
         return vertices, _in_order(_read(mesh.edges, "vertices", 2, np.int32)[faces < 2])
-    is_flat = curve.dimensions == "2D"
-    if curve.bevel_mode != "ROUND" or curve.offset or (curve.bevel_depth and not is_flat and curve.fill_mode != "FULL"):
+    if curve.bevel_mode != "ROUND" or curve.offset or (curve.bevel_depth and curve.fill_mode not in ("FULL", "NONE")):
         return None
     # Caps and fills come first, then a ring of vertices round each point.
-    ring = 2 * curve.bevel_resolution + (6 if curve.extrude else 4) if curve.bevel_depth else 2
+    ring = 2 + (curve.bevel_resolution + 1) * (4 if curve.extrude else 2) if curve.bevel_depth else 2
     caps = 2 * ring * sum(not cyclic for _, cyclic in lines) if curve.use_fill_caps and curve.bevel_depth else 0
-    fills = {"BOTH": 2, "NONE": 0}.get(curve.fill_mode, 1) if is_flat else 0
+    fills = {"BOTH": 2, "NONE": 0}.get(curve.fill_mode, 1) if curve.dimensions == "2D" else 0
     if len(vertices) != count * ring + caps + fills * sum(len(points) for points, cyclic in lines if cyclic):
         return None
     return vertices[-count * ring :].reshape(count, ring, 3).mean(axis=1), edges

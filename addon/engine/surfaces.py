@@ -14,6 +14,7 @@ from .trees import Tree
 # Each uneven scale needs its own tree, and one that is animated never comes back. The oldest go first.
 MOST_TREES = 32
 MOST_ELEMENTS_IN_TREES = 2_000_000
+_NOTHING = np.empty((0, 3)), np.empty((0, 3), dtype=int)
 
 
 class Surface:
@@ -21,13 +22,14 @@ class Surface:
 
     def __init__(self) -> None:
         self.builds = 0  # How many trees it has built.
-        self.is_curve = False
-        self._store(np.empty((0, 3)), np.empty((0, 3), dtype=int))
+        self.is_hidden_by_bevel = False
+        self._store(*_NOTHING)
 
     def refresh(self, evaluated: Any, depsgraph: Any) -> None:
         """Read an evaluated object. The trees stay if its geometry is what it was."""
-        self.is_curve = evaluated.original.type == "CURVE"
-        vertices, elements = read_curve(evaluated, depsgraph) if self.is_curve else read_mesh(evaluated)
+        outline = read_curve(evaluated, depsgraph) if evaluated.original.type == "CURVE" else read_mesh(evaluated)
+        self.is_hidden_by_bevel = outline is None
+        vertices, elements = outline or _NOTHING
         if not (np.array_equal(vertices, self._as_read) and np.array_equal(elements, self.elements)):
             self._store(vertices, elements)
 

@@ -7,15 +7,15 @@ import numpy as np
 
 from ..maths.arcs import Arc, Sector, circle
 from ..maths.arrays import IDENTITY_3, Points, norm, turn, unit
+from ..maths.euler import from_euler
 from ..maths.meshes import ClosedMesh, Curve, Mesh, Surface
 from ..maths.placement import LEAST_RATIO, Placement
-from ..maths.rotations import from_vectors
 from ..maths.shape import Everywhere, Shape, Volume
 from ..maths.shapes import Disc, Line, Plane, Rectangle
 from ..maths.volumes import Box, Capsule, Cylinder, Sphere
 from . import common
 from .position import PositionConstraint
-from .step import Step
+from .step import EULER_ORDERS, Step
 
 # Each takes a placement, then the type's other settings by name.
 _PRIMITIVES: dict[str, Callable[..., Shape]] = {
@@ -52,14 +52,14 @@ def _evaluated(step: Step, name: str) -> Shape:
     surface: Surface = step.surface
     count, is_volume = len(step.active), set(step.kind.geometry_types) <= set(common.VOLUMES)
     placement = _placement(step, np.broadcast_to(surface.center, (count, 3)), np.zeros(3))
-    if surface.is_curve != (name == "CURVE"):
-        problem = "WRONG_OBJECT", f"The object is not a {name.lower()}. Pick one that is, or change the type."
+    if surface.is_hidden_by_bevel:
+        problem = "BEVELLED_CURVE", "The curve's bevel hides how its modifiers bend it. Turn on their Apply on Spline."
     elif not len(surface.elements):
         problem = "EMPTY_GEOMETRY", f"The {name.lower()} is empty or broken. Give it some geometry, or pick another."
     elif is_volume and not surface.is_closed:
         problem = "OPEN_MESH", "The mesh is not closed, so it has no inside. Fill its holes, or use Keep on Shape."
     else:
-        return (ClosedMesh if is_volume else Curve if surface.is_curve else Mesh)(placement, surface)
+        return (ClosedMesh if is_volume else Curve if name == "CURVE" else Mesh)(placement, surface)
     if all(fault.code != problem[0] for fault in step.faults):
         step.report(True, *problem)
     return Everywhere(placement)
@@ -71,10 +71,7 @@ def _primitive(step: Step, name: str) -> Shape:
 
 
 def _placement(step: Step, center: Points, rotation: Points) -> Placement:
-    turned = None
-    if rotation.any():
-        about_x, about_y, about_z = (from_vectors(rotation * axis) for axis in IDENTITY_3)
-        turned = about_z @ about_y @ about_x
+    turned = from_euler(rotation, np.full(len(center), EULER_ORDERS.index("XYZ"))) if rotation.any() else None
     frame = step.frames.get("geometry")
     if frame is None:
         return Placement(np.repeat(IDENTITY_3[None], len(center), axis=0) if turned is None else turned, center)

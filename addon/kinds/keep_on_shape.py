@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..maths.arrays import Floats, Points, dot, norm, unit
+from ..maths.arrays import TINY, Floats, Points, cross, dot, norm, unit
 from ..maths.volumes import clamp_to_balls
 from ..maths.walls import Wall, straight_wall
 from . import common
@@ -85,4 +85,8 @@ def _thick_walls(positions: Points, step: Step) -> list[Wall]:
     offsets = lifted - onto_shape(lifted, shape_of(step))
     depth = reach if floor is None else np.where(step.one_sided, reach / 2, reach)
     skin = straight_wall(reach - norm(offsets), depth, unit(offsets, np.zeros(3))).only(reach > 0)
-    return [skin] if floor is None else [skin, floor]
+    if floor is None:
+        return [skin]
+    # Past the shape's edge the slab gets thinner, and so must the floor's band.
+    sideways = norm(cross(offsets, floor.normal)) * reach / np.maximum(norm(offsets), np.maximum(reach, TINY))
+    return [skin, floor._replace(depth=np.maximum(floor.depth - sideways / 2, 0))]

@@ -32,7 +32,7 @@ class Surface(Protocol):
     vertices: Points
     # (E, 3) vertex numbers. A segment is (start, end, start); those of a curve come in order, spline by spline.
     elements: Indices
-    is_curve: bool
+    is_hidden_by_bevel: bool  # Whether it is a curve whose deformed center line cannot be read.
 
     @property
     def is_closed(self) -> bool: ...

@@ -15,10 +15,10 @@ def bezier_polyline(knots: Points, left: Points, right: Points, cyclic: bool, re
 
 
 def nurbs_polyline(controls: Floats, order: int, cyclic: bool, endpoint: bool, bezier: bool, resolution: int) -> Points:
-    """Return `resolution` points for each stretch between (x, y, z, weight) controls; none if they are too few."""
+    """Return `resolution` points for each stretch between (x, y, z, weight) controls, or those if too few."""
     count, degree = len(controls), order - 1
     if count < order or (bezier and (count % degree if cyclic else count == order and not endpoint)):
-        return np.empty((0, 3))
+        return controls[:, :3]
     knots = _knots(count, order, cyclic, endpoint, bezier)
     last = count + degree if cyclic else count
     times = np.linspace(knots[degree], knots[last], resolution * (count if cyclic else count - 1), endpoint=not cyclic)
@@ -38,10 +38,8 @@ def nurbs_polyline(controls: Floats, order: int, cyclic: bool, endpoint: bool, b
 def _knots(count: int, order: int, cyclic: bool, endpoint: bool, bezier: bool) -> Floats:
     """Return whole-numbered knots. Bezier repeats each inner one, and Endpoint the outer ones."""
     repeats = order - 1 if bezier else 1
-    if endpoint:
-        opening = [0] + [1] * (order - 1) if cyclic else [0] * order
-    else:
-        opening = [0] * min(2, repeats)
+    clamped = [0] + [1] * (order - 1) if cyclic else [0] * order
+    opening = clamped if endpoint else [0] * min(2, repeats)
     knots = np.concatenate([opening, opening[-1] + 1 + np.arange(count + 2 * order) // repeats]).astype(float)
     if cyclic:  # Each turn repeats the spacing of the first.
         turns, within = np.divmod(np.arange(count + 2 * order), count)

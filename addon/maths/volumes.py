@@ -155,7 +155,8 @@ class Cylinder(ConvexVolume):
     def _side(self) -> Ellipsoid:
         linear = self.placement.linear
         across = depth_scaling(unit(linear[:, :, 2], IDENTITY_3[2]), 0)
-        return Ellipsoid.spanned_by(across @ linear[:, :, :2], self.radius)
+        axes, radii = Ellipsoid.spanned_by(across @ linear[:, :, :2], self.radius)
+        return Ellipsoid(axes @ across, radii)  # Rounding tilts the axes of a flattened one.
 
     def clamp(self, points: Points) -> Points:
         placement, half = self.placement, self.length / 2
