@@ -1,7 +1,11 @@
 """Tether: limits, snaps, stretchy limbs and constrained dragging for Blender. These names are its public API."""
 
 from . import operators, panels
+from .addon.api.bake import BakeResult, bake
+from .addon.api.drag import Drag
 from .addon.api.editing import add, bind, copy, move, remove, stack
+from .addon.api.limbs import rig_limb
+from .addon.api.motion_paths import update_motion_paths
 from .addon.api.queries import distance_to_limit, problems, progress
 from .addon.data import groups, registry
 from .addon.data.edits import FORMAT_VERSION
@@ -14,6 +18,8 @@ from .addon.kinds.settings import Integer, Menu, Number, Option, Reference, Togg
 
 __all__ = [
     "FORMAT_VERSION",
+    "Drag",
+    "BakeResult",
     "Integer",
     "Menu",
     "Number",
@@ -24,6 +30,7 @@ __all__ = [
     "RotationConstraint",
     "Toggle",
     "add",
+    "bake",
     "bind",
     "copy",
     "distance_to_limit",
@@ -32,8 +39,10 @@ __all__ = [
     "progress",
     "register_kind",
     "remove",
+    "rig_limb",
     "stack",
     "unregister_kind",
+    "update_motion_paths",
 ]
 
 _PARTS = (groups, registry, binding, handlers, operators, panels)
