@@ -20,7 +20,8 @@ def run_in_fresh_blender(source, *arguments, tether=True, timeout=120):
     blender = Blender(program or sys.executable, is_wheel=not program)
     with tempfile.TemporaryDirectory() as temp:
         script = Path(temp, "script.py")
-        script.write_text(textwrap.dedent(source), encoding="utf-8")
+        with_helpers = f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n"
+        script.write_text(with_helpers + textwrap.dedent(source), encoding="utf-8")
         done = blender.run(
             script,
             *map(str, arguments),

@@ -12,7 +12,7 @@ from ..data.copying import clear_settings, copy_settings
 from ..data.ordering import unique_name
 from ..data.references import links_in
 from ..data.registry import Entry
-from ..data.stacks import Frame, Owner, find_stack, holders, new_bone_stack, stacks_in
+from ..data.stacks import Frame, Owner, find_stack, has_shared_geometry, holders, new_bone_stack, stacks_in
 from ..engine import anchors, binding, bone_names, carriers, lookouts
 from ..kinds import common
 from ..kinds.settings import Reference
@@ -171,7 +171,7 @@ def _drop_stack(frame: Frame) -> None:
     if not any(each.constraints for *_, each in stacks_in(holder)) and not holder.override_library:
         anchors.release_anchor(holder)
         lookouts.release_lookout(holder)
-        if not _holds_settings(holder):
+        if not holds_settings(holder):
             holder.property_unset("tether")
     named = [each for other in holders(bpy.data.objects) for each, *_ in stacks_in(other)]
     bone_names.follow_renames()
@@ -179,10 +179,10 @@ def _drop_stack(frame: Frame) -> None:
     bone_names.remove_empty_ledger()
 
 
-def _holds_settings(holder: Any) -> bool:
+def holds_settings(holder: Any) -> bool:
     stored = holder.tether
     return (
         any(bone.bone for bone in stored.bones)
         or any(stored.is_property_set(name) for name in common.STACK)
-        or any(stored.geometry.is_property_set(name) for name in common.GEOMETRY)
+        or has_shared_geometry(holder)
     )

@@ -48,3 +48,35 @@ def remove_animation(animated: Any, prefix: str) -> None:
     for curves in collections:
         for curve in [curve for curve in curves if curve.data_path.startswith(prefix)]:
             curves.remove(curve)
+
+
+def play(animation: Any, action: Any, slot_identifier: str | None) -> None:
+    """Have an AnimData or NLA strip play an action, through the slot that `slot_in_use` named."""
+    animation.action = action
+    if action and hasattr(animation, "action_slot"):
+        animation.action_slot = next((slot for slot in action.slots if slot.identifier == slot_identifier), None)
+
+
+def slot_in_use(animation: Any) -> str | None:
+    """Return the identifier of the slot that is played. It is the same in a copy of the action."""
+    return getattr(getattr(animation, "action_slot", None), "identifier", None)
+
+
+def remove_other_slots(animation: Any) -> None:
+    """Leave in the active action only what this AnimData plays."""
+    for slot in list(getattr(animation.action, "slots", ())):
+        if slot != animation.action_slot:
+            animation.action.slots.remove(slot)
+
+
+def new_curve(animated: Any, path: str, index: int, group_name: str) -> Any:
+    """Add an F-curve to an ID's active action. It joins the named group unless that is muted."""
+    action = animated.animation_data.action
+    if hasattr(action, "fcurve_ensure_for_datablock"):
+        curve = action.fcurve_ensure_for_datablock(animated, path, index=index)
+        groups = action.layers[0].strips[0].channelbag(animated.animation_data.action_slot).groups
+    else:
+        curve, groups = action.fcurves.new(path, index=index), action.groups
+    if not (group := groups.get(group_name) or groups.new(group_name)).mute:
+        curve.group = group
+    return curve

@@ -28,9 +28,7 @@ def copy_settings(source: Any, copy: Any) -> None:
 
 def clear_settings(group: Any) -> None:
     """Forget all that a group stores, the settings of unregistered kinds included."""
-    stored = group.bl_system_properties_get() if bpy.app.version >= (5, 0) else group.id_properties_ensure()
-    if stored is not None:
-        stored.clear()
+    group.id_properties_ensure().clear()
 
 
 def copy_stack(source: Any, copy: Any) -> None:

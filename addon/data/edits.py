@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from bpy.types import Object
-
 FORMAT_VERSION = 1
 
 
@@ -34,13 +32,15 @@ def quietly() -> Iterator[None]:
         log.is_quiet = was_quiet
 
 
-def note_number_edit(holder: Object) -> None:
+def note_number_edit(holder: Any) -> None:
     """Have the holder's numbers and toggles read again at the next update."""
+    if holder.is_property_set("tether") and not holder.tether.format_version:
+        note_structure_edit(holder)  # Its first data, which a switch may have been waiting for.
     _note_edit(holder)
     log.last_number_edit[holder.session_uid] = log.count
 
 
-def note_structure_edit(holder: Object) -> None:
+def note_structure_edit(holder: Any) -> None:
     """Have all stacks read again at the next update."""
     _note_edit(holder)
     log.last_structure_edit = log.count

@@ -4,13 +4,13 @@ from typing import Any
 
 import bpy
 from bpy import props
-from bpy.types import Lattice, Object, PropertyGroup
+from bpy.types import NodeTree, Object, PropertyGroup
 
 from ..kinds import BUILT_IN, common
 from ..kinds.settings import Setting
 from . import edits
 from .ordering import Constraints, unique_name
-from .properties import HIDDEN, INSERTABLE, OVERRIDABLE, declare, structure_edited
+from .properties import BROWSABLE, HIDDEN, INSERTABLE, OVERRIDABLE, declare, structure_edited
 
 # The settings that stand directly on a constraint: those of every built-in kind.
 CONSTRAINT_SETTINGS: dict[str, Setting] = dict(common.CONSTRAINT)
@@ -61,7 +61,7 @@ class Stack:
 
     __annotations__ = declare(common.STACK) | {
         "slots": props.CollectionProperty(type=TetherConstraint, options=HIDDEN, override=INSERTABLE),
-        "active_slot": props.IntProperty(name="Active Constraint", options=HIDDEN, override=OVERRIDABLE),
+        "active_slot": props.IntProperty(name="Active Constraint", options=BROWSABLE, override=OVERRIDABLE),
     }
 
     @property
@@ -85,7 +85,7 @@ class TetherObjectStack(Stack, PropertyGroup):
         "bones": props.CollectionProperty(type=TetherBoneStack, options=HIDDEN, override=INSERTABLE),
         "format_version": props.IntProperty(options=HIDDEN, override=OVERRIDABLE),
         "anchor": props.PointerProperty(type=Object, options=HIDDEN, override=OVERRIDABLE),
-        "lookout": props.PointerProperty(type=Lattice, options=HIDDEN, override=OVERRIDABLE),
+        "lookout": props.PointerProperty(type=NodeTree, options=HIDDEN, override=OVERRIDABLE),
     }
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from bpy.types import Object, PoseBone
 
+from ..kinds.common import GEOMETRY
 from .edits import FORMAT_VERSION
 
 Owner = Object | PoseBone
@@ -57,6 +58,10 @@ def holders(objects: Iterable[Any]) -> list[Any]:
 def is_newer(holder: Any) -> bool:
     """Tell whether the object's data was written in a format that this version cannot read."""
     return bool(holder.is_property_set("tether") and holder.tether.format_version > FORMAT_VERSION)
+
+
+def has_shared_geometry(holder: Any) -> bool:
+    return holder.is_property_set("tether") and any(map(holder.tether.geometry.is_property_set, GEOMETRY))
 
 
 def find_stack(frame: Frame) -> Any:

@@ -49,6 +49,7 @@ def is_sound(owner: Any) -> bool:
         and carrier.type == "CHILD_OF"
         and is_anchor(carrier.target)
         and carrier.mute == _is_stored_muted(owner)
+        and (len(owner.constraints) == 1 or len(carriers_of(owner)) == 1)
         and all(getattr(carrier, name) == value for name, value in _SETTINGS.items())
     )
 

@@ -2,6 +2,7 @@
 
 Any edit of an object makes Blender copy it to the depsgraph afresh, with its carriers muted again and at new
 addresses. A stamp on the evaluated copy goes with them. While it is there, the carriers are as we left them.
+A fresh copy is not always evaluated again, so it may go on showing a correction that its carrier has lost.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -18,6 +19,7 @@ from .readings import differing_rows
 
 _STAMP = "evaluation_stamp"
 _NEUTRAL = IDENTITY_4.astype(np.float32).ravel()
+_UNKNOWN = np.nan
 _stamps = count(1)
 
 
@@ -46,20 +48,22 @@ class Corrections:
         self._holder_of: dict[int, _Holder] = {}
         self._writers: dict[int, Callable[[Floats], None]] = {}
         self._checked: set[_Holder] = set()
+        self._wanted = self._written.copy()
+        self._wanted_rows = list(self._wanted)
         for node, frame in enumerate(frames):
             if frame in owners:
                 evaluated = frame.object.evaluated_get(depsgraph)
                 if evaluated not in self._holders:
                     self._holders[evaluated] = _Holder(evaluated, frame.owner.constraints[-1].target)
-                    self._holders[evaluated].put_stamp()
                 self._holder_of[node] = self._holders[evaluated]
                 self._holder_of[node].nodes.append(node)
                 # An earlier plan may have left a correction.
                 carrier = frame.within(evaluated).constraints[-1]
                 if not carrier.mute:
-                    carrier.path_resolve("inverse_matrix", False).foreach_get(self._written[node])
-        self._wanted = self._written.copy()
-        self._wanted_rows = list(self._wanted)
+                    carrier.path_resolve("inverse_matrix", False).foreach_get(self._wanted[node])
+                self._written[node] = self._wanted[node] if _STAMP in evaluated.tether else _UNKNOWN
+        for holder in self._holders.values():
+            holder.put_stamp()
         self.anchors = {holder.anchor for holder in self._holders.values()}
 
     def check(self, updated: Iterable[Any]) -> None:
@@ -99,7 +103,8 @@ class Corrections:
                 frame = self._frames[node]
                 if not (frame.exists() and carriers.is_sound(frame.owner)):
                     raise CarrierEditedError
-            self._written[holder.nodes] = _NEUTRAL
+                if (self._written[node] != _NEUTRAL).any():
+                    self._written[node] = _UNKNOWN
             holder.put_stamp()
         return bool(wiped)
 

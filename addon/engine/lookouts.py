@@ -1,7 +1,7 @@
 """Keep hidden targets evaluated.
 
 Blender skips a hidden object unless something visible depends on it, and a pointer property is no
-dependency. A lookout is an empty lattice whose muted drivers read hidden frames. It counts as visible, it
+dependency. A lookout is an empty node group whose muted drivers read hidden frames. It counts as visible, it
 enters the depsgraph with whatever points to it, and nothing depends on it, so it cannot make a cycle.
 """
 
@@ -22,16 +22,22 @@ class Visibility:
     """Which objects every view layer evaluates by itself, in the viewport and in renders."""
 
     def __init__(self) -> None:
-        layers = [layer for scene in bpy.data.scenes for layer in scene.view_layers]
-        self._layers = [(set(layer.objects), set(_shown_in(layer.layer_collection))) for layer in layers]
+        # For each scene: its objects, and those that all its view layers show.
+        self._scenes = [
+            (
+                set(scene.objects),
+                set.intersection(*(set(_shown_in(each.layer_collection)) for each in scene.view_layers)),
+            )
+            for scene in bpy.data.scenes
+        ]
 
     def may_be_skipped(self, target: Any, holder: Any) -> bool:
         """Tell whether some depsgraph may evaluate the holder but not its target."""
         if target.hide_viewport or target.hide_render or _VISIBILITY & animated_paths(target):
             return True
-        # A holder in no view layer is instanced or pulled in by another object, into any of them.
-        layers = [shown for present, shown in self._layers if holder in present] or [s for _, s in self._layers]
-        return any(target not in shown for shown in layers)
+        # A holder in no scene is instanced or pulled in by another object, into any of them.
+        scenes = [scene for scene in self._scenes if holder in scene[0]] or self._scenes
+        return any(target not in shown for _, shown in scenes)
 
 
 def ensure_lookout(holder: Any, frames: set[Frame]) -> None:
@@ -47,7 +53,7 @@ def release_lookout(holder: Any) -> None:
     """Take an object's lookout away, and delete it if no other object uses it."""
     lookout, holder.tether.lookout = holder.tether.lookout, None
     if lookout and not lookout.users and not lookout.library:
-        bpy.data.lattices.remove(lookout)
+        bpy.data.node_groups.remove(lookout)
 
 
 @contextmanager
@@ -65,7 +71,7 @@ def kept_evaluated(frames: Iterable[Frame]) -> Iterator[None]:
         yield
     finally:
         del scene[key]
-        bpy.data.lattices.remove(lookout)
+        bpy.data.node_groups.remove(lookout)
 
 
 def _shown_in(layer_collection: Any) -> Iterator[Any]:
@@ -78,7 +84,7 @@ def _shown_in(layer_collection: Any) -> Iterator[Any]:
 
 
 def _new_lookout(frames: Iterable[Frame]) -> Any:
-    lookout: Any = bpy.data.lattices.new(NAME)
+    lookout: Any = bpy.data.node_groups.new(NAME, "GeometryNodeTree")
     for index, frame in enumerate(frames):
         lookout[str(index)] = 0.0
         curve = lookout.driver_add(f'["{index}"]')
@@ -88,7 +94,8 @@ def _new_lookout(frames: Iterable[Frame]) -> Any:
         pose.type = "TRANSFORMS"
         pose.targets[0].id, pose.targets[0].bone_target = frame
         # "dimensions" needs the geometry; any setting of Tether's needs all keyed and driven ones.
-        for path in ("dimensions", *(["tether.influence"] if frame.object.is_property_set("tether") else [])):
+        is_shaped, has_settings = frame.object.type in {"MESH", "CURVE"}, frame.object.is_property_set("tether")
+        for path in ["dimensions"] * is_shaped + ["tether.influence"] * has_settings:
             target = curve.driver.variables.new().targets[0]
             target.id, target.data_path = frame.object, path
     return lookout

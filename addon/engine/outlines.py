@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..maths.arrays import Indices, Points
+from ..maths.arrays import Floats, Indices, Points
 from ..maths.splines import bezier_polyline, nurbs_polyline
 
 Outline = tuple[Points, Indices]
@@ -13,17 +13,21 @@ Outline = tuple[Points, Indices]
 _DEFORMERS = {"ARMATURE", "CAST", "CURVE", "LATTICE", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH", "WARP", "WAVE"}
 
 
-def read_mesh(evaluated: Any) -> Outline:
+def read_mesh(mesh: Any) -> Outline:
     """Return a mesh's triangles; without faces its edges, and without edges its vertices."""
-    mesh = evaluated.to_mesh()  # Unlike `data`, this has its arrays in Edit Mode too.
-    try:
-        vertices = _positions(mesh)
-        if mesh.polygons:
-            return vertices, _read(mesh.loop_triangles, "vertices", 3, np.int32)
-        edges = _read(mesh.edges, "vertices", 2, np.int32) if mesh.edges else np.arange(len(vertices)).repeat(2)
-        return vertices, edges.reshape(-1, 2)[:, [0, 1, 0]]
-    finally:
-        evaluated.to_mesh_clear()
+    vertices = _positions(mesh)
+    if mesh.polygons:
+        return vertices, _read(mesh.loop_triangles, "vertices", 3, np.int32)
+    edges = _read(mesh.edges, "vertices", 2, np.int32) if mesh.edges else np.arange(len(vertices)).repeat(2)
+    return vertices, edges.reshape(-1, 2)[:, [0, 1, 0]]
+
+
+def fingerprint(mesh: Any) -> tuple[NDArray[Any], ...]:
+    """Return arrays that change whenever `read_mesh`'s would, and that are much quicker to read."""
+    if not mesh.polygons:
+        return read_mesh(mesh)
+    corners = _read(mesh.attributes[".corner_vert"].data, "value", 1, np.int32)
+    return _positions(mesh), corners, _read(mesh.polygons, "loop_start", 1, np.int32)
 
 
 def read_curve(evaluated: Any, depsgraph: Any) -> Outline | None:
@@ -78,13 +82,13 @@ def _polyline(spline: Any) -> Points:
     cyclic, resolution = spline.use_cyclic_u, spline.resolution_u
     if spline.type == "BEZIER":
         knots, left, right = (_read(spline.bezier_points, name, 3) for name in ("co", "handle_left", "handle_right"))
-        points = bezier_polyline(knots, left, right, cyclic, resolution)
+        points: Points = bezier_polyline(knots, left, right, cyclic, resolution)
         # Between two vector handles Blender leaves out the inner points.
         ends = [(point.handle_left_type, point.handle_right_type) for point in spline.bezier_points]
         lefts, rights = (np.array(ends) == "VECTOR").T
         inner = (rights & np.roll(lefts, -1))[:, None] & (np.arange(resolution) > 0)
-        return points[~inner.ravel()[: len(points)]]
-    controls = _read(spline.points, "co", 4).astype(float)
+        return np.delete(points, inner.ravel()[: len(points)], axis=0)
+    controls: Floats = _read(spline.points, "co", 4).astype(float)
     if spline.type == "POLY":
         return controls[:, :3]
     return nurbs_polyline(controls, spline.order_u, cyclic, spline.use_endpoint_u, spline.use_bezier_u, resolution)

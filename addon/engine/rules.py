@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..data.animation import animated_paths
 from ..data.registry import Entry, entries
-from ..data.stacks import Frame, is_newer, stacks_in
+from ..data.stacks import Frame, has_shared_geometry, is_newer, stacks_in
 from ..kinds import common
 from ..kinds.kind import Kind
 from ..kinds.settings import Menu, Reference, Setting
@@ -16,6 +16,7 @@ from .upkeep import is_lost, placed_objects
 MAX_NESTING = 16
 MAX_STEPS = 1_000
 MAX_SNAP_POINTS = 10_000
+WORLD = Frame(None)
 
 
 class Problem(NamedTuple):
@@ -197,7 +198,8 @@ class StackReader:
         source, geometry, path = rule.menus.get("source", "INLINE"), constraint.geometry, path + "geometry."
         if source == "SHARED":
             holder, path = self._target(constraint).object, "tether.geometry."
-            if not self._stack_path(Frame(holder)):
+            _refuse_newer(Frame(holder))
+            if not self.assume(holder, has_shared_geometry):
                 message = f'"{holder.name}" has no shared geometry. Give it some, or choose another target.'
                 raise UnsolvableError("NO_GEOMETRY", message)
             geometry = self.evaluated(holder).tether.geometry
@@ -220,7 +222,7 @@ class StackReader:
             rule.frames["geometry"] = Frame(holder) if follows else WORLD
 
     def _read_points(self, rule: Rule, holder: Any, path: str, constraint: Any) -> None:
-        if len(constraint.points) > MAX_SNAP_POINTS:
+        if self.assume(holder, lambda evaluated: len(evaluated.path_resolve(path + "points"))) > MAX_SNAP_POINTS:
             raise UnsolvableError("TOO_MANY_POINTS", f"It has more than {MAX_SNAP_POINTS} snap points. Remove some.")
         for index, point in enumerate(constraint.points):
             frame = point.object and self._frame(Reference(f"Point {index + 1}", ""), point.object, "")
@@ -238,8 +240,7 @@ class StackReader:
         return self._frame(common.TARGET, constraint.target, constraint.subtarget)
 
     def _stack_path(self, frame: Frame) -> str | None:
-        if is_newer(frame.object):
-            raise UnsolvableError("NEWER_FORMAT", f"{frame} was saved by a newer Tether. Update the add-on.")
+        _refuse_newer(frame)
         return self.stack_paths(frame.object).get(frame.bone) if frame.object.is_property_set("tether") else None
 
     def _frame(self, setting: Any, target: Any, bone: str) -> Frame:
@@ -262,7 +263,9 @@ class StackReader:
         return placed_objects()
 
 
-WORLD = Frame(None)
+def _refuse_newer(frame: Frame) -> None:
+    if is_newer(frame.object):
+        raise UnsolvableError("NEWER_FORMAT", f"{frame} was saved by a newer Tether. Update the add-on.")
 
 
 def plain(value: Any) -> Any:

@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..maths.arrays import IDENTITY_3, Floats, Indices, Mask, Points
 from ..maths.placement import NOISE
 from ..maths.triangles import Island, closed_islands
-from .outlines import read_curve, read_mesh
+from .outlines import fingerprint, read_curve, read_mesh
 from .solids import Solid
 from .trees import Tree
 
@@ -23,18 +24,30 @@ class Surface:
     def __init__(self) -> None:
         self.builds = 0  # How many trees it has built.
         self.is_hidden_by_bevel = False
+        self._known: tuple[NDArray[Any], ...] = ()
         self._store(*_NOTHING)
 
     def refresh(self, evaluated: Any, depsgraph: Any) -> None:
         """Read an evaluated object. The trees stay if its geometry is what it was."""
-        outline = read_curve(evaluated, depsgraph) if evaluated.original.type == "CURVE" else read_mesh(evaluated)
-        self.is_hidden_by_bevel = outline is None
-        vertices, elements = outline or _NOTHING
-        if not (np.array_equal(vertices, self._as_read) and np.array_equal(elements, self.elements)):
-            self._store(vertices, elements)
+        if evaluated.original.type == "CURVE":
+            outline = read_curve(evaluated, depsgraph)
+            self.is_hidden_by_bevel = outline is None
+            if self._is_new(outline or _NOTHING):
+                self._store(*outline or _NOTHING)
+            return
+        mesh = evaluated.to_mesh()  # Unlike `data`, this has its arrays in Edit Mode too.
+        try:
+            if self._is_new(fingerprint(mesh)):
+                self._store(*read_mesh(mesh))
+        finally:
+            evaluated.to_mesh_clear()
+
+    def _is_new(self, arrays: tuple[NDArray[Any], ...]) -> bool:
+        """Tell whether these arrays differ from those of the last call."""
+        known, self._known = self._known, arrays
+        return len(known) != len(arrays) or not all(map(np.array_equal, known, arrays))
 
     def _store(self, vertices: Points, elements: Indices) -> None:
-        self._as_read = vertices
         self.elements = elements if np.isfinite(vertices).all() else elements[:0]
         # Trees are single precision, which serves best round the origin. Loose vertices are no part of the shape.
         used = np.zeros(len(vertices), dtype=bool)

@@ -1,0 +1,136 @@
+"""Rigs that come from other files: appended, linked, instanced and overridden."""
+
+import bpy
+import pytest
+import tether
+from fresh_process import run_in_fresh_blender
+from scenes import (
+    armature,
+    assert_near,
+    at_frame,
+    codes,
+    cube,
+    empty,
+    key,
+    leash,
+    link,
+    rendered,
+    save_and_reload,
+    upright,
+)
+
+
+@pytest.fixture
+def library(scene, tmp_path):
+    """A collection in which Ball and the bone Hand are held within 1 of a hidden post, 5 then 6 high."""
+    collection = bpy.data.collections.new("Asset")
+    scene.collection.children.link(collection)
+    post = empty("Post", collection=collection, hide_viewport=True, hide_render=True)
+    key(post, "location", {1: (0, 0, 5), 2: (0, 0, 6)})
+    leash(cube("Ball", collection=collection), post)
+    rig = armature({"Hand": upright(0, 0, 0), "Free": upright(0, 0, 0)}, collection=collection)
+    leash(rig.pose.bones["Hand"], post)
+    empty("Plain", collection=collection)
+    bpy.context.view_layer.update()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    return tmp_path / "library.blend"
+
+
+def bring(operator, library, **options):
+    operator(directory=f"{library}/Collection/", filename="Asset", **options)
+
+
+def override(library):
+    with bpy.data.libraries.load(str(library), link=True) as (_, loaded):
+        loaded.collections = ["Asset"]
+    loaded.collections[0].override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
+
+
+def local(name):
+    return bpy.data.objects[name, None]
+
+
+def test_appending_twice_gives_two_rigs_and_no_stray_helper(library):
+    for _ in range(2):
+        bring(bpy.ops.wm.append, library)
+    local("Ball.001").tether.constraints[0].geometry.radius = 2
+    owners = local("Ball"), local("Ball.001"), local("Rig").pose.bones["Hand"], local("Rig.001").pose.bones["Hand"]
+    assert_near(at_frame(2, *owners)[:, 2, 3], (5, 4, 5, 5))
+    assert not [each.name for each in bpy.context.scene.objects if "Tether" in each.name]
+
+
+def test_a_plainly_linked_rig_plays_renders_and_is_read_only(library, tmp_path):
+    bring(bpy.ops.wm.link, library, instance_collections=False)
+    for _ in range(2):
+        owners = bpy.data.objects["Ball"], bpy.data.objects["Rig"].pose.bones["Hand"]
+        assert_near([at_frame(frame, *owners)[:, 2, 3] for frame in (2, 1)], [(5, 5), (4, 4)])
+        assert_near(rendered((1, 2), *owners)[2][:, 2, 3], (5, 5))
+        assert codes(owners[0]) == codes(owners[1]) == []
+        with pytest.raises(ValueError, match="library override"):
+            leash(owners[0])
+        save_and_reload(tmp_path / "shot.blend")
+
+
+def test_a_linked_rig_renders_in_a_new_background_process(library, tmp_path):
+    bring(bpy.ops.wm.link, library, instance_collections=False)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    source = """
+import bpy, sys
+from scenes import rendered
+bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
+print("height", round(float(rendered([2], bpy.data.objects["Ball"])[2][0, 2, 3]), 3))
+"""
+    assert "height 5.0" in run_in_fresh_blender(source, tmp_path / "shot.blend")
+
+
+def test_a_linked_collection_instance_is_solved(library):
+    bring(bpy.ops.wm.link, library, instance_collections=True)
+    link("Second", location=(0, 0, 10), instance_type="COLLECTION", instance_collection=bpy.data.collections["Asset"])
+    for frame in (2, 1):
+        bpy.context.scene.frame_set(frame)
+        instances = bpy.context.view_layer.depsgraph.object_instances
+        heights = sorted(each.matrix_world[2][3] for each in instances if each.object.name == "Ball")
+        assert_near(heights, (3 + frame, 13 + frame))
+
+
+def test_an_override_keeps_edits_keys_order_and_new_constraints(library, tmp_path):
+    untouched = library.read_bytes()
+    override(library)
+    ball, bones = local("Ball"), local("Rig").pose.bones
+    ball.tether.constraints[0].geometry.radius = 2
+    key(tether.stack(bones["Hand"]).constraints[0].geometry, "radius", {1: 1, 2: 3})
+    tether.add(ball, "HOLD_POSITION", position=(0, 0, 20))
+    tether.move(ball, "Hold Position", 0)
+    tether.add(bones["Free"], "HOLD_POSITION", position=(0, 0, 7))
+    tether.add(local("Plain"), "HOLD_POSITION", position=(0, 0, 9))
+    for _ in range(3):
+        bones = local("Rig").pose.bones
+        owners = local("Ball"), bones["Hand"], bones["Free"], local("Plain")
+        assert_near([at_frame(frame, *owners)[:, 2, 3] for frame in (2, 1)], [(8, 3, 7, 9), (7, 4, 7, 9)])
+        assert [codes(owner) for owner in owners] == [[]] * 4
+        save_and_reload(tmp_path / "shot.blend")
+    assert library.read_bytes() == untouched
+
+
+def test_an_override_can_remove_only_its_own_constraints(library, tmp_path):
+    override(library)
+    tether.add(local("Ball"), "HOLD_POSITION")
+    with pytest.raises(ValueError, match="belongs to the library"):
+        tether.remove(local("Ball"), "Keep in Volume")
+    tether.remove(local("Ball"), "Hold Position")
+    save_and_reload(tmp_path / "shot.blend")
+    assert local("Ball").tether.constraints.keys() == ["Keep in Volume"]
+    assert_near(at_frame(2, local("Ball"))[0, 2, 3], 5)
+
+
+def test_a_shots_keys_survive_the_library_being_reordered(library, tmp_path):
+    override(library)
+    key(local("Ball").tether.constraints[0].geometry, "radius", {1: 1, 2: 3})
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(library))
+    tether.move(local("Ball"), leash(local("Ball"), radius=50), 0)
+    bpy.ops.wm.save_mainfile()
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    assert len(local("Ball").tether.constraints) == 2
+    assert_near(at_frame(2, local("Ball"))[0, 2, 3], 3)

@@ -1,0 +1,27 @@
+"""Random scenes and edits."""
+
+import bpy
+import pytest
+from fresh_process import run_in_fresh_blender
+from soak import Soak, assert_same_poses, plain_route, poses
+
+
+def test_a_short_soak_ends_with_the_poses_of_a_fresh_load(tmp_path):
+    printed = run_in_fresh_blender("import sys, soak; print('left', soak.soak(1, 300, sys.argv[1]))", tmp_path)
+    assert int(printed.rpartition("left")[2].split()[0]) > 5
+
+
+def replay(seed, folder, edits=120):
+    session = Soak(seed, folder)
+    return [(session.step(), poses()) for _ in range(edits)]
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_the_fast_route_agrees_with_the_plain_one_after_every_edit(scene, seed, tmp_path):
+    fast = replay(seed, tmp_path)
+    assert any(each.is_property_set("tether") for each in bpy.data.objects)
+    with plain_route():
+        plain = replay(seed, tmp_path)
+    for (edit, fast_poses), (same_edit, plain_poses) in zip(fast, plain, strict=True):
+        assert edit == same_edit
+        assert_same_poses(fast_poses, plain_poses)
