@@ -4,6 +4,8 @@ from typing import Any
 
 import bpy
 
-_MODULES: tuple[Any, ...] = ()  # Each has CLASSES.
+from . import rig_limb
+
+_MODULES: tuple[Any, ...] = (rig_limb,)  # Each has CLASSES.
 
 register, unregister = bpy.utils.register_classes_factory([each for module in _MODULES for each in module.CLASSES])
