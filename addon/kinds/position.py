@@ -156,7 +156,8 @@ def acting(step: Step) -> Mask:
 
 
 def _band(wall: Wall, step: Step) -> Floats:
-    return np.minimum(step.limit_distance, wall.depth)
+    band: Floats = np.minimum(step.limit_distance, wall.depth)
+    return band
 
 
 def _gain(wall: Wall, room: Floats) -> Floats:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ..maths.arrays import Indices, Mask, Points, norm
+from ..maths.arrays import Indices, Mask, Points
 from ..maths.grids import MOST_CANDIDATES, Grid
-from ..maths.placement import NOISE
 from ..maths.shape import Everywhere
 from ..maths.volumes import Box, ConvexVolume
 from . import common
@@ -42,7 +41,7 @@ class SnapToGrid(GeometryConstraint):
         def accept(rows: Indices, centers: Points, places: Points) -> tuple[Points, Mask]:
             fits = np.ones(len(rows), dtype=bool)
             if not endless and len(rows):
-                fits = norm(volume_of(step.take(rows)).clamp(centers) - centers) <= NOISE * norm(centers) + 1e-9
+                fits = volume_of(step.take(rows)).contains(centers)
             if limits:
                 places = places.copy()
                 places[fits] = limits.slide_in(rows[fits], places[fits], grid.freedom[rows[fits]])

@@ -70,7 +70,8 @@ class _Round(Shape):
 
         def falling(angles: Floats) -> Mask:
             cos, sin = np.cos(angles), np.sin(angles)
-            return (stretch * cos + pull_first) * sin + skew * (cos**2 - sin**2) < pull_second * cos
+            slope: Floats = (stretch * cos + pull_first) * sin + skew * (cos**2 - sin**2) - pull_second * cos
+            return slope < 0
 
         samples = self.span[:, None] * _SEARCH_SHARES
         falls = falling(samples)
@@ -148,7 +149,7 @@ class Sector(_Round):
 
     def _covers(self, points: Points) -> Mask:
         distance, angle = self._polar(points)
-        return (distance <= self.radius) & ((np.clip(angle, 0, self.span) == angle) | ~self._has_ends)
+        return (distance <= self.radius) & (((angle >= 0) & (angle <= self.span)) | ~self._has_ends)
 
     def nearest(self, points: Points) -> Points:
         level = Plane(self.placement).nearest(points)

@@ -108,6 +108,10 @@ class Mesh(Shape):
 def _edge_nearest_to_line(vertices: Points, elements: Indices, direction: Floats) -> Floats:
     """Return the point on any edge that is nearest to a line through the origin."""
     squashed = vertices @ depth_scaling(direction[None], DEPTH_WEIGHT**2)[0]
+    # No point of an element is nearer than its first corner by more than the element's width.
+    corners = [squashed.take(numbers, axis=0) for numbers in elements.T]
+    distances, widths = norm(corners[0]), np.maximum(norm(corners[1] - corners[0]), norm(corners[2] - corners[0]))
+    elements = elements[distances - widths <= distances.min() + DEPTH_WEIGHT * np.ptp(vertices)]
     starts, ends = elements.ravel(), np.roll(elements, -1, axis=1).ravel()
     shares = np.clip(share_along(np.zeros(3), squashed[starts], squashed[ends] - squashed[starts]), 0, 1)
     points = vertices[starts] + (vertices[ends] - vertices[starts]) * shares[:, None]
@@ -170,7 +174,8 @@ class Curve(Mesh):
 
     def walls(self, points: Points, band: Floats) -> list[Wall]:
         segments, shares, along, length = self._locate(points)
-        first, last, cyclic = (values[segments] for values in self._splines)
+        firsts, lasts, cyclic = self._splines
+        first, last = firsts[segments], lasts[segments]
         span, side = self._segments(segments)[1], np.copysign(1, along - length / 2)
         room = np.minimum(along, length - along)
         past = np.maximum(np.where(side > 0, shares - 1, -shares), 0) * norm(span)
@@ -185,24 +190,24 @@ class Curve(Mesh):
             return np.where((gain != 0)[:, None], start + span * (places - reached)[:, None], held)
 
         room = room - np.where(room <= NOISE * length, past, 0)
-        return [Wall(room, length / 2, unit(span, np.zeros(3)) * side[:, None], slide).only(~cyclic)]
+        return [Wall(room, length / 2, unit(span, np.zeros(3)) * side[:, None], slide).only(~cyclic[segments])]
 
 
 class ClosedMesh(Mesh, Volume):
     """What a closed mesh encloses."""
 
-    def _contains(self, points: Points) -> Mask:
+    def contains(self, points: Points) -> Mask:
         return self.surface.contains(self.placement.own(points))
 
     def clamp(self, points: Points) -> Points:
-        inside = self._contains(points)[:, None]
+        inside = self.contains(points)[:, None]
         return np.where(inside, points, Mesh.nearest(self, np.where(inside, np.nan, points)))
 
     def nearest(self, points: Points) -> Points:
         return self.contact(points).place
 
     def contact(self, points: Points) -> Contact:
-        inside, found = self._contains(points), np.empty_like(points)
+        inside, found = self.contains(points), np.empty_like(points)
         for stretch, rows, own in self._groups(points):
             within = inside[rows]
             own[~within] = self.surface.tree(stretch).nearest(own[~within])[0]

@@ -13,20 +13,21 @@ NOISE = 2e-6
 # Nothing is thinner than this, outright or against its widest axis. So every map has an inverse.
 LEAST_SIZE = 1e-12
 LEAST_RATIO = 1e-9
+# Takes the 9 products of a map's columns to 5 numbers that are all 0 if its scale is even.
+_UNEVENNESS = np.eye(9)[:, [1, 2, 5, 4, 8]] - np.outer(np.eye(9)[0], (0, 0, 0, 1, 1))
 
 
 class Placement:
     """Takes a shape's own points into the space where distances are measured."""
 
     def __init__(self, linear: Linears, origin: Points) -> None:
-        products = linear.transpose(0, 2, 1) @ linear
-        squared = products[:, :1, :1]
-        errors = np.abs(products - squared * IDENTITY_3).reshape(-1, 9).max(axis=1)
-        self.even: Mask = errors + LEAST_SIZE**2 < NOISE * squared[:, 0, 0]
+        products = (linear.transpose(0, 2, 1).copy() @ linear).reshape(-1, 9)  # With the copy it is much faster.
+        squared, errors = products[:, 0], products @ _UNEVENNESS
+        self.even: Mask = np.einsum("ni,ni->n", errors, errors) < (NOISE * squared) ** 2 - LEAST_SIZE**4
         self.all_even = bool(self.even.all())
         self.linear = linear if self.all_even else _thickened(linear)
         self.origin = origin
-        self.even_scale: Floats = np.sqrt(squared[:, 0, 0])  # Means nothing on uneven rows.
+        self.even_scale: Floats = np.sqrt(squared)  # Means nothing on uneven rows.
 
     @cached_property
     def inverse(self) -> Linears:

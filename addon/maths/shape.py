@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import IDENTITY_3, Floats, Linears, Points, dot, norm, turn
-from .placement import Placement
+from .arrays import IDENTITY_3, Floats, Linears, Mask, Points, dot, norm, turn
+from .placement import LEAST_RATIO, NOISE, Placement
 from .walls import Wall, straight_wall
 
 # Seen along a ray, depth counts this much against distance across it: enough to break ties, and no more.
@@ -88,6 +88,10 @@ class Volume(Shape):
     @abstractmethod
     def half_size(self) -> Points:
         """Return half the size of the bounding box, which is centered in the volume's own frame."""
+
+    def contains(self, points: Points) -> Mask:
+        """Tell which points are inside."""
+        return norm(self.clamp(points) - points) <= NOISE * norm(points) + LEAST_RATIO
 
     def nearest(self, points: Points) -> Points:
         return self.contact(points).place

@@ -50,7 +50,7 @@ def _softened(room: Floats, band: Floats, strength: Floats) -> tuple[Mask, Float
 
 
 def _inside_margin(strength: Floats) -> Floats:
-    return np.clip(np.asarray(strength, dtype=float), _STRENGTH_MARGIN**2, 1 - _STRENGTH_MARGIN)
+    return np.asarray(strength, dtype=float).clip(_STRENGTH_MARGIN**2, 1 - _STRENGTH_MARGIN)
 
 
 def _slope(left: Floats, strength: Floats, power: int) -> Floats:
@@ -86,7 +86,7 @@ def _left(depth: Floats, strength: Floats, power: int) -> Floats:
         return np.maximum(1 + np.expm1(-give * depth) / give, 0)
     if power == 2:
         rate = np.sqrt(strength * give)
-        tangent = np.tan(np.minimum(rate * depth, np.pi / 2)) / rate
+        tangent: Floats = np.tan(np.minimum(rate * depth, np.pi / 2)) / rate
         return np.maximum((1 - strength * tangent) / (1 + give * tangent), 0)
     # The cubic has no closed inverse. Newton's method starts from the answer for no strength.
     left: Floats = 1 / np.sqrt(1 + 2 * depth)

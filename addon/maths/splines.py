@@ -32,7 +32,8 @@ def nurbs_polyline(controls: Floats, order: int, cyclic: bool, endpoint: bool, b
         low, high = knots[indices[:, level:]], knots[indices[:, level:] + order - level]
         share = ((times[:, None] - low) / (high - low))[:, :, None]
         points = points[:, :-1] * (1 - share) + points[:, 1:] * share
-    return points[:, 0, :3] / np.maximum(points[:, 0, 3:], TINY)
+    polyline: Points = points[:, 0, :3] / np.maximum(points[:, 0, 3:], TINY)
+    return polyline
 
 
 def _knots(count: int, order: int, cyclic: bool, endpoint: bool, bezier: bool) -> Floats:
@@ -40,8 +41,8 @@ def _knots(count: int, order: int, cyclic: bool, endpoint: bool, bezier: bool) -
     repeats = order - 1 if bezier else 1
     clamped = [0] + [1] * (order - 1) if cyclic else [0] * order
     opening = clamped if endpoint else [0] * min(2, repeats)
-    knots = np.concatenate([opening, opening[-1] + 1 + np.arange(count + 2 * order) // repeats]).astype(float)
+    knots: Floats = np.concatenate([opening, opening[-1] + 1.0 + np.arange(count + 2 * order) // repeats])
     if cyclic:  # Each turn repeats the spacing of the first.
         turns, within = np.divmod(np.arange(count + 2 * order), count)
-        return knots[within] + turns * knots[count]
-    return np.minimum(knots, knots[count]) if endpoint else knots
+        knots = knots[within] + turns * knots[count]
+    return np.minimum(knots, knots[count]) if endpoint and not cyclic else knots

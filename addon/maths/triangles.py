@@ -85,7 +85,8 @@ def _edges(triangles: Indices) -> tuple[Indices, Indices]:
 
 
 def _edge_numbers(starts: Indices, ends: Indices) -> Indices:
-    return np.unique((np.minimum(starts, ends) << 32) + np.maximum(starts, ends), return_inverse=True)[1]
+    pairs: Indices = (np.minimum(starts, ends) << 32) + np.maximum(starts, ends)
+    return np.unique(pairs, return_inverse=True)[1]
 
 
 def _unpaired(starts: Indices, ends: Indices) -> Mask:
@@ -96,7 +97,7 @@ def _unpaired(starts: Indices, ends: Indices) -> Mask:
 
 def _welded(vertices: Points, candidates: Indices) -> Indices:
     """Return for each vertex the one that stands for it, when coincident candidates are joined."""
-    cells = (vertices[candidates] - vertices.min(axis=0)) / max(2 * _WELD_DISTANCE * np.ptp(vertices), TINY)
+    cells = (vertices[candidates] - vertices.min(axis=0)) / max(2 * _WELD_DISTANCE * float(np.ptp(vertices)), TINY)
     twins = []
     for shift in (0.1, 0.35, 0.6, 0.85):  # A pair that one grid parts shares a cell of another.
         _, first, cell = np.unique(np.floor(cells + shift), axis=0, return_index=True, return_inverse=True)

@@ -167,7 +167,7 @@ class Cylinder(ConvexVolume):
         if not past_cap.any():
             return in_tube
         center = placement.origin + placement.linear[:, :, 2] * np.copysign(half, height)[:, None]
-        level = turn(depth_scaling(placement.normals[:, 2], 0), points - center)
+        level = turn(self._cap.axes.transpose(0, 2, 1), turn(self._cap.axes, points - center))
         return np.where(past_cap[:, None], center + self._cap.clamp(level), in_tube)
 
     def faces(self, points: Points) -> list[Face]:
