@@ -76,7 +76,8 @@ def _cubic_tail(start: Floats, knee: Floats) -> Floats:
     # Far above the knee those two cancel, and the series is exact.
     far = np.maximum(start, knee)
     series = (1 / 2 - (knee / far) ** 3 / 5) / far**2
-    return np.where(start > 1e3 * knee, series, (angle - logarithm) / knee**2)
+    tail: Floats = np.where(start > 1e3 * knee, series, (angle - logarithm) / knee**2)
+    return tail
 
 
 def _left(depth: Floats, strength: Floats, power: int) -> Floats:
@@ -86,7 +87,7 @@ def _left(depth: Floats, strength: Floats, power: int) -> Floats:
         return np.maximum(1 + np.expm1(-give * depth) / give, 0)
     if power == 2:
         rate = np.sqrt(strength * give)
-        tangent: Floats = np.tan(np.minimum(rate * depth, np.pi / 2)) / rate
+        tangent = np.tan(np.minimum(rate * depth, np.pi / 2)) / rate
         return np.maximum((1 - strength * tangent) / (1 + give * tangent), 0)
     # The cubic has no closed inverse. Newton's method starts from the answer for no strength.
     left: Floats = 1 / np.sqrt(1 + 2 * depth)
