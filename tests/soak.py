@@ -14,7 +14,6 @@ import numpy as np
 import tether
 from tether.addon.engine.solver import Solver
 
-sys.path.append(str(Path(__file__).parent))
 from scenes import armature, assert_near, cube, empty, shown, skin
 
 MOST_OBJECTS = 24

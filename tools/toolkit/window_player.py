@@ -10,7 +10,7 @@ from pathlib import Path
 
 import bpy
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path[:0] = [str(Path(__file__).parents[2] / folder) for folder in ("tools", "tests")]
 
 from toolkit.checkout import import_checkout
 from toolkit.window import Window, tell
@@ -49,7 +49,7 @@ def play_requests() -> Iterator[float]:
 
 def print_scenario_variables(error: Exception, file: str) -> None:
     for frame, _ in traceback.walk_tb(error.__traceback__):
-        if frame.f_code.co_filename == file:
+        if frame.f_code.co_filename == file and frame.f_code.co_name != "<module>":
             for name, value in frame.f_locals.items():
                 print(f"  {name} = {value!r}", file=sys.stderr)
 

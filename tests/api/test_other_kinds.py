@@ -1,0 +1,82 @@
+"""Kinds from other add-ons, starting with the very example in the docs."""
+
+import re
+
+import bpy
+import numpy as np
+import pytest
+import tether
+from scenes import armature, assert_near, at_frame, codes, empty, key, position, save_and_reload, shown, upright
+from toolkit import ROOT
+
+
+@pytest.fixture
+def example(scene):
+    namespace = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.DOTALL)[1], namespace)
+    yield namespace["StayAbove"]
+    tether.unregister_kind(namespace["StayAbove"])
+
+
+def test_the_example_has_keyable_settings_and_influence(example):
+    bone = armature({"Bone": upright(0, 0, 0)}).pose.bones["Bone"]
+    constraint = tether.add(bone, example.kind, height=1, influence=0.5)
+    assert_near(position(bone), (0, 0, 0.5))
+    key(constraint.studio_stay_above, "height", {1: 2, 2: 4})
+    assert_near([at_frame(frame, bone)[0, 2, 3] for frame in (2, 1)], (2, 1))
+
+
+def test_the_example_gets_soft_limits_and_dragging(example):
+    owner = empty("Owner", (0, 0, 1))
+    constraint = tether.add(owner, example.kind, height=1, limit_behaviour="ELASTIC", limit_distance=0.2)
+    assert_near(position(owner), (0, 0, 1.1))
+    assert tether.distance_to_limit(owner, constraint) == pytest.approx(0.1, abs=1e-6)
+    constraint.limit_behaviour = "HARD_STOP"
+    drag = tether.Drag(owner, (0, -5, 1), (0, 1, 0))
+    drag.move((2, -5, -3), (0, 1, 0))
+    drag.confirm()
+    assert_near(owner.location, (2, 0, 1))
+
+
+def test_an_unregistered_kind_is_kept_skipped_and_reported(example, tmp_path):
+    tether.add(empty("Owner"), example.kind, height=3)
+    tether.unregister_kind(example)
+    save_and_reload(tmp_path / "without.blend")
+    owner = bpy.data.objects["Owner"]
+    assert codes(owner) == ["UNKNOWN_KIND"]
+    assert_near(position(owner), (0, 0, 0))
+    tether.register_kind(example)
+    assert_near(position(owner), (0, 0, 3))
+
+
+def test_a_rotation_kind_with_a_reference_and_a_built_in_settings_name(scene):
+    class TiltWith(tether.RotationConstraint):
+        kind = label = "TILT_WITH"
+        settings = {"skew": tether.Number("Gain", "", 0.1), "other": tether.Reference("Other", "", "other_bone")}
+
+        def constrain(self, angles, step):
+            return np.minimum(angles, step.skew[:, None] * step.frames["other"][:, :3, 3])
+
+    owner, rig = empty("Owner", rotation_euler=(1, 0, 0)), armature({"Bone": upright(5, 0, 0)})
+    tether.register_kind(TiltWith)
+    try:
+        constraint = tether.add(owner, "TILT_WITH", other=rig.pose.bones["Bone"])
+        rig.data.bones["Bone"].name = "Renamed"
+        assert_near(shown(owner)[2, 1], np.sin(0.5))
+        assert (constraint.tilt_with.other_bone, constraint.skew) == ("Renamed", 0)
+    finally:
+        tether.unregister_kind(TiltWith)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "named"),
+    [
+        ({"kind": "lower case"}, "capitals"),
+        ({"kind": "ORBIT"}, "already registered"),
+        ({"kind": "INFLUENCE"}, "built-in setting"),
+        ({"settings": {"height": 3.0}}, "'height'"),
+    ],
+)
+def test_a_bad_kind_is_refused(example, attributes, named):
+    with pytest.raises(ValueError, match=named):
+        tether.register_kind(type("Bad", (example,), {"kind": "BAD", **attributes}))

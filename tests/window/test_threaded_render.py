@@ -1,0 +1,31 @@
+"""A render on its own thread, while the viewport has a depsgraph of its own."""
+
+import tempfile
+from pathlib import Path
+
+import bpy
+import numpy as np
+from render_scenes import build_shot, pixels
+
+
+def test_a_threaded_animation_render_equals_the_control(window):
+    pictures = []
+    with tempfile.TemporaryDirectory() as folder:
+        for is_tethered in (True, False):
+            for each in list(bpy.data.objects):
+                bpy.data.objects.remove(each)
+            scene = build_shot(is_tethered)
+            scene.render.filepath = str(Path(folder, str(is_tethered)))
+            scene.render.use_persistent_data = True
+            yield
+            preferences = bpy.context.preferences.view
+            display, preferences.render_display_type = preferences.render_display_type, "NONE"
+            with window.context():
+                assert bpy.ops.render.render("INVOKE_DEFAULT", animation=True) == {"RUNNING_MODAL"}
+            preferences.render_display_type = display
+            yield
+            while bpy.app.is_job_running("RENDER"):
+                yield
+            pictures.append(pixels(scene.render.filepath))
+    assert np.abs(pictures[0] - pictures[1]).max() < 0.02
+    assert np.abs(pictures[0][0] - pictures[0][2]).max() > 0.1

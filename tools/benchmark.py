@@ -1,0 +1,166 @@
+"""Time playback with Tether and with its peers, side by side: python3 tools/run.py tools/benchmark.py [ROW ...]
+
+Each row builds its scenes in one file and steps them in turn, frame by frame, so that a busy machine slows
+both alike. No frame is visited twice. Rows whose scenes should show the same poses check that they do.
+"""
+
+import gc
+import sys
+import tracemalloc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+import bpy
+import numpy as np
+import tether
+
+from toolkit import benchmark_scenes as scenes
+
+FRAMES = range(1, 121)
+WARM_UP = 10
+Action = Callable[[int], object]
+
+
+@contextmanager
+def handlers_off() -> Iterator[None]:
+    """Take Tether's handlers out, so that a peer pays nothing for them."""
+    lists = bpy.app.handlers.frame_change_post, bpy.app.handlers.depsgraph_update_post
+    kept = [list(each) for each in lists]
+    for each in lists:
+        each.clear()
+    try:
+        yield
+    finally:
+        for each, handlers in zip(lists, kept, strict=True):
+            each.extend(handlers)
+
+
+def in_new_scene(build: Callable[[], list[Any]]) -> tuple[Any, list[Any]]:
+    scene = bpy.data.scenes.new("Benchmark")
+    bpy.context.window.scene = scene
+    owners = build()
+    bpy.context.view_layer.update()
+    return scene, owners
+
+
+def interleave(ours: Action, peer: Action, *, peer_is_native: bool = True) -> tuple[float, float]:
+    """Return the median milliseconds of two actions, which take turns to go first."""
+    times: dict[Action, list[float]] = {ours: [], peer: []}
+    for frame in FRAMES:
+        for action in (ours, peer)[:: 1 if frame % 2 else -1]:
+            with handlers_off() if action is peer and peer_is_native else nullcontext():
+                start = perf_counter()
+                action(frame)
+                times[action].append(perf_counter() - start)
+    return 1e3 * median(times[ours][WARM_UP:]), 1e3 * median(times[peer][WARM_UP:])
+
+
+def poses(scene: Any, owners: list[Any]) -> np.ndarray:
+    evaluated = [owner.evaluated_get(scene.view_layers[0].depsgraph) for owner in owners]
+    return np.array([m for o in evaluated for m in ([b.matrix for b in o.pose.bones] if o.pose else [o.matrix_world])])
+
+
+def playback(build: Callable[..., list[Any]], *arguments: Any, **options: Any) -> tuple[float, float]:
+    ours, peer = (in_new_scene(partial(build, side, *arguments, **options)) for side in (True, False))
+    times = interleave(ours[0].frame_set, peer[0].frame_set)
+    np.testing.assert_allclose(poses(*ours), poses(*peer), atol=2e-3)
+    return times
+
+
+def no_data() -> tuple[float, float]:
+    scene, _ = in_new_scene(partial(scenes.idle_owners, False, 5000))
+    return interleave(scene.frame_set, lambda frame: scene.frame_set(frame + len(FRAMES)))
+
+
+def drag_step() -> tuple[float, float]:
+    peer_scene, (moved, *_) = in_new_scene(partial(scenes.leashes, False, 1000, moving=False))
+    scene, (dragged, *_) = in_new_scene(partial(scenes.leashes, True, 1000, moving=False))
+    drag = tether.Drag(dragged, (0, 1, 10), (0, 0, -1))
+
+    def ours(step: int) -> None:
+        drag.move((step / 50, 3, 10), (0, 0, -1))
+        scene.view_layers[0].update()
+
+    def peer(step: int) -> None:
+        moved.location = (step / 50, 3, 0)
+        peer_scene.view_layers[0].update()
+
+    return interleave(ours, peer)
+
+
+def per_owner(build: Callable[[int], list[Any]], many: int, few: int) -> tuple[float, float]:
+    """Milliseconds per thousand owners."""
+    (large, _), (small, _) = (in_new_scene(partial(build, count)) for count in (many, few))
+    times = interleave(large.frame_set, small.frame_set, peer_is_native=False)
+    return 1e3 * times[0] / many, 1e3 * times[1] / few
+
+
+def traced_kilobytes() -> float:
+    gc.collect()
+    return tracemalloc.get_traced_memory()[0] / 1e3
+
+
+def memory_per_owner(build: Callable[[int], list[Any]], many: int, few: int) -> tuple[float, float]:
+    """Kilobytes that Python and numpy hold for each owner while it plays."""
+    sizes = []
+    for count in (many, few):
+        bpy.ops.wm.read_homefile(use_empty=True)
+        build(count)
+        tracemalloc.start()
+        bpy.context.scene.frame_set(2)
+        sizes.append(traced_kilobytes() / count)
+        tracemalloc.stop()
+    return sizes[0], sizes[1]
+
+
+def memory_over_time() -> tuple[float, float]:
+    """Kilobytes held after 10,000 frames, and after 100."""
+    scenes.leashes(True, 20)
+    tracemalloc.start()
+    sizes = []
+    for frames in (100, 9_900):
+        for frame in range(frames):
+            bpy.context.scene.frame_set(frame % scenes.LAST_FRAME, subframe=frame / 10_000)
+        sizes.append(traced_kilobytes())
+    tracemalloc.stop()
+    return sizes[1], sizes[0]
+
+
+tethered = partial(scenes.leashes, True)
+ROWS: dict[str, tuple[str, Callable[[], tuple[float, float]]]] = {
+    "leash-100": ("ms; Limit Distance", partial(playback, scenes.leashes, 100)),
+    "leash-1000": ("ms; Limit Distance", partial(playback, scenes.leashes, 1000)),
+    "bones-100": ("ms; Stretch To", partial(playback, scenes.stretchy_bones, 100)),
+    "bones-1000": ("ms; Stretch To", partial(playback, scenes.stretchy_bones, 1000)),
+    "segments-100": ("ms; drivers", partial(playback, scenes.limb_segments, 100)),
+    "mesh-still": ("ms; Shrinkwrap", partial(playback, scenes.riders, 100, deforming=False)),
+    "mesh-deforming": ("ms; Shrinkwrap", partial(playback, scenes.riders, 100, deforming=True)),
+    "rigify": ("ms; no constraints", partial(playback, scenes.human)),
+    "idle-1000": ("ms; no constraints", partial(playback, scenes.idle_owners, 1000)),
+    "no-data-5000": ("ms; handlers off", no_data),
+    "drag": ("ms; Limit Distance", drag_step),
+    "scale-time": ("ms per 1,000 of 10,000 owners; of 1,000", partial(per_owner, tethered, 10_000, 1000)),
+    "scale-memory": ("kB for each of 10,000 owners; of 1,000", partial(memory_per_owner, tethered, 10_000, 1000)),
+    "chain-time": ("ms per 1,000 links in a chain of 100; of 10", partial(per_owner, scenes.chain, 100, 10)),
+    "chain-memory": ("kB for each of 100 links; of 10", partial(memory_per_owner, scenes.chain, 100, 10)),
+    "memory-over-time": ("kB after 10,000 frames; after 100", memory_over_time),
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := [name for name in names if name not in ROWS]:
+        sys.exit(f"Unknown row {unknown[0]!r}; the rows are {', '.join(ROWS)}")
+    print(f"Blender {bpy.app.version_string}\n{'row':18}{'Tether':>10}{'peer':>10}{'ratio':>8}  unit; peer")
+    for name in names or ROWS:
+        bpy.ops.wm.read_homefile(use_empty=True)
+        label, measure = ROWS[name]
+        ours, peer = measure()
+        print(f"{name:18}{ours:10.3f}{peer:10.3f}{ours / peer:8.2f}  {label}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
