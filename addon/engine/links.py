@@ -44,8 +44,11 @@ def follows_channels(frame: Frame) -> bool:
     return is_free and len(owner.constraints) == len(carriers_of(owner))
 
 
-def read_local_frame(frame: Frame, evaluated: Any) -> Floats:
-    """Ask Blender for the frame of an owner's channels, which suits every kind of parenting."""
+def read_local_frame(frame: Frame, evaluated: Any, parent_pose: Floats | None = None) -> Floats:
+    """Ask Blender for the frame of an owner's channels, which suits every kind of parenting.
+
+    For a bone, the world matrix `parent_pose` stands in for its parent bone's.
+    """
     if not frame.bone:
         # `matrix_local` is relative to the parent, be that vertices or a path.
         local = np.array(evaluated.matrix_local)
@@ -54,6 +57,8 @@ def read_local_frame(frame: Frame, evaluated: Any) -> Floats:
     pose_bone = frame.within(evaluated)
     bone, parent = pose_bone.bone, pose_bone.parent
     above = {"parent_matrix": parent.matrix, "parent_matrix_local": parent.bone.matrix_local} if parent else {}
+    if parent and parent_pose is not None:
+        above["parent_matrix"] = evaluated.matrix_world.inverted_safe() @ Matrix(parent_pose.tolist())
     return np.array(evaluated.matrix_world @ bone.convert_local_to_pose(Matrix(), bone.matrix_local, **above))
 
 

@@ -118,7 +118,12 @@ class Nodes:
             self.local[node] = read_local_frame(frame, frame.object.evaluated_get(self._depsgraph))
         if len(under := group.under_pieces):
             offsets = self._offset[under] @ self._matrices.take(self._inverse_row[under])
-            self.at_rest[under] = self.rest_frames(self.parent[under]) @ self._parent_rest[under] @ offsets
+            parents = self.rest_frames(self.parent[under]) @ self._parent_rest[under]
+            self.at_rest[under] = parents @ offsets
+            for node in group.irregular:
+                if self.is_under_piece[node]:
+                    frame, parent = self.frames[node], parents[under == node][0]
+                    self.at_rest[node] = read_local_frame(frame, frame.object.evaluated_get(self._depsgraph), parent)
         if group.is_computed:
             channels = self._matrices.take(self._pose_row[nodes])
             self.input[nodes] = self.world[nodes] = self._checked(
