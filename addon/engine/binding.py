@@ -13,6 +13,7 @@ from ..data.stacks import Frame, find_stack, frame_of
 from ..kinds.two_points import TwoPoints
 from ..maths.arrays import IDENTITY_4, Floats, invert
 from . import bone_names, upkeep
+from .cameras import scene_camera
 from .inspection import inspect, solved
 from .links import follows_channels, link_of, read_local_frame, read_pose
 from .solver import Solver
@@ -72,7 +73,7 @@ def _references(constraint: Any) -> dict[str, Frame]:
 
 def _camera(constraint: Any) -> Any:
     context: Any = bpy.context
-    camera = constraint.camera or context.scene.camera
+    camera = constraint.camera or scene_camera(context.scene)
     return camera if camera and camera.type == "CAMERA" else None
 
 

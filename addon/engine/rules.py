@@ -11,6 +11,7 @@ from ..data.stacks import Frame, has_shared_geometry, is_newer, stacks_in
 from ..kinds import common
 from ..kinds.kind import Kind
 from ..kinds.settings import Menu, Reference, Setting
+from .cameras import scene_camera
 from .upkeep import is_lost, placed_objects
 
 MAX_NESTING = 16
@@ -188,7 +189,7 @@ class StackReader:
         group = entry.group(constraint, key)
         target = getattr(group, key)
         if setting.object_types == ("CAMERA",):
-            target = target or self.assume(self.depsgraph.scene, lambda scene: scene.camera)
+            target = target or self.assume(self.depsgraph.scene, scene_camera)
         rule.frames[key] = frame = self._frame(setting, target, getattr(group, setting.bone) if setting.bone else "")
         if setting.object_types == ("CAMERA",):
             orthographic = self.assume(frame.object.data, lambda camera: camera.type == "ORTHO")

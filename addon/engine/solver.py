@@ -8,6 +8,7 @@ import numpy as np
 
 from ..data import edits
 from ..data.stacks import holders
+from ..maths.arrays import Mask
 from . import upkeep
 from .corrections import CarrierEditedError
 from .plan import Phase, Plan
@@ -27,6 +28,7 @@ class Solver:
         self.is_running = False
         self._depsgraph = depsgraph
         self._scene = depsgraph.scene_eval
+        self._is_viewport = depsgraph.mode == "VIEWPORT"
         self._edit_count = -1
         self._updated: set[Any] = set()  # The watched IDs that Blender has evaluated in this update.
         self._unread: set[Any] = set()
@@ -61,6 +63,15 @@ class Solver:
             self._hand_back()
             self.is_running = False
 
+    def anticipate(self, scene: Any) -> None:
+        """Before a frame change: write what this frame needed last time, which may save Blender a second pass."""
+        if self.plan and not self.is_running and self.is_alive() and self._scene.original == scene:
+            try:
+                self._untagged |= self.plan.rehearsal.recite(scene)
+                self._tag_anchors()
+            except (CarrierEditedError, ReferenceError):
+                self._edit_count, self._untagged = -1, set()
+
     def note_pass(self) -> None:
         """Record the updates of a pass that we started, before Blender clears them."""
         for update in self._depsgraph.updates:
@@ -80,6 +91,8 @@ class Solver:
         self._updated, self._unread = set(), set()
         self._is_outdated = self.is_plain or self._edit_count < edits.log.last_structure_edit
         self._note_updates()
+        if self.plan and self._scene in self.plan.watched:
+            self._updated.add(self._scene)  # A new frame may cut to another camera, and Blender lists no update.
         if self.plan and not self._is_outdated:
             if not self._updated and self._edit_count == edits.log.count and not after_edits:
                 return
@@ -101,7 +114,7 @@ class Solver:
         # Python is not told when relations are rebuilt, but nothing else that is common flags both of these.
         if depsgraph.id_type_updated("SCENE") and depsgraph.id_type_updated("COLLECTION"):
             self._is_outdated = True
-        if plan:
+        if plan and plan.watched:
             updated = plan.watched.intersection([update.id for update in depsgraph.updates])
             self._updated |= updated
             self._unread |= updated
@@ -109,13 +122,13 @@ class Solver:
                 self._stale_surfaces.update(update.id for update in depsgraph.updates if update.is_updated_geometry)
 
     def _make_plan(self) -> None:
-        surfaces, self.plan = self.plan.surfaces if self.plan else {}, None
+        earlier, self.plan = self.plan, None
         if holders(bpy.data.objects):
-            if self._depsgraph.mode == "VIEWPORT" and threading.current_thread() is threading.main_thread():
+            if self._is_viewport and threading.current_thread() is threading.main_thread():
                 self._first_pass()
                 upkeep.repair_file()
                 self._depsgraph.update()
-            self.plan = Plan(self._depsgraph, surfaces, always_read=self.is_plain)
+            self.plan = Plan(self._depsgraph, earlier, always_read=self.is_plain)
             self._updated, self._unread = set(self.plan.watched), set(self.plan.watched)
             self._stale_surfaces = set(self.plan.surfaces)
             self._mark_dragged(self.plan)
@@ -130,11 +143,13 @@ class Solver:
         self._write(plan)
         plan.nodes.changed[:] = False
         self._stale_surfaces.clear()
+        if self._is_viewport:
+            plan.rehearsal.remember(self._scene)
 
     def _solve_phase(self, plan: Plan, phase: Phase) -> None:
         nodes, unknown = plan.nodes, None
         if plan.needs_passes:
-            self._write(plan)
+            self._write(plan, plan.phase_numbers < phase.number)
             # Blender gives an owner's input only once it has evaluated the owner without its correction.
             stale = [
                 node
@@ -143,7 +158,7 @@ class Solver:
             ]
             if stale:
                 plan.corrections.want_none(unknown := np.array(stale, np.intp))
-                self._write(plan)
+                self._write(plan, np.isin(np.arange(len(nodes.frames)), unknown))
             self._settle()
             self._read(plan)
         nodes.show_as_read(phase.shown_by_blender)
@@ -165,8 +180,8 @@ class Solver:
             plan.columns.read(self._unread, plan.nodes.changed)
             self._unread = set()
 
-    def _write(self, plan: Plan) -> None:
-        anchors = plan.corrections.write()
+    def _write(self, plan: Plan, only: Mask | bool = True) -> None:
+        anchors = plan.corrections.write(only)
         self._untagged |= anchors
         self._has_written |= bool(anchors)
 
@@ -187,7 +202,7 @@ class Solver:
         self._edit_count = edits.log.count
 
     def _mark_dragged(self, plan: Plan) -> None:
-        held = dragged if self._depsgraph.mode == "VIEWPORT" else ()
+        held = dragged if self._is_viewport else ()
         for frame, (batch, row) in plan.places.items():
             if batch.is_dragged[row] != ((frame.object.session_uid, frame.bone) in held):
                 batch.is_dragged[row] ^= True

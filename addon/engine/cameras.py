@@ -1,0 +1,16 @@
+"""The camera that a scene looks through."""
+
+from typing import Any
+
+
+def scene_camera(scene: Any) -> Any:
+    """Return the camera at the scene's frame. `frame_set` heeds camera markers only after it has run the handlers."""
+    cuts = [marker for marker in scene.original.timeline_markers if marker.camera and not marker.camera.hide_render]
+    if not cuts:
+        return scene.camera
+    passed = [cut for cut in cuts if cut.frame <= scene.frame_current]
+    return (max(passed, key=_frame) if passed else min(cuts, key=_frame)).camera
+
+
+def _frame(marker: Any) -> int:
+    return int(marker.frame)
