@@ -47,7 +47,7 @@ class Relations:
     def __init__(self) -> None:
         self._drivers = cache(_drivers_by_path)
         self._pose_drivers = cache(self._find_pose_drivers)
-        self._chains = cache(_find_chains)
+        self._chains = cache(find_chains)
 
     def sources(self, vertex: Vertex) -> list[Vertex]:
         """Return what Blender evaluates before this, Tether's own references left out."""
@@ -158,7 +158,7 @@ def _property_sources(holder: Any, path: str) -> Iterator[Vertex]:
         yield Value(holder, re.sub(r"(\[\d+\]|\.[xyzw])$", "", path))
 
 
-def _find_chains(armature: Any) -> dict[str, list[tuple[str, list[Any]]]]:
+def find_chains(armature: Any) -> dict[str, list[tuple[str, list[Any]]]]:
     """By bone: the name of each IK constraint that moves it, with its chain from the constraint's bone up."""
     chains: dict[str, list[tuple[str, list[Any]]]] = {}
     for tip in armature.pose.bones:
