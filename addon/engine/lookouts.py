@@ -7,6 +7,7 @@ enters the depsgraph with whatever points to it, and nothing depends on it, so i
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import bpy
@@ -60,7 +61,8 @@ def release_lookout(holder: Any) -> None:
 def kept_evaluated(frames: Iterable[Frame]) -> Iterator[None]:
     """Make the present scene evaluate these frames for a while, though they be hidden or in another scene."""
     context: Any = bpy.context
-    skipped = [frame for frame in frames if not frame.object.visible_get()]
+    may_hide = cache(lambda holder: not holder.visible_get() or "hide_viewport" in animated_paths(holder))
+    skipped = [frame for frame in frames if may_hide(frame.object)]
     if not skipped:
         yield
         return
