@@ -25,6 +25,18 @@ def editable_frame(owner: Owner) -> Frame:
     return frame
 
 
+def frames_of(owners: Any) -> list[Frame]:
+    """Return the frames of one owner or of several."""
+    if isinstance(owners, Owner):
+        owners = [owners]
+    if isinstance(owners, str) or not isinstance(owners, Iterable):
+        raise ValueError(f"owners must be a list of objects and pose bones, not {owners!r}")
+    try:
+        return list(dict.fromkeys(Frame.of(owner) for owner in owners))
+    except ReferenceError:
+        raise ValueError("One of the owners has been deleted") from None
+
+
 def constraint_in(frame: Frame, constraint: Any) -> Any:
     """Return the constraint of an owner that a script means, by itself or by its name."""
     stack = find_stack(frame)
