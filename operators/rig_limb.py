@@ -58,7 +58,7 @@ class TETHER_OT_rig_limb(Operator):
     )
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls: Any, context: Any) -> bool:
         cls.poll_message_set("Select a limb's pieces in Object Mode, or its bones in Pose Mode")
         return context.mode in ("OBJECT", "POSE") and bool(selected_owners(context))
 
@@ -70,7 +70,7 @@ class TETHER_OT_rig_limb(Operator):
 
     def invoke(self, context: Any, event: Any) -> Any:
         if context.mode == "POSE" and any(each.bone.use_connect for each in context.selected_pose_bones):
-            message = "Connected bones cannot follow points. They keep their parents."
+            message = "A connected bone cannot follow a point. Parenting is kept."
             return context.window_manager.invoke_confirm(
                 self, event, title="Disconnect the limb's bones?", message=message, confirm_text="Disconnect and Rig"
             )

@@ -35,7 +35,8 @@ def _carried(piece: Frame, pieces: Collection[Frame], depsgraph: Any) -> Iterato
 
 
 def _vertices(shaped: Any, depsgraph: Any) -> Points:
-    evaluated, parts = shaped.evaluated_get(depsgraph), [np.empty((0, 3))]
+    evaluated = shaped.evaluated_get(depsgraph)
+    parts: list[Points] = [np.empty((0, 3))]
     if shaped.type in _MESH_LIKE:
         if mesh := evaluated.to_mesh():
             parts.append(_read(mesh.vertices, "co"))

@@ -1,7 +1,7 @@
 """Rig a limb in one step: make its points, as empties or control bones, and bind its pieces to them."""
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import Any
@@ -65,7 +65,7 @@ def _add_empties(layout: Layout, size: float, rollback: ExitStack) -> list[Frame
             point.matrix_parent_inverse = top.matrix_parent_inverse @ Matrix(invert(local[None])[0].tolist())
         point.location, point.show_in_front = joint, True
         point.empty_display_type = "SPHERE"
-        point.empty_display_size = size * norm(np.diff(layout.joints, axis=0)).mean()
+        point.empty_display_size = size * float(norm(np.diff(layout.joints, axis=0)).mean())
         points.append(Frame(point))
     return points
 
@@ -92,7 +92,7 @@ def _add_bones(layout: Layout, size: float, rollback: ExitStack, *, disconnect: 
         for name, head in zip(names, heads, strict=True):
             bone = bones.new(name)
             # Blender drops bones that have no length.
-            bone.head, bone.tail = head, Vector(head) + Vector((0, max(size * lengths.mean(), 1e-4), 0))
+            bone.head, bone.tail = head, Vector(head) + Vector((0, max(size * float(lengths.mean()), 1e-4), 0))
             bone.parent, bone.use_deform = bones.get(root.bone), False
             for collection in bones[layout.top.bone].collections:
                 collection.assign(bone)
@@ -102,7 +102,7 @@ def _add_bones(layout: Layout, size: float, rollback: ExitStack, *, disconnect: 
         _set_location(piece, Vector())
     widget = _widget(rollback)
     for name in names:
-        rig.pose.bones[name].custom_shape, rig.data.bones[name].color.palette = widget, "THEME04"
+        rig.pose.bones[name].custom_shape, rig.data.bones[name].color.palette = widget, "THEME09"
     return [Frame(rig, name) for name in names]
 
 
@@ -132,14 +132,15 @@ def _editing(rig: Any) -> Iterator[Any]:
 
 
 def _widget(rollback: ExitStack) -> Any:
-    if (widget := bpy.data.objects.get((_WIDGET, None))) is None:
-        widget = bpy.data.objects.new(_WIDGET, None)
+    objects: Any = bpy.data.objects
+    if (widget := objects.get((_WIDGET, None))) is None:
+        widget = objects.new(_WIDGET, None)
         widget.empty_display_type = "SPHERE"
-        rollback.callback(bpy.data.objects.remove, widget)
+        rollback.callback(objects.remove, widget)
     return widget
 
 
-def _names(layout: Layout, taken: Container[str]) -> Iterator[str]:
+def _names(layout: Layout, taken: Any) -> Iterator[str]:
     """Yield a free name for each point. Its side stays last, where Symmetrize and Paste Flipped look for it."""
     given = set()
     for piece, role in (*((piece, " Start") for piece in layout.pieces), (layout.pieces[-1], " End")):

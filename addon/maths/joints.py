@@ -47,7 +47,7 @@ def _box_along(vertices: Points, axes: Floats) -> Box:
 def spines_of(boxes: Sequence[Box]) -> list[Floats]:
     """Return for each piece the ways in which a limb could run through it, as (ways, 2, 3): in, then out."""
     centers = np.array([box.center for box in boxes])
-    spines = []
+    spines: list[Floats] = []
     for index, box in enumerate(boxes):
         spans = (box.axes * box.sizes[:, None])[box.sizes >= _STUBBY * box.sizes[0]]
         if len(boxes) > 1 and box.sizes[1] >= _ROUND * box.sizes[0]:
