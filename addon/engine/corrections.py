@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..data.stacks import Frame
-from ..maths.arrays import IDENTITY_4, Floats, Indices, Matrices
+from ..maths.arrays import IDENTITY_4, Floats, Indices, Mask, Matrices
 from . import carriers
 from .readings import differing_rows
 
@@ -47,9 +47,8 @@ class Corrections:
         self._holders: dict[Any, _Holder] = {}
         self._holder_of: dict[int, _Holder] = {}
         self._writers: dict[int, Callable[[Floats], None]] = {}
-        self._checked: set[_Holder] = set()
-        self._wanted = self._written.copy()
-        self._wanted_rows = list(self._wanted)
+        self.wanted = self._written.copy()
+        self._written_rows = list(self._written)
         for node, frame in enumerate(frames):
             if frame in owners:
                 evaluated = frame.object.evaluated_get(depsgraph)
@@ -60,42 +59,37 @@ class Corrections:
                 # An earlier plan may have left a correction.
                 carrier = frame.within(evaluated).constraints[-1]
                 if not carrier.mute:
-                    carrier.path_resolve("inverse_matrix", False).foreach_get(self._wanted[node])
-                self._written[node] = self._wanted[node] if _STAMP in evaluated.tether else _UNKNOWN
+                    carrier.path_resolve("inverse_matrix", False).foreach_get(self.wanted[node])
+                self._written[node] = self.wanted[node] if _STAMP in evaluated.tether else _UNKNOWN
         for holder in self._holders.values():
             holder.put_stamp()
         self.anchors = {holder.anchor for holder in self._holders.values()}
 
     def check(self, updated: Iterable[Any]) -> None:
         """After a pass of Blender's: find out which of these evaluated objects it copied afresh."""
-        self._checked = set()
         self._check([self._holders[evaluated] for evaluated in self._holders.keys() & updated])
 
     def want(self, nodes: Indices, corrections: Matrices) -> None:
         # Adding zero turns -0.0 into 0.0, which would count as a change.
-        self._wanted.reshape(-1, 4, 4)[nodes] = corrections.transpose(0, 2, 1) + 0.0
+        self.wanted.reshape(-1, 4, 4)[nodes] = corrections.transpose(0, 2, 1) + 0.0
 
     def want_none(self, nodes: Indices) -> None:
-        self._wanted[nodes] = _NEUTRAL
+        self.wanted[nodes] = _NEUTRAL
 
-    def write(self) -> set[Any]:
-        """Write what differs. Return the anchors to tag, so that Blender applies it."""
-        nodes = self._due()
-        holders = set(map(self._holder_of.__getitem__, nodes))
-        if self._check(holders - self._checked):
-            nodes = self._due()
-        writers, rows = self._writers, self._wanted_rows
-        for node in nodes:
+    def write(self, only: Mask | bool = True, values: Floats | None = None) -> set[Any]:
+        """Write what is wanted, or other values, where it differs. Return the anchors that then need a tag."""
+        values = self.wanted if values is None else values
+        due = np.flatnonzero(differing_rows(values, self._written) & only)
+        holders = set(map(self._holder_of.__getitem__, due.tolist()))
+        if self._check(holders):
+            due = np.flatnonzero(differing_rows(values, self._written) & only)
+        self._written[due] = values[due]
+        writers, rows = self._writers, self._written_rows
+        for node in due.tolist():
             (writers.get(node) or self._open(node))(rows[node])
-        if nodes:
-            self._written[:] = self._wanted
         return {holder.anchor for holder in holders}
 
-    def _due(self) -> list[int]:
-        return list(np.flatnonzero(differing_rows(self._wanted, self._written)).tolist())
-
     def _check(self, holders: Collection[_Holder]) -> bool:
-        self._checked.update(holders)
         wiped = [holder for holder in holders if holder.evaluated.tether.get(_STAMP) != holder.stamp]
         for holder in wiped:
             for node in holder.nodes:
@@ -103,8 +97,8 @@ class Corrections:
                 frame = self._frames[node]
                 if not (frame.exists() and carriers.is_sound(frame.owner)):
                     raise CarrierEditedError
-                if (self._written[node] != _NEUTRAL).any():
-                    self._written[node] = _UNKNOWN
+            nodes = np.array(holder.nodes)
+            self._written[nodes[(self._written[nodes] != _NEUTRAL).any(axis=1)]] = _UNKNOWN
             holder.put_stamp()
         return bool(wiped)
 

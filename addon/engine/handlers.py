@@ -29,6 +29,13 @@ def _solve(depsgraph: Any, handlers: list[Any]) -> None:
 
 
 @persistent
+def before_frame_change(scene: Any, _depsgraph: Any) -> None:
+    if threading.current_thread() is threading.main_thread():
+        for solver in list(solvers.values()):
+            solver.anticipate(scene)
+
+
+@persistent
 def after_frame_change(_scene: Any, depsgraph: Any) -> None:
     _solve(depsgraph, bpy.app.handlers.frame_change_post)
 
@@ -81,6 +88,7 @@ def solve_again() -> None:
 
 
 _HANDLERS = (
+    ("frame_change_pre", before_frame_change),
     ("frame_change_post", after_frame_change),
     ("depsgraph_update_post", after_update),
     *((event, forget_everything) for event in ("load_pre", "undo_pre", "undo_post", "redo_pre", "redo_post")),

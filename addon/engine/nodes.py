@@ -65,8 +65,8 @@ class Nodes:
             if link := links.get(frame):
                 self._hang(node, frame, link, piece_rests)
             if frame in reading_angles:
-                self.euler_row[node] = self._vectors.row(frame, "rotation_euler")
-                self.scale_row[node] = self._vectors.row(frame, "scale")
+                self._vectors.ask(frame, "rotation_euler", self.euler_row, node)
+                self._vectors.ask(frame, "scale", self.scale_row, node)
         self.watched = {*self._matrices.allocate(), *self._vectors.allocate()}
         self.vectors = self._vectors.values
 
@@ -136,12 +136,12 @@ class Nodes:
 
     def _ask_for_pose(self, node: int, frame: Frame, is_computed: bool) -> None:
         if is_computed:
-            self._pose_row[node] = self._matrices.row(frame, "matrix_basis")
+            self._matrices.ask(frame, "matrix_basis", self._pose_row, node)
         elif frame.bone:
-            self._pose_row[node] = self._matrices.row(frame, "matrix")
-            self._base_row[node] = self._matrices.row(Frame(frame.object), "matrix_world")
+            self._matrices.ask(frame, "matrix", self._pose_row, node)
+            self._matrices.ask(Frame(frame.object), "matrix_world", self._base_row, node)
         else:
-            self._pose_row[node] = self._matrices.row(frame, "matrix_world")
+            self._matrices.ask(frame, "matrix_world", self._pose_row, node)
 
     def _hang(self, node: int, frame: Frame, link: Link, piece_rests: Mapping[Frame, Any]) -> None:
         if link.parent is None:
@@ -150,7 +150,7 @@ class Nodes:
         if link.offset is not None:
             self._offset[node] = link.offset
         if not frame.bone:
-            self._inverse_row[node] = self._matrices.row(frame, "matrix_parent_inverse")
+            self._matrices.ask(frame, "matrix_parent_inverse", self._inverse_row, node)
         if link.parent in piece_rests:
             self.is_under_piece[node] = True
             self._parent_rest[node] = np.reshape(piece_rests[link.parent], (4, 4))

@@ -12,6 +12,7 @@ from . import carriers
 from .relations import Relations, Shape, Vertex
 from .rules import Cell, Problem, Rule, StackReader
 from .schedule import Schedule
+from .ties import Tie, Ties
 
 NEWER_FORMAT = Problem("NEWER_FORMAT", "", "This stack was saved by a newer Tether, and is skipped. Update the add-on.")
 
@@ -25,9 +26,10 @@ class Owners:
     piece_rests: dict[Frame, Any] = field(default_factory=dict)  # Each bound piece's input at bind.
 
 
-def find_owners(reader: StackReader, *, always_read: bool) -> tuple[Owners, Schedule]:
+def find_owners(reader: StackReader, ties_seen: set[Tie], *, always_read: bool) -> tuple[Owners, Schedule]:
     """Read every stack that the reader's depsgraph evaluates. What cannot be solved is reported to the reader."""
-    owners, relations = Owners(), Relations()
+    owners, ties = Owners(), Ties(reader, ties_seen)
+    relations = Relations(ties)
     for holder in holders(bpy.data.objects):
         if reader.evaluated(holder).is_evaluated and not is_newer(holder):
             # Blender ignores carriers in Rest Position, and does not pose in Edit Mode.
@@ -36,13 +38,18 @@ def find_owners(reader: StackReader, *, always_read: bool) -> tuple[Owners, Sche
                 if (is_posed or not frame.bone) and frame.exists() and stack.constraints:
                     _add_owner(owners, frame, stack, reader, relations)
     schedule = Schedule(owners.stacks, relations, always_read=always_read)
-    while looping := schedule.looping_rules():
+    if looping := schedule.looping_rules():
+        ties.judge_strictly()
+        schedule = Schedule(owners.stacks, relations, always_read=always_read)
+        looping = schedule.looping_rules()
+    while looping:
         # A constraint that is switched off closes no loop, so two can take turns.
         resting = [(owner, rule, need) for owner, rule, need in looping if not _is_on(rule, reader)]
         for owner, rule, need in resting or looping:
             owners.stacks[owner] = [other for other in owners.stacks[owner] if other is not rule]
             if not resting:
                 reader.report(owner, Problem("DEPENDENCY_LOOP", rule.name, _loop_message(need)), [])
+        looping = schedule.looping_rules()
     return owners, schedule
 
 

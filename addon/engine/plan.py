@@ -17,7 +17,9 @@ from .corrections import Corrections
 from .links import Link, inherits_fully
 from .nodes import Hanging, Nodes
 from .owners import Owners, find_owners
+from .rehearsal import Rehearsal
 from .rules import Condition, StackReader
+from .ties import Tie
 from .schedule import Schedule, Turn
 from .surfaces import Surface
 
@@ -34,6 +36,7 @@ class Wave:
 class Phase:
     """What is solved between two of Blender's passes."""
 
+    number: int
     shown_by_blender: Indices
     # Owners whose input only Blender can give: their node, their evaluated object, and whether others move them.
     read_owners: list[tuple[int, Any, bool]]
@@ -43,9 +46,11 @@ class Phase:
 class Plan:
     """Holds evaluated and original IDs, which Blender invalidates safely, and nothing nested in an original."""
 
-    def __init__(self, depsgraph: Any, known_surfaces: dict[Any, Surface], *, always_read: bool) -> None:
+    def __init__(self, depsgraph: Any, earlier: "Plan | None", *, always_read: bool) -> None:
+        known_surfaces = earlier.surfaces if earlier else {}
+        self.ties_seen: set[Tie] = earlier.ties_seen if earlier else set()
         reader = StackReader(depsgraph)
-        owners, schedule = find_owners(reader, always_read=always_read)
+        owners, schedule = find_owners(reader, self.ties_seen, always_read=always_read)
         turns, links = _needed_frames(owners, schedule)
         rules = {owner: [each for rule in stack for each in rule.walk()] for owner, stack in owners.stacks.items()}
         reading_angles = {owner for owner, each in rules.items() if any(rule.kind.reads_angles for rule in each)}
@@ -63,7 +68,10 @@ class Plan:
         by_phase: dict[int, dict[Frame, Turn]] = defaultdict(dict)
         for frame in self.nodes.frames[1:]:
             by_phase[turns[frame].phase][frame] = turns[frame]
-        self.phases = [self._phase(by_phase[number], owners, reader, surfaces) for number in sorted(by_phase)]
+        self.phases = [self._phase(number, by_phase[number], owners, reader, surfaces) for number in sorted(by_phase)]
+        self.phase_numbers = np.array([turns[frame].phase if frame in turns else 0 for frame in self.nodes.frames])
+        computed = [frame in owners.stacks and turns[frame].is_computed for frame in self.nodes.frames]
+        self.rehearsal = Rehearsal(self.corrections, np.array(computed))
         self.needs_passes = any(by_phase.keys()) or any(phase.read_owners for phase in self.phases)
         for owner in reading_angles:
             mode = reader.assume(owner.object, partial(_rotation_mode, owner))
@@ -89,7 +97,9 @@ class Plan:
         except (KeyError, ValueError):  # What it read was renamed or removed.
             return False
 
-    def _phase(self, turns: dict[Frame, Turn], owners: Owners, reader: StackReader, surfaces: Any) -> Phase:
+    def _phase(
+        self, number: int, turns: dict[Frame, Turn], owners: Owners, reader: StackReader, surfaces: Any
+    ) -> Phase:
         index = self.nodes.index
         by_wave: dict[int, list[Frame]] = defaultdict(list)
         for frame, turn in turns.items():
@@ -109,7 +119,7 @@ class Plan:
             for frame, turn in turns.items()
             if frame in owners.stacks and not turn.is_computed
         ]
-        return Phase(shown_by_blender, read_owners, waves)
+        return Phase(number, shown_by_blender, read_owners, waves)
 
     def _batches(self, frames: list[Frame], owners: Owners, reader: StackReader, surfaces: Any) -> list[Batch]:
         alike: dict[tuple[Any, ...], list[Frame]] = defaultdict(list)

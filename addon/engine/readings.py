@@ -1,50 +1,53 @@
 """Copy evaluated matrices and channels into arrays, and notice which of them changed."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from ..data.stacks import Frame
-from ..maths.arrays import IDENTITY_4, Floats, Mask
+from ..maths.arrays import IDENTITY_4, Floats, Indices, Mask
+
+BULK_SPEED_UP = 12  # About how many bones `foreach_get` reads in the time that one takes by its path.
 
 
 class Readings:
-    """Rows of one width, each a property of an object or bone. Ask for all rows, `allocate`, then `read`."""
+    """Rows of one width, each a property of an object or bone. First `ask`, then `allocate`, then `read`."""
 
     def __init__(self, depsgraph: Any, blank: Floats) -> None:
         self._depsgraph = depsgraph
         self._blank = blank  # Row 0, for whatever has nothing to read.
-        self._count = 1
-        self._blocks: dict[tuple[Any, str, bool], slice] = {}
-        self._bone_indices: dict[Any, dict[str, int]] = {}
+        # By evaluated object and property: the bones to read it from, or "" for the object, with their offsets.
+        self._blocks: dict[tuple[Any, str, bool], dict[str, int]] = {}
+        self._requests: list[tuple[Indices, int, tuple[Any, str, bool], int]] = []
         self._readers: dict[Any, list[tuple[Callable[[Floats], None], Floats]]] = {}
 
-    def row(self, frame: Frame, name: str) -> int:
-        """Return the row for a property. All of an armature's bones are read in one call."""
-        evaluated = frame.object.evaluated_get(self._depsgraph)
-        if frame.bone and evaluated not in self._bone_indices:
-            self._bone_indices[evaluated] = {bone: index for index, bone in enumerate(evaluated.pose.bones.keys())}
-        key = evaluated, name, bool(frame.bone)
-        if key not in self._blocks:
-            size = len(self._bone_indices[evaluated]) if frame.bone else 1
-            self._blocks[key] = slice(self._count, self._count + size)
-            self._count += size
-        return int(self._blocks[key].start + (self._bone_indices[evaluated][frame.bone] if frame.bone else 0))
+    def ask(self, frame: Frame, name: str, rows: Indices, node: int) -> None:
+        """Have a property read. `allocate` puts its row into `rows[node]`."""
+        key = frame.object.evaluated_get(self._depsgraph), name, bool(frame.bone)
+        block = self._blocks.setdefault(key, {})
+        self._requests.append((rows, node, key, block.setdefault(frame.bone, len(block))))
 
     def allocate(self) -> Iterable[Any]:
         """Make the arrays, and return the evaluated objects that they read."""
-        self.values = np.tile(self._blank.astype(np.float32).ravel(), (self._count, 1))
+        *starts, count = accumulate(map(len, self._blocks.values()), initial=1)
+        start_of = dict(zip(self._blocks, starts, strict=True))
+        self.values = np.tile(self._blank.astype(np.float32).ravel(), (count, 1))
         self._previous = self.values.copy()
-        for (evaluated, name, is_for_bones), block in self._blocks.items():
+        for rows, node, key, offset in self._requests:
+            rows[node] = start_of[key] + offset
+        for key, block in self._blocks.items():
+            evaluated, name, is_for_bones = key
+            target = self.values[start_of[key] : start_of[key] + len(block)]
             # An evaluated object never moves in memory, and is only read once Blender has just listed it.
-            read = (
-                partial(_read_bones, evaluated, name)
+            reader = (
+                (_bone_reader(evaluated, name, list(block), self._blank.size), target)
                 if is_for_bones
-                else evaluated.path_resolve(name, False).foreach_get
+                else (evaluated.path_resolve(name, False).foreach_get, target[0])
             )
-            self._readers.setdefault(evaluated, []).append((read, self.values[block].ravel()))
+            self._readers.setdefault(evaluated, []).append(reader)
+        self._blocks, self._requests = {}, []
         return self._readers
 
     def read(self, updated: Iterable[Any]) -> Mask:
@@ -78,5 +81,18 @@ def differing_rows(first: Floats, second: Floats) -> Mask:
     return np.asarray((halves[:, 0] | halves[:, 1]) != 0)
 
 
-def _read_bones(armature: Any, name: str, rows: Floats) -> None:
-    armature.pose.bones.foreach_get(name, rows)
+def _bone_reader(armature: Any, name: str, bones: list[str], width: int) -> Callable[[Floats], None]:
+    """Return a function that reads a property of these bones into its rows."""
+    indices = {bone: index for index, bone in enumerate(armature.pose.bones.keys())}
+    wanted, everything = np.array([indices[bone] for bone in bones]), np.empty((len(indices), width), np.float32)
+    paths = [armature.pose.bones[bone].path_from_id(name) for bone in bones]
+
+    def read_each(rows: Floats) -> None:
+        for path, row in zip(paths, rows, strict=True):
+            armature.path_resolve(path, False).foreach_get(row)
+
+    def read_all(rows: Floats) -> None:
+        armature.pose.bones.foreach_get(name, everything.ravel())
+        everything.take(wanted, axis=0, out=rows)
+
+    return read_each if len(bones) * BULK_SPEED_UP < len(indices) else read_all

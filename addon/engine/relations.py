@@ -10,6 +10,8 @@ from bpy.types import Collection, NodeTree, Object
 
 from ..data.animation import drivers_of
 from ..data.stacks import Frame
+from .anchors import is_anchor
+from .ties import Ties
 
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)', re.DOTALL)
 _EVALUATED_POSE = re.compile(r"(matrix(_world|_local|_channel)?|head|tail|center|vector|length|[xyz]_axis)\b")
@@ -44,7 +46,8 @@ Vertex = Frame | Shape | Value
 class Relations:
     """Answers from original data, remembered for as long as one plan is being made."""
 
-    def __init__(self) -> None:
+    def __init__(self, ties: Ties) -> None:
+        self._ties = ties
         self._drivers = cache(_drivers_by_path)
         self._pose_drivers = cache(self._find_pose_drivers)
         self._chains = cache(find_chains)
@@ -81,7 +84,8 @@ class Relations:
         chained = [bone for _, chain in self._chains_through(frame) for bone in chain]
         for owner in (frame.owner, *chained):
             for constraint in owner.constraints:
-                yield from (source for source in _constraint_sources(constraint) if source != frame)
+                sources = _constraint_sources(constraint, self._ties)
+                yield from (source for source in sources if source != frame)
         for bone in chained:
             yield from self.channel_sources(Frame(frame.object, bone.name))
 
@@ -171,8 +175,11 @@ def find_chains(armature: Any) -> dict[str, list[tuple[str, list[Any]]]]:
     return chains
 
 
-def _constraint_sources(constraint: Any) -> Iterator[Vertex]:
-    targets = [(each.target, each.subtarget) for each in getattr(constraint, "targets", ())]
+def _constraint_sources(constraint: Any, ties: Ties) -> Iterator[Vertex]:
+    if is_anchor(getattr(constraint, "target", None)) or not ties.holds(constraint):
+        return
+    listed = enumerate(getattr(constraint, "targets", ()))
+    targets = [(each.target, each.subtarget) for index, each in listed if ties.holds(constraint, index)]
     targets += [(getattr(constraint, name, None), getattr(constraint, bone, "")) for name, bone in _CONSTRAINT_TARGETS]
     for target, subtarget in targets:
         if target:

@@ -339,3 +339,27 @@ def test_a_later_handler_still_sees_what_was_updated():
     finally:
         bpy.app.handlers.frame_change_post.remove(look)
     assert "Bystander" in seen
+
+
+@pytest.mark.parametrize("switch", ["influence", "enabled", "weight"])
+def test_a_native_constraint_makes_a_loop_only_while_it_is_on(switch):
+    owner, rig = empty("Owner", (0, 0, 9)), armature({"Hand": upright(0, 0, 0)})
+    follower = empty("Follower")
+    leash(owner, follower)
+    rig.parent = owner
+    native = follower.constraints.new("ARMATURE")
+    target = native.targets.new()
+    target.target, target.subtarget = rig, "Hand"
+    key(target if switch == "weight" else native, switch, {1: False, 2: True})
+    for frame in (1, 2, 1, 2):
+        assert_near(at_frame(frame, owner)[0, 2, 3], 1 if frame == 1 else 9)
+        assert codes(owner) == ["DEPENDENCY_LOOP"] * (frame - 1)
+
+
+def test_a_native_constraint_that_comes_on_is_followed_on_that_frame():
+    owner, follower = empty("Owner", (0, 0, 9)), empty("Follower")
+    leash(owner, follower, 0)
+    native = follower.constraints.new("COPY_LOCATION")
+    native.target = held_back()
+    key(native, "influence", {1: 0, 2: 1})
+    assert_near([at_frame(frame, owner)[0, 2, 3] for frame in (1, 2, 1, 2)], (0, 2, 0, 2))

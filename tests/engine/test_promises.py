@@ -183,3 +183,12 @@ def test_an_owner_whose_inputs_did_not_change_is_not_solved(monkeypatch):
     at_frame(5, busy)
     assert solved == [1]
     assert_near(position(idle), (1, 0, 0))
+
+
+def test_a_frame_that_was_played_before_shows_an_edit_made_since():
+    owner = empty("Owner")
+    constraint = leash(owner)
+    key(owner, "location", {1: (5, 0, 0), 2: (0, 5, 0)})
+    for radius in (1, 2):
+        constraint.geometry.radius = radius
+        assert_near([at_frame(frame, owner)[0, :3, 3] for frame in (1, 2) * 2], [(radius, 0, 0), (0, radius, 0)] * 2)
