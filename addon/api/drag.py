@@ -59,8 +59,14 @@ class Drag:
 
     @property
     def angle(self) -> float:
-        """How far the pointer has turned the first owner, before limits and with whole turns; 0 in `MOVE` mode."""
-        return self._motion.angle if isinstance(self._motion, Rotate) else 0.0
+        """How far the first owner shows as turned since the press, with whole turns; 0 in `MOVE` mode."""
+        with np.errstate(all="ignore"):
+            return self._motion.shown_angle() if isinstance(self._motion, Rotate) else 0.0
+
+    @property
+    def is_locked(self) -> bool:
+        """Whether transform locks, or a bone's connection, leave nothing to drag."""
+        return not any(grip.is_free(self.mode) for grip in self._grips)
 
     def move(self, ray_origin: Any, ray_direction: Any, dt: float = 1 / 60) -> None:
         """Follow the pointer to another ray, `dt` seconds after the last. It shows at the next update."""

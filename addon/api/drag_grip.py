@@ -9,10 +9,10 @@ from mathutils import Matrix
 
 from ..data.stacks import Frame
 from ..engine.inspection import inspect, set_dragged
-from ..engine.links import follows_channels, read_local_frame, read_pose
+from ..engine.links import follows_channels, link_of, read_local_frame, read_pose
 from ..kinds.run import out_of_range
-from ..kinds.step import Poses
-from ..maths.arrays import IDENTITY_3, Floats, Mask, invert_linear, norm
+from ..kinds.step import Poses, Step
+from ..maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Mask, invert_linear, norm
 from .drag_channels import RotationChannels
 from .drag_limits import Limits
 
@@ -37,14 +37,15 @@ class Grip:
         self.limits, self.lasting_limits = Limits(inspection), Limits(inspection, dragging=False)
         self.poses = inspection.poses(self.input) if inspection else None
         self.locked: Mask = np.array(owner.lock_location[:]) | bool(frame.bone and owner.bone.use_connect)
-        self._has_drag_steps = bool(inspection) and any(_has_drag_step(inspection.steps()))
+        self._has_drag_steps = inspection is not None and _has_drag_step(inspection.steps())
         # What a change of location does in the world, and the frame in which the rotation channels act.
         if frame.bone:
             self.moving, self.turning = _bone_frames(frame, evaluated)
         else:
-            self.moving = (inspection.local if inspection else _parent_frame(frame, evaluated))[:3, :3]
+            self.moving = _parent_frame(frame, depsgraph)[:3, :3]
             self.turning = self.moving @ _delta_rotation(owner)
-        if not follows_channels(frame):
+        self.has_native_constraints = not follows_channels(frame)
+        if self.has_native_constraints:
             self._allow_for_native_constraints(depsgraph)
         self.to_location, self.to_turning = invert_linear(np.stack((self.moving, self.turning)))
 
@@ -137,8 +138,8 @@ class Grip:
         return matrix[:3, 3] - self.input[:3, 3]
 
 
-def _has_drag_step(steps: Any) -> list[bool]:
-    return [step.when == "DRAG" or any(_has_drag_step(step.inner)) for step in steps]
+def _has_drag_step(steps: tuple[Step, ...]) -> bool:
+    return any(step.when == "DRAG" or _has_drag_step(step.inner) for step in steps)
 
 
 def _bone_frames(frame: Frame, evaluated: Any) -> tuple[Floats, Floats]:
@@ -156,8 +157,15 @@ def _bone_frames(frame: Frame, evaluated: Any) -> tuple[Floats, Floats]:
     return world @ np.transpose([each[:3, 3] - still[:3, 3] for each in moved]), world @ still[:3, :3]
 
 
-def _parent_frame(frame: Frame, evaluated: Any) -> Floats:
-    return read_local_frame(frame, evaluated) if frame.object.parent else np.eye(4)
+def _parent_frame(frame: Frame, depsgraph: Any) -> Floats:
+    """Return an object's frame, but for its origin. It is read from the parent, since the object may be flat."""
+    link = link_of(frame)
+    if link.parent is None:
+        return IDENTITY_4
+    if not link.is_regular:
+        return read_local_frame(frame, frame.object.evaluated_get(depsgraph))
+    parent = read_pose(link.parent, link.parent.object.evaluated_get(depsgraph))
+    return parent @ np.array(frame.object.matrix_parent_inverse)
 
 
 def _delta_rotation(owner: Any) -> Floats:

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-import bpy
 import numpy as np
 
-from ..engine.inspection import inspect
+from ..engine.inspection import inspect, solved
 from ..kinds.run import run_steps
+from ..kinds.step import Step
 from ..maths.arrays import Floats, norm, transform
 from ..maths.rays import Ray
 from .drag_grip import Grip
@@ -15,7 +15,7 @@ from .drag_slack import slacks_of
 
 # A grab counts as on the owner's shape up to this many times as far from the owner as it looks.
 _FORESHORTENING = 8
-_LOCK_PASSES = 200
+_SETTLING_PASSES = 200
 _FADE = 4  # A mismatch at the press is made up over this many times its length.
 
 
@@ -27,8 +27,12 @@ class Move:
         self._followers = {grip: _Follower(grip, ray, grabbed, is_centered) for grip in grips}
 
     def follow(self, ray: Ray, share: float, grips: list[Grip]) -> None:
-        for grip in grips:
-            self._followers[grip].follow(ray, share)
+        # Shapes are looked at last, and afresh: one may hang from an owner that is dragged too.
+        for is_on_shape in (False, True):
+            due = [grip for grip in grips if self._followers[grip].is_on_shape == is_on_shape]
+            locations = [self._followers[grip].location(ray, share) for grip in due]
+            for grip, location in zip(due, locations, strict=True):
+                grip.write("location", location)
 
 
 class _Follower:
@@ -36,8 +40,11 @@ class _Follower:
         self._grip, self._is_centered, self._normal = grip, is_centered, ray.direction
         self._start = self._goal = self._aim = grip.shown[:3, 3]
         self._offset = self._start - grabbed
-        self._is_on_shape = grip.limits.under_ray(ray, self._start) is not None
-        self._hard_steps = [step for step in grip.limits.positions if is_hard(step)] if grip.locked.any() else []
+        self.is_on_shape = grip.limits.under_ray(ray, self._start) is not None
+        # A push along a locked axis would break the lock, and a Track To would aim from where the owner is not.
+        hard_steps = [step for step in grip.limits.positions if is_hard(step)]
+        is_aimed = grip.has_native_constraints and len(hard_steps) == len(grip.limits.positions)
+        self._hard_steps = hard_steps if grip.locked.any() or is_aimed else []
         self._slacks, self._mismatch, self._fade, self._mismatch_left = [], np.zeros(3), 0.0, 0.0
         if grip.poses:
             shown = replace(grip.poses, position=transform(grip.limits.to_space, self._start)[None])
@@ -45,13 +52,15 @@ class _Follower:
             # Steps that undo each other's work, or a lock, may not give the shown position back from any other input.
             limits = grip.lasting_limits
             inputs = transform(limits.space, unsolved(limits.positions, shown).position[0])
-            jump = float(norm(self._solved(limits, grip.position_for(grip.location_for(inputs))) - self._start))
+            again = self._solved(limits.positions, grip.position_for(grip.location_for(inputs)))
+            jump = float(norm(again - self._start))
             if jump > SAME_POSE * (1 + norm(self._start)):
                 self._mismatch, self._fade, self._mismatch_left = grip.input[:3, 3] - inputs, _FADE * jump, 1.0
 
-    def follow(self, ray: Ray, share: float) -> None:
+    def location(self, ray: Ray, share: float) -> Floats:
+        """Close this share of the gap to the ray, and return the location to write."""
         grip, ray = self._grip, Ray(ray.origin + self._offset, ray.direction)
-        goal = self._present_limits().under_ray(ray, self._goal) if self._is_on_shape else None
+        goal = self._present_limits().under_ray(ray, self._goal) if self.is_on_shape else None
         if goal is None:
             goal = ray.on_plane(self._start, self._normal)
         if goal is not None and np.isfinite(goal).all():
@@ -64,36 +73,32 @@ class _Follower:
                 slack.length *= kept
                 in_space = slack.lead(in_space)
             position = transform(grip.limits.space, in_space[0])
-        location = self._within_locks(position)
+        location = self._settled(position)
         if self._mismatch_left > 0:
             travel = float(norm(self._aim - self._start))
             self._mismatch_left = max(min(self._mismatch_left * kept, 1 - travel / self._fade), 0)
             location = location + (grip.location_for(position + self._mismatch) - location) * self._mismatch_left
-        grip.write("location", location)
+        return location
 
     def _present_limits(self) -> Limits:
-        """The shape may move during the drag: it may be dragged too, or keyed."""
-        view_layer = bpy.context.view_layer
-        inspection = view_layer and inspect(self._grip.frame, view_layer.depsgraph)
-        return Limits(inspection) if inspection else self._grip.limits
+        with solved(self._grip.frame) as depsgraph:
+            return Limits(inspect(self._grip.frame, depsgraph))
 
-    def _within_locks(self, position: Floats) -> Floats:
-        """Return the location for a position. With locks, one from which no hard limit pushes along a locked axis."""
-        grip, limits = self._grip, self._grip.limits
+    def _settled(self, position: Floats) -> Floats:
+        """Return the location for a position, from which no hard limit pushes the owner if `_hard_steps` are given."""
+        grip = self._grip
         location = grip.location_for(position)
-        for _ in range(_LOCK_PASSES if self._hard_steps else 0):
-            held = self._solved(limits, grip.position_for(location), hard_only=True)
-            location, before = grip.location_for(held), location
+        for _ in range(_SETTLING_PASSES if self._hard_steps else 0):
+            location, before = grip.location_for(self._solved(self._hard_steps, grip.position_for(location))), location
             if norm(location - before) <= SAME_POSE / 20 * (1 + norm(location)):
                 break
         return location
 
-    def _solved(self, limits: Limits, position: Floats, *, hard_only: bool = False) -> Floats:
-        assert self._grip.poses
-        poses = replace(self._grip.poses, position=transform(limits.to_space, position)[None])
-        return transform(
-            limits.space, run_steps(self._hard_steps if hard_only else limits.positions, poses).position[0]
-        )
+    def _solved(self, steps: list[Step], position: Floats) -> Floats:
+        poses, limits = self._grip.poses, self._grip.limits
+        assert poses
+        poses = replace(poses, position=transform(limits.to_space, position)[None])
+        return transform(limits.space, run_steps(steps, poses).position[0])
 
 
 def _grabbed_point(grip: Grip, ray: Ray) -> Floats:

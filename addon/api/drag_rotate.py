@@ -29,7 +29,7 @@ class Rotate:
 
     def __init__(self, grips: list[Grip], ray: Ray, view_axis: Floats) -> None:
         self._wheels = {grip: _Wheel(grip, view_axis) for grip in grips}
-        first = self._wheels[grips[0]]
+        self._first = first = self._wheels[grips[0]]
         self._center, self._sense = grips[0].shown[:3, 3], first.sense
         self._to_dial, self._axis = invert_linear(first.frame[None])[0], first.axis
         facing = float(unit(self._to_dial.T @ first.axis, view_axis) @ ray.direction)
@@ -37,17 +37,20 @@ class Rotate:
             self._to_dial, self._axis, facing = IDENTITY_3, ray.direction * first.sense, first.sense
         self._normal = self._axis * math.copysign(1, facing)
         self._spoke = self._spoke_of(ray)
-        self._goal = self.angle = 0.0
+        self._goal = self._angle = 0.0
 
     def follow(self, ray: Ray, share: float, grips: list[Grip]) -> None:
         if (spoke := self._spoke_of(ray)) is not None:
             if self._spoke is not None:
                 self._goal += math.atan2(cross(self._spoke, spoke) @ self._axis, self._spoke @ spoke)
             self._spoke = spoke
-        self.angle += (self._goal - self.angle) * share
+        self._angle += (self._goal - self._angle) * share
         for grip in grips:
             wheel = self._wheels[grip]
-            wheel.turn(self.angle * self._sense * wheel.sense)
+            wheel.turn(self._angle * self._sense * wheel.sense)
+
+    def shown_angle(self) -> float:
+        return self._first.shown_angle()
 
     def _spoke_of(self, ray: Ray) -> Floats | None:
         """Return the way from the axis to the pointer, or None while it is on the axis."""
@@ -77,6 +80,7 @@ class _Wheel:
             self._base = channels.turned(inputs, self.axis, -self._slack)
             self._stops = self._stop(-1), self._stop(1)
         self._farthest = 0.0  # That the pointer has gone away from the limit.
+        self._written: tuple[Floats, float] | None = None  # The channels, and their angle.
 
     def turn(self, angle: float) -> None:
         channels, side = self._grip.rotation, math.copysign(1, self._slack)
@@ -85,15 +89,29 @@ class _Wheel:
             slack = self._unsolved(channels.turned(self._shown, self.axis, angle))[1]
             self._slack = side * min(max(slack * side, 0), abs(self._slack))
         angle = min(max(angle + self._slack, self._stops[0]), self._stops[1])
-        self._grip.write(channels.name, channels.with_locks(channels.turned(self._base, self.axis, angle)))
+        self._written = channels.with_locks(channels.turned(self._base, self.axis, angle)), angle
+        self._grip.write(channels.name, self._written[0])
+
+    def shown_angle(self) -> float:
+        if self._written is None:
+            return 0.0
+        values, angle = self._written
+        if steps := self._grip.limits.rotations:
+            shown = self._grip.rotation_for(run_steps(steps, self._grip.poses_for([values])), values)
+            angle += self._angle_between(values, shown)
+        return angle
 
     def _unsolved(self, shown: Floats) -> tuple[Floats, float]:
         """Return the channels that show these, and how much further round the axis they are."""
-        grip, channels = self._grip, self._grip.rotation
+        grip = self._grip
         inputs = grip.rotation_for(unsolved(grip.limits.rotations, grip.poses_for([shown])), shown)
-        if (rates := channels.rates(shown, self.axis)) is not None:
-            return inputs, float((inputs - shown) @ rates)
-        return inputs, float(to_vectors((channels.matrix(inputs) @ channels.matrix(shown).T)[None])[0] @ self.axis)
+        return inputs, self._angle_between(shown, inputs)
+
+    def _angle_between(self, start: Floats, end: Floats) -> float:
+        channels = self._grip.rotation
+        if (rates := channels.rates(start, self.axis)) is not None:
+            return float((end - start) @ rates)
+        return float(to_vectors((channels.matrix(end) @ channels.matrix(start).T)[None])[0] @ self.axis)
 
     def _free_axis(self) -> Floats | None:
         grip = self._grip

@@ -1,0 +1,196 @@
+"""Ten toys to drag: knobs, a slider, a clock hand, a steering wheel, a bead and a peg board.
+
+With Tether installed, open this in Blender's Text Editor and run it: it adds a scene. Look from the top, choose
+Tether Drag in the toolbar, and drag anything orange.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import bmesh
+import bpy
+from bl_ext.user_default import tether
+from bpy.types import Object, Scene
+
+Point = tuple[float, float]
+COLUMNS, SPACING = 5, (3.0, 3.4)
+COLORS = {"Handle": (1, 0.33, 0.04), "Field": (0.06, 0.4, 0.45), "Board": (0.05, 0.06, 0.09), "Mark": (0.9, 0.9, 0.85)}
+
+
+def circle(base: Object) -> Object:
+    plate(base, arc(1.1))
+    return kept_on(knob(base), type="DISC", radius=1.1)
+
+
+def rectangle(base: Object) -> Object:
+    plate(base, box(1.1, 0.7))
+    handle = knob(base)
+    tether.add(handle, "KEEP_ON_SHAPE", geometry={"type": "RECTANGLE", "size": (2.2, 1.4)}, limit_behaviour="SLOW_DOWN")
+    return handle
+
+
+def ellipse(base: Object) -> Object:
+    field = plate(base, arc(1))
+    field.scale = (1.2, 0.6, 1)  # The disc is laid out on this object, so it is squashed with it.
+    handle = knob(base)
+    tether.add(handle, "KEEP_ON_SHAPE", source="TARGET", target=field, geometry={"type": "DISC", "radius": 1})
+    return handle
+
+
+def pie_wedge(base: Object) -> Object:
+    start, end = math.radians(45), math.radians(135)
+    plate(base, [(0, -0.8), *((x, y - 0.8) for x, y in arc(1.7, start, end))])
+    return kept_on(knob(base), type="SECTOR", radius=1.7, center=(0, -0.8, 0), angle_start=start, angle_end=end)
+
+
+def slanted_slider(base: Object) -> Object:
+    wire(base, [(-1, -0.8), (1, 0.8)])
+    return kept_on(knob(base), type="LINE", start=(-1, -0.8, 0), end=(1, 0.8, 0))
+
+
+def clock_hand(base: Object) -> Object:
+    plate(base, arc(1.1))
+    for x, y in arc(0.98, count=12)[:-1]:
+        plate(base, arc(0.04), "Mark").location = (x, y, 0.01)
+    handle = slab("Hand", base, [[(0, -0.25), (0.17, 0), (0, 0.9), (-0.17, 0)]], "Handle", 0.02, 0.1)
+    tether.add(handle, "LOCK_AXES", axes=(True, True, False))
+    return handle
+
+
+def steering_wheel(base: Object) -> Object:
+    inner, outer = arc(0.85), arc(1.1)
+    rim = [[inner[i], outer[i], outer[i + 1], inner[i + 1]] for i in range(len(inner) - 1)]
+    spokes = [box(0.9, 0.12), [(x, y - 0.51) for x, y in box(0.12, 0.39)]]
+    handle = slab("Wheel", base, rim + spokes, "Handle", 0.02, 0.12)
+    lock = math.radians(450)  # A turn and a quarter each way.
+    tether.add(handle, "LIMIT_ROTATION", angle_min=(0, 0, -lock), angle_max=(0, 0, lock))
+    return handle
+
+
+def off_center_start(base: Object) -> Object:
+    plate(base, [(x + 0.2, y + 0.1) for x, y in arc(0.95)])
+    return kept_on(knob(base, (-0.4, -0.3)), type="DISC", radius=0.95, center=(0.2, 0.1, 0))
+
+
+def bead_on_a_curve(base: Object) -> Object:
+    track = wire(base, [(-1.1, -0.8), (-0.55, 0.8), (0, 0), (0.55, -0.8), (1.1, 0.8)])
+    return kept_on(knob(base), type="CURVE", object=track)
+
+
+def peg_board(base: Object) -> Object:
+    plate(base, box(1.1, 1.1))
+    holes = [-0.88, -0.44, 0, 0.44, 0.88]
+    for x in holes:
+        for y in holes:
+            plate(base, arc(0.07), "Board").location = (x, y, 0.01)
+    handle = kept_on(knob(base), type="RECTANGLE", size=(2.2, 2.2))
+    tether.add(handle, "SNAP_TO_GRID", geometry={"type": "BOX", "size": (2.2, 2.2, 1)}, cells=(5, 5, 0))
+    return handle
+
+
+TOYS: dict[str, Callable[[Object], Object]] = {
+    "Circle": circle,
+    "Soft Rectangle": rectangle,
+    "Ellipse": ellipse,
+    "Pie Wedge": pie_wedge,
+    "Slanted Slider": slanted_slider,
+    "Clock Hand": clock_hand,
+    "Steering Wheel": steering_wheel,
+    "Off-Center Start": off_center_start,
+    "Bead on a Curve": bead_on_a_curve,
+    "Peg Board": peg_board,
+}
+
+
+def build() -> dict[str, Object]:
+    """Add the scene, and return each toy's handle by name. A handle's limits are relative to its board."""
+    scene = bpy.context.window.scene = bpy.data.scenes.new("Tether Playground")
+    handles = {}
+    for index, (name, toy) in enumerate(TOYS.items()):
+        row, column = divmod(index, COLUMNS)
+        base = slab(f"{name} Board", None, [[(x, y - 0.2) for x, y in box(1.4, 1.6)]], "Board", -0.12, -0.02)
+        base.location = ((column - (COLUMNS - 1) / 2) * SPACING[0], (0.5 - row) * SPACING[1] + 0.2, 0)
+        label(base, name)
+        handles[name] = toy(base)
+        handles[name].name, handles[name].hide_select = name, False
+    add_stage(scene)
+    return handles
+
+
+def kept_on(handle: Object, **geometry: Any) -> Object:
+    tether.add(handle, "KEEP_ON_SHAPE", geometry=geometry)
+    return handle
+
+
+def arc(radius: float, start: float = 0, end: float = math.tau, count: int = 64) -> list[Point]:
+    angles = [start + (end - start) * step / count for step in range(count + 1)]
+    return [(radius * math.cos(angle), radius * math.sin(angle)) for angle in angles]
+
+
+def box(x: float, y: float) -> list[Point]:
+    return [(-x, -y), (x, -y), (x, y), (-x, y)]
+
+
+def add(name: str, parent: Object | None, data: Any, color: str) -> Object:
+    """Add a painted object that a click cannot select."""
+    material = bpy.data.materials.get(f"Toy {color}") or bpy.data.materials.new(f"Toy {color}")
+    material.diffuse_color = (*COLORS[color], 1)
+    data.materials.append(material)
+    added = bpy.data.objects.new(name, data)
+    added.parent, added.hide_select = parent, True
+    bpy.context.scene.collection.objects.link(added)
+    return added
+
+
+def slab(name: str, parent: Object | None, outlines: list[list[Point]], color: str, low: float, high: float) -> Object:
+    shape, mesh = bmesh.new(), bpy.data.meshes.new(name)
+    for outline in outlines:
+        shape.faces.new([shape.verts.new((x, y, high)) for x, y in outline])
+    bmesh.ops.remove_doubles(shape, verts=shape.verts, dist=1e-5)
+    bmesh.ops.solidify(shape, geom=shape.faces, thickness=high - low)
+    shape.to_mesh(mesh)
+    return add(name, parent, mesh, color)
+
+
+def plate(base: Object, outline: list[Point], color: str = "Field") -> Object:
+    return slab("Plate", base, [outline], color, -0.02, 0)
+
+
+def knob(base: Object, place: Point = (0, 0)) -> Object:
+    shape, mesh = bmesh.new(), bpy.data.meshes.new("Knob")
+    bmesh.ops.create_uvsphere(shape, u_segments=32, v_segments=16, radius=0.19)
+    shape.to_mesh(mesh)
+    mesh.shade_smooth()
+    added = add("Knob", base, mesh, "Handle")
+    added.location = (*place, 0)
+    return added
+
+
+def wire(base: Object, points: list[Point]) -> Object:
+    curve = bpy.data.curves.new("Wire", "CURVE")
+    curve.dimensions, curve.bevel_depth, curve.use_fill_caps, curve.resolution_u = "3D", 0.05, True, 24
+    controls = curve.splines.new("BEZIER").bezier_points
+    controls.add(len(points) - 1)
+    for control, point in zip(controls, points, strict=True):
+        control.co[:2] = point
+    for control in controls:
+        control.handle_left_type = control.handle_right_type = "AUTO"
+    return add("Wire", base, curve, "Field")
+
+
+def label(base: Object, name: str) -> None:
+    text = bpy.data.curves.new("Label", "FONT")
+    text.body, text.size, text.align_x = name, 0.34, "CENTER"
+    add("Label", base, text, "Mark").location.y = -1.6
+
+
+def add_stage(scene: Scene) -> None:
+    scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+    scene.camera.location, scene.camera.rotation_euler = (0, -9, 20.5), (math.atan2(9, 20.5), 0, 0)
+    scene.collection.objects.link(scene.camera)
+    scene.render.engine = "BLENDER_WORKBENCH"
+
+
+if __name__ == "__main__":
+    build()

@@ -1,0 +1,43 @@
+"""Auto-keying for a drag. Blender does it only for its own transforms."""
+
+from typing import Any
+
+import bpy
+
+from ..addon.api.drag_channels import RotationChannels
+from ..addon.data.animation import animated_paths
+from ..addon.data.stacks import Frame
+
+
+def auto_key(context: Any, changed: list[tuple[Frame, str]]) -> None:
+    """Key these properties of these frames, as the scene's and the user's auto-keying settings ask."""
+    settings, preferences = context.scene.tool_settings, context.preferences.edit
+    if not (settings.use_keyframe_insert_auto and changed):
+        return
+    frames = list(dict.fromkeys(frame for frame, _ in changed))
+    if settings.use_keyframe_insert_keyingset and context.scene.keying_sets_all.active:
+        _key_with_keying_set(context, frames)
+        return
+    if not preferences.use_auto_keyframe_insert_needed:
+        changed = [(each, name) for each in frames for name in ("location", RotationChannels(each.owner).name, "scale")]
+    replaces = settings.auto_keying_mode == "REPLACE_KEYS"
+    asked = {
+        "INSERTKEY_NEEDED": preferences.use_auto_keyframe_insert_needed,
+        "INSERTKEY_AVAILABLE": preferences.use_keyframe_insert_available,
+        "INSERTKEY_REPLACE": replaces,
+        "INSERTKEY_CYCLE_AWARE": settings.use_keyframe_cycle_aware,
+    }
+    options = {option for option, is_on in asked.items() if is_on}
+    for frame, name in changed:
+        owner = frame.owner
+        needs_curve = replaces or preferences.use_keyframe_insert_available
+        if not needs_curve or owner.path_from_id(name) in animated_paths(frame.object):
+            group = frame.bone or "Object Transforms"
+            owner.keyframe_insert(name, group=group, options=options, keytype=settings.keyframe_type)
+
+
+def _key_with_keying_set(context: Any, frames: list[Frame]) -> None:
+    """A keying set keys the selection, and a limb's point is dragged without being selected."""
+    objects, bones = ([frame.owner for frame in frames if bool(frame.bone) == is_bone] for is_bone in (False, True))
+    with context.temp_override(selected_objects=objects, selected_pose_bones=bones):
+        bpy.ops.anim.keyframe_insert()

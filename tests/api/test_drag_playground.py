@@ -1,0 +1,48 @@
+"""Each toy of the playground, dragged as seen from above and at a slant."""
+
+import math
+
+import numpy as np
+import pytest
+import tether
+from drag_support import TOP, grab, ortho, perspective, playground, round_z
+from scenes import assert_near, position
+
+pytestmark = pytest.mark.usefixtures("scene")
+SLANT = perspective(0, -9, 20.5)
+RIM = 0.95 / math.hypot(3, 4)
+# By toy: a place on its shape, then a place off it with where that leaves the handle. All are on its board.
+SLIDES = {
+    "Circle": ((0.5, -0.7), (3, 4), (0.66, 0.88)),
+    "Soft Rectangle": ((-0.8, 0.4), (1.1, -5), (1.1 - 0.2 / math.e, -0.7)),
+    "Ellipse": ((1, 0.2), (1.2 * 0.6 + 0.36, 0.6 * 0.8 + 0.96), (0.72, 0.48)),
+    "Pie Wedge": ((0.6, 0.5), (1, -0.8), (0.5, -0.3)),
+    "Slanted Slider": ((-0.5, -0.4), (0.5 - 0.8, 0.4 + 1), (0.5, 0.4)),
+    "Off-Center Start": ((0.9, 0.4), (0.2 - 3, 0.1 + 4), (0.2 - 3 * RIM, 0.1 + 4 * RIM)),
+    "Bead on a Curve": ((0.55, -0.8), (1.6, 3), (1.1, 0.8)),
+    "Peg Board": ((0.44, -0.88), (-4, 0.3), (-0.88, 0.44)),
+}
+
+
+@pytest.mark.parametrize("name", SLIDES)
+def test_a_knob_follows_the_pointer_on_its_shape_and_stops_at_the_edge(name):
+    handle = playground()[name]
+    assert not tether.problems(handle)
+    on_shape, off_shape, held = (position(handle.parent) + (*place, 0) for place in SLIDES[name])
+    start, aside = position(handle), np.array((0.05, -0.08, 0))
+    drag = grab(handle, ortho(TOP), at=start + aside)
+    assert_near(drag.to(start + aside), start, 1e-4)
+    assert_near(drag.to(off_shape + aside), held, 1e-4)
+    drag.confirm()
+    assert_near(position(handle), held, 1e-4)
+    assert_near(grab(handle, SLANT).to(on_shape), on_shape, 1e-3)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("Clock Hand", -750), ("Steering Wheel", -450)])
+def test_a_wheel_counts_turns_up_to_its_stop(name, expected):
+    handle = playground()[name]
+    path = round_z(40, 40 - 750, 0.8, position(handle))
+    drag = grab(handle, SLANT, at=path[0], mode="ROTATE")
+    drag.to(*path)
+    drag.confirm()
+    assert_near(handle.rotation_euler, (0, 0, math.radians(expected)), 1e-4)
