@@ -18,6 +18,11 @@ _BISECTIONS = 40
 _LENGTH_PIECES = 256
 
 
+def arc_span(start: Floats, end: Floats) -> Floats:
+    """Return the angle that an arc covers. An end below the start lies in the next turn."""
+    return np.where(np.abs(end - start) >= TURN - NOISE, TURN, (end - start) % TURN)
+
+
 @dataclass(frozen=True)
 class _Round(Shape):
     """Runs from the start angle towards +Y to the end angle. An end below the start lies in the next turn."""
@@ -28,8 +33,7 @@ class _Round(Shape):
 
     @cached_property
     def span(self) -> Floats:
-        span = self.angle_end - self.angle_start
-        return np.where(np.abs(span) >= TURN - NOISE, TURN, span % TURN)
+        return arc_span(self.angle_start, self.angle_end)
 
     @cached_property
     def _has_ends(self) -> Mask:
