@@ -2,7 +2,10 @@
 
 from typing import Any
 
-_PARTS: tuple[Any, ...] = ()  # Each has register and unregister.
+from . import constraint, drag_tool, gizmos, overlay, owner, stack, view_settings
+
+# Each has register and unregister.
+_PARTS: tuple[Any, ...] = (view_settings, stack, constraint, owner, overlay, gizmos, drag_tool)
 
 
 def register() -> None:

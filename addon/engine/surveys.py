@@ -8,11 +8,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..data.stacks import Frame
+from ..kinds import common
+from ..kinds.keep_on_shape import KeepOnShape
+from ..kinds.run import out_of_range
 from ..kinds.step import Poses, Step
-from ..maths.arrays import Floats
+from ..maths.arrays import IDENTITY_4, Floats
 from .batches import Batch
 from .inspection import plan_of
 from .plan import Plan
+from .rules import plain
 
 _pieces_by_point: WeakKeyDictionary[Plan, dict[Frame, list[Frame]]] = WeakKeyDictionary()
 
@@ -55,6 +59,22 @@ def pieces_following(points: Iterable[Frame], depsgraph: Any) -> list[Frame]:
             for nodes in (each for step in batch.plans if step.kind.is_limb for each in step.frames.values()):
                 pieces.setdefault(plan.nodes.frames[nodes[row]], []).append(piece)
     return [piece for point in points for piece in _pieces_by_point[plan].get(point, ())]
+
+
+def shared_step(holder: Any, depsgraph: Any) -> Step | None:
+    """Return an object's shared geometry as a step with no other settings, or None if it is no sound primitive."""
+    evaluated = holder.evaluated_get(depsgraph)
+    if not evaluated.is_property_set("tether"):
+        return None
+    geometry, follows = evaluated.tether.geometry, evaluated.tether.geometry_follows
+    names = common.GEOMETRY_SETTINGS[geometry.type]
+    if "object" in names:
+        return None
+    values = {f"geometry.{name}": np.array([plain(getattr(geometry, name))]) for name in names}
+    frames = {"geometry": np.array([evaluated.matrix_world if follows else IDENTITY_4])}
+    if any(out_of_range(each.astype(float)) is not None for each in (*values.values(), *frames.values())):
+        return None
+    return Step(KeepOnShape(), {"geometry.type": geometry.type}, values, frames, np.ones(1), np.ones(1, bool))
 
 
 def own_extents(frame: Frame) -> Floats:

@@ -1,0 +1,62 @@
+"""Limits of Tether that bite on a given owner. They are not problems: the stack is still solved."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import bpy
+
+from ..data.stacks import Frame, find_stack
+from ..engine.inspection import plan_of
+from ..engine.plan import Plan
+
+# Simulation zones are exact, so Geometry Nodes is not among these.
+_LAGGING = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "COLLISION"}
+# A plan ends when relations change, which adding a simulation or a parent does.
+_simulated: WeakKeyDictionary[Plan, set[Any]] = WeakKeyDictionary()
+
+
+class Caution(NamedTuple):
+    message: str
+    operator: str = ""  # The id of the operator that mends it.
+
+
+LINKED = Caution("Linked from a library, so read-only. Make a library override to edit it.")
+OVERRIDE = Caution("Blender drops edits on this override if the file is saved without Tether.")
+UNLOCKED = Caution("Lock Interface is off, so working during a render can crash Blender.", "tether.lock_interface")
+SIMULATED = Caution("A simulation depends on this, and sees it one frame late. Bake before simulating.", "tether.bake")
+MOTION_PATHS = Caution("Blender's own motion path update ignores Tether.", "tether.update_motion_paths")
+
+
+def cautions(frame: Frame, depsgraph: Any) -> Iterator[Caution]:
+    """Yield what a user should know about an owner. This updates nothing, so drawing may call it."""
+    holder, stack = frame.object, find_stack(frame)
+    if holder.library:
+        yield LINKED
+    if stack is None or not stack.constraints:
+        return
+    if holder.override_library and not holder.library:
+        yield OVERRIDE
+    if not depsgraph.scene.render.use_lock_interface:
+        yield UNLOCKED
+    if stack.enabled and (plan := plan_of(depsgraph)):
+        if plan not in _simulated:
+            _simulated[plan] = _behind_simulations(depsgraph.scene)
+        if holder in _simulated[plan]:
+            yield SIMULATED
+        if bpy.app.version >= (5, 0) and frame.owner.motion_path:
+            yield MOTION_PATHS
+
+
+def _behind_simulations(scene: Any) -> set[Any]:
+    """Return the simulated objects, and all that moves them as a parent, a deformer or a target."""
+    pending = [
+        each for each in scene.objects if each.rigid_body or any(part.type in _LAGGING for part in each.modifiers)
+    ]
+    found = set()
+    while pending:
+        if (each := pending.pop()) is not None and each not in found:
+            found.add(each)
+            pending += [each.parent, *(getattr(modifier, "object", None) for modifier in each.modifiers)]
+            pending += [getattr(constraint, "target", None) for constraint in each.constraints]
+    return found

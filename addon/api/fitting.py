@@ -1,0 +1,198 @@
+"""Center and size a constraint on its owner, so that adding or changing it moves nothing."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data.stacks import Frame, Owner, find_stack
+from ..engine.inspection import inspect, solved
+from ..engine.links import read_local_frame
+from ..engine.surveys import own_extents
+from ..kinds import common
+from ..kinds.hold_position import HoldPosition
+from ..kinds.limit_rotation import LimitRotation
+from ..kinds.position import PositionConstraint
+from ..kinds.rotation import RotationConstraint
+from ..kinds.run import run_steps
+from ..kinds.step import EULER_ORDERS, Poses, Step
+from ..kinds.turning import orientation_of
+from ..maths.arrays import IDENTITY_4, Floats, affine, invert, norm, transform
+from ..maths.euler import nearest_euler
+from .arguments import constraint_in, editable_frame, entry_for
+from .editing import add
+from .parts import add_snap_points
+
+_BAND_SHARE = 0.2  # Of the radius, as in the defaults.
+_NOISE = 1e-6
+_SAME_PLACE = 1e-4  # As a share of the geometry's radius and its distance from the origin.
+
+
+class Arrival(NamedTuple):
+    """An owner as it reaches one of its constraints."""
+
+    poses: Poses  # One row, in the stack's space.
+    step: Step | None  # At full influence. None while the constraint has a lasting problem.
+    to_geometry: Floats  # From the stack's space into the frame that the geometry is laid out in.
+
+    @property
+    def place(self) -> Floats:
+        """Where the owner stands in the geometry's frame."""
+        return transform(self.to_geometry, self.poses.position[0])
+
+    def held(self, place: Floats) -> Floats:
+        """Return where a hard stop would put a place in the geometry's frame."""
+        if self.step is None or not isinstance(self.step.kind, PositionConstraint):
+            return place
+        with np.errstate(all="ignore"):
+            held = self.step.kind.constrain(transform(invert(self.to_geometry[None]), place), self.step)
+        return transform(self.to_geometry, held[0])
+
+
+def add_fitted(owner: Owner, kind: str) -> Any:
+    """Add a constraint that leaves the owner where it is shown."""
+    constraint = add(owner, kind)
+    if entry_for(kind).kind.has_points:
+        add_snap_point(owner, constraint)
+    elif can_fit(constraint):
+        fit(owner, constraint)
+    return constraint
+
+
+def can_fit(constraint: Any) -> bool:
+    """Tell whether a constraint has a place, a size or angles of its own."""
+    kind = entry_for(constraint.kind).kind
+    if isinstance(kind, RotationConstraint):
+        return kind.shows("reference", constraint)
+    if kind.geometry_types:
+        return constraint.source != "SHARED" and "center" in common.GEOMETRY_SETTINGS[constraint.geometry.type]
+    return isinstance(kind, HoldPosition)
+
+
+def fit(owner: Owner, constraint: Any) -> None:
+    """Center and size a constraint on the pose that reaches it. A sphere on a target is sized to reach the owner."""
+    frame = editable_frame(owner)
+    constraint = constraint_in(frame, constraint)
+    if not can_fit(constraint):
+        raise ValueError(f'"{constraint.name}" has no place, size or angles of its own to fit')
+    kind, arrival = entry_for(constraint.kind).kind, _arrival(frame, constraint)
+    if isinstance(kind, RotationConstraint):
+        _fit_angles(constraint, arrival.poses)
+    elif not kind.geometry_types:
+        constraint.position = _tidy(arrival.place)
+    elif constraint.source == "TARGET" and constraint.geometry.type == "SPHERE" and norm(arrival.place) > _NOISE:
+        constraint.geometry.center, constraint.geometry.radius = common.ORIGIN, norm(arrival.place)
+    else:
+        radius = fitting_radius(frame, arrival.to_geometry[:3, :3] @ arrival.poses.linear[0])
+        resize(constraint.geometry, radius)
+        constraint.limit_distance = _BAND_SHARE * fitting_radius(frame, arrival.poses.linear[0])
+        _center(frame, constraint, arrival.place)
+
+
+def set_geometry_type(owner: Owner, constraint: Any, name: str) -> None:
+    """Change a constraint's type of geometry. If it was centered on its owner it stays so; otherwise it stays put."""
+    frame = editable_frame(owner)
+    constraint = constraint_in(frame, constraint)
+    geometry, types = constraint.geometry, entry_for(constraint.kind).kind.geometry_types
+    if name not in types:
+        raise ValueError(f"The geometry type {name!r} does not suit {constraint.kind}; use {', '.join(types)}")
+    if name == geometry.type:
+        return
+    arrival, radius = _arrival(frame, constraint), _radius_of(geometry)
+    gap = norm(arrival.held(np.array(geometry.center)) - arrival.place)
+    was_centered = not can_fit(constraint) or gap <= _SAME_PLACE * (radius + norm(arrival.place))
+    acting = common.GEOMETRY_SETTINGS[geometry.type]
+    geometry.type = name
+    resize(geometry, radius, keeping=acting)
+    if was_centered and constraint.source == "INLINE" and can_fit(constraint):
+        _center(frame, constraint, _arrival(frame, constraint).place)
+
+
+def set_source(owner: Owner, constraint: Any, source: str) -> None:
+    """Change where geometry lives. Its center means something else there, so it goes to the target or the owner."""
+    frame = editable_frame(owner)
+    constraint = constraint_in(frame, constraint)
+    if source == constraint.source:
+        return
+    constraint.source = source
+    if source == "TARGET":
+        constraint.geometry.center = common.ORIGIN
+    elif can_fit(constraint):
+        _center(frame, constraint, _arrival(frame, constraint).place)
+
+
+def add_snap_point(owner: Owner, constraint: Any) -> None:
+    """Add a snap point where the owner would be without this constraint."""
+    frame = editable_frame(owner)
+    constraint = constraint_in(frame, constraint)
+    add_snap_points(owner, constraint, [_tidy(_arrival(frame, constraint).place)])
+
+
+def fitting_radius(frame: Frame, linear: Floats) -> float:
+    """Return a round radius that clears an owner under a linear map."""
+    longest = float((norm(linear.T) * own_extents(frame)).max())
+    return float(f"{longest:.2g}") if longest > _NOISE else 1.0
+
+
+def resize(geometry: Any, radius: float, keeping: tuple[str, ...] = ()) -> None:
+    """Give every type of geometry the sizes that go with a radius."""
+    sizes = {"radius": radius, "size": (2 * radius,) * 3, "length": 2 * radius}
+    for name, value in (sizes | {"start": (-radius, 0, 0), "end": (radius, 0, 0)}).items():
+        if name not in keeping:
+            setattr(geometry, name, value)
+
+
+def _radius_of(geometry: Any) -> float:
+    if geometry.type == "LINE":
+        return float((geometry.end - geometry.start).length / 2)
+    if geometry.type in ("BOX", "RECTANGLE"):
+        return float(max(geometry.size[: 3 if geometry.type == "BOX" else 2]) / 2)
+    return float(geometry.radius)
+
+
+def _center(frame: Frame, constraint: Any, place: Floats) -> None:
+    """Center the geometry on a place. Where its center is not allowed, as on a circle, slide it until the place is."""
+    constraint.geometry.center = _tidy(place)
+    center = np.array(constraint.geometry.center)
+    constraint.geometry.center = _tidy(place + center - _arrival(frame, constraint).held(center))
+
+
+def _fit_angles(constraint: Any, poses: Poses) -> None:
+    rotations, spelt = orientation_of(poses)
+    angles = _tidy((poses.euler if spelt[0] else nearest_euler(rotations, poses.euler_order, poses.euler))[0])
+    if constraint.kind == LimitRotation.kind:
+        # Whole turns count only from a zero reference, so the range moves and the reference does not.
+        half = np.abs(np.subtract(constraint.angle_max, constraint.angle_min)) / 2
+        constraint.reference, constraint.angle_min, constraint.angle_max = common.ORIGIN, angles - half, angles + half
+    else:
+        constraint.reference = angles
+
+
+def _tidy(values: Floats) -> Floats:
+    """Return values without the noise round zero, which a panel would show as -0 or 3e-08."""
+    return np.where(np.isfinite(values) & (np.abs(values) > _NOISE), values, 0.0)
+
+
+def _arrival(frame: Frame, constraint: Any) -> Arrival:
+    owner, stack, step = frame.owner, find_stack(frame), None
+    order = EULER_ORDERS.index(owner.rotation_mode) if owner.rotation_mode in EULER_ORDERS else 0
+    euler = np.array([owner.rotation_euler]) * (owner.rotation_mode in EULER_ORDERS)
+    with solved(frame) as depsgraph:
+        if inspection := inspect(frame, depsgraph):
+            steps = dict(zip(inspection.names, inspection.steps(dragging=True), strict=True))
+            above = stack.constraints[: stack.constraints.find(constraint.name)]
+            running = [steps[each.name] for each in above if each.name in steps and each.when == "ALWAYS"]
+            poses = run_steps(running, inspection.poses(inspection.input))
+            local, world = inspection.local, inspection.space @ affine(poses.linear, poses.position)
+            if step := steps.get(constraint.name):
+                step = replace(step, active=np.ones(1, bool), influence=np.ones(1))
+                euler = poses.euler * (owner.rotation_mode in EULER_ORDERS)
+        else:  # An armature in Rest Position: fit the pose that it will go back to.
+            local = read_local_frame(frame, frame.object.evaluated_get(depsgraph))
+            world = (local @ np.array(owner.matrix_basis))[None]
+    space = local if stack.space == "LOCAL" else IDENTITY_4
+    matrix = invert(space[None]) @ world
+    mirrored = np.where(np.array([owner.scale]) < 0, -1.0, 1.0)
+    poses = Poses(matrix[:, :3, 3], matrix[:, :3, :3], mirrored, np.array([order]), euler, np.zeros(1, bool))
+    laid_out = step.frames.get("geometry") if step else None
+    return Arrival(poses, step, IDENTITY_4 if laid_out is None else invert(laid_out)[0] @ space)

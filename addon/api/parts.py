@@ -1,0 +1,74 @@
+"""Edit what a stack holds beside its constraints' settings: snap points and shared geometry."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..data import edits
+from ..data.animation import curves_in, drivers_of, played_actions, remove_animation
+from ..data.stacks import Frame, Owner, find_stack, stacks_in
+from ..engine.rules import MAX_SNAP_POINTS
+from ..kinds import common
+from .arguments import checked_settings, constraint_in, editable_frame, entry_for
+from .editing import holds_settings
+
+
+def add_snap_points(owner: Owner, constraint: Any, points: Sequence[Any]) -> None:
+    """Add locations and objects to a constraint's snap points."""
+    frame = editable_frame(owner)
+    constraint = constraint_in(frame, constraint)
+    if (count := len(constraint.points) + len(points)) > MAX_SNAP_POINTS:
+        raise ValueError(f"That would make {count} snap points; the limit is {MAX_SNAP_POINTS}")
+    checked = checked_settings(entry_for(constraint.kind), {"points": points})["points"]
+    with edits.quietly():
+        for settings in checked:
+            setattr(constraint.points.add(), *settings.popitem())
+    edits.note_structure_edit(frame.object)
+
+
+def remove_snap_point(owner: Owner, constraint: Any, index: int) -> None:
+    """Remove a snap point with its keys and drivers. Those of the later points stay with them."""
+    frame = editable_frame(owner)
+    constraint = constraint_in(frame, constraint)
+    holder, prefix = frame.object, f"{constraint.path_from_id()}.points["
+    if not 0 <= index < len(constraint.points):
+        raise ValueError(f'"{constraint.name}" has {len(constraint.points)} snap points, and none at index {index}')
+    reference = holder.override_library and holder.override_library.reference
+    linked = reference and find_stack(Frame(reference, frame.bone))
+    if linked and constraint.name in linked.constraints and index < len(linked.constraints[constraint.name].points):
+        raise ValueError(f"This point belongs to the library of {frame}; remove it there")
+    later = {f"{prefix}{number}].location": number for number in range(index, len(constraint.points))}
+    curves = [curve for curve in drivers_of(holder) if curve.data_path in later]
+    for action, user in dict(played_actions(holder)).items():
+        keyed = [curve for curve in curves_in(action, user) if curve.data_path in later]
+        slot = getattr(user, "action_slot", None)
+        if keyed and (action.library or (len(slot.users()) if slot else action.users - action.use_fake_user) > 1):
+            raise ValueError(f'The points are keyed in "{action.name}", which others use; make it single-user first')
+        curves += keyed
+    moved = [(curve, later[curve.data_path] - 1) for curve in curves if later[curve.data_path] > index]
+    remove_animation(holder, f"{prefix}{index}].")
+    for curve, number in moved:
+        curve.data_path = f"{prefix}{number}].location"
+    constraint.points.remove(index)
+    edits.note_structure_edit(holder)
+
+
+def shared_geometry(holder: Any) -> Any:
+    """Return an object's shared geometry, or None if it was given none. Drawing may call this."""
+    stack = find_stack(Frame(holder))
+    if stack is None or not stack.is_property_set("geometry"):
+        return None
+    return stack.geometry if any(stack.geometry.is_property_set(name) for name in common.GEOMETRY) else None
+
+
+def clear_shared_geometry(holder: Any) -> None:
+    """Remove an object's shared geometry with its keys and drivers."""
+    frame = editable_frame(holder)
+    if holder.override_library and shared_geometry(holder.override_library.reference):
+        raise ValueError(f"The shared geometry belongs to the library of {frame}; remove it there")
+    remove_animation(holder, "tether.geometry")
+    holder.tether.property_unset("geometry")
+    holder.tether.property_unset("geometry_follows")
+    is_needed = holds_settings(holder) or any(stack.constraints for *_, stack in stacks_in(holder))
+    if not (is_needed or holder.override_library):
+        holder.property_unset("tether")
+    edits.note_structure_edit(holder)

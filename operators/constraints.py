@@ -1,0 +1,215 @@
+"""Add, reorder, copy and remove the active owner's constraints."""
+
+from typing import Any
+
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Operator
+
+from ..addon.api import editing, fitting
+from ..addon.api.arguments import editable_frame
+from ..addon.data.edits import note_structure_edit
+from ..addon.data.registry import entries
+from ..addon.data.stacks import Frame, find_stack
+from ..addon.engine.binding import can_bind
+from .selection import active_owner, selected_owners
+from .stack_operator import StackOperator, active_stack, require_trait
+
+
+class TETHER_OT_add_constraint(StackOperator):
+    """Add a Tether constraint, centered and sized on the active object or bone"""
+
+    bl_idname = "tether.add_constraint"
+    bl_label = "Add Tether Constraint"
+    needs_constraint = False
+
+    kind: StringProperty(name="Kind", default="KEEP_IN_VOLUME", options={"HIDDEN"})
+
+    @classmethod
+    def description(cls, _context: Any, properties: Any) -> str:
+        return entries[properties.kind].kind.description if properties.kind in entries else ""
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        was_locked = context.scene.render.use_lock_interface
+        fitting.add_fitted(owner, self.kind)
+        if context.scene.render.use_lock_interface and not was_locked:
+            self.report({"INFO"}, "Turned on Render > Lock Interface, which keeps renders with Tether safe")
+
+
+class TETHER_OT_remove_constraint(StackOperator):
+    """Remove the active constraint, with its keys and drivers"""
+
+    bl_idname = "tether.remove_constraint"
+    bl_label = "Remove Tether Constraint"
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        editing.remove(owner, constraint)
+
+
+class TETHER_OT_move_constraint(StackOperator):
+    """Move the active constraint in its stack, which runs from top to bottom"""
+
+    bl_idname = "tether.move_constraint"
+    bl_label = "Move Tether Constraint"
+
+    direction: EnumProperty(
+        name="Direction",
+        items=[
+            ("UP", "Up", "One place up", 0),
+            ("DOWN", "Down", "One place down", 1),
+            ("TOP", "Top", "To the top", 2),
+            ("BOTTOM", "Bottom", "To the bottom", 3),
+        ],
+    )
+
+    @classmethod
+    def require(cls, context: Any, constraint: Any) -> None:
+        if len(active_stack(context).constraints) < 2:
+            raise ValueError("The stack has only one constraint")
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        constraints = active_stack(context).constraints
+        index, last = constraints.find(constraint.name), len(constraints) - 1
+        goals = {"UP": max(index - 1, 0), "DOWN": min(index + 1, last), "TOP": 0, "BOTTOM": last}
+        editing.move(owner, constraint, goals[self.direction])
+
+
+class TETHER_OT_duplicate_constraint(StackOperator):
+    """Put a copy of the active constraint, without its keys, below it"""
+
+    bl_idname = "tether.duplicate_constraint"
+    bl_label = "Duplicate Tether Constraint"
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        below = active_stack(context).constraints.find(constraint.name) + 1
+        editing.move(owner, editing.copy(owner, constraint), below)
+
+
+class TETHER_OT_copy_to_selected(StackOperator):
+    """Copy constraints, without their keys, to the other selected objects or bones"""
+
+    bl_idname = "tether.copy_to_selected"
+    bl_label = "Copy Tether Constraints to Selected"
+
+    whole_stack: BoolProperty(
+        name="Whole Stack", description="Copy every constraint, not only the active one", options={"SKIP_SAVE"}
+    )
+    fit: BoolProperty(name="Fit to Each", description="Center and size each copy on its new owner")
+
+    @classmethod
+    def require(cls, context: Any, constraint: Any) -> None:
+        if not _others(context):
+            raise ValueError("Select the objects or bones to copy to, and this one last")
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        names = active_stack(context).constraints.keys() if self.whole_stack else [constraint.name]
+        space = active_stack(context).space
+        frames = [editable_frame(other) for other in _others(context)]  # Refuses before anything is copied.
+        for frame in frames:
+            # In another space the same numbers would mean another place.
+            if not (stack := editing.stack(frame.owner)).constraints and stack.space != space:
+                stack.space = space
+            for name in names:
+                copy = editing.copy(owner, name, frame.owner)
+                if self.fit and copy.kind in entries and fitting.can_fit(copy):
+                    fitting.fit(frame.owner, copy)
+        self.report({"INFO"}, f"Copied to {len(frames)} selected")
+
+
+class TETHER_OT_fit_constraint(StackOperator):
+    """Center and size the active constraint on its owner. A sphere on a target is sized to reach the owner"""
+
+    bl_idname = "tether.fit_constraint"
+    bl_label = "Fit to Owner"
+
+    @classmethod
+    def require(cls, context: Any, constraint: Any) -> None:
+        if not fitting.can_fit(constraint):
+            raise ValueError(f'"{constraint.name}" has no place, size or angles of its own to fit')
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        fitting.fit(owner, constraint)
+
+
+class TETHER_OT_rebind(StackOperator):
+    """Take the present pose as the rest of the active Two Points constraint"""
+
+    bl_idname = "tether.rebind"
+    bl_label = "Rebind"
+
+    selected: BoolProperty(
+        name="All Selected",
+        description="Rebind every Two Points constraint of the selected objects or bones",
+        options={"SKIP_SAVE"},
+    )
+
+    @classmethod
+    def require(cls, context: Any, constraint: Any) -> None:
+        require_trait(constraint, "is_limb", "rest pose; only Two Points has")
+        if not can_bind(constraint):
+            raise ValueError("Choose both points first")
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        limbs = [(Frame.of(owner), constraint.name)]
+        if self.selected:
+            stacks = [(frame, find_stack(frame)) for frame in map(Frame.of, [owner, *_others(context)])]
+            limbs = [
+                (editable_frame(frame.owner), each.name)
+                for frame, stack in stacks
+                for each in (stack.constraints if stack else ())
+                if each.kind == constraint.kind and can_bind(each)
+            ]
+        for frame, name in limbs:
+            editing.bind(frame.owner, name)
+
+
+class TETHER_OT_add_switch_slider(StackOperator):
+    """Give the switch a stack, whose influence then fades this constraint"""
+
+    bl_idname = "tether.add_switch_slider"
+    bl_label = "Add Slider to Switch"
+
+    @classmethod
+    def require(cls, context: Any, constraint: Any) -> None:
+        if not (constraint.switch and Frame.referred(constraint.switch, constraint.switch_subtarget).exists()):
+            raise ValueError("Choose a switch first")
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        switch = editable_frame(Frame.referred(constraint.switch, constraint.switch_subtarget).owner)
+        stack = editing.stack(switch.owner)
+        stack.influence = stack.influence  # Blender stores only what was set.
+        note_structure_edit(switch.object)
+
+
+class TETHER_OT_lock_interface(Operator):
+    """Lock the interface during renders. Without that, editing while Tether solves a render can crash Blender"""
+
+    bl_idname = "tether.lock_interface"
+    bl_label = "Lock Interface"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("The scene is linked; turn on Lock Interface in its own file")
+        return context.scene.library is None
+
+    def execute(self, context: Any) -> Any:
+        context.scene.render.use_lock_interface = True
+        return {"FINISHED"}
+
+
+def _others(context: Any) -> list[Any]:
+    active = active_owner(context)
+    return [owner for owner in selected_owners(context) if owner != active]
+
+
+CLASSES = (
+    TETHER_OT_add_constraint,
+    TETHER_OT_remove_constraint,
+    TETHER_OT_move_constraint,
+    TETHER_OT_duplicate_constraint,
+    TETHER_OT_copy_to_selected,
+    TETHER_OT_fit_constraint,
+    TETHER_OT_rebind,
+    TETHER_OT_add_switch_slider,
+    TETHER_OT_lock_interface,
+)

@@ -1,0 +1,155 @@
+"""Edit geometry, snap points and shared geometry."""
+
+from functools import cache
+from typing import Any
+
+from bpy.props import EnumProperty, IntProperty
+
+from ..addon.api import fitting, parts
+from ..addon.data.edits import note_structure_edit
+from ..addon.data.registry import entries
+from ..addon.data.stacks import Frame
+from ..addon.kinds import common
+from ..addon.maths.arrays import IDENTITY_3
+from .stack_operator import StackOperator, active_constraint, require_trait
+
+
+@cache  # Blender needs the items of a dynamic menu kept alive.
+def _items(menu: Any, identifiers: tuple[str, ...] | None = None) -> Any:
+    items = {each.identifier: (each.identifier, each.label, each.description, each.number) for each in menu.options}
+    return [items[identifier] for identifier in identifiers or items]
+
+
+def _suitable_types(_operator: Any, context: Any) -> Any:
+    constraint = context and active_constraint(context)
+    entry = entries.get(constraint.kind) if constraint else None
+    return _items(common.GEOMETRY["type"], entry.kind.geometry_types if entry else None)
+
+
+class GeometryOperator(StackOperator):
+    @classmethod
+    def require(cls, context: Any, constraint: Any) -> None:
+        require_trait(constraint, "geometry_types", "geometry")
+
+
+class TETHER_OT_set_geometry_type(GeometryOperator):
+    """Change the shape or volume, and keep its size. If it was centered on the owner, it stays so"""
+
+    bl_idname = "tether.set_geometry_type"
+    bl_label = "Set Geometry Type"
+
+    type: EnumProperty(name="Type", items=_suitable_types)
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        fitting.set_geometry_type(owner, constraint, self.type)
+
+
+class TETHER_OT_set_source(GeometryOperator):
+    """Change where the geometry lives, and center it on the target or the owner"""
+
+    bl_idname = "tether.set_source"
+    bl_label = "Set Geometry Source"
+
+    source: EnumProperty(name="Source", items=_items(common.PLACEMENT["source"]))
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        fitting.set_source(owner, constraint, self.source)
+
+
+class PointsOperator(StackOperator):
+    @classmethod
+    def require(cls, context: Any, constraint: Any) -> None:
+        require_trait(constraint, "has_points", "snap points")
+
+
+class TETHER_OT_add_snap_point(PointsOperator):
+    """Add a snap point where the owner would be without this constraint"""
+
+    bl_idname = "tether.add_snap_point"
+    bl_label = "Add Snap Point"
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        fitting.add_snap_point(owner, constraint)
+        context.window_manager.tether.active_point = len(constraint.points) - 1
+
+
+class TETHER_OT_add_selected_snap_points(PointsOperator):
+    """Add each other selected object as a snap point, which follows that object"""
+
+    bl_idname = "tether.add_selected_snap_points"
+    bl_label = "Add Selected as Snap Points"
+
+    @classmethod
+    def require(cls, context: Any, constraint: Any) -> None:
+        super().require(context, constraint)
+        if all(each == constraint.id_data for each in context.selected_objects):
+            raise ValueError("Select the objects to snap to, and the owner last")
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        known = {constraint.id_data, *(point.object for point in constraint.points)}
+        parts.add_snap_points(owner, constraint, [each for each in context.selected_objects if each not in known])
+        context.window_manager.tether.active_point = len(constraint.points) - 1
+
+
+class TETHER_OT_remove_snap_point(PointsOperator):
+    """Remove the active snap point, with its keys and drivers"""
+
+    bl_idname = "tether.remove_snap_point"
+    bl_label = "Remove Snap Point"
+
+    index: IntProperty(name="Index", min=0, options={"HIDDEN"})
+
+    @classmethod
+    def require(cls, context: Any, constraint: Any) -> None:
+        super().require(context, constraint)
+        if not constraint.points:
+            raise ValueError("There are no snap points")
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        parts.remove_snap_point(owner, constraint, self.index)
+        context.window_manager.tether.active_point = max(min(self.index, len(constraint.points) - 1), 0)
+
+
+class TETHER_OT_add_shared_geometry(StackOperator):
+    """Give the active object a shape or volume that many constraints can use"""
+
+    bl_idname = "tether.add_shared_geometry"
+    bl_label = "Add Shared Geometry"
+    needs_constraint = False
+
+    @classmethod
+    def require(cls, context: Any, constraint: Any) -> None:
+        if parts.shared_geometry(context.active_object):
+            raise ValueError("The object has shared geometry already")
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        holder = context.active_object
+        fitting.resize(holder.tether.geometry, fitting.fitting_radius(Frame(holder), IDENTITY_3))
+        note_structure_edit(holder)
+
+
+class TETHER_OT_clear_shared_geometry(StackOperator):
+    """Remove the active object's shared geometry, with its keys and drivers"""
+
+    bl_idname = "tether.clear_shared_geometry"
+    bl_label = "Clear Shared Geometry"
+    needs_constraint = False
+
+    @classmethod
+    def require(cls, context: Any, constraint: Any) -> None:
+        if not parts.shared_geometry(context.active_object):
+            raise ValueError("The object has no shared geometry")
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        parts.clear_shared_geometry(context.active_object)
+
+
+CLASSES = (
+    TETHER_OT_set_geometry_type,
+    TETHER_OT_set_source,
+    TETHER_OT_add_snap_point,
+    TETHER_OT_add_selected_snap_points,
+    TETHER_OT_remove_snap_point,
+    TETHER_OT_add_shared_geometry,
+    TETHER_OT_clear_shared_geometry,
+)

@@ -1,0 +1,77 @@
+"""What the operators that edit the active owner's stack have in common."""
+
+from typing import Any
+
+from bpy.types import Operator
+
+from ..addon.api.arguments import editable_frame, entry_for
+from ..addon.data.stacks import Frame, find_stack
+from .selection import active_owner
+
+
+def active_frame(context: Any) -> Frame | None:
+    owner = active_owner(context)
+    return None if owner is None else Frame.of(owner)
+
+
+def active_stack(context: Any) -> Any:
+    frame = active_frame(context)
+    return frame and find_stack(frame)
+
+
+def active_constraint(context: Any) -> Any:
+    """Return the constraint that the list highlights; if that slot is empty, the top one, or None."""
+    if (stack := active_stack(context)) is None:
+        return None
+    if 0 <= stack.active_slot < len(stack.slots) and stack.slots[stack.active_slot].kind:
+        return stack.slots[stack.active_slot]
+    return next(iter(stack.constraints), None)
+
+
+class StackOperator(Operator):
+    """Write `edit`, and `require` for what else it needs. Their ValueError becomes a report, or the poll's message."""
+
+    bl_options = {"REGISTER", "UNDO"}
+    needs_constraint = True
+
+    @classmethod
+    def require(cls, context: Any, constraint: Any) -> None:
+        pass
+
+    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        try:
+            if (owner := active_owner(context)) is None:
+                raise ValueError("Select an object, or a bone in Pose Mode")
+            if context.mode.startswith("EDIT"):
+                raise ValueError("Leave Edit Mode first")
+            override = editable_frame(owner).object.override_library
+            if override and override.is_system_override:
+                raise ValueError("This library override is not editable; make it editable in the Outliner")
+            constraint = active_constraint(context)
+            if cls.needs_constraint and constraint is None:
+                raise ValueError("Add a Tether constraint first")
+            cls.require(context, constraint)
+        except ValueError as error:
+            cls.poll_message_set(str(error))
+            return False
+        return True
+
+    def execute(self, context: Any) -> Any:
+        try:
+            self.edit(context, active_owner(context), active_constraint(context))
+        except ValueError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        for area in context.screen.areas if context.screen else ():
+            area.tag_redraw()
+        return {"FINISHED"}
+
+
+def require_trait(constraint: Any, trait: str, what: str) -> None:
+    """Refuse a constraint whose kind does not declare a trait, such as `has_points`."""
+    if not getattr(entry_for(constraint.kind).kind, trait):
+        raise ValueError(f'"{constraint.name}" has no {what}')

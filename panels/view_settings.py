@@ -1,0 +1,38 @@
+"""What the user has chosen to look at. It stands on the window manager, so looking stores nothing on an owner."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty
+from bpy.types import PropertyGroup, WindowManager
+
+
+def _redraw(_settings: Any, context: Any) -> None:
+    for window in context.window_manager.windows:
+        for area in window.screen.areas:
+            area.tag_redraw()
+
+
+class TetherViewSettings(PropertyGroup):
+    outlines: EnumProperty(
+        name="Outlines",
+        description="Whose limits the viewport shows, while its overlays are on",
+        items=[
+            ("SELECTED", "Selected", "The selected objects or bones, and the limbs that follow them", 0),
+            ("ALL", "All", "Every visible object and bone", 1),
+            ("NONE", "None", "Show no outlines", 2),
+        ],
+        update=_redraw,
+    )
+    inspect: BoolProperty(name="Inspect", description="Edit the active geometry with handles", update=_redraw)
+    active_point: IntProperty(name="Active Snap Point", min=0)
+
+
+def register() -> None:
+    bpy.utils.register_class(TetherViewSettings)
+    setattr(WindowManager, "tether", PointerProperty(type=TetherViewSettings, name="Tether"))  # noqa: B010
+
+
+def unregister() -> None:
+    delattr(WindowManager, "tether")
+    bpy.utils.unregister_class(TetherViewSettings)
