@@ -63,10 +63,11 @@ def _lay_out_objects(pieces: list[Frame], depsgraph: Any) -> Layout:
 
 
 def _box(piece: Frame, pieces: Sequence[Frame], depsgraph: Any, to_space: Floats) -> Box:
+    if piece.object.type == "ARMATURE":
+        raise ValueError(f"{piece} is an armature. Select the limb's bones in Pose Mode.")
     if box := box_of(piece, pieces, depsgraph, to_space):
         return box
-    mend = "Select its bones in Pose Mode" if piece.object.type == "ARMATURE" else "Deselect it"
-    raise ValueError(f"{piece} has no shape to find joints in. {mend}.")
+    raise ValueError(f"{piece} has no shape to find joints in, or zero scale. Deselect it, or give it a size.")
 
 
 def _chained(pieces: list[Frame], ways: list[Floats]) -> tuple[list[Frame], Floats]:

@@ -284,6 +284,7 @@ def test_objects_that_make_no_limb_are_refused():
 
 def test_bones_that_cannot_follow_are_refused():
     rig, bones = bone_chain()
+    assert_refused([rig], "in Pose Mode")
     assert_refused(bones, "Turn Disconnect on", disconnect=False)
     solver = bones[-1].constraints.new("IK")
     solver.target, solver.chain_count = empty("Goal", BENT[-1]), 2

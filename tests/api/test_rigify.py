@@ -28,5 +28,5 @@ print("frames checked:", len(goals))
 
 
 def test_a_limit_on_the_ik_hand_and_a_strap_between_deform_bones_follow_on_the_same_frame():
-    # Once Rigify has generated a rig, the 4.x wheels crash at exit.
+    # A generated rig registers panels and operators of its own, which must not outlive the test.
     assert "frames checked: 4" in run_in_fresh_blender(SOURCE, timeout=280)
