@@ -140,6 +140,11 @@ class Soak:
             limit = owner.constraints.new("LIMIT_LOCATION")
             limit.use_max_x, limit.max_x = True, self.random.uniform(-1, 1)
 
+    def edit_inheritance(self):
+        if bone := getattr(self.owner(), "bone", None):
+            bone.inherit_scale = self.random.choice(("FULL", "NONE", "AVERAGE", "ALIGNED"))
+            bone.use_local_location, bone.use_inherit_rotation = (self.random.random() < 0.6 for _ in range(2))
+
     def edit_hide(self):
         self.object().hide_viewport = self.random.random() < 0.3
 

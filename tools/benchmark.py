@@ -1,7 +1,8 @@
 """Time playback with Tether and with its peers, side by side: python3 tools/run.py tools/benchmark.py [ROW ...]
 
 Each row builds its scenes in one file and steps them in turn, frame by frame, so that a busy machine slows
-both alike. No frame is visited twice. Rows whose scenes should show the same poses check that they do.
+both alike. Playback runs through its frames twice: the first visit, and then looped, as an animator plays it.
+Rows whose scenes should show the same poses check that they do.
 """
 
 import gc
@@ -64,10 +65,12 @@ def poses(scene: Any, owners: list[Any]) -> np.ndarray:
     return np.array([m for o in evaluated for m in ([b.matrix for b in o.pose.bones] if o.pose else [o.matrix_world])])
 
 
-def playback(build: Callable[..., list[Any]], *arguments: Any, **options: Any) -> tuple[float, float]:
+def playback(build: Callable[..., list[Any]], *arguments: Any, **options: Any) -> tuple[float, ...]:
     ours, peer = (in_new_scene(partial(build, side, *arguments, **options)) for side in (True, False))
-    times = interleave(ours[0].frame_set, peer[0].frame_set)
-    np.testing.assert_allclose(poses(*ours), poses(*peer), atol=2e-3)
+    times: tuple[float, ...] = ()
+    for _ in ("first visit", "looped"):
+        times += interleave(ours[0].frame_set, peer[0].frame_set)
+        np.testing.assert_allclose(poses(*ours), poses(*peer), atol=2e-3)
     return times
 
 
@@ -131,7 +134,7 @@ def memory_over_time() -> tuple[float, float]:
 
 
 tethered = partial(scenes.leashes, True)
-ROWS: dict[str, tuple[str, Callable[[], tuple[float, float]]]] = {
+ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
     "leash-100": ("ms; Limit Distance", partial(playback, scenes.leashes, 100)),
     "leash-1000": ("ms; Limit Distance", partial(playback, scenes.leashes, 1000)),
     "bones-100": ("ms; Stretch To", partial(playback, scenes.stretchy_bones, 100)),
@@ -139,7 +142,8 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, float]]]] = {
     "segments-100": ("ms; drivers", partial(playback, scenes.limb_segments, 100)),
     "mesh-still": ("ms; Shrinkwrap", partial(playback, scenes.riders, 100, deforming=False)),
     "mesh-deforming": ("ms; Shrinkwrap", partial(playback, scenes.riders, 100, deforming=True)),
-    "rigify": ("ms; no constraints", partial(playback, scenes.human)),
+    "rigify": ("ms; no constraints", partial(playback, scenes.human, scenes.LIMB_CONTROLS)),
+    "rigify-nested": ("ms; no constraints", partial(playback, scenes.human, scenes.NESTED_CONTROLS)),
     "idle-1000": ("ms; no constraints", partial(playback, scenes.idle_owners, 1000)),
     "no-data-5000": ("ms; handlers off", no_data),
     "drag": ("ms; Limit Distance", drag_step),
@@ -154,12 +158,15 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, float]]]] = {
 def main(names: list[str]) -> None:
     if unknown := [name for name in names if name not in ROWS]:
         sys.exit(f"Unknown row {unknown[0]!r}; the rows are {', '.join(ROWS)}")
-    print(f"Blender {bpy.app.version_string}\n{'row':18}{'Tether':>10}{'peer':>10}{'ratio':>8}  unit; peer")
+    print(
+        f"Blender {bpy.app.version_string}\n{'row':18}{'Tether':>10}{'peer':>10}{'ratio':>8}{'looped':>8}  unit; peer"
+    )
     for name in names or ROWS:
         bpy.ops.wm.read_homefile(use_empty=True)
         label, measure = ROWS[name]
-        ours, peer = measure()
-        print(f"{name:18}{ours:10.3f}{peer:10.3f}{ours / peer:8.2f}  {label}", flush=True)
+        ours, peer, *again = measure()
+        looped = f"{again[0] / again[1]:.2f}" if again else ""
+        print(f"{name:18}{ours:10.3f}{peer:10.3f}{ours / peer:8.2f}{looped:>8}  {label}", flush=True)
 
 
 if __name__ == "__main__":

@@ -175,7 +175,7 @@ def _drop_stack(frame: Frame) -> None:
             holder.property_unset("tether")
     named = [each for other in holders(bpy.data.objects) for each, *_ in stacks_in(other)]
     bone_names.follow_renames()
-    bone_names.record([*named, *(Frame.referred(link.target, link.bone) for link in links)], only_these=True)
+    bone_names.record_only([*named, *(Frame.referred(link.target, link.bone) for link in links)])
     bone_names.remove_empty_ledger()
 
 

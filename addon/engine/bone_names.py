@@ -19,13 +19,12 @@ NAME = ".Tether Bone Names"
 
 def follow_renames() -> None:
     """Rewrite the names of bones that were renamed since they were recorded."""
-    if ledger := _find_ledger():
-        entries = _entries(ledger)
-        if renames := {
-            Frame(entry.target, name): entry.subtarget for entry, name in entries if entry.subtarget != name
-        }:
-            ledger["names"] = [entry.subtarget for entry, _ in entries]
-            rename(renames)
+    entries, recorded = _listed(ledger := _find_ledger())
+    present = [entry.subtarget for entry in entries]
+    if present != recorded:
+        ledger["names"] = present
+        names = zip(entries, recorded, present, strict=False)
+        rename({Frame(entry.target, old): new for entry, old, new in names if old != new})
 
 
 def rename(renames: Mapping[Frame, str]) -> None:
@@ -44,26 +43,31 @@ def rename(renames: Mapping[Frame, str]) -> None:
                         edits.note_structure_edit(holder)
 
 
-def record(frames: Iterable[Frame], *, only_these: bool = False) -> None:
+def record(frames: Iterable[Frame]) -> None:
     """Start following these bones' names. Call `follow_renames` first."""
-    wanted = {frame for frame in frames if frame.bone and not (frame.object.library or frame.object.override_library)}
-    if not (wanted or only_these):
+    if not (wanted := _renamable(frames)):
         return
-    ledger = _find_ledger()
-    known = [Frame(entry.target, name) for entry, name in _entries(ledger)] if ledger else []
-    if ledger and only_these and not wanted.issuperset(known):
-        ledger.constraints.clear()
-        known = []
-    if missing := sorted(wanted.difference(known), key=lambda frame: (frame.object.name, frame.bone)):
+    entries, names = _listed(ledger := _find_ledger())
+    bones = {frame.bone for frame in wanted}
+    wanted -= {Frame(entry.target, name) for entry, name in zip(entries, names, strict=False) if name in bones}
+    if missing := sorted(wanted, key=str):
         ledger = ledger or bpy.data.objects.new(NAME, None)
         ledger.use_fake_user = True
         listing = ledger.constraints[0] if ledger.constraints else ledger.constraints.new("ARMATURE")
         for frame in missing:
             entry = listing.targets.new()
             entry.target, entry.subtarget = frame
-        ledger["names"] = [frame.bone for frame in (*known, *missing)]
-    elif ledger and not known:
+        ledger["names"] = [*names, *(frame.bone for frame in missing)]
+
+
+def record_only(frames: Iterable[Frame]) -> None:
+    """Follow these bones' names and no others."""
+    wanted = _renamable(frames)
+    entries, _ = _listed(ledger := _find_ledger())
+    if not wanted.issuperset(Frame(entry.target, entry.subtarget) for entry in entries):
+        ledger.constraints.clear()
         ledger.use_fake_user = False
+    record(wanted)
 
 
 def remove_empty_ledger() -> None:
@@ -75,5 +79,9 @@ def _find_ledger() -> Any:
     return bpy.data.objects.get((NAME, None))
 
 
-def _entries(ledger: Any) -> list[tuple[Any, str]]:
-    return list(zip(ledger.constraints[0].targets, ledger["names"], strict=False)) if ledger.constraints else []
+def _listed(ledger: Any) -> tuple[Any, list[str]]:
+    return (ledger.constraints[0].targets, list(ledger["names"])) if ledger and ledger.constraints else ((), [])
+
+
+def _renamable(frames: Iterable[Frame]) -> set[Frame]:
+    return {frame for frame in frames if frame.bone and not (frame.object.library or frame.object.override_library)}

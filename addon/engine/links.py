@@ -6,7 +6,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..data.stacks import Frame
-from ..maths.arrays import Floats
+from ..maths.arrays import IDENTITY_4, Floats
 from .carriers import carriers_of
 from .relations import follows_path, parent_of
 
@@ -24,17 +24,14 @@ def link_of(frame: Frame) -> Link:
     if frame.bone:
         bone = frame.owner.bone
         offset = bone.parent.matrix_local.inverted() @ bone.matrix_local if bone.parent else bone.matrix_local.copy()
-        return Link(parent, offset, inherits_fully(bone))
+        inherits_fully = bone.use_local_location and bone.use_inherit_rotation and bone.inherit_scale == "FULL"
+        return Link(parent, offset, inherits_fully)
     if parent is None:
         return Link(None, None, True)
     if parent.bone:
         bone = parent.owner.bone
         return Link(parent, Matrix.Translation((0, bone.length, 0)), not bone.use_relative_parent)
     return Link(parent, None, not (frame.object.parent_type.startswith("VERTEX") or follows_path(frame.object)))
-
-
-def inherits_fully(bone: Any) -> bool:
-    return bool(bone.use_local_location and bone.use_inherit_rotation and bone.inherit_scale == "FULL")
 
 
 def follows_channels(frame: Frame) -> bool:
@@ -44,22 +41,27 @@ def follows_channels(frame: Frame) -> bool:
     return is_free and len(owner.constraints) == len(carriers_of(owner))
 
 
-def read_local_frame(frame: Frame, evaluated: Any, parent_pose: Floats | None = None) -> Floats:
-    """Ask Blender for the frame of an owner's channels, which suits every kind of parenting.
+def read_local_frame(frame: Frame, evaluated: Any) -> Floats:
+    """Ask Blender for the frame of an owner's channels, which suits every kind of parenting."""
+    world = np.array(evaluated.matrix_world)
+    if frame.bone:
+        parent = frame.within(evaluated).parent
+        return hang_bone(
+            frame.within(evaluated).bone, IDENTITY_4, world, world @ np.array(parent.matrix) if parent else world
+        )
+    # `matrix_local` is relative to the parent, be that vertices or a path.
+    above = world @ np.linalg.pinv(np.nan_to_num(np.array(evaluated.matrix_local)))
+    return np.asarray(above @ np.array(evaluated.matrix_parent_inverse))
 
-    For a bone, the world matrix `parent_pose` stands in for its parent bone's.
-    """
-    if not frame.bone:
-        # `matrix_local` is relative to the parent, be that vertices or a path.
-        local = np.array(evaluated.matrix_local)
-        parent = np.array(evaluated.matrix_world) @ np.linalg.pinv(np.nan_to_num(local))
-        return np.asarray(parent @ np.array(evaluated.matrix_parent_inverse))
-    pose_bone = frame.within(evaluated)
-    bone, parent = pose_bone.bone, pose_bone.parent
-    above = {"parent_matrix": parent.matrix, "parent_matrix_local": parent.bone.matrix_local} if parent else {}
-    if parent and parent_pose is not None:
-        above["parent_matrix"] = evaluated.matrix_world.inverted_safe() @ Matrix(parent_pose.tolist())
-    return np.array(evaluated.matrix_world @ bone.convert_local_to_pose(Matrix(), bone.matrix_local, **above))
+
+def hang_bone(bone: Any, channels: Floats, armature: Floats, parent: Floats) -> Floats:
+    """Return the world matrix of a bone under these two world matrices, whatever it inherits."""
+    above = {}
+    if bone.parent:
+        posed = Matrix(armature.tolist()).inverted_safe() @ Matrix(parent.tolist())
+        above = {"parent_matrix": posed, "parent_matrix_local": bone.parent.matrix_local}
+    pose = bone.convert_local_to_pose(Matrix(channels.tolist()), bone.matrix_local, **above)
+    return np.asarray(armature @ np.array(pose))
 
 
 def read_pose(frame: Frame, evaluated: Any) -> Floats:

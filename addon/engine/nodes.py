@@ -8,8 +8,8 @@ import numpy as np
 
 from ..data.stacks import Frame
 from ..kinds.run import out_of_range
-from ..maths.arrays import IDENTITY_4, Indices, Matrices, identities
-from .links import Link, read_local_frame
+from ..maths.arrays import IDENTITY_4, Floats, Indices, Matrices, identities
+from .links import Link, hang_bone, read_local_frame
 from .readings import MatrixReadings, Readings
 from .rules import WORLD
 from .schedule import Turn
@@ -19,12 +19,12 @@ from .schedule import Turn
 class Hanging:
     """Nodes of one wave, whose frames are worked out from their parents' poses."""
 
-    nodes: Indices
+    nodes: Indices  # Ascending.
     is_computed: bool  # Their input follows from their channels; otherwise it is read from Blender.
     has_parents: bool
     has_offsets: bool
     has_inverses: bool
-    irregular: list[int]  # Those whose frame only Blender can give.
+    irregular: list[int]  # Those that do not simply inherit their parent's pose.
     under_pieces: Indices
 
 
@@ -113,22 +113,29 @@ class Nodes:
             local = local @ self._offset.take(nodes, axis=0) if group.has_offsets else local
             local = local @ self._matrices.take(self._inverse_row[nodes]) if group.has_inverses else local
             self.local[nodes] = local
-        for node in group.irregular:
-            frame = self.frames[node]
-            self.local[node] = read_local_frame(frame, frame.object.evaluated_get(self._depsgraph))
+        irregular = [node for node in group.irregular if self.changed[node]]
+        for node in irregular:
+            self.local[node] = self._hang_irregular(node, IDENTITY_4, self.world[self.parent[node]])
         if len(under := group.under_pieces):
-            offsets = self._offset[under] @ self._matrices.take(self._inverse_row[under])
             parents = self.rest_frames(self.parent[under]) @ self._parent_rest[under]
-            self.at_rest[under] = parents @ offsets
+            self.at_rest[under] = parents @ self._offset[under] @ self._matrices.take(self._inverse_row[under])
             for node in group.irregular:
                 if self.is_under_piece[node]:
-                    frame, parent = self.frames[node], parents[under == node][0]
-                    self.at_rest[node] = read_local_frame(frame, frame.object.evaluated_get(self._depsgraph), parent)
+                    self.at_rest[node] = self._hang_irregular(node, IDENTITY_4, parents[under == node][0])
         if group.is_computed:
             channels = self._matrices.take(self._pose_row[nodes])
-            self.input[nodes] = self.world[nodes] = self._checked(
-                nodes, channels if local is None else local @ channels
-            )
+            poses = channels if local is None else local @ channels
+            for row, node in zip(nodes.searchsorted(irregular), irregular, strict=True) if irregular else ():
+                poses[row] = self._hang_irregular(node, channels[row], self.world[self.parent[node]])
+            self.input[nodes] = self.world[nodes] = self._checked(nodes, poses)
+
+    def _hang_irregular(self, node: int, channels: Floats, parent: Floats) -> Floats:
+        frame = self.frames[node]
+        evaluated = frame.object.evaluated_get(self._depsgraph)
+        if not frame.bone:
+            return read_local_frame(frame, evaluated) @ channels
+        armature = self.world[self.index[Frame(frame.object)]]
+        return hang_bone(frame.within(evaluated).bone, channels, armature, parent)
 
     def rest_frames(self, nodes: Indices) -> Matrices:
         """Return what the frames of these owners' channels would be if the pieces above them were at rest."""

@@ -14,7 +14,7 @@ from . import anchors
 from .batches import Batch, StepPlan
 from .columns import Columns
 from .corrections import Corrections
-from .links import Link, inherits_fully
+from .links import Link
 from .nodes import Hanging, Nodes
 from .owners import Owners, find_owners
 from .rehearsal import Rehearsal
@@ -22,6 +22,8 @@ from .rules import Condition, StackReader
 from .ties import Tie
 from .schedule import Schedule, Turn
 from .surfaces import Surface
+
+_INHERITANCE = ("use_local_location", "use_inherit_rotation", "inherit_scale", "use_relative_parent")
 
 
 @dataclass
@@ -163,6 +165,7 @@ def _needed_frames(owners: Owners, schedule: Schedule) -> tuple[dict[Frame, Turn
             if turns[frame].wave:
                 links[frame] = link = schedule.link(frame)
                 pending += [link.parent] if link.parent else []
+                pending += [Frame(frame.object)] if frame.bone else []
     return turns, links
 
 
@@ -172,5 +175,5 @@ def _rotation_mode(owner: Frame, evaluated: Any) -> str:
 
 def _bone_structure(names: list[str], armature: Any) -> tuple[Any, ...]:
     bones = [armature.bones.get(name) for name in names]
-    flags = [bone and (inherits_fully(bone), bone.use_relative_parent) for bone in bones]
+    flags = [bone and [getattr(bone, name) for name in _INHERITANCE] for bone in bones]
     return armature.pose_position, armature.bones.keys(), flags

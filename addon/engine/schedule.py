@@ -69,7 +69,7 @@ class Schedule:
         link = self.link(frame)
         is_computed = (
             is_acyclic
-            and link.is_regular
+            and (link.is_regular or bool(frame.bone))
             and not self._always_read
             and follows_channels(frame)
             and not self._relations.ik_solvers(frame)

@@ -39,7 +39,7 @@ def repair_file() -> None:
                 targets = {frame.object for frame in referred if not is_lost(frame.object, placed)}
                 hidden = {target for target in targets if visibility.may_be_skipped(target, holder)}
                 lookouts.ensure_lookout(holder, {frame for frame in referred if frame.object in hidden})
-    bone_names.record(named, only_these=True)
+    bone_names.record_only(named)
 
 
 def placed_objects() -> set[Any]:

@@ -9,7 +9,14 @@ from typing import Any
 import bpy
 import tether
 
+from .rigify_human import generate_human
+
 LAST_FRAME = 400
+_HANDS_AND_FEET = [f"{name}.{side}" for name in ("hand_ik", "foot_ik") for side in "LR"]
+# Rigify's own constraints lead from none of these to another.
+LIMB_CONTROLS = [*_HANDS_AND_FEET, "torso", "hips", "chest", "foot_heel_ik.L", "foot_heel_ik.R", "foot_spin_ik.L"]
+# From the torso they lead to the chest, and from there to the shoulders and the head.
+NESTED_CONTROLS = [*_HANDS_AND_FEET, "torso", "hips", "chest", "head", "shoulder.L", "shoulder.R"]
 
 
 def add_object(name: str, location: Iterable[float] = (0, 0, 0), data: Any = None) -> Any:
@@ -141,13 +148,10 @@ def riders(with_tether: bool, count: int, *, deforming: bool) -> list[Any]:
     return owners
 
 
-def human(with_tether: bool) -> list[Any]:
+def human(with_tether: bool, controls: list[str]) -> list[Any]:
     """A generated Rigify human with ten keyed controls; with Tether, each is held at a limit."""
-    from .rigify_human import generate_human
-
     rig = generate_human()
-    limbs = [f"{limb}.{side}" for limb in ("hand_ik", "foot_ik", "shoulder") for side in "LR"]
-    for index, name in enumerate([*limbs, "torso", "chest", "hips", "head"]):
+    for index, name in enumerate(controls):
         bone = rig.pose.bones[name]
         bone.location = (0.1, 0, 0)
         wander(bone, index, reach=0.03)
