@@ -38,11 +38,11 @@ def reading(context: Any, drag: Drag) -> str:
         position = (invert(inspection.space[None])[0] @ inspection.shown)[:3, 3]
         values = {name: shown_progress(inspection, name) for name in inspection.names}
         sliders = [f"{name}: {value:.0%}" for name, value in values.items() if value is not None]
-    lengths = [f"{axis}: {_length(context, value)}" for axis, value in zip("XYZ", position, strict=True)]
+    lengths = [f"{axis}: {length_text(context, value)}" for axis, value in zip("XYZ", position, strict=True)]
     return "     ".join([owner.name, *lengths, *sliders])
 
 
-def _length(context: Any, value: float) -> str:
+def length_text(context: Any, value: float) -> str:
     units = context.scene.unit_settings
     scale = 1 if units.system == "NONE" else units.scale_length
     return str(bpy.utils.units.to_string(units.system, "LENGTH", _without_minus_zero(value, 4) * scale, precision=4))

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import bpy
 import numpy as np
 from bpy.props import StringProperty
 from bpy.types import Operator
@@ -17,6 +16,7 @@ from ..addon.kinds import common
 from ..addon.maths.arrays import IDENTITY_4, Floats
 from ..addon.maths.handles import Handle, Pull, Settings, handles_of
 from .drag_pointer import Pointer
+from .drag_status import length_text
 from .stack_operator import active_constraint
 
 
@@ -105,14 +105,9 @@ class TETHER_OT_pull_handle(Operator):
         return np.array(self._pointer.ray(context))
 
     def _header(self, context: Any, value: Floats) -> str:
-        setting, units = common.GEOMETRY[self._setting], context.scene.unit_settings
+        setting = common.GEOMETRY[self._setting]
         is_angle = getattr(setting, "unit", "") == "ANGLE"
-        texts = [
-            f"{np.degrees(each):.1f}°"
-            if is_angle
-            else bpy.utils.units.to_string(units.system, "LENGTH", each * units.scale_length, precision=4)
-            for each in np.ravel(value)
-        ]
+        texts = [f"{np.degrees(each):.1f}°" if is_angle else length_text(context, each) for each in np.ravel(value)]
         return f"{setting.label}: {'  '.join(texts)}"
 
     def _clear_texts(self, context: Any) -> None:
