@@ -3,7 +3,7 @@
 from typing import Any
 
 import bpy
-from bpy.types import UIList
+from bpy.types import Menu, UIList
 
 from ..addon.api.fitting import can_fit
 from ..addon.api.parts import shared_geometry
@@ -13,10 +13,11 @@ from ..addon.data.registry import Entry, entries
 from ..addon.data.stacks import Frame, find_stack, frame_of, is_newer
 from ..addon.engine.inspection import inspect, problems_of
 from ..addon.kinds import common
+from ..addon.kinds.limit_rotation import LimitRotation
 from ..operators.stack_operator import active_constraint
 from .sections import SHORT_LABELS, settings_in
 from .stack import icon_of
-from .widgets import SidebarPanel, draw_components, draw_geometry, draw_message, draw_operator_menu, draw_setting
+from .widgets import SidebarPanel, draw_components, draw_geometry, draw_message, draw_setting, draw_with_menu
 
 
 class TETHER_PT_constraint(SidebarPanel):
@@ -73,6 +74,24 @@ class Section(SidebarPanel):
         _draw_settings(self.form(), self.section, entries[constraint.kind], constraint)
 
 
+class TETHER_MT_geometry_type(Menu):
+    """Offers only the types that suit the kind."""
+
+    bl_label = "Type"
+
+    def draw(self, _context: Any) -> None:
+        layout: Any = self.layout
+        layout.operator_enum("tether.set_geometry_type", "type")
+
+
+class TETHER_MT_source(Menu):
+    bl_label = "Source"
+
+    def draw(self, _context: Any) -> None:
+        layout: Any = self.layout
+        layout.operator_enum("tether.set_source", "source")
+
+
 class TETHER_PT_geometry(Section):
     bl_label = "Geometry"
     section = "GEOMETRY"
@@ -84,7 +103,7 @@ class TETHER_PT_geometry(Section):
     def draw(self, context: Any) -> None:
         layout, constraint = self.form(), active_constraint(context)
         if constraint.source != "SHARED":
-            draw_operator_menu(layout, constraint.geometry, "type", "tether.set_geometry_type")
+            draw_with_menu(layout, constraint.geometry, "type", "TETHER_MT_geometry_type")
         super().draw(context)
         if constraint.source != "SHARED":
             draw_geometry(layout, constraint.geometry)
@@ -185,29 +204,31 @@ def _draw_settings(layout: Any, section: str, entry: Entry, constraint: Any) -> 
         if name in entry.own_names:
             draw_setting(layout, entry.group(constraint, name), name, setting)
         elif name == "source":
-            draw_operator_menu(layout, constraint, name, "tether.set_source")
+            draw_with_menu(layout, constraint, name, "TETHER_MT_source")
         elif name == "target" and constraint.source == "SHARED":
             layout.prop(constraint, name)  # Only objects have shared geometry.
         elif name == "swing_max":
             draw_components(layout, constraint, name, {0: "Swing X", 1: "Z"})
-        elif name in ("angle_min", "angle_max") and "axes" in entry.settings:
-            _draw_ranges(layout, constraint, name)
-        else:
-            label = "First Point" if name == "target" and entry.kind.is_limb else SHORT_LABELS.get(name, "")
-            draw_setting(layout, constraint, name, setting, label)
+        elif name == "axes" and entry.kind.kind == LimitRotation.kind:
+            _draw_ranges(layout, constraint)
+        elif not (name in ("angle_min", "angle_max") and entry.kind.kind == LimitRotation.kind):
+            draw_setting(layout, constraint, name, setting, SHORT_LABELS.get(name, ""))
 
 
-def _draw_ranges(layout: Any, constraint: Any, name: str) -> None:
-    """Draw the minimum and maximum of each chosen axis together, where the minimum is due."""
+def _draw_ranges(layout: Any, constraint: Any) -> None:
+    """Draw each axis with its own minimum and maximum, as Blender's Limit Rotation does."""
     for index, axis in enumerate("XYZ"):
-        if name == "angle_min" and constraint.axes[index]:
-            column = layout.column(align=True)
-            column.prop(constraint, "angle_min", index=index, text=f"{axis} Min")
+        column = layout.column(heading="Limit", align=True)
+        column.prop(constraint, "axes", index=index, text=axis)
+        if constraint.axes[index]:
+            column.prop(constraint, "angle_min", index=index, text="Min")
             column.prop(constraint, "angle_max", index=index, text="Max")
 
 
 register, unregister = bpy.utils.register_classes_factory(
     (
+        TETHER_MT_geometry_type,
+        TETHER_MT_source,
         TETHER_UL_snap_points,
         TETHER_PT_constraint,
         TETHER_PT_geometry,

@@ -23,7 +23,7 @@ NEEDLE = Style((1.0, 1.0, 1.0, 0.8), 1.0)
 AXES = (Style((1.0, 0.3, 0.35, 0.9), 1.5), Style((0.55, 0.85, 0.1, 0.9), 1.5), Style((0.25, 0.6, 1.0, 0.9), 1.5))
 LIMB_POINT = Style((0.15, 0.4, 1.0, 1.0), 5.0)
 SNAP_POINT = Style(LIMIT.color, 3.0)
-CELL = Style(LIMIT.color, 1.5)
+CELL = Style(LIMIT.color, 2.0)
 BAND_END = Style((1.0, 0.8, 0.25, 0.9), 2.5)
 
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, -1), (1, 1), (-1, 1)])

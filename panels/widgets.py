@@ -70,10 +70,7 @@ def draw_setting(layout: Any, group: Any, name: str, setting: Setting, label: st
         if setting.bone and target and target.type == "ARMATURE":
             column.prop_search(group, setting.bone, target.data, "bones", text="Bone")
     elif isinstance(setting, Toggle) and isinstance(setting.default, tuple) and len(setting.default) == 3:
-        row = labelled_row(layout, label)
-        for index, axis in enumerate("XYZ"):
-            row.prop(group, name, index=index, text=axis, toggle=True)
-        row.prop_decorator(group, name)
+        draw_components(layout.column(heading=label), group, name, dict(enumerate("XYZ")))
     else:
         layout.prop(group, name, text=label, slider=isinstance(setting, Number) and setting.unit == "FACTOR")
 
@@ -85,11 +82,17 @@ def draw_components(layout: Any, group: Any, name: str, labels: dict[int, str]) 
         column.prop(group, name, index=index, text=label)
 
 
-def draw_operator_menu(layout: Any, group: Any, name: str, operator: str) -> None:
-    """Draw a menu setting whose choice goes through an operator with an argument of the same name."""
-    row = labelled_row(layout, group.bl_rna.properties[name].name)
-    row.operator_menu_enum(operator, name, text=layout.enum_item_name(group, name, getattr(group, name)))
-    row.prop_decorator(group, name)
+def draw_with_menu(layout: Any, group: Any, name: str, menu: str) -> None:
+    """Draw a menu setting whose choices come from a menu of operators."""
+    row = layout.row(align=True)
+    row.use_property_split = False
+    split = row.split(factor=0.4)
+    left = split.row()
+    left.alignment = "RIGHT"
+    left.label(text=group.bl_rna.properties[name].name)
+    # `prop_with_menu` would add a key button, but it crashes Blender 4.3 when a file is loaded.
+    split.menu(menu, text=layout.enum_item_name(group, name, getattr(group, name)))
+    row.label(icon="BLANK1")
 
 
 def draw_geometry(layout: Any, geometry: Any) -> None:
@@ -99,13 +102,3 @@ def draw_geometry(layout: Any, geometry: Any) -> None:
             draw_components(layout, geometry, name, {0: "Size X", 1: "Y"})
         else:
             draw_setting(layout, geometry, name, common.GEOMETRY[name])
-
-
-def labelled_row(layout: Any, label: str) -> Any:
-    """Return a row that lines up with a form's values. Its last item should be a key button."""
-    split = layout.split(factor=0.4)
-    split.use_property_split = False
-    left = split.row()
-    left.alignment = "RIGHT"
-    left.label(text=label)
-    return split.row(align=True)

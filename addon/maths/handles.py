@@ -87,7 +87,7 @@ class Pull:
             return self._before + self._turned
         if motion == "STRETCH":
             # Sizes and lengths are full extents, which grow at both ends.
-            gain = {"radius": 1, "length": 2, "size": 2 * np.abs(axis)}[setting]
+            gain = 2 * np.abs(axis) if setting == "size" else 2.0 if setting == "length" else 1.0
             return np.asarray(np.maximum(self._before + gain * dot(self._moved, axis), 0))
         return self._before + (self._rotation @ self._moved if setting == "center" else self._moved)
 

@@ -1,0 +1,163 @@
+"""The sidebar in a real window. A traceback in any panel fails its scenario."""
+
+from contextlib import contextmanager
+
+import bpy
+import tether
+from tether.addon.data.animation import animated_paths
+from tether.addon.data.registry import entries
+from tether.panels import constraint as constraint_panels
+from tether.panels import owner as owner_panels
+
+ROW = 26  # Pixels from one setting to the next.
+
+
+class Floor(tether.PositionConstraint):
+    kind, label, icon, group = "TEST_FLOOR", "Floor", "NO_SUCH_ICON", "Test"
+    settings = {"height": tether.Number("Height", "The lowest Z", 0.0), "volume": tether.Toggle("Volume", "Its own")}
+
+    def constrain(self, positions, step):
+        return positions
+
+
+def add_bone(window):
+    with window.context():
+        bpy.ops.object.armature_add()
+        bpy.ops.object.mode_set(mode="POSE")
+        bpy.ops.pose.select_all(action="SELECT")
+    rig = bpy.context.view_layer.objects.active
+    rig.data.bones.active = rig.data.bones[0]
+    return rig.pose.bones[0]
+
+
+@contextmanager
+def panels_drawn():
+    """Open every panel, and collect the labels of those that finish drawing."""
+    drawn = set()
+
+    def note(panel, _context):
+        drawn.add(panel.bl_label)
+
+    modules = constraint_panels, owner_panels
+    panels = [each for module in modules for name, each in vars(module).items() if name.startswith("TETHER_PT")]
+    options = [getattr(panel, "bl_options", set()) for panel in panels]
+    draws = [panel.draw for panel in panels]
+
+    def register_again(all_options, all_draws):
+        for module in modules:
+            module.unregister()
+        for panel, each, draw in zip(panels, all_options, all_draws, strict=True):
+            panel.bl_options, panel.draw = each, draw
+        for module in modules:
+            module.register()
+
+    def noting(draw):
+        return lambda panel, context: (draw(panel, context), note(panel, context))[0]
+
+    register_again([set()] * len(panels), [noting(draw) for draw in draws])
+    try:
+        yield drawn
+    finally:
+        register_again(options, draws)
+
+
+def test_every_kind_draws_the_sub_panels_that_act(window):
+    expected = {
+        "KEEP_ON_SHAPE": {"Geometry"},
+        "KEEP_IN_VOLUME": {"Geometry", "Limit Behaviour"},
+        "SNAP_TO_GRID": {"Geometry"},
+        "SNAP_TO_POINTS": {"Points"},
+        "ORBIT": {"Geometry"},
+        "LIMIT_ROTATION": {"Limit Behaviour", "Reference"},
+        "LIMIT_CONE": {"Limit Behaviour", "Reference"},
+        "SNAP_ANGLE": {"Reference"},
+        "LOCK_AXES": {"Reference"},
+        "TWO_POINTS": {"Length", "Volume", "Orientation"},
+    }
+    bone = add_bone(window)
+    tether.register_kind(Floor)
+    with panels_drawn() as drawn:
+        yield from window.open_sidebar("Tether")
+        assert not bone.id_data.is_property_set("tether"), "looking must store nothing"
+        for kind in entries:
+            with window.context():
+                bpy.ops.tether.add_constraint(kind=kind)
+            tether.stack(bone).constraints[-1].switch = bone.id_data
+            drawn.clear()
+            yield
+            assert drawn - {"", "Activation", "Stack", "Tools", "Display"} == expected.get(kind, set()), kind
+            assert {"", "Activation"} <= drawn
+        with window.context():
+            bpy.ops.wm.call_menu(name="TETHER_MT_add")
+        yield
+        window.tap("ESC")
+        tether.unregister_kind(Floor)
+        drawn.clear()
+        window.area.tag_redraw()
+        yield
+        assert drawn == {"", "Stack", "Tools", "Display"}
+        bone.id_data.tether.format_version += 1
+        drawn.clear()
+        window.area.tag_redraw()
+        yield
+        assert drawn == {"Tools", "Display"}
+
+
+def test_shared_geometry_draws_and_looking_gives_the_target_none(window):
+    with window.context():
+        bpy.ops.object.empty_add()
+        holder = bpy.context.view_layer.objects.active
+        bpy.ops.mesh.primitive_cube_add()
+    tether.add(bpy.context.view_layer.objects.active, "KEEP_ON_SHAPE", source="SHARED", target=holder, max_distance=1)
+    with panels_drawn() as drawn:
+        yield from window.open_sidebar("Tether")
+        assert not holder.is_property_set("tether")
+        holder.tether.geometry.type = "LINE"
+        yield
+        assert "Limit Behaviour" in drawn
+        bpy.context.view_layer.objects.active = holder
+        drawn.clear()
+        window.area.tag_redraw()
+        yield
+        assert "Shared Geometry" in drawn
+
+
+def hover(window, name):
+    """Move down the sidebar's values until the pointer is over a property."""
+    region = window.region("UI")
+    for depth in range(150, region.height, 18):
+        window.move((region.x + int(0.6 * region.width), region.y + region.height - depth))
+        yield
+        with bpy.context.temp_override(window=window.native, area=window.area, region=region):
+            if bpy.context.property and bpy.context.property[1].endswith(name):
+                return
+    raise AssertionError(f"The sidebar shows no {name}")
+
+
+def test_a_bones_key_button_keys_and_the_type_menu_undoes_in_one_step(window):
+    bone = add_bone(window)
+    with window.context():
+        bpy.ops.tether.add_constraint(kind="KEEP_IN_VOLUME")
+    yield from window.open_sidebar("Tether")
+    yield from hover(window, "influence")
+    region = window.region("UI")
+    window.move((region.x + region.width - 48, window.pointer[1]))
+    yield
+    window.tap()
+    yield
+    assert animated_paths(bone.id_data) == {"tether.bones[0].slots[0].influence"}
+    yield from hover(window, "radius")
+    window.move((window.pointer[0], window.pointer[1] + 2 * ROW))  # Type stands above Source.
+    yield
+    window.tap()
+    yield
+    window.tap("B")
+    yield
+    assert tether.stack(bone).constraints[0].geometry.type == "BOX"
+    window.move(window.center)
+    yield
+    window.tap("Z", ctrl=True)
+    yield
+    assert bpy.data.objects["Armature"].tether.bones[0].constraints[0].geometry.type == "SPHERE"
+    bpy.ops.wm.read_homefile(use_empty=True)  # Some kinds of button crash Blender here.
+    yield

@@ -1,0 +1,100 @@
+"""The scenarios that tools/screenshots.py plays. Each builds a scene and saves the 3D view."""
+
+from collections.abc import Iterator
+from math import radians
+from typing import Any
+
+import bpy
+import tether
+
+
+def interface(window: Any, path: str) -> Iterator[None]:
+    with window.context():
+        bpy.ops.mesh.primitive_monkey_add(size=1, location=(-1.4, -1.1, 1.1), rotation=(0, 0, 0.5))
+    owner = bpy.context.view_layer.objects.active
+    box = {"type": "BOX", "center": (0, 0, 1.5), "size": (5, 4, 3)}
+    tether.add(owner, "KEEP_IN_VOLUME", geometry=box, limit_behaviour="SLOW_DOWN", limit_distance=0.4)
+    bpy.context.window_manager.tether.inspect = True
+    yield from _save(window, path, "PERSP", eye=(4.6, -7.4, 4.6), target=(0.7, 0.3, 1.2))
+
+
+def limb(window: Any, path: str) -> Iterator[None]:
+    points = [_empty(name, (x, 0, 0)) for name, x in (("Shoulder", -2), ("Elbow", 0), ("Hand", 2))]
+    pieces = []
+    for name, x in (("Upper Arm", -1), ("Forearm", 1)):
+        with window.context():
+            bpy.ops.mesh.primitive_uv_sphere_add(location=(x, 0, 0), scale=(1, 0.4, 0.4))
+            bpy.ops.object.shade_smooth()
+        pieces.append(bpy.context.view_layer.objects.active)
+        pieces[-1].name = name
+    tether.rig_limb(points, pieces, volume_mode="ROUND", distance_max=1.8, smoothing=0.3)
+    points[1].location, points[2].location = (-0.7, 0, -0.9), (2.2, 0, 1.2)
+    pieces[0].select_set(True)
+    yield from _save(window, path, "ORTHO", eye=(1, -6, 0), target=(1, 0, 0))
+
+
+def bone(window: Any, path: str) -> Iterator[None]:
+    with window.context():
+        bpy.ops.object.armature_add(radius=2)
+        bpy.ops.object.mode_set(mode="POSE")
+        bpy.ops.pose.select_all(action="SELECT")
+    rig = bpy.context.view_layer.objects.active
+    rig.data.bones.active = rig.data.bones[0]
+    head = rig.pose.bones[0]
+    head.name, head.rotation_quaternion = "Head", (1, 0.12, 0.1, -0.15)
+    swing, twist = (radians(30), radians(50)), {"twist_min": radians(-60), "twist_max": radians(60)}
+    cone = tether.add(head, "LIMIT_CONE", swing_max=swing, limit_behaviour="ELASTIC", limit_angle=radians(8), **twist)
+    cone.keyframe_insert("swing_max")
+    yield from _save(window, path, "PERSP", eye=(2.2, -4.6, 3.4), target=(0.45, 0.2, 1))
+
+
+def outlines(window: Any, path: str) -> Iterator[None]:
+    soft = {"limit_behaviour": "SLOW_DOWN", "limit_distance": 0.2}
+    ranges = {"axes": (True, False, True), "angle_min": (-0.5, 0, -1.2), "angle_max": (1, 0, 0.6)}
+    samples = [
+        ("KEEP_IN_VOLUME", {"type": "SPHERE"}, {}),
+        ("KEEP_IN_VOLUME", {"type": "CYLINDER", "length": 1.5}, soft),
+        ("KEEP_IN_VOLUME", {"type": "CAPSULE", "radius": 0.6, "length": 1.2}, {}),
+        ("SNAP_TO_GRID", {"type": "BOX"}, {"cells": (2, 2, 2)}),
+        ("KEEP_ON_SHAPE", {"type": "PLANE"}, {}),
+        ("KEEP_ON_SHAPE", {"type": "SECTOR", "radius": 1.3, "angle_start": 0.3, "angle_end": 4.4}, soft),
+        ("KEEP_ON_SHAPE", {"type": "CIRCLE"}, {"max_distance": 0.2}),
+        ("KEEP_ON_SHAPE", {"type": "LINE"}, soft),
+        ("SNAP_TO_POINTS", None, {"points": [(-1, 0, 0), (0, 0, 0), (1, 0.5, 0), (0, -1, 0)], "snap_range": 0.5}),
+        ("LIMIT_ROTATION", None, {**ranges, "limit_behaviour": "SLOW_DOWN"}),
+        ("LIMIT_CONE", None, {}),
+        ("SNAP_ANGLE", None, {"angle_step": (0, 0, radians(30))}),
+    ]
+    for number, (kind, geometry, settings) in enumerate(samples):
+        stand = _empty("Stand", (3.4 * (number % 4 - 1.5), 0, 2.9 * (1 - number // 4)))
+        stand.rotation_euler = (0.45, 0, 0)
+        turned = _empty("Turned", (0, 0, 0), stand)
+        turned.rotation_euler.z = 0.5
+        owner = _empty(kind, (0, 0, 0), turned)
+        owner.empty_display_size = 0.8 if kind == "KEEP_ON_SHAPE" else 1.2
+        tether.add(owner, kind, **settings, **({"geometry": geometry} if geometry else {}))
+    bpy.context.window_manager.tether.outlines = "ALL"
+    overlay = window.area.spaces.active.overlay
+    overlay.show_extras = overlay.show_ortho_grid = overlay.show_text = False
+    overlay.show_axis_x = overlay.show_axis_z = False
+    window.area.spaces.active.show_gizmo = False
+    yield from _save(window, path, "ORTHO", eye=(0, -11, 0.2), target=(0, 0, 0.2), has_sidebar=False)
+
+
+def _empty(name: str, location: tuple, parent: Any = None) -> Any:
+    made = bpy.data.objects.new(name, None)
+    made.location, made.parent, made.empty_display_type, made.empty_display_size = location, parent, "SPHERE", 0.15
+    bpy.context.scene.collection.objects.link(made)
+    return made
+
+
+def _save(window: Any, path: str, projection: str, *, has_sidebar: bool = True, **view: Any) -> Iterator[None]:
+    overlay = window.area.spaces.active.overlay
+    overlay.show_cursor = overlay.show_relationship_lines = False
+    window.set_view(projection, **view)
+    window.move((window.area.x + 200, window.area.y + 20))
+    if has_sidebar:
+        yield from window.open_sidebar("Tether")
+    yield
+    yield
+    window.screenshot(path, window.area)
