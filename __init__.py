@@ -18,8 +18,8 @@ from .addon.kinds.settings import Integer, Menu, Number, Option, Reference, Togg
 
 __all__ = [
     "FORMAT_VERSION",
-    "Drag",
     "BakeResult",
+    "Drag",
     "Integer",
     "Menu",
     "Number",

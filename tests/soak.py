@@ -12,9 +12,8 @@ from pathlib import Path
 import bpy
 import numpy as np
 import tether
-from tether.addon.engine.solver import Solver
-
 from scenes import armature, assert_near, cube, empty, shown, skin
+from tether.addon.engine.solver import Solver
 
 MOST_OBJECTS = 24
 

@@ -18,7 +18,6 @@ from typing import Any
 import bpy
 import numpy as np
 import tether
-
 from toolkit import benchmark_scenes as scenes
 
 FRAMES = range(1, 121)

@@ -64,7 +64,8 @@ def lines() -> Iterator[str]:
         for kind in (kind for kind in BUILT_IN if kind.group == group):
             yield f"### {kind.label}: `{kind.kind}`\n\n{kind.description}.\n"
             if kind.geometry_types:
-                yield f"Geometry: {', '.join(f'`{each}`' for each in kind.geometry_types)}. `add` starts with the first.\n"
+                types = ", ".join(f"`{each}`" for each in kind.geometry_types)
+                yield f"Geometry: {types}. `add` starts with the first.\n"
             placed = common.PLACEMENT if kind.geometry_types else ()
             yield from table({name: setting for name, setting in kind.settings.items() if name not in placed})
             if kind.has_points:

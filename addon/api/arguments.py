@@ -154,4 +154,4 @@ def _scalar(name: str, setting: Number | Integer | Toggle, value: Any) -> Any:
     # Single precision rounds a bound such as pi outwards.
     if not setting.minimum - 1e-6 <= float(value) <= setting.maximum + 1e-6:
         raise ValueError(f"{name} must be from {setting.minimum:g} to {setting.maximum:g}, not {value!r}")
-    return int(value) if is_whole else float(value)
+    return round(value) if is_whole else float(value)

@@ -58,9 +58,13 @@ def _property(name: str, setting: Setting) -> Any:
     shared: dict[str, Any] = {"name": setting.label, "description": setting.description, "override": OVERRIDABLE}
     if isinstance(setting, Reference):
         types = setting.object_types
+
+        def suits(_group: Any, candidate: Any) -> bool:
+            return not types or candidate.type in types
+
         return props.PointerProperty(
             type=Object,
-            poll=lambda _group, candidate: not types or candidate.type in types,
+            poll=suits,
             update=_reference_callback(name),
             **shared,
         )

@@ -46,9 +46,10 @@ def needing_their_own() -> set[Any]:
     found = set()
     for candidate in bpy.data.objects:
         if candidate.rigid_body or any(modifier.type in SIMULATIONS for modifier in candidate.modifiers):
-            while candidate:
-                found.add(candidate)
-                candidate = candidate.parent
+            above: Any = candidate
+            while above:
+                found.add(above)
+                above = above.parent
     return found
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..kinds.run import run_steps
 from ..kinds.step import Poses, Step
-from ..maths.arrays import IDENTITY_3, Indices, Mask, Matrices, affine, invert_linear, transform, turn
+from ..maths.arrays import IDENTITY_3, Floats, Indices, Mask, Matrices, affine, invert_linear, transform, turn
 from .columns import Columns
 from .nodes import Nodes
 from .rules import Problem, Rule, StackReader
@@ -92,7 +92,7 @@ class Batch:
 
     def poses(self, rows: Rows, matrices: Matrices, steps: tuple[Step, ...]) -> Poses:
         """Return world matrices as poses in the stack's space."""
-        if self.has_space:
+        if steps and steps[0].to_space is not None:
             matrices = steps[0].to_space @ matrices
         euler, mirrored = self._no_angles[rows], self._not_mirrored[rows]
         if self._reads_angles:
@@ -107,11 +107,11 @@ class Batch:
         solved = run_steps(steps, poses, is_pinned=self._is_pinned)
         space = steps[0].frames["space"][:, :3, :3] if self.has_space else None
         # Changes, not results, are carried back to the world: what a step left alone stays exactly so.
-        shift = solved.position - poses.position
+        shift: Floats = solved.position - poses.position
         shift = shift if space is None else turn(space, shift)
         if solved.linear is poses.linear:
             return affine(IDENTITY_3, shift), solved
-        change = (solved.linear - poses.linear) @ invert_linear(poses.linear)
+        change: Floats = (solved.linear - poses.linear) @ invert_linear(poses.linear)
         if space is not None:
             change = space @ change @ invert_linear(space)
         return affine(change + IDENTITY_3, shift - turn(change, inputs[:, :3, 3])), solved

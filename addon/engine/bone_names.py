@@ -53,7 +53,7 @@ def record(frames: Iterable[Frame]) -> None:
     if missing := sorted(wanted, key=str):
         ledger = ledger or bpy.data.objects.new(NAME, None)
         ledger.use_fake_user = True
-        listing = ledger.constraints[0] if ledger.constraints else ledger.constraints.new("ARMATURE")
+        listing: Any = ledger.constraints[0] if ledger.constraints else ledger.constraints.new("ARMATURE")
         for frame in missing:
             entry = listing.targets.new()
             entry.target, entry.subtarget = frame
@@ -76,7 +76,8 @@ def remove_empty_ledger() -> None:
 
 
 def _find_ledger() -> Any:
-    return bpy.data.objects.get((NAME, None))
+    local_name: Any = NAME, None
+    return bpy.data.objects.get(local_name)
 
 
 def _listed(ledger: Any) -> tuple[Any, list[str]]:

@@ -108,5 +108,5 @@ class Corrections:
         # Plain assignment to an evaluated constraint would clear its target.
         if carrier.mute:
             constraints.foreach_set("mute", [*(constraint.mute for constraint in constraints[:-1]), False])
-        self._writers[node] = writer = carrier.path_resolve("inverse_matrix", False).foreach_set
-        return writer
+        self._writers[node] = carrier.path_resolve("inverse_matrix", False).foreach_set
+        return self._writers[node]

@@ -4,12 +4,13 @@ import threading
 from typing import Any
 
 import bpy
-from bpy.app.handlers import persistent
 
 from ..data.stacks import holders
 from . import anchors, binding, upkeep
 from .inspection import solvers
 from .solver import Solver, dragged
+
+_app: Any = bpy.app  # The type stubs lack its handlers and timers.
 
 
 def _solve(depsgraph: Any, handlers: list[Any]) -> None:
@@ -28,24 +29,20 @@ def _solve(depsgraph: Any, handlers: list[Any]) -> None:
         binding.bind_copied_limbs(solver, depsgraph)
 
 
-@persistent
 def before_frame_change(scene: Any, _depsgraph: Any) -> None:
     if threading.current_thread() is threading.main_thread():
         for solver in list(solvers.values()):
             solver.anticipate(scene)
 
 
-@persistent
 def after_frame_change(_scene: Any, depsgraph: Any) -> None:
-    _solve(depsgraph, bpy.app.handlers.frame_change_post)
+    _solve(depsgraph, _app.handlers.frame_change_post)
 
 
-@persistent
 def after_update(_scene: Any, depsgraph: Any) -> None:
-    _solve(depsgraph, bpy.app.handlers.depsgraph_update_post)
+    _solve(depsgraph, _app.handlers.depsgraph_update_post)
 
 
-@persistent
 def forget_everything(*_: Any) -> None:
     """Undo and loading replace the data that plans refer to."""
     solvers.clear()
@@ -54,21 +51,18 @@ def forget_everything(*_: Any) -> None:
     anchors.forget_shared()
 
 
-@persistent
 def after_load(*_: Any) -> None:
     forget_everything()
     touch_override_references()
     solve_again()
 
 
-@persistent
 def before_render(*_: Any) -> None:
     """A script may render what it has just linked or edited, and a render cannot repair."""
     if threading.current_thread() is threading.main_thread() and holders(bpy.data.objects):
         upkeep.repair_file()
 
 
-@persistent
 def touch_override_references(*_: Any) -> None:
     """Blender 5 drops a stack that was added on an override unless the linked object has the property too."""
     for candidate in bpy.data.objects:
@@ -100,14 +94,14 @@ _HANDLERS = (
 
 def register() -> None:
     for event, handler in _HANDLERS:
-        getattr(bpy.app.handlers, event).append(handler)
+        getattr(_app.handlers, event).append(_app.handlers.persistent(handler))
     # Blender hides its data while it enables an add-on, so the open file is solved a moment later.
-    bpy.app.timers.register(solve_again)
+    _app.timers.register(solve_again)
 
 
 def unregister() -> None:
     for event, handler in _HANDLERS:
-        getattr(bpy.app.handlers, event).remove(handler)
-    if bpy.app.timers.is_registered(solve_again):
-        bpy.app.timers.unregister(solve_again)
+        getattr(_app.handlers, event).remove(handler)
+    if _app.timers.is_registered(solve_again):
+        _app.timers.unregister(solve_again)
     forget_everything()

@@ -19,9 +19,9 @@ from .nodes import Hanging, Nodes
 from .owners import Owners, find_owners
 from .rehearsal import Rehearsal
 from .rules import Condition, StackReader
-from .ties import Tie
 from .schedule import Schedule, Turn
 from .surfaces import Surface
+from .ties import Tie
 
 _INHERITANCE = ("use_local_location", "use_inherit_rotation", "inherit_scale", "use_relative_parent")
 
@@ -60,7 +60,7 @@ class Plan:
             shaped: known_surfaces.get(reader.evaluated(shaped)) or Surface()
             for shaped in {rule.surface for each in rules.values() for rule in each if rule.surface}
         }
-        self.surfaces = {reader.evaluated(shaped): surface for shaped, surface in surfaces.items()}
+        self.surfaces: dict[Any, Surface] = {reader.evaluated(shaped): surface for shaped, surface in surfaces.items()}
         self.nodes = Nodes(depsgraph, turns, links, reading_angles, owners.piece_rests)
         self.columns = Columns()
         self.corrections = Corrections(depsgraph, self.nodes.frames, owners.stacks)

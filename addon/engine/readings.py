@@ -33,7 +33,7 @@ class Readings:
         """Make the arrays, and return the evaluated objects that they read."""
         *starts, count = accumulate(map(len, self._blocks.values()), initial=1)
         start_of = dict(zip(self._blocks, starts, strict=True))
-        self.values = np.tile(self._blank.astype(np.float32).ravel(), (count, 1))
+        self.values: Floats = np.tile(self._blank.astype(np.float32).ravel(), (count, 1))
         self._previous = self.values.copy()
         for rows, node, key, offset in self._requests:
             rows[node] = start_of[key] + offset
@@ -67,7 +67,7 @@ class MatrixReadings(Readings):
     def __init__(self, depsgraph: Any) -> None:
         super().__init__(depsgraph, IDENTITY_4)
 
-    def take(self, rows: Any) -> Floats:
+    def take(self, rows: Indices) -> Floats:
         return self.values.take(rows, axis=0).reshape(-1, 4, 4).transpose(0, 2, 1).astype(np.float64, order="C")
 
 

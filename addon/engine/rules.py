@@ -127,7 +127,8 @@ class StackReader:
                 rule.cells["enabled"] = enabled
                 rule.cells["stack.influence"] = Cell(holder, f"{stack_path}.influence", stack.influence)
                 if rule.kind.has_inner_stack:
-                    inner = self._nest(nesting, rule.frames.pop("target", None) or self._target(constraint))
+                    rule.frames.clear()  # It needs its target's stack, not its pose.
+                    inner = self._nest(nesting, self._target(constraint))
                     rule.inner = self._read_rules(owner, inner, name, [*toggles, enabled])
                 rules.append(rule)
             except UnsolvableError as error:

@@ -15,6 +15,7 @@ from .plan import Phase, Plan
 
 # The owners inside a Tether drag, by their object's `session_uid` and their bone.
 dragged: set[tuple[int, str]] = set()
+_NEVER = -1  # An edit count that calls for a new plan.
 
 
 class Solver:
@@ -29,7 +30,7 @@ class Solver:
         self._depsgraph = depsgraph
         self._scene = depsgraph.scene_eval
         self._is_viewport = depsgraph.mode == "VIEWPORT"
-        self._edit_count = -1
+        self._edit_count = _NEVER
         self._updated: set[Any] = set()  # The watched IDs that Blender has evaluated in this update.
         self._unread: set[Any] = set()
         self._stale_surfaces: set[Any] = set()
@@ -57,7 +58,7 @@ class Solver:
             if settles:
                 self._settle()
         except BaseException:
-            self.plan, self._edit_count = None, -1
+            self.plan, self._edit_count = None, _NEVER
             raise
         finally:
             self._hand_back()
@@ -70,7 +71,7 @@ class Solver:
                 self._untagged |= self.plan.rehearsal.recite(scene)
                 self._tag_anchors()
             except (CarrierEditedError, ReferenceError):
-                self._edit_count, self._untagged = -1, set()
+                self._edit_count, self._untagged = _NEVER, set()
 
     def note_pass(self) -> None:
         """Record the updates of a pass that we started, before Blender clears them."""
@@ -91,23 +92,27 @@ class Solver:
         self._updated, self._unread = set(), set()
         self._is_outdated = self.is_plain or self._edit_count < edits.log.last_structure_edit
         self._note_updates()
-        if self.plan and self._scene in self.plan.watched:
-            self._updated.add(self._scene)  # A new frame may cut to another camera, and Blender lists no update.
-        if self.plan and not self._is_outdated:
-            if not self._updated and self._edit_count == edits.log.count and not after_edits:
-                return
-            if self.plan.needs_passes or after_edits:
-                self._first_pass()
-            if not self._is_outdated and self.plan.still_holds(self._updated):
-                try:
-                    return self._solve(self.plan)
-                except (CarrierEditedError, ReferenceError):
-                    pass
-        elif not self._is_outdated:
+        if not self._is_outdated and (self.plan is None or self._solve_as_planned(self.plan, after_edits)):
             return
         self._make_plan()
         if self.plan:
             self._solve(self.plan)
+
+    def _solve_as_planned(self, plan: Plan, after_edits: bool) -> bool:
+        """Solve with the plan at hand, and tell whether it still suited."""
+        if self._scene in plan.watched:
+            self._updated.add(self._scene)  # A new frame may cut to another camera, and Blender lists no update.
+        if not (self._updated or after_edits or self._edit_count != edits.log.count):
+            return True
+        if plan.needs_passes or after_edits:
+            self._first_pass()
+        try:
+            if self._is_outdated or not plan.still_holds(self._updated):
+                return False
+            self._solve(plan)
+        except (CarrierEditedError, ReferenceError):
+            return False
+        return True
 
     def _note_updates(self) -> None:
         depsgraph, plan = self._depsgraph, self.plan

@@ -23,7 +23,8 @@ _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 def dot(first: Floats, second: Floats) -> Floats:
     """Return dot products along the last axis."""
-    return np.einsum("...i,...i->...", first, second)
+    products: Floats = np.einsum("...i,...i->...", first, second)
+    return products
 
 
 def norm(vectors: Floats) -> Floats:
@@ -44,7 +45,8 @@ def unit(vectors: Floats, fallback: Floats) -> Floats:
 
 def turn(linears: Linears, vectors: Floats) -> Floats:
     """Return each vector under its linear map."""
-    return np.einsum("...ij,...j->...i", linears, vectors)
+    turned: Floats = np.einsum("...ij,...j->...i", linears, vectors)
+    return turned
 
 
 def transform(matrices: Matrices, points: Floats) -> Floats:

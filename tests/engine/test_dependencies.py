@@ -169,7 +169,7 @@ def test_rest_position_shows_and_gives_the_rest_pose():
     "setting", [("inherit_scale", "NONE"), ("inherit_scale", "ALIGNED"), ("use_inherit_rotation", False)]
 )
 def test_a_bone_that_inherits_only_in_part_is_limited_in_its_posed_rest_frame(setting):
-    rig = armature({"Parent": ((0, 0, 0), (1, 1, 0)), **{name: ((1, 2, 3), (1, 3, 4), "Parent") for name in "AB"}})
+    rig = armature({"Parent": ((0, 0, 0), (1, 1, 0)), **dict.fromkeys("AB", ((1, 2, 3), (1, 3, 4), "Parent"))})
     parent, owner, control = (rig.pose.bones[name] for name in ("Parent", "A", "B"))
     parent.rotation_quaternion, parent.scale = (0.8, 0.2, 0.4, 0.4), (2, 2, 2)
     owner.location = (1, 3, 0)

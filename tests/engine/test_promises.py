@@ -1,6 +1,7 @@
 """The five promises of docs/architecture.md."""
 
 import random
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -108,7 +109,7 @@ def test_a_chain_made_from_its_far_end_is_right_on_the_first_visit():
 @pytest.mark.parametrize("through", ["reference", "parent", "native constraint"])
 def test_thirty_links_settle_in_one_update(through):
     links = [empty(f"Link {index}") for index in range(31)]
-    for owner, ahead in zip(links[:-1], links[1:], strict=True):
+    for owner, ahead in pairwise(links):
         if through == "parent":
             ahead = empty("Child", parent=ahead)
         elif through == "native constraint":

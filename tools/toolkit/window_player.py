@@ -10,7 +10,8 @@ from pathlib import Path
 
 import bpy
 
-sys.path[:0] = [str(Path(__file__).parents[2] / folder) for folder in ("tools", "tests")]
+sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
 
 from toolkit.checkout import import_checkout
 from toolkit.window import Window, tell
