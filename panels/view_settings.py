@@ -2,9 +2,11 @@
 
 from typing import Any
 
-import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty
 from bpy.types import PropertyGroup, WindowManager
+
+# Not `import bpy`: Blender 4 never frees update callbacks, and its wheels crash at exit if one keeps `bpy` alive.
+from bpy.utils import register_class, unregister_class
 
 
 def _redraw(_settings: Any, context: Any) -> None:
@@ -29,10 +31,10 @@ class TetherViewSettings(PropertyGroup):
 
 
 def register() -> None:
-    bpy.utils.register_class(TetherViewSettings)
+    register_class(TetherViewSettings)
     setattr(WindowManager, "tether", PointerProperty(type=TetherViewSettings, name="Tether"))  # noqa: B010
 
 
 def unregister() -> None:
     delattr(WindowManager, "tether")
-    bpy.utils.unregister_class(TetherViewSettings)
+    unregister_class(TetherViewSettings)

@@ -5,11 +5,15 @@ import tether
 from scenes import assert_near, at_frame, empty, leash, position
 
 
+def subclasses(base):
+    return {each for child in type.__subclasses__(base) for each in (child, *subclasses(child))}
+
+
 def traces():
-    handlers = [each for event in dir(bpy.app.handlers) if isinstance(each := getattr(bpy.app.handlers, event), list)]
-    bases = bpy.types.PropertyGroup, bpy.types.Operator, bpy.types.Panel, bpy.types.Menu, bpy.types.UIList
-    classes = [each for base in (*bases, bpy.types.GizmoGroup) for each in base.__subclasses__() if each.is_registered]
-    ours = [each for each in (*sum(handlers, []), *classes) if each.__module__.startswith(tether.__name__)]  # noqa: RUF017
+    events = [getattr(bpy.app.handlers, name) for name in dir(bpy.app.handlers)]
+    handlers = [handler for event in events if isinstance(event, list) for handler in event]
+    classes = [each for each in subclasses(bpy.types.bpy_struct) if "bl_rna" in vars(each)]
+    ours = [each for each in (*handlers, *classes) if each.__module__.startswith(tether.__name__)]
     return sorted(each.__name__ for each in ours) + ["Object.tether"] * hasattr(bpy.types.Object, "tether")
 
 
