@@ -51,8 +51,7 @@ def slanted_slider(base: Object) -> Object:
 
 def clock_hand(base: Object) -> Object:
     plate(base, arc(1.1))
-    for x, y in arc(0.98, count=12)[:-1]:
-        plate(base, arc(0.04), "Mark").location = (x, y, 0.01)
+    dots(base, arc(0.98, count=12)[:-1], 0.04, "Mark")
     handle = slab("Hand", base, [[(0, -0.25), (0.17, 0), (0, 0.9), (-0.17, 0)]], "Handle", 0.02, 0.1)
     tether.add(handle, "LOCK_AXES", axes=(True, True, False))
     return handle
@@ -81,9 +80,7 @@ def bead_on_a_curve(base: Object) -> Object:
 def peg_board(base: Object) -> Object:
     plate(base, box(1.1, 1.1))
     holes = [-0.88, -0.44, 0, 0.44, 0.88]
-    for x in holes:
-        for y in holes:
-            plate(base, arc(0.07), "Board").location = (x, y, 0.01)
+    dots(base, [(x, y) for x in holes for y in holes], 0.07, "Board")
     handle = kept_on(knob(base), type="RECTANGLE", size=(2.2, 2.2))
     tether.add(handle, "SNAP_TO_GRID", geometry={"type": "BOX", "size": (2.2, 2.2, 1)}, cells=(5, 5, 0))
     return handle
@@ -109,7 +106,7 @@ def build() -> dict[str, Object]:
     handles = {}
     for index, (name, toy) in enumerate(TOYS.items()):
         row, column = divmod(index, COLUMNS)
-        base = slab(f"{name} Board", None, [[(x, y - 0.2) for x, y in box(1.4, 1.6)]], "Board", -0.12, -0.02)
+        base = slab(f"{name} Base", None, [[(x, y - 0.2) for x, y in box(1.4, 1.6)]], "Board", -0.12, -0.02)
         base.location = ((column - (COLUMNS - 1) / 2) * SPACING[0], (0.5 - row) * SPACING[1] + 0.2, 0)
         label(base, name)
         handles[name] = toy(base)
@@ -153,8 +150,12 @@ def slab(name: str, parent: Object | None, outlines: list[list[Point]], color: s
     return add(name, parent, mesh, color)
 
 
-def plate(base: Object, outline: list[Point], color: str = "Field") -> Object:
-    return slab("Plate", base, [outline], color, -0.02, 0)
+def plate(base: Object, outline: list[Point]) -> Object:
+    return slab("Plate", base, [outline], "Field", -0.02, 0)
+
+
+def dots(base: Object, places: list[Point], radius: float, color: str) -> None:
+    slab("Dots", base, [[(x + u, y + v) for u, v in arc(radius, count=16)] for x, y in places], color, 0, 0.01)
 
 
 def knob(base: Object, place: Point = (0, 0)) -> Object:
@@ -182,7 +183,8 @@ def wire(base: Object, points: list[Point]) -> Object:
 def label(base: Object, name: str) -> None:
     text = bpy.data.curves.new("Label", "FONT")
     text.body, text.size, text.align_x = name, 0.34, "CENTER"
-    add("Label", base, text, "Mark").location.y = -1.6
+    text.offset_y = -1.6
+    add("Label", base, text, "Mark")
 
 
 def add_stage(scene: Scene) -> None:

@@ -21,7 +21,7 @@ class Pointer:
         view = context.region if context.region in views else views[-1]  # A button is in another region.
         self._region_index = regions.index(view)
         self.pressed_at = self._mouse = Vector((event.mouse_x, event.mouse_y))
-        self.place = self._mouse - Vector((view.x, view.y))
+        self.place: Any = self._mouse - Vector((view.x, view.y))
 
     def follow(self, event: Any) -> None:
         before, self._mouse = self._mouse, Vector((event.mouse_x, event.mouse_y))

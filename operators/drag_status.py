@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-import bpy
+from bpy.utils.units import to_string
 
 from ..addon.api.drag import Drag
 from ..addon.api.queries import shown_progress
@@ -45,7 +45,7 @@ def reading(context: Any, drag: Drag) -> str:
 def length_text(context: Any, value: float) -> str:
     units = context.scene.unit_settings
     scale = 1 if units.system == "NONE" else units.scale_length
-    return str(bpy.utils.units.to_string(units.system, "LENGTH", _without_minus_zero(value, 4) * scale, precision=4))
+    return str(to_string(units.system, "LENGTH", _without_minus_zero(value, 4) * scale, precision=4))
 
 
 def _without_minus_zero(value: float, digits: int) -> float:

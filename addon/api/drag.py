@@ -121,7 +121,7 @@ def _direction(name: str, given: Any) -> Floats:
 
 
 def _vector(name: str, given: Any) -> Floats:
-    values = tuple(given) if hasattr(given, "__len__") and getattr(given, "ndim", 1) else ()
+    values = tuple(given) if np.iterable(given) else ()
     if len(values) != 3 or not all(isinstance(value, Real) and abs(float(value)) <= LARGEST for value in values):
         raise ValueError(f"{name} needs 3 numbers of at most {LARGEST:g}, not {given!r}")
     return np.array(values, float)

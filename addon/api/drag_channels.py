@@ -47,7 +47,7 @@ class RotationChannels:
         if not self.is_euler:
             return None
         for index in (2, 1, 0) if self.locked.sum() != 2 else np.flatnonzero(~self.locked):
-            own = gimbal_axis(values, self.order, index)
+            own = gimbal_axis(values, self.order, int(index))
             if np.abs(own - axis * (sense := np.sign(own @ axis))).max() < _PARALLEL:
                 return np.asarray(IDENTITY_3[index] * sense)
         return None
@@ -90,7 +90,7 @@ class RotationChannels:
             return np.array([math.tau * round(near[0] / math.tau), *near[1:]])
         sine = math.copysign(sine, axis.dot(near[1:].tolist()))
         angle = near[0] + math.remainder(2 * math.atan2(sine, rotation.w) - near[0], math.tau)
-        return np.array([angle, *(axis / sine)[:]])
+        return np.array([angle, *np.array(axis) / sine])
 
 
 def gimbal_axis(angles: Floats, order: str, index: int) -> Floats:

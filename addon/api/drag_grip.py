@@ -165,7 +165,7 @@ def _parent_frame(frame: Frame, depsgraph: Any) -> Floats:
     if not link.is_regular:
         return read_local_frame(frame, frame.object.evaluated_get(depsgraph))
     parent = read_pose(link.parent, link.parent.object.evaluated_get(depsgraph))
-    return parent @ np.array(frame.object.matrix_parent_inverse)
+    return np.asarray(parent @ np.array(frame.object.matrix_parent_inverse))
 
 
 def _delta_rotation(owner: Any) -> Floats:

@@ -13,7 +13,7 @@ from ..kinds.position import PositionConstraint, acting
 from ..kinds.rotation import RotationConstraint
 from ..kinds.run import run_steps
 from ..kinds.step import Poses, Step
-from ..maths.arrays import IDENTITY_4, Floats, Mask, invert
+from ..maths.arrays import IDENTITY_4, Floats, Mask, invert, transform
 from ..maths.rays import Ray
 
 # Shown poses are single precision, so they differ by this share of their size without having moved.
@@ -48,8 +48,8 @@ class Limits:
 
     def under_ray(self, ray: Ray, near: Floats) -> Floats | None:
         """Return the world place under a ray on the last shape that holds the owner, if any does."""
-        to_space, direction = self.to_space, self.to_space[:3, :3] @ ray.direction
-        origin, near = (to_space[:3, :3] @ point + to_space[:3, 3] for point in (ray.origin, near))
+        origin, near = transform(self.to_space, ray.origin), transform(self.to_space, near)
+        direction = self.to_space[:3, :3] @ ray.direction
         for step in reversed(in_full(self.positions)):
             kind = position_kind(step)
             if (places := kind.under_ray(origin[None], direction[None], near[None], step)) is None:
@@ -59,7 +59,7 @@ class Limits:
             if is_soft and kind.distance_to_limit(places, step)[0] <= _ROUND_TRIP * step.limit_distance[0]:
                 # A soft end goes on easing as the pointer passes it. The ray's foot has the same nearest place.
                 place = Ray(origin, direction / np.linalg.norm(direction)).foot(place)
-            return self.space[:3, :3] @ place + self.space[:3, 3]
+            return transform(self.space, place)
         return None
 
 

@@ -10,8 +10,8 @@ from ..kinds.step import Step
 from ..maths.arrays import Floats, norm, transform
 from ..maths.rays import Ray
 from .drag_grip import Grip
-from .drag_limits import SAME_POSE, Limits, is_hard, unsolved
-from .drag_slack import slacks_of
+from .drag_limits import SAME_POSE, Limits, is_hard
+from .drag_slack import Slack, slacks_of
 
 # A grab counts as on the owner's shape up to this many times as far from the owner as it looks.
 _FORESHORTENING = 8
@@ -38,24 +38,23 @@ class Move:
 class _Follower:
     def __init__(self, grip: Grip, ray: Ray, grabbed: Floats, is_centered: bool) -> None:
         self._grip, self._is_centered, self._normal = grip, is_centered, ray.direction
-        self._start = self._goal = self._aim = grip.shown[:3, 3]
+        self._start = self._first_aim = self._goal = self._aim = grip.shown[:3, 3]
         self._offset = self._start - grabbed
-        self.is_on_shape = grip.limits.under_ray(ray, self._start) is not None
+        place = grip.limits.under_ray(Ray(ray.origin + self._start - ray.foot(self._start), ray.direction), self._start)
+        self.is_on_shape = place is not None
         # A push along a locked axis would break the lock, and a Track To would aim from where the owner is not.
         hard_steps = [step for step in grip.limits.positions if is_hard(step)]
         is_aimed = grip.has_native_constraints and len(hard_steps) == len(grip.limits.positions)
         self._hard_steps = hard_steps if grip.locked.any() or is_aimed else []
-        self._slacks, self._mismatch, self._fade, self._mismatch_left = [], np.zeros(3), 0.0, 0.0
+        self._slacks: list[Slack] = []
+        self._mismatch: Floats = np.zeros(3)
+        self._fade = self._mismatch_left = 0.0
         if grip.poses:
             shown = replace(grip.poses, position=transform(grip.limits.to_space, self._start)[None])
             self._slacks = slacks_of(grip.limits.positions, shown)
-            # Steps that undo each other's work, or a lock, may not give the shown position back from any other input.
-            limits = grip.lasting_limits
-            inputs = transform(limits.space, unsolved(limits.positions, shown).position[0])
-            again = self._solved(limits.positions, grip.position_for(grip.location_for(inputs)))
-            jump = float(norm(again - self._start))
-            if jump > SAME_POSE * (1 + norm(self._start)):
-                self._mismatch, self._fade, self._mismatch_left = grip.input[:3, 3] - inputs, _FADE * jump, 1.0
+            if len(grip.limits.positions) == len(grip.lasting_limits.positions):  # `DRAG` steps may jump.
+                self._first_aim = self._goal = self._aim = self._start if place is None else place
+                self._note_mismatch(self._input_for(self._aim))
 
     def location(self, ray: Ray, share: float) -> Floats:
         """Close this share of the gap to the ray, and return the location to write."""
@@ -65,34 +64,45 @@ class _Follower:
             goal = ray.on_plane(self._start, self._normal)
         if goal is not None and np.isfinite(goal).all():
             self._goal = goal
-        self._aim = position = self._aim + (self._goal - self._aim) * share
+        self._aim = self._aim + (self._goal - self._aim) * share
         kept = 1 - share if self._is_centered else 1.0  # Centring puts the input itself under the pointer.
-        if self._slacks:
-            in_space = transform(grip.limits.to_space, position)[None]
-            for slack in self._slacks:
-                slack.length *= kept
-                in_space = slack.lead(in_space)
-            position = transform(grip.limits.space, in_space[0])
-        location = self._settled(position)
+        for slack in self._slacks:
+            slack.length *= kept
+        position = self._input_for(self._aim)
         if self._mismatch_left > 0:
-            travel = float(norm(self._aim - self._start))
+            travel = float(norm(self._aim - self._first_aim))
             self._mismatch_left = max(min(self._mismatch_left * kept, 1 - travel / self._fade), 0)
-            location = location + (grip.location_for(position + self._mismatch) - location) * self._mismatch_left
-        return location
+        return grip.location_for(position + self._mismatch * self._mismatch_left)
+
+    def _input_for(self, position: Floats) -> Floats:
+        if self._slacks:
+            limits = self._grip.limits
+            in_space = transform(limits.to_space, position)[None]
+            for slack in self._slacks:
+                in_space = slack.lead(in_space)
+            position = transform(limits.space, in_space[0])
+        return self._settled(position)
+
+    def _note_mismatch(self, first_input: Floats) -> None:
+        """Steps that undo each other's work, or a lock, may show the start only for the input that it had."""
+        grip = self._grip
+        jump = float(norm(self._solved(grip.limits.positions, first_input) - self._start))
+        if jump > 5 * SAME_POSE * (1 + norm(self._start)):
+            self._mismatch, self._fade, self._mismatch_left = grip.input[:3, 3] - first_input, _FADE * jump, 1.0
 
     def _present_limits(self) -> Limits:
         with solved(self._grip.frame) as depsgraph:
             return Limits(inspect(self._grip.frame, depsgraph))
 
     def _settled(self, position: Floats) -> Floats:
-        """Return the location for a position, from which no hard limit pushes the owner if `_hard_steps` are given."""
+        """Return a position near this one that the locks allow, and from which `_hard_steps` do not push."""
         grip = self._grip
         location = grip.location_for(position)
         for _ in range(_SETTLING_PASSES if self._hard_steps else 0):
             location, before = grip.location_for(self._solved(self._hard_steps, grip.position_for(location))), location
             if norm(location - before) <= SAME_POSE / 20 * (1 + norm(location)):
                 break
-        return location
+        return grip.position_for(location)
 
     def _solved(self, steps: list[Step], position: Floats) -> Floats:
         poses, limits = self._grip.poses, self._grip.limits

@@ -20,6 +20,7 @@ from .drag_limits import in_full, rotation_kind, unsolved
 
 _EDGE_ON = 0.1  # Seen flatter than this, a wheel is turned by going round it on the screen.
 _ON_AXIS = 1e-6
+_SAME_SHAPE = 1e-3
 _SAMPLE = math.radians(1)
 _JUMP = 3 * _SAMPLE
 
@@ -77,6 +78,9 @@ class _Wheel:
         self._slack, self._stops = 0.0, (-math.inf, math.inf)
         if grip.limits.rotations:
             inputs, self._slack = self._unsolved(self._shown)
+            may_jump = len(grip.limits.rotations) > len(grip.lasting_limits.rotations)  # `DRAG` steps start now.
+            if not (may_jump or self._shows_start(inputs)):
+                inputs, self._slack = channels.start, 0.0
             self._base = channels.turned(inputs, self.axis, -self._slack)
             self._stops = self._stop(-1), self._stop(1)
         self._farthest = 0.0  # That the pointer has gone away from the limit.
@@ -100,6 +104,15 @@ class _Wheel:
             shown = self._grip.rotation_for(run_steps(steps, self._grip.poses_for([values])), values)
             angle += self._angle_between(values, shown)
         return angle
+
+    def _shows_start(self, values: Floats) -> bool:
+        """Under a squashed parent, a limit in the world shows a shear that only the present channels give."""
+        grip = self._grip
+        now, before = run_steps(
+            [step.take(np.zeros(2, np.intp)) for step in grip.lasting_limits.rotations],
+            grip.poses_for([grip.rotation.with_locks(values), grip.rotation.start]),
+        ).linear
+        return bool(np.abs(now - before).max() <= _SAME_SHAPE * np.abs(before).max())
 
     def _unsolved(self, shown: Floats) -> tuple[Floats, float]:
         """Return the channels that show these, and how much further round the axis they are."""

@@ -110,7 +110,7 @@ def test_a_drag_from_inside_a_soft_band_slows_towards_the_limit_and_is_free_alon
     owner = empty(location=(0.9, 0, 0))
     leash(owner, limit_behaviour="SLOW_DOWN")
     start = position(owner)
-    assert_near(grab(owner).to(start + (0.1, 0, 0)), (0.9264, 0, 0), 1e-4)
+    assert_near(grab(owner).to(np.add(start, (0.1, 0, 0))), (0.9264, 0, 0), 1e-4)
     owner.location = (30, 0, 0)
     tether.stack(owner).constraints[0].limit_behaviour = "ELASTIC"
     radius = position(owner)[0]
@@ -187,6 +187,13 @@ def test_steps_that_undo_each_other_give_no_jump_on_grab_or_release():
     assert_near(position(owner), end)
 
 
+def test_an_owner_pulled_off_its_shape_by_a_later_step_does_not_jump_on_grab():
+    owner = empty(location=(0.5, 0.2, 0))
+    on_shape(owner, type="PLANE")
+    tether.add(owner, "HOLD_POSITION", position=(0, 0, 1), influence=0.5)
+    assert_near(grab(owner, perspective(4, -6, 5)).to((0.25, 0.1, 0.5)), (0.25, 0.1, 0.5))
+
+
 def odd_parent():
     return empty("Parent", (1, 2, 3), rotation_euler=(0.3, -0.5, 1), scale=(-2, 0.5, 1.5))
 
@@ -239,11 +246,11 @@ def test_any_owner_stays_under_the_pointer_and_lets_go_in_place(name, space):
     before = channels(owner)
     drag = grab(owner)
     assert channels(owner) == before
-    assert_near(drag.to(start + (0.7, -0.4, 0)), start + (0.7, -0.4, 0), 1e-4)
+    assert_near(drag.to(np.add(start, (0.7, -0.4, 0))), np.add(start, (0.7, -0.4, 0)), 1e-4)
     drag.cancel()
     assert channels(owner) == before
     drag = grab(owner)
-    far = drag.to(start + (300, 0, 0))
+    far = drag.to(np.add(start, (300, 0, 0)))
     drag.confirm()
     assert_near(position(owner), far, 1e-3)
     if space:

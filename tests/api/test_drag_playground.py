@@ -28,7 +28,7 @@ SLIDES = {
 def test_a_knob_follows_the_pointer_on_its_shape_and_stops_at_the_edge(name):
     handle = playground()[name]
     assert not tether.problems(handle)
-    on_shape, off_shape, held = (position(handle.parent) + (*place, 0) for place in SLIDES[name])
+    on_shape, off_shape, held = (np.add(position(handle.parent), (*place, 0)) for place in SLIDES[name])
     start, aside = position(handle), np.array((0.05, -0.08, 0))
     drag = grab(handle, ortho(TOP), at=start + aside)
     assert_near(drag.to(start + aside), start, 1e-4)

@@ -172,3 +172,16 @@ def test_one_locked_angle_holds(mode):
     angles = owner.matrix_basis.to_euler()
     assert angles.x == pytest.approx(0.3, abs=1e-5)
     assert abs(angles.z - 0.1) > 0.2
+
+
+def test_a_world_limit_under_a_squashed_parent_gives_no_jump_on_grab_or_release():
+    owner = empty(parent=empty("Parent", scale=(-2, 1, 0.5), rotation_euler=(1, 0, 0.4)), rotation_euler=(0.9, 1, 0))
+    tether.add(owner, "LIMIT_CONE", swing_max=(0.3, 0.3))
+    tether.stack(owner).space = "WORLD"
+    pose = shown(owner)
+    drag = turn(owner, 0, 0)
+    assert_near(shown(owner), pose)
+    drag.to((0, 1, 0))
+    pose = shown(owner)
+    drag.confirm()
+    assert_near(shown(owner), pose)

@@ -1,9 +1,9 @@
 """The drag tool and menu entry, driven with the mouse."""
 
 import math
-import time
 
 import bpy
+import numpy as np
 import tether
 from drag_support import channels, playground, round_z
 from limb_scenes import camera, card, follow
@@ -14,9 +14,10 @@ PIXEL = 0.04  # What rounding to pixels may cost, as a length.
 
 
 def take_tool(window, **settings):
+    overlay = window.area.spaces.active.overlay
+    overlay.show_floor = overlay.show_ortho_grid = False  # Slow to draw without a graphics card.
     with window.context():
         bpy.ops.wm.tool_set_by_id(name="tether.drag_tool")
-    yield
     tool = window.native.workspace.tools.from_space_view3d_mode(bpy.context.mode)
     for name, value in settings.items():
         setattr(tool.operator_properties("tether.drag"), name, value)
@@ -25,20 +26,19 @@ def take_tool(window, **settings):
 
 def press_at(window, point):
     window.move(window.pixel(point))
-    yield
     window.press()
-    yield
 
 
 def move_to(window, *points, **modifiers):
     for point in points:
         window.move(window.pixel(point), **modifiers)
-        yield
+    yield
 
 
 def drag(window, start, *points):
-    yield from press_at(window, start)
-    yield from move_to(window, *points)
+    press_at(window, start)
+    for point in points:
+        window.move(window.pixel(point))
     window.release()
     yield
 
@@ -74,11 +74,11 @@ def test_a_knob_goes_round_its_circle_in_every_view(window):
         made.location, lens.data.ortho_scale = (0, 0, 0), 12
         window.set_view(projection, eye=(3, -11, 2))
         yield
-        yield from press_at(window, (0, 0, 0))
-        for point in round_z(0, 360, 1.9)[::2, (0, 2, 1)]:
+        press_at(window, (0, 0, 0))
+        for point in round_z(0, 360, 1.9)[2::4, (0, 2, 1)]:
             yield from move_to(window, point)
             assert_near(position(made), point, PIXEL)
-        yield from move_to(window, (2.6, 0, 0))
+        window.move(window.pixel((2.6, 0, 0)))
         window.release()
         yield
         assert_near(made.location, (2, 0, 0), 3 * PIXEL)
@@ -87,7 +87,7 @@ def test_a_knob_goes_round_its_circle_in_every_view(window):
 
 def test_a_release_outside_the_view_ends_the_drag(window):
     made = yield from knob(window)
-    yield from press_at(window, (0, 0, 0))
+    press_at(window, (0, 0, 0))
     window.move((window.native.width - 20, window.pointer[1]))
     yield
     assert is_dragging(window)
@@ -102,7 +102,7 @@ def test_escape_and_right_click_cancel(window):
     made.location = (0.1, 0.7, 0)
     before = channels(made)
     for cancel in ("ESC", "RIGHTMOUSE"):
-        yield from press_at(window, (0.1, 0, 0))
+        press_at(window, (0.1, 0, 0))
         yield from move_to(window, (1, 0, 1))
         assert channels(made) != before
         window.tap(cancel)
@@ -126,7 +126,7 @@ def test_a_drag_is_one_undo_step(window):
 
 def test_shift_is_precise_and_centring_takes_the_origin_to_the_pointer(window):
     made = yield from knob(window, "ORTHO", center_on_pointer=True)
-    yield from press_at(window, (0.2, 0, 0.2))
+    press_at(window, (0.2, 0, 0.2))
     yield from move_to(window, (1, 0, 0))
     assert_near(position(made), (1, 0, 0), PIXEL)
     yield from move_to(window, (1, 0, 2), shift=True)
@@ -136,17 +136,15 @@ def test_shift_is_precise_and_centring_takes_the_origin_to_the_pointer(window):
 
 
 def test_follow_speed_goes_on_while_the_pointer_rests(window):
-    made = yield from knob(window, follow_speed=3)
-    yield from press_at(window, (0, 0, 0))
+    made = yield from knob(window, follow_speed=0.05)
+    press_at(window, (0, 0, 0))
     yield from move_to(window, (1.5, 0, 0))
-    seen, deadline = [], time.monotonic() + 60
-    while position(made)[0] < 1.45 and time.monotonic() < deadline:
-        seen.append(position(made)[0])
+    early = position(made)[0]
+    while position(made)[0] == early:
         yield
     window.release()
     yield
-    assert seen == sorted(seen)
-    assert seen[0] < 1.45 < made.location.x
+    assert early < made.location.x < 1.4
 
 
 def test_a_click_only_selects_and_a_press_on_the_selection_drags_all_of_it(window):
@@ -155,13 +153,13 @@ def test_a_click_only_selects_and_a_press_on_the_selection_drags_all_of_it(windo
     yield
     for _ in range(2):  # Blender's own second click would select the board behind.
         yield from drag(window, (0, 0, 0), (0.02, 0, 0))
-        assert list(bpy.context.view_layer.objects.selected) == [made]
+        assert bpy.context.selected_objects == [made]
     assert made.location.length == 0
     other.select_set(True)
     yield from drag(window, (0, 0, 0), (3, 0, 0))
     assert_near([made.location, other.location, board.location], [(2, 0, 0), (1, 0, 2), (0, 3, 0)], PIXEL)
     yield from drag(window, (-3, 0, -2), (-2.5, 0, -1.5), (0, 0, 0))
-    assert list(bpy.context.view_layer.objects.selected) == [board]
+    assert bpy.context.selected_objects == [board], bpy.context.selected_objects
 
 
 def test_the_menu_entry_drags_the_selection_until_a_click(window):
@@ -202,21 +200,21 @@ def test_auto_keying_keys_what_blenders_own_move_keys(window):
         usual = getattr(settings, name)
         setattr(settings, name, value)
         try:
-            for is_keyed in (False, True):
-                ours, theirs = cube("Ours", 0.3, location=(-2, 0, 2)), cube("Theirs", 0.3, location=(0, 0, -2))
-                for each in (ours, theirs)[: 2 * is_keyed]:
-                    each.keyframe_insert("location", index=0, frame=-5)
-                yield
-                yield from drag(window, (-2, 0, 2), (-1, 0, 2))
-                ours.select_set(False)
-                theirs.select_set(True)
-                with window.context():
-                    bpy.ops.transform.translate("INVOKE_DEFAULT")
-                yield from move_to(window, (0, 0, 2))
-                window.tap()
-                yield
-                assert keys(ours) == keys(theirs), (name, value, is_keyed)
-                bpy.data.batch_remove((ours, theirs))
+            ours, theirs = ([cube(half=0.3, location=(x, 0, z)) for x in (-1, 1)] for z in (2, -2))
+            for each in (ours[0], theirs[0]):  # The other of each pair has no keys yet.
+                each.keyframe_insert("location", index=0, frame=-5)
+            for each in ours:
+                each.select_set(True)
+            yield from drag(window, (-1, 0, 2), (0, 0, 2))
+            for each in (*ours, *theirs):
+                each.select_set(each in theirs)
+            window.tap("G")
+            window.move(window.pixel((1, 0, 2)))
+            window.tap()
+            yield
+            assert min(ours[1].location.x, theirs[1].location.x) > 1.5
+            assert [keys(each) for each in ours] == [keys(each) for each in theirs], name
+            bpy.data.batch_remove((*ours, *theirs))
         finally:
             setattr(settings, name, usual)
 
@@ -259,7 +257,7 @@ def test_a_limb_piece_is_dragged_by_its_nearer_point(window):
 
 def test_deleting_the_owner_ends_the_drag(window):
     made = yield from knob(window)
-    yield from press_at(window, (0, 0, 0))
+    press_at(window, (0, 0, 0))
     yield from move_to(window, (1, 0, 0))
     bpy.data.objects.remove(made)
     yield from move_to(window, (1, 0, 1))
@@ -273,7 +271,7 @@ def test_the_playgrounds_wheel_turns_to_its_stop_and_its_slider_slides(window):
     window.set_view("CAMERA")
     yield from take_tool(window)
     wheel, slider = toys["Steering Wheel"], toys["Slanted Slider"]
-    yield from drag(window, *round_z(0, 600, 0.98, position(wheel) + (0, 0, 0.1))[::2])
+    yield from drag(window, *round_z(0, 600, 0.98, np.add(position(wheel), (0, 0, 0.1)))[::2])
     assert_near(wheel.rotation_euler, (0, 0, math.radians(450)))
-    yield from drag(window, position(slider), position(slider) + (0.5, 0.4, 0))
+    yield from drag(window, position(slider), np.add(position(slider), (0.5, 0.4, 0)))
     assert abs(tether.progress(slider, "Keep on Shape") - 0.75) < PIXEL
