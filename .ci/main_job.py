@@ -1,4 +1,4 @@
-"""Check an installed Tether: the example arm stretches, thins and stops at its limit.
+"""Check an installed Tether: the example arm stretches, thins and stops at its limit, and so does a drag.
 
 Runs in a folder that holds a copy of examples/arm.py and the installation, and takes that folder's path.
 """
@@ -30,4 +30,12 @@ width = stretch ** (-arm.VOLUME / 2)
 assert stretch > 1.5
 assert_allclose(forearm.to_scale(), (width, width, stretch), atol=1e-4)
 assert not any(tether.problems(owner) for owner in objects)
+
+knob = bpy.data.objects.new("Knob", None)
+scene.collection.objects.link(knob)
+tether.add(knob, "KEEP_ON_SHAPE", geometry={"type": "DISC", "radius": 1})
+drag = tether.Drag(knob, (0, 0, 5), (0, 0, -1))
+drag.move((3, 4, 5), (0, 0, -1))
+drag.confirm()
+assert_allclose(knob.location, (0.6, 0.8, 0), atol=1e-5)
 print(f"The arm works with {tether.__file__} on Blender {bpy.app.version_string}")
