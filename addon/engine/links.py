@@ -6,7 +6,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..data.stacks import Frame
-from ..maths.arrays import IDENTITY_4, Floats
+from ..maths.arrays import IDENTITY_4, Floats, Matrices
 from .carriers import carriers_of
 from .relations import follows_path, parent_of
 
@@ -45,23 +45,23 @@ def read_local_frame(frame: Frame, evaluated: Any) -> Floats:
     """Ask Blender for the frame of an owner's channels, which suits every kind of parenting."""
     world = np.array(evaluated.matrix_world)
     if frame.bone:
-        parent = frame.within(evaluated).parent
-        return hang_bone(
-            frame.within(evaluated).bone, IDENTITY_4, world, world @ np.array(parent.matrix) if parent else world
-        )
+        pose_bone = frame.within(evaluated)
+        parent = np.array(pose_bone.parent.matrix) if pose_bone.parent else IDENTITY_4
+        return np.asarray(world @ hang_bone(pose_bone.bone, parent, [IDENTITY_4])[0])
     # `matrix_local` is relative to the parent, be that vertices or a path.
     above = world @ np.linalg.pinv(np.nan_to_num(np.array(evaluated.matrix_local)))
     return np.asarray(above @ np.array(evaluated.matrix_parent_inverse))
 
 
-def hang_bone(bone: Any, channels: Floats, armature: Floats, parent: Floats) -> Floats:
-    """Return the world matrix of a bone under these two world matrices, whatever it inherits."""
-    above = {}
-    if bone.parent:
-        posed = Matrix(armature.tolist()).inverted_safe() @ Matrix(parent.tolist())
-        above = {"parent_matrix": posed, "parent_matrix_local": bone.parent.matrix_local}
-    pose = bone.convert_local_to_pose(Matrix(channels.tolist()), bone.matrix_local, **above)
-    return np.asarray(armature @ np.array(pose))
+def hang_bone(bone: Any, parent: Floats, channels: list[Floats]) -> Matrices:
+    """Return a bone's pose for each of these channels, whatever it inherits. Poses are in the armature's space."""
+    above = (
+        {"parent_matrix": Matrix(parent.tolist()), "parent_matrix_local": bone.parent.matrix_local}
+        if bone.parent
+        else {}
+    )
+    poses = [bone.convert_local_to_pose(Matrix(each.tolist()), bone.matrix_local, **above) for each in channels]
+    return np.array([[row[:] for row in pose] for pose in poses])
 
 
 def read_pose(frame: Frame, evaluated: Any) -> Floats:

@@ -8,23 +8,25 @@ import numpy as np
 
 from ..data.stacks import Frame
 from ..kinds.run import out_of_range
-from ..maths.arrays import IDENTITY_4, Floats, Indices, Matrices, identities
+from ..maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Indices, Matrices, identities, invert, invert_linear, turn
 from .links import Link, hang_bone, read_local_frame
 from .readings import MatrixReadings, Readings
 from .rules import WORLD
 from .schedule import Turn
+
+UNSCALED = 5e-6  # Single precision leaves a rotation this far from perfect.
 
 
 @dataclass
 class Hanging:
     """Nodes of one wave, whose frames are worked out from their parents' poses."""
 
-    nodes: Indices  # Ascending.
+    nodes: Indices
     is_computed: bool  # Their input follows from their channels; otherwise it is read from Blender.
     has_parents: bool
     has_offsets: bool
     has_inverses: bool
-    irregular: list[int]  # Those that do not simply inherit their parent's pose.
+    has_irregular: bool
     under_pieces: Indices
 
 
@@ -55,6 +57,8 @@ class Nodes:
         self._links = links
         self._offset = identities(count)
         self._parent_rest = identities(count)
+        self._is_irregular, self._inherits_rotation, self._has_local_location = np.zeros((3, count), bool)
+        self._armature = np.zeros(count, np.intp)
         self._matrices, self._vectors = MatrixReadings(depsgraph), Readings(depsgraph, np.zeros(3))
         self._reads_angles = bool(reading_angles)
         self._pose_row, self._base_row, self._inverse_row, self.euler_row, self.scale_row = np.zeros(
@@ -79,7 +83,7 @@ class Nodes:
             has_parents=any(link.parent for link in links),
             has_offsets=any(link.offset is not None for link in links),
             has_inverses=bool(self._inverse_row[array].any()),
-            irregular=[node for node, link in zip(nodes, links, strict=True) if not link.is_regular],
+            has_irregular=bool(self._is_irregular[array].any()),
             under_pieces=array[self.is_under_piece[array]],
         )
 
@@ -113,29 +117,42 @@ class Nodes:
             local = local @ self._offset.take(nodes, axis=0) if group.has_offsets else local
             local = local @ self._matrices.take(self._inverse_row[nodes]) if group.has_inverses else local
             self.local[nodes] = local
-        irregular = [node for node in group.irregular if self.changed[node]]
-        for node in irregular:
-            self.local[node] = self._hang_irregular(node, IDENTITY_4, self.world[self.parent[node]])
+        # For owners that are read from Blender these are no channels, and the poses made of them go unused.
+        channels = self._matrices.take(self._pose_row[nodes])
+        poses = channels if local is None else local @ channels
+        if group.has_irregular:
+            self._mend_irregular(nodes, channels, poses)
+        if group.is_computed:
+            self.input[nodes] = self.world[nodes] = self._checked(nodes, poses)
         if len(under := group.under_pieces):
             parents = self.rest_frames(self.parent[under]) @ self._parent_rest[under]
             self.at_rest[under] = parents @ self._offset[under] @ self._matrices.take(self._inverse_row[under])
-            for node in group.irregular:
-                if self.is_under_piece[node]:
-                    self.at_rest[node] = self._hang_irregular(node, IDENTITY_4, parents[under == node][0])
-        if group.is_computed:
-            channels = self._matrices.take(self._pose_row[nodes])
-            poses = channels if local is None else local @ channels
-            for row, node in zip(nodes.searchsorted(irregular), irregular, strict=True) if irregular else ():
-                poses[row] = self._hang_irregular(node, channels[row], self.world[self.parent[node]])
-            self.input[nodes] = self.world[nodes] = self._checked(nodes, poses)
+            for row in np.flatnonzero(self._is_irregular[under]):
+                self.at_rest[under[row]] = self._ask_blender(under[row], parents[row], [IDENTITY_4])[0]
 
-    def _hang_irregular(self, node: int, channels: Floats, parent: Floats) -> Floats:
+    def _mend_irregular(self, nodes: Indices, channels: Matrices, poses: Matrices) -> None:
+        """Correct the frames and poses of those nodes that do not simply inherit their parent's pose."""
+        rows = np.flatnonzero(self._is_irregular[nodes])
+        nodes = nodes[rows]
+        parents = self.world[self.parent[nodes]]
+        # Under a parent without scale all ways to inherit scale agree, and asking Blender is slow.
+        posed = invert_linear(self.world[self._armature[nodes], :3, :3]) @ parents[:, :3, :3]
+        errors = np.abs(posed.transpose(0, 2, 1) @ posed - IDENTITY_3).max(axis=(1, 2))
+        is_simple = self._inherits_rotation[nodes] & (errors < UNSCALED) & (np.linalg.det(posed) > 0)
+        # Without Local Location, a bone's location runs along its parent's axes.
+        moved = self.local[nodes, :3, 3] + turn(parents[:, :3, :3], channels[rows, :3, 3])
+        poses[rows, :3, 3] = np.where(self._has_local_location[nodes, None], poses[rows, :3, 3], moved)
+        for row, node, parent in zip(rows[~is_simple], nodes[~is_simple], parents[~is_simple], strict=True):
+            self.local[node], poses[row] = self._ask_blender(node, parent, [IDENTITY_4, channels[row]])
+
+    def _ask_blender(self, node: int, parent: Floats, channels: list[Floats]) -> Matrices:
         frame = self.frames[node]
         evaluated = frame.object.evaluated_get(self._depsgraph)
         if not frame.bone:
-            return read_local_frame(frame, evaluated) @ channels
-        armature = self.world[self.index[Frame(frame.object)]]
-        return hang_bone(frame.within(evaluated).bone, channels, armature, parent)
+            return read_local_frame(frame, evaluated) @ np.array(channels)
+        armature = self.world[self._armature[node], None]
+        poses: Matrices = armature @ hang_bone(frame.within(evaluated).bone, invert(armature)[0] @ parent, channels)
+        return poses
 
     def rest_frames(self, nodes: Indices) -> Matrices:
         """Return what the frames of these owners' channels would be if the pieces above them were at rest."""
@@ -156,7 +173,13 @@ class Nodes:
         self.parent[node] = self.index[link.parent]
         if link.offset is not None:
             self._offset[node] = link.offset
-        if not frame.bone:
+        self._is_irregular[node] = not link.is_regular
+        if frame.bone:
+            bone = frame.owner.bone
+            self._armature[node] = self.index[Frame(frame.object)]
+            self._inherits_rotation[node] = bone.use_inherit_rotation
+            self._has_local_location[node] = bone.use_local_location
+        else:
             self._matrices.ask(frame, "matrix_parent_inverse", self._inverse_row, node)
         if link.parent in piece_rests:
             self.is_under_piece[node] = True

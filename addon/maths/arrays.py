@@ -1,5 +1,6 @@
 """Array types and the small operations on vectors and matrices that everything else shares."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ Matrices = Floats  # (N, 4, 4), affine
 TINY = 1e-30
 # Blender stores single precision, so an axis this much thinner than the thickest one is noise.
 FLAT_RATIO = 1e-7
+FEW_ROWS = 32  # Up to here one call of LAPACK's beats a dozen of numpy's.
 
 IDENTITY_3 = np.eye(3)
 IDENTITY_4 = np.eye(4)
@@ -56,7 +58,7 @@ def transform(matrices: Matrices, points: Floats) -> Floats:
 
 def identities(count: int) -> Matrices:
     """Return `count` writable identity matrices."""
-    return np.repeat(IDENTITY_4[None], count, axis=0)
+    return IDENTITY_4[None].repeat(count, axis=0)
 
 
 def affine(linears: Linears, translations: Points) -> Matrices:
@@ -69,6 +71,11 @@ def affine(linears: Linears, translations: Points) -> Matrices:
 
 def invert_linear(linears: Linears) -> Linears:
     """Return the inverses; for a flattened map its pseudo-inverse, and for a broken one NaN."""
+    if len(linears) <= FEW_ROWS:
+        with suppress(np.linalg.LinAlgError):
+            direct: Linears = np.linalg.inv(linears)
+            if np.vdot(linears, linears) * np.vdot(direct, direct) < FLAT_RATIO**-2:
+                return direct
     adjugates = cross(linears[:, _NEXT], linears[:, _LAST])
     determinants = dot(linears[:, 0], adjugates[:, 0])
     sizes = np.einsum("nij,nij->n", linears, linears) * np.einsum("nij,nij->n", adjugates, adjugates)

@@ -22,6 +22,8 @@ from scenes import (
     skin,
     upright,
 )
+from tether.addon.data.stacks import Frame
+from tether.addon.engine.inspection import inspect
 
 pytestmark = pytest.mark.usefixtures("scene")
 FLOOR = [(-9, -9, 0), (9, -9, 0), (9, 9, 0), (-9, 9, 0)], [(0, 1, 2, 3)]
@@ -178,6 +180,23 @@ def test_a_bone_that_inherits_only_in_part_is_limited_in_its_posed_rest_frame(se
     for bone in (owner, control):
         setattr(bone.bone, *setting)
     assert_near(shown(owner), shown(control) @ np.array(Matrix.Translation((0, 1, 0))))
+
+
+@pytest.mark.parametrize("scale", [(1, 1, 1), (2, 2, 2), (1, 2, 3), (-1, 1, 1)])
+@pytest.mark.parametrize("inherit_scale", ["FULL", "FIX_SHEAR", "ALIGNED", "AVERAGE", "NONE", "NONE_LEGACY"])
+def test_a_bones_computed_input_is_the_pose_that_blender_gives_it(inherit_scale, scale):
+    names = {f"{turns} {local}": (turns, local) for turns in (True, False) for local in (True, False)}
+    rig = armature({"Parent": ((0, 0, 0), (1, 1, 0))} | {name: ((1, 2, 3), (2, 3, 5), "Parent") for name in names})
+    rig.rotation_euler, rig.scale = (0.1, 0.2, 0.3), (1, -2, 0.5)
+    for bone in rig.pose.bones:
+        bone.location, bone.rotation_quaternion, bone.scale = (1, 2, -1), (0.8, 0.2, 0.4, 0.4), scale
+        bone.bone.inherit_scale = inherit_scale
+        bone.bone.use_inherit_rotation, bone.bone.use_local_location = names.get(bone.name, (True, False))
+    expected = [shown(bone) for bone in rig.pose.bones]
+    for bone in rig.pose.bones:
+        tether.add(bone, "FREE_ROTATION")
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    assert_near([inspect(Frame.of(bone), depsgraph).input for bone in rig.pose.bones], expected, 1e-4)
 
 
 @pytest.mark.parametrize("parenting", ["OBJECT", "BONE", "VERTEX", "VERTEX_3", "PATH"])
