@@ -143,6 +143,10 @@ class TETHER_OT_rebind(StackOperator):
     )
 
     @classmethod
+    def description(cls, _context: Any, properties: Any) -> str:
+        return "Take the present pose as the rest of every selected limb" if properties.selected else ""
+
+    @classmethod
     def require(cls, context: Any, constraint: Any) -> None:
         require_trait(constraint, "is_limb", "rest pose; only Two Points has")
         if not can_bind(constraint):
@@ -188,7 +192,7 @@ class TETHER_OT_lock_interface(Operator):
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls: Any, context: Any) -> bool:
         cls.poll_message_set("The scene is linked; turn on Lock Interface in its own file")
         return context.scene.library is None
 

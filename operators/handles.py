@@ -66,7 +66,7 @@ class TETHER_OT_pull_handle(Operator):
         return common.GEOMETRY[handle.setting].description if handle else ""
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls: Any, context: Any) -> bool:
         cls.poll_message_set("Needs a 3D view, and an active constraint or object with geometry that can be edited")
         return bool(context.area and context.area.type == "VIEW_3D" and inspected(context))
 
@@ -106,8 +106,8 @@ class TETHER_OT_pull_handle(Operator):
 
     def _header(self, context: Any, value: Floats) -> str:
         setting = common.GEOMETRY[self._setting]
-        is_angle = getattr(setting, "unit", "") == "ANGLE"
-        texts = [f"{np.degrees(each):.1f}°" if is_angle else length_text(context, each) for each in np.ravel(value)]
+        is_angle, numbers = getattr(setting, "unit", "") == "ANGLE", np.ravel(value).tolist()
+        texts = [f"{np.degrees(each):.1f}°" if is_angle else length_text(context, each) for each in numbers]
         return f"{setting.label}: {'  '.join(texts)}"
 
     def _clear_texts(self, context: Any) -> None:

@@ -42,7 +42,7 @@ class StackOperator(Operator):
         raise NotImplementedError
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls: Any, context: Any) -> bool:
         try:
             if (owner := active_owner(context)) is None:
                 raise ValueError("Select an object, or a bone in Pose Mode")

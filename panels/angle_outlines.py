@@ -89,6 +89,8 @@ def _sketch_cone(sketch: Sketch, step: Step, dials: Floats, angles: Floats, band
         twists = _sweep(step.twist_min, step.twist_max, band)
         varied = np.insert(np.repeat(angles[:, None, SWING], twists.shape[1], axis=1), TWIST, twists, axis=2)
         _sketch_fan(sketch, TWIST, _TWIST_SIZE * _tips(varied, _POINTERS[TWIST])[rows], dials[rows])
+        needles = wires.spokes(_TWIST_SIZE * _tips(angles[:, None], _POINTERS[TWIST]))
+        sketch.add_lines(NEEDLE, needles[rows], dials[rows])
 
 
 def _tips(angles: Floats, axis: int) -> Floats:

@@ -11,7 +11,7 @@ from ..addon.kinds.keep_on_shape import KeepOnShape
 from ..addon.kinds.snap_to_grid import SnapToGrid
 from ..addon.kinds.step import Step
 from ..addon.maths import wires
-from ..addon.maths.arrays import Floats, Points, affine, cross, norm, transform, unit
+from ..addon.maths.arrays import Floats, Points, affine, cross, norm, unit
 from ..addon.maths.shape import Everywhere
 from .sketch import BAND, BAND_END, CELL, FAINT, LIMIT, Sketch
 
@@ -45,7 +45,7 @@ def sketch_geometry(sketch: Sketch, step: Step, positions: Points, reach: Floats
         side = unit(cross(shape.placement.linear[:, :, 1], along), along)
         placed = affine(np.stack((side, cross(along, side), along), axis=2), shape.placement.origin)
     own_wire = wires.outline(name, sizes, 16 if len(positions) > _CROWD else 64)
-    wire = transform(placed[:, None, None], own_wire)
+    wire = wires.carried(placed, own_wire)
     sketch.add_lines(LIMIT, wire, spaces)
     if name == "PLANE":
         up = shape.placement.normals[:, 2] * reach[:, None]
@@ -58,20 +58,19 @@ def sketch_geometry(sketch: Sketch, step: Step, positions: Points, reach: Floats
         _sketch_thickness(sketch, step, wire)
     if type(step.kind) in (KeepOnShape, KeepInVolume) and step.menus.get("limit_behaviour", "HARD_STOP") != "HARD_STOP":
         # Just outside an edge or a corner, the way out of the volume is plain.
-        _sketch_band(sketch, step, transform(placed[:, None, None], own_wire * _NUDGE) if name != "LINE" else wire)
+        _sketch_band(sketch, step, wires.carried(placed, own_wire * _NUDGE) if name != "LINE" else wire)
 
 
 def _sketch_surface(sketch: Sketch, surface: Any, matrices: Floats) -> None:
     distinct = np.unique(matrices.round(5), axis=0)
-    corners = surface.vertices[surface.elements[:MOST_EDGES]]
-    is_flat = (surface.elements[:, 0] == surface.elements[:, 2]).all()
-    if is_flat:
+    is_wire = (surface.elements[:, 0] == surface.elements[:, 2]).all()
+    if is_wire:
         edges = surface.vertices[surface.elements[:, :2]]
     elif 3 * len(surface.elements) * len(distinct) <= MOST_EDGES:
-        edges = wires.polyline(corners[:, [0, 1, 2, 0]])
+        edges = wires.polyline(surface.vertices[surface.elements[:, [0, 1, 2, 0]]])
     else:
         edges = wires.outline("BOX", {"size": 2 * surface.half_size[None]}, 0)
-    sketch.add_lines(LIMIT if is_flat else FAINT, np.broadcast_to(edges, (len(distinct), *edges.shape)), distinct)
+    sketch.add_lines(LIMIT if is_wire else FAINT, np.broadcast_to(edges, (len(distinct), *edges.shape)), distinct)
 
 
 def _sketch_cells(sketch: Sketch, step: Step, matrices: Floats) -> None:
@@ -124,4 +123,5 @@ def _sketch_thickness(sketch: Sketch, step: Step, wire: Floats) -> None:
     pushed = wires.joined(*(wire + reach * way[:, :, None] for way in (up, -up, side, -side)))
     repeated, points = _for_each_point(step, pushed)
     held = repeated.kind.constrain(points, repeated)
-    sketch.add_lines(FAINT, np.where((held != points).any(axis=1)[:, None], held, np.nan), step.frames.get("space"))
+    stopped = np.where((held != points).any(axis=1)[:, None], held, np.nan)
+    sketch.add_lines(FAINT, stopped.reshape(pushed.shape), step.frames.get("space"))

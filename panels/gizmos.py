@@ -36,7 +36,7 @@ _SHAPES = {
     "BALL": _turned(0.09 * np.cos(_LATITUDES), 0.09 * np.sin(_LATITUDES)),
     "ARROW": _turned((0.2, 0.95, 0.95, 1.2), (0.018, 0.018, 0.07, 0)),
     "CUBE": 0.065 * np.concatenate([np.roll(_FACE * side, axis, axis=1) for side, axis in product((1, -1), range(3))]),
-    "BOW": _tube(0.7 * _QUARTER, 0.025, _QUARTER, IDENTITY_3[2]),
+    "BOW": _tube(-0.7 * _QUARTER, 0.025, _QUARTER, IDENTITY_3[2]),  # Opposite the arrows.
 }
 
 

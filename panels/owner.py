@@ -76,7 +76,7 @@ class TETHER_PT_display(SidebarPanel):
             row = layout.row()
             row.active = is_shown
             row.prop(view, name)
-        layout.prop(context.preferences.view, "factor_display_type", text="Shares")
+        layout.prop(context.preferences.view, "factor_display_type", text="Sliders")
 
 
 register, unregister = bpy.utils.register_classes_factory(

@@ -8,6 +8,7 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 
 from ..addon.maths.arrays import Floats, transform, unit
+from ..addon.maths.wires import carried
 
 
 class Style(NamedTuple):
@@ -66,9 +67,7 @@ class Sketch:
 
 
 def _in_world(places: Floats, spaces: Floats | None) -> Floats:
-    if spaces is None:
-        return places
-    return places.reshape(len(spaces), -1, 3) @ spaces[:, :3, :3].transpose(0, 2, 1) + spaces[:, None, :3, 3]
+    return places if spaces is None else carried(spaces, places)
 
 
 def _draw(shader: Any, primitive: Any, style: Style, places: Floats) -> None:

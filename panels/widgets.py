@@ -10,7 +10,7 @@ from ..addon.kinds import common
 from ..addon.kinds.settings import Number, Reference, Setting, Toggle
 
 # In unscaled pixels: the tabs, the margins of a panel and a box, and an icon.
-_MESSAGE_MARGINS = 78
+_MESSAGE_MARGINS = 96
 _LINE_HEIGHT = 0.75
 
 

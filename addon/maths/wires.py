@@ -22,6 +22,12 @@ def joined(*wires: Wire) -> Wire:
     return np.concatenate(wires, axis=1)
 
 
+def carried(matrices: Floats, places: Floats) -> Floats:
+    """Return (N, ..., 3) places under N matrices. With many places to a matrix this is far faster than `transform`."""
+    turned = places.reshape(len(matrices), -1, 3) @ matrices[:, :3, :3].transpose(0, 2, 1)
+    return (turned + matrices[:, None, :3, 3]).reshape(places.shape)
+
+
 def polyline(points: Floats) -> Wire:
     """Return the segments through (N, K, 3) points."""
     return np.stack((points[:, :-1], points[:, 1:]), axis=2)

@@ -6,6 +6,7 @@ import tether
 from scenes import armature, assert_near, codes, cube, empty, key, leash, position, shown, upright
 from tether.addon.api import cautions
 from tether.addon.data.stacks import Frame
+from toolkit import flush_output
 
 ops = bpy.ops.tether
 
@@ -143,9 +144,11 @@ def test_a_bone_without_constraints_can_be_given_a_switch_slider(scene):
     assert_near(position(owner), (2, 0, 0))
 
 
-def test_lock_interface_is_warned_about_while_off(scene):
+def test_lock_interface_is_announced_and_warned_about_while_off(scene, capfd):
     owner = select(empty())
     ops.add_constraint()
+    flush_output()
+    assert "Turned on Render > Lock Interface" in capfd.readouterr().out
     assert cautions_on(owner) == []
     scene.render.use_lock_interface = False
     assert cautions_on(owner) == [cautions.UNLOCKED]
@@ -163,6 +166,13 @@ def test_only_an_owner_that_a_simulation_depends_on_is_warned_about_it(scene):
     assert (cautions_on(owner), cautions_on(other)) == ([cautions.SIMULATED], [])
 
 
+def test_a_motion_path_is_warned_about_where_blender_ignores_tether(scene):
+    leash(owner := select(empty()))
+    key(owner, "location", {1: (0, 0, 0), 3: (5, 0, 0)})
+    bpy.ops.object.paths_calculate()
+    assert cautions_on(owner) == [cautions.MOTION_PATHS] * (bpy.app.version >= (5, 0))
+
+
 def test_a_linked_owner_is_read_only_and_an_override_is_warned_about(scene, tmp_path):
     path = str(tmp_path / "library.blend")
     leash(empty("Owner"))
@@ -174,6 +184,7 @@ def test_a_linked_owner_is_read_only_and_an_override_is_warned_about(scene, tmp_
     bpy.context.scene.collection.objects.link(owner := linked.objects[0])
     bpy.context.view_layer.update()
     assert cautions_on(select(owner)) == [cautions.LINKED]
+    assert not owner.tether.is_property_readonly("active_slot"), "its list can still be looked through"
     with pytest.raises(RuntimeError, match="make a library override"):
         ops.add_constraint()
     assert cautions_on(owner.override_create(remap_local_usages=True)) == [cautions.OVERRIDE]

@@ -46,7 +46,7 @@ def pull(window, start, end):
         yield
 
 
-def test_outlines_follow_the_selection_the_overlay_switch_and_undo(window):
+def test_outlines_follow_the_selection_the_overlay_switch_deletion_and_undo(window):
     add_owner(window, "KEEP_IN_VOLUME", radius=2)
     window.set_view("ORTHO")
     rim, space = (2**0.5, 0, 2**0.5), window.area.spaces.active
@@ -64,9 +64,18 @@ def test_outlines_follow_the_selection_the_overlay_switch_and_undo(window):
     space.overlay.show_overlays = True
     with window.context():
         bpy.ops.ed.undo_push()
+    bpy.context.window_manager.tether.inspect = True
+    bpy.data.objects["Empty"].select_set(True)
+    yield
+    window.tap("DEL")
+    yield
+    assert not shows_outline(window, rim)
     window.tap("Z", ctrl=True)
     yield
     assert shows_outline(window, rim)
+    bpy.data.objects.remove(bpy.data.objects["Empty"])
+    yield
+    assert not shows_outline(window, rim)
 
 
 def test_a_radius_handle_pulls_cancels_and_undoes(window):
@@ -102,3 +111,21 @@ def test_an_arcs_end_follows_the_pointer_in_perspective(window):
     window.release()
     yield
     assert_allclose(geometry().angle_end, math.radians(225), atol=0.03)
+
+
+def test_a_planes_arrow_slides_it_and_its_bow_tilts_it(window):
+    add_owner(window, "KEEP_ON_SHAPE", type="PLANE")
+    window.set_view("ORTHO")
+    bpy.context.window_manager.tether.inspect = True
+    yield
+    gizmo_size = bpy.context.preferences.view.gizmo_size / (window.pixel((1, 0, 0))[0] - window.pixel((0, 0, 0))[0])
+    on_bow = -0.7 * gizmo_size / 2**0.5
+    yield from pull(window, (on_bow, 0, on_bow), (0, 0, -3))
+    window.release()
+    yield
+    assert_allclose(geometry().rotation, (0, -math.pi / 4, 0), atol=0.03)
+    on_arrow = np.array((1, 0, 1)) / 2**0.5 * gizmo_size
+    yield from pull(window, on_arrow, on_arrow + np.array((2, 0, 0)))
+    window.release()
+    yield
+    assert_allclose(geometry().center, (1, 0, 1), atol=0.06)

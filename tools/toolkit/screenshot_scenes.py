@@ -45,7 +45,7 @@ def bone(window: Any, path: str) -> Iterator[None]:
     swing, twist = (radians(30), radians(50)), {"twist_min": radians(-60), "twist_max": radians(60)}
     cone = tether.add(head, "LIMIT_CONE", swing_max=swing, limit_behaviour="ELASTIC", limit_angle=radians(8), **twist)
     cone.keyframe_insert("swing_max")
-    yield from _save(window, path, "PERSP", eye=(2.2, -4.6, 3.4), target=(0.45, 0.2, 1))
+    yield from _save(window, path, "PERSP", eye=(1.2, -4, 4.6), target=(0.45, 0.1, 0.9))
 
 
 def outlines(window: Any, path: str) -> Iterator[None]:
@@ -78,7 +78,7 @@ def outlines(window: Any, path: str) -> Iterator[None]:
     overlay.show_extras = overlay.show_ortho_grid = overlay.show_text = False
     overlay.show_axis_x = overlay.show_axis_z = False
     window.area.spaces.active.show_gizmo = False
-    yield from _save(window, path, "ORTHO", eye=(0, -11, 0.2), target=(0, 0, 0.2), has_sidebar=False)
+    yield from _save(window, path, "ORTHO", eye=(-0.2, -11, 0.5), target=(-0.2, 0, 0.5), has_sidebar=False)
 
 
 def _empty(name: str, location: tuple, parent: Any = None) -> Any:
