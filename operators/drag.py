@@ -52,7 +52,7 @@ class TETHER_OT_drag(bpy.types.Operator):
     )
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls: Any, context: Any) -> bool:
         cls.poll_message_set("Drag in the 3D Viewport, in Object Mode or Pose Mode")
         return context.mode in ("OBJECT", "POSE") and getattr(context.area, "type", None) == "VIEW_3D"
 

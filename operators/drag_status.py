@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from bpy.utils.units import to_string
+from bpy.utils import units  # type: ignore[attr-defined]
 
 from ..addon.api.drag import Drag
 from ..addon.api.queries import shown_progress
@@ -43,9 +43,9 @@ def reading(context: Any, drag: Drag) -> str:
 
 
 def length_text(context: Any, value: float) -> str:
-    units = context.scene.unit_settings
-    scale = 1 if units.system == "NONE" else units.scale_length
-    return str(to_string(units.system, "LENGTH", _without_minus_zero(value, 4) * scale, precision=4))
+    settings = context.scene.unit_settings
+    scale = 1 if settings.system == "NONE" else settings.scale_length
+    return str(units.to_string(settings.system, "LENGTH", _without_minus_zero(value, 4) * scale, precision=4))
 
 
 def _without_minus_zero(value: float, digits: int) -> float:

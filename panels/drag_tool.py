@@ -19,6 +19,7 @@ class _DragTool:
         ("tether.drag", _PRESS, {"properties": [("pick", True)]}),
         ("view3d.select_box", _SWEEP, None),
         ("view3d.select_box", {**_SWEEP, "shift": True}, {"properties": [("mode", "ADD")]}),
+        ("view3d.select_box", {**_SWEEP, "ctrl": True}, {"properties": [("mode", "SUB")]}),
     )
 
     @staticmethod

@@ -2,11 +2,14 @@
 
 import math
 
+import bpy
 import numpy as np
 import pytest
 import tether
 from drag_support import TOP, grab, ortho, perspective, playground, round_z
 from scenes import assert_near, position
+from tether.operators.drag_keys import auto_key
+from tether.operators.drag_status import reading
 
 pytestmark = pytest.mark.usefixtures("scene")
 SLANT = perspective(0, -9, 20.5)
@@ -46,3 +49,21 @@ def test_a_wheel_counts_turns_up_to_its_stop(name, expected):
     drag.to(*path)
     drag.confirm()
     assert_near(handle.rotation_euler, (0, 0, math.radians(expected)), 1e-4)
+
+
+def test_the_header_reads_what_is_shown_and_auto_keying_keys_it():
+    toys = playground()
+    slider, wheel = toys["Slanted Slider"], toys["Steering Wheel"]
+    drag = grab(slider)
+    drag.to(np.add(position(slider), (5, 4, 0)))
+    assert reading(bpy.context, drag) == "Slanted Slider     X: 1 m     Y: 80 cm     Z: 0 m     Keep on Shape: 100%"
+    path = round_z(0, 500, 1, position(wheel))
+    drag = grab(wheel, at=path[0], mode="ROTATE")
+    drag.to(*path)
+    assert reading(bpy.context, drag) == "Steering Wheel     Turned: 450.0°"
+    drag.confirm()
+    bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
+    auto_key(bpy.context, drag.changed_channels())
+    wheel.rotation_euler.z = 0
+    bpy.context.scene.frame_set(2)
+    assert_near(wheel.rotation_euler, (0, 0, math.radians(450)))

@@ -120,6 +120,7 @@ def test_a_drag_is_one_undo_step(window):
     yield from drag(window, (1, 0, 0), (1, 0, 1), (0, 0, 3))
     for expected, shift in (((1, 0, 0), False), ((0, 0, 0), False), ((1, 0, 0), True)):
         window.tap("Z", ctrl=True, shift=shift)
+        window.release("LEFT_CTRL")  # Blender remembers the modifiers of the last key event.
         yield
         assert_near(position(bpy.data.objects["Knob"]), expected, PIXEL)
 
