@@ -128,7 +128,8 @@ class TETHER_OT_drag(bpy.types.Operator):
 
     def _confirm(self, context: Any) -> set[str]:
         self._drag.confirm()
-        auto_key(context, self._drag.changed_channels())
+        if warning := auto_key(context, self._drag.changed_channels()):
+            self.report({"WARNING"}, warning)
         self._leave(context)
         return {"FINISHED"}
 

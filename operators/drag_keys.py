@@ -8,16 +8,18 @@ from ..addon.api.drag_channels import RotationChannels
 from ..addon.data.animation import animated_paths
 from ..addon.data.stacks import Frame
 
+_NOT_AVAILABLE = "Nothing was keyed. Insert a first key, or turn off Only Insert Available in Preferences > Animation"
 
-def auto_key(context: Any, changed: list[tuple[Frame, str]]) -> None:
-    """Key these properties of these frames, as the scene's and the user's auto-keying settings ask."""
+
+def auto_key(context: Any, changed: list[tuple[Frame, str]]) -> str:
+    """Key these properties of these frames as the auto-keying settings ask. Return a warning, or an empty text."""
     settings, preferences = context.scene.tool_settings, context.preferences.edit
     if not (settings.use_keyframe_insert_auto and changed):
-        return
+        return ""
     frames = list(dict.fromkeys(frame for frame, _ in changed))
     if settings.use_keyframe_insert_keyingset and context.scene.keying_sets_all.active:
         _key_with_keying_set(context, frames)
-        return
+        return ""
     if not preferences.use_auto_keyframe_insert_needed:
         changed = [(each, name) for each in frames for name in ("location", RotationChannels(each.owner).name, "scale")]
     replaces = settings.auto_keying_mode == "REPLACE_KEYS"
@@ -28,12 +30,14 @@ def auto_key(context: Any, changed: list[tuple[Frame, str]]) -> None:
         "INSERTKEY_CYCLE_AWARE": settings.use_keyframe_cycle_aware,
     }
     options = {option for option, is_on in asked.items() if is_on}
+    if replaces or preferences.use_keyframe_insert_available:
+        changed = [
+            (each, name) for each, name in changed if each.owner.path_from_id(name) in animated_paths(each.object)
+        ]
     for frame, name in changed:
-        owner = frame.owner
-        needs_curve = replaces or preferences.use_keyframe_insert_available
-        if not needs_curve or owner.path_from_id(name) in animated_paths(frame.object):
-            group = frame.bone or "Object Transforms"
-            owner.keyframe_insert(name, group=group, options=options, keytype=settings.keyframe_type)
+        group = frame.bone or "Object Transforms"
+        frame.owner.keyframe_insert(name, group=group, options=options, keytype=settings.keyframe_type)
+    return "" if changed or replaces else _NOT_AVAILABLE
 
 
 def _key_with_keying_set(context: Any, frames: list[Frame]) -> None:

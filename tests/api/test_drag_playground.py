@@ -51,7 +51,7 @@ def test_a_wheel_counts_turns_up_to_its_stop(name, expected):
     assert_near(handle.rotation_euler, (0, 0, math.radians(expected)), 1e-4)
 
 
-def test_the_header_reads_what_is_shown_and_auto_keying_keys_it():
+def test_the_header_reads_what_is_shown_and_auto_keying_keys_it(monkeypatch):
     toys = playground()
     slider, wheel = toys["Slanted Slider"], toys["Steering Wheel"]
     drag = grab(slider)
@@ -63,7 +63,11 @@ def test_the_header_reads_what_is_shown_and_auto_keying_keys_it():
     assert reading(bpy.context, drag) == "Steering Wheel     Turned: 450.0°"
     drag.confirm()
     bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
-    auto_key(bpy.context, drag.changed_channels())
+    monkeypatch.setattr(bpy.context.preferences.edit, "use_keyframe_insert_available", True)
+    assert "Only Insert Available" in auto_key(bpy.context, drag.changed_channels())
+    assert wheel.animation_data is None
+    monkeypatch.setattr(bpy.context.preferences.edit, "use_keyframe_insert_available", False)
+    assert not auto_key(bpy.context, drag.changed_channels())
     wheel.rotation_euler.z = 0
     bpy.context.scene.frame_set(2)
     assert_near(wheel.rotation_euler, (0, 0, math.radians(450)))
