@@ -99,6 +99,7 @@ def register() -> None:
     _is_registered = True
     for entry in entries.values():
         _attach(entry)
+    _solve_again()
 
 
 def unregister() -> None:

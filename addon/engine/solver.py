@@ -116,9 +116,7 @@ class Solver:
 
     def _note_updates(self) -> None:
         depsgraph, plan = self._depsgraph, self.plan
-        # Python is not told when relations are rebuilt, but nothing else that is common flags both of these.
-        if depsgraph.id_type_updated("SCENE") and depsgraph.id_type_updated("COLLECTION"):
-            self._is_outdated = True
+        self._is_outdated = self._is_outdated or _may_have_new_relations(depsgraph)
         if plan and plan.watched:
             updated = plan.watched.intersection([update.id for update in depsgraph.updates])
             self._updated |= updated
@@ -234,3 +232,14 @@ class Solver:
             except ReferenceError:  # It has left the depsgraph since.
                 continue
         self._tag_anchors()
+
+
+def _may_have_new_relations(depsgraph: Any) -> bool:
+    """Python is not told when Blender rebuilds relations. But that updates the scene, collections and all objects."""
+    if not (depsgraph.id_type_updated("SCENE") and depsgraph.id_type_updated("COLLECTION")):
+        return False
+    updated, layer = {update.id.original for update in depsgraph.updates}, depsgraph.view_layer
+    is_viewport = depsgraph.mode == "VIEWPORT"
+    return not (
+        is_viewport and any(each not in updated and each.visible_get(view_layer=layer) for each in layer.objects)
+    )

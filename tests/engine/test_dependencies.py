@@ -23,7 +23,7 @@ from scenes import (
     upright,
 )
 from tether.addon.data.stacks import Frame
-from tether.addon.engine.inspection import inspect
+from tether.addon.engine.inspection import inspect, plan_of
 
 pytestmark = pytest.mark.usefixtures("scene")
 FLOOR = [(-9, -9, 0), (9, -9, 0), (9, 9, 0), (-9, 9, 0)], [(0, 1, 2, 3)]
@@ -382,3 +382,16 @@ def test_a_native_constraint_that_comes_on_is_followed_on_that_frame():
     native.target = held_back()
     key(native, "influence", {1: 0, 2: 1})
     assert_near([at_frame(frame, owner)[0, 2, 3] for frame in (1, 2, 1, 2)], (0, 2, 0, 2))
+
+
+def test_scrubbing_an_animated_instance_keeps_the_plan_and_parenting_does_not():
+    owner, collection = held_back(), bpy.data.collections.new("Rig")
+    key(cube("Spinner", collection=collection), "location", {1: (0, 0, 0), 9: (1, 0, 0)})
+    link("Instance", instance_type="COLLECTION", instance_collection=collection)
+    bystander = empty("Bystander", (0, 0, 5))
+    plan = plan_of(bpy.context.evaluated_depsgraph_get())
+    bpy.context.scene.frame_current = 2
+    assert_near(position(owner), (0, 0, 2))
+    assert plan_of(bpy.context.view_layer.depsgraph) is plan
+    owner.parent = bystander
+    assert_near(position(owner), (0, 0, 7))
