@@ -37,7 +37,7 @@ class Keyer:
         owner, group = frame.owner, frame.bone or "Object Transforms"
         for name in CHANNELS:
             path = owner.path_from_id(name)
-            self._silence(frame, path)
+            self._silence(path)
             for index, column in enumerate(values[name].T if name in values else ()):
                 self._add_curve(path, index, group, column)
         carriers = carriers_of(owner)
@@ -86,21 +86,16 @@ class Keyer:
 
     def _hold(self, frame: Frame, struct: Any, name: str, *, value: bool) -> None:
         path = struct.path_from_id(name)
-        self._silence(frame, path)
+        self._silence(path)
         self._journal.assign(struct, name, value)
         # Strips may be shared, so they are left alone, and a key above them has the last word.
         if path in self._in_strips:
             self._add_curve(path, 0, frame.bone or "Tether", np.array([float(value)]))
 
-    def _silence(self, frame: Frame, path: str) -> None:
+    def _silence(self, path: str) -> None:
         for curve in self._curves.pop(path, ()):
             shim.curves_in(self.action, self._animation).remove(curve)
         for driver in self._drivers.get(path, ()):
-            if not driver.mute and self._holder.override_library:
-                raise ValueError(
-                    f"Cannot bake {frame}: {path} has a driver, and an override cannot keep that muted. "
-                    "Make the object local"
-                )
             self._journal.assign(driver, "mute", True)
 
     def _add_curve(self, path: str, index: int, group: str, values: Floats) -> None:
