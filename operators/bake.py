@@ -26,7 +26,7 @@ class TETHER_OT_bake(bpy.types.Operator):
     frame_end: IntProperty(name="End Frame", description="Last frame to key; by default the scene's", **_FRAME)
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls: Any, context: Any) -> bool:
         cls.poll_message_set("Select objects in Object Mode, or bones in Pose Mode")
         return context.mode in {"OBJECT", "POSE"} and bool(selected_owners(context))
 

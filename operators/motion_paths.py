@@ -16,7 +16,7 @@ class TETHER_OT_update_motion_paths(bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls: Any, context: Any) -> bool:
         cls.poll_message_set("Nothing selected has a motion path; calculate one first")
         return any(owner.motion_path for owner in selected_owners(context))
 

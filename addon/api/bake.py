@@ -65,8 +65,9 @@ def bake(
             replay, times = Replay(recorded, followers, len(numbers)), np.empty(len(numbers))
             for row, depsgraph in play(0.0):
                 times[row] = depsgraph.scene.frame_current_final  # Time stretching moves it off the frame's number.
-                for recorder in (replay, *motions.values()):
-                    recorder.record(row, depsgraph)
+                replay.record(row, depsgraph)
+                for motion in motions.values():
+                    motion.record(row, depsgraph)
             _check_finite(motions.values(), numbers)
             baked, helpers = _key(chosen, motions, times, edits)
             for row, depsgraph in play(0.5):

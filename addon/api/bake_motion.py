@@ -51,7 +51,7 @@ class Motion:
 
     def first_channels(self) -> Floats:
         """Return the matrix that the channels gave at the first frame, before baking."""
-        return self._channels[0].astype(np.float64)
+        return np.array(self._channels[0], np.float64)
 
     def needed(self, *, by_helper: bool = False) -> Matrices:
         """Return the matrices for the owner's channels, or for a helper's: a helper bone inherits fully."""

@@ -23,7 +23,7 @@ def shear_of(linears: Floats) -> Floats:
 def squaring_turns(linears: Floats) -> Floats:
     """Return rotations V that leave `linears @ V` without shear, each as near as can be to the one before.
 
-    A plain SVD would swap and flip its axes from frame to frame. Jacobi's method, started from the last answer, does not.
+    A plain SVD swaps and flips its axes from frame to frame. Jacobi's, started from the last answer, does not.
     """
     first_sheared = (shear_of(linears) > SHEAR_TOLERANCE).argmax(axis=0)
     turns = np.empty_like(linears)
@@ -95,7 +95,7 @@ def _lean(linears: Floats, first: int, second: int) -> Floats:
 
 
 def _squared(linears: Floats, start: Floats) -> Floats:
-    turns = start.copy()
+    turns: Floats = start.copy()
     for _ in range(_MAX_SWEEPS):
         is_square = True
         for first, second in _PAIRS:
@@ -106,8 +106,8 @@ def _squared(linears: Floats, start: Floats) -> Floats:
                 gaps = dot(one, one) - dot(other, other)
                 # The smaller of the two angles that square this pair: at most an eighth of a turn.
                 angles = (leans * np.arctan2(2 * dot(one, other) * np.copysign(1, gaps), np.abs(gaps)) / 2)[:, None]
-                one, other, sines, cosines = turns[..., first], turns[..., second], np.sin(angles), np.cos(angles)
-                turns[..., first], turns[..., second] = cosines * one + sines * other, cosines * other - sines * one
+                u, v, sines, cosines = turns[..., first], turns[..., second], np.sin(angles), np.cos(angles)
+                turns[..., first], turns[..., second] = cosines * u + sines * v, cosines * v - sines * u
         if is_square:
             break
     return turns

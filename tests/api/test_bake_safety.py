@@ -5,7 +5,7 @@ import pytest
 import tether
 from bake_support import curves_of, cut_out_arm, keys_of, leashed, motion, skewed_limb, skinned_arm
 from mathutils import Matrix
-from scenes import armature, assert_near, cube, drive, empty, key, leash, link, save_and_reload, upright
+from scenes import armature, assert_near, cube, drive, empty, key, save_and_reload, upright
 from tether.addon.data.animation import played_actions, slot_in_use
 from tether.addon.data.stacks import holders, stacks_in
 

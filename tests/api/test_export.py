@@ -7,17 +7,27 @@ import numpy as np
 import pytest
 import tether
 from bake_support import FRAMES, cut_out_arm, leashed, motion, skewed_limb, skinned_arm, vertex_motion
+from fresh_process import run_in_fresh_blender
 from scenes import armature, assert_near, cube, empty, key, leash, upright
 
 pytestmark = pytest.mark.usefixtures("scene")
 ops = bpy.ops
 
 
+def export_gltf(path, **options):
+    options |= {"filepath": str(path), "export_format": "GLTF_SEPARATE"}
+    if bpy.app.version >= (4, 3):
+        ops.export_scene.gltf(**options)
+        return
+    # The 4.2 wheel crashes at exit once it has exported glTF, with or without Tether.
+    ops.wm.save_as_mainfile(filepath=f"{path}.blend", copy=True)
+    opening = "import bpy, sys; bpy.ops.wm.open_mainfile(filepath=sys.argv[1])"
+    run_in_fresh_blender(f"{opening}; bpy.ops.export_scene.gltf(**{options!r})", f"{path}.blend")
+
+
 def through_gltf(folder, mode="SCENE"):
     path = str(folder / "scene.gltf")
-    ops.export_scene.gltf(
-        filepath=path, export_format="GLTF_SEPARATE", export_animation_mode=mode, export_anim_scene_split_object=False
-    )
+    export_gltf(path, export_animation_mode=mode, export_anim_scene_split_object=False)
     ops.wm.read_homefile(use_empty=True)
     ops.import_scene.gltf(filepath=path)
 
@@ -103,9 +113,9 @@ def test_a_live_scene_comes_back_but_for_shear_in_transforms(scene, tmp_path, ro
 def test_gltf_holds_no_helper_data_and_takes_stacks_as_custom_properties(scene, tmp_path):
     ball(scene), skinned_arm()
     path = tmp_path / "scene.gltf"
-    ops.export_scene.gltf(filepath=str(path), export_format="GLTF_SEPARATE")
+    export_gltf(path)
     assert "tether" not in path.read_text().lower()
-    ops.export_scene.gltf(filepath=str(path), export_format="GLTF_SEPARATE", export_extras=True)
+    export_gltf(path, export_extras=True)
     names = {node["name"] for node in json.loads(path.read_text())["nodes"]}
     assert names == {*scene.objects.keys(), *bpy.data.armatures["Rig"].bones.keys()}
 
