@@ -1,6 +1,6 @@
 """Check a script's arguments before anything is changed."""
 
-import math
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -10,14 +10,21 @@ from bpy.types import Object, PoseBone
 
 from ..data.registry import Entry, entries
 from ..data.stacks import Frame, Owner, find_stack, is_newer
+from ..engine import bone_names
 from ..engine.rules import MAX_SNAP_POINTS
 from ..kinds import common
 from ..kinds.settings import Integer, Menu, Number, Reference, Setting, Toggle
 
 
+def frame_for(owner: Owner) -> Frame:
+    """Return an owner's frame, after catching up with any bones that a script has just renamed."""
+    bone_names.follow_renames()
+    return Frame.of(owner)
+
+
 def editable_frame(owner: Owner) -> Frame:
     """Return an owner's frame, if this file and this version of Tether may change its stack."""
-    frame = Frame.of(owner)
+    frame = frame_for(owner)
     if frame.object.library:
         raise ValueError(f"{frame} is linked from a library; make a library override to edit its stack")
     if is_newer(frame.object):
@@ -102,6 +109,8 @@ def _checked(settings: Mapping[str, Setting], given: Mapping[str, Any], what: st
     }
     checked: dict[str, Any] = {}
     for name, value in given.items():
+        if _is_deleted(value):
+            raise ValueError(f"{name} is an object that has been deleted")
         if name in bones.values():
             checked[name] = _text(name, value)
         elif name not in settings:
@@ -118,8 +127,15 @@ def _checked(settings: Mapping[str, Setting], given: Mapping[str, Any], what: st
     return checked
 
 
+def _is_deleted(value: Any) -> bool:
+    try:
+        return isinstance(value, Object) and not value.name
+    except ReferenceError:
+        return True
+
+
 def _text(name: str, value: Any) -> str:
-    if not isinstance(value, str) or "\0" in value:
+    if not isinstance(value, str) or re.search("[\0\ud800-\udfff]", value):
         raise ValueError(f"{name} must be text, not {value!r}")
     return value
 
@@ -138,6 +154,7 @@ def _value(name: str, setting: Setting, value: Any) -> Any:
     assert isinstance(setting, Number | Integer | Toggle)
     if not isinstance(setting.default, tuple):
         return _scalar(name, setting, value)
+    value = value.tolist() if isinstance(value, np.ndarray) else value
     if isinstance(value, str) or not hasattr(value, "__len__") or len(value) != len(setting.default):
         raise ValueError(f"{name} needs {len(setting.default)} values, not {value!r}")
     return tuple(_scalar(name, setting, each) for each in value)
@@ -149,9 +166,9 @@ def _scalar(name: str, setting: Number | Integer | Toggle, value: Any) -> Any:
             raise ValueError(f"{name} takes True or False, not {value!r}")
         return bool(value)
     is_whole = isinstance(setting, Integer)
-    if not isinstance(value, Integral if is_whole else Real) or math.isnan(value):
+    if not isinstance(value, Integral if is_whole else Real):
         raise ValueError(f"{name} takes {'whole ' * is_whole}numbers, not {value!r}")
     # Single precision rounds a bound such as pi outwards.
-    if not setting.minimum - 1e-6 <= float(value) <= setting.maximum + 1e-6:
+    if not setting.minimum - 1e-6 <= value <= setting.maximum + 1e-6:
         raise ValueError(f"{name} must be from {setting.minimum:g} to {setting.maximum:g}, not {value!r}")
     return round(value) if is_whole else float(value)

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ..data import edits
+from ..data import edits, overrides
 from ..data.animation import remove_animation
 from ..data.copying import clear_settings, copy_settings
 from ..data.ordering import unique_name
@@ -16,15 +16,14 @@ from ..data.stacks import Frame, Owner, find_stack, has_shared_geometry, holders
 from ..engine import anchors, binding, bone_names, carriers, lookouts
 from ..kinds import common
 from ..kinds.settings import Reference
-from .arguments import checked_settings, constraint_in, editable_frame, entry_for
+from .arguments import checked_settings, constraint_in, editable_frame, entry_for, frame_for
 
 
 def stack(owner: Owner) -> Any:
     """Return the stack of an object or pose bone. A bone's is made on first use."""
-    frame = Frame.of(owner)
+    frame = frame_for(owner)
     if not frame.bone:
         return frame.object.tether
-    bone_names.follow_renames()
     if (found := find_stack(frame)) is None:
         found = new_bone_stack(editable_frame(owner))
         bone_names.record([frame])
@@ -51,13 +50,14 @@ def copy(owner: Owner, constraint: Any, to: Owner | None = None) -> Any:
 
     A limb that is copied to another owner is bound afresh.
     """
-    source, frame = Frame.of(owner), editable_frame(owner if to is None else to)
+    source, frame = frame_for(owner), editable_frame(owner if to is None else to)
     name, kind = (getattr(constraint_in(source, constraint), key) for key in ("name", "kind"))
+    entry_for(kind)  # Its settings could not be copied if it were not registered.
     with edits.quietly():
         duplicate = _new_constraint(frame, kind, name)
-        kept = duplicate.name, duplicate.order
+        kept = duplicate.name, duplicate.order, duplicate.added_in_override
         copy_settings(constraint_in(source, name), duplicate)
-        duplicate.name, duplicate.order = kept
+        duplicate.name, duplicate.order, duplicate.added_in_override = kept
         if frame != source:
             duplicate.property_unset("is_bound")
     _activate(frame, duplicate)
@@ -82,10 +82,11 @@ def remove(owner: Owner, constraint: Any) -> None:
     """Remove a constraint with its keys and drivers. Removing the last leaves no trace of Tether on the owner."""
     frame = editable_frame(owner)
     removed = constraint_in(frame, constraint)
-    if _is_from_library(frame, removed.name):
+    if overrides.is_from_library(removed):
         raise ValueError(f'"{removed.name}" belongs to the library of {frame}; disable it, or remove it there')
     remove_animation(frame.object, removed.path_from_id() + ".")
     clear_settings(removed)
+    removed.added_in_override = bool(frame.object.override_library)
     remaining = find_stack(frame).constraints
     if remaining:
         find_stack(frame).active_slot = list(find_stack(frame).slots).index(remaining[-1])
@@ -110,9 +111,11 @@ def _new_constraint(frame: Frame, kind: str, name: str) -> Any:
     owner_stack = stack(frame.owner)
     others = owner_stack.constraints.values()
     name = unique_name(name, {other.name for other in others})
-    order = others[-1].order + 1 if others else 0
+    is_override = bool(frame.object.override_library)
+    order = max(others[-1].order + 1 if others else 0, overrides.FIRST_ORDER * is_override)
     constraint = owner_stack.slots.add()
     constraint.kind, constraint.name, constraint.order = kind, name, order
+    constraint.added_in_override = is_override
     owner_stack.active_slot = len(owner_stack.slots) - 1
     return constraint
 
@@ -142,17 +145,10 @@ def _activate(frame: Frame, constraint: Any) -> None:
         for scene in bpy.data.scenes:
             scene.render.use_lock_interface = True
     carriers.ensure_carrier(frame.owner, owner_stack, anchors.ensure_anchor(holder))
-    bone_names.follow_renames()
     bone_names.record(Frame.referred(link.target, link.bone) for link in links_in(owner_stack))
     edits.note_structure_edit(holder)
     if entry_for(constraint.kind).kind.is_limb and not constraint.is_bound and binding.can_bind(constraint):
         binding.bind(frame, constraint)
-
-
-def _is_from_library(frame: Frame, name: str) -> bool:
-    override = frame.object.override_library
-    linked = override and override.reference and find_stack(Frame(override.reference, frame.bone))
-    return bool(linked and name in linked.constraints)
 
 
 def _drop_stack(frame: Frame) -> None:

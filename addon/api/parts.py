@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..data import edits
-from ..data.animation import curves_in, drivers_of, played_actions, remove_animation
-from ..data.stacks import Frame, Owner, find_stack, stacks_in
+from ..data.animation import curves_in, drivers_of, is_shared, played_actions, remove_animation
+from ..data.overrides import is_from_library
+from ..data.stacks import Owner, has_shared_geometry, stacks_in
 from ..engine.rules import MAX_SNAP_POINTS
-from ..kinds import common
 from .arguments import checked_settings, constraint_in, editable_frame, entry_for
 from .editing import holds_settings
 
@@ -32,16 +32,14 @@ def remove_snap_point(owner: Owner, constraint: Any, index: int) -> None:
     holder, prefix = frame.object, f"{constraint.path_from_id()}.points["
     if not 0 <= index < len(constraint.points):
         raise ValueError(f'"{constraint.name}" has {len(constraint.points)} snap points, and none at index {index}')
-    reference = holder.override_library and holder.override_library.reference
-    linked = reference and find_stack(Frame(reference, frame.bone))
-    if linked and constraint.name in linked.constraints and index < len(linked.constraints[constraint.name].points):
+    linked = is_from_library(constraint) and holder.override_library.reference.path_resolve(constraint.path_from_id())
+    if linked and index < len(linked.points):
         raise ValueError(f"This point belongs to the library of {frame}; remove it there")
     later = {f"{prefix}{number}].location": number for number in range(index, len(constraint.points))}
     curves = [curve for curve in drivers_of(holder) if curve.data_path in later]
     for action, user in dict(played_actions(holder)).items():
         keyed = [curve for curve in curves_in(action, user) if curve.data_path in later]
-        slot = getattr(user, "action_slot", None)
-        if keyed and (action.library or (len(slot.users()) if slot else action.users - action.use_fake_user) > 1):
+        if keyed and is_shared(action, user):
             raise ValueError(f'The points are keyed in "{action.name}", which others use; make it single-user first')
         curves += keyed
     moved = [(curve, later[curve.data_path] - 1) for curve in curves if later[curve.data_path] > index]
@@ -54,10 +52,7 @@ def remove_snap_point(owner: Owner, constraint: Any, index: int) -> None:
 
 def shared_geometry(holder: Any) -> Any:
     """Return an object's shared geometry, or None if it was given none. Drawing may call this."""
-    stack = find_stack(Frame(holder))
-    if stack is None or not stack.is_property_set("geometry"):
-        return None
-    return stack.geometry if any(stack.geometry.is_property_set(name) for name in common.GEOMETRY) else None
+    return holder.tether.geometry if has_shared_geometry(holder) else None
 
 
 def clear_shared_geometry(holder: Any) -> None:

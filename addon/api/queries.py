@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..data.stacks import Frame, Owner
+from ..data.stacks import Owner
 from ..engine.inspection import Inspection, inspect, problems_of, solved
 from ..engine.rules import Problem
 from ..kinds.step import Poses, Step
-from .arguments import constraint_in
+from .arguments import constraint_in, frame_for
 
 
 def problems(owner: Owner) -> list[Problem]:
     """Return why constraints of this owner are not being solved; empty when all is well."""
-    frame = Frame.of(owner)
+    frame = frame_for(owner)
     with solved(frame) as depsgraph:
         return problems_of(frame, depsgraph)
 
@@ -30,7 +30,7 @@ def distance_to_limit(owner: Owner, constraint: Any) -> float:
 
 def progress(owner: Owner, constraint: Any) -> float:
     """Return how far along a constraint's line, arc, circle or curve the owner is, from 0 to 1."""
-    frame = Frame.of(owner)
+    frame = frame_for(owner)
     name = constraint_in(frame, constraint).name
     with solved(frame) as depsgraph:
         value = shown_progress(inspect(frame, depsgraph), name)
@@ -50,7 +50,7 @@ def shown_progress(inspection: Inspection | None, name: str) -> float | None:
 
 
 def _shown_step(owner: Owner, constraint: Any) -> tuple[Poses, Step] | None:
-    frame = Frame.of(owner)
+    frame = frame_for(owner)
     name = constraint_in(frame, constraint).name
     with solved(frame) as depsgraph:
         return _step_named(inspect(frame, depsgraph), name)

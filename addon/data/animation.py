@@ -1,6 +1,7 @@
 """Reach F-curves alike in slotted actions (Blender 4.4 on) and older ones."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 
@@ -29,21 +30,34 @@ def drivers_of(animated: Any) -> Any:
     return animation.drivers if animation else ()
 
 
+def indexed_path(animated: Any, path: str) -> str:
+    """Return a data path as Blender would write it. A script may have picked a constraint by its name."""
+    if path.startswith("tether.") and 'slots["' in path:
+        group, _, name = path.rpartition(".")
+        with suppress(ValueError, AttributeError):
+            return str(animated.path_resolve(group).path_from_id(name))
+    return path
+
+
 def animated_paths(animated: Any) -> set[str]:
     """Return the data paths of an ID that are keyed or driven."""
-    paths = {curve.data_path for curve in drivers_of(animated)}
+    paths = {indexed_path(animated, curve.data_path) for curve in drivers_of(animated)}
     for action, user in played_actions(animated):
-        paths.update(curve.data_path for curve in curves_in(action, user))
+        paths.update(indexed_path(animated, curve.data_path) for curve in curves_in(action, user))
     return paths
+
+
+def is_shared(action: Any, user: Any) -> bool:
+    """Tell whether others may need the curves that `user` plays from an action."""
+    slot = getattr(user, "action_slot", None)
+    return bool(action.library or (len(slot.users()) if slot else action.users - action.use_fake_user) > 1)
 
 
 def remove_animation(animated: Any, prefix: str) -> None:
     """Remove the drivers and keys under a data path. An action that others may need is left alone."""
     collections = [drivers_of(animated)]
     for action, user in played_actions(animated):
-        slot = getattr(user, "action_slot", None)
-        users = len(slot.users()) if slot else action.users - action.use_fake_user
-        if users <= 1 and not action.library:
+        if not is_shared(action, user):
             collections.append(curves_in(action, user))
     for curves in collections:
         for curve in [curve for curve in curves if curve.data_path.startswith(prefix)]:

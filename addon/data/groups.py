@@ -48,9 +48,12 @@ class TetherConstraint(PropertyGroup):
     """One constraint of a stack."""
 
     __annotations__ = declare(CONSTRAINT_SETTINGS) | {
-        "name": props.StringProperty(name="Name", description="Unique in its stack", update=_renamed),
+        "name": props.StringProperty(
+            name="Name", description="Unique in its stack", override=OVERRIDABLE, update=_renamed
+        ),
         "kind": props.StringProperty(name="Kind", options=HIDDEN, update=structure_edited),
         "order": props.IntProperty(options=HIDDEN, override=OVERRIDABLE, update=structure_edited),
+        "added_in_override": props.BoolProperty(options=HIDDEN),
         "geometry": props.PointerProperty(type=TetherGeometry, name="Geometry", override=OVERRIDABLE),
         "points": props.CollectionProperty(type=TetherSnapPoint, name="Points", override=INSERTABLE),
     }
@@ -73,7 +76,10 @@ class Stack:
 class TetherBoneStack(Stack, PropertyGroup):
     """A bone's stack. Its `name` is a fixed key, which the bone's carrier repeats."""
 
-    __annotations__ = {"bone": props.StringProperty(name="Bone", options=HIDDEN, override=OVERRIDABLE)}
+    __annotations__ = {
+        "bone": props.StringProperty(name="Bone", options=HIDDEN, override=OVERRIDABLE),
+        "added_in_override": props.BoolProperty(options=HIDDEN),
+    }
 
 
 class TetherObjectStack(Stack, PropertyGroup):

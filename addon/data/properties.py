@@ -10,7 +10,8 @@ from ..kinds.settings import Integer, Menu, Number, Reference, Setting, Toggle
 from . import edits
 
 OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
-INSERTABLE: Any = {"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
+# Overrides match items by index, as keys do, so renaming one changes nothing.
+INSERTABLE: Any = {"LIBRARY_OVERRIDABLE", "USE_INSERTION", "NO_PROPERTY_NAME"}
 HIDDEN: Any = {"HIDDEN"}
 BROWSABLE: Any = {"HIDDEN", "LIBRARY_EDITABLE"}  # So that a linked stack can be looked through.
 

@@ -23,13 +23,17 @@ class Entry:
     own_names: frozenset[str]  # Those that stand in a group of its own, so that add-ons cannot clash.
     own_group: type[bpy.types.PropertyGroup] | None = None
 
+    @property
+    def group_name(self) -> str:
+        return f"kind_{self.kind.kind.lower()}"
+
     def group(self, constraint: Any, name: str) -> Any:
         """Return the PropertyGroup on which a setting stands."""
-        return getattr(constraint, self.kind.kind.lower()) if name in self.own_names else constraint
+        return getattr(constraint, self.group_name) if name in self.own_names else constraint
 
     def path(self, name: str) -> str:
         """Return a setting's data path from its constraint."""
-        return f"{self.kind.kind.lower()}.{name}" if name in self.own_names else name
+        return f"{self.group_name}.{name}" if name in self.own_names else name
 
 
 entries: dict[str, Entry] = {}
@@ -37,7 +41,7 @@ _is_registered = False
 
 
 def register_kind(kind_class: type[Kind]) -> type[Kind]:
-    """Make a kind available. Its own settings stand at `constraint.<its kind in lower case>`."""
+    """Make a kind available. Its own settings stand at `constraint.kind_<its kind in lower case>`."""
     if not (isinstance(kind_class, type) and issubclass(kind_class, Kind)):
         raise ValueError(f"{kind_class!r} is not a subclass of PositionConstraint or RotationConstraint")
     identifier = getattr(kind_class, "kind", "")
@@ -50,8 +54,6 @@ def register_kind(kind_class: type[Kind]) -> type[Kind]:
         if not isinstance(setting, Setting):
             raise ValueError(f"Setting {name!r} of {identifier} is not a Number, Integer, Toggle, Menu or Reference")
     own_names = frozenset(name for name in settings if groups.CONSTRAINT_SETTINGS.get(name) != settings[name])
-    if own_names and identifier.lower() in groups.TetherConstraint.__annotations__:
-        raise ValueError(f"The kind {identifier!r} has the name of a built-in setting; choose another")
     entries[identifier] = entry = Entry(kind_class(), settings, own_names)
     if _is_registered:
         _attach(entry)
@@ -74,13 +76,13 @@ def _attach(entry: Entry) -> None:
         group: Any = type(f"TetherKind_{entry.kind.kind}", (bpy.types.PropertyGroup,), {"__annotations__": annotations})
         bpy.utils.register_class(group)
         pointer = bpy.props.PointerProperty(type=group, name=entry.kind.label, override=OVERRIDABLE)
-        setattr(groups.TetherConstraint, entry.kind.kind.lower(), pointer)
+        setattr(groups.TetherConstraint, entry.group_name, pointer)
         entry.own_group = group
 
 
 def _detach(entry: Entry) -> None:
     if entry.own_group:
-        delattr(groups.TetherConstraint, entry.kind.kind.lower())
+        delattr(groups.TetherConstraint, entry.group_name)
         bpy.utils.unregister_class(entry.own_group)
         entry.own_group = None
 

@@ -61,7 +61,8 @@ def is_newer(holder: Any) -> bool:
 
 
 def has_shared_geometry(holder: Any) -> bool:
-    return holder.is_property_set("tether") and any(map(holder.tether.geometry.is_property_set, GEOMETRY))
+    is_stored = holder.is_property_set("tether") and holder.tether.is_property_set("geometry")
+    return bool(is_stored and any(map(holder.tether.geometry.is_property_set, GEOMETRY)))
 
 
 def find_stack(frame: Frame) -> Any:
@@ -79,6 +80,7 @@ def new_bone_stack(frame: Frame) -> Any:
     # Random, so that a carrier joined in from another armature is never taken for one of ours.
     stack.name = secrets.token_hex(4)
     stack.bone = frame.bone
+    stack.added_in_override = bool(frame.object.override_library)
     return stack
 
 

@@ -24,7 +24,7 @@ def is_anchor(candidate: Any) -> bool:
 
 
 def any_in_file() -> bool:
-    return any(is_anchor(candidate) and candidate.users for candidate in bpy.data.objects)
+    return any(is_anchor(candidate) and candidate.users and not candidate.library for candidate in bpy.data.objects)
 
 
 def is_at_rest(anchor: Any) -> bool:

@@ -29,6 +29,9 @@ def follow_renames() -> None:
 
 def rename(renames: Mapping[Frame, str]) -> None:
     """Give these bones their new names in every stack of this file."""
+    taken: dict[Any, set[str]] = {}
+    for frame, name in renames.items():
+        taken.setdefault(frame.object, set()).add(name)
     with edits.quietly():
         for holder in holders(bpy.data.objects):
             if holder.library or is_newer(holder):
@@ -37,6 +40,8 @@ def rename(renames: Mapping[Frame, str]) -> None:
                 if frame in renames:
                     stack.bone = renames[frame]
                     edits.note_structure_edit(holder)
+                elif frame.bone in taken.get(holder, ()):
+                    stack.bone = ""  # Its own bone was deleted, and another now has the name.
                 for link in links_in(stack):
                     if link.bone_setting and (name := renames.get(Frame(link.target, link.bone))):
                         setattr(link.group, link.bone_setting, name)

@@ -7,22 +7,26 @@ import bpy
 
 from ..data.stacks import holders
 from . import anchors, binding, upkeep
-from .inspection import solvers
+from .inspection import solver_of, solvers
 from .solver import Solver, dragged
 
 _app: Any = bpy.app  # The type stubs lack its handlers and timers.
+_drawing: list[Any] = []
+
+
+def _start_solver(depsgraph: Any) -> Solver:
+    for address, other in list(solvers.items()):
+        if not other.is_alive():
+            solvers.pop(address, None)
+    solvers[depsgraph.as_pointer()] = solver = Solver(depsgraph)
+    return solver
 
 
 def _solve(depsgraph: Any, handlers: list[Any]) -> None:
-    solver = solvers.get(depsgraph.as_pointer())
-    if solver and solver.is_running:
+    solver = solver_of(depsgraph) or _start_solver(depsgraph)
+    if solver.is_running:
         solver.note_pass()
         return
-    if not (solver and solver.is_alive()):
-        for address, other in list(solvers.items()):
-            if not other.is_alive():
-                solvers.pop(address, None)
-        solver = solvers[depsgraph.as_pointer()] = Solver(depsgraph)
     # What an earlier handler edited is not evaluated yet.
     solver.run(after_edits=handlers[0] not in (after_frame_change, after_update))
     if upkeep.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
@@ -73,12 +77,22 @@ def touch_override_references(*_: Any) -> None:
 
 
 def solve_again() -> None:
-    """Solve a file that was evaluated without Tether."""
+    """Solve a file that was evaluated without Tether. A depsgraph's first evaluation calls no handler."""
     if found := holders(bpy.data.objects):
+        upkeep.repair_file()
+        depsgraph = bpy.context.evaluated_depsgraph_get()
         for holder in found:
             holder.update_tag(refresh={"OBJECT"})
-        upkeep.repair_file()
-        bpy.context.evaluated_depsgraph_get()
+        depsgraph.update()
+
+
+def before_drawing() -> None:
+    """Notice a view layer or scene that is shown for the first time."""
+    context: Any = bpy.context
+    depsgraph = context.view_layer.depsgraph
+    if depsgraph and solver_of(depsgraph) is None:
+        _start_solver(depsgraph)
+        _app.timers.register(solve_again)
 
 
 _HANDLERS = (
@@ -97,11 +111,13 @@ def register() -> None:
         getattr(_app.handlers, event).append(_app.handlers.persistent(handler))
     # Blender hides its data while it enables an add-on, so the open file is solved a moment later.
     _app.timers.register(solve_again)
+    _drawing.append(bpy.types.SpaceView3D.draw_handler_add(before_drawing, (), "WINDOW", "PRE_VIEW"))
 
 
 def unregister() -> None:
     for event, handler in _HANDLERS:
         getattr(_app.handlers, event).remove(handler)
-    if _app.timers.is_registered(solve_again):
+    bpy.types.SpaceView3D.draw_handler_remove(_drawing.pop(), "WINDOW")
+    while _app.timers.is_registered(solve_again):
         _app.timers.unregister(solve_again)
     forget_everything()

@@ -53,10 +53,15 @@ class Inspection:
         return corrections[0] @ matrix, solved
 
 
+def solver_of(depsgraph: Any) -> Solver | None:
+    solver = solvers.get(depsgraph.as_pointer())
+    return solver if solver and solver.is_alive() else None
+
+
 def plan_of(depsgraph: Any) -> Plan | None:
     """Return the plan that last solved a depsgraph."""
-    solver = solvers.get(depsgraph.as_pointer())
-    return solver.plan if solver and solver.is_alive() else None
+    solver = solver_of(depsgraph)
+    return solver.plan if solver else None
 
 
 def inspect(frame: Frame, depsgraph: Any) -> Inspection | None:
@@ -87,8 +92,8 @@ def solved(*frames: Frame) -> Iterator[Any]:
     """Give the present depsgraph, up to date and with these frames evaluated even if they are hidden."""
     with kept_evaluated(frames):
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        if depsgraph.as_pointer() not in solvers and frames:
-            # Nothing has changed since undo, or since Tether was enabled, so no handler has run.
+        if frames and solver_of(depsgraph) is None:
+            # Nothing has changed since undo, or since this depsgraph was made, so no handler has run.
             frames[0].object.update_tag(refresh={"OBJECT"})
             depsgraph.update()
         yield depsgraph

@@ -66,11 +66,15 @@ def _add_owner(owners: Owners, frame: Frame, stack: Any, reader: StackReader, re
     if bound := [constraint for constraint in stack.constraints if constraint.is_bound]:
         owners.piece_rests[frame] = tuple(bound[0].rest_local)
     solvers = [reader.assume(frame.object, partial(_ik_in_use, *solver)) for solver in relations.ik_solvers(frame)]
+    is_simulated = not frame.bone and frame.object.rigid_body and reader.assume(frame.object, _is_simulated)
     owners.stacks[frame] = []
     for rule in rules:
         if solver := next(filter(None, solvers), None):
             message = f"{solver} overrides this bone. Constrain its target instead, or shorten its chain."
             reader.report(frame, Problem("IK_OVERRIDE", rule.name, message), _toggles(rule))
+        elif is_simulated:
+            message = "The rigid body simulation moves this object. Turn on Animated, or use a rigid body constraint."
+            reader.report(frame, Problem("RIGID_BODY", rule.name, message), _toggles(rule))
         elif frame.bone and frame.owner.bone.use_connect and any(each.kind.is_limb for each in rule.walk()):
             reader.report(frame, Problem("CONNECTED_BONE", rule.name, CONNECTED_MESSAGE), _toggles(rule))
         else:
@@ -80,6 +84,11 @@ def _add_owner(owners: Owners, frame: Frame, stack: Any, reader: StackReader, re
 def _ik_in_use(bone: str, name: str, armature: Any) -> str:
     solver = armature.pose.bones[bone].constraints[name]
     return f'The IK constraint "{name}" on "{bone}"' if solver.enabled and solver.influence > 0 else ""
+
+
+def _is_simulated(evaluated: Any) -> bool:
+    body = evaluated.rigid_body
+    return bool(body and body.type == "ACTIVE" and body.enabled and not body.kinematic)
 
 
 def _toggles(rule: Rule) -> list[Cell]:

@@ -23,7 +23,7 @@ from .schedule import Schedule, Turn
 from .surfaces import Surface
 from .ties import Tie
 
-_INHERITANCE = ("use_local_location", "use_inherit_rotation", "inherit_scale", "use_relative_parent")
+_HANGING = ("length", "use_local_location", "use_inherit_rotation", "inherit_scale", "use_relative_parent")
 
 
 @dataclass
@@ -175,5 +175,5 @@ def _rotation_mode(owner: Frame, evaluated: Any) -> str:
 
 def _bone_structure(names: list[str], armature: Any) -> tuple[Any, ...]:
     bones = [armature.bones.get(name) for name in names]
-    flags = [bone and [getattr(bone, name) for name in _INHERITANCE] for bone in bones]
+    flags = [bone and [bone.matrix_local.copy(), *(getattr(bone, name) for name in _HANGING)] for bone in bones]
     return armature.pose_position, armature.bones.keys(), flags

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import bpy
 from bpy.types import Collection, NodeTree, Object
 
-from ..data.animation import drivers_of
+from ..data.animation import drivers_of, indexed_path
 from ..data.stacks import Frame
 from .anchors import is_anchor
 from .ties import Ties
@@ -132,7 +132,7 @@ def _split_bone(path: str) -> tuple[str, str]:
 def _drivers_by_path(holder: Any) -> dict[str, list[Any]]:
     found: dict[str, list[Any]] = {}
     for curve in drivers_of(holder):
-        found.setdefault(curve.data_path, []).append(curve)
+        found.setdefault(indexed_path(holder, curve.data_path), []).append(curve)
     return found
 
 
@@ -159,7 +159,7 @@ def _property_sources(holder: Any, path: str) -> Iterator[Vertex]:
     elif isinstance(holder, Object) and _EVALUATED_POSE.match(rest):
         yield Frame(holder, bone)
     else:
-        yield Value(holder, re.sub(r"(\[\d+\]|\.[xyzw])$", "", path))
+        yield Value(holder, indexed_path(holder, re.sub(r"(\[\d+\]|\.[xyzw])$", "", path)))
 
 
 def find_chains(armature: Any) -> dict[str, list[tuple[str, list[Any]]]]:

@@ -224,7 +224,8 @@ class StackReader:
             rule.frames["geometry"] = Frame(holder) if follows else WORLD
 
     def _read_points(self, rule: Rule, holder: Any, path: str, constraint: Any) -> None:
-        if self.assume(holder, lambda evaluated: len(evaluated.path_resolve(path + "points"))) > MAX_SNAP_POINTS:
+        self.assume(holder, lambda evaluated: [point.object for point in evaluated.path_resolve(path + "points")])
+        if len(constraint.points) > MAX_SNAP_POINTS:
             raise UnsolvableError("TOO_MANY_POINTS", f"It has more than {MAX_SNAP_POINTS} snap points. Remove some.")
         for index, point in enumerate(constraint.points):
             frame = point.object and self._frame(Reference(f"Point {index + 1}", ""), point.object, "")

@@ -10,6 +10,7 @@ import bpy
 
 from ..data import edits
 from ..data.copying import copy_stack, mirror_stack
+from ..data.overrides import make_room_for_library
 from ..data.references import links_in
 from ..data.stacks import Frame, find_stack, holders, is_newer, new_bone_stack, stacks_in
 from . import anchors, bone_names, carriers, lookouts
@@ -27,6 +28,8 @@ def repair_file() -> None:
     with edits.quietly():
         _hide_anchors()
         for holder in all_holders:
+            if holder.override_library:
+                make_room_for_library(holder)
             if holder.pose and holder.mode != "EDIT" and not holder.library:
                 _follow_copied_bones(holder)
             stacks = list(stacks_in(holder))
@@ -99,9 +102,11 @@ def _follow_copied_bones(armature: Any) -> None:
             bone_names.rename({Frame(armature, home): bone.name})
             homes[keys[0]] = bone.name
         else:
-            copy = find_stack(frame) or new_bone_stack(frame)
+            is_mirrored, copy = bpy.utils.flip_name(home) == bone.name, find_stack(frame) or new_bone_stack(frame)
+            if copy.constraints and not is_mirrored:
+                continue  # Copying native constraints to a bone must not cost it its stack.
             copy_stack(armature.tether.bones[keys[0]], copy)
-            if bpy.utils.flip_name(home) == bone.name:
+            if is_mirrored:
                 mirror_stack(copy)
                 for limb in (constraint for constraint in copy.constraints if constraint.is_bound):
                     limb.is_bound = False

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..maths import soft
-from ..maths.arrays import IDENTITY_3, Floats, Mask, Points, dot, norm, turn, unit
+from ..maths.arrays import IDENTITY_3, Floats, Mask, Points, norm, turn, unit
 from ..maths.walls import Wall, gradient, straight_wall
 from . import common
 from .kind import Kind
@@ -73,16 +73,6 @@ class PositionConstraint(Kind):
 
     def room(self, poses: Poses, step: Step) -> Floats:
         return self.distance_to_limit(poses.position, step)
-
-    def speed(self, poses: Poses, direction: Points, step: Step) -> Floats:
-        """Return the share of speed that soft limits leave to shown poses which move in this direction."""
-        share = np.ones(len(poses.position))
-        if power := soft.POWERS.get(step.limit_behaviour):
-            for wall in self.walls(poses.position, step):
-                slowed = soft.speed(wall.room, _band(wall, step), step.limit_strength, power)
-                towards = dot(direction, wall.normal) > _GRADIENT_REACH * norm(direction)
-                share = np.where(towards, np.minimum(share, slowed), share)
-        return np.where(acting(step), 1 + (share - 1) * step.influence, 1)
 
     def unsolve(self, poses: Poses, step: Step) -> Poses:
         """Return the nearest inputs that show these poses. For a hard stop at full influence, the poses themselves."""

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ..maths import euler, soft
-from ..maths.arrays import TINY, Floats, Indices, Linears, Mask, Points, dot, norm
+from ..maths.arrays import Floats, Indices, Linears, Mask, Points, norm
 from ..maths.edges import SAME_ANGLE, Edges, probe_edges
 from ..maths.rotations import partial_turns, transposed
 from .common import ORIGIN, SOFT_ANGLE
@@ -110,18 +110,6 @@ class RotationConstraint(Kind):
         if (fades := (influence > 0) & (influence < 1)).any():
             inputs = self._unblended(poses, reading).where(fades, inputs)
         return inputs
-
-    def speed(self, poses: Poses, towards: Poses, step: Step) -> Floats:
-        """Return the share of speed left for motion from the shown `poses` to `towards`: 1 away from a limit."""
-        if step.limit_behaviour == "HARD_STOP":
-            return np.ones(len(step.active))
-        reading = self._read(poses, step)
-        motion = self._motion(reading, towards)
-        edges, shape = self._bands(reading)
-        # Only the part of the motion that heads for a limit is slowed.
-        heading = np.minimum(dot(edges.normals, motion[:, None]), 0) ** 2
-        lost = dot(heading, 1 - soft.speed(edges.rooms, *shape)) / np.maximum(dot(motion, motion), TINY)
-        return 1 - np.where(step.active, lost * step.influence, 0)
 
     def _read(self, poses: Poses, step: Step) -> Reading:
         orders = poses.euler_order

@@ -22,13 +22,6 @@ _NEWTON_STEPS = 40
 _NEWTON_TOLERANCE = 1e-10
 
 
-def speed(room: Floats, band: Floats, strength: Floats, power: int) -> Floats:
-    """Return the share of speed left for motion towards the limit, given the room that is shown."""
-    _, width = _softened(room, band, strength)
-    left = np.where(band > 0, np.clip(room / width, 0, 1), 1)
-    return _slope(left, strength, power)
-
-
 def ease(room: Floats, band: Floats, strength: Floats, power: int) -> Floats:
     """Return the room that is shown for an input's room, which is negative past the limit."""
     soft, width = _softened(room, band, strength)

@@ -134,6 +134,8 @@ def test_a_copy_has_the_same_settings_and_a_copied_limb_its_own_rest(owner):
         ("KEEP_IN_VOLUME", {"enabled": "no"}, "enabled.*'no'"),
         ("KEEP_IN_VOLUME", {"target": "Cube"}, "target.*'Cube'"),
         ("KEEP_IN_VOLUME", {"name": 3}, "name.*3"),
+        ("KEEP_IN_VOLUME", {"name": chr(0xD800)}, "name"),
+        ("KEEP_IN_VOLUME", {"influence": 10**400}, "influence"),
         ("KEEP_IN_VOLUME", {"geometry": "SPHERE"}, "geometry.*dictionary"),
         ("KEEP_IN_VOLUME", {"geometry": {"type": "DISC"}}, "DISC.*SPHERE"),
         ("KEEP_IN_VOLUME", {"geometry": {"radius": -1}}, "radius.*-1"),
@@ -158,7 +160,9 @@ def test_a_bad_argument_is_named_and_changes_nothing(owner, kind, settings, name
 
 def test_other_bad_arguments_are_named(owner):
     constraint, other = leash(owner), empty("Other")
+    bpy.data.objects.remove(deleted := empty("Deleted"))
     calls = {
+        "target.*deleted": lambda: leash(owner, deleted),
         "Object or a PoseBone": lambda: tether.stack(bpy.context.scene),
         "no such bone": lambda: leash(owner, other, subtarget="Hand"),
         "'Nothing'.*Keep in Volume": lambda: tether.remove(owner, "Nothing"),

@@ -22,7 +22,7 @@ def test_the_example_has_keyable_settings_and_influence(example):
     bone = armature({"Bone": upright(0, 0, 0)}).pose.bones["Bone"]
     constraint = tether.add(bone, example.kind, height=1, influence=0.5)
     assert_near(position(bone), (0, 0, 0.5))
-    key(constraint.studio_stay_above, "height", {1: 2, 2: 4})
+    key(constraint.kind_studio_stay_above, "height", {1: 2, 2: 4})
     assert_near([at_frame(frame, bone)[0, 2, 3] for frame in (2, 1)], (2, 1))
 
 
@@ -63,7 +63,7 @@ def test_a_rotation_kind_with_a_reference_and_a_built_in_settings_name(scene):
         constraint = tether.add(owner, "TILT_WITH", other=rig.pose.bones["Bone"])
         rig.data.bones["Bone"].name = "Renamed"
         assert_near(shown(owner)[2, 1], np.sin(0.5))
-        assert (constraint.tilt_with.other_bone, constraint.skew) == ("Renamed", 0)
+        assert (constraint.kind_tilt_with.other_bone, constraint.skew) == ("Renamed", 0)
     finally:
         tether.unregister_kind(TiltWith)
 
@@ -73,7 +73,6 @@ def test_a_rotation_kind_with_a_reference_and_a_built_in_settings_name(scene):
     [
         ({"kind": "lower case"}, "capitals"),
         ({"kind": "ORBIT"}, "already registered"),
-        ({"kind": "INFLUENCE"}, "built-in setting"),
         ({"settings": {"height": 3.0}}, "'height'"),
     ],
 )

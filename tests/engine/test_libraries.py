@@ -10,6 +10,7 @@ from scenes import (
     at_frame,
     codes,
     cube,
+    drive,
     empty,
     key,
     leash,
@@ -28,7 +29,9 @@ def library(scene, tmp_path):
     post = empty("Post", collection=collection, hide_viewport=True, hide_render=True)
     key(post, "location", {1: (0, 0, 5), 2: (0, 0, 6)})
     leash(cube("Ball", collection=collection), post)
-    rig = armature({"Hand": upright(0, 0, 0), "Free": upright(0, 0, 0)}, collection=collection)
+    rig = armature(
+        {"Hand": upright(0, 0, 0), "Free": upright(0, 0, 0), "Spare": upright(0, 0, 0)}, collection=collection
+    )
     leash(rig.pose.bones["Hand"], post)
     empty("Plain", collection=collection)
     bpy.context.view_layer.update()
@@ -134,3 +137,83 @@ def test_a_shots_keys_survive_the_library_being_reordered(library, tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
     assert len(local("Ball").tether.constraints) == 2
     assert_near(at_frame(2, local("Ball"))[0, 2, 3], 3)
+
+
+def edit_library(library, tmp_path, edit):
+    """Save the shot, change its library, and open the shot again twice over."""
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(library))
+    edit()
+    bpy.ops.wm.save_mainfile()
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    yield
+    save_and_reload(tmp_path / "shot.blend")
+    yield
+
+
+def owner_named(name):
+    return local(name) if name in {"Ball", "Plain"} else local("Rig").pose.bones[name]
+
+
+@pytest.mark.parametrize(
+    ("in_shot", "in_library"),
+    [("Ball", "Ball"), ("Hand", "Hand"), ("Free", "Spare"), ("Free", "Free"), ("Plain", "Plain")],
+)
+def test_the_shot_and_then_the_library_add_keyed_constraints(library, tmp_path, in_shot, in_library):
+    def add_in_library():
+        later = tether.add(owner_named(in_library), "HOLD_POSITION", name="Later", position=(8, 0, 0))
+        drive(later, "influence", local("Post"), "location.x")
+
+    override(library)
+    key(tether.add(owner_named(in_shot), "HOLD_POSITION", name="Mine"), "position", {1: (0, 0, 20), 2: (0, 0, 30)})
+    for _ in edit_library(library, tmp_path, add_in_library):
+        assert_near([at_frame(frame, owner_named(in_shot))[0, :3, 3] for frame in (2, 1)], [(0, 0, 30), (0, 0, 20)])
+        assert tether.stack(owner_named(in_library)).constraints["Later"].influence == 0
+        assert tether.stack(owner_named(in_shot)).constraints[-1].name == "Mine"
+        assert codes(owner_named(in_shot)) == []
+
+
+def test_a_shots_edits_survive_a_rename_in_either_file(library, tmp_path):
+    def rename():
+        local("Ball").tether.constraints[0].name = "Theirs"
+
+    override(library)
+    local("Ball").tether.constraints[0].geometry.radius = 2
+    tether.stack(owner_named("Hand")).constraints[0].name = "Mine"
+    for _ in edit_library(library, tmp_path, rename):
+        assert [tether.stack(owner_named(name)).constraints.keys() for name in ("Ball", "Hand")] == [
+            ["Theirs"],
+            ["Mine"],
+        ]
+        assert_near(at_frame(2, local("Ball"))[0, 2, 3], 4)
+
+
+def test_an_override_keeps_added_points_and_the_keys_behind_removed_constraints(library, tmp_path):
+    override(library)
+    ball = local("Ball")
+    for name in "XY":
+        leash(ball, name=name)
+    snap = tether.add(ball, "SNAP_TO_POINTS", points=[(0, 0, -9), (0, 0, -8), (0, 0, 7)], stay_within_limits=False)
+    key(snap, "influence", {1: 1, 2: 0.5})
+    for name in "XY":
+        tether.remove(ball, name)
+    save_and_reload(tmp_path / "shot.blend")
+    assert_near([at_frame(frame, local("Ball"))[0, 2, 3] for frame in (1, 2)], (7, 6))
+
+
+def test_a_shots_constraint_outlives_one_that_the_library_replaces(library, tmp_path):
+    def replace():
+        leash(local("Ball"), name="New")
+        tether.remove(local("Ball"), "Keep in Volume")
+
+    override(library)
+    tether.add(local("Ball"), "HOLD_POSITION", position=(0, 0, 20))
+    for _ in edit_library(library, tmp_path, replace):
+        assert local("Ball").tether.constraints.keys() == ["New", "Hold Position"]
+        assert_near(at_frame(2, local("Ball"))[0, 2, 3], 20)
+
+
+def test_a_shots_first_constraint_locks_the_interface(library):
+    override(library)
+    leash(local("Ball"))
+    assert bpy.context.scene.render.use_lock_interface

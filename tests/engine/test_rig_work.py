@@ -241,3 +241,55 @@ def test_an_owner_that_carries_a_simulation_shares_its_anchor_with_no_other():
     anchors = [owner.tether.anchor for owner in owners]
     assert anchors.count(anchors[0]) == 1
     assert len(set(anchors)) < len(owners)
+
+
+def test_an_opened_file_is_solved_before_any_edit(tmp_path):
+    leash(empty("Owner", (5, 0, 0)))
+    save_and_reload(tmp_path / "opened.blend")
+    assert_near(bpy.data.objects["Owner"].matrix_world.translation, (1, 0, 0))
+
+
+def test_applying_an_armatures_scale_is_noticed():
+    rig = armature({"Owner": upright(5, 0, 0)}, scale=(2, 2, 2))
+    leash(rig.pose.bones["Owner"])
+    tether.stack(rig.pose.bones["Owner"]).space = "WORLD"
+    select(rig)
+    bpy.ops.object.transform_apply()
+    assert_near(position(rig.pose.bones["Owner"]), (1, 0, 0))
+
+
+def test_a_bone_that_takes_a_deleted_ones_name_keeps_its_own_stack():
+    rig = leashed_rig()
+    tether.add(rig.pose.bones["Post"], "HOLD_POSITION", position=(1, 0, 0))
+    edit_bones(rig, bpy.ops.armature.delete, "Owner")
+    rig.data.bones["Post"].name = "Owner"
+    assert tether.distance_to_limit(rig.pose.bones["Owner"], "Hold Position") == float("inf")
+    assert_near(position(rig.pose.bones["Owner"]), (1, 0, 5))
+
+
+def test_copying_native_constraints_to_a_bone_leaves_its_stack():
+    rig = leashed_rig()
+    tether.add(rig.pose.bones["Post"], "HOLD_POSITION", position=(1, 0, 0))
+    bpy.ops.object.mode_set(mode="POSE")
+    bpy.ops.pose.select_all(action="SELECT")
+    rig.data.bones.active = rig.data.bones["Owner"]
+    bpy.ops.pose.constraints_copy()
+    assert_near(position(rig.pose.bones["Post"]), (1, 0, 5))
+
+
+def test_an_active_rigid_body_is_reported():
+    select(owner := cube("Owner", location=(5, 0, 0)))
+    leash(owner)
+    bpy.ops.rigidbody.object_add()
+    assert codes(owner) == ["RIGID_BODY"]
+    owner.rigid_body.kinematic = True
+    assert codes(owner) == []
+    assert_near(position(owner), (1, 0, 0))
+
+
+def test_keys_may_name_their_constraint():
+    owner = empty("Owner", (5, 0, 0))
+    constraint = leash(owner, name="Reach")
+    for frame, constraint.geometry.radius in ((1, 1), (2, 2)):
+        owner.keyframe_insert('tether.slots["Reach"].geometry.radius', frame=frame)
+    assert_near([at_frame(frame, owner)[0, 0, 3] for frame in (1, 2, 1)], (1, 2, 1))

@@ -155,14 +155,6 @@ def test_unsolve_overshoots_no_further_than_it_must(kind):
     assert_allclose(inputs[:, 0], (0.5, 0.8 + 0.4 * np.log(4 / 3), 0.8 + 0.4 * np.log(2)))
 
 
-@pytest.mark.parametrize("kind", [KeepInVolume, Ball])
-def test_only_motion_towards_a_soft_limit_slows(kind):
-    poses = make_poses([(0.9, 0, 0)] * 3 + [(0.5, 0, 0)])
-    directions = np.array([(1.0, 1, 0), (-1, 0, 0), (0, 1, 0), (1, 0, 0)])
-    assert_allclose(kind().speed(poses, directions, make_step(kind, 4, **SOFT)), (0.25, 1, 1, 1))
-    assert_allclose(kind().speed(poses, directions, make_step(kind, 4)), 1)
-
-
 def test_influence_blends_the_position_and_leaves_the_rest():
     poses = make_poses([(3, 0, 0)] * 3)
     solved = run([make_step(HoldPosition, 3, position=(1, 2, 0), influence=(0, 0.25, 1))], poses)

@@ -170,10 +170,9 @@ def test_unsolve_undoes_partial_influence(kind, settings, counts_turns, softness
     assert_allclose(step.kind.unsolve(shown, step).linear, poses.linear, atol=2e-4)
 
 
-def test_a_constraint_that_is_off_or_faded_slows_and_unsolves_as_little():
-    poses, towards = euler_poses([(0.9, 0, 0)] * 2), euler_poses([(1, 0, 0)] * 2)
+def test_a_constraint_that_is_off_does_not_unsolve():
+    poses = euler_poses([(0.9, 0, 0)] * 2)
     step = make_step(LimitX, 2, active=(False, True), influence=(1, 0.5), **soft())
-    assert_allclose(step.kind.speed(poses, towards, step), (1, 0.75))
     assert np.array_equal(step.kind.unsolve(poses, step).linear[0], poses.linear[0])
 
 
@@ -184,19 +183,9 @@ def test_unsolve_at_a_limit_that_is_never_reached_does_not_wrap_round(kind, sett
 
 
 @limits
-def test_a_hard_stop_neither_unsolves_nor_slows(kind, settings):
+def test_a_hard_stop_does_not_unsolve(kind, settings):
     poses, step = euler_poses((0.95, 0, 0)), make_step(kind, **settings)
     assert step.kind.unsolve(poses, step) is poses
-    assert step.kind.speed(poses, euler_poses((2, 0, 0)), step) == 1
-
-
-@limits
-@turn_counting
-def test_speed_falls_only_towards_a_near_limit(kind, settings, counts_turns):
-    starts, goals = (0.5, 0.9, 0.9, 0.9, -0.95), (1.5, 1.5, 0.5, 0.9, -1)
-    poses, towards = (euler_poses([(x, 0, 0) for x in xs], counts_turns=counts_turns) for xs in (starts, goals))
-    step = make_step(kind, 5, **settings, **soft("ELASTIC", 0.2))
-    assert_allclose(step.kind.speed(poses, towards, step), (1, 0.4, 1, 1, 0.25), atol=1e-6)
 
 
 @limits

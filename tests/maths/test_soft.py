@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tether.addon.maths.soft import POWERS, ease, speed, unease
+from tether.addon.maths.soft import POWERS, ease, unease
 
 powers = st.sampled_from(sorted(POWERS.values()))
 strengths = st.floats(0, 1) | st.sampled_from([0.0, 1e-20, 1e-9, 1 - 1e-7, 1.0])
@@ -17,7 +17,6 @@ def test_output_follows_the_integral_of_the_slope(power, strength):
     slowness = 1 / (strength + (1 - strength) * (shown / band) ** power)
     gone = np.append(0, np.cumsum((slowness[1:] + slowness[:-1]) / 2 * -np.diff(shown)))
     np.testing.assert_allclose(ease(band - gone, band, strength, power), shown, atol=1e-7)
-    np.testing.assert_allclose(speed(shown, band, strength, power), 1 / slowness)
 
 
 @given(powers, st.sampled_from([(0.0, 0.3), (0.2, 1.0)]))
@@ -25,7 +24,6 @@ def test_no_band_or_full_strength_is_exactly_a_hard_stop(power, settings):
     room = np.array([-1e9, -0.3, 0, 0.1, 5, np.inf])
     assert np.array_equal(ease(room, *settings, power), np.maximum(room, 0))
     assert np.array_equal(unease(room, *settings, power), room)
-    assert np.all(speed(room, *settings, power) == 1)
 
 
 @given(bands, strengths, powers)

@@ -1,0 +1,67 @@
+"""Keep a shot's additions to a library override apart from the library's own stacks and constraints.
+
+Keys find both by index. On load Blender puts an addition back where it was, which pushes along whatever the
+library has gained since, away from the library's keys. So additions are moved to the end, with the shot's keys.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from .animation import curves_in, drivers_of, played_actions
+from .copying import copy_settings
+from .ordering import unique_name
+
+FIRST_ORDER = 1000  # So that additions run after whatever the library adds later.
+
+
+def is_from_library(item: Any) -> bool:
+    """Tell whether a constraint or bone stack stands on an override, but was not added there."""
+    return bool(item.id_data.override_library) and not item.added_in_override
+
+
+def make_room_for_library(holder: Any) -> None:
+    """Give the library's stacks and constraints their own indices back."""
+    stored = holder.tether
+    _move_additions_last(stored, "bones")
+    for stack in (stored, *stored.bones):
+        _move_additions_last(stack, "slots")
+    first_stacks: dict[str, Any] = {}
+    for stack in stored.bones:
+        if stack.bone and first_stacks.setdefault(stack.bone, stack) != stack:
+            _merge(stack, first_stacks[stack.bone])
+
+
+def _move_additions_last(parent: Any, name: str) -> None:
+    items = getattr(parent, name)
+    added = [index for index, item in enumerate(items) if item.added_in_override]
+    places = list(range(len(items) - len(added), len(items)))
+    # In an override of an override, Blender refuses to move the additions of the one between.
+    with suppress(TypeError):
+        for index, place in zip(reversed(added), reversed(places), strict=True) if added != places else ():
+            items.move(index, place)
+            path = parent.path_from_id(name)
+            _move_own_curves(parent.id_data, {f"{path}[{index}].": f"{path}[{place}]."})
+
+
+def _merge(addition: Any, stack: Any) -> None:
+    """The library now has a stack for a bone that the shot gave one. The shot's constraints join it."""
+    moves = {}
+    for constraint in addition.constraints:
+        name = unique_name(constraint.name, set(stack.constraints.keys()))
+        copy_settings(constraint, copy := stack.slots.add())
+        copy.name = name
+        moves[constraint.path_from_id() + "."] = copy.path_from_id() + "."
+    _move_own_curves(stack.id_data, moves)
+    addition.bone = ""
+
+
+def _move_own_curves(holder: Any, moves: Mapping[str, str]) -> None:
+    inherited = {(curve.data_path, curve.array_index) for curve in drivers_of(holder.override_library.reference)}
+    curves = [curve for curve in drivers_of(holder) if (curve.data_path, curve.array_index) not in inherited]
+    curves += [
+        curve for action, user in played_actions(holder) if not action.library for curve in curves_in(action, user)
+    ]
+    for curve in set(curves):
+        if old := next(filter(curve.data_path.startswith, moves), None):
+            curve.data_path = moves[old] + curve.data_path.removeprefix(old)
