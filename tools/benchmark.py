@@ -139,6 +139,7 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
     "bones-100": ("ms; Stretch To", partial(playback, scenes.stretchy_bones, 100)),
     "bones-1000": ("ms; Stretch To", partial(playback, scenes.stretchy_bones, 1000)),
     "segments-100": ("ms; drivers", partial(playback, scenes.limb_segments, 100)),
+    "segments-plain": ("ms; Stretch To", partial(playback, scenes.limb_segments, 100, with_drivers=False)),
     "mesh-still": ("ms; Shrinkwrap", partial(playback, scenes.riders, 100, deforming=False)),
     "mesh-deforming": ("ms; Shrinkwrap", partial(playback, scenes.riders, 100, deforming=True)),
     "rigify": ("ms; no constraints", partial(playback, scenes.human, scenes.LIMB_CONTROLS)),

@@ -18,8 +18,9 @@ from ..kinds.settings import Integer, Menu, Number, Reference, Setting, Toggle
 
 def frame_for(owner: Owner) -> Frame:
     """Return an owner's frame, after catching up with any bones that a script has just renamed."""
-    bone_names.follow_renames()
-    return Frame.of(owner)
+    if (frame := Frame.of(owner)).bone:
+        bone_names.follow_renames()
+    return frame
 
 
 def editable_frame(owner: Owner) -> Frame:
@@ -166,7 +167,8 @@ def _scalar(name: str, setting: Number | Integer | Toggle, value: Any) -> Any:
             raise ValueError(f"{name} takes True or False, not {value!r}")
         return bool(value)
     is_whole = isinstance(setting, Integer)
-    if not isinstance(value, Integral if is_whole else Real):
+    wanted: type = Integral if is_whole else Real
+    if not isinstance(value, wanted):
         raise ValueError(f"{name} takes {'whole ' * is_whole}numbers, not {value!r}")
     # Single precision rounds a bound such as pi outwards.
     if not setting.minimum - 1e-6 <= value <= setting.maximum + 1e-6:

@@ -153,6 +153,7 @@ def _activate(frame: Frame, constraint: Any) -> None:
 
 def _drop_stack(frame: Frame) -> None:
     """Forget an empty stack, except what other constraints use: its influence as a switch, and shared geometry."""
+    bone_names.follow_renames()
     holder, emptied = frame.object, find_stack(frame)
     links = [link for other in holders(bpy.data.objects) for *_, each in stacks_in(other) for link in links_in(each)]
     switches = {Frame.referred(link.target, link.bone) for link in links if link.name == "switch"}
@@ -170,7 +171,6 @@ def _drop_stack(frame: Frame) -> None:
         if not holds_settings(holder):
             holder.property_unset("tether")
     named = [each for other in holders(bpy.data.objects) for each, *_ in stacks_in(other)]
-    bone_names.follow_renames()
     bone_names.record_only([*named, *(Frame.referred(link.target, link.bone) for link in links)])
     bone_names.remove_empty_ledger()
 

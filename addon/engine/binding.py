@@ -49,7 +49,6 @@ def reference_edited(group: Any, name: str) -> None:
     if not hasattr(group, "kind"):
         return
     references = _references(group)
-    bone_names.follow_renames()
     bone_names.record(references.values())
     if group.kind != TwoPoints.kind or not can_bind(group):
         return

@@ -43,15 +43,16 @@ def rename(renames: Mapping[Frame, str]) -> None:
                 elif frame.bone in taken.get(holder, ()):
                     stack.bone = ""  # Its own bone was deleted, and another now has the name.
                 for link in links_in(stack):
-                    if link.bone_setting and (name := renames.get(Frame(link.target, link.bone))):
-                        setattr(link.group, link.bone_setting, name)
+                    if link.bone_setting and (named := Frame(link.target, link.bone)) in renames:
+                        setattr(link.group, link.bone_setting, renames[named])
                         edits.note_structure_edit(holder)
 
 
 def record(frames: Iterable[Frame]) -> None:
-    """Start following these bones' names. Call `follow_renames` first."""
+    """Start following these bones' names."""
     if not (wanted := _renamable(frames)):
         return
+    follow_renames()
     entries, names = _listed(ledger := _find_ledger())
     bones = {frame.bone for frame in wanted}
     wanted -= {Frame(entry.target, name) for entry, name in zip(entries, names, strict=False) if name in bones}

@@ -149,7 +149,7 @@ class Nodes:
         frame = self.frames[node]
         evaluated = frame.object.evaluated_get(self._depsgraph)
         if not frame.bone:
-            return read_local_frame(frame, evaluated) @ np.array(channels)
+            return np.asarray(read_local_frame(frame, evaluated) @ np.array(channels))
         armature = self.world[self._armature[node], None]
         poses: Matrices = armature @ hang_bone(frame.within(evaluated).bone, invert(armature)[0] @ parent, channels)
         return poses

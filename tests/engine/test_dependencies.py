@@ -186,7 +186,7 @@ def test_a_bone_that_inherits_only_in_part_is_limited_in_its_posed_rest_frame(se
 @pytest.mark.parametrize("inherit_scale", ["FULL", "FIX_SHEAR", "ALIGNED", "AVERAGE", "NONE", "NONE_LEGACY"])
 def test_a_bones_computed_input_is_the_pose_that_blender_gives_it(inherit_scale, scale):
     names = {f"{turns} {local}": (turns, local) for turns in (True, False) for local in (True, False)}
-    rig = armature({"Parent": ((0, 0, 0), (1, 1, 0))} | {name: ((1, 2, 3), (2, 3, 5), "Parent") for name in names})
+    rig = armature({"Parent": ((0, 0, 0), (1, 1, 0))} | dict.fromkeys(names, ((1, 2, 3), (2, 3, 5), "Parent")))
     rig.rotation_euler, rig.scale = (0.1, 0.2, 0.3), (1, -2, 0.5)
     for bone in rig.pose.bones:
         bone.location, bone.rotation_quaternion, bone.scale = (1, 2, -1), (0.8, 0.2, 0.4, 0.4), scale

@@ -85,8 +85,8 @@ def stretchy_bones(with_tether: bool, count: int) -> list[Any]:
     return [rig]
 
 
-def limb_segments(with_tether: bool, count: int) -> list[Any]:
-    """Cut-out segments of length 2 with volume, length limits and smoothing. The peer takes nine drivers each."""
+def limb_segments(with_tether: bool, count: int, *, with_drivers: bool = True) -> list[Any]:
+    """Cut-out segments with volume, limits and smoothing. The peer has nine drivers each, or a plain Stretch To."""
     pieces = []
     for index in range(count):
         start, end = add_object("Start", (4 * index, 0, 0)), add_object("End", (4 * index + 2, 0, 0))
@@ -94,11 +94,14 @@ def limb_segments(with_tether: bool, count: int) -> list[Any]:
         if with_tether:
             limits = {"distance_min": 0.7, "distance_max": 1.2, "smoothing": 0.3}
             tether.add(piece, "TWO_POINTS", target=start, second_target=end, **limits)
-        else:
+        elif with_drivers:
             _drive_segment(piece, start, end)
+        else:
+            piece.constraints.new("COPY_LOCATION").target = start
+            piece.constraints.new("STRETCH_TO").target = end
         wander(start, -index - 1, is_flat=True, reach=0.3)
         wander(end, index, is_flat=True)
-    return pieces
+    return pieces if with_drivers else []
 
 
 def _drive_segment(piece: Any, start: Any, end: Any) -> None:

@@ -1,0 +1,120 @@
+"""Make the stored file of a new format version, with the oldest Blender:
+
+    python3 tools/run.py --bpy 4.2 tests/stored/make_file.py
+
+It uses every kind, setting and menu option. A released version's file is never made again.
+"""
+
+import json
+import sys
+from itertools import count
+from pathlib import Path
+
+import bpy
+import tether
+from tether.addon.data.stacks import holders, stacks_in
+from tether.addon.kinds import common
+
+sys.path.append(str(Path(__file__).parents[1]))
+from scenes import armature, at_frame, cube, drive, empty, key, link, upright
+
+FRAMES = (1, 4, 9)
+GEOMETRY = {
+    "center": (0.2, 0.1, -0.3),
+    "rotation": (0.3, 0.2, 0.1),
+    "size": (1, 1.5, 2.5),
+    "radius": 0.8,
+    "length": 1.2,
+}
+GEOMETRY |= {"start": (0, 1, 0), "end": (1, 2, 1), "infinite": True, "angle_start": 0.4, "angle_end": 3.6}
+
+
+def build():
+    numbers, root = count(), empty("Root", (0, 0, 1), rotation_euler=(0.1, 0.2, 0.3), scale=(1, 1.2, -1))
+    rig = armature(
+        {"Post": upright(1, 0, 0), "Tip": upright(3, 0, 1), "Pole": upright(2, 2, 2), "Own": upright(0, 1, 0)}
+    )
+    post, tip, pole, bone = (rig.pose.bones[name] for name in ("Post", "Tip", "Pole", "Own"))
+    block, camera = (
+        cube("Block"),
+        link("Camera", bpy.data.cameras.new("Camera"), (0, -9, 0), rotation_euler=(1.5, 0, 0)),
+    )
+    bpy.ops.curve.primitive_bezier_circle_add()
+    ring = bpy.context.object
+    ring.hide_viewport = True
+
+    def add(kind, **settings):
+        owner = empty(f"{kind} {next(numbers)}", parent=root)
+        constraint = tether.add(owner, kind, **settings)
+        key(owner, "location", {1: (0.3, 0.4, 0.1), 9: (2.5, -1.3, 1.7)})
+        key(owner, "rotation_euler", {1: (0.1, 0.2, 0.3), 9: (1.9, -0.7, 4)})
+        return constraint
+
+    for shape in common.SHAPES:
+        shaped = {"CURVE": {"object": ring}, "MESH": {"object": block}}.get(shape, GEOMETRY)
+        add("KEEP_ON_SHAPE", geometry={"type": shape, **shaped})
+    add("KEEP_ON_SHAPE", geometry={"type": "DISC"}, max_distance=0.3, one_sided=True, source="TARGET", target=post)
+    behaviours = "HARD_STOP", "SLOW_DOWN", "ELASTIC", "DAMPED", "DAMPED"
+    for volume, behaviour in zip(common.VOLUMES, behaviours, strict=True):
+        geometry = {"type": volume, "object": block, **GEOMETRY}
+        add("KEEP_IN_VOLUME", geometry=geometry, limit_behaviour=behaviour, limit_distance=0.3, limit_strength=0.2)
+    root.tether.geometry.radius, root.tether.geometry_follows = 1.4, False
+    add("KEEP_IN_VOLUME", region="OUTSIDE", source="SHARED", target=root)
+    key(add("KEEP_IN_VOLUME", region="ON_SURFACE").geometry, "radius", {1: 1, 9: 2})
+    add("SNAP_TO_GRID", cells=(3, 0, 5), stay_within_limits=False)
+    add("SNAP_TO_POINTS", points=[(0, 0.5, 0), block, (2, -1, 2)], snap_range=1.5)
+    tether.stack(post).influence = 0.5
+    add("HOLD_POSITION", position=(1, 2, 3), influence=0.8, switch=post).id_data.tether.space = "WORLD"
+    add("HOLD_POSITION", when="DRAG")
+    drive(add("HOLD_POSITION"), "influence", root, "rotation_euler.z")
+    for axis in ("X", "Y", "Z", "NEG_X", "NEG_Y", "NEG_Z"):
+        add("ORBIT", face_center=True, face_axis=axis)
+    soft = {"limit_behaviour": "SLOW_DOWN", "limit_angle": 0.2}
+    add("LIMIT_ROTATION", axes=(True, False, True), angle_min=(-0.2, 0, 0), angle_max=(0.5, 0, 3.5), **soft)
+    add("LIMIT_CONE", swing_max=(0.4, 0.7), twist_min=-0.3, twist_max=0.2, reference=(0.1, 0, 0.2))
+    add("SNAP_ANGLE", angle_step=(0.5, 0, 0.7))
+    add("LOCK_AXES", axes=(False, True, True))
+    add("FREE_ROTATION", enabled=False)
+
+    points = {"target": post, "second_target": tip}
+    limits = {"distance_min": 0.8, "distance_max": 1.1, "smoothing": 0.3, "point_balance": 0.4, "skew": 0.3}
+    add("TWO_POINTS", **points, **limits, volume=1.2, volume_min=0.9, volume_max=1.1, primary="SECOND")
+    add("TWO_POINTS", **points, flatten="IGNORE_3D", depth_axis="Z", transform_type="TRANSFORM")
+    add("TWO_POINTS", **points, flatten="PROJECT", camera=camera, roll="SWING", transform_type="LOCAL_TRANSFORM")
+    upper = add("TWO_POINTS", **points, roll="POLE", pole_target=pole, volume_mode="ROUND", depth_axis="X").id_data
+    tether.add(empty("Lower", (1, 0, 0), parent=upper), "TWO_POINTS", target=tip, second_target=pole)
+    key(tip, "location", {1: (0, 0, 0), 9: (1, 1, 2)})
+    key(post, "scale", {1: (1, 1, 1), 9: (1, 2, 1.5)})
+
+    # A bone's rule set, with a slot left empty and an order that differs from the slots'.
+    for name in ("Second", "Removed", "First"):
+        tether.add(bone, "KEEP_IN_VOLUME", name=name, geometry={"center": (len(name) / 2, 0, 0)})
+    tether.remove(bone, "Removed")
+    tether.move(bone, "First", 0)
+    key(tether.stack(bone), "enabled", {1: False, 9: True})
+    add("COMPOSITE", target=bone)
+
+
+def stacks():
+    """Each stack that has constraints, by a name for its owner."""
+    found = [each for holder in holders(bpy.context.scene.objects) for each in stacks_in(holder)]
+    return {str(frame): (frame.owner, stack) for frame, _, stack in found if stack.constraints}
+
+
+def poses():
+    owners = {name: owner for name, (owner, _) in stacks().items()}
+    by_frame = [at_frame(frame, *owners.values()).astype(float).round(6) for frame in FRAMES]
+    return {name: [matrices[index, :3].ravel().tolist() for matrices in by_frame] for index, name in enumerate(owners)}
+
+
+if __name__ == "__main__":
+    path = Path(__file__).with_name(f"format_{tether.FORMAT_VERSION}.blend")
+    if path.exists():
+        sys.exit(f"{path.name} exists, and later versions must go on opening it as it is")
+    bpy.ops.wm.read_homefile(use_empty=True)
+    build()
+    rows = [f"{json.dumps(name)}: {json.dumps(matrices)}" for name, matrices in poses().items()]
+    path.with_suffix(".json").write_text("{\n" + ",\n".join(rows) + "\n}\n")
+    # The other workspaces have file browsers, which remember a folder of this machine.
+    bpy.data.batch_remove([each for each in bpy.data.workspaces if each.name != "Layout"])
+    bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=True)
