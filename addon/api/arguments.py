@@ -167,7 +167,7 @@ def _scalar(name: str, setting: Number | Integer | Toggle, value: Any) -> Any:
             raise ValueError(f"{name} takes True or False, not {value!r}")
         return bool(value)
     is_whole = isinstance(setting, Integer)
-    wanted: type = Integral if is_whole else Real
+    wanted: Any = Integral if is_whole else Real
     if not isinstance(value, wanted):
         raise ValueError(f"{name} takes {'whole ' * is_whole}numbers, not {value!r}")
     # Single precision rounds a bound such as pi outwards.
