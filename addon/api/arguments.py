@@ -11,7 +11,7 @@ from bpy.types import Object, PoseBone
 from ..data.registry import Entry, entries
 from ..data.stacks import Frame, Owner, find_stack, is_newer
 from ..engine import bone_names
-from ..engine.rules import MAX_SNAP_POINTS
+from ..engine.reader import MAX_SNAP_POINTS
 from ..kinds import common
 from ..kinds.settings import Integer, Menu, Number, Reference, Setting, Toggle
 

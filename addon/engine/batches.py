@@ -10,7 +10,8 @@ from ..kinds.step import Poses, Step
 from ..maths.arrays import IDENTITY_3, Floats, Indices, Mask, Matrices, affine, invert_linear, transform, turn
 from .columns import Columns
 from .nodes import Nodes
-from .rules import Problem, Rule, StackReader
+from .reader import StackReader
+from .rules import Problem, Rule
 
 ALL = slice(None)
 Rows = Indices | slice

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..kinds.run import out_of_range
 from ..maths.arrays import Indices, Mask
-from .rules import Cell, StackReader, plain
+from .reader import StackReader
+from .rules import Cell, plain
 
 
 class Column:

@@ -9,8 +9,9 @@ import bpy
 from ..data.stacks import Frame, holders, is_newer, stacks_in
 from ..kinds.run import CONNECTED_MESSAGE
 from . import carriers
+from .reader import StackReader
 from .relations import Relations, Shape, Vertex
-from .rules import Cell, Problem, Rule, StackReader
+from .rules import Cell, Problem, Rule
 from .schedule import Schedule
 from .ties import Tie, Ties
 

@@ -17,8 +17,9 @@ from .corrections import Corrections
 from .links import Link
 from .nodes import Hanging, Nodes
 from .owners import Owners, find_owners
+from .reader import StackReader
 from .rehearsal import Rehearsal
-from .rules import Condition, StackReader
+from .rules import Condition
 from .schedule import Schedule, Turn
 from .surfaces import Surface
 from .ties import Tie

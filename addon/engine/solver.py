@@ -11,11 +11,12 @@ from ..data.stacks import holders
 from ..maths.arrays import Mask
 from . import upkeep
 from .corrections import CarrierEditedError
+from .passes import Passes, may_have_new_relations
 from .plan import Phase, Plan
+from .surfaces import Surface
 
 # The owners inside a Tether drag, by their object's `session_uid` and their bone.
 dragged: set[tuple[int, str]] = set()
-_NEVER = -1  # An edit count that calls for a new plan.
 
 
 class Solver:
@@ -30,13 +31,13 @@ class Solver:
         self._depsgraph = depsgraph
         self._scene = depsgraph.scene_eval
         self._is_viewport = depsgraph.mode == "VIEWPORT"
-        self._edit_count = _NEVER
+        self._edit_count = 0  # The count of edits that the plan has caught up with.
         self._updated: set[Any] = set()  # The watched IDs that Blender has evaluated in this update.
         self._unread: set[Any] = set()
-        self._stale_surfaces: set[Any] = set()
-        self._cleared: dict[Any, set[str]] = {}  # What our own passes made Blender forget was updated.
-        self._untagged: set[Any] = set()
-        self._is_outdated = self._has_written = self._has_passed = False
+        self._stale_surfaces: set[Any] = set()  # Evaluated objects whose geometry may have changed.
+        self._fresh_surfaces: set[Surface] = set()  # Those that this update has read again.
+        self._passes = Passes(depsgraph)
+        self._is_outdated, self._has_written = True, False
 
     def is_alive(self) -> bool:
         """Tell whether the depsgraph still exists. Another may since have been given its address."""
@@ -51,46 +52,36 @@ class Solver:
         `after_edits` says that originals may have been edited since that pass.
         """
         self.is_running = True
-        self._has_written = self._has_passed = False
+        self._has_written = False
         try:
             with np.errstate(all="ignore"):
                 self._run(after_edits)
             if settles:
-                self._settle()
+                self._passes.settle()
         except BaseException:
-            self.plan, self._edit_count = None, _NEVER
+            self.plan, self._is_outdated = None, True
             raise
         finally:
-            self._hand_back()
             self.is_running = False
+            self._passes.finish()
 
     def anticipate(self, scene: Any) -> None:
         """Before a frame change: write what this frame needed last time, which may save Blender a second pass."""
         if self.plan and not self.is_running and self.is_alive() and self._scene.original == scene:
             try:
-                self._untagged |= self.plan.rehearsal.recite(scene)
-                self._tag_anchors()
+                self._passes.untagged |= self.plan.rehearsal.recite(scene)
+                self._passes.finish()
             except (CarrierEditedError, ReferenceError):
-                self._edit_count, self._untagged = _NEVER, set()
+                self._is_outdated = True
 
     def note_pass(self) -> None:
-        """Record the updates of a pass that we started, before Blender clears them."""
-        for update in self._depsgraph.updates:
-            flags = self._cleared.setdefault(update.id, set())
-            if isinstance(update.id, bpy.types.Object):
-                flags.update(["OBJECT"] * update.is_updated_transform, ["DATA"] * update.is_updated_geometry)
+        """Take note of a pass that this solver started, for which Blender calls the handlers too."""
+        self._passes.note_updates()
         self._note_updates()
-
-    def _settle(self) -> None:
-        """Have Blender apply the corrections written so far."""
-        if self._untagged:
-            self._first_pass()
-            self._tag_anchors()
-            self._depsgraph.update()
 
     def _run(self, after_edits: bool) -> None:
         self._updated, self._unread = set(), set()
-        self._is_outdated = self.is_plain or self._edit_count < edits.log.last_structure_edit
+        self._is_outdated |= self.is_plain or self._edit_count < edits.log.last_structure_edit
         self._note_updates()
         if not self._is_outdated and (self.plan is None or self._solve_as_planned(self.plan, after_edits)):
             return
@@ -104,8 +95,8 @@ class Solver:
             self._updated.add(self._scene)  # A new frame may cut to another camera, and Blender lists no update.
         if not (self._updated or after_edits or self._edit_count != edits.log.count):
             return True
-        if plan.needs_passes or after_edits:
-            self._first_pass()
+        if after_edits:
+            self._passes.begin()
         try:
             if self._is_outdated or not plan.still_holds(self._updated):
                 return False
@@ -116,7 +107,7 @@ class Solver:
 
     def _note_updates(self) -> None:
         depsgraph, plan = self._depsgraph, self.plan
-        self._is_outdated = self._is_outdated or _may_have_new_relations(depsgraph)
+        self._is_outdated = self._is_outdated or may_have_new_relations(depsgraph)
         if plan and plan.watched:
             updated = plan.watched.intersection([update.id for update in depsgraph.updates])
             self._updated |= updated
@@ -128,14 +119,14 @@ class Solver:
         earlier, self.plan = self.plan, None
         if holders(bpy.data.objects):
             if self._is_viewport and threading.current_thread() is threading.main_thread():
-                self._first_pass()
+                self._passes.begin()
                 upkeep.repair_file()
                 self._depsgraph.update()
             self.plan = Plan(self._depsgraph, earlier, always_read=self.is_plain)
             self._updated, self._unread = set(self.plan.watched), set(self.plan.watched)
             self._stale_surfaces = set(self.plan.surfaces)
             self._mark_dragged(self.plan)
-        self._edit_count = edits.log.count
+        self._edit_count, self._is_outdated = edits.log.count, False
 
     def _solve(self, plan: Plan) -> None:
         self._read(plan)
@@ -146,6 +137,7 @@ class Solver:
         self._write(plan)
         plan.nodes.changed[:] = False
         self._stale_surfaces.clear()
+        self._fresh_surfaces.clear()
         if self._is_viewport:
             plan.rehearsal.remember(self._scene)
 
@@ -162,7 +154,7 @@ class Solver:
             if stale:
                 plan.corrections.want_none(unknown := np.array(stale, np.intp))
                 self._write(plan, np.isin(np.arange(len(nodes.frames)), unknown))
-            self._settle()
+            self._passes.settle()
             self._read(plan)
         nodes.show_as_read(phase.shown_by_blender)
         if unknown is not None:
@@ -185,17 +177,17 @@ class Solver:
 
     def _write(self, plan: Plan, only: Mask | bool = True) -> None:
         anchors = plan.corrections.write(only)
-        self._untagged |= anchors
+        self._passes.untagged |= anchors
         self._has_written |= bool(anchors)
 
-    def _refresh_surfaces(self, plan: Plan, surfaces: set[Any]) -> bool:
+    def _refresh_surfaces(self, plan: Plan, surfaces: set[Surface]) -> bool:
         """Bring these surfaces up to date, and tell whether any may have changed in this update."""
         for evaluated in self._stale_surfaces.intersection(plan.surfaces):
             if (surface := plan.surfaces[evaluated]) in surfaces:
                 surface.refresh(evaluated, self._depsgraph)
                 self._stale_surfaces.remove(evaluated)
-                self._stale_surfaces.add(surface)
-        return not self._stale_surfaces.isdisjoint(surfaces)
+                self._fresh_surfaces.add(surface)
+        return not self._fresh_surfaces.isdisjoint(surfaces)
 
     def _catch_up_with_edits(self, plan: Plan) -> None:
         edited = {uid for uid, count in list(edits.log.last_number_edit.items()) if count > self._edit_count}
@@ -210,36 +202,3 @@ class Solver:
             if batch.is_dragged[row] != ((frame.object.session_uid, frame.bone) in held):
                 batch.is_dragged[row] ^= True
                 plan.nodes.changed[batch.owners[row]] = True
-
-    def _first_pass(self) -> None:
-        """Run a pass before anything is tagged: Blender 4 crashes later if the first nested one has our tags."""
-        if not self._has_passed:
-            self._has_passed = True
-            self._depsgraph.update()
-
-    def _tag_anchors(self) -> None:
-        for anchor in self._untagged:
-            anchor.update_tag(refresh={"OBJECT"})
-        self._untagged = set()
-
-    def _hand_back(self) -> None:
-        # Cycles with Persistent Data, and later handlers, need to see what our passes cleared.
-        cleared, self._cleared = self._cleared, {}
-        for evaluated, flags in cleared.items():
-            try:
-                if flags or not isinstance(evaluated, bpy.types.Object):
-                    evaluated.update_tag(refresh=flags)
-            except ReferenceError:  # It has left the depsgraph since.
-                continue
-        self._tag_anchors()
-
-
-def _may_have_new_relations(depsgraph: Any) -> bool:
-    """Python is not told when Blender rebuilds relations. But that updates the scene, collections and all objects."""
-    if not (depsgraph.id_type_updated("SCENE") and depsgraph.id_type_updated("COLLECTION")):
-        return False
-    updated, layer = {update.id.original for update in depsgraph.updates}, depsgraph.view_layer
-    is_viewport = depsgraph.mode == "VIEWPORT"
-    return not (
-        is_viewport and any(each not in updated and each.visible_get(view_layer=layer) for each in layer.objects)
-    )

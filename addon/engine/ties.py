@@ -7,7 +7,7 @@ those as dependencies would cost a pass of Blender's for each, and report loops 
 from functools import partial
 from typing import Any
 
-from .rules import StackReader
+from .reader import StackReader
 
 Tie = tuple[int, str]  # The object's `session_uid`, and the data path of an influence or weight.
 

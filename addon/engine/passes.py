@@ -1,0 +1,61 @@
+"""Make Blender evaluate again from inside a handler, without the harm that this can do."""
+
+from contextlib import suppress
+from typing import Any
+
+from bpy.types import Object
+
+
+class Passes:
+    """The nested updates of one depsgraph during one call of a handler, which `finish` ends."""
+
+    def __init__(self, depsgraph: Any) -> None:
+        self.untagged: set[Any] = set()  # The anchors of corrections that Blender has yet to apply.
+        self._depsgraph = depsgraph
+        self._cleared: dict[Any, set[str]] = {}
+        self._has_begun = False
+
+    def begin(self) -> None:
+        """Run a pass before anything is tagged: Blender 4 crashes later if the first nested one has our tags."""
+        if not self._has_begun:
+            self._has_begun = True
+            self._depsgraph.update()
+
+    def settle(self) -> None:
+        """Have Blender apply the corrections written so far."""
+        if self.untagged:
+            self.begin()
+            self._tag_anchors()
+            self._depsgraph.update()
+
+    def note_updates(self) -> None:
+        """Record what a nested pass has updated, before Blender clears that."""
+        for update in self._depsgraph.updates:
+            flags = self._cleared.setdefault(update.id, set())
+            if isinstance(update.id, Object):
+                flags.update(["OBJECT"] * update.is_updated_transform, ["DATA"] * update.is_updated_geometry)
+
+    def finish(self) -> None:
+        """Leave the remaining corrections to Blender's next pass."""
+        cleared, self._cleared, self._has_begun = self._cleared, {}, False
+        # Cycles with Persistent Data, and later handlers, need to see what the nested passes cleared.
+        for evaluated, flags in cleared.items():
+            if flags or not isinstance(evaluated, Object):
+                with suppress(ReferenceError):  # It has left the depsgraph since.
+                    evaluated.update_tag(refresh=flags)
+        self._tag_anchors()
+
+    def _tag_anchors(self) -> None:
+        anchors, self.untagged = self.untagged, set()
+        for anchor in anchors:
+            anchor.update_tag(refresh={"OBJECT"})
+
+
+def may_have_new_relations(depsgraph: Any) -> bool:
+    """Python is not told when Blender rebuilds relations. But that updates the scene, collections and all objects."""
+    if not (depsgraph.id_type_updated("SCENE") and depsgraph.id_type_updated("COLLECTION")):
+        return False
+    if depsgraph.mode != "VIEWPORT":
+        return True
+    updated, layer = {update.id.original for update in depsgraph.updates}, depsgraph.view_layer
+    return all(each in updated or not each.visible_get(view_layer=layer) for each in layer.objects)
