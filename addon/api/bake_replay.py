@@ -8,6 +8,7 @@ import numpy as np
 from ..data.stacks import Frame
 from ..engine.links import read_pose
 from ..maths.arrays import Floats, norm
+from .bake_helpers import helper_of
 
 MAX_FOLLOWER_FRAMES = 100
 _CUBE = np.array([(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])
@@ -20,8 +21,9 @@ def followers_of(frames: list[Frame]) -> list[Frame]:
     users = baked.union(*bpy.data.user_map(subset=list(baked), value_types={"OBJECT"}).values())
     objects = [candidate for candidate in scene.objects if candidate in users]
     bones = [Frame(each, bone.name) for each in objects if each.pose for bone in each.pose.bones]
-    owners = set(frames)
-    return [frame for frame in (*map(Frame, objects), *bones) if frame not in owners]
+    # A helper may share the work with its owner in another way than at the last bake.
+    keyed = {*frames, *map(helper_of, frames)}
+    return [frame for frame in (*map(Frame, objects), *bones) if frame not in keyed]
 
 
 class Replay:

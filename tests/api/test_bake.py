@@ -377,3 +377,12 @@ def test_the_error_names_what_a_bake_moved():
     drive(reader, "location", owner, "location.x", 1)
     result = tether.bake(owner, 1, 6)
     assert (result.error, result.error_owner, result.error_frame) == (pytest.approx(2), reader, 6)
+
+
+def test_a_helper_that_a_second_bake_keys_differently_is_no_error():
+    rig, _ = skinned_arm()
+    tether.bake(rig, FRAMES[0], FRAMES[-1])
+    bones = [rig.pose.bones["upper"], rig.pose.bones["lower"]]
+    bpy.context.scene.frame_set(3)
+    key(bones[1], "scale", {3: (1, 2, 1)})
+    assert bake_and_compare(bones, rig.pose.bones["hand"]).helpers
