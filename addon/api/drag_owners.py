@@ -70,6 +70,8 @@ def _handles(frame: Frame, ray: Ray, *, is_alone: bool) -> list[Frame]:
 def _check(frame: Frame) -> None:
     if frame.object.library:
         raise ValueError(f"{frame} is linked from a library; make a library override to drag it")
+    if frame.object.override_library and frame.object.override_library.is_system_override:
+        raise ValueError(f"{frame} is an override that cannot be edited; make it editable in the Outliner")
     if frame.bone and frame.object.data.is_editmode:
         raise ValueError(f"{frame} cannot be posed in Edit Mode; switch to Pose Mode")
     if frame.bone and frame.object.data.pose_position == "REST":

@@ -164,3 +164,18 @@ def test_misuse_is_refused_and_changes_nothing():
     rig.data.pose_position = "REST"
     with pytest.raises(ValueError, match="Rest Position"):
         tether.Drag(rig.pose.bones[0], *RAY)
+
+
+def test_an_override_is_dragged_only_once_it_is_editable(tmp_path):
+    path = str(tmp_path / "library.blend")
+    bpy.data.libraries.write(path, {empty("Prop")})
+    with bpy.data.libraries.load(path, link=True) as (_, loaded):
+        loaded.objects = ["Prop"]
+    bpy.context.scene.collection.objects.link(loaded.objects[0])
+    prop = loaded.objects[0].override_hierarchy_create(bpy.context.scene, bpy.context.view_layer)
+    with pytest.raises(ValueError, match="make it editable"):
+        tether.Drag(prop, *RAY)
+    prop.override_library.is_system_override = False
+    drag = grab(prop)
+    assert_near(drag.to((1, 2, 0)), (1, 2, 0))
+    drag.confirm()
