@@ -10,6 +10,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
+from ..data.animation import curves_in, drivers_of, played_actions
 from ..data.stacks import Frame, Owner
 from ..engine.inspection import solved
 from ..engine.links import read_local_frame, read_pose
@@ -20,6 +21,7 @@ from .limbs import checked_pieces, rig_limb, suitable_settings
 
 _SIDE = re.compile(r"(.*?)([._\- ](?:l|r|left|right))?(\.\d+)?\Z", re.IGNORECASE | re.DOTALL)
 _NAME_BYTES = 63
+_NO_OFFSET = 1e-4  # As a share of the bone's length. Baked and imported keys hold noise round zero.
 _WIDGET = "WGT-Tether Point"
 
 
@@ -77,6 +79,11 @@ def _add_bones(layout: Layout, size: float, rollback: ExitStack, *, disconnect: 
     connected = [piece for piece in layout.pieces if piece.owner.bone.use_connect]
     if connected and not disconnect:
         raise ValueError(f"Cannot rig {connected[0]}: it is connected, so its head cannot move. Turn Disconnect on.")
+    if moved := next(filter(_has_animated_offset, connected), None):
+        raise ValueError(
+            f"Cannot rig {moved}: its location is keyed or driven, and would move it once it is disconnected. "
+            "Clear those keys or drivers, which Blender ignores now."
+        )
     with solved(root) as depsgraph:
         to_root = invert(read_pose(root, rig.evaluated_get(depsgraph))[None])[0]
     # The rests that the root's present pose takes to the joints, so that the points' channels start at zero.
@@ -104,6 +111,14 @@ def _add_bones(layout: Layout, size: float, rollback: ExitStack, *, disconnect: 
     for name in names:
         rig.pose.bones[name].custom_shape, rig.data.bones[name].color.palette = widget, "THEME09"
     return [Frame(rig, name) for name in names]
+
+
+def _has_animated_offset(bone: Frame) -> bool:
+    path, noise = bone.owner.path_from_id("location"), _NO_OFFSET * bone.owner.bone.length
+    curves = [curve for action, user in played_actions(bone.object) for curve in curves_in(action, user)]
+    keys = [key for curve in curves if curve.data_path == path and not curve.mute for key in curve.keyframe_points]
+    is_driven = any(curve.data_path == path and not curve.mute for curve in drivers_of(bone.object))
+    return is_driven or any(abs(key.co.y) > noise for key in keys)
 
 
 def _set_location(bone: Frame, location: Vector) -> None:

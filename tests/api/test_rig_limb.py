@@ -20,7 +20,7 @@ from limb_scenes import (
     under,
 )
 from mathutils import Vector
-from scenes import armature, assert_near, codes, cube, empty, position, shown, shown_vertices, skin
+from scenes import armature, assert_near, codes, cube, drive, empty, key, position, shown, shown_vertices, skin
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -295,3 +295,23 @@ def test_bones_that_cannot_follow_are_refused():
 def test_a_fork_of_bones_is_refused():
     rig = armature({"Palm": BENT[:2], "Thumb": (BENT[1], (1, 0, 0), "Palm"), "Finger": (*BENT[1:3], "Palm")})
     assert_refused(list(rig.pose.bones), "no chain")
+
+
+@pytest.mark.parametrize("is_driven", [False, True])
+def test_a_connected_bone_whose_ignored_location_is_animated_is_refused(is_driven):
+    _, bones = bone_chain()
+    if is_driven:
+        drive(bones[1], "location", empty("Slider", (0.3, 0, 0)), "location.x", 0)
+    else:
+        key(bones[1], "location", {1: (0, 0, 0), 9: (0, 0.3, 0)})
+    select(*bones)
+    before = state()
+    with pytest.raises(RuntimeError, match=r"Fore\.L.*keyed or driven"):
+        bpy.ops.tether.rig_limb()
+    assert state() == before
+
+
+def test_a_connected_bone_may_have_location_keys_of_zero():
+    _, bones = bone_chain()
+    key(bones[1], "location", {1: (0, 0, 0), 9: (1e-7, 0, 0)})
+    rig_and_check(bones)
