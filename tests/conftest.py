@@ -1,16 +1,18 @@
 """Import the checkout as `tether`, and give each Blender test a clean file with the add-on on."""
 
 import os
+import sys
 import tempfile
 
 import pytest
 from hypothesis import settings
 from printed import assert_no_errors
-from toolkit import ROOT
+from toolkit import ROOT, flush_output
 from toolkit.blender import executable
 from toolkit.checkout import import_checkout
 
 # tools/test.py provides a profile; a bare pytest must keep out of the user's own too.
+profile = None
 if "BLENDER_USER_RESOURCES" not in os.environ:
     profile = tempfile.TemporaryDirectory(prefix="tether-profile-")
     os.environ["BLENDER_USER_RESOURCES"] = profile.name
@@ -38,11 +40,26 @@ def pytest_configure(config):
     config.pluginmanager.register(RootIsNoPackage())
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_sessionfinish(session):
+    yield
+    bpy = sys.modules.get("bpy")
+    if bpy and bpy.app.version < (5, 0) and not bpy.app.binary_path:
+        # A 4.x wheel crashes in an ordinary exit if anything still refers to `bpy`, as any update callback does.
+        session.config.add_cleanup(lambda: leave(session.exitstatus))
+
+
+def leave(status):
+    if profile:
+        profile.cleanup()
+    flush_output()
+    os._exit(status)
+
+
 @pytest.fixture(scope="session")
 def addon():
     tether.register()
     yield tether
-    # The 4.x wheels hang at exit while anything is still registered.
     tether.unregister()
 
 

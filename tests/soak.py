@@ -13,6 +13,8 @@ import bpy
 import numpy as np
 import tether
 from scenes import armature, assert_near, cube, empty, shown, skin
+from tether.addon.data.stacks import Frame, find_stack
+from tether.addon.engine.carriers import remove_carriers
 from tether.addon.engine.solver import Solver
 
 MOST_OBJECTS = 24
@@ -53,7 +55,7 @@ class Soak:
         return self.random.choice(chosen.pose.bones) if chosen.pose and self.random.random() < 0.9 else chosen
 
     def constrained(self):
-        choices = [(owner, each) for owner in owners() if owner.constraints for each in tether.stack(owner).constraints]
+        choices = all_constraints()
         return self.random.choice(choices) if choices else (None, None)
 
     def edit_make_object(self):
@@ -165,7 +167,7 @@ class Soak:
     def edit_delete_carrier(self):
         owner, constraint = self.constrained()
         if constraint:
-            owner.constraints.remove(owner.constraints[-1])
+            remove_carriers(owner)
 
     def edit_undo(self):
         if self.undoable > 1:
@@ -196,6 +198,11 @@ class Soak:
 def owners():
     objects = sorted(bpy.context.scene.objects, key=lambda each: each.name)
     return [owner for each in objects for owner in (each, *(each.pose.bones if each.pose else ()))]
+
+
+def all_constraints():
+    stacks = [(owner, find_stack(Frame.of(owner))) for owner in owners()]
+    return [(owner, constraint) for owner, stack in stacks if stack for constraint in stack.constraints]
 
 
 def poses():
@@ -231,7 +238,7 @@ def soak(seed, edits, folder):
     before = play()
     session.reload()
     assert_near(play(), before, 1e-5)
-    return sum(len(tether.stack(owner).constraints) for owner in owners() if owner.constraints)
+    return len(all_constraints())
 
 
 if __name__ == "__main__":

@@ -47,7 +47,11 @@ def bring(operator, library, **options):
 def override(library):
     with bpy.data.libraries.load(str(library), link=True) as (_, loaded):
         loaded.collections = ["Asset"]
-    loaded.collections[0].override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
+    scene, linked = bpy.context.scene, loaded.collections[0]
+    scene.collection.children.link(linked)
+    linked.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
+    if linked in scene.collection.children.values():
+        scene.collection.children.unlink(linked)
 
 
 def local(name):
