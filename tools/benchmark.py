@@ -120,13 +120,13 @@ def memory_per_owner(build: Callable[[int], list[Any]], many: int, few: int) -> 
 
 
 def memory_over_time() -> tuple[float, float]:
-    """Kilobytes held after 10,000 frames, and after 100."""
+    """Kilobytes held after looping through 10,000 frames, and after the first 500."""
     scenes.leashes(True, 20)
     tracemalloc.start()
     sizes = []
-    for frames in (100, 9_900):
+    for frames in (500, 9_500):
         for frame in range(frames):
-            bpy.context.scene.frame_set(frame % scenes.LAST_FRAME, subframe=frame / 10_000)
+            bpy.context.scene.frame_set(frame % scenes.LAST_FRAME)
         sizes.append(traced_kilobytes())
     tracemalloc.stop()
     return sizes[1], sizes[0]
@@ -151,7 +151,7 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
     "scale-memory": ("kB for each of 10,000 owners; of 1,000", partial(memory_per_owner, tethered, 10_000, 1000)),
     "chain-time": ("ms per 1,000 links in a chain of 100; of 10", partial(per_owner, scenes.chain, 100, 10)),
     "chain-memory": ("kB for each of 100 links; of 10", partial(memory_per_owner, scenes.chain, 100, 10)),
-    "memory-over-time": ("kB after 10,000 frames; after 100", memory_over_time),
+    "memory-over-time": ("kB after 10,000 frames; after 500", memory_over_time),
 }
 
 
