@@ -226,17 +226,17 @@ def assert_same_poses(actual, expected):
 
 def soak(seed, edits, folder):
     """Edit at random, then compare the poses of some frames with those of the saved file, freshly loaded."""
-    session = Soak(seed, folder)
+    editor = Soak(seed, folder)
     for _ in range(edits):
-        session.step()
-        if session.random.random() < 0.7:
+        editor.step()
+        if editor.random.random() < 0.7:
             assert np.isfinite(poses()).all()
 
     def play():
         return np.array([bpy.context.scene.frame_set(frame) or poses() for frame in (3, 17, 9)])
 
     before = play()
-    session.reload()
+    editor.reload()
     assert_near(play(), before, 1e-5)
     return len(all_constraints())
 

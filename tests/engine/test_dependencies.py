@@ -1,5 +1,7 @@
 """Order of solving, through everything that can tie one owner to another, and the loops that makes possible."""
 
+from itertools import pairwise
+
 import bpy
 import numpy as np
 import pytest
@@ -19,6 +21,7 @@ from scenes import (
     mesh,
     position,
     shown,
+    shown_vertices,
     skin,
     upright,
 )
@@ -395,3 +398,23 @@ def test_scrubbing_an_animated_instance_keeps_the_plan_and_parenting_does_not():
     assert plan_of(bpy.context.view_layer.depsgraph) is plan
     owner.parent = bystander
     assert_near(position(owner), (0, 0, 7))
+
+
+def test_a_simulation_zone_sees_the_correction_of_its_own_frame():
+    tree = bpy.data.node_groups.new("Climb", "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    kinds = ("SimulationInput", "SetPosition", "SimulationOutput", "ObjectInfo")
+    start, lift, end, info = (tree.nodes.new(f"GeometryNode{kind}") for kind in kinds)
+    start.pair_with_output(end)
+    for source, sink in pairwise(
+        (tree.nodes.new("NodeGroupInput"), start, lift, end, tree.nodes.new("NodeGroupOutput"))
+    ):
+        tree.links.new(source.outputs["Geometry"], sink.inputs["Geometry"])
+    tree.links.new(info.outputs["Location"], lift.inputs["Offset"])
+    info.inputs["Object"].default_value = held_back()
+    climber = mesh("Climber", [(0, 0, 0)])
+    climber.modifiers.new("Climb", "NODES").node_group = tree
+    for frame, total in ((1, 1), (2, 3), (3, 5)):
+        bpy.context.scene.frame_set(frame)
+        assert_near(shown_vertices(climber), [(0, 0, total)])

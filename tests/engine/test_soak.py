@@ -12,8 +12,8 @@ def test_a_short_soak_ends_with_the_poses_of_a_fresh_load(tmp_path):
 
 
 def replay(seed, folder, edits=120):
-    session = Soak(seed, folder)
-    return [(session.step(), poses()) for _ in range(edits)]
+    editor = Soak(seed, folder)
+    return [(editor.step(), poses()) for _ in range(edits)]
 
 
 @pytest.mark.parametrize("seed", [2, 3])
