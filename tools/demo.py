@@ -3,10 +3,9 @@
 import subprocess
 import sys
 
+from build import build_zip, parse_options
 from toolkit import ROOT
 from toolkit.blender import chosen_blender
-
-from build import build_zip, parse_options
 
 
 def main() -> None:
