@@ -7,7 +7,7 @@ from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_
 from mathutils import Vector
 
 from ..addon.data.stacks import Owner
-from .selection import active_owner, selected_owners
+from .selection import active_owner, selected_owners, set_selected
 
 _PRECISE = 0.1  # The share of its speed that the pointer keeps with Shift, as in Blender's own transforms.
 
@@ -61,7 +61,4 @@ def pick_owners(context: Any, place: Vector) -> list[Owner]:
 
 def _select(owners: list[Any], *, is_selected: bool) -> None:
     for owner in owners:
-        if isinstance(owner, bpy.types.Object):
-            owner.select_set(is_selected)
-        else:  # Blender 5 keeps the selection on the pose bone.
-            (owner if hasattr(owner, "select") else owner.bone).select = is_selected
+        set_selected(owner, is_selected)

@@ -8,7 +8,7 @@ from bpy.types import Operator
 from ..addon.api.limb_points import rig_pieces
 from ..addon.data.stacks import Frame
 from ..addon.kinds.two_points import TwoPoints
-from .selection import selected_owners
+from .selection import selected_owners, set_selected
 
 _MENUS = ("volume_mode", "depth_axis", "roll")
 _NUMBERS = ("volume", "skew")
@@ -93,8 +93,7 @@ def _select_only(point: Frame, context: Any) -> None:
     """Leave the tip ready to be grabbed."""
     if point.bone:
         for bone in point.object.pose.bones:
-            # Blender 5 moved selection from the bone to the pose bone.
-            (bone if hasattr(bone, "select") else bone.bone).select = bone.name == point.bone
+            set_selected(bone, bone.name == point.bone)
         point.object.data.bones.active = point.owner.bone
     else:
         for each in context.selected_objects:
