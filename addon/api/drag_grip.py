@@ -9,10 +9,10 @@ from mathutils import Matrix
 
 from ..data.stacks import Frame
 from ..engine.inspection import inspect, set_dragged
-from ..engine.links import follows_channels, link_of, read_local_frame, read_pose
+from ..engine.links import follows_channels, read_local_frame, read_pose
 from ..kinds.run import out_of_range
 from ..kinds.step import Poses, Step
-from ..maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Mask, invert_linear, norm
+from ..maths.arrays import IDENTITY_3, Floats, Mask, invert_linear, norm
 from .drag_channels import RotationChannels
 from .drag_limits import Limits
 
@@ -42,7 +42,7 @@ class Grip:
         if frame.bone:
             self.moving, self.turning = _bone_frames(frame, evaluated)
         else:
-            self.moving = _parent_frame(frame, depsgraph)[:3, :3]
+            self.moving = read_local_frame(frame, frame.object.evaluated_get(depsgraph))[:3, :3]
             self.turning = self.moving @ _delta_rotation(owner)
         self.has_native_constraints = not follows_channels(frame)
         if self.has_native_constraints:
@@ -155,17 +155,6 @@ def _bone_frames(frame: Frame, evaluated: Any) -> tuple[Floats, Floats]:
     )
     world = np.array(evaluated.matrix_world)[:3, :3]
     return world @ np.transpose([each[:3, 3] - still[:3, 3] for each in moved]), world @ still[:3, :3]
-
-
-def _parent_frame(frame: Frame, depsgraph: Any) -> Floats:
-    """Return an object's frame, but for its origin. It is read from the parent, since the object may be flat."""
-    link = link_of(frame)
-    if link.parent is None:
-        return IDENTITY_4
-    if not link.is_regular:
-        return read_local_frame(frame, frame.object.evaluated_get(depsgraph))
-    parent = read_pose(link.parent, link.parent.object.evaluated_get(depsgraph))
-    return np.asarray(parent @ np.array(frame.object.matrix_parent_inverse))
 
 
 def _delta_rotation(owner: Any) -> Floats:

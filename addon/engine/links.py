@@ -48,6 +48,12 @@ def read_local_frame(frame: Frame, evaluated: Any) -> Floats:
         pose_bone = frame.within(evaluated)
         parent = np.array(pose_bone.parent.matrix) if pose_bone.parent else IDENTITY_4
         return np.asarray(world @ hang_bone(pose_bone.bone, parent, [IDENTITY_4])[0])
+    parent_frame, offset, is_regular = link_of(frame)
+    if parent_frame is None:
+        return IDENTITY_4.copy()
+    if is_regular:  # Read from the parent, since the object itself may be flat.
+        hung = read_pose(parent_frame, evaluated.parent) @ (IDENTITY_4 if offset is None else np.array(offset))
+        return np.asarray(hung @ np.array(evaluated.matrix_parent_inverse))
     # `matrix_local` is relative to the parent, be that vertices or a path.
     above = world @ np.linalg.pinv(np.nan_to_num(np.array(evaluated.matrix_local)))
     return np.asarray(above @ np.array(evaluated.matrix_parent_inverse))

@@ -27,6 +27,7 @@ from scenes import (
 )
 from tether.addon.data.stacks import Frame
 from tether.addon.engine.inspection import inspect, plan_of
+from tether.addon.engine.links import read_local_frame
 
 pytestmark = pytest.mark.usefixtures("scene")
 FLOOR = [(-9, -9, 0), (9, -9, 0), (9, 9, 0), (-9, 9, 0)], [(0, 1, 2, 3)]
@@ -418,3 +419,15 @@ def test_a_simulation_zone_sees_the_correction_of_its_own_frame():
     for frame, total in ((1, 1), (2, 3), (3, 5)):
         bpy.context.scene.frame_set(frame)
         assert_near(shown_vertices(climber), [(0, 0, total)])
+
+
+@pytest.mark.parametrize("parenting", ["NONE", "OBJECT", "BONE"])
+def test_the_frame_of_a_flat_objects_channels_is_that_of_a_sibling_at_rest(parenting):
+    rig = armature({"Bone": ((0, 0, 0), (1, 1, 0))}, location=(1, 2, 3), scale=(1, -2, 3))
+    flat, sibling = empty("Flat", (4, 5, 6), scale=(1, 0, 1)), empty("Sibling")
+    for child in (flat, sibling):
+        if parenting != "NONE":
+            child.parent, child.parent_type, child.parent_bone = rig, parenting, "Bone"
+        child.matrix_parent_inverse.translation = (1, 0, 0)
+    evaluated = flat.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    assert_near(read_local_frame(Frame(flat), evaluated), shown(sibling))
