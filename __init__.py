@@ -1,20 +1,20 @@
 """Tether: limits, snaps, stretchy limbs and constrained dragging for Blender. These names are its public API."""
 
 from . import operators, panels
-from .addon.api.bake import BakeResult, bake
-from .addon.api.drag import Drag
+from .addon.api.bake.bake import BakeResult, bake
+from .addon.api.drag.drag import Drag
 from .addon.api.editing import add, bind, copy, move, remove, stack
-from .addon.api.limbs import rig_limb
+from .addon.api.limb.pieces import rig_limb
 from .addon.api.motion_paths import update_motion_paths
 from .addon.api.queries import distance_to_limit, problems, progress
 from .addon.data import groups, registry
 from .addon.data.edits import FORMAT_VERSION
 from .addon.data.registry import register_kind, unregister_kind
 from .addon.engine import binding, handlers
-from .addon.engine.rules import Problem
-from .addon.kinds.position import PositionConstraint
-from .addon.kinds.rotation import RotationConstraint
-from .addon.kinds.settings import Integer, Menu, Number, Option, Reference, Toggle
+from .addon.engine.plan.rules import Problem
+from .addon.kinds.core.settings import Integer, Menu, Number, Option, Reference, Toggle
+from .addon.kinds.position.base import PositionConstraint
+from .addon.kinds.rotation.base import RotationConstraint
 
 __all__ = [
     "FORMAT_VERSION",

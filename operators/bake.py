@@ -5,8 +5,8 @@ from typing import Any
 import bpy
 from bpy.props import IntProperty
 
-from ..addon.api.bake import bake
-from ..addon.api.bake_owners import LAST_FRAME
+from ..addon.api.bake.bake import bake
+from ..addon.api.bake.owners import LAST_FRAME
 from ..addon.data.stacks import Frame
 from .selection import selected_owners
 

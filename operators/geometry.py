@@ -9,7 +9,7 @@ from ..addon.api import fitting, parts
 from ..addon.data.edits import note_structure_edit
 from ..addon.data.registry import entries
 from ..addon.data.stacks import Frame
-from ..addon.kinds import common
+from ..addon.kinds.core import common
 from ..addon.maths.arrays import IDENTITY_3
 from .stack_operator import StackOperator, active_constraint, require_trait
 

@@ -9,14 +9,14 @@ from bpy.types import Operator
 from ..addon.api.parts import shared_geometry
 from ..addon.data.groups import stack_of
 from ..addon.data.stacks import frame_of, is_newer
-from ..addon.engine.inspection import inspect
-from ..addon.engine.rules import plain
-from ..addon.engine.surveys import shared_step
-from ..addon.kinds import common
+from ..addon.engine.plan.rules import plain
+from ..addon.engine.results.groups import shared_step
+from ..addon.engine.results.owner import inspect
+from ..addon.kinds.core import common
 from ..addon.maths.arrays import IDENTITY_4, Floats
-from ..addon.maths.handles import Handle, Pull, Settings, handles_of
-from .drag_pointer import Pointer
-from .drag_status import length_text
+from ..addon.maths.geometry.handles import Handle, Pull, Settings, handles_of
+from .drag.pointer import Pointer
+from .drag.status import length_text
 from .stack_operator import active_constraint
 
 

@@ -5,9 +5,9 @@ from typing import Any
 from bpy import props
 from bpy.types import Operator
 
-from ..addon.api.limb_points import rig_pieces
+from ..addon.api.limb.points import rig_pieces
 from ..addon.data.stacks import Frame
-from ..addon.kinds.two_points import TwoPoints
+from ..addon.kinds.limb.two_points import TwoPoints
 from .selection import selected_owners, set_selected
 
 _MENUS = ("volume_mode", "depth_axis", "roll")

@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from . import constraint, drag_tool, gizmos, overlay, owner, stack, view_settings
+from . import drag_tool, view_settings
+from .overlay import gizmos, outlines
+from .sidebar import constraint, owner, stack
 
 # Each has register and unregister.
-_PARTS: tuple[Any, ...] = (view_settings, stack, constraint, owner, overlay, gizmos, drag_tool)
+_PARTS: tuple[Any, ...] = (view_settings, stack, constraint, owner, outlines, gizmos, drag_tool)
 
 
 def register() -> None:

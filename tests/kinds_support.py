@@ -1,10 +1,10 @@
 """Build the steps and poses that the engine would hand to a kind, without Blender."""
 
 import numpy as np
-from tether.addon.kinds import common
-from tether.addon.kinds.run import run_steps
-from tether.addon.kinds.settings import Integer, Menu, Reference, Toggle
-from tether.addon.kinds.step import EULER_ORDERS, Poses, Step
+from tether.addon.kinds.core import common
+from tether.addon.kinds.core.run import run_steps
+from tether.addon.kinds.core.settings import Integer, Menu, Reference, Toggle
+from tether.addon.kinds.core.step import EULER_ORDERS, Poses, Step
 
 
 def rows(value, count, shape=(), dtype=float):

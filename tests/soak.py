@@ -14,7 +14,7 @@ import numpy as np
 import tether
 from scenes import armature, assert_near, cube, empty, shown, skin
 from tether.addon.data.stacks import Frame, find_stack
-from tether.addon.engine.carriers import remove_carriers
+from tether.addon.engine.helpers.carriers import remove_carriers
 from tether.addon.engine.solver import Solver
 
 MOST_OBJECTS = 24

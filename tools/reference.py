@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tether.addon.kinds import BUILT_IN, common
-from tether.addon.kinds.rotation import REFERENCE
-from tether.addon.kinds.settings import Menu, Reference, Setting
+from tether.addon.kinds import BUILT_IN
+from tether.addon.kinds.core import common
+from tether.addon.kinds.core.settings import Menu, Reference, Setting
+from tether.addon.kinds.rotation.base import REFERENCE
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 INTRODUCTION = """\

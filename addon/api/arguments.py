@@ -10,16 +10,16 @@ from bpy.types import Object, PoseBone
 
 from ..data.registry import Entry, entries
 from ..data.stacks import Frame, Owner, find_stack, is_newer
-from ..engine import bone_names
-from ..engine.reader import MAX_SNAP_POINTS
-from ..kinds import common
-from ..kinds.settings import Integer, Menu, Number, Reference, Setting, Toggle
+from ..engine.helpers import rename_tracker
+from ..engine.plan.reader import MAX_SNAP_POINTS
+from ..kinds.core import common
+from ..kinds.core.settings import Integer, Menu, Number, Reference, Setting, Toggle
 
 
 def frame_for(owner: Owner) -> Frame:
     """Return an owner's frame, after catching up with any bones that a script has just renamed."""
     if (frame := Frame.of(owner)).bone:
-        bone_names.follow_renames()
+        rename_tracker.follow_renames()
     return frame
 
 

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 import bpy
 
 from ..data.stacks import Frame, find_stack
-from ..engine.inspection import plan_of
-from ..engine.plan import Plan
+from ..engine.plan.plan import Plan
+from ..engine.results.owner import plan_of
 
 # Simulation zones are exact, so Geometry Nodes is not among these.
 _LAGGING = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "COLLISION"}

@@ -13,9 +13,10 @@ from ..data.ordering import unique_name
 from ..data.references import links_in
 from ..data.registry import Entry
 from ..data.stacks import Frame, Owner, find_stack, has_shared_geometry, holders, new_bone_stack, stacks_in
-from ..engine import anchors, binding, bone_names, carriers, lookouts
-from ..kinds import common
-from ..kinds.settings import Reference
+from ..engine import binding
+from ..engine.helpers import anchors, carriers, keep_alive, rename_tracker
+from ..kinds.core import common
+from ..kinds.core.settings import Reference
 from .arguments import checked_settings, constraint_in, editable_frame, entry_for, frame_for
 
 
@@ -26,7 +27,7 @@ def stack(owner: Owner) -> Any:
         return frame.object.tether
     if (found := find_stack(frame)) is None:
         found = new_bone_stack(editable_frame(owner))
-        bone_names.record([frame])
+        rename_tracker.record([frame])
         edits.note_structure_edit(frame.object)
     return found
 
@@ -145,7 +146,7 @@ def _activate(frame: Frame, constraint: Any) -> None:
         for scene in bpy.data.scenes:
             scene.render.use_lock_interface = True
     carriers.ensure_carrier(frame.owner, owner_stack, anchors.ensure_anchor(holder))
-    bone_names.record(Frame.referred(link.target, link.bone) for link in links_in(owner_stack))
+    rename_tracker.record(Frame.referred(link.target, link.bone) for link in links_in(owner_stack))
     edits.note_structure_edit(holder)
     if entry_for(constraint.kind).kind.is_limb and not constraint.is_bound and binding.can_bind(constraint):
         binding.bind(frame, constraint)
@@ -153,7 +154,7 @@ def _activate(frame: Frame, constraint: Any) -> None:
 
 def _drop_stack(frame: Frame) -> None:
     """Forget an empty stack, except what other constraints use: its influence as a switch, and shared geometry."""
-    bone_names.follow_renames()
+    rename_tracker.follow_renames()
     holder, emptied = frame.object, find_stack(frame)
     links = [link for other in holders(bpy.data.objects) for *_, each in stacks_in(other) for link in links_in(each)]
     switches = {Frame.referred(link.target, link.bone) for link in links if link.name == "switch"}
@@ -167,12 +168,12 @@ def _drop_stack(frame: Frame) -> None:
                 emptied.bone = ""
     if not any(each.constraints for *_, each in stacks_in(holder)) and not holder.override_library:
         anchors.release_anchor(holder)
-        lookouts.release_lookout(holder)
+        keep_alive.release_lookout(holder)
         if not holds_settings(holder):
             holder.property_unset("tether")
     named = [each for other in holders(bpy.data.objects) for each, *_ in stacks_in(other)]
-    bone_names.record_only([*named, *(Frame.referred(link.target, link.bone) for link in links)])
-    bone_names.remove_empty_ledger()
+    rename_tracker.record_only([*named, *(Frame.referred(link.target, link.bone) for link in links)])
+    rename_tracker.remove_empty_ledger()
 
 
 def holds_settings(holder: Any) -> bool:

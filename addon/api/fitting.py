@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.stacks import Frame, Owner, find_stack
-from ..engine.inspection import inspect, solved
-from ..engine.links import read_local_frame
-from ..engine.surveys import own_extents
-from ..kinds import common
-from ..kinds.hold_position import HoldPosition
-from ..kinds.limit_rotation import LimitRotation
-from ..kinds.position import PositionConstraint
-from ..kinds.rotation import RotationConstraint
-from ..kinds.run import run_steps
-from ..kinds.step import EULER_ORDERS, Poses, Step
-from ..kinds.turning import orientation_of
+from ..engine.graph.parenting import read_local_frame
+from ..engine.results.groups import own_extents
+from ..engine.results.owner import inspect, solved
+from ..kinds.core import common
+from ..kinds.core.run import run_steps
+from ..kinds.core.step import EULER_ORDERS, Poses, Step
+from ..kinds.core.turning import orientation_of
+from ..kinds.position.base import PositionConstraint
+from ..kinds.position.hold_position import HoldPosition
+from ..kinds.rotation.base import RotationConstraint
+from ..kinds.rotation.limit_rotation import LimitRotation
 from ..maths.arrays import IDENTITY_4, Floats, affine, invert, norm, transform
-from ..maths.euler import nearest_euler
+from ..maths.rotation.euler import nearest_euler
 from .arguments import constraint_in, editable_frame, entry_for
 from .editing import add
 from .parts import add_snap_points

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data.stacks import Frame, Owner
-from ..engine.links import read_pose
+from ..engine.graph.parenting import read_pose
 from ..maths.arrays import Floats
 from .arguments import frames_of
 from .timeline import scrubbing

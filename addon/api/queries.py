@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..data.stacks import Owner
-from ..engine.inspection import Inspection, inspect, problems_of, solved
-from ..engine.rules import Problem
-from ..kinds.step import Poses, Step
+from ..engine.plan.rules import Problem
+from ..engine.results.owner import Inspection, inspect, problems_of, solved
+from ..kinds.core.step import Poses, Step
 from .arguments import constraint_in, frame_for
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ..data.stacks import Frame
-from ..engine.inspection import solved
+from ..engine.results.owner import solved
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import PropertyGroup
 
-from ..kinds import common
+from ..kinds.core import common
 from .references import links_in
 
 

@@ -6,8 +6,9 @@ import bpy
 from bpy import props
 from bpy.types import NodeTree, Object, PropertyGroup
 
-from ..kinds import BUILT_IN, common
-from ..kinds.settings import Setting
+from ..kinds import BUILT_IN
+from ..kinds.core import common
+from ..kinds.core.settings import Setting
 from . import edits
 from .ordering import Constraints, unique_name
 from .properties import BROWSABLE, HIDDEN, INSERTABLE, OVERRIDABLE, declare, structure_edited

@@ -6,7 +6,7 @@ from typing import Any
 from bpy import props
 from bpy.types import Object
 
-from ..kinds.settings import Integer, Menu, Number, Reference, Setting, Toggle
+from ..kinds.core.settings import Integer, Menu, Number, Reference, Setting, Toggle
 from . import edits
 
 OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}

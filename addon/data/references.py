@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ..kinds import common
-from ..kinds.settings import Reference
+from ..kinds.core import common
+from ..kinds.core.settings import Reference
 from .groups import CONSTRAINT_SETTINGS
 from .registry import entries
 

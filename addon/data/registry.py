@@ -7,8 +7,8 @@ from typing import Any
 import bpy
 
 from ..kinds import BUILT_IN
-from ..kinds.kind import Kind
-from ..kinds.settings import Setting
+from ..kinds.core.kind import Kind
+from ..kinds.core.settings import Setting
 from . import edits, groups
 from .properties import OVERRIDABLE, declare
 from .stacks import holders

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from bpy.types import Object, PoseBone
 
-from ..kinds.common import GEOMETRY
+from ..kinds.core.common import GEOMETRY
 from .edits import FORMAT_VERSION
 
 Owner = Object | PoseBone

@@ -10,12 +10,12 @@ from ..data import edits
 from ..data.animation import drivers_of
 from ..data.groups import stack_of
 from ..data.stacks import Frame, find_stack, frame_of
-from ..kinds.two_points import TwoPoints
+from ..kinds.limb.two_points import TwoPoints
 from ..maths.arrays import IDENTITY_4, Floats, invert
-from . import bone_names, upkeep
-from .cameras import scene_camera
-from .inspection import inspect, solved
-from .links import follows_channels, link_of, read_local_frame, read_pose
+from .graph.parenting import follows_channels, link_of, read_local_frame, read_pose
+from .helpers import rename_tracker, repair
+from .plan.cameras import scene_camera
+from .results.owner import inspect, solved
 from .solver import Solver
 
 _POINTS = {"target": "subtarget", "second_target": "second_subtarget"}
@@ -34,7 +34,7 @@ def bind(owner: Frame, constraint: Any) -> None:
 
 def bind_copied_limbs(solver: Solver, depsgraph: Any) -> None:
     """Bind the limbs that Symmetrize has copied. Their rests are still those of the other side."""
-    limbs, upkeep.copied_limbs[:] = list(upkeep.copied_limbs), []
+    limbs, repair.copied_limbs[:] = list(repair.copied_limbs), []
     for owner, name in sorted(limbs, key=lambda limb: len(limb[0].owner.parent_recursive)):
         constraint = find_stack(owner).constraints[name]
         if can_bind(constraint):
@@ -49,7 +49,7 @@ def reference_edited(group: Any, name: str) -> None:
     if not hasattr(group, "kind"):
         return
     references = _references(group)
-    bone_names.record(references.values())
+    rename_tracker.record(references.values())
     if group.kind != TwoPoints.kind or not can_bind(group):
         return
     owner = frame_of(stack_of(group))

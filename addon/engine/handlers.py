@@ -6,8 +6,9 @@ from typing import Any
 import bpy
 
 from ..data.stacks import holders
-from . import anchors, binding, upkeep
-from .inspection import solver_of, solvers
+from . import binding
+from .helpers import anchors, repair
+from .results.owner import solver_of, solvers
 from .solver import Solver, dragged
 
 _app: Any = bpy.app  # The type stubs lack its handlers and timers.
@@ -29,7 +30,7 @@ def _solve(depsgraph: Any, handlers: list[Any]) -> None:
         return
     # What an earlier handler edited is not evaluated yet.
     solver.run(after_edits=handlers[0] not in (after_frame_change, after_update))
-    if upkeep.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
+    if repair.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
         binding.bind_copied_limbs(solver, depsgraph)
 
 
@@ -51,7 +52,7 @@ def forget_everything(*_: Any) -> None:
     """Undo and loading replace the data that plans refer to."""
     solvers.clear()
     dragged.clear()
-    upkeep.copied_limbs.clear()
+    repair.copied_limbs.clear()
     anchors.forget_shared()
 
 
@@ -64,7 +65,7 @@ def after_load(*_: Any) -> None:
 def before_render(*_: Any) -> None:
     """A script may render what it has just linked or edited, and a render cannot repair."""
     if threading.current_thread() is threading.main_thread() and holders(bpy.data.objects):
-        upkeep.repair_file()
+        repair.repair_file()
 
 
 def touch_override_references(*_: Any) -> None:
@@ -79,7 +80,7 @@ def touch_override_references(*_: Any) -> None:
 def solve_again() -> None:
     """Solve a file that was evaluated without Tether. A depsgraph's first evaluation calls no handler."""
     if found := holders(bpy.data.objects):
-        upkeep.repair_file()
+        repair.repair_file()
         depsgraph = bpy.context.evaluated_depsgraph_get()
         for holder in found:
             holder.update_tag(refresh={"OBJECT"})

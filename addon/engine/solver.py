@@ -9,11 +9,11 @@ import numpy as np
 from ..data import edits
 from ..data.stacks import holders
 from ..maths.arrays import Mask
-from . import upkeep
-from .corrections import CarrierEditedError
-from .passes import Passes, may_have_new_relations
-from .plan import Phase, Plan
-from .surfaces import Surface
+from .helpers import repair
+from .meshes.surfaces import Surface
+from .plan.plan import Phase, Plan
+from .runtime.corrections import CarrierEditedError
+from .runtime.passes import Passes, may_have_new_relations
 
 # The owners inside a Tether drag, by their object's `session_uid` and their bone.
 dragged: set[tuple[int, str]] = set()
@@ -120,7 +120,7 @@ class Solver:
         if holders(bpy.data.objects):
             if self._is_viewport and threading.current_thread() is threading.main_thread():
                 self._passes.begin()
-                upkeep.repair_file()
+                repair.repair_file()
                 self._depsgraph.update()
             self.plan = Plan(self._depsgraph, earlier, always_read=self.is_plain)
             self._updated, self._unread = set(self.plan.watched), set(self.plan.watched)

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..maths import euler
 from ..maths.arrays import Floats, Mask
-from ..maths.rotations import partial_turns, transposed
-from .common import TARGET
-from .kind import Kind
-from .rotation import RotationConstraint
-from .run import run_steps
-from .step import Poses, Step
-from .turning import orientation_of, with_turn
+from ..maths.rotation import euler
+from ..maths.rotation.rotations import partial_turns, transposed
+from .core.common import TARGET
+from .core.kind import Kind
+from .core.run import run_steps
+from .core.step import Poses, Step
+from .core.turning import orientation_of, with_turn
+from .rotation.base import RotationConstraint
 
 
 class Composite(Kind):

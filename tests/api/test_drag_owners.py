@@ -8,7 +8,7 @@ import tether
 from drag_support import FRONT, channels, grab, ortho, perspective, round_z
 from limb_scenes import unit_limb
 from scenes import armature, assert_near, empty, leash, position, shown, upright
-from tether.addon.api.drag_owners import suited_mode
+from tether.addon.api.drag.owners import suited_mode
 
 pytestmark = pytest.mark.usefixtures("scene")
 RAY = (0, 0, 10), (0, 0, -1)

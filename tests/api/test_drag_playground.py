@@ -8,8 +8,8 @@ import pytest
 import tether
 from drag_support import TOP, grab, ortho, perspective, playground, round_z
 from scenes import assert_near, position
-from tether.operators.drag_keys import auto_key
-from tether.operators.drag_status import reading
+from tether.operators.drag.keys import auto_key
+from tether.operators.drag.status import reading
 
 pytestmark = pytest.mark.usefixtures("scene")
 SLANT = perspective(0, -9, 20.5)

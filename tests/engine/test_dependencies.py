@@ -26,8 +26,8 @@ from scenes import (
     upright,
 )
 from tether.addon.data.stacks import Frame
-from tether.addon.engine.inspection import inspect, plan_of
-from tether.addon.engine.links import read_local_frame
+from tether.addon.engine.graph.parenting import read_local_frame
+from tether.addon.engine.results.owner import inspect, plan_of
 
 pytestmark = pytest.mark.usefixtures("scene")
 FLOOR = [(-9, -9, 0), (9, -9, 0), (9, 9, 0), (-9, 9, 0)], [(0, 1, 2, 3)]

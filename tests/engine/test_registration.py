@@ -38,4 +38,4 @@ def test_a_file_without_tether_data_gets_none_and_no_plan(scene):
     at_frame(2, bystander)
     assert tether.problems(bystander) == []
     assert not bystander.is_property_set("tether")
-    assert tether.addon.engine.inspection.plan_of(bpy.context.view_layer.depsgraph) is None
+    assert tether.addon.engine.results.owner.plan_of(bpy.context.view_layer.depsgraph) is None

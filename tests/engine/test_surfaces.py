@@ -19,10 +19,10 @@ from surface_support import (
     mesh_object,
     modelled,
 )
-from tether.addon.engine.surfaces import MOST_TREES, Surface
-from tether.addon.kinds.keep_in_volume import KeepInVolume
-from tether.addon.kinds.keep_on_shape import KeepOnShape
-from tether.addon.kinds.snap_to_grid import SnapToGrid
+from tether.addon.engine.meshes.surfaces import MOST_TREES, Surface
+from tether.addon.kinds.position.keep_in_volume import KeepInVolume
+from tether.addon.kinds.position.keep_on_shape import KeepOnShape
+from tether.addon.kinds.position.snap_to_grid import SnapToGrid
 
 pytestmark = pytest.mark.usefixtures("scene")
 BENT = [(0, 0, 0), (1, 0, 0), (1, 2, 0)]

@@ -7,12 +7,12 @@ from limb_reference import share_of_turn
 from numpy.testing import assert_allclose
 from rotation_support import euler_poses, solved
 from tether.addon.kinds.composite import Composite
-from tether.addon.kinds.kind import Kind
-from tether.addon.kinds.limit_cone import LimitCone
-from tether.addon.kinds.limit_rotation import LimitRotation
-from tether.addon.kinds.lock_axes import LockAxes
-from tether.addon.kinds.run import run_steps
-from tether.addon.kinds.snap_angle import SnapAngle
+from tether.addon.kinds.core.kind import Kind
+from tether.addon.kinds.core.run import run_steps
+from tether.addon.kinds.rotation.limit_cone import LimitCone
+from tether.addon.kinds.rotation.limit_rotation import LimitRotation
+from tether.addon.kinds.rotation.lock_axes import LockAxes
+from tether.addon.kinds.rotation.snap_angle import SnapAngle
 
 ANGLES = np.random.default_rng(0).uniform(-7, 7, (8, 3))
 SHARES = np.linspace(0, 1, 8)

@@ -21,8 +21,8 @@ from shape_samples import (
     samples,
     scatter,
 )
-from tether.addon.kinds.keep_in_volume import KeepInVolume
-from tether.addon.kinds.keep_on_shape import KeepOnShape
+from tether.addon.kinds.position.keep_in_volume import KeepInVolume
+from tether.addon.kinds.position.keep_on_shape import KeepOnShape
 
 ALL = {**SHAPES, **VOLUMES}
 

@@ -7,11 +7,11 @@ import pytest
 from kinds_support import make_poses, make_step, run, solve_positions
 from numpy.testing import assert_allclose
 from shape_samples import FLATTENING, SCALES, SHAPES, VOLUMES, frame, on_target, scatter
-from tether.addon.kinds.hold_position import HoldPosition
-from tether.addon.kinds.keep_in_volume import KeepInVolume
-from tether.addon.kinds.keep_on_shape import KeepOnShape
-from tether.addon.kinds.orbit import Orbit
-from tether.addon.kinds.position import PositionConstraint
+from tether.addon.kinds.position.base import PositionConstraint
+from tether.addon.kinds.position.hold_position import HoldPosition
+from tether.addon.kinds.position.keep_in_volume import KeepInVolume
+from tether.addon.kinds.position.keep_on_shape import KeepOnShape
+from tether.addon.kinds.position.orbit import Orbit
 
 SOFT = {"limit_behaviour": "ELASTIC", "limit_distance": 0.2}
 # What SOFT shows for inputs of 0.7, 0.9, 1 and 2 against a limit at 1.

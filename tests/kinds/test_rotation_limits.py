@@ -6,12 +6,12 @@ from kinds_support import fault_codes, make_poses, make_step
 from limb_reference import about
 from numpy.testing import assert_allclose
 from rotation_support import about_axis, angle_between, euler_poses, random_rotations, solved, spelt
-from tether.addon.kinds.free_rotation import FreeRotation
-from tether.addon.kinds.limit_cone import LimitCone
-from tether.addon.kinds.limit_rotation import LimitRotation
-from tether.addon.kinds.lock_axes import LockAxes
-from tether.addon.kinds.snap_angle import SnapAngle
-from tether.addon.kinds.step import EULER_ORDERS
+from tether.addon.kinds.core.step import EULER_ORDERS
+from tether.addon.kinds.rotation.free_rotation import FreeRotation
+from tether.addon.kinds.rotation.limit_cone import LimitCone
+from tether.addon.kinds.rotation.limit_rotation import LimitRotation
+from tether.addon.kinds.rotation.lock_axes import LockAxes
+from tether.addon.kinds.rotation.snap_angle import SnapAngle
 
 orders = pytest.mark.parametrize("order", EULER_ORDERS)
 each_axis = pytest.mark.parametrize("axis", range(3))

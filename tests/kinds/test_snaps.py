@@ -6,11 +6,11 @@ from kinds_support import fault_codes, make_poses, make_step, run, solve_positio
 from numpy.testing import assert_allclose
 from shape_samples import FLATTENING, SCALES, VOLUMES, apply, gaps, inside, on_target, scatter
 from tether.addon.kinds.composite import Composite
-from tether.addon.kinds.keep_in_volume import KeepInVolume
-from tether.addon.kinds.keep_on_shape import KeepOnShape
-from tether.addon.kinds.position import PositionConstraint
-from tether.addon.kinds.snap_to_grid import SnapToGrid
-from tether.addon.kinds.snap_to_points import SnapToPoints
+from tether.addon.kinds.position.base import PositionConstraint
+from tether.addon.kinds.position.keep_in_volume import KeepInVolume
+from tether.addon.kinds.position.keep_on_shape import KeepOnShape
+from tether.addon.kinds.position.snap_to_grid import SnapToGrid
+from tether.addon.kinds.position.snap_to_points import SnapToPoints
 
 PEGS = [(0, 0, 0), (1, 0, 0), (2, 0, 0)]
 HALVES = {"sphere": (1.1, 1.1, 1.1), "box": (1, 0.6, 0.8), "cylinder": (0.9, 0.9, 0.75), "capsule": (0.5, 0.5, 1.1)}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from kinds_support import fault_codes, make_poses, make_step, run
 from limb_reference import DEFAULTS, about, limb_matrix
 from numpy.testing import assert_allclose
-from tether.addon.kinds.two_points import TwoPoints
+from tether.addon.kinds.limb.two_points import TwoPoints
 
 EYE = np.eye(4)
 seeds = st.integers(0, 2**32 - 1)

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from tether.addon.kinds import common
+from tether.addon.kinds.core import common
 from tether.addon.maths.arrays import norm, transform
-from tether.addon.maths.handles import Pull, handles_of, own_frame
+from tether.addon.maths.geometry.handles import Pull, handles_of, own_frame
 
 FRAME = np.array([(2, 0.3, 0, 1), (0, -1, 0.2, 2), (0.4, 0, 1.5, -1), (0, 0, 0, 1)])
 EYE = np.array((19.0, 14.0, 27.0))

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from limb_reference import about
-from tether.addon.maths.joints import box_round, chain_through, depth_axis_for, joints_of, spines_of
+from tether.addon.maths.limb.joints import box_round, chain_through, depth_axis_for, joints_of, spines_of
 
 CIRCLE = np.array([(np.cos(angle), 0, np.sin(angle)) for angle in np.radians(range(0, 360, 10))])
 CORNERS = np.array([(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from limb_reference import about, share_of_map, shortest_arc
 from numpy.testing import assert_allclose
 from rotation_support import random_rotations, spelt
-from tether.addon.kinds.step import EULER_ORDERS
-from tether.addon.maths import euler, rotations, swing_twist
-from tether.addon.maths.orientation import orientation
+from tether.addon.kinds.core.step import EULER_ORDERS
+from tether.addon.maths.rotation import euler, rotations, swing_twist
+from tether.addon.maths.rotation.orientation import orientation
 
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 SQUARE_ANGLES = np.stack(np.meshgrid(*[np.arange(-2, 3) * np.pi / 2] * 3), axis=-1).reshape(-1, 3)

@@ -9,10 +9,10 @@ import tether
 from fresh_process import run_in_fresh_blender
 from scenes import armature, assert_near, cube, drive, empty, leash, position, shown, upright
 from tether.addon.data.registry import entries
-from tether.addon.kinds import common
-from tether.panels import sketch as styles
-from tether.panels.overlay import sketch_scene
-from tether.panels.widgets import wrap
+from tether.addon.kinds.core import common
+from tether.panels.overlay import sketch as styles
+from tether.panels.overlay.outlines import sketch_scene
+from tether.panels.sidebar.widgets import wrap
 
 PRIMITIVES = [name for name, settings in common.GEOMETRY_SETTINGS.items() if "object" not in settings]
 PLACED = {"center": (1, 2, 0), "rotation": (0.3, 0.5, 1), "size": (2, 3, 4), "angle_start": 2, "angle_end": -1}

@@ -13,7 +13,7 @@ from pathlib import Path
 import bpy
 import tether
 from tether.addon.data.stacks import holders, stacks_in
-from tether.addon.kinds import common
+from tether.addon.kinds.core import common
 
 sys.path.append(str(Path(__file__).parents[1]))
 from scenes import armature, at_frame, cube, drive, empty, key, link, upright

@@ -12,7 +12,7 @@ from scenes import assert_near, codes, empty, leash, position, save_and_reload
 from stored import make_file, snapshot
 from tether.addon.data.groups import CONSTRAINT_SETTINGS
 from tether.addon.data.registry import entries
-from tether.addon.kinds import common
+from tether.addon.kinds.core import common
 
 pytestmark = pytest.mark.usefixtures("scene")
 FILES = [Path(__file__).with_name(f"format_{version}.blend") for version in range(1, tether.FORMAT_VERSION + 1)]

@@ -6,8 +6,8 @@ import bpy
 import tether
 from tether.addon.data.animation import animated_paths
 from tether.addon.data.registry import entries
-from tether.panels import constraint as constraint_panels
-from tether.panels import owner as owner_panels
+from tether.panels.sidebar import constraint as constraint_panels
+from tether.panels.sidebar import owner as owner_panels
 
 ROW = 26  # Pixels from one setting to the next.
 

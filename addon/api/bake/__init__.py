@@ -1,0 +1,1 @@
+"""Turn shown motion into plain keys."""

@@ -1,0 +1,104 @@
+"""Work out which frames a bake keys, and refuse what it cannot do before anything is changed."""
+
+from collections.abc import Iterable, Iterator
+from numbers import Integral
+from typing import Any
+
+import bpy
+
+from ...data.animation import animated_paths
+from ...data.stacks import Frame, find_stack, holders, stacks_in
+from ...engine.graph.relations import find_chains, parent_of
+from ..arguments import editable_frame
+
+MAX_BAKED_KEYS = 20_000_000
+KEYS_PER_POSE = 10  # Location, a quaternion and scale.
+LAST_FRAME = 1_048_574  # Blender's own limit, either side of zero.
+
+
+def checked_range(frame_start: Any, frame_end: Any) -> range:
+    for name, value in (("frame_start", frame_start), ("frame_end", frame_end)):
+        if not isinstance(value, Integral) or not -LAST_FRAME <= int(value) <= LAST_FRAME:
+            raise ValueError(f"{name} must be a whole number from {-LAST_FRAME} to {LAST_FRAME}, not {value!r}")
+    if frame_end < frame_start:
+        raise ValueError(f"frame_end ({frame_end}) is before frame_start ({frame_start})")
+    return range(frame_start, frame_end + 1)
+
+
+def check_size(frames: list[Frame], numbers: range) -> None:
+    if (keys := len(frames) * len(numbers) * KEYS_PER_POSE) > MAX_BAKED_KEYS:
+        raise ValueError(
+            f"Baking {len(frames):,} owners over {len(numbers):,} frames takes {keys:,} keys, and the limit is "
+            f"{MAX_BAKED_KEYS:,}. Bake fewer owners at a time, or a shorter range"
+        )
+
+
+def constrained(given: list[Frame]) -> list[Frame]:
+    """Return those that have Tether constraints. An armature stands for its bones too."""
+    found = []
+    for frame in given:
+        for each, _, stack in stacks_in(frame.object) if holders([frame.object]) else ():
+            if frame.bone in ("", each.bone) and stack.constraints and each.exists():
+                found.append(each)
+    if not found:
+        raise ValueError("There is nothing to bake: none of the owners has a Tether constraint")
+    return list(dict.fromkeys(found))
+
+
+def with_ik_chains(frames: list[Frame]) -> list[Frame]:
+    """Add the rest of each IK chain that one of these is in: its solver moves them all, and is about to be muted."""
+    found = dict.fromkeys(frames)
+    for armature in dict.fromkeys(frame.object for frame in frames if frame.bone):
+        solvers = [solver for solvers in find_chains(armature).values() for solver in solvers]
+        chains = dict.fromkeys(tuple(Frame(armature, bone.name) for bone in chain) for _, chain in solvers)
+        while joined := [chain for chain in chains if any(bone in found for bone in chain)]:
+            for chain in joined:
+                found.update(dict.fromkeys(chain))
+                del chains[chain]
+    return list(found)
+
+
+def pieces_below(frames: Iterable[Frame]) -> list[Frame]:
+    """Return the Two Points pieces that hang from those of these that are pieces, directly or through other pieces."""
+    children: dict[Frame | None, list[Frame]] = {}
+    for piece in _pieces():
+        children.setdefault(parent_of(piece), []).append(piece)
+    found = [frame for frame in frames if _is_piece(find_stack(frame))]
+    count = len(found)
+    for piece in found:
+        found += children.pop(piece, ())
+    return found[count:]
+
+
+def check_bakeable(frames: list[Frame]) -> None:
+    scene: Any = bpy.context.scene
+    placed = set(scene.objects)
+    placed |= {each for other in placed if other.instance_collection for each in other.instance_collection.all_objects}
+    paths = {holder: animated_paths(holder) for holder in {frame.object for frame in frames}}
+    for frame in frames:
+        holder = editable_frame(frame.owner).object
+        animation = holder.animation_data
+        refusals = {
+            f'is not in the scene "{scene.name}"; bake it from a scene that it is in': holder not in placed,
+            "is an override that cannot be edited; make it editable in the Outliner": holder.override_library
+            and holder.override_library.is_system_override,
+            "is in Edit Mode; leave it first": frame.bone and holder.data.is_editmode,
+            "is in Rest Position; switch it to Pose Position": frame.bone and holder.data.pose_position == "REST",
+            "has an NLA strip in Tweak Mode; leave that first": animation and animation.use_tweak_mode,
+            "has a soloed NLA track, which would hide the baked keys; turn Solo off": animation
+            and any(track.is_solo for track in animation.nla_tracks),
+            "has a keyed or driven rotation mode; keep to one mode": frame.owner.path_from_id("rotation_mode")
+            in paths[holder],
+        }
+        for cause, applies in refusals.items():
+            if applies:
+                raise ValueError(f"Cannot bake {frame}: it {cause}")
+
+
+def _pieces() -> Iterator[Frame]:
+    for holder in holders(bpy.data.objects):
+        yield from (frame for frame, _, stack in stacks_in(holder) if frame.exists() and _is_piece(stack))
+
+
+def _is_piece(stack: Any) -> bool:
+    return bool(stack and any(constraint.is_bound for constraint in stack.constraints))

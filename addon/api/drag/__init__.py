@@ -1,0 +1,1 @@
+"""Move and turn owners under their constraints."""

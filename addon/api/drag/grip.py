@@ -1,0 +1,164 @@
+"""One owner in a drag: how it stood at the press, and how its channels place it."""
+
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...data.stacks import Frame
+from ...engine.graph.parenting import follows_channels, read_local_frame, read_pose
+from ...engine.results.owner import inspect, set_dragged
+from ...kinds.core.run import out_of_range
+from ...kinds.core.step import Poses, Step
+from ...maths.arrays import IDENTITY_3, Floats, Mask, invert_linear, norm
+from .channels import RotationChannels
+from .limits import Limits
+
+_PROBE_REACH = 0.1  # In the world.
+_PROBE_AGREEMENT = 1e-2
+_SAME_ROTATION = 1e-5
+
+
+class Grip:
+    """Keeps numbers and a Frame, so the owner may be deleted or undone under it. Matrices are in the world."""
+
+    def __init__(self, frame: Frame, depsgraph: Any) -> None:
+        self.frame, owner = frame, frame.owner
+        self._session_uid = frame.object.session_uid
+        evaluated, inspection = frame.object.evaluated_get(depsgraph), inspect(frame, depsgraph)
+        self.shown = inspection.shown if inspection else read_pose(frame, evaluated)
+        self.input = inspection.input if inspection else self.shown
+        self.location: Floats = np.array(owner.location[:])
+        self.rotation = RotationChannels(owner)
+        if any(out_of_range(each[None]) is not None for each in (self.input, self.location, self.rotation.start)):
+            raise ValueError(f"The transform of {frame} is NaN, infinite or huge; check its keys and drivers")
+        self.limits, self.lasting_limits = Limits(inspection), Limits(inspection, dragging=False)
+        self.poses = inspection.poses(self.input) if inspection else None
+        self.locked: Mask = np.array(owner.lock_location[:]) | bool(frame.bone and owner.bone.use_connect)
+        self._has_drag_steps = inspection is not None and _has_drag_step(inspection.steps())
+        # What a change of location does in the world, and the frame in which the rotation channels act.
+        if frame.bone:
+            self.moving, self.turning = _bone_frames(frame, evaluated)
+        else:
+            self.moving = read_local_frame(frame, frame.object.evaluated_get(depsgraph))[:3, :3]
+            self.turning = self.moving @ _delta_rotation(owner)
+        self.has_native_constraints = not follows_channels(frame)
+        if self.has_native_constraints:
+            self._allow_for_native_constraints(depsgraph)
+        self.to_location, self.to_turning = invert_linear(np.stack((self.moving, self.turning)))
+
+    def is_present(self) -> bool:
+        """Tell whether the owner still exists. Undo may have replaced its object."""
+        try:
+            return bool(self.frame.object.name) and self.frame.exists()
+        except ReferenceError:
+            heir = next((each for each in bpy.data.objects if each.session_uid == self._session_uid), None)
+            self.frame = self.frame._replace(object=heir or self.frame.object)
+            return heir is not None and self.frame.exists()
+
+    def is_free(self, mode: str) -> bool:
+        return not (self.locked if mode == "MOVE" else self.rotation.locked).all()
+
+    def mark_dragged(self, is_dragged: bool) -> None:
+        if self._has_drag_steps:
+            set_dragged(self.frame, is_dragged)
+
+    def location_for(self, position: Floats) -> Floats:
+        """Return the location that gives the input this position, as far as locks allow."""
+        return np.where(self.locked, self.location, self.location + self.to_location @ (position - self.input[:3, 3]))
+
+    def position_for(self, location: Floats) -> Floats:
+        return self.input[:3, 3] + self.moving @ (location - self.location)
+
+    def poses_for(self, rotations: list[Floats]) -> Poses:
+        """Return the stack's inputs for these values of the rotation channels."""
+        assert self.poses
+        channels, poses = self.rotation, self.poses.take(np.zeros(len(rotations), np.intp))
+        turns = np.array([channels.matrix(values) for values in rotations]) @ channels.matrix(channels.start).T
+        linear = self.limits.to_space[:3, :3] @ self.turning @ turns @ self.to_turning @ self.input[:3, :3]
+        return replace(poses, linear=linear, euler=np.array(rotations) if channels.is_euler else poses.euler)
+
+    def rotation_for(self, poses: Poses, near: Floats) -> Floats:
+        """Return the rotation channels that come nearest to giving the stack this input, whatever is locked."""
+        channels = self.rotation
+        wanted = self.to_turning @ self.limits.space[:3, :3] @ poses.linear[0]
+        fit = wanted @ (self.to_turning @ self.input[:3, :3]).T
+        left, _, right = np.linalg.svd(np.nan_to_num(fit) + IDENTITY_3 * 1e-12)
+        left[:, 2] *= np.linalg.det(left @ right)
+        matrix = left @ right @ channels.matrix(channels.start)
+        for values in (poses.euler[0], near) if channels.is_euler else (near,):
+            if np.abs(channels.matrix(values) - matrix).max() < _SAME_ROTATION:
+                return values
+        return channels.spell(matrix, near)
+
+    def read(self, name: str) -> Floats:
+        return np.array(getattr(self.frame.owner, name)[:])
+
+    def write(self, name: str, values: Floats) -> None:
+        if np.isfinite(values).all():
+            setattr(self.frame.owner, name, values.tolist())
+
+    def changed_channels(self) -> list[str]:
+        return [name for name, values in self._start().items() if self.read(name).tobytes() != values.tobytes()]
+
+    def restore(self) -> None:
+        for name in self.changed_channels():
+            self.write(name, self._start()[name])
+
+    def _start(self) -> dict[str, Floats]:
+        return {"location": self.location, self.rotation.name: self.rotation.start}
+
+    def _allow_for_native_constraints(self, depsgraph: Any) -> None:
+        """Measure what constraints such as Child Of do to a move. One that clamps or overrides it has no say."""
+        sizes = norm(self.moving.T)
+        if self.locked.all() or not sizes.all():
+            return
+        reaches = _PROBE_REACH / sizes
+        try:
+            ahead, behind = (
+                np.transpose([self._probe(step, depsgraph) for step in np.diag(reaches * sign)]) / (reaches * sign)
+                for sign in (1, -1)
+            )
+        finally:
+            self.restore()
+            depsgraph.update()
+        change = np.nan_to_num(ahead @ np.linalg.pinv(self.moving))
+        is_even = np.abs(ahead - behind).max() < _PROBE_AGREEMENT * np.abs(ahead).max()
+        is_changed = np.abs(change - IDENTITY_3).max() > _PROBE_AGREEMENT / 10
+        if is_even and is_changed and np.linalg.cond(change) < 1 / _PROBE_AGREEMENT:
+            self.moving, self.turning = ahead, change @ self.turning
+
+    def _probe(self, step: Floats, depsgraph: Any) -> Floats:
+        self.write("location", self.location + step)
+        depsgraph.update()
+        inspection = inspect(self.frame, depsgraph)
+        matrix = inspection.input if inspection else read_pose(self.frame, self.frame.object.evaluated_get(depsgraph))
+        return matrix[:3, 3] - self.input[:3, 3]
+
+
+def _has_drag_step(steps: tuple[Step, ...]) -> bool:
+    return any(step.when == "DRAG" or _has_drag_step(step.inner) for step in steps)
+
+
+def _bone_frames(frame: Frame, evaluated: Any) -> tuple[Floats, Floats]:
+    """A bone that does not inherit everything, or has no local location, moves in one frame and turns in another."""
+    bone = frame.within(evaluated)
+    still, *moved = (
+        np.array(
+            evaluated.convert_space(
+                pose_bone=bone, matrix=Matrix.Translation(step), from_space="LOCAL", to_space="POSE"
+            )
+        )
+        for step in ((0, 0, 0), *IDENTITY_3.tolist())
+    )
+    world = np.array(evaluated.matrix_world)[:3, :3]
+    return world @ np.transpose([each[:3, 3] - still[:3, 3] for each in moved]), world @ still[:3, :3]
+
+
+def _delta_rotation(owner: Any) -> Floats:
+    if owner.rotation_mode == "AXIS_ANGLE":
+        return IDENTITY_3
+    delta = owner.delta_rotation_quaternion.normalized() if owner.rotation_mode == "QUATERNION" else None
+    return np.array((delta or owner.delta_rotation_euler).to_matrix())

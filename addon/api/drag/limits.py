@@ -1,0 +1,105 @@
+"""An owner's stack as a drag needs it: one plain list of steps for position, and one for rotation."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+from typing import cast
+
+import numpy as np
+
+from ...engine.results.owner import Inspection
+from ...kinds.core.run import run_steps
+from ...kinds.core.step import Poses, Step
+from ...kinds.position.base import PositionConstraint, acting
+from ...kinds.position.hold_position import HoldPosition
+from ...kinds.rotation.base import RotationConstraint
+from ...maths.arrays import IDENTITY_4, Floats, Mask, invert, transform
+from ...maths.geometry.rays import Ray
+
+# Shown poses are single precision, so they differ by this share of their size without having moved.
+SAME_POSE = 2e-6
+_ROUND_TRIP = 1e-4
+
+
+class Limits:
+    """The steps that act. Those below a Two Points constraint are left out: they see the limb, not the channels."""
+
+    def __init__(self, inspection: Inspection | None, *, dragging: bool = True) -> None:
+        self.space: Floats = inspection.space if inspection else IDENTITY_4
+        self.to_space: Floats = invert(self.space[None])[0]
+        self.limb = ""  # The name of the constraint that makes the owner a piece.
+        self.steps: list[Step] = []
+        if inspection:
+            steps = inspection.steps(dragging=dragging)
+            run_steps(steps, inspection.poses(inspection.input))  # Only solving finds the faults.
+            limbs = [step.kind.is_limb and acting(step)[0] for step in steps]
+            self.limb = inspection.names[limbs.index(True)] if any(limbs) else ""
+            self.steps = list(takewhile(lambda step: not step.kind.is_limb, _flattened(steps, 1.0)))
+        self.positions = [step for step in self.steps if isinstance(step.kind, PositionConstraint)]
+        self.rotations = [step for step in self.steps if isinstance(step.kind, RotationConstraint)]
+
+    def is_held(self) -> bool:
+        return any(isinstance(step.kind, HoldPosition) for step in in_full(self.positions))
+
+    def free_axes(self) -> Mask:
+        """Return the axes about which every step still lets the owner turn."""
+        free = [rotation_kind(step).free_axes(step)[0] for step in in_full(self.rotations)]
+        return np.asarray(np.all([np.ones(3, bool), *free], axis=0))
+
+    def under_ray(self, ray: Ray, near: Floats) -> Floats | None:
+        """Return the world place under a ray on the last shape that holds the owner, if any does."""
+        origin, near = transform(self.to_space, ray.origin), transform(self.to_space, near)
+        direction = self.to_space[:3, :3] @ ray.direction
+        for step in reversed(in_full(self.positions)):
+            kind = position_kind(step)
+            if (places := kind.under_ray(origin[None], direction[None], near[None], step)) is None:
+                continue
+            place = places[0]
+            is_soft = step.limit_behaviour != "HARD_STOP"
+            if is_soft and kind.distance_to_limit(places, step)[0] <= _ROUND_TRIP * step.limit_distance[0]:
+                # A soft end goes on easing as the pointer passes it. The ray's foot has the same nearest place.
+                place = Ray(origin, direction / np.linalg.norm(direction)).foot(place)
+            return transform(self.space, place)
+        return None
+
+
+def position_kind(step: Step) -> PositionConstraint:
+    return cast(PositionConstraint, step.kind)
+
+
+def rotation_kind(step: Step) -> RotationConstraint:
+    return cast(RotationConstraint, step.kind)
+
+
+def in_full(steps: Iterable[Step]) -> list[Step]:
+    """Return the steps at full influence."""
+    return [step for step in steps if step.influence[0] >= 1]
+
+
+def is_hard(step: Step) -> bool:
+    """Tell whether a step's results are its own nearest inputs."""
+    return bool(step.limit_behaviour == "HARD_STOP" and step.influence[0] >= 1)
+
+
+def unsolved(steps: list[Step], poses: Poses) -> Poses:
+    """Return the nearest input that these steps show as this pose. A step that could not have shown it is skipped."""
+    for step in reversed(steps):
+        if is_hard(step):
+            continue
+        is_position = isinstance(step.kind, PositionConstraint)
+        inputs = (position_kind(step) if is_position else rotation_kind(step)).unsolve(poses, step)
+        again = run_steps([step], inputs)
+        got, wanted = (again.position, poses.position) if is_position else (again.linear, poses.linear)
+        if np.abs(got - wanted).max() <= _ROUND_TRIP * (1 + np.abs(wanted).max()):
+            poses = inputs
+    return poses
+
+
+def _flattened(steps: Iterable[Step], influence: float) -> Iterator[Step]:
+    for step in steps:
+        if not acting(step)[0]:
+            continue
+        if step.kind.has_inner_stack:
+            yield from _flattened(step.inner, influence * float(step.influence[0]))
+        else:
+            yield replace(step, influence=step.influence * influence)

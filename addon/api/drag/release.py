@@ -1,0 +1,67 @@
+"""End a drag: swap the pointer's raw input for the nearest channels that show the same pose."""
+
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ...engine.results.owner import Inspection, inspect
+from ...kinds.core.run import run_steps
+from ...maths.arrays import TINY, Floats, transform
+from .grip import Grip
+from .limits import SAME_POSE, Limits, unsolved
+
+
+def release(grip: Grip, mode: str, depsgraph: Any) -> None:
+    """Let go of an owner. Blender itself checks each choice, since locks and native constraints have a say too."""
+    inspection = inspect(grip.frame, depsgraph)
+    grip.mark_dragged(False)
+    if inspection is None:
+        return
+    raw = {name: grip.read(name) for name in ("location", grip.rotation.name)}
+    nearest = _nearest_channels(grip, inspection, raw, depsgraph)
+    dragged, other = raw if mode == "MOVE" else reversed(raw)
+    # The other channels change only where a `DRAG` constraint has changed what they show.
+    choices = [
+        {dragged: first[dragged], other: second[other]} for first, second in product((nearest, raw), (raw, nearest))
+    ]
+    errors = []
+    for choice in choices:
+        errors.append(_error(_show(grip, choice, depsgraph).shown, inspection.shown))
+        if errors[-1] <= 5 * SAME_POSE:
+            return
+    _show(grip, choices[int(np.argmin(errors))], depsgraph)
+
+
+def _nearest_channels(grip: Grip, inspection: Inspection, raw: dict[str, Floats], depsgraph: Any) -> dict[str, Floats]:
+    limits, inputs, name = Limits(inspection, dragging=False), inspection.poses(inspection.input), grip.rotation.name
+    shown = replace(run_steps(Limits(inspection).steps, inputs), counts_turns=inputs.counts_turns)
+    position = transform(limits.space, unsolved(limits.positions, shown).position[0])
+    location, rotation = raw["location"], raw[name]
+    if shown.linear is not inputs.linear:
+        rotation = grip.rotation.with_locks(grip.rotation_for(unsolved(limits.rotations, shown), rotation))
+    if shown.position is not inputs.position:
+        location = _towards(grip, location, position - inspection.input[:3, 3])
+        # The way back from a far pointer magnifies single precision's errors, so it is measured again.
+        location = _towards(grip, location, position - _show(grip, {"location": location}, depsgraph).input[:3, 3])
+    return {"location": location, name: rotation}
+
+
+def _towards(grip: Grip, location: Floats, shift: Floats) -> Floats:
+    return np.where(grip.locked, grip.location, location + grip.to_location @ shift)
+
+
+def _show(grip: Grip, channels: dict[str, Floats], depsgraph: Any) -> Inspection:
+    for name, values in channels.items():
+        grip.write(name, values)
+    depsgraph.update()
+    inspection = inspect(grip.frame, depsgraph)
+    assert inspection
+    return inspection
+
+
+def _error(matrix: Floats, wanted: Floats) -> float:
+    """Return the difference between two poses, as a share of their size."""
+    gaps, sizes = np.abs(matrix - wanted)[:3], np.abs(wanted)[:3]
+    return float(max(gaps[:, 3].max() / (1 + sizes[:, 3].max()), gaps[:, :3].max() / max(sizes[:, :3].max(), TINY)))

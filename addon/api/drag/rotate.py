@@ -1,0 +1,164 @@
+"""A drag in `ROTATE` mode: from the pointer's way round an owner to its rotation channels.
+
+Axes and angles are in the frame of those channels, so a hand under a squashed or mirrored parent stays on the pointer.
+"""
+
+import math
+
+import numpy as np
+
+from ...kinds.core.run import run_steps
+from ...kinds.core.step import Poses
+from ...kinds.core.turning import orientation_of
+from ...maths.arrays import IDENTITY_3, Floats, cross, invert_linear, norm, unit
+from ...maths.geometry.rays import Ray
+from ...maths.rotation import euler
+from ...maths.rotation.rotations import to_vectors, transposed
+from .channels import gimbal_axis
+from .grip import Grip
+from .limits import in_full, rotation_kind, unsolved
+
+_EDGE_ON = 0.1  # Seen flatter than this, a wheel is turned by going round it on the screen.
+_ON_AXIS = 1e-6
+_SAME_SHAPE = 1e-3
+_SAMPLE = math.radians(1)
+_JUMP = 3 * _SAMPLE
+
+
+class Rotate:
+    """The pointer goes round the first owner. Each owner turns by as much, the same way, about its own origin."""
+
+    def __init__(self, grips: list[Grip], ray: Ray, view_axis: Floats) -> None:
+        self._wheels = {grip: _Wheel(grip, view_axis) for grip in grips}
+        self._first = first = self._wheels[grips[0]]
+        self._center, self._sense = grips[0].shown[:3, 3], first.sense
+        self._to_dial, self._axis = invert_linear(first.frame[None])[0], first.axis
+        facing = float(unit(self._to_dial.T @ first.axis, view_axis) @ ray.direction)
+        if abs(facing) < _EDGE_ON:
+            self._to_dial, self._axis, facing = IDENTITY_3, ray.direction * first.sense, first.sense
+        self._normal = self._axis * math.copysign(1, facing)
+        self._spoke = self._spoke_of(ray)
+        self._goal = self._angle = 0.0
+
+    def follow(self, ray: Ray, share: float, grips: list[Grip]) -> None:
+        if (spoke := self._spoke_of(ray)) is not None:
+            if self._spoke is not None:
+                self._goal += math.atan2(cross(self._spoke, spoke) @ self._axis, self._spoke @ spoke)
+            self._spoke = spoke
+        self._angle += (self._goal - self._angle) * share
+        for grip in grips:
+            wheel = self._wheels[grip]
+            wheel.turn(self._angle * self._sense * wheel.sense)
+
+    def shown_angle(self) -> float:
+        return self._first.shown_angle()
+
+    def _spoke_of(self, ray: Ray) -> Floats | None:
+        """Return the way from the axis to the pointer, or None while it is on the axis."""
+        seen = Ray(self._to_dial @ (ray.origin - self._center), unit(self._to_dial @ ray.direction, self._normal))
+        spoke = seen.spoke(np.zeros(3), self._normal)
+        return spoke if norm(spoke) > _ON_AXIS * norm(seen.origin) else None
+
+
+class _Wheel:
+    """One owner. Its input leads the pointer by `_slack`, for the reason that `drag_slack` gives."""
+
+    def __init__(self, grip: Grip, view_axis: Floats) -> None:
+        self._grip, channels = grip, grip.rotation
+        self.frame = grip.turning
+        if grip.limits.limb:
+            self.frame = grip.shown[:3, :3] @ np.linalg.pinv(grip.input[:3, :3]) @ grip.turning
+        self._shown = self._base = channels.start
+        if grip.poses and grip.lasting_limits.rotations:
+            self._shown = grip.rotation_for(run_steps(grip.lasting_limits.rotations, grip.poses), channels.start)
+        free_axis = self._free_axis()
+        self.axis = unit(-self.frame.T @ view_axis if free_axis is None else free_axis, IDENTITY_3[2])
+        # Whether a positive angle looks clockwise.
+        self.sense = math.copysign(1, np.linalg.det(self.frame) * (np.linalg.pinv(self.frame) @ view_axis @ self.axis))
+        self._slack, self._stops = 0.0, (-math.inf, math.inf)
+        if grip.limits.rotations:
+            inputs, self._slack = self._unsolved(self._shown)
+            may_jump = len(grip.limits.rotations) > len(grip.lasting_limits.rotations)  # `DRAG` steps start now.
+            if not (may_jump or self._shows_start(inputs)):
+                inputs, self._slack = channels.start, 0.0
+            self._base = channels.turned(inputs, self.axis, -self._slack)
+            self._stops = self._stop(-1), self._stop(1)
+        self._farthest = 0.0  # That the pointer has gone away from the limit.
+        self._written: tuple[Floats, float] | None = None  # The channels, and their angle.
+
+    def turn(self, angle: float) -> None:
+        channels, side = self._grip.rotation, math.copysign(1, self._slack)
+        if abs(self._slack) > _ON_AXIS and -angle * side > self._farthest:
+            self._farthest = abs(angle)
+            slack = self._unsolved(channels.turned(self._shown, self.axis, angle))[1]
+            self._slack = side * min(max(slack * side, 0), abs(self._slack))
+        angle = min(max(angle + self._slack, self._stops[0]), self._stops[1])
+        self._written = channels.with_locks(channels.turned(self._base, self.axis, angle)), angle
+        self._grip.write(channels.name, self._written[0])
+
+    def shown_angle(self) -> float:
+        if self._written is None:
+            return 0.0
+        values, angle = self._written
+        if steps := self._grip.limits.rotations:
+            shown = self._grip.rotation_for(run_steps(steps, self._grip.poses_for([values])), values)
+            angle += self._angle_between(values, shown)
+        return angle
+
+    def _shows_start(self, values: Floats) -> bool:
+        """Under a squashed parent, a limit in the world shows a shear that only the present channels give."""
+        grip = self._grip
+        now, before = run_steps(
+            [step.take(np.zeros(2, np.intp)) for step in grip.lasting_limits.rotations],
+            grip.poses_for([grip.rotation.with_locks(values), grip.rotation.start]),
+        ).linear
+        return bool(np.abs(now - before).max() <= _SAME_SHAPE * np.abs(before).max())
+
+    def _unsolved(self, shown: Floats) -> tuple[Floats, float]:
+        """Return the channels that show these, and how much further round the axis they are."""
+        grip = self._grip
+        inputs = grip.rotation_for(unsolved(grip.limits.rotations, grip.poses_for([shown])), shown)
+        return inputs, self._angle_between(shown, inputs)
+
+    def _angle_between(self, start: Floats, end: Floats) -> float:
+        channels = self._grip.rotation
+        if (rates := channels.rates(start, self.axis)) is not None:
+            return float((end - start) @ rates)
+        return float(to_vectors((channels.matrix(end) @ channels.matrix(start).T)[None])[0] @ self.axis)
+
+    def _free_axis(self) -> Floats | None:
+        grip = self._grip
+        free = grip.limits.free_axes() & ~grip.rotation.locked
+        if free.sum() != 1:
+            return None
+        if grip.rotation.locked.sum() == 2:
+            return grip.rotation.unlocked_axis(self._shown)
+        step = next(s for s in reversed(in_full(grip.limits.rotations)) if not rotation_kind(s).free_axes(s).all())
+        poses, index = run_steps(grip.limits.rotations, grip.poses_for([self._shown])), int(free.argmax())
+        reference = euler.from_euler(step.reference, poses.euler_order)
+        rotation = transposed(reference) @ orientation_of(poses)[0]
+        if rotation_kind(step).has_euler_angles:
+            axis = gimbal_axis(euler.to_euler(rotation, poses.euler_order)[0][0], grip.rotation.order, index)
+        else:  # A cone twists about the owner's own Y, and swings about the reference's X and Z.
+            axis = rotation[0, :, 1] if index == 1 else IDENTITY_3[index]
+        return np.asarray(grip.turning.T @ grip.limits.to_space[:3, :3].T @ reference[0] @ axis)
+
+    def _stop(self, direction: int) -> float:
+        """Return the last angle before a limit that cannot count turns would flip to its other bound."""
+        grip, channels = self._grip, self._grip.rotation
+        start = grip.poses_for([self._shown])
+        limits = [step for step in grip.limits.rotations if np.isfinite(step.kind.room(start, step)[0])]
+        if not limits:
+            return direction * math.inf
+        samples = [channels.turned(self._base, self.axis, self._slack)]
+        for _ in range(round(math.tau / _SAMPLE)):
+            samples.append(channels.turned(samples[-1], self.axis, direction * _SAMPLE))
+        poses, rows = grip.poses_for(samples), np.zeros(len(samples), np.intp)
+        shown = run_steps([step.take(rows) for step in limits], poses)
+        jumps = np.flatnonzero(_turns_between(shown) > _JUMP + _turns_between(poses))
+        return self._slack + direction * _SAMPLE * max(int(jumps[0]) - 1, 0) if len(jumps) else direction * math.inf
+
+
+def _turns_between(poses: Poses) -> Floats:
+    rotations = orientation_of(poses)[0]
+    return norm(to_vectors(rotations[1:] @ transposed(rotations[:-1])))

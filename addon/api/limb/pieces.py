@@ -1,0 +1,82 @@
+"""Join pieces into a limb that follows given points."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from itertools import pairwise
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...data.stacks import Frame, Owner, find_stack
+from ...engine.graph.parenting import read_pose
+from ...engine.results.owner import problems_of, solved
+from ...kinds.limb.two_points import TwoPoints
+from ...maths.limb.joints import depth_axis_for
+from ..arguments import checked_settings, editable_frame, entry_for
+from ..editing import add, remove
+from .art import box_of
+
+MAX_PIECES = 200
+
+
+def rig_limb(points: Iterable[Owner], pieces: Iterable[Owner], **settings: Any) -> list[Any]:
+    """Have each of n pieces follow two neighbours among n + 1 points, and return the n constraints.
+
+    `settings` go to every constraint. Unless given, `depth_axis` and `volume_mode` are chosen to suit the art.
+    Raises ValueError, and changes nothing, if any piece could not follow its points.
+    """
+    joints, parts = [Frame.of(point) for point in _listed("points", points)], checked_pieces(pieces)
+    if len(joints) != len(parts) + 1:
+        raise ValueError(f"points must have one entry more than pieces, not {len(joints)} for {len(parts)}")
+    if both := [joint for joint in joints if joint in parts]:
+        raise ValueError(f"{both[0]} is both a point and a piece; a piece cannot follow itself")
+    if taken := sorted(settings.keys() & {"target", "subtarget", "second_target", "second_subtarget"}):
+        raise ValueError(f"{taken[0]} cannot be set here; it comes from points")
+    checked_settings(entry_for(TwoPoints.kind), settings)
+    settings = suitable_settings(joints, parts) | settings
+
+    with ExitStack() as rollback:
+        for scene in bpy.data.scenes:
+            if not scene.render.use_lock_interface:
+                rollback.callback(setattr, scene.render, "use_lock_interface", False)
+        names = {}
+        for part, (first, second) in zip(parts, pairwise(joints), strict=True):
+            names[part] = add(
+                part.owner, TwoPoints.kind, target=first.owner, second_target=second.owner, **settings
+            ).name
+            rollback.callback(remove, part.owner, names[part])
+        with solved(*parts) as depsgraph:
+            for part, name in names.items():
+                if causes := [each.message for each in problems_of(part, depsgraph) if each.constraint in (name, "")]:
+                    raise ValueError(f"Cannot rig {part}. {causes[0]}")
+        rollback.pop_all()
+    return [find_stack(part).constraints[name] for part, name in names.items()]
+
+
+def checked_pieces(pieces: Iterable[Owner]) -> list[Frame]:
+    """Return the frames of pieces that are free to become a limb."""
+    parts = [editable_frame(piece) for piece in _listed("pieces", pieces)]
+    if not 1 <= len(parts) <= MAX_PIECES:
+        raise ValueError(f"A limb has from 1 to {MAX_PIECES} pieces, not {len(parts)}")
+    for part in parts:
+        if parts.count(part) > 1:
+            raise ValueError(f"{part} is among the pieces twice")
+        if (stack := find_stack(part)) and any(each.kind == TwoPoints.kind for each in stack.constraints):
+            raise ValueError(f"{part} already follows two points; remove that constraint first")
+    return parts
+
+
+def suitable_settings(joints: Sequence[Frame], parts: Sequence[Frame]) -> dict[str, str]:
+    """Return the depth axis and volume mode for a limb. Bones that carry no art are taken to be round."""
+    with solved(*joints, *parts) as depsgraph:
+        places = np.array([read_pose(joint, joint.object.evaluated_get(depsgraph))[:3, 3] for joint in joints])
+        boxes = [box for part in parts if (box := box_of(part, parts, depsgraph))]
+    is_flat = all(box.is_flat for box in boxes) if boxes else not parts[0].bone
+    return {"depth_axis": "XYZ"[depth_axis_for(places, boxes)], "volume_mode": "FLAT" if is_flat else "ROUND"}
+
+
+def _listed(name: str, given: Any) -> list[Any]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise ValueError(f"{name} must be a list of objects and pose bones, not {given!r}")
+    return list(given)

@@ -1,0 +1,1 @@
+"""What depends on what, and the order to solve it in."""

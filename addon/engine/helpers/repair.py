@@ -1,0 +1,114 @@
+"""Bring the file's native helpers in line with its stacks, whatever the user has done to either.
+
+This writes original data, so it runs on the main thread only. It writes nothing where all is well.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+import bpy
+
+from ...data import edits
+from ...data.copying import copy_stack, mirror_stack
+from ...data.overrides import make_room_for_library
+from ...data.references import links_in
+from ...data.stacks import Frame, find_stack, holders, is_newer, new_bone_stack, stacks_in
+from . import anchors, carriers, keep_alive, rename_tracker
+
+# The owner and name of each limb constraint that was mirrored. It can be bound once the scene is solved.
+copied_limbs: list[tuple[Frame, str]] = []
+
+
+def repair_file() -> None:
+    """Repair carriers, anchors and lookouts, and follow renamed and copied bones."""
+    rename_tracker.follow_renames()
+    all_holders = [holder for holder in holders(bpy.data.objects) if not is_newer(holder)]
+    simulated, visibility, placed = anchors.needing_their_own(), keep_alive.Visibility(), placed_objects()
+    named = []
+    with edits.quietly():
+        _hide_anchors()
+        for holder in all_holders:
+            if holder.override_library:
+                make_room_for_library(holder)
+            if holder.pose and holder.mode != "EDIT" and not holder.library:
+                _follow_copied_bones(holder)
+            stacks = list(stacks_in(holder))
+            referred = {Frame.referred(link.target, link.bone) for *_, stack in stacks for link in links_in(stack)}
+            named += [*referred, *(frame for frame, *_ in stacks)]
+            # Blender refuses some edits of linked and overridden data. The solver reports what is left.
+            with suppress(RuntimeError, AttributeError):
+                _repair_carriers(holder, holder in simulated)
+            if not holder.library:
+                targets = {frame.object for frame in referred if not is_lost(frame.object, placed)}
+                hidden = {target for target in targets if visibility.may_be_skipped(target, holder)}
+                keep_alive.ensure_lookout(holder, {frame for frame in referred if frame.object in hidden})
+    rename_tracker.record_only(named)
+
+
+def placed_objects() -> set[Any]:
+    """Return the objects that are in some collection."""
+    return {placed for collection in _collections() for placed in collection.objects}
+
+
+def is_lost(target: Any, placed: set[Any]) -> bool:
+    """Tell whether a target was deleted. Our pointer keeps it in the file, but in no collection."""
+    return bool(target.is_missing or (target not in placed and not target.library))
+
+
+def _collections() -> list[Any]:
+    return [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
+
+
+def _hide_anchors() -> None:
+    """Appending links anchors into the scene, where they get moved or deleted."""
+    for collection in _collections():
+        if not (collection.library or collection.override_library):
+            for anchor in [candidate for candidate in collection.objects if anchors.is_anchor(candidate)]:
+                collection.objects.unlink(anchor)
+
+
+def _repair_carriers(holder: Any, is_simulated: bool) -> None:
+    stacks = [(frame, stack) for frame, _, stack in stacks_in(holder) if frame.exists()]
+    anchor = None
+    for frame, stack in stacks:
+        if frame.bone and holder.mode == "EDIT":
+            continue
+        if not stack.constraints:
+            carriers.remove_carriers(frame.owner)
+            continue
+        if anchor is None:
+            anchor = (
+                holder.tether.anchor if holder.library else anchors.ensure_anchor(holder, is_simulated=is_simulated)
+            )
+            if anchor and not anchors.is_at_rest(anchor):
+                anchors.put_at_rest(anchor)
+        if anchor:
+            carriers.ensure_carrier(frame.owner, stack, anchor)
+
+
+def _follow_copied_bones(armature: Any) -> None:
+    """Give duplicated and mirrored bones a stack, as Blender has given them the carrier."""
+    bones = armature.pose.bones
+    homes = {stack.name: stack.bone for stack in armature.tether.bones}
+    for bone in bones:
+        keys = [carriers.key_in(carrier) for carrier in carriers.carriers_of(bone)]
+        if not keys or any(homes.get(key) == bone.name for key in keys):
+            continue
+        frame, home = Frame(armature, bone.name), homes.get(keys[0])
+        if home is None:
+            if find_stack(frame) is None:
+                carriers.remove_carriers(bone)
+        elif home not in bones and find_stack(frame) is None:
+            rename_tracker.rename({Frame(armature, home): bone.name})
+            homes[keys[0]] = bone.name
+        else:
+            is_mirrored, copy = bpy.utils.flip_name(home) == bone.name, find_stack(frame) or new_bone_stack(frame)
+            if copy.constraints and not is_mirrored:
+                continue  # Copying native constraints to a bone must not cost it its stack.
+            copy_stack(armature.tether.bones[keys[0]], copy)
+            if is_mirrored:
+                mirror_stack(copy)
+                for limb in (constraint for constraint in copy.constraints if constraint.is_bound):
+                    limb.is_bound = False
+                    copied_limbs.append((frame, limb.name))
+            edits.note_structure_edit(armature)

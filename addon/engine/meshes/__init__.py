@@ -1,0 +1,1 @@
+"""Evaluated meshes and curves, and searches in them."""

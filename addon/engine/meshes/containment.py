@@ -1,0 +1,125 @@
+"""The inside of a closed mesh: all that any of its islands encloses, less the cavities.
+
+Normals do not say what is inside, so they may be flipped. They only mark a cavity: an island within a larger one
+that faces the other way, as Solidify and Boolean make it.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from ...maths.arrays import Floats, Indices, Mask, Points, norm, unit
+from ...maths.geometry.nearest import nearest_on_segments
+from ...maths.geometry.triangles import Island, nearest_on_triangles, normals_of
+from .bvh import Tree
+
+# Oblique, so that they seldom graze an edge. Two rays vote, and a third settles a difference.
+_RAYS = ((0.5377, 0.3188, 0.7805), (-0.6143, 0.7562, -0.2254), (0.2147, -0.8813, -0.4210))
+# A step that single precision can tell from the surface, as a share of the mesh's size.
+_CLEARANCE = 4e-6
+_MOST_CROSSINGS = 1000
+# Tests for burial stand this share of the way from a point to the middle of its triangle, clear of the edges.
+_INSET = 1e-2
+
+
+class Solid:
+    """Answers in the frame of `vertices`. `build` makes the tree of an island."""
+
+    def __init__(
+        self, vertices: Points, triangles: Indices, islands: list[Island], build: Callable[[Island], Tree]
+    ) -> None:
+        self._vertices, self._triangles, self._islands = vertices, triangles, islands
+        self._island_tree = cache(lambda number: build(islands[number]))
+        self._lows, self._highs = np.array([[island.low, island.high] for island in islands]).transpose(1, 0, 2)
+        self._clearance = _CLEARANCE * float(np.abs(vertices).max())
+        self._island_of = np.empty(len(triangles), dtype=int)
+        for number, island in enumerate(islands):
+            self._island_of[island.triangles] = number
+
+    def contains(self, points: Points) -> Mask:
+        """Tell which points are inside."""
+        layers = np.zeros(len(points), dtype=int)
+        outermost: dict[int, Island] = {}
+        boxed = ((points[:, None] >= self._lows) & (points[:, None] <= self._highs)).all(axis=2)
+        for row, number in np.argwhere(boxed).tolist():
+            if self._encloses(number, points[row].tolist()):
+                island = self._islands[number]
+                outer = outermost.setdefault(row, island)
+                layers[row] += -1 if _is_cavity(island, outer) else 1
+        return layers > 0
+
+    def _encloses(self, number: int, point: list[float]) -> bool:
+        first, second = (self._ray_leaves(number, point, ray) for ray in _RAYS[:2])
+        return first if first == second else self._ray_leaves(number, point, _RAYS[2])
+
+    def _ray_leaves(self, number: int, point: list[float], ray: tuple[float, ...]) -> bool:
+        """Tell whether a ray goes out of an island more often than in."""
+        cast, winding, previous = self._island_tree(number).search.ray_cast, 0, None
+        for _ in range(_MOST_CROSSINGS):
+            place, normal, triangle, _ = cast(point, ray)
+            if place is None:
+                break
+            if triangle != previous:
+                winding += 1 if normal.dot(ray) > 0 else -1
+            point, previous = [at + along * self._clearance for at, along in zip(place[:], ray, strict=True)], triangle
+        # Where an island passes through itself only the winding is right, but it needs normals that agree.
+        return winding != 0 if self._islands[number].oriented else winding % 2 == 1
+
+    def nearest_exposed(self, tree: Tree, stretch: Floats, points: Points) -> Points:
+        """Return the nearest points of a stretched tree that have the outside next to them."""
+        found, triangles = tree.nearest(points)
+        restore = np.linalg.inv(stretch)
+        for row in np.flatnonzero(~self._exposed(found @ restore, np.stack([triangles] * 2, axis=1))):
+            found[row] = self._search(tree, restore, points[row], found[row])
+        return found
+
+    def _exposed(self, points: Points, pairs: Indices) -> Mask:
+        """Tell which points have the outside next to them. Each lies on two triangles, or twice on one."""
+        corners = self._vertices[self._triangles[pairs.T]]
+        first, second = normals_of(corners[0]), normals_of(corners[1])
+        on_seam = pairs[:, 0] != pairs[:, 1]
+        points = np.where(on_seam[:, None], points, points + _INSET * (corners[0].mean(axis=1) - points))
+        exposed = np.zeros(len(points), dtype=bool)
+        for side in (first + second, -first - second, first - second, second - first):
+            rows = ~exposed & (norm(side) > 0)
+            # Between two faces that meet at a narrow angle, clearance comes only further out.
+            steps = unit(side[rows], first[rows]) * (4 * self._clearance * np.where(on_seam[rows], 10, 1)[:, None])
+            exposed[rows] = ~self.contains(points[rows] + steps)
+        return exposed
+
+    def _search(self, tree: Tree, restore: Floats, point: Floats, buried: Floats) -> Floats:
+        """Return the nearest exposed point: the nearest point of a triangle, or of a seam where two cross."""
+        seam_pairs, starts, spans = tree.seams
+        on_seams = nearest_on_segments(point, starts, spans)
+        size = float(norm(np.ptp(self._vertices, axis=0)))
+        searched, reach = -1.0, max(1.5 * float(norm(buried - point)), size / 64)
+        while searched < size:
+            triangles = tree.within(point, reach)
+            places = np.concatenate([nearest_on_triangles(point, tree.vertices[tree.elements[triangles]]), on_seams])
+            pairs = np.concatenate([np.stack([triangles] * 2, axis=1), seam_pairs])
+            distances, own = norm(places - point), places @ restore
+            order = np.argsort(distances)
+            order = order[(distances[order] >= 0.99 * searched) & (distances[order] <= reach)]
+            while len(order):
+                best, order = order[0], order[1:]
+                if self._exposed(own[best, None], pairs[best, None])[0]:
+                    exposed: Floats = places[best]
+                    return exposed
+                # The rest of this island is buried too, as far as the next island's surface.
+                island = self._island_of[pairs[best, 0]]
+                same = (self._island_of[pairs[order]] == island).all(axis=1)
+                order = order[~(same & (norm(own[order] - own[best]) < self._cover(own[best], island)))]
+            searched, reach = reach, 1.5 * reach
+        return buried
+
+    def _cover(self, point: Floats, own_island: int) -> float:
+        """Return how deep a point lies under the surfaces of the other islands round it."""
+        around = np.flatnonzero(((point >= self._lows) & (point <= self._highs)).all(axis=1)).tolist()
+        others = [number for number in around if number != own_island and self._encloses(number, point.tolist())]
+        return min((self._island_tree(number).search.find_nearest(point.tolist())[3] for number in others), default=0)
+
+
+def _is_cavity(island: Island, outer: Island) -> bool:
+    opposed = island.oriented and outer.oriented and island.volume * outer.volume < 0
+    return bool(opposed and (island.low > outer.low).all() and (island.high < outer.high).all())

@@ -1,0 +1,123 @@
+"""Read an evaluated mesh or curve object into arrays: vertices, and the elements that join them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...maths.arrays import Floats, Indices, Points
+from ...maths.geometry.splines import bezier_polyline, nurbs_polyline
+
+Outline = tuple[Points, Indices]
+# Unless they apply on the spline, these deform the mesh made of a curve, and leave its control points.
+_DEFORMERS = {"ARMATURE", "CAST", "CURVE", "LATTICE", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH", "WARP", "WAVE"}
+
+
+def read_mesh(mesh: Any) -> Outline:
+    """Return a mesh's triangles; without faces its edges, and without edges its vertices."""
+    vertices = _positions(mesh)
+    if mesh.polygons:
+        return vertices, _read(mesh.loop_triangles, "vertices", 3, np.int32)
+    edges = _read(mesh.edges, "vertices", 2, np.int32) if mesh.edges else np.arange(len(vertices)).repeat(2)
+    return vertices, edges.reshape(-1, 2)[:, [0, 1, 0]]
+
+
+def fingerprint(mesh: Any) -> tuple[NDArray[Any], ...]:
+    """Return arrays that change whenever `read_mesh`'s would, and that are much quicker to read."""
+    if not mesh.polygons:
+        return read_mesh(mesh)
+    corners = _read(mesh.attributes[".corner_vert"].data, "value", 1, np.int32)
+    return _positions(mesh), corners, _read(mesh.polygons, "loop_start", 1, np.int32)
+
+
+def read_curve(evaluated: Any, depsgraph: Any) -> Outline | None:
+    """Return the segments of a curve's center lines, in order; None if its bevel hides how they are deformed."""
+    mesh = evaluated.to_mesh()
+    try:
+        if mesh is not None and mesh.edges and not mesh.polygons:
+            return _positions(mesh), _in_order(_read(mesh.edges, "vertices", 2, np.int32))
+        # Bevel, extrusion or fill hide the center lines, so make them from the control points.
+        lines = [line for line in _polylines(evaluated, depsgraph) if len(line[0])]
+        vertices = np.concatenate([np.empty((0, 3)), *(points for points, _ in lines)])
+        edges = _edges_of(lines)
+        shown = "show_render" if depsgraph.mode == "RENDER" else "show_viewport"
+        deformers = [each for each in evaluated.modifiers if each.type in _DEFORMERS and getattr(each, shown)]
+        if mesh is None or not lines or all(each.use_apply_on_spline for each in deformers):
+            return vertices, edges
+        return _deformed(mesh, evaluated.data, lines, edges)
+    finally:
+        evaluated.to_mesh_clear()
+
+
+def _deformed(mesh: Any, curve: Any, lines: list[tuple[Points, bool]], edges: Indices) -> Outline | None:
+    """Return the center lines within the deformed mesh.
+
+    None if they cannot be told: the profile is lopsided, or a modifier adds vertices.
+    """
+    vertices, count = _positions(mesh), sum(len(points) for points, _ in lines)
+    if len(vertices) == count:  # Only filled: the edges of the fill are those with two faces.
+        faces = np.bincount(_read(mesh.loops, "edge_index", 1, np.int32).ravel(), minlength=len(mesh.edges))
+        return vertices, _in_order(_read(mesh.edges, "vertices", 2, np.int32)[faces < 2])
+    if curve.bevel_mode != "ROUND" or curve.offset or (curve.bevel_depth and curve.fill_mode not in ("FULL", "NONE")):
+        return None
+    # Caps and fills come first, then a ring of vertices round each point.
+    ring = 2 + (curve.bevel_resolution + 1) * (4 if curve.extrude else 2) if curve.bevel_depth else 2
+    caps = 2 * ring * sum(not cyclic for _, cyclic in lines) if curve.use_fill_caps and curve.bevel_depth else 0
+    fills = {"BOTH": 2, "NONE": 0}.get(curve.fill_mode, 1) if curve.dimensions == "2D" else 0
+    if len(vertices) != count * ring + caps + fills * sum(len(points) for points, cyclic in lines if cyclic):
+        return None
+    return vertices[-count * ring :].reshape(count, ring, 3).mean(axis=1), edges
+
+
+def _polylines(evaluated: Any, depsgraph: Any) -> list[tuple[Points, bool]]:
+    """Return each spline's points and whether it is cyclic, after shape keys and modifiers of control points."""
+    curve = evaluated.to_curve(depsgraph, apply_modifiers=True)
+    try:
+        return [(_polyline(spline), spline.use_cyclic_u) for spline in curve.splines]
+    finally:
+        evaluated.to_curve_clear()
+
+
+def _polyline(spline: Any) -> Points:
+    cyclic, resolution = spline.use_cyclic_u, spline.resolution_u
+    if spline.type == "BEZIER":
+        knots, left, right = (_read(spline.bezier_points, name, 3) for name in ("co", "handle_left", "handle_right"))
+        points: Points = bezier_polyline(knots, left, right, cyclic, resolution)
+        # Between two vector handles Blender leaves out the inner points.
+        ends = [(point.handle_left_type, point.handle_right_type) for point in spline.bezier_points]
+        lefts, rights = (np.array(ends) == "VECTOR").T
+        inner = (rights & np.roll(lefts, -1))[:, None] & (np.arange(resolution) > 0)
+        return np.delete(points, inner.ravel()[: len(points)], axis=0)
+    controls: Floats = _read(spline.points, "co", 4).astype(float)
+    if spline.type == "POLY":
+        return controls[:, :3]
+    return nurbs_polyline(controls, spline.order_u, cyclic, spline.use_endpoint_u, spline.use_bezier_u, resolution)
+
+
+def _edges_of(lines: list[tuple[Points, bool]]) -> Indices:
+    edges, first = [np.empty((0, 3), dtype=int)], 0
+    for points, cyclic in lines:
+        starts = first + np.arange(len(points))
+        joined = np.stack([starts, np.roll(starts, -1), starts], axis=1)
+        edges.append(joined if cyclic else joined[:-1])
+        first += len(points)
+    return np.concatenate(edges)
+
+
+def _in_order(edges: Indices) -> Indices:
+    """Return edges as segments. A spline's vertices are numbered along it, so only its closing edge skips."""
+    low, high = np.sort(edges, axis=1).T
+    starts, ends = np.where(high == low + 1, (low, high), (high, low))
+    return np.stack([starts, ends, starts], axis=1)[np.argsort(starts, kind="stable")]
+
+
+def _positions(mesh: Any) -> Points:
+    if not mesh.vertices:
+        return np.empty((0, 3))
+    return _read(mesh.attributes["position"].data, "vector", 3)
+
+
+def _read(items: Any, name: str, width: int, dtype: type = np.float32) -> NDArray[Any]:
+    values: NDArray[Any] = np.empty(len(items) * width, dtype=dtype)
+    items.foreach_get(name, values)
+    return values.reshape(-1, width)

@@ -1,0 +1,107 @@
+"""The evaluated shape of a curve or mesh object, with search trees that all its users share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...maths.arrays import IDENTITY_3, Floats, Indices, Mask, Points
+from ...maths.geometry.placement import NOISE
+from ...maths.geometry.triangles import Island, closed_islands
+from .bvh import Tree
+from .containment import Solid
+from .mesh_reader import fingerprint, read_curve, read_mesh
+
+# Each uneven scale needs its own tree, and one that is animated never comes back. The oldest go first.
+MOST_TREES = 32
+MOST_ELEMENTS_IN_TREES = 2_000_000
+_NOTHING = np.empty((0, 3)), np.empty((0, 3), dtype=int)
+
+
+class Surface:
+    """What `maths.meshes.Surface` describes. It keeps copies, and nothing of Blender's data."""
+
+    def __init__(self) -> None:
+        self.builds = 0  # How many trees it has built.
+        self.is_hidden_by_bevel = False
+        self._known: tuple[NDArray[Any], ...] = ()
+        self._store(*_NOTHING)
+
+    def refresh(self, evaluated: Any, depsgraph: Any) -> None:
+        """Read an evaluated object. The trees stay if its geometry is what it was."""
+        if evaluated.original.type == "CURVE":
+            outline = read_curve(evaluated, depsgraph)
+            self.is_hidden_by_bevel = outline is None
+            if self._is_new(outline or _NOTHING):
+                self._store(*outline or _NOTHING)
+            return
+        mesh = evaluated.to_mesh()  # Unlike `data`, this has its arrays in Edit Mode too.
+        try:
+            if self._is_new(fingerprint(mesh)):
+                self._store(*read_mesh(mesh))
+        finally:
+            evaluated.to_mesh_clear()
+
+    def _is_new(self, arrays: tuple[NDArray[Any], ...]) -> bool:
+        """Tell whether these arrays differ from those of the last call."""
+        known, self._known = self._known, arrays
+        return len(known) != len(arrays) or not all(map(np.array_equal, known, arrays))
+
+    def _store(self, vertices: Points, elements: Indices) -> None:
+        self.elements = elements if np.isfinite(vertices).all() else elements[:0]
+        # Trees are single precision, which serves best round the origin. Loose vertices are no part of the shape.
+        used = np.zeros(len(vertices), dtype=bool)
+        used[self.elements] = True
+        columns = np.ascontiguousarray(vertices[used].T, dtype=float)
+        low, high = (columns.min(axis=1), columns.max(axis=1)) if used.any() else np.zeros((2, 3))
+        self.center: Floats = (low + high) / 2
+        self.half_size: Floats = (high - low) / 2
+        self.vertices: Points = np.where(used[:, None], vertices - self.center, 0)
+        self._trees: list[tuple[Floats, Tree]] = []  # The one used last comes last.
+        self._islands: list[Island] | None = None
+        self._solid: Solid | None = None
+
+    def tree(self, stretch: Floats) -> Tree:
+        """Return the surface under a symmetric 3x3 map."""
+        for index in reversed(range(len(self._trees))):
+            if np.abs(self._trees[index][0] - stretch).max() <= NOISE:
+                self._trees.append(self._trees.pop(index))
+                break
+        else:
+            self._trees.append((stretch.copy(), self._build(self.vertices @ stretch, self.elements)))
+            del self._trees[: -min(MOST_TREES, 2 + MOST_ELEMENTS_IN_TREES // len(self.elements))]
+        return self._trees[-1][1]
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it is a mesh without holes. Doubled vertices along a seam make no hole."""
+        return bool(self._closed_islands())
+
+    def contains(self, points: Points) -> Mask:
+        """Tell which points a closed surface encloses."""
+        return self._inside().contains(points)
+
+    def nearest_exposed(self, stretch: Floats, points: Points) -> Points:
+        """Return `tree(stretch)`'s nearest points that are not buried where parts of the mesh overlap."""
+        return self._inside().nearest_exposed(self.tree(stretch), stretch, points)
+
+    def _closed_islands(self) -> list[Island]:
+        if self._islands is None:
+            has_faces = (self.elements[:, 0] != self.elements[:, 2]).any()
+            self._islands = closed_islands(self.vertices, self.elements) if has_faces else []
+        return self._islands
+
+    def _inside(self) -> Solid:
+        if self._solid is None:
+            self._solid = Solid(self.vertices, self.elements, self._closed_islands(), self._island_tree)
+        return self._solid
+
+    def _island_tree(self, island: Island) -> Tree:
+        if len(island.triangles) == len(self.elements):
+            return self.tree(IDENTITY_3)
+        used, renumbered = np.unique(self.elements[island.triangles], return_inverse=True)
+        return self._build(self.vertices[used], renumbered.reshape(-1, 3))
+
+    def _build(self, vertices: Points, elements: Indices) -> Tree:
+        self.builds += 1
+        return Tree(vertices, elements)

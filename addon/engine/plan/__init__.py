@@ -1,0 +1,1 @@
+"""Read stacks into a plan."""

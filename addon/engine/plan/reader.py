@@ -1,0 +1,220 @@
+"""Read an owner's stack into rules: which kind runs, with which menus, settings and frames."""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import Any
+
+from ...data.animation import animated_paths
+from ...data.registry import Entry, entries
+from ...data.stacks import Frame, has_shared_geometry, is_newer, stacks_in
+from ...kinds.core import common
+from ...kinds.core.settings import Menu, Reference, Setting
+from ..helpers.repair import is_lost, placed_objects
+from .cameras import scene_camera
+from .rules import WORLD, Cell, Condition, Problem, Rule, plain
+
+MAX_NESTING = 16
+MAX_STEPS = 1_000
+MAX_SNAP_POINTS = 10_000
+
+
+class UnsolvableError(Exception):
+    """Raised with a problem's code and message."""
+
+
+class TooLargeError(UnsolvableError):
+    """Unlike other problems inside a composite, this one ends the outermost."""
+
+
+class StackReader:
+    """Reads stacks as one depsgraph has evaluated them."""
+
+    def __init__(self, depsgraph: Any) -> None:
+        self.depsgraph = depsgraph
+        self.conditions: list[Condition] = []
+        # With each problem, the toggles that must all be on for it to matter.
+        self.problems: dict[Frame, list[tuple[Problem, list[Cell]]]] = {}
+        self.animated_paths = cache(animated_paths)
+        self.stack_paths = cache(lambda holder: {frame.bone: path for frame, path, _ in stacks_in(holder)})
+        self._steps = 0
+
+    def evaluated(self, original: Any) -> Any:
+        return original.evaluated_get(self.depsgraph)
+
+    def assume(self, original: Any, read: Callable[[Any], Any]) -> Any:
+        """Return `read` of an ID's evaluated copy, and have the plan made again when that changes."""
+        watched = self.evaluated(original)
+        self.conditions.append(Condition(watched, read, value := read(watched)))
+        return value
+
+    def report(self, owner: Frame, problem: Problem, toggles: list[Cell]) -> None:
+        self.problems.setdefault(owner, []).append((problem, toggles))
+
+    def read_stack(self, owner: Frame) -> tuple[str, list[Rule]]:
+        """Return the space and the solvable rules of an owner's stack."""
+        path = self.stack_paths(owner.object)[owner.bone]
+        stack = self.evaluated(owner.object).path_resolve(path)
+        enabled = Cell(owner.object, f"{path}.enabled", stack.enabled)
+        self._steps = 0
+        rules = self._read_rules(owner, (owner,), "", [enabled])
+        for rule in rules:
+            rule.cells["stack.enabled"] = enabled
+        return self._menu(owner.object, f"{path}.space", stack.space), rules
+
+    def _read_rules(self, owner: Frame, nesting: tuple[Frame, ...], outer: str, toggles: list[Cell]) -> list[Rule]:
+        holder = nesting[-1].object
+        stack_path = self.stack_paths(holder)[nesting[-1].bone]
+        stack = self.evaluated(holder).path_resolve(stack_path)
+        rules = []
+        for index, constraint in sorted(enumerate(stack.slots), key=lambda slot: slot[1].order):
+            if not constraint.kind:
+                continue
+            path, name = f"{stack_path}.slots[{index}].", outer or constraint.name
+            enabled = Cell(holder, path + "enabled", constraint.enabled)
+            try:
+                rule = self._read_rule(name, holder, path, constraint)
+                rule.cells["enabled"] = enabled
+                rule.cells["stack.influence"] = Cell(holder, f"{stack_path}.influence", stack.influence)
+                if rule.kind.has_inner_stack:
+                    rule.frames.clear()  # It needs its target's stack, not its pose.
+                    inner = self._nest(nesting, self._target(constraint))
+                    rule.inner = self._read_rules(owner, inner, name, [*toggles, enabled])
+                rules.append(rule)
+            except UnsolvableError as error:
+                if outer and isinstance(error, TooLargeError):
+                    raise
+                code, message = error.args
+                place = f'In "{constraint.name}" of {nesting[-1]}: ' if outer else ""
+                self.report(owner, Problem(code, name, place + message), [*toggles, enabled])
+        return rules
+
+    def _nest(self, nesting: tuple[Frame, ...], target: Frame) -> tuple[Frame, ...]:
+        if target in nesting:
+            raise TooLargeError("COMPOSITE_LOOP", f"The stack of {target} contains itself. Choose another target.")
+        if len(nesting) > MAX_NESTING:
+            raise TooLargeError("TOO_DEEP", f"Composites nest more than {MAX_NESTING} deep. Flatten some of them.")
+        path = self._stack_path(target)
+        if not path or not self.evaluated(target.object).path_resolve(path).constraints:
+            raise UnsolvableError(
+                "NO_STACK", f"{target} has no Tether constraints. Add some, or choose another target."
+            )
+        return (*nesting, target)
+
+    def _read_rule(self, name: str, holder: Any, path: str, constraint: Any) -> Rule:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise TooLargeError("TOO_MANY_STEPS", f"The stack expands to more than {MAX_STEPS} steps. Remove some.")
+        entry = entries.get(constraint.kind)
+        if entry is None:
+            raise UnsolvableError("UNKNOWN_KIND", f"The kind {constraint.kind} is not registered. Enable its add-on.")
+        rule = Rule(name, entry.kind)
+        rule.menus["when"] = self._menu(holder, path + "when", constraint.when)
+        rule.cells["influence"] = Cell(holder, path + "influence", constraint.influence)
+        rule.cells["switch.influence"] = self._switch(constraint)
+        for key, setting in entry.settings.items():
+            self._read_setting(rule, key, setting, holder, path + entry.path(key), entry.group(constraint, key))
+        for key in entry.kind.references(rule.menus):
+            self._read_reference(rule, key, entry, constraint)
+        if entry.kind.geometry_types:
+            self._read_geometry(rule, holder, path, constraint)
+        if entry.kind.has_points:
+            self._read_points(rule, holder, path, constraint)
+        return rule
+
+    def _read_setting(self, rule: Rule, key: str, setting: Setting, holder: Any, path: str, group: Any) -> None:
+        if not isinstance(setting, Reference):
+            value = getattr(group, key.rpartition(".")[2])
+            if isinstance(setting, Menu):
+                rule.menus[key] = self._menu(holder, path, value) or setting.default
+            else:
+                rule.cells[key] = Cell(holder, path, plain(value))
+
+    def _menu(self, holder: Any, path: str, value: Any) -> Any:
+        if path in self.animated_paths(holder):
+            self.assume(holder, lambda evaluated: evaluated.path_resolve(path))
+        return value
+
+    def _read_reference(self, rule: Rule, key: str, entry: Entry, constraint: Any) -> None:
+        setting: Any = entry.settings[key]
+        group = entry.group(constraint, key)
+        target = getattr(group, key)
+        if setting.object_types == ("CAMERA",):
+            target = target or self.assume(self.depsgraph.scene, scene_camera)
+        rule.frames[key] = frame = self._frame(setting, target, getattr(group, setting.bone) if setting.bone else "")
+        if setting.object_types == ("CAMERA",):
+            orthographic = self.assume(frame.object.data, lambda camera: camera.type == "ORTHO")
+            rule.cells[f"{key}.orthographic"] = Cell(None, "", orthographic)
+
+    def _read_geometry(self, rule: Rule, holder: Any, path: str, constraint: Any) -> None:
+        source, geometry, path = rule.menus.get("source", "INLINE"), constraint.geometry, path + "geometry."
+        if source == "SHARED":
+            holder, path = self._target(constraint).object, "tether.geometry."
+            _refuse_newer(Frame(holder))
+            if not self.assume(holder, has_shared_geometry):
+                message = f'"{holder.name}" has no shared geometry. Give it some, or choose another target.'
+                raise UnsolvableError("NO_GEOMETRY", message)
+            geometry = self.evaluated(holder).tether.geometry
+        rule.menus["geometry.type"] = shape = self._menu(holder, path + "type", geometry.type)
+        if shape not in rule.kind.geometry_types:
+            choices = ", ".join(each.lower() for each in rule.kind.geometry_types)
+            message = f"{rule.kind.label} cannot use a {shape.lower()}. Choose one of: {choices}."
+            raise UnsolvableError("WRONG_GEOMETRY", message)
+        if "object" in common.GEOMETRY_SETTINGS[shape]:
+            wanted = Reference(f"{shape.title()} object", "", object_types=(shape,))
+            rule.frames["geometry"] = self._frame(wanted, geometry.object, "")
+            rule.surface = rule.frames["geometry"].object
+            return
+        for key in common.GEOMETRY_SETTINGS[shape]:
+            self._read_setting(rule, f"geometry.{key}", common.GEOMETRY[key], holder, path + key, geometry)
+        if source == "TARGET":
+            rule.frames["geometry"] = self._target(constraint)
+        elif source == "SHARED":
+            follows = self.assume(holder, lambda evaluated: evaluated.tether.geometry_follows)
+            rule.frames["geometry"] = Frame(holder) if follows else WORLD
+
+    def _read_points(self, rule: Rule, holder: Any, path: str, constraint: Any) -> None:
+        self.assume(holder, lambda evaluated: [point.object for point in evaluated.path_resolve(path + "points")])
+        if len(constraint.points) > MAX_SNAP_POINTS:
+            raise UnsolvableError("TOO_MANY_POINTS", f"It has more than {MAX_SNAP_POINTS} snap points. Remove some.")
+        for index, point in enumerate(constraint.points):
+            frame = point.object and self._frame(Reference(f"Point {index + 1}", ""), point.object, "")
+            rule.points.append((Cell(holder, f"{path}points[{index}].location", plain(point.location)), frame))
+
+    def _switch(self, constraint: Any) -> Cell:
+        if constraint.switch:
+            switch = self._frame(common.CONSTRAINT["switch"], constraint.switch, constraint.switch_subtarget)
+            if path := self._stack_path(switch):
+                path += ".influence"
+                return Cell(switch.object, path, self.evaluated(switch.object).path_resolve(path))
+        return Cell(None, "", 1.0)
+
+    def _target(self, constraint: Any) -> Frame:
+        return self._frame(common.TARGET, constraint.target, constraint.subtarget)
+
+    def _stack_path(self, frame: Frame) -> str | None:
+        _refuse_newer(frame)
+        return self.stack_paths(frame.object).get(frame.bone) if frame.object.is_property_set("tether") else None
+
+    def _frame(self, setting: Any, target: Any, bone: str) -> Frame:
+        label, types = setting.label, setting.object_types
+        if target is None:
+            code = "MISSING_CAMERA" if types == ("CAMERA",) else "MISSING_TARGET"
+            raise UnsolvableError(code, f"{label} is not set. Choose one.")
+        frame = Frame.referred(target.original, bone)
+        if is_lost(frame.object, self._placed):
+            raise UnsolvableError("MISSING_TARGET", f'{label} "{target.name}" was deleted. Choose another.')
+        if types and target.type not in types:
+            wanted = " or ".join(types).lower()
+            raise UnsolvableError("WRONG_TARGET", f'{label} "{target.name}" is not a {wanted}. Choose one that is.')
+        if not frame.exists():
+            raise UnsolvableError("MISSING_BONE", f'{label} "{target.name}" has no bone "{bone}". Choose another.')
+        return frame
+
+    @cached_property
+    def _placed(self) -> set[Any]:
+        return placed_objects()
+
+
+def _refuse_newer(frame: Frame) -> None:
+    if is_newer(frame.object):
+        raise UnsolvableError("NEWER_FORMAT", f"{frame} was saved by a newer Tether. Update the add-on.")

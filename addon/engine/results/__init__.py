@@ -1,0 +1,1 @@
+"""Owners as they were last solved, for the API and the overlays."""

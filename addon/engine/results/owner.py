@@ -1,0 +1,107 @@
+"""Look at an owner as a depsgraph has it solved: for problems, measurements, drags and overlays."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...data import edits
+from ...data.stacks import Frame, is_newer
+from ...kinds.core.step import Poses, Step
+from ...maths.arrays import IDENTITY_4, Floats
+from ..helpers.keep_alive import kept_evaluated
+from ..plan.owners import NEWER_FORMAT
+from ..plan.plan import Plan
+from ..plan.rules import Problem
+from ..solver import Solver, dragged
+
+solvers: dict[int, Solver] = {}  # By the address of their depsgraph.
+
+
+class Inspection:
+    """One owner in a plan. Matrices are 4x4 and in the world. Do not keep it past the next update."""
+
+    def __init__(self, plan: Plan, frame: Frame) -> None:
+        self._batch, row = plan.places[frame]
+        self._rows = np.array([row])
+        nodes, node = plan.nodes, self._batch.owners[row]
+        self.input: Floats = nodes.input[node].copy()
+        self.shown: Floats = nodes.world[node].copy()
+        self.local: Floats = nodes.local[node].copy()  # The frame of its channels.
+        self.at_rest: Floats = nodes.rest_frames(np.array([node]))[0]
+        self.space: Floats = self.local if self._batch.has_space else IDENTITY_4
+        # The constraints behind `steps`. Those with a lasting problem have none.
+        self.names = [plan.names[row] for plan in self._batch.plans]
+
+    def steps(self, *, dragging: bool = False) -> tuple[Step, ...]:
+        """Return fresh steps of one row each. Those for `DRAG` constraints are active only if `dragging`."""
+        return self._batch.steps(self._rows, np.array([dragging]))
+
+    def poses(self, matrix: Floats, euler: Floats | None = None) -> Poses:
+        """Return a world matrix in the stack's space. `euler` stands in for the owner's Euler channels."""
+        poses = self._batch.poses(self._rows, matrix[None], self.steps())
+        return poses if euler is None else replace(poses, euler=np.reshape(euler, (1, 3)))
+
+    def solve(self, matrix: Floats, euler: Floats | None = None, *, dragging: bool = False) -> tuple[Floats, Poses]:
+        """Return what would be shown for another input: as a world matrix, and in the stack's space."""
+        with np.errstate(all="ignore"):
+            steps = self.steps(dragging=dragging)
+            corrections, solved = self._batch.correct(steps, self.poses(matrix, euler), matrix[None])
+        return corrections[0] @ matrix, solved
+
+
+def solver_of(depsgraph: Any) -> Solver | None:
+    solver = solvers.get(depsgraph.as_pointer())
+    return solver if solver and solver.is_alive() else None
+
+
+def plan_of(depsgraph: Any) -> Plan | None:
+    """Return the plan that last solved a depsgraph."""
+    solver = solver_of(depsgraph)
+    return solver.plan if solver else None
+
+
+def inspect(frame: Frame, depsgraph: Any) -> Inspection | None:
+    """Return an owner as it was last solved, or None if it was not. This updates nothing, so drawing may call it."""
+    plan = plan_of(depsgraph)
+    return Inspection(plan, frame) if plan and frame in plan.places else None
+
+
+def problems_of(frame: Frame, depsgraph: Any) -> list[Problem]:
+    """Return an owner's problems as it was last solved. This updates nothing, so drawing may call it."""
+    if is_newer(frame.object):
+        return [NEWER_FORMAT]
+    if (plan := plan_of(depsgraph)) is None:
+        return []
+    found = [
+        problem
+        for problem, toggles in plan.problems.get(frame, ())
+        if all(cell.holder.evaluated_get(depsgraph).path_resolve(cell.path) for cell in toggles)
+    ]
+    if frame in plan.places:
+        batch, row = plan.places[frame]
+        found += batch.problems.get(row, ())
+    return list(dict.fromkeys(found))
+
+
+@contextmanager
+def solved(*frames: Frame) -> Iterator[Any]:
+    """Give the present depsgraph, up to date and with these frames evaluated even if they are hidden."""
+    with kept_evaluated(frames):
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        if frames and solver_of(depsgraph) is None:
+            # Nothing has changed since undo, or since this depsgraph was made, so no handler has run.
+            frames[0].object.update_tag(refresh={"OBJECT"})
+            depsgraph.update()
+        yield depsgraph
+
+
+def set_dragged(frame: Frame, is_dragged: bool) -> None:
+    """Let an owner's `DRAG` constraints act in the viewport, or stop them, from the next update."""
+    key = frame.object.session_uid, frame.bone
+    if is_dragged != (key in dragged):
+        dragged.symmetric_difference_update({key})
+        edits.note_number_edit(frame.object)

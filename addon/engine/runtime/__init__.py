@@ -1,0 +1,1 @@
+"""Run a plan: read poses and settings, solve, and write corrections."""

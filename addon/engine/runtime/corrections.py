@@ -1,0 +1,112 @@
+"""Write corrections into evaluated carriers, and notice when Blender has wiped them.
+
+Any edit of an object makes Blender copy it to the depsgraph afresh, with its carriers muted again and at new
+addresses. A stamp on the evaluated copy goes with them. While it is there, the carriers are as we left them.
+A fresh copy is not always evaluated again, so it may go on showing a correction that its carrier has lost.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from ...data.stacks import Frame
+from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask, Matrices
+from ..helpers import carriers
+from .rna_buffers import differing_rows
+
+_STAMP = "evaluation_stamp"
+_NEUTRAL = IDENTITY_4.astype(np.float32).ravel()
+_UNKNOWN = np.nan
+_stamps = count(1)
+
+
+class CarrierEditedError(Exception):
+    """A carrier is not as the plan found it."""
+
+
+@dataclass(slots=True, eq=False)
+class _Holder:
+    evaluated: Any
+    anchor: Any
+    stamp: int = 0
+    nodes: list[int] = field(default_factory=list)
+
+    def put_stamp(self) -> None:
+        self.evaluated.tether[_STAMP] = self.stamp = next(_stamps) % 2**31
+
+
+class Corrections:
+    """What each owner's carrier should hold and what it does hold, column by column as Blender stores them."""
+
+    def __init__(self, depsgraph: Any, frames: list[Frame], owners: Collection[Frame]) -> None:
+        self._frames = frames
+        self._written = np.tile(_NEUTRAL, (len(frames), 1))
+        self._holders: dict[Any, _Holder] = {}
+        self._holder_of: dict[int, _Holder] = {}
+        self._writers: dict[int, Callable[[Floats], None]] = {}
+        self.wanted = self._written.copy()
+        self._written_rows = list(self._written)
+        for node, frame in enumerate(frames):
+            if frame in owners:
+                evaluated = frame.object.evaluated_get(depsgraph)
+                if evaluated not in self._holders:
+                    self._holders[evaluated] = _Holder(evaluated, frame.owner.constraints[-1].target)
+                self._holder_of[node] = self._holders[evaluated]
+                self._holder_of[node].nodes.append(node)
+                # An earlier plan may have left a correction.
+                carrier = frame.within(evaluated).constraints[-1]
+                if not carrier.mute:
+                    carrier.path_resolve("inverse_matrix", False).foreach_get(self.wanted[node])
+                self._written[node] = self.wanted[node] if _STAMP in evaluated.tether else _UNKNOWN
+        for holder in self._holders.values():
+            holder.put_stamp()
+        self.anchors = {holder.anchor for holder in self._holders.values()}
+
+    def check(self, updated: Iterable[Any]) -> None:
+        """After a pass of Blender's: find out which of these evaluated objects it copied afresh."""
+        self._check([self._holders[evaluated] for evaluated in self._holders.keys() & updated])
+
+    def want(self, nodes: Indices, corrections: Matrices) -> None:
+        # Adding zero turns -0.0 into 0.0, which would count as a change.
+        self.wanted.reshape(-1, 4, 4)[nodes] = corrections.transpose(0, 2, 1) + 0.0
+
+    def want_none(self, nodes: Indices) -> None:
+        self.wanted[nodes] = _NEUTRAL
+
+    def write(self, only: Mask | bool = True, values: Floats | None = None) -> set[Any]:
+        """Write what is wanted, or other values, where it differs. Return the anchors that then need a tag."""
+        values = self.wanted if values is None else values
+        due = np.flatnonzero(differing_rows(values, self._written) & only)
+        holders = set(map(self._holder_of.__getitem__, due.tolist()))
+        if self._check(holders):
+            due = np.flatnonzero(differing_rows(values, self._written) & only)
+        self._written[due] = values[due]
+        writers, rows = self._writers, self._written_rows
+        for node in due.tolist():
+            (writers.get(node) or self._open(node))(rows[node])
+        return {holder.anchor for holder in holders}
+
+    def _check(self, holders: Collection[_Holder]) -> bool:
+        wiped = [holder for holder in holders if holder.evaluated.tether.get(_STAMP) != holder.stamp]
+        for holder in wiped:
+            for node in holder.nodes:
+                self._writers.pop(node, None)
+                frame = self._frames[node]
+                if not (frame.exists() and carriers.is_sound(frame.owner)):
+                    raise CarrierEditedError
+            nodes = np.array(holder.nodes)
+            self._written[nodes[(self._written[nodes] != _NEUTRAL).any(axis=1)]] = _UNKNOWN
+            holder.put_stamp()
+        return bool(wiped)
+
+    def _open(self, node: int) -> Callable[[Floats], None]:
+        constraints = self._frames[node].within(self._holder_of[node].evaluated).constraints
+        carrier = constraints[-1]
+        # Plain assignment to an evaluated constraint would clear its target.
+        if carrier.mute:
+            constraints.foreach_set("mute", [*(constraint.mute for constraint in constraints[:-1]), False])
+        self._writers[node] = carrier.path_resolve("inverse_matrix", False).foreach_set
+        return self._writers[node]

@@ -1,0 +1,36 @@
+"""Remember each frame's corrections, so that looped playback can write them before Blender's first pass.
+
+They are only a guess. The frame is solved as ever, and what proves wrong is written again.
+"""
+
+from typing import Any
+
+from ...maths.arrays import Floats, Mask
+from .corrections import Corrections
+
+MOST_BYTES = 32_000_000
+
+
+class Rehearsal:
+    """Covers the owners whose input follows from their channels; the others must first be seen uncorrected."""
+
+    def __init__(self, corrections: Corrections, is_covered: Mask) -> None:
+        self._corrections = corrections
+        self._is_covered = is_covered
+        self._frames: dict[int, Floats] = {}
+
+    def remember(self, scene: Any) -> None:
+        frame = scene.frame_current
+        if not scene.frame_subframe and scene.frame_start <= frame <= scene.frame_end:
+            corrections = self._corrections.wanted.compress(self._is_covered, axis=0)
+            if frame in self._frames or len(self._frames) * corrections.nbytes < MOST_BYTES:
+                self._frames[frame] = corrections
+
+    def recite(self, scene: Any) -> set[Any]:
+        """Write the corrections of the scene's frame if they are known. Return the anchors that then need a tag."""
+        known = None if scene.frame_subframe else self._frames.get(scene.frame_current)
+        if known is None:
+            return set()
+        values = self._corrections.wanted.copy()
+        values[self._is_covered] = known
+        return self._corrections.write(self._is_covered, values)

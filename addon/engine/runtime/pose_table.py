@@ -1,0 +1,198 @@
+"""The pose of every frame that a plan needs, as arrays. A frame's row in them is its node."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...data.stacks import Frame
+from ...kinds.core.run import out_of_range
+from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Indices, Matrices, identities, invert, invert_linear, turn
+from ..graph.parenting import Link, hang_bone, read_local_frame
+from ..graph.schedule import Turn
+from ..plan.rules import WORLD
+from .rna_buffers import MatrixReadings, Readings
+
+UNSCALED = 5e-6  # Single precision leaves a rotation this far from perfect.
+
+
+@dataclass
+class Hanging:
+    """Nodes of one wave, whose frames are worked out from their parents' poses."""
+
+    nodes: Indices
+    is_computed: bool  # Their input follows from their channels; otherwise it is read from Blender.
+    has_parents: bool
+    has_offsets: bool
+    has_inverses: bool
+    has_irregular: bool
+    under_pieces: Indices
+
+
+class Nodes:
+    """Node 0 is the world. `changed` marks what has to be worked out again in the present update."""
+
+    def __init__(
+        self,
+        depsgraph: Any,
+        turns: Mapping[Frame, Turn],
+        links: Mapping[Frame, Link],
+        reading_angles: Collection[Frame],
+        piece_rests: Mapping[Frame, Any],
+    ) -> None:
+        self.frames = [WORLD, *(frame for frame in turns if frame != WORLD)]
+        self.index = {frame: node for node, frame in enumerate(self.frames)}
+        count = len(self.frames)
+        self.world = identities(count)  # The shown pose.
+        self.input = identities(count)  # An owner's pose without Tether.
+        self.local = identities(count)  # The frame of its channels.
+        self.at_rest = identities(count)  # That frame if the pieces above were at rest; only for nodes under pieces.
+        self.changed = np.ones(count, bool)
+        self.broken = np.zeros(count, bool)  # The pose holds NaN or a huge number, and stands in as the identity.
+        self.any_broken = False
+        self.parent = np.zeros(count, np.intp)
+        self.is_under_piece = np.zeros(count, bool)
+        self._depsgraph = depsgraph
+        self._links = links
+        self._offset = identities(count)
+        self._parent_rest = identities(count)
+        self._is_irregular, self._inherits_rotation, self._has_local_location = np.zeros((3, count), bool)
+        self._armature = np.zeros(count, np.intp)
+        self._matrices, self._vectors = MatrixReadings(depsgraph), Readings(depsgraph, np.zeros(3))
+        self._reads_angles = bool(reading_angles)
+        self._pose_row, self._base_row, self._inverse_row, self.euler_row, self.scale_row = np.zeros(
+            (5, count), np.intp
+        )
+        for node, frame in enumerate(self.frames[1:], 1):
+            self._ask_for_pose(node, frame, turns[frame].is_computed)
+            if link := links.get(frame):
+                self._hang(node, frame, link, piece_rests)
+            if frame in reading_angles:
+                self._vectors.ask(frame, "rotation_euler", self.euler_row, node)
+                self._vectors.ask(frame, "scale", self.scale_row, node)
+        self.watched = {*self._matrices.allocate(), *self._vectors.allocate()}
+        self.vectors = self._vectors.values
+
+    def hanging(self, nodes: list[int], *, is_computed: bool) -> Hanging:
+        links = [self._links[self.frames[node]] for node in nodes]
+        array = np.array(nodes, np.intp)
+        return Hanging(
+            array,
+            is_computed,
+            has_parents=any(link.parent for link in links),
+            has_offsets=any(link.offset is not None for link in links),
+            has_inverses=bool(self._inverse_row[array].any()),
+            has_irregular=bool(self._is_irregular[array].any()),
+            under_pieces=array[self.is_under_piece[array]],
+        )
+
+    def read(self, updated: Iterable[Any]) -> None:
+        """Read these evaluated objects again, and mark the nodes that this changes."""
+        fresh = self._matrices.read(updated)
+        self.changed |= fresh[self._pose_row] | fresh[self._base_row] | fresh[self._inverse_row]
+        if self._reads_angles:
+            fresh = self._vectors.read(updated)
+            self.changed |= fresh[self.euler_row] | fresh[self.scale_row]
+
+    def show_as_read(self, nodes: Indices) -> None:
+        """Take the poses of these nodes from Blender."""
+        if len(nodes := nodes[self.changed[nodes]]):
+            self.world[nodes] = self._checked(nodes, self._read_poses(nodes))
+
+    def take_input_as_read(self, nodes: Indices) -> None:
+        """Take the input of these owners from Blender, which has evaluated them without a correction."""
+        self.input[nodes] = self._checked(nodes, self._read_poses(nodes))
+        self.changed[nodes] = True
+
+    def hang_from_parents(self, group: Hanging) -> None:
+        """Work out the frames and inputs of those nodes that changed, or whose parent did."""
+        nodes = group.nodes[self.changed[group.nodes] | self.changed[self.parent[group.nodes]]]
+        if not len(nodes):
+            return
+        self.changed[nodes] = True
+        local = None
+        if group.has_parents:
+            local = self.world.take(self.parent[nodes], axis=0)
+            local = local @ self._offset.take(nodes, axis=0) if group.has_offsets else local
+            local = local @ self._matrices.take(self._inverse_row[nodes]) if group.has_inverses else local
+            self.local[nodes] = local
+        # For owners that are read from Blender these are no channels, and the poses made of them go unused.
+        channels = self._matrices.take(self._pose_row[nodes])
+        poses = channels if local is None else local @ channels
+        if group.has_irregular:
+            self._mend_irregular(nodes, channels, poses)
+        if group.is_computed:
+            self.input[nodes] = self.world[nodes] = self._checked(nodes, poses)
+        if len(under := group.under_pieces):
+            parents = self.rest_frames(self.parent[under]) @ self._parent_rest[under]
+            self.at_rest[under] = parents @ self._offset[under] @ self._matrices.take(self._inverse_row[under])
+            for row in np.flatnonzero(self._is_irregular[under]):
+                self.at_rest[under[row]] = self._ask_blender(under[row], parents[row], [IDENTITY_4])[0]
+
+    def _mend_irregular(self, nodes: Indices, channels: Matrices, poses: Matrices) -> None:
+        """Correct the frames and poses of those nodes that do not simply inherit their parent's pose."""
+        rows = np.flatnonzero(self._is_irregular[nodes])
+        nodes = nodes[rows]
+        parents = self.world[self.parent[nodes]]
+        # Under a parent without scale all ways to inherit scale agree, and asking Blender is slow.
+        posed = invert_linear(self.world[self._armature[nodes], :3, :3]) @ parents[:, :3, :3]
+        errors = np.abs(posed.transpose(0, 2, 1) @ posed - IDENTITY_3).max(axis=(1, 2))
+        is_simple = self._inherits_rotation[nodes] & (errors < UNSCALED) & (np.linalg.det(posed) > 0)
+        # Without Local Location, a bone's location runs along its parent's axes.
+        moved = self.local[nodes, :3, 3] + turn(parents[:, :3, :3], channels[rows, :3, 3])
+        poses[rows, :3, 3] = np.where(self._has_local_location[nodes, None], poses[rows, :3, 3], moved)
+        for row, node, parent in zip(rows[~is_simple], nodes[~is_simple], parents[~is_simple], strict=True):
+            self.local[node], poses[row] = self._ask_blender(node, parent, [IDENTITY_4, channels[row]])
+
+    def _ask_blender(self, node: int, parent: Floats, channels: list[Floats]) -> Matrices:
+        frame = self.frames[node]
+        evaluated = frame.object.evaluated_get(self._depsgraph)
+        if not frame.bone:
+            return np.asarray(read_local_frame(frame, evaluated) @ np.array(channels))
+        armature = self.world[self._armature[node], None]
+        poses: Matrices = armature @ hang_bone(frame.within(evaluated).bone, invert(armature)[0] @ parent, channels)
+        return poses
+
+    def rest_frames(self, nodes: Indices) -> Matrices:
+        """Return what the frames of these owners' channels would be if the pieces above them were at rest."""
+        return np.where(self.is_under_piece[nodes, None, None], self.at_rest[nodes], self.local[nodes])
+
+    def _ask_for_pose(self, node: int, frame: Frame, is_computed: bool) -> None:
+        if is_computed:
+            self._matrices.ask(frame, "matrix_basis", self._pose_row, node)
+        elif frame.bone:
+            self._matrices.ask(frame, "matrix", self._pose_row, node)
+            self._matrices.ask(Frame(frame.object), "matrix_world", self._base_row, node)
+        else:
+            self._matrices.ask(frame, "matrix_world", self._pose_row, node)
+
+    def _hang(self, node: int, frame: Frame, link: Link, piece_rests: Mapping[Frame, Any]) -> None:
+        if link.parent is None:
+            return
+        self.parent[node] = self.index[link.parent]
+        if link.offset is not None:
+            self._offset[node] = link.offset
+        self._is_irregular[node] = not link.is_regular
+        if frame.bone:
+            bone = frame.owner.bone
+            self._armature[node] = self.index[Frame(frame.object)]
+            self._inherits_rotation[node] = bone.use_inherit_rotation
+            self._has_local_location[node] = bone.use_local_location
+        else:
+            self._matrices.ask(frame, "matrix_parent_inverse", self._inverse_row, node)
+        if link.parent in piece_rests:
+            self.is_under_piece[node] = True
+            self._parent_rest[node] = np.reshape(piece_rests[link.parent], (4, 4))
+
+    def _read_poses(self, nodes: Indices) -> Matrices:
+        poses, bases = self._matrices.take(self._pose_row[nodes]), self._base_row[nodes]
+        return self._matrices.take(bases) @ poses if bases.any() else poses
+
+    def _checked(self, nodes: Indices, poses: Matrices) -> Matrices:
+        broken = out_of_range(poses)
+        if broken is not None or self.any_broken:
+            self.broken[nodes] = self.broken[self.parent[nodes]] | (False if broken is None else broken)
+            poses[self.broken[nodes]] = IDENTITY_4
+            self.any_broken = bool(self.broken.any())
+        return poses

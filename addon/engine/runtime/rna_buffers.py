@@ -1,0 +1,98 @@
+"""Copy evaluated matrices and channels into arrays, and notice which of them changed."""
+
+from collections.abc import Callable, Iterable
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from ...data.stacks import Frame
+from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask
+
+BULK_SPEED_UP = 12  # About how many bones `foreach_get` reads in the time that one takes by its path.
+
+
+class Readings:
+    """Rows of one width, each a property of an object or bone. First `ask`, then `allocate`, then `read`."""
+
+    def __init__(self, depsgraph: Any, blank: Floats) -> None:
+        self._depsgraph = depsgraph
+        self._blank = blank  # Row 0, for whatever has nothing to read.
+        # By evaluated object and property: the bones to read it from, or "" for the object, with their offsets.
+        self._blocks: dict[tuple[Any, str, bool], dict[str, int]] = {}
+        self._requests: list[tuple[Indices, int, tuple[Any, str, bool], int]] = []
+        self._readers: dict[Any, list[tuple[Callable[[Floats], None], Floats]]] = {}
+
+    def ask(self, frame: Frame, name: str, rows: Indices, node: int) -> None:
+        """Have a property read. `allocate` puts its row into `rows[node]`."""
+        key = frame.object.evaluated_get(self._depsgraph), name, bool(frame.bone)
+        block = self._blocks.setdefault(key, {})
+        self._requests.append((rows, node, key, block.setdefault(frame.bone, len(block))))
+
+    def allocate(self) -> Iterable[Any]:
+        """Make the arrays, and return the evaluated objects that they read."""
+        *starts, count = accumulate(map(len, self._blocks.values()), initial=1)
+        start_of = dict(zip(self._blocks, starts, strict=True))
+        self.values: Floats = np.tile(self._blank.astype(np.float32).ravel(), (count, 1))
+        self._previous = self.values.copy()
+        for rows, node, key, offset in self._requests:
+            rows[node] = start_of[key] + offset
+        for key, block in self._blocks.items():
+            evaluated, name, is_for_bones = key
+            target = self.values[start_of[key] : start_of[key] + len(block)]
+            # An evaluated object never moves in memory, and is only read once Blender has just listed it.
+            reader = (
+                (_bone_reader(evaluated, name, list(block), self._blank.size), target)
+                if is_for_bones
+                else (evaluated.path_resolve(name, False).foreach_get, target[0])
+            )
+            self._readers.setdefault(evaluated, []).append(reader)
+        self._blocks, self._requests = {}, []
+        return self._readers
+
+    def read(self, updated: Iterable[Any]) -> Mask:
+        """Read these evaluated objects again, and return which rows changed."""
+        readers = self._readers
+        for evaluated in updated:
+            for read, row in readers.get(evaluated, ()):
+                read(row)
+        changed = differing_rows(self.values, self._previous)
+        self._previous[:] = self.values
+        return changed
+
+
+class MatrixReadings(Readings):
+    """Readings of 4x4 matrices, which Blender stores column by column."""
+
+    def __init__(self, depsgraph: Any) -> None:
+        super().__init__(depsgraph, IDENTITY_4)
+
+    def take(self, rows: Indices) -> Floats:
+        return self.values.take(rows, axis=0).reshape(-1, 4, 4).transpose(0, 2, 1).astype(np.float64, order="C")
+
+
+def differing_rows(first: Floats, second: Floats) -> Mask:
+    """Compare two float32 tables bit by bit, so that NaN equals itself."""
+    differs = first.view(np.uint32) != second.view(np.uint32)
+    if differs.shape[1] != 16:
+        return np.asarray(differs.any(axis=1))
+    # Eight flags at a time: `any` along so short an axis is ten times slower.
+    halves = differs.view(np.uint64)
+    return np.asarray((halves[:, 0] | halves[:, 1]) != 0)
+
+
+def _bone_reader(armature: Any, name: str, bones: list[str], width: int) -> Callable[[Floats], None]:
+    """Return a function that reads a property of these bones into its rows."""
+    indices = {bone: index for index, bone in enumerate(armature.pose.bones.keys())}
+    wanted, everything = np.array([indices[bone] for bone in bones]), np.empty((len(indices), width), np.float32)
+    paths = [armature.pose.bones[bone].path_from_id(name) for bone in bones]
+
+    def read_each(rows: Floats) -> None:
+        for path, row in zip(paths, rows, strict=True):
+            armature.path_resolve(path, False).foreach_get(row)
+
+    def read_all(rows: Floats) -> None:
+        armature.pose.bones.foreach_get(name, everything.ravel())
+        everything.take(wanted, axis=0, out=rows)
+
+    return read_each if len(bones) * BULK_SPEED_UP < len(indices) else read_all

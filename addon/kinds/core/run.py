@@ -1,0 +1,54 @@
+"""Run the steps of N stacks from top to bottom, so that no step's failure reaches the next."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...maths.arrays import Mask, norm
+from .settings import LARGEST
+from .step import Poses, Step
+
+PINNED_TOLERANCE = 1e-5
+CONNECTED_MESSAGE = "The head of a connected bone cannot move. Turn off Connected in Edit Mode."
+
+
+def run_steps(steps: Iterable[Step], poses: Poses, *, is_pinned: bool = False) -> Poses:
+    """Return the poses after all steps. What went wrong is left in each step's `faults`.
+
+    Pinned owners are connected bones: they can turn, but not move.
+    """
+    with np.errstate(all="ignore"):
+        for step in steps:
+            if step.active.any():
+                poses = _run_step(step, poses, is_pinned)
+    return poses
+
+
+def out_of_range(values: np.ndarray) -> Mask | None:
+    """Return the rows that hold NaN, infinity or a huge number, or None if none does."""
+    sizes = np.abs(values)
+    if sizes.max(initial=0) <= LARGEST:
+        return None
+    return ~(sizes <= LARGEST).reshape(len(values), -1).all(axis=1)
+
+
+def _run_step(step: Step, poses: Poses, is_pinned: bool) -> Poses:
+    try:
+        solved = step.kind.solve(poses, step)
+        for before, after in ((poses.position, solved.position), (poses.linear, solved.linear)):
+            if after is before:
+                continue
+            if after.shape != before.shape:
+                raise ValueError(f"it gave an array of shape {after.shape} for one of {before.shape}")
+            if (broken := out_of_range(after)) is not None:
+                step.report(broken, "BAD_RESULT", "The result is not a usable number. Check the settings and targets.")
+    except Exception as error:  # Another add-on's kind may raise anything.
+        step.report(True, "KIND_FAILED", f"{step.kind.label} failed with {error!r}. Tell the author of this kind.")
+        return poses
+    if is_pinned:
+        moved = norm(solved.position - poses.position) > PINNED_TOLERANCE * (1 + norm(poses.position))
+        step.report(moved, "CONNECTED_BONE", CONNECTED_MESSAGE)
+    solvable = step.active
+    for fault in step.faults:
+        solvable = solvable & ~fault.rows
+    return solved if solvable.all() else solved.where(solvable, poses)

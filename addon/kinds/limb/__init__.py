@@ -1,0 +1,1 @@
+"""The kinds that stretch and bend limbs."""

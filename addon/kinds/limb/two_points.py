@@ -1,0 +1,185 @@
+"""Two Points: move, turn and stretch a piece so that it follows two points."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...maths.arrays import Floats, Matrices, invert, transform
+from ..core.common import TARGET, share
+from ..core.kind import Kind
+from ..core.settings import Menu, Number, Option, Reference
+from ..core.step import Poses, Step
+from .segment_map import limb_map
+from .segment_rest import REST_SETTINGS, rest_of
+
+
+def _ratio(label: str, description: str, default: float, slider_max: float) -> Number:
+    return Number(label, description, default, unit="FACTOR", minimum=0, slider=(0, slider_max))
+
+
+def _rows(matrix: Floats) -> tuple[float, ...]:
+    return tuple(np.ravel(matrix).tolist())
+
+
+def _still_frame(step: Step) -> Matrices:
+    """Return the "at_rest" frames, as the same array for as long as no root moves, so their inverse can be kept."""
+    frames = step.frames["at_rest"]
+    last = step.kept("at_rest", lambda: [frames.copy()])
+    if not np.array_equal(last[0], frames):
+        last[0] = frames.copy()
+    return last[0]
+
+
+class TwoPoints(Kind):
+    kind = "TWO_POINTS"
+    label = "Two Points"
+    description = "Move, turn and stretch the owner so that it follows two points"
+    group = "Limb"
+    icon = "CON_STRETCHTO"
+    is_limb = True
+
+    settings = {
+        "target": TARGET,
+        "second_target": Reference("Second Point", "The object or bone at the limb's other end", "second_subtarget"),
+        "primary": Menu(
+            "Primary",
+            "The point that the limb starts from",
+            (Option("FIRST", 0, "First", "The target"), Option("SECOND", 1, "Second", "The second point")),
+        ),
+        "distance_min": _ratio("Distance Min", "The least length, as a share of the rest length; 0 for none", 0.0, 1),
+        "distance_max": _ratio("Distance Max", "The most length, as a share of the rest length; 0 for none", 0.0, 4),
+        "smoothing": _ratio(
+            "Smoothing", "The share of the rest length over which stretching tapers off past the maximum", 0.0, 2
+        ),
+        "point_balance": share(
+            "Point Balance", "Where a limited limb sits: 0 at the primary point, 1 at the other", 0.0
+        ),
+        "volume": Number(
+            "Volume",
+            "0 keeps the width, 1 keeps the area or volume, more exaggerates and less than 0 reverses",
+            0.75,
+            unit="FACTOR",
+            slider=(-1, 2),
+        ),
+        "volume_min": _ratio("Volume Min", "The least width, as a share of the rest width; 0 for none", 0.25, 1),
+        "volume_max": _ratio("Volume Max", "The most width, as a share of the rest width; 0 for none", 2.0, 4),
+        "volume_mode": Menu(
+            "Volume Mode",
+            "Which axes thin and bulge",
+            (
+                Option("FLAT", 0, "Flat", "Only the width in the drawing plane"),
+                Option("ROUND", 1, "Round", "Both axes across the limb"),
+            ),
+        ),
+        "skew": share("Skew", "0 turns the piece to follow the points, 1 shears it", 0.0),
+        "flatten": Menu(
+            "Flatten",
+            "What happens when the points differ in depth",
+            (
+                Option("ALLOW_3D", 0, "Allow 3D", "Follow the points in space"),
+                Option("IGNORE_3D", 1, "Ignore 3D", "Stay at the depth of the primary point"),
+                Option("PROJECT", 2, "Project", "Follow the points as the camera sees them"),
+            ),
+        ),
+        "camera": Reference("Camera", "The camera to project through; the scene's if empty", object_types=("CAMERA",)),
+        "depth_axis": Menu(
+            "Depth Axis",
+            "The normal of the drawing plane, as the world stood at bind",
+            (
+                Option("Y", 1, "Y", "Art that faces the front view"),
+                Option("X", 0, "X", "Art that faces the side view"),
+                Option("Z", 2, "Z", "Art that faces the top view"),
+            ),
+        ),
+        "roll": Menu(
+            "Roll",
+            "How the piece turns about the limb",
+            (
+                Option("PLANE", 0, "Plane", "Turn about the depth axis, then tilt, so flat art never shows its back"),
+                Option("SWING", 1, "Swing", "Take the shortest arc"),
+                Option("POLE", 2, "Pole", "The side that faced the pole at bind keeps facing it"),
+            ),
+        ),
+        "pole_target": Reference("Pole", "The object or bone that the limb's width points at", "pole_subtarget"),
+        "transform_type": Menu(
+            "Transform Type",
+            "What the piece takes from the primary point",
+            (
+                Option("TRANSLATE", 0, "Translate", "Only its position"),
+                Option("TRANSFORM", 1, "Transform", "Also its rotation, scale and shear, after stretching"),
+                Option(
+                    "LOCAL_TRANSFORM", 2, "Local Transform", "Also its rotation, scale and shear, before stretching"
+                ),
+            ),
+        ),
+        **REST_SETTINGS,
+    }
+
+    @staticmethod
+    def rest_settings(frames: Mapping[str, Floats], orthographic: bool) -> dict[str, Any]:
+        """Return the hidden settings that make this pose the rest.
+
+        `frames` holds the world matrices "target", "second_target", "at_rest" and, if there are any,
+        "pole_target" and "camera"; and "input", the owner's matrix in the frame of its channels.
+        """
+        references = ("target", "second_target", "pole_target", "camera")
+        return {
+            "is_bound": True,
+            "rest_frame": _rows(frames["at_rest"]),
+            "rest_local": _rows(frames["input"]),
+            **{f"rest_{name}": _rows(frames[name]) for name in references if name in frames},
+            "has_rest_pole_target": "pole_target" in frames,
+            "has_rest_camera": "camera" in frames,
+            "rest_orthographic": orthographic,
+        }
+
+    @staticmethod
+    def late_rest_settings(
+        name: str, frame: Floats, at_rest: Floats, rest_frame: Floats, orthographic: bool
+    ) -> dict[str, Any]:
+        """Return the hidden settings for a "pole_target" or "camera" that was chosen after bind."""
+        in_rig = np.reshape(rest_frame, (4, 4)) @ invert(np.reshape(at_rest, (1, 4, 4)))[0] @ frame
+        settings = {f"rest_{name}": _rows(in_rig), f"has_rest_{name}": True}
+        return {**settings, "rest_orthographic": orthographic} if name == "camera" else settings
+
+    def references(self, menus: Mapping[str, str]) -> tuple[str, ...]:
+        pole = ("pole_target",) if menus["roll"] == "POLE" else ()
+        camera = ("camera",) if menus["flatten"] == "PROJECT" else ()
+        return ("target", "second_target", *pole, *camera)
+
+    def shows(self, name: str, constraint: Any) -> bool:
+        match name:
+            case "smoothing":
+                return bool(constraint.distance_max > 0)
+            case "point_balance":
+                return bool(constraint.distance_min > 0 or constraint.distance_max > 0)
+            case "camera":
+                return bool(constraint.flatten == "PROJECT")
+            case "pole_target":
+                return bool(constraint.roll == "POLE")
+            case "depth_axis":
+                swings_flat = constraint.roll == "SWING" and constraint.volume_mode == "FLAT"
+                return bool(swings_flat or constraint.roll == "PLANE" or constraint.flatten == "IGNORE_3D")
+        return True
+
+    def solve(self, poses: Poses, step: Step) -> Poses:
+        at_rest, local = _still_frame(step), step.frames["local"]
+        rest_frame = step.rest_frame.reshape(-1, 4, 4)
+        to_rig = step.kept("to_rig", lambda: rest_frame @ invert(at_rest), at_rest, step.rest_frame)
+        cameras = to_rig @ step.frames["camera"] if step.flatten == "PROJECT" else None
+        rest = rest_of(step, cameras)
+        step.faults.extend(rest.faults)
+        from_rig = step.kept("from_rig", lambda: at_rest @ rest.frame_inverse, at_rest, step.rest_frame)
+        # Entering through `local` and leaving through `at_rest` undoes what the pieces above did.
+        entering = to_rig if local is step.frames["at_rest"] else rest_frame @ invert(local)
+        change = from_rig @ limb_map(step, rest, to_rig, cameras) @ entering
+        if step.to_space is not None:
+            change = step.to_space @ change @ step.frames["space"]
+        return replace(
+            poses,
+            position=transform(change, poses.position),
+            linear=change[:, :3, :3] @ poses.linear,
+            counts_turns=np.zeros_like(poses.counts_turns),
+        )

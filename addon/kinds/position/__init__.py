@@ -1,0 +1,1 @@
+"""The kinds that limit where an owner is."""

@@ -1,0 +1,113 @@
+"""Turn a step's geometry into shapes and volumes that stand in the stack's space."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, cast
+
+import numpy as np
+
+from ...maths.arrays import IDENTITY_3, Points, norm, turn, unit
+from ...maths.geometry.arcs import Arc, Sector, circle
+from ...maths.geometry.meshes import ClosedMesh, Curve, Mesh, Surface
+from ...maths.geometry.placement import LEAST_RATIO, Placement
+from ...maths.geometry.shape import Everywhere, Shape, Volume
+from ...maths.geometry.shapes import Disc, Line, Plane, Rectangle
+from ...maths.geometry.volumes import Box, Capsule, Cylinder, Sphere
+from ...maths.rotation.euler import from_euler
+from ..core import common
+from ..core.step import EULER_ORDERS, Step
+from .base import PositionConstraint
+
+# Each takes a placement, then the type's other settings by name.
+_PRIMITIVES: dict[str, Callable[..., Shape]] = {
+    "SPHERE": Sphere,
+    "BOX": Box,
+    "CYLINDER": Cylinder,
+    "CAPSULE": Capsule,
+    "PLANE": Plane,
+    "RECTANGLE": Rectangle,
+    "LINE": Line,
+    "CIRCLE": circle,
+    "DISC": Disc,
+    "ARC": Arc,
+    "SECTOR": Sector,
+}
+
+
+def shape_of(step: Step) -> Shape:
+    """Return the step's geometry. A primitive is built once for as long as its settings and frames stay."""
+    name = step.menus["geometry.type"]
+    if name not in _PRIMITIVES:
+        return _evaluated(step, name)
+    inputs = step.frames.get("geometry"), step.frames.get("space"), *step.values.values()
+    return step.kept(name, lambda: _primitive(step, name), *inputs)
+
+
+def volume_of(step: Step) -> Volume:
+    """Return the geometry of a step that takes only volumes."""
+    return cast(Volume, shape_of(step))
+
+
+def _evaluated(step: Step, name: str) -> Shape:
+    """Return the step's curve or mesh. One that cannot serve is reported, and a stand-in limits nothing."""
+    surface: Surface = step.surface
+    count, is_volume = len(step.active), set(step.kind.geometry_types) <= set(common.VOLUMES)
+    placement = _placement(step, np.broadcast_to(surface.center, (count, 3)), np.zeros(3))
+    if surface.is_hidden_by_bevel:
+        problem = "BEVELLED_CURVE", "The curve's bevel hides how its modifiers bend it. Turn on their Apply on Spline."
+    elif not len(surface.elements):
+        problem = "EMPTY_GEOMETRY", f"The {name.lower()} is empty or broken. Give it some geometry, or pick another."
+    elif is_volume and not surface.is_closed:
+        problem = "OPEN_MESH", "The mesh is not closed, so it has no inside. Fill its holes, or use Keep on Shape."
+    else:
+        return (ClosedMesh if is_volume else Curve if name == "CURVE" else Mesh)(placement, surface)
+    if all(fault.code != problem[0] for fault in step.faults):
+        step.report(True, *problem)
+    return Everywhere(placement)
+
+
+def _primitive(step: Step, name: str) -> Shape:
+    sizes = {setting: step.values[f"geometry.{setting}"] for setting in common.GEOMETRY_SETTINGS[name]}
+    return _PRIMITIVES[name](_placement(step, sizes.pop("center"), sizes.pop("rotation")), **sizes)
+
+
+def _placement(step: Step, center: Points, rotation: Points) -> Placement:
+    turned = from_euler(rotation, np.full(len(center), EULER_ORDERS.index("XYZ"))) if rotation.any() else None
+    frame = step.frames.get("geometry")
+    if frame is None:
+        return Placement(np.repeat(IDENTITY_3[None], len(center), axis=0) if turned is None else turned, center)
+    if step.to_space is not None:
+        frame = step.to_space @ frame
+    linear, origin = frame[:, :3, :3], frame[:, :3, 3]
+    if center.any():
+        origin = origin + turn(linear, center)
+    return Placement(linear if turned is None else linear @ turned, origin)
+
+
+class GeometryConstraint(PositionConstraint):
+    """A position kind with geometry. The engine finds the frame that `source` and `target` name."""
+
+    def references(self, menus: Mapping[str, str]) -> tuple[str, ...]:
+        return ()
+
+    def shows(self, name: str, constraint: Any) -> bool:
+        if name == "target":
+            on_object = constraint.geometry.type in ("CURVE", "MESH")
+            return bool(constraint.source == "SHARED" or (constraint.source == "TARGET" and not on_object))
+        return super().shows(name, constraint)
+
+
+def stored_geometry(constraint: Any) -> Any:
+    """Return the geometry that a stored constraint uses; its own while it has no shared one."""
+    shared = constraint.source == "SHARED" and constraint.target
+    return constraint.target.tether.geometry if shared else constraint.geometry
+
+
+def place_under_ray(origins: Points, directions: Points, near: Points, step: Step) -> Points:
+    """Return the places on the step's shape, or on its volume's surface, under or nearest to rays."""
+    return shape_of(step).under_ray(origins, unit(directions, IDENTITY_3[2]), near)
+
+
+def onto_shape(positions: Points, shape: Shape) -> Points:
+    """Return the nearest points on a shape. Positions that only rounding parts from it stay as they are."""
+    nearest = shape.nearest(positions)
+    return np.where((norm(nearest - positions) <= LEAST_RATIO * norm(positions))[:, None], positions, nearest)

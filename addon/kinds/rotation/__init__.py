@@ -1,0 +1,1 @@
+"""The kinds that limit how an owner is turned."""

@@ -1,0 +1,23 @@
+"""Free Rotation: a placeholder that changes nothing."""
+
+from typing import Any
+
+from ...maths.arrays import Points
+from ..core.step import Poses, Step
+from .base import RotationConstraint
+
+
+class FreeRotation(RotationConstraint):
+    kind = "FREE_ROTATION"
+    label = "Free Rotation"
+    description = "Leave the rotation as it is: a placeholder"
+    icon = "ORIENTATION_GIMBAL"
+
+    def shows(self, name: str, constraint: Any) -> bool:
+        return name not in self.family_settings
+
+    def constrain(self, angles: Points, step: Step) -> Points:
+        return angles
+
+    def solve(self, poses: Poses, step: Step) -> Poses:
+        return poses

@@ -1,0 +1,38 @@
+"""Snap Angle: round each Euler angle to a multiple of its step."""
+
+from math import radians
+
+import numpy as np
+
+from ...maths.arrays import TINY, Floats, Points, norm
+from ...maths.rotation.euler import wrap
+from ..core.settings import Number
+from ..core.step import Step
+from .base import RotationConstraint
+
+_ON_STEP = 1e-5
+
+
+class SnapAngle(RotationConstraint):
+    kind = "SNAP_ANGLE"
+    label = "Snap Angle"
+    description = "Turn in steps"
+    icon = "SNAP_INCREMENT"
+
+    settings = {
+        "angle_step": Number(
+            "Step", "The step about each axis; 0 leaves that axis free", (radians(15),) * 3, unit="ANGLE", minimum=0
+        ),
+    }
+
+    def constrain(self, angles: Points, step: Step) -> Points:
+        sizes = np.maximum(step.angle_step, TINY)
+        moves = np.rint(angles / sizes) * sizes - angles
+        # A step that does not divide the circle may lead past half a turn, and so come back from the other side.
+        across = wrap(-np.sign(angles) * np.rint(np.pi / sizes) * sizes - angles)
+        moves = np.where((np.abs(across) < np.abs(moves)) & ~step.counts_turns[:, None], across, moves)
+        return np.where(step.angle_step > 0, angles + moves, angles)
+
+    def misfit(self, moves: Points) -> Floats:
+        # Each spelling has its own steps. Taking the nearer would offer stops that nobody asked for.
+        return (norm(moves) > _ON_STEP).astype(float)

@@ -1,0 +1,1 @@
+"""Shapes, volumes, grids and meshes, and the nearest points on them."""

@@ -1,0 +1,1 @@
+"""Limbs: their segments and joints."""

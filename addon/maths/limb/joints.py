@@ -1,0 +1,99 @@
+"""Find the order and the joints of a limb from the shapes of its pieces alone."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import IDENTITY_3, Floats, Indices, Points, norm, unit
+
+FLAT = 0.25  # Art no thicker than this share of its width is a drawing.
+_STUBBY = 0.3  # A limb may run along any side of a piece that is at least this share of the longest.
+_ROUND = 0.8  # With two sides this alike, a piece has no direction of its own.
+_PULL_TO_ENDS = 0.02  # Places a joint whose two axes are too nearly parallel to cross.
+_PROBES = np.random.default_rng(0).normal(size=(64, 3))
+
+
+class Box(NamedTuple):
+    """A box that fits closely round a piece."""
+
+    center: Floats
+    axes: Floats  # Unit rows, the longest side's first.
+    sizes: Floats
+
+    @property
+    def is_flat(self) -> bool:
+        return bool(self.sizes[2] <= FLAT * self.sizes[1] + 1e-4 * self.sizes[0])
+
+
+def box_round(vertices: Points, own_axes: Floats) -> Box:
+    """Fit a box to vertices. `own_axes` are the columns of the piece's matrix, which art is often drawn along."""
+    # Only the outline counts, so that dense detail on one side cannot tilt the box.
+    heights = (vertices @ probe for probe in _PROBES)
+    outline = vertices[np.unique([(each.argmin(), each.argmax()) for each in heights])]
+    outline = outline - outline.mean(axis=0)
+    own = _box_along(vertices, np.linalg.qr(own_axes)[0].T)
+    principal = _box_along(vertices, np.linalg.eigh(outline.T @ outline)[1].T)
+    return own if own.sizes.sum() <= 1.02 * principal.sizes.sum() else principal
+
+
+def _box_along(vertices: Points, axes: Floats) -> Box:
+    seen = vertices @ axes.T
+    low, high = seen.min(axis=0), seen.max(axis=0)
+    order = np.argsort(low - high, kind="stable")
+    return Box((low + high) / 2 @ axes, axes[order], (high - low)[order])
+
+
+def spines_of(boxes: Sequence[Box]) -> list[Floats]:
+    """Return for each piece the ways in which a limb could run through it, as (ways, 2, 3): in, then out."""
+    centers = np.array([box.center for box in boxes])
+    spines: list[Floats] = []
+    for index, box in enumerate(boxes):
+        spans = (box.axes * box.sizes[:, None])[box.sizes >= _STUBBY * box.sizes[0]]
+        if len(boxes) > 1 and box.sizes[1] >= _ROUND * box.sizes[0]:
+            others = np.delete(centers, index, axis=0) - box.center
+            spans = np.vstack([spans, unit(others[norm(others).argmin()], box.axes[0]) * box.sizes[1]])
+        halves = np.vstack([spans, -spans]) / 2
+        spines.append(np.stack([box.center - halves, box.center + halves], axis=1))
+    return spines
+
+
+def chain_through(spines: Sequence[Floats]) -> tuple[Indices, Floats]:
+    """Return the order of the pieces, and the spine of each in that order, that join up best."""
+    piece = np.repeat(np.arange(len(spines)), [len(each) for each in spines])
+    ways = np.concatenate(spines)
+    spans = ways[:, 1] - ways[:, 0]
+    lengths, directions = norm(spans), unit(spans, IDENTITY_3[0])
+    # Besides gaps, count running across a piece and doubling back: overlapping art makes both look close.
+    crossing = (np.array([lengths[piece == each].max() for each in piece]) - lengths) / 2
+    doubling = np.minimum.outer(lengths, lengths) * (1 - directions @ directions.T) / 4
+    costs = norm(ways[:, None, 1] - ways[None, :, 0]) + doubling + crossing
+
+    # One greedy walk from every way, all at once.
+    walks, totals = [np.arange(len(ways))], crossing.copy()
+    used = piece[:, None] == piece
+    for _ in spines[1:]:
+        steps = np.where(used, np.inf, costs[walks[-1]])
+        walks.append(steps.argmin(axis=1))
+        totals += steps.min(axis=1)
+        used |= piece[walks[-1], None] == piece
+    best = np.array(walks)[:, totals.argmin()]
+    return piece[best], ways[best]
+
+
+def joints_of(spines: Floats) -> Points:
+    """Return the N + 1 joints of N spines in order: the two outer ends, and between them where the axes meet."""
+    directions = unit(spines[:, 1] - spines[:, 0], IDENTITY_3[0])
+    # Least squares: near each axis, and a little nearer the two ends.
+    weights = (1 + _PULL_TO_ENDS) * IDENTITY_3 - directions[:, :, None] * directions[:, None]
+    pulls = weights[:-1] @ spines[:-1, 1, :, None] + weights[1:] @ spines[1:, 0, :, None]
+    inner = np.linalg.solve(weights[:-1] + weights[1:], pulls)[:, :, 0]
+    return np.vstack([spines[0, 0], inner, spines[-1, 1]])
+
+
+def depth_axis_for(joints: Points, boxes: Sequence[Box]) -> int:
+    """Return the world axis that the limb runs along least and its flat art faces most; Y where that is open."""
+    along = np.abs(unit(np.diff(joints, axis=0), IDENTITY_3[0])).max(axis=0)
+    faces = [np.abs(box.axes[2]) for box in boxes if box.is_flat and box.sizes[1] > 1e-3 * box.sizes[0]]
+    scores = along - (np.mean(faces, axis=0) if faces else 0) - (0, 0.05, 0)
+    return int(scores.argmin())

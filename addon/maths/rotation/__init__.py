@@ -1,0 +1,1 @@
+"""Rotations: their spellings, limits and curves."""

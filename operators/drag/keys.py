@@ -1,0 +1,47 @@
+"""Auto-keying for a drag. Blender does it only for its own transforms."""
+
+from typing import Any
+
+import bpy
+
+from ...addon.api.drag.channels import RotationChannels
+from ...addon.data.animation import animated_paths
+from ...addon.data.stacks import Frame
+
+_NOT_AVAILABLE = "Nothing was keyed. Insert a first key, or turn off Only Insert Available in Preferences > Animation"
+
+
+def auto_key(context: Any, changed: list[tuple[Frame, str]]) -> str:
+    """Key these properties of these frames as the auto-keying settings ask. Return a warning, or an empty text."""
+    settings, preferences = context.scene.tool_settings, context.preferences.edit
+    if not (settings.use_keyframe_insert_auto and changed):
+        return ""
+    frames = list(dict.fromkeys(frame for frame, _ in changed))
+    if settings.use_keyframe_insert_keyingset and context.scene.keying_sets_all.active:
+        _key_with_keying_set(context, frames)
+        return ""
+    if not preferences.use_auto_keyframe_insert_needed:
+        changed = [(each, name) for each in frames for name in ("location", RotationChannels(each.owner).name, "scale")]
+    replaces = settings.auto_keying_mode == "REPLACE_KEYS"
+    asked = {
+        "INSERTKEY_NEEDED": preferences.use_auto_keyframe_insert_needed,
+        "INSERTKEY_AVAILABLE": preferences.use_keyframe_insert_available,
+        "INSERTKEY_REPLACE": replaces,
+        "INSERTKEY_CYCLE_AWARE": settings.use_keyframe_cycle_aware,
+    }
+    options = {option for option, is_on in asked.items() if is_on}
+    if replaces or preferences.use_keyframe_insert_available:
+        changed = [
+            (each, name) for each, name in changed if each.owner.path_from_id(name) in animated_paths(each.object)
+        ]
+    for frame, name in changed:
+        group = frame.bone or "Object Transforms"
+        frame.owner.keyframe_insert(name, group=group, options=options, keytype=settings.keyframe_type)
+    return "" if changed or replaces else _NOT_AVAILABLE
+
+
+def _key_with_keying_set(context: Any, frames: list[Frame]) -> None:
+    """A keying set keys the selection, and a limb's point is dragged without being selected."""
+    objects, bones = ([frame.owner for frame in frames if bool(frame.bone) == is_bone] for is_bone in (False, True))
+    with context.temp_override(selected_objects=objects, selected_pose_bones=bones):
+        bpy.ops.anim.keyframe_insert()

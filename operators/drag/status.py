@@ -1,0 +1,58 @@
+"""What the header and the status bar say during a drag."""
+
+import math
+from typing import Any
+
+from bpy.utils import units  # type: ignore[attr-defined]
+
+from ...addon.api.drag.drag import Drag
+from ...addon.api.queries import shown_progress
+from ...addon.data.stacks import Frame
+from ...addon.engine.results.owner import inspect
+from ...addon.maths.arrays import invert
+
+_KEYS = (("Confirm", "MOUSE_LMB"), ("", "EVENT_ESC"), ("Cancel", "MOUSE_RMB"), ("Precise", "EVENT_SHIFT"))
+
+
+def show_keys(context: Any) -> None:
+    context.workspace.status_text_set(_draw_keys)
+
+
+def show_reading(context: Any, drag: Drag) -> None:
+    context.area.header_text_set(reading(context, drag))
+
+
+def clear_status(context: Any) -> None:
+    context.window.workspace.status_text_set(None)
+    if context.area:
+        context.area.header_text_set(None)
+
+
+def reading(context: Any, drag: Drag) -> str:
+    """Return the first owner's angle, or its position in its stack's space and the value of each slider."""
+    owner = drag.owners[0]
+    if drag.mode == "ROTATE":
+        return f"{owner.name}     Turned: {_without_minus_zero(math.degrees(drag.angle), 1):.1f}°"
+    position, sliders = owner.location, []
+    if inspection := inspect(Frame.of(owner), context.evaluated_depsgraph_get()):
+        position = (invert(inspection.space[None])[0] @ inspection.shown)[:3, 3]
+        values = {name: shown_progress(inspection, name) for name in inspection.names}
+        sliders = [f"{name}: {value:.0%}" for name, value in values.items() if value is not None]
+    lengths = [f"{axis}: {length_text(context, value)}" for axis, value in zip("XYZ", position, strict=True)]
+    return "     ".join([owner.name, *lengths, *sliders])
+
+
+def length_text(context: Any, value: float) -> str:
+    settings = context.scene.unit_settings
+    scale = 1 if settings.system == "NONE" else settings.scale_length
+    return str(units.to_string(settings.system, "LENGTH", _without_minus_zero(value, 4) * scale, precision=4))
+
+
+def _without_minus_zero(value: float, digits: int) -> float:
+    return round(float(value), digits) + 0.0
+
+
+def _draw_keys(header: Any, _context: Any) -> None:
+    row = header.layout.row()
+    for text, icon in _KEYS:
+        row.label(text=text, icon=icon)

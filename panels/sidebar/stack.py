@@ -1,0 +1,116 @@
+"""The sidebar's list of constraints, and its menus."""
+
+from collections import defaultdict
+from typing import Any
+
+import bpy
+from bpy.types import Menu, UIList
+
+from ...addon.api.cautions import cautions
+from ...addon.data.registry import entries
+from ...addon.data.stacks import find_stack, frame_of, is_newer
+from ...addon.engine.results.owner import problems_of
+from ...operators.stack_operator import active_frame
+from .widgets import SidebarPanel, draw_message
+
+
+class TETHER_MT_add(Menu):
+    bl_label = "Add Tether Constraint"
+    bl_description = "Add a constraint, centered and sized on the active object or bone"
+
+    def draw(self, _context: Any) -> None:
+        groups = defaultdict(list)
+        for entry in entries.values():
+            groups[entry.kind.group].append(entry.kind)
+        layout: Any = self.layout
+        row = layout.row()
+        for heading, kinds in groups.items():
+            column = row.column()
+            column.label(text=heading)
+            column.separator()
+            for kind in kinds:
+                column.operator("tether.add_constraint", text=kind.label, icon=icon_of(kind.kind)).kind = kind.kind
+
+
+class TETHER_MT_constraint(Menu):
+    bl_label = "Constraint Specials"
+
+    def draw(self, _context: Any) -> None:
+        layout: Any = self.layout
+        layout.operator("tether.duplicate_constraint", text="Duplicate", icon="DUPLICATE")
+        layout.operator("tether.copy_to_selected", text="Copy to Selected")
+        layout.operator("tether.copy_to_selected", text="Copy All to Selected").whole_stack = True
+        layout.separator()
+        layout.operator("tether.move_constraint", text="Move to Top", icon="TRIA_UP_BAR").direction = "TOP"
+        layout.operator("tether.move_constraint", text="Move to Bottom", icon="TRIA_DOWN_BAR").direction = "BOTTOM"
+
+
+class TETHER_UL_constraints(UIList):
+    def draw_item(  # type: ignore[override]
+        self, context: Any, layout: Any, stack: Any, constraint: Any, _icon: int, _active: Any, _property: str
+    ) -> None:
+        row = layout.row(align=True)
+        row.active = constraint.enabled and stack.enabled
+        row.prop(constraint, "name", text="", emboss=False, icon=icon_of(constraint.kind))
+        if any(
+            each.constraint == constraint.name for each in problems_of(frame_of(stack), context.view_layer.depsgraph)
+        ):
+            row.label(icon="ERROR")
+        layout.prop(constraint, "enabled", text="", emboss=False, icon="HIDE_OFF" if constraint.enabled else "HIDE_ON")
+
+    def draw_filter(self, _context: Any, layout: Any) -> None:
+        layout.prop(self, "filter_name", text="", icon="VIEWZOOM")
+
+    def filter_items(self, _context: Any, stack: Any, _property: Any) -> Any:
+        slots, wanted = list(stack.slots), self.filter_name.lower()
+        flags = [self.bitflag_filter_item if slot.kind and wanted in slot.name.lower() else 0 for slot in slots]
+        helper: Any = bpy.types.UI_UL_list
+        return flags, helper.sort_items_helper(list(enumerate(slots)), key=lambda each: each[1].order)
+
+
+class TETHER_PT_constraints(SidebarPanel):
+    bl_label = "Constraints"
+    bl_order = 1
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        if (frame := active_frame(context)) is None:
+            draw_message(layout, context, "Select an object, or a bone in Pose Mode.", "INFO")
+            return
+        layout.label(text=frame.owner.name, icon="BONE_DATA" if frame.bone else "OBJECT_DATA", translate=False)
+        stack, depsgraph = find_stack(frame), context.view_layer.depsgraph
+        if not is_newer(frame.object):
+            layout.menu("TETHER_MT_add", text="Add Constraint", icon="ADD")
+            if stack is not None and stack.constraints:
+                _draw_list(layout, stack)
+        for problem in problems_of(frame, depsgraph):
+            if not problem.constraint:
+                draw_message(layout, context, problem.message, "ERROR")
+        for caution in cautions(frame, depsgraph):
+            box = draw_message(layout, context, caution.message, "INFO")
+            if caution.operator:
+                box.operator(caution.operator)
+
+
+def icon_of(kind: str) -> str:
+    """Return a kind's icon. Another add-on may name one that this Blender does not have."""
+    layout_type: Any = bpy.types.UILayout
+    known = layout_type.bl_rna.functions["label"].parameters["icon"].enum_items
+    return entries[kind].kind.icon if kind in entries and entries[kind].kind.icon in known else "QUESTION"
+
+
+def _draw_list(layout: Any, stack: Any) -> None:
+    row, can_move = layout.row(), len(stack.constraints) > 1
+    row.template_list("TETHER_UL_constraints", "", stack, "slots", stack, "active_slot", rows=4 if can_move else 2)
+    column = row.column(align=True)
+    column.operator("tether.remove_constraint", text="", icon="REMOVE")
+    column.menu("TETHER_MT_constraint", text="", icon="DOWNARROW_HLT")
+    if can_move:
+        column.separator()
+        column.operator("tether.move_constraint", text="", icon="TRIA_UP").direction = "UP"
+        column.operator("tether.move_constraint", text="", icon="TRIA_DOWN").direction = "DOWN"
+
+
+register, unregister = bpy.utils.register_classes_factory(
+    (TETHER_MT_add, TETHER_MT_constraint, TETHER_UL_constraints, TETHER_PT_constraints)
+)
