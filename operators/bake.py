@@ -7,7 +7,7 @@ from bpy.props import IntProperty
 
 from ..addon.api.bake.bake import bake
 from ..addon.api.bake.owners import LAST_FRAME
-from ..addon.data.stacks import Frame
+from ..addon.data.stacks import TransformRef
 from .selection import selected_owners
 
 NOTICEABLE_ERROR = 1e-3
@@ -50,7 +50,9 @@ class TETHER_OT_bake(bpy.types.Operator):
         summary = f"Baked {len(result.owners)} owner(s), {len(result.helpers)} with a shear helper. "
         summary += f"Largest error: {result.error:.2g}"
         if result.error > NOTICEABLE_ERROR:
-            self.report({"WARNING"}, f"{summary}, on {Frame.of(result.error_owner)} at frame {result.error_frame}")
+            self.report(
+                {"WARNING"}, f"{summary}, on {TransformRef.of(result.error_owner)} at frame {result.error_frame}"
+            )
         else:
             self.report({"INFO"}, summary)
         return {"FINISHED"}

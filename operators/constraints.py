@@ -6,10 +6,10 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Operator
 
 from ..addon.api import editing, fitting
-from ..addon.api.arguments import editable_frame
+from ..addon.api.arguments import editable_ref
 from ..addon.data.edits import note_structure_edit
 from ..addon.data.registry import entries
-from ..addon.data.stacks import Frame, find_stack
+from ..addon.data.stacks import TransformRef, find_stack
 from ..addon.engine.binding import can_bind
 from .selection import active_owner, selected_owners
 from .stack_operator import StackOperator, active_stack, require_trait
@@ -103,16 +103,16 @@ class TETHER_OT_copy_to_selected(StackOperator):
     def edit(self, context: Any, owner: Any, constraint: Any) -> None:
         names = active_stack(context).constraints.keys() if self.whole_stack else [constraint.name]
         space = active_stack(context).space
-        frames = [editable_frame(other) for other in _others(context)]  # Refuses before anything is copied.
-        for frame in frames:
+        refs = [editable_ref(other) for other in _others(context)]  # Refuses before anything is copied.
+        for ref in refs:
             # In another space the same numbers would mean another place.
-            if not (stack := editing.stack(frame.owner)).constraints and stack.space != space:
+            if not (stack := editing.stack(ref.owner)).constraints and stack.space != space:
                 stack.space = space
             for name in names:
-                copy = editing.copy(owner, name, frame.owner)
+                copy = editing.copy(owner, name, ref.owner)
                 if self.fit and copy.kind in entries and fitting.can_fit(copy):
-                    fitting.fit(frame.owner, copy)
-        self.report({"INFO"}, f"Copied to {len(frames)} selected")
+                    fitting.fit(ref.owner, copy)
+        self.report({"INFO"}, f"Copied to {len(refs)} selected")
 
 
 class TETHER_OT_fit_constraint(StackOperator):
@@ -153,17 +153,17 @@ class TETHER_OT_rebind(StackOperator):
             raise ValueError("Choose both points first")
 
     def edit(self, context: Any, owner: Any, constraint: Any) -> None:
-        limbs = [(Frame.of(owner), constraint.name)]
+        limbs = [(TransformRef.of(owner), constraint.name)]
         if self.selected:
-            stacks = [(frame, find_stack(frame)) for frame in map(Frame.of, [owner, *_others(context)])]
+            stacks = [(ref, find_stack(ref)) for ref in map(TransformRef.of, [owner, *_others(context)])]
             limbs = [
-                (editable_frame(frame.owner), each.name)
-                for frame, stack in stacks
+                (editable_ref(ref.owner), each.name)
+                for ref, stack in stacks
                 for each in (stack.constraints if stack else ())
                 if each.kind == constraint.kind and can_bind(each)
             ]
-        for frame, name in limbs:
-            editing.bind(frame.owner, name)
+        for ref, name in limbs:
+            editing.bind(ref.owner, name)
 
 
 class TETHER_OT_add_switch_slider(StackOperator):
@@ -174,11 +174,11 @@ class TETHER_OT_add_switch_slider(StackOperator):
 
     @classmethod
     def require(cls, context: Any, constraint: Any) -> None:
-        if not (constraint.switch and Frame.referred(constraint.switch, constraint.switch_subtarget).exists()):
+        if not (constraint.switch and TransformRef.referred(constraint.switch, constraint.switch_subtarget).exists()):
             raise ValueError("Choose a switch first")
 
     def edit(self, context: Any, owner: Any, constraint: Any) -> None:
-        switch = editable_frame(Frame.referred(constraint.switch, constraint.switch_subtarget).owner)
+        switch = editable_ref(TransformRef.referred(constraint.switch, constraint.switch_subtarget).owner)
         stack = editing.stack(switch.owner)
         stack.influence = stack.influence  # Blender stores only what was set.
         note_structure_edit(switch.object)

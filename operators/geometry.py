@@ -8,7 +8,7 @@ from bpy.props import EnumProperty, IntProperty
 from ..addon.api import fitting, parts
 from ..addon.data.edits import note_structure_edit
 from ..addon.data.registry import entries
-from ..addon.data.stacks import Frame
+from ..addon.data.stacks import TransformRef
 from ..addon.kinds.core import common
 from ..addon.maths.arrays import IDENTITY_3
 from .stack_operator import StackOperator, active_constraint, require_trait
@@ -124,7 +124,7 @@ class TETHER_OT_add_shared_geometry(StackOperator):
 
     def edit(self, context: Any, owner: Any, constraint: Any) -> None:
         holder = context.active_object
-        fitting.resize(holder.tether.geometry, fitting.fitting_radius(Frame(holder), IDENTITY_3))
+        fitting.resize(holder.tether.geometry, fitting.fitting_radius(TransformRef(holder), IDENTITY_3))
         note_structure_edit(holder)
 
 

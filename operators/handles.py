@@ -8,7 +8,7 @@ from bpy.types import Operator
 
 from ..addon.api.parts import shared_geometry
 from ..addon.data.groups import stack_of
-from ..addon.data.stacks import frame_of, is_newer
+from ..addon.data.stacks import is_newer, ref_of
 from ..addon.engine.plan.rules import plain
 from ..addon.engine.results.groups import shared_step
 from ..addon.engine.results.owner import inspect
@@ -33,9 +33,9 @@ def inspected(context: Any) -> Inspected | None:
     if depsgraph is None or context.mode not in ("OBJECT", "POSE") or holder is None or not holder.visible_get():
         return None
     geometry = step = None
-    inspection = constraint and inspect(frame_of(stack_of(constraint)), depsgraph)
-    if inspection and constraint.name in inspection.names:
-        step = inspection.steps()[inspection.names.index(constraint.name)]
+    result = constraint and inspect(ref_of(stack_of(constraint)), depsgraph)
+    if result and constraint.name in result.names:
+        step = result.steps()[result.names.index(constraint.name)]
         is_shared = step.menus.get("source") == "SHARED" and constraint.target
         geometry = constraint.target.tether.geometry if is_shared else constraint.geometry
     if not (step and step.kind.geometry_types) and context.mode == "OBJECT" and (geometry := shared_geometry(holder)):

@@ -6,7 +6,7 @@ from bpy import props
 from bpy.types import Operator
 
 from ..addon.api.limb.points import rig_pieces
-from ..addon.data.stacks import Frame
+from ..addon.data.stacks import TransformRef
 from ..addon.kinds.limb.two_points import TwoPoints
 from .selection import selected_owners, set_selected
 
@@ -89,7 +89,7 @@ class TETHER_OT_rig_limb(Operator):
         return {"FINISHED"}
 
 
-def _select_only(point: Frame, context: Any) -> None:
+def _select_only(point: TransformRef, context: Any) -> None:
     """Leave the tip ready to be grabbed."""
     if point.bone:
         for bone in point.object.pose.bones:

@@ -4,19 +4,19 @@ from typing import Any
 
 from bpy.types import Operator
 
-from ..addon.api.arguments import editable_frame, entry_for
-from ..addon.data.stacks import Frame, find_stack
+from ..addon.api.arguments import editable_ref, entry_for
+from ..addon.data.stacks import TransformRef, find_stack
 from .selection import active_owner
 
 
-def active_frame(context: Any) -> Frame | None:
+def active_ref(context: Any) -> TransformRef | None:
     owner = active_owner(context)
-    return None if owner is None else Frame.of(owner)
+    return None if owner is None else TransformRef.of(owner)
 
 
 def active_stack(context: Any) -> Any:
-    frame = active_frame(context)
-    return frame and find_stack(frame)
+    ref = active_ref(context)
+    return ref and find_stack(ref)
 
 
 def active_constraint(context: Any) -> Any:
@@ -48,7 +48,7 @@ class StackOperator(Operator):
                 raise ValueError("Select an object, or a bone in Pose Mode")
             if context.mode.startswith("EDIT"):
                 raise ValueError("Leave Edit Mode first")
-            override = editable_frame(owner).object.override_library
+            override = editable_ref(owner).object.override_library
             if override and override.is_system_override:
                 raise ValueError("This library override is not editable; make it editable in the Outliner")
             constraint = active_constraint(context)

@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 import tether
 from scenes import armature, assert_near, cube, empty, shown, skin
-from tether.addon.data.stacks import Frame, find_stack
+from tether.addon.data.stacks import TransformRef, find_stack
 from tether.addon.engine.helpers.carriers import remove_carriers
 from tether.addon.engine.solver import Solver
 
@@ -201,7 +201,7 @@ def owners():
 
 
 def all_constraints():
-    stacks = [(owner, find_stack(Frame.of(owner))) for owner in owners()]
+    stacks = [(owner, find_stack(TransformRef.of(owner))) for owner in owners()]
     return [(owner, constraint) for owner, stack in stacks if stack for constraint in stack.constraints]
 
 

@@ -9,52 +9,52 @@ import numpy as np
 from bpy.types import Object, PoseBone
 
 from ..data.registry import Entry, entries
-from ..data.stacks import Frame, Owner, find_stack, is_newer
+from ..data.stacks import Owner, TransformRef, find_stack, is_newer
 from ..engine.helpers import rename_tracker
 from ..engine.plan.reader import MAX_SNAP_POINTS
 from ..kinds.core import common
 from ..kinds.core.settings import Integer, Menu, Number, Reference, Setting, Toggle
 
 
-def frame_for(owner: Owner) -> Frame:
+def ref_for(owner: Owner) -> TransformRef:
     """Return an owner's frame, after catching up with any bones that a script has just renamed."""
-    if (frame := Frame.of(owner)).bone:
+    if (ref := TransformRef.of(owner)).bone:
         rename_tracker.follow_renames()
-    return frame
+    return ref
 
 
-def editable_frame(owner: Owner) -> Frame:
+def editable_ref(owner: Owner) -> TransformRef:
     """Return an owner's frame, if this file and this version of Tether may change its stack."""
-    frame = frame_for(owner)
-    if frame.object.library:
-        raise ValueError(f"{frame} is linked from a library; make a library override to edit its stack")
-    if is_newer(frame.object):
-        raise ValueError(f"The stack of {frame} was saved by a newer Tether; update the add-on to edit it")
-    return frame
+    ref = ref_for(owner)
+    if ref.object.library:
+        raise ValueError(f"{ref} is linked from a library; make a library override to edit its stack")
+    if is_newer(ref.object):
+        raise ValueError(f"The stack of {ref} was saved by a newer Tether; update the add-on to edit it")
+    return ref
 
 
-def frames_of(owners: Any) -> list[Frame]:
+def refs_of(owners: Any) -> list[TransformRef]:
     """Return the frames of one owner or of several."""
     if isinstance(owners, Owner):
         owners = [owners]
     if isinstance(owners, str) or not isinstance(owners, Iterable):
         raise ValueError(f"owners must be a list of objects and pose bones, not {owners!r}")
     try:
-        return list(dict.fromkeys(Frame.of(owner) for owner in owners))
+        return list(dict.fromkeys(TransformRef.of(owner) for owner in owners))
     except ReferenceError:
         raise ValueError("One of the owners has been deleted") from None
 
 
-def constraint_in(frame: Frame, constraint: Any) -> Any:
+def constraint_in(ref: TransformRef, constraint: Any) -> Any:
     """Return the constraint of an owner that a script means, by itself or by its name."""
-    stack = find_stack(frame)
+    stack = find_stack(ref)
     constraints = stack.constraints.values() if stack else []
     for candidate in constraints:
         if constraint == (candidate.name if isinstance(constraint, str) else candidate):
             return candidate
     # A stale item must not be touched, even to name it.
     meant = f"named {constraint!r}" if isinstance(constraint, str) else "like that (pass its name: references go stale)"
-    raise ValueError(f"{frame} has no constraint {meant}; it has {[each.name for each in constraints]}")
+    raise ValueError(f"{ref} has no constraint {meant}; it has {[each.name for each in constraints]}")
 
 
 def entry_for(kind: Any) -> Entry:
@@ -118,7 +118,7 @@ def _checked(settings: Mapping[str, Setting], given: Mapping[str, Any], what: st
             valid = ", ".join(sorted([*settings, *bones.values(), *extras]))
             raise ValueError(f"Unknown setting {name!r} for {what}; its settings are {valid}")
         elif name in bones and isinstance(value, PoseBone):
-            checked[name], checked[bones[name]] = Frame.of(value)
+            checked[name], checked[bones[name]] = TransformRef.of(value)
         else:
             checked[name] = _value(name, settings[name], value)
     for name, bone in bones.items():

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import bpy
 
-from ..data.stacks import Frame, find_stack
+from ..data.stacks import TransformRef, find_stack
 from ..engine.plan.plan import Plan
 from ..engine.results.owner import plan_of
 
@@ -18,7 +18,7 @@ _simulated: WeakKeyDictionary[Plan, set[Any]] = WeakKeyDictionary()
 
 class Caution(NamedTuple):
     message: str
-    operator: str = ""  # The id of the operator that mends it.
+    operator: str = ""  # The id of the operator that fixes it.
 
 
 LINKED = Caution("Linked from a library, so read-only. Make a library override to edit it.")
@@ -28,9 +28,9 @@ SIMULATED = Caution("A simulation depends on this, and sees it one frame late. B
 MOTION_PATHS = Caution("Blender's own motion path update ignores Tether.", "tether.update_motion_paths")
 
 
-def cautions(frame: Frame, depsgraph: Any) -> Iterator[Caution]:
+def cautions(ref: TransformRef, depsgraph: Any) -> Iterator[Caution]:
     """Yield what a user should know about an owner. This updates nothing, so drawing may call it."""
-    holder, stack = frame.object, find_stack(frame)
+    holder, stack = ref.object, find_stack(ref)
     if holder.library:
         yield LINKED
     if stack is None or not stack.constraints:
@@ -44,7 +44,7 @@ def cautions(frame: Frame, depsgraph: Any) -> Iterator[Caution]:
             _simulated[plan] = _behind_simulations(depsgraph.scene)
         if holder in _simulated[plan]:
             yield SIMULATED
-        if bpy.app.version >= (5, 0) and frame.owner.motion_path:
+        if bpy.app.version >= (5, 0) and ref.owner.motion_path:
             yield MOTION_PATHS
 
 

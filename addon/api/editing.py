@@ -10,25 +10,25 @@ from ..data import edits, overrides
 from ..data.animation import remove_animation
 from ..data.copying import clear_settings, copy_settings
 from ..data.ordering import unique_name
-from ..data.references import links_in
+from ..data.references import references_in
 from ..data.registry import Entry
-from ..data.stacks import Frame, Owner, find_stack, has_shared_geometry, holders, new_bone_stack, stacks_in
+from ..data.stacks import Owner, TransformRef, find_stack, has_shared_geometry, holders, new_bone_stack, stacks_in
 from ..engine import binding
 from ..engine.helpers import anchors, carriers, keep_alive, rename_tracker
 from ..kinds.core import common
 from ..kinds.core.settings import Reference
-from .arguments import checked_settings, constraint_in, editable_frame, entry_for, frame_for
+from .arguments import checked_settings, constraint_in, editable_ref, entry_for, ref_for
 
 
 def stack(owner: Owner) -> Any:
     """Return the stack of an object or pose bone. A bone's is made on first use."""
-    frame = frame_for(owner)
-    if not frame.bone:
-        return frame.object.tether
-    if (found := find_stack(frame)) is None:
-        found = new_bone_stack(editable_frame(owner))
-        rename_tracker.record([frame])
-        edits.note_structure_edit(frame.object)
+    ref = ref_for(owner)
+    if not ref.bone:
+        return ref.object.tether
+    if (found := find_stack(ref)) is None:
+        found = new_bone_stack(editable_ref(owner))
+        rename_tracker.record([ref])
+        edits.note_structure_edit(ref.object)
     return found
 
 
@@ -37,12 +37,12 @@ def add(owner: Owner, kind: str, **settings: Any) -> Any:
 
     Raises ValueError, and changes nothing, if the kind, a setting or a value is bad.
     """
-    frame, entry = editable_frame(owner), entry_for(kind)
+    ref, entry = editable_ref(owner), entry_for(kind)
     checked = checked_settings(entry, settings)
     with edits.quietly():
-        constraint = _new_constraint(frame, kind, checked.pop("name", "") or entry.kind.label)
+        constraint = _new_constraint(ref, kind, checked.pop("name", "") or entry.kind.label)
         _apply(entry, constraint, checked)
-    _activate(frame, constraint)
+    _activate(ref, constraint)
     return constraint
 
 
@@ -51,25 +51,25 @@ def copy(owner: Owner, constraint: Any, to: Owner | None = None) -> Any:
 
     A limb that is copied to another owner is bound afresh.
     """
-    source, frame = frame_for(owner), editable_frame(owner if to is None else to)
+    source, ref = ref_for(owner), editable_ref(owner if to is None else to)
     name, kind = (getattr(constraint_in(source, constraint), key) for key in ("name", "kind"))
     entry_for(kind)  # Its settings could not be copied if it were not registered.
     with edits.quietly():
-        duplicate = _new_constraint(frame, kind, name)
+        duplicate = _new_constraint(ref, kind, name)
         kept = duplicate.name, duplicate.order, duplicate.added_in_override
         copy_settings(constraint_in(source, name), duplicate)
         duplicate.name, duplicate.order, duplicate.added_in_override = kept
-        if frame != source:
+        if ref != source:
             duplicate.property_unset("is_bound")
-    _activate(frame, duplicate)
+    _activate(ref, duplicate)
     return duplicate
 
 
 def move(owner: Owner, constraint: Any, index: int) -> None:
     """Move a constraint to a position in its stack; 0 is the top, and -1 the bottom. Its keys stay with it."""
-    frame = editable_frame(owner)
-    moved = constraint_in(frame, constraint)
-    order = find_stack(frame).constraints.values()
+    ref = editable_ref(owner)
+    moved = constraint_in(ref, constraint)
+    order = find_stack(ref).constraints.values()
     if not hasattr(index, "__index__") or not -len(order) <= index < len(order):
         raise ValueError(f"index must be a whole number from 0 to {len(order) - 1}, not {index!r}")
     position = whole_number(index) % len(order)
@@ -81,38 +81,38 @@ def move(owner: Owner, constraint: Any, index: int) -> None:
 
 def remove(owner: Owner, constraint: Any) -> None:
     """Remove a constraint with its keys and drivers. Removing the last leaves no trace of Tether on the owner."""
-    frame = editable_frame(owner)
-    removed = constraint_in(frame, constraint)
+    ref = editable_ref(owner)
+    removed = constraint_in(ref, constraint)
     if overrides.is_from_library(removed):
-        raise ValueError(f'"{removed.name}" belongs to the library of {frame}; disable it, or remove it there')
-    remove_animation(frame.object, removed.path_from_id() + ".")
+        raise ValueError(f'"{removed.name}" belongs to the library of {ref}; disable it, or remove it there')
+    remove_animation(ref.object, removed.path_from_id() + ".")
     clear_settings(removed)
-    removed.added_in_override = bool(frame.object.override_library)
-    remaining = find_stack(frame).constraints
+    removed.added_in_override = bool(ref.object.override_library)
+    remaining = find_stack(ref).constraints
     if remaining:
-        find_stack(frame).active_slot = list(find_stack(frame).slots).index(remaining[-1])
+        find_stack(ref).active_slot = list(find_stack(ref).slots).index(remaining[-1])
     else:
-        carriers.remove_carriers(frame.owner)
-        _drop_stack(frame)
-    edits.note_structure_edit(frame.object)
+        carriers.remove_carriers(ref.owner)
+        _drop_stack(ref)
+    edits.note_structure_edit(ref.object)
 
 
 def bind(owner: Owner, constraint: Any) -> None:
     """Take the present pose as the rest of a Two Points constraint."""
-    frame = editable_frame(owner)
-    limb = constraint_in(frame, constraint)
+    ref = editable_ref(owner)
+    limb = constraint_in(ref, constraint)
     if not entry_for(limb.kind).kind.is_limb:
         raise ValueError(f'"{limb.name}" is a {limb.kind}; only TWO_POINTS has a rest pose')
     if not binding.can_bind(limb):
         raise ValueError(f'"{limb.name}" needs both its points, target and second_target, before it can be bound')
-    binding.bind(frame, limb)
+    binding.bind(ref, limb)
 
 
-def _new_constraint(frame: Frame, kind: str, name: str) -> Any:
-    owner_stack = stack(frame.owner)
+def _new_constraint(ref: TransformRef, kind: str, name: str) -> Any:
+    owner_stack = stack(ref.owner)
     others = owner_stack.constraints.values()
     name = unique_name(name, {other.name for other in others})
-    is_override = bool(frame.object.override_library)
+    is_override = bool(ref.object.override_library)
     order = max(others[-1].order + 1 if others else 0, overrides.FIRST_ORDER * is_override)
     constraint = owner_stack.slots.add()
     constraint.kind, constraint.name, constraint.order = kind, name, order
@@ -138,42 +138,47 @@ def _set_all(group: Any, values: Mapping[str, Any]) -> None:
         setattr(group, name, value)
 
 
-def _activate(frame: Frame, constraint: Any) -> None:
+def _activate(ref: TransformRef, constraint: Any) -> None:
     """Give a new constraint all that it needs to act."""
-    holder, owner_stack = frame.object, find_stack(frame)
+    holder, owner_stack = ref.object, find_stack(ref)
     if not anchors.any_in_file():
         # Editing while a render thread runs handlers can crash Blender.
         for scene in bpy.data.scenes:
             scene.render.use_lock_interface = True
-    carriers.ensure_carrier(frame.owner, owner_stack, anchors.ensure_anchor(holder))
-    rename_tracker.record(Frame.referred(link.target, link.bone) for link in links_in(owner_stack))
+    carriers.ensure_carrier(ref.owner, owner_stack, anchors.ensure_anchor(holder))
+    rename_tracker.record(reference.ref for reference in references_in(owner_stack))
     edits.note_structure_edit(holder)
     if entry_for(constraint.kind).kind.is_limb and not constraint.is_bound and binding.can_bind(constraint):
-        binding.bind(frame, constraint)
+        binding.bind(ref, constraint)
 
 
-def _drop_stack(frame: Frame) -> None:
+def _drop_stack(ref: TransformRef) -> None:
     """Forget an empty stack, except what other constraints use: its influence as a switch, and shared geometry."""
     rename_tracker.follow_renames()
-    holder, emptied = frame.object, find_stack(frame)
-    links = [link for other in holders(bpy.data.objects) for *_, each in stacks_in(other) for link in links_in(each)]
-    switches = {Frame.referred(link.target, link.bone) for link in links if link.name == "switch"}
+    holder, emptied = ref.object, find_stack(ref)
+    references = [
+        reference
+        for other in holders(bpy.data.objects)
+        for *_, each in stacks_in(other)
+        for reference in references_in(each)
+    ]
+    switches = {reference.ref for reference in references if reference.name == "switch"}
     if not holder.override_library:
         emptied.slots.clear()
-        if frame not in switches:
+        if ref not in switches:
             for name in (*common.STACK, "slots", "active_slot"):
                 remove_animation(holder, f"{emptied.path_from_id()}.{name}")
                 emptied.property_unset(name)
-            if frame.bone:
+            if ref.bone:
                 emptied.bone = ""
     if not any(each.constraints for *_, each in stacks_in(holder)) and not holder.override_library:
         anchors.release_anchor(holder)
-        keep_alive.release_lookout(holder)
+        keep_alive.release_keep_alive(holder)
         if not holds_settings(holder):
             holder.property_unset("tether")
     named = [each for other in holders(bpy.data.objects) for each, *_ in stacks_in(other)]
-    rename_tracker.record_only([*named, *(Frame.referred(link.target, link.bone) for link in links)])
-    rename_tracker.remove_empty_ledger()
+    rename_tracker.record_only([*named, *(reference.ref for reference in references)])
+    rename_tracker.remove_empty_tracker()
 
 
 def holds_settings(holder: Any) -> bool:

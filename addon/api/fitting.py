@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.stacks import Frame, Owner, find_stack
+from ..data.stacks import Owner, TransformRef, find_stack
 from ..engine.graph.parenting import read_local_frame
 from ..engine.results.groups import own_extents
 from ..engine.results.owner import inspect, solved
@@ -19,7 +19,7 @@ from ..kinds.rotation.base import RotationConstraint
 from ..kinds.rotation.limit_rotation import LimitRotation
 from ..maths.arrays import IDENTITY_4, Floats, affine, invert, norm, transform
 from ..maths.rotation.euler import nearest_euler
-from .arguments import constraint_in, editable_frame, entry_for
+from .arguments import constraint_in, editable_ref, entry_for
 from .editing import add
 from .parts import add_snap_points
 
@@ -71,11 +71,11 @@ def can_fit(constraint: Any) -> bool:
 
 def fit(owner: Owner, constraint: Any) -> None:
     """Center and size a constraint on the pose that reaches it. A sphere on a target is sized to reach the owner."""
-    frame = editable_frame(owner)
-    constraint = constraint_in(frame, constraint)
+    ref = editable_ref(owner)
+    constraint = constraint_in(ref, constraint)
     if not can_fit(constraint):
         raise ValueError(f'"{constraint.name}" has no place, size or angles of its own to fit')
-    kind, arrival = entry_for(constraint.kind).kind, _arrival(frame, constraint)
+    kind, arrival = entry_for(constraint.kind).kind, _arrival(ref, constraint)
     if isinstance(kind, RotationConstraint):
         _fit_angles(constraint, arrival.poses)
     elif not kind.geometry_types:
@@ -83,54 +83,54 @@ def fit(owner: Owner, constraint: Any) -> None:
     elif constraint.source == "TARGET" and constraint.geometry.type == "SPHERE" and norm(arrival.place) > _NOISE:
         constraint.geometry.center, constraint.geometry.radius = common.ORIGIN, norm(arrival.place)
     else:
-        radius = fitting_radius(frame, arrival.to_geometry[:3, :3] @ arrival.poses.linear[0])
+        radius = fitting_radius(ref, arrival.to_geometry[:3, :3] @ arrival.poses.linear[0])
         resize(constraint.geometry, radius)
-        constraint.limit_distance = _BAND_SHARE * fitting_radius(frame, arrival.poses.linear[0])
-        _center(frame, constraint, arrival.place)
+        constraint.limit_distance = _BAND_SHARE * fitting_radius(ref, arrival.poses.linear[0])
+        _center(ref, constraint, arrival.place)
 
 
 def set_geometry_type(owner: Owner, constraint: Any, name: str) -> None:
     """Change a constraint's type of geometry. If it was centered on its owner it stays so; otherwise it stays put."""
-    frame = editable_frame(owner)
-    constraint = constraint_in(frame, constraint)
+    ref = editable_ref(owner)
+    constraint = constraint_in(ref, constraint)
     geometry, types = constraint.geometry, entry_for(constraint.kind).kind.geometry_types
     if name not in types:
         raise ValueError(f"The geometry type {name!r} does not suit {constraint.kind}; use {', '.join(types)}")
     if name == geometry.type:
         return
-    arrival, radius = _arrival(frame, constraint), _radius_of(geometry)
+    arrival, radius = _arrival(ref, constraint), _radius_of(geometry)
     gap = norm(arrival.held(np.array(geometry.center)) - arrival.place)
     was_centered = not can_fit(constraint) or gap <= _SAME_PLACE * (radius + norm(arrival.place))
     acting = common.GEOMETRY_SETTINGS[geometry.type]
     geometry.type = name
     resize(geometry, radius, keeping=acting)
     if was_centered and constraint.source == "INLINE" and can_fit(constraint):
-        _center(frame, constraint, _arrival(frame, constraint).place)
+        _center(ref, constraint, _arrival(ref, constraint).place)
 
 
 def set_source(owner: Owner, constraint: Any, source: str) -> None:
     """Change where geometry lives. Its center means something else there, so it goes to the target or the owner."""
-    frame = editable_frame(owner)
-    constraint = constraint_in(frame, constraint)
+    ref = editable_ref(owner)
+    constraint = constraint_in(ref, constraint)
     if source == constraint.source:
         return
     constraint.source = source
     if source == "TARGET":
         constraint.geometry.center = common.ORIGIN
     elif can_fit(constraint):
-        _center(frame, constraint, _arrival(frame, constraint).place)
+        _center(ref, constraint, _arrival(ref, constraint).place)
 
 
 def add_snap_point(owner: Owner, constraint: Any) -> None:
     """Add a snap point where the owner would be without this constraint."""
-    frame = editable_frame(owner)
-    constraint = constraint_in(frame, constraint)
-    add_snap_points(owner, constraint, [_tidy(_arrival(frame, constraint).place)])
+    ref = editable_ref(owner)
+    constraint = constraint_in(ref, constraint)
+    add_snap_points(owner, constraint, [_tidy(_arrival(ref, constraint).place)])
 
 
-def fitting_radius(frame: Frame, linear: Floats) -> float:
+def fitting_radius(ref: TransformRef, linear: Floats) -> float:
     """Return a round radius that clears an owner under a linear map."""
-    longest = float((norm(linear.T) * own_extents(frame)).max())
+    longest = float((norm(linear.T) * own_extents(ref)).max())
     return float(f"{longest:.2g}") if longest > _NOISE else 1.0
 
 
@@ -150,11 +150,11 @@ def _radius_of(geometry: Any) -> float:
     return float(geometry.radius)
 
 
-def _center(frame: Frame, constraint: Any, place: Floats) -> None:
+def _center(ref: TransformRef, constraint: Any, place: Floats) -> None:
     """Center the geometry on a place. Where its center is not allowed, as on a circle, slide it until the place is."""
     constraint.geometry.center = _tidy(place)
     center = np.array(constraint.geometry.center)
-    constraint.geometry.center = _tidy(place + center - _arrival(frame, constraint).held(center))
+    constraint.geometry.center = _tidy(place + center - _arrival(ref, constraint).held(center))
 
 
 def _fit_angles(constraint: Any, poses: Poses) -> None:
@@ -173,22 +173,22 @@ def _tidy(values: Floats) -> Floats:
     return np.where(np.isfinite(values) & (np.abs(values) > _NOISE), values, 0.0)
 
 
-def _arrival(frame: Frame, constraint: Any) -> Arrival:
-    owner, stack, step = frame.owner, find_stack(frame), None
+def _arrival(ref: TransformRef, constraint: Any) -> Arrival:
+    owner, stack, step = ref.owner, find_stack(ref), None
     order = EULER_ORDERS.index(owner.rotation_mode) if owner.rotation_mode in EULER_ORDERS else 0
     euler = np.array([owner.rotation_euler]) * (owner.rotation_mode in EULER_ORDERS)
-    with solved(frame) as depsgraph:
-        if inspection := inspect(frame, depsgraph):
-            steps = dict(zip(inspection.names, inspection.steps(dragging=True), strict=True))
+    with solved(ref) as depsgraph:
+        if result := inspect(ref, depsgraph):
+            steps = dict(zip(result.names, result.steps(dragging=True), strict=True))
             above = stack.constraints[: stack.constraints.find(constraint.name)]
             running = [steps[each.name] for each in above if each.name in steps and each.when == "ALWAYS"]
-            poses = run_steps(running, inspection.poses(inspection.input))
-            local, world = inspection.local, inspection.space @ affine(poses.linear, poses.position)
+            poses = run_steps(running, result.poses(result.input))
+            local, world = result.local, result.space @ affine(poses.linear, poses.position)
             if step := steps.get(constraint.name):
                 step = replace(step, active=np.ones(1, bool), influence=np.ones(1))
                 euler = poses.euler * (owner.rotation_mode in EULER_ORDERS)
         else:  # An armature in Rest Position: fit the pose that it will go back to.
-            local = read_local_frame(frame, frame.object.evaluated_get(depsgraph))
+            local = read_local_frame(ref, ref.object.evaluated_get(depsgraph))
             world = (local @ np.array(owner.matrix_basis))[None]
     space = local if stack.space == "LOCAL" else IDENTITY_4
     matrix = invert(space[None]) @ world

@@ -8,33 +8,33 @@ from ..data.animation import curves_in, drivers_of, is_shared, played_actions, r
 from ..data.overrides import is_from_library
 from ..data.stacks import Owner, has_shared_geometry, stacks_in
 from ..engine.plan.reader import MAX_SNAP_POINTS
-from .arguments import checked_settings, constraint_in, editable_frame, entry_for
+from .arguments import checked_settings, constraint_in, editable_ref, entry_for
 from .editing import holds_settings
 
 
 def add_snap_points(owner: Owner, constraint: Any, points: Sequence[Any]) -> None:
     """Add locations and objects to a constraint's snap points."""
-    frame = editable_frame(owner)
-    constraint = constraint_in(frame, constraint)
+    ref = editable_ref(owner)
+    constraint = constraint_in(ref, constraint)
     if (count := len(constraint.points) + len(points)) > MAX_SNAP_POINTS:
         raise ValueError(f"That would make {count} snap points; the limit is {MAX_SNAP_POINTS}")
     checked = checked_settings(entry_for(constraint.kind), {"points": points})["points"]
     with edits.quietly():
         for settings in checked:
             setattr(constraint.points.add(), *settings.popitem())
-    edits.note_structure_edit(frame.object)
+    edits.note_structure_edit(ref.object)
 
 
 def remove_snap_point(owner: Owner, constraint: Any, index: int) -> None:
     """Remove a snap point with its keys and drivers. Those of the later points stay with them."""
-    frame = editable_frame(owner)
-    constraint = constraint_in(frame, constraint)
-    holder, prefix = frame.object, f"{constraint.path_from_id()}.points["
+    ref = editable_ref(owner)
+    constraint = constraint_in(ref, constraint)
+    holder, prefix = ref.object, f"{constraint.path_from_id()}.points["
     if not 0 <= index < len(constraint.points):
         raise ValueError(f'"{constraint.name}" has {len(constraint.points)} snap points, and none at index {index}')
     linked = is_from_library(constraint) and holder.override_library.reference.path_resolve(constraint.path_from_id())
     if linked and index < len(linked.points):
-        raise ValueError(f"This point belongs to the library of {frame}; remove it there")
+        raise ValueError(f"This point belongs to the library of {ref}; remove it there")
     later = {f"{prefix}{number}].location": number for number in range(index, len(constraint.points))}
     curves = [curve for curve in drivers_of(holder) if curve.data_path in later]
     for action, user in dict(played_actions(holder)).items():
@@ -57,9 +57,9 @@ def shared_geometry(holder: Any) -> Any:
 
 def clear_shared_geometry(holder: Any) -> None:
     """Remove an object's shared geometry with its keys and drivers."""
-    frame = editable_frame(holder)
+    ref = editable_ref(holder)
     if holder.override_library and shared_geometry(holder.override_library.reference):
-        raise ValueError(f"The shared geometry belongs to the library of {frame}; remove it there")
+        raise ValueError(f"The shared geometry belongs to the library of {ref}; remove it there")
     remove_animation(holder, "tether.geometry")
     holder.tether.property_unset("geometry")
     holder.tether.property_unset("geometry_follows")

@@ -8,16 +8,16 @@ import numpy as np
 
 from ..data.stacks import Owner
 from ..engine.plan.rules import Problem
-from ..engine.results.owner import Inspection, inspect, problems_of, solved
+from ..engine.results.owner import OwnerResult, inspect, problems_of, solved
 from ..kinds.core.step import Poses, Step
-from .arguments import constraint_in, frame_for
+from .arguments import constraint_in, ref_for
 
 
 def problems(owner: Owner) -> list[Problem]:
     """Return why constraints of this owner are not being solved; empty when all is well."""
-    frame = frame_for(owner)
-    with solved(frame) as depsgraph:
-        return problems_of(frame, depsgraph)
+    ref = ref_for(owner)
+    with solved(ref) as depsgraph:
+        return problems_of(ref, depsgraph)
 
 
 def distance_to_limit(owner: Owner, constraint: Any) -> float:
@@ -30,19 +30,19 @@ def distance_to_limit(owner: Owner, constraint: Any) -> float:
 
 def progress(owner: Owner, constraint: Any) -> float:
     """Return how far along a constraint's line, arc, circle or curve the owner is, from 0 to 1."""
-    frame = frame_for(owner)
-    name = constraint_in(frame, constraint).name
-    with solved(frame) as depsgraph:
-        value = shown_progress(inspect(frame, depsgraph), name)
+    ref = ref_for(owner)
+    name = constraint_in(ref, constraint).name
+    with solved(ref) as depsgraph:
+        value = shown_progress(inspect(ref, depsgraph), name)
         if value is None:
-            causes = [problem.message for problem in problems_of(frame, depsgraph) if problem.constraint == name]
+            causes = [problem.message for problem in problems_of(ref, depsgraph) if problem.constraint == name]
             raise ValueError(f'"{name}" has no progress. {(*causes, "That needs a line, arc, circle or curve.")[0]}')
     return value
 
 
-def shown_progress(inspection: Inspection | None, name: str) -> float | None:
+def shown_progress(result: OwnerResult | None, name: str) -> float | None:
     """Return `progress` as it was last solved, or None where there is none. Drawing may call this."""
-    if (measured := _step_named(inspection, name)) is None:
+    if (measured := _step_named(result, name)) is None:
         return None
     with np.errstate(all="ignore"):
         values = measured[1].kind.progress(*measured)
@@ -50,16 +50,16 @@ def shown_progress(inspection: Inspection | None, name: str) -> float | None:
 
 
 def _shown_step(owner: Owner, constraint: Any) -> tuple[Poses, Step] | None:
-    frame = frame_for(owner)
-    name = constraint_in(frame, constraint).name
-    with solved(frame) as depsgraph:
-        return _step_named(inspect(frame, depsgraph), name)
+    ref = ref_for(owner)
+    name = constraint_in(ref, constraint).name
+    with solved(ref) as depsgraph:
+        return _step_named(inspect(ref, depsgraph), name)
 
 
-def _step_named(inspection: Inspection | None, name: str) -> tuple[Poses, Step] | None:
-    if inspection is None or name not in inspection.names:
+def _step_named(result: OwnerResult | None, name: str) -> tuple[Poses, Step] | None:
+    if result is None or name not in result.names:
         return None
-    _, poses = inspection.solve(inspection.input)
+    _, poses = result.solve(result.input)
     # A limit that holds the owner at 540 degrees has measured whole turns, and so does this.
-    shown = replace(poses, counts_turns=inspection.poses(inspection.input).counts_turns)
-    return shown, inspection.steps(dragging=True)[inspection.names.index(name)]
+    shown = replace(poses, counts_turns=result.poses(result.input).counts_turns)
+    return shown, result.steps(dragging=True)[result.names.index(name)]

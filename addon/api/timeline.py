@@ -6,12 +6,12 @@ from typing import Any
 
 import bpy
 
-from ..data.stacks import Frame
+from ..data.stacks import TransformRef
 from ..engine.results.owner import solved
 
 
 @contextmanager
-def scrubbing(frames: Iterable[Frame]) -> Iterator[Callable[[int], Any]]:
+def scrubbing(refs: Iterable[TransformRef]) -> Iterator[Callable[[int], Any]]:
     """Give a function that goes to a frame number and returns the depsgraph, with these evaluated even if hidden."""
     scene: Any = bpy.context.scene
     present, subframe = scene.frame_current, scene.frame_subframe
@@ -20,7 +20,7 @@ def scrubbing(frames: Iterable[Frame]) -> Iterator[Callable[[int], Any]]:
         scene.frame_set(number)
         return bpy.context.evaluated_depsgraph_get()
 
-    with solved(*frames):
+    with solved(*refs):
         try:
             yield go_to
         finally:

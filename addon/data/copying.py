@@ -7,7 +7,7 @@ import bpy
 from bpy.types import PropertyGroup
 
 from ..kinds.core import common
-from .references import links_in
+from .references import references_in
 
 
 def copy_settings(source: Any, copy: Any) -> None:
@@ -42,13 +42,13 @@ def copy_stack(source: Any, copy: Any) -> None:
 
 def mirror_stack(stack: Any) -> None:
     """Mirror a bone's stack across X, as Symmetrize does the bone."""
-    for link in list(links_in(stack)):
-        other_side = bpy.data.objects.get(bpy.utils.flip_name(link.target.name))
-        if other_side and link.target != stack.id_data:
-            setattr(link.group, link.name, other_side)
-        bone = bpy.utils.flip_name(link.bone)
-        if link.bone_setting and link.target.pose and bone in link.target.pose.bones:
-            setattr(link.group, link.bone_setting, bone)
+    for reference in list(references_in(stack)):
+        other_side = bpy.data.objects.get(bpy.utils.flip_name(reference.target.name))
+        if other_side and reference.target != stack.id_data:
+            setattr(reference.group, reference.name, other_side)
+        bone = bpy.utils.flip_name(reference.bone)
+        if reference.bone_setting and reference.target.pose and bone in reference.target.pose.bones:
+            setattr(reference.group, reference.bone_setting, bone)
     for constraint in stack.constraints:
         geometry = constraint.geometry
         points = [point.location for point in constraint.points]

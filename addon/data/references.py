@@ -7,9 +7,10 @@ from ..kinds.core import common
 from ..kinds.core.settings import Reference
 from .groups import CONSTRAINT_SETTINGS
 from .registry import entries
+from .stacks import TransformRef
 
 
-class Link(NamedTuple):
+class StoredReference(NamedTuple):
     """A reference that is set."""
 
     group: Any
@@ -24,8 +25,12 @@ class Link(NamedTuple):
     def bone(self) -> str:
         return str(getattr(self.group, self.bone_setting)) if self.bone_setting else ""
 
+    @property
+    def ref(self) -> TransformRef:
+        return TransformRef.referred(self.target, self.bone)
 
-def links_in(stack: Any) -> Iterator[Link]:
+
+def references_in(stack: Any) -> Iterator[StoredReference]:
     """Yield the references of a stack's constraints, and of its shared geometry."""
     for constraint in stack.slots:
         entry = entries.get(constraint.kind)
@@ -33,13 +38,13 @@ def links_in(stack: Any) -> Iterator[Link]:
             if isinstance(setting, Reference):
                 group = entry.group(constraint, name) if entry else constraint
                 if getattr(group, name):
-                    yield Link(group, name, setting.bone)
-        yield from _geometry_link(constraint)
-        yield from (Link(point, "object", None) for point in constraint.points if point.object)
+                    yield StoredReference(group, name, setting.bone)
+        yield from _geometry_reference(constraint)
+        yield from (StoredReference(point, "object", None) for point in constraint.points if point.object)
     if "geometry" in stack.bl_rna.properties:
-        yield from _geometry_link(stack)
+        yield from _geometry_reference(stack)
 
 
-def _geometry_link(group: Any) -> Iterator[Link]:
+def _geometry_reference(group: Any) -> Iterator[StoredReference]:
     if group.is_property_set("geometry") and group.geometry.object:
-        yield Link(group.geometry, "object", None)
+        yield StoredReference(group.geometry, "object", None)

@@ -12,15 +12,15 @@ from .edits import FORMAT_VERSION
 Owner = Object | PoseBone
 
 
-class Frame(NamedTuple):
+class TransformRef(NamedTuple):
     """An original object, or one of its bones. Unlike a PoseBone, this is safe to keep between updates."""
 
     object: Any
     bone: str = ""
 
     @classmethod
-    def of(cls, owner: Owner) -> "Frame":
-        """Return the frame of an owner, which may be an evaluated copy."""
+    def of(cls, owner: Owner) -> "TransformRef":
+        """Refer to an owner, which may be an evaluated copy."""
         if isinstance(owner, PoseBone):
             return cls(owner.id_data.original, owner.name)
         if isinstance(owner, Object):
@@ -28,8 +28,8 @@ class Frame(NamedTuple):
         raise ValueError(f"An owner is an Object or a PoseBone, not {owner!r}")
 
     @classmethod
-    def referred(cls, target: Any, bone: str) -> "Frame":
-        """Return the frame that a target and subtarget name. Only an armature's bone name counts."""
+    def referred(cls, target: Any, bone: str) -> "TransformRef":
+        """Refer to what a target and subtarget name. Only an armature's bone name counts."""
         return cls(target, bone if target.type == "ARMATURE" else "")
 
     @property
@@ -65,33 +65,33 @@ def has_shared_geometry(holder: Any) -> bool:
     return bool(is_stored and any(map(holder.tether.geometry.is_property_set, GEOMETRY)))
 
 
-def find_stack(frame: Frame) -> Any:
+def find_stack(ref: TransformRef) -> Any:
     """Return a frame's stack, or None if it has none yet."""
-    if not frame.object.is_property_set("tether"):
+    if not ref.object.is_property_set("tether"):
         return None
-    if not frame.bone:
-        return frame.object.tether
-    return next((stack for stack in frame.object.tether.bones if stack.bone == frame.bone), None)
+    if not ref.bone:
+        return ref.object.tether
+    return next((stack for stack in ref.object.tether.bones if stack.bone == ref.bone), None)
 
 
-def new_bone_stack(frame: Frame) -> Any:
+def new_bone_stack(ref: TransformRef) -> Any:
     """Give a bone an empty stack."""
-    stack = frame.object.tether.bones.add()
+    stack = ref.object.tether.bones.add()
     # Random, so that a carrier joined in from another armature is never taken for one of ours.
     stack.name = secrets.token_hex(4)
-    stack.bone = frame.bone
-    stack.added_in_override = bool(frame.object.override_library)
+    stack.bone = ref.bone
+    stack.added_in_override = bool(ref.object.override_library)
     return stack
 
 
-def stacks_in(holder: Any) -> Iterator[tuple[Frame, str, Any]]:
+def stacks_in(holder: Any) -> Iterator[tuple[TransformRef, str, Any]]:
     """Yield the frame, data path and stack of an object, then of each of its bones that has one."""
-    yield Frame(holder), "tether", holder.tether
+    yield TransformRef(holder), "tether", holder.tether
     for index, stack in enumerate(holder.tether.bones):
         if stack.bone:
-            yield Frame(holder, stack.bone), f"tether.bones[{index}]", stack
+            yield TransformRef(holder, stack.bone), f"tether.bones[{index}]", stack
 
 
-def frame_of(stack: Any) -> Frame:
+def ref_of(stack: Any) -> TransformRef:
     """Return the frame that a stack belongs to."""
-    return Frame(stack.id_data, getattr(stack, "bone", ""))
+    return TransformRef(stack.id_data, getattr(stack, "bone", ""))

@@ -9,10 +9,10 @@ import numpy as np
 from ..data import edits
 from ..data.animation import drivers_of
 from ..data.groups import stack_of
-from ..data.stacks import Frame, find_stack, frame_of
+from ..data.stacks import TransformRef, find_stack, ref_of
 from ..kinds.limb.two_points import TwoPoints
 from ..maths.arrays import IDENTITY_4, Floats, invert
-from .graph.parenting import follows_channels, link_of, read_local_frame, read_pose
+from .graph.parenting import follows_channels, parenting_of, read_local_frame, read_pose
 from .helpers import rename_tracker, repair
 from .plan.cameras import scene_camera
 from .results.owner import inspect, solved
@@ -27,7 +27,7 @@ def can_bind(constraint: Any) -> bool:
     return _POINTS.keys() <= _references(constraint).keys()
 
 
-def bind(owner: Frame, constraint: Any) -> None:
+def bind(owner: TransformRef, constraint: Any) -> None:
     """Bind a constraint for which `can_bind` holds."""
     _store(constraint, TwoPoints.rest_settings(_present_frames(owner, constraint), _is_orthographic(constraint)))
 
@@ -52,7 +52,7 @@ def reference_edited(group: Any, name: str) -> None:
     rename_tracker.record(references.values())
     if group.kind != TwoPoints.kind or not can_bind(group):
         return
-    owner = frame_of(stack_of(group))
+    owner = ref_of(stack_of(group))
     if name in _POINTS:
         bind(owner, group)
     elif name in references and group.is_bound:
@@ -61,13 +61,15 @@ def reference_edited(group: Any, name: str) -> None:
         _store(group, TwoPoints.late_rest_settings(name, *rests, _is_orthographic(group)))
 
 
-def _references(constraint: Any) -> dict[str, Frame]:
+def _references(constraint: Any) -> dict[str, TransformRef]:
     targets = {name: getattr(constraint, name) for name in _REFERENCES}
     targets["camera"] = _camera(constraint)
     frames = {
-        name: Frame.referred(each, getattr(constraint, _REFERENCES[name], "")) for name, each in targets.items() if each
+        name: TransformRef.referred(each, getattr(constraint, _REFERENCES[name], ""))
+        for name, each in targets.items()
+        if each
     }
-    return {name: frame for name, frame in frames.items() if frame.exists()}
+    return {name: ref for name, ref in frames.items() if ref.exists()}
 
 
 def _camera(constraint: Any) -> Any:
@@ -87,10 +89,10 @@ def _store(constraint: Any, settings: Mapping[str, Any]) -> None:
     edits.note_structure_edit(constraint.id_data)
 
 
-def _present_frames(owner: Frame, constraint: Any) -> dict[str, Floats]:
+def _present_frames(owner: TransformRef, constraint: Any) -> dict[str, Floats]:
     references = _references(constraint)
     # Updating the scene for each of a thousand limbs would take minutes, and mostly the channels say it all.
-    frames = {name: _pose_from_channels(frame) for name, frame in references.items()}
+    frames = {name: _pose_from_channels(ref) for name, ref in references.items()}
     frames |= {"at_rest": _local_from_channels(owner), "input": np.array(owner.owner.matrix_basis)}
     known = {name: matrix for name, matrix in frames.items() if matrix is not None}
     if len(known) == len(frames):
@@ -99,10 +101,10 @@ def _present_frames(owner: Frame, constraint: Any) -> dict[str, Floats]:
         return _evaluated_frames(owner, references, depsgraph)
 
 
-def _evaluated_frames(owner: Frame, references: Mapping[str, Frame], depsgraph: Any) -> dict[str, Floats]:
-    frames = {name: read_pose(frame, frame.object.evaluated_get(depsgraph)) for name, frame in references.items()}
-    if inspection := inspect(owner, depsgraph):
-        local, at_rest, pose = inspection.local, inspection.at_rest, inspection.input
+def _evaluated_frames(owner: TransformRef, references: Mapping[str, TransformRef], depsgraph: Any) -> dict[str, Floats]:
+    frames = {name: read_pose(ref, ref.object.evaluated_get(depsgraph)) for name, ref in references.items()}
+    if result := inspect(owner, depsgraph):
+        local, at_rest, pose = result.local, result.at_rest, result.input
     else:  # An armature in Rest Position.
         evaluated = owner.object.evaluated_get(depsgraph)
         local, pose = read_local_frame(owner, evaluated), read_pose(owner, evaluated)
@@ -110,24 +112,24 @@ def _evaluated_frames(owner: Frame, references: Mapping[str, Frame], depsgraph: 
     return frames | {"at_rest": at_rest, "input": invert(local[None])[0] @ pose}
 
 
-def _pose_from_channels(frame: Frame) -> Floats | None:
-    stack = find_stack(frame)
-    local = None if stack and stack.constraints else _local_from_channels(frame)
-    return None if local is None else local @ np.array(frame.owner.matrix_basis)
+def _pose_from_channels(ref: TransformRef) -> Floats | None:
+    stack = find_stack(ref)
+    local = None if stack and stack.constraints else _local_from_channels(ref)
+    return None if local is None else local @ np.array(ref.owner.matrix_basis)
 
 
-def _local_from_channels(frame: Frame) -> Floats | None:
+def _local_from_channels(ref: TransformRef) -> Floats | None:
     """Return the frame of the channels as original data gives it, or None if more than channels place it."""
-    link = link_of(frame)
-    is_in_chain = frame.bone and frame.owner.is_in_ik_chain
-    if not (link.is_regular and follows_channels(frame)) or is_in_chain or drivers_of(frame.object):
+    parenting = parenting_of(ref)
+    is_in_chain = ref.bone and ref.owner.is_in_ik_chain
+    if not (parenting.is_regular and follows_channels(ref)) or is_in_chain or drivers_of(ref.object):
         return None
-    if link.parent is None:
+    if parenting.parent is None:
         return IDENTITY_4
-    if (local := _pose_from_channels(link.parent)) is None:
+    if (local := _pose_from_channels(parenting.parent)) is None:
         return None
-    local = local if link.offset is None else local @ np.array(link.offset)
-    return local if frame.bone else local @ np.array(frame.object.matrix_parent_inverse)
+    local = local if parenting.offset is None else local @ np.array(parenting.offset)
+    return local if ref.bone else local @ np.array(ref.object.matrix_parent_inverse)
 
 
 def register() -> None:

@@ -69,7 +69,7 @@ class Solver:
         """Before a frame change: write what this frame needed last time, which may save Blender a second pass."""
         if self.plan and not self.is_running and self.is_alive() and self._scene.original == scene:
             try:
-                self._passes.untagged |= self.plan.rehearsal.recite(scene)
+                self._passes.untagged |= self.plan.playback_cache.prefill(scene)
                 self._passes.finish()
             except (CarrierEditedError, ReferenceError):
                 self._is_outdated = True
@@ -139,7 +139,7 @@ class Solver:
         self._stale_surfaces.clear()
         self._fresh_surfaces.clear()
         if self._is_viewport:
-            plan.rehearsal.remember(self._scene)
+            plan.playback_cache.remember(self._scene)
 
     def _solve_phase(self, plan: Plan, phase: Phase) -> None:
         nodes, unknown = plan.nodes, None
@@ -153,15 +153,15 @@ class Solver:
             ]
             if stale:
                 plan.corrections.want_none(unknown := np.array(stale, np.intp))
-                self._write(plan, np.isin(np.arange(len(nodes.frames)), unknown))
+                self._write(plan, np.isin(np.arange(len(nodes.refs)), unknown))
             self._passes.settle()
             self._read(plan)
         nodes.show_as_read(phase.shown_by_blender)
         if unknown is not None:
             nodes.take_input_as_read(unknown)
         for wave in phase.waves:
-            for group in wave.hanging:
-                nodes.hang_from_parents(group)
+            for group in wave.parent_groups:
+                nodes.follow_parents(group)
             for batch in wave.batches:
                 if batch.surfaces and self._refresh_surfaces(plan, batch.surfaces):
                     nodes.changed[batch.owners] = True
@@ -198,7 +198,7 @@ class Solver:
 
     def _mark_dragged(self, plan: Plan) -> None:
         held = dragged if self._is_viewport else ()
-        for frame, (batch, row) in plan.places.items():
-            if batch.is_dragged[row] != ((frame.object.session_uid, frame.bone) in held):
+        for ref, (batch, row) in plan.places.items():
+            if batch.is_dragged[row] != ((ref.object.session_uid, ref.bone) in held):
                 batch.is_dragged[row] ^= True
                 plan.nodes.changed[batch.owners[row]] = True

@@ -6,22 +6,22 @@ import bpy
 
 from ...addon.api.drag.channels import RotationChannels
 from ...addon.data.animation import animated_paths
-from ...addon.data.stacks import Frame
+from ...addon.data.stacks import TransformRef
 
 _NOT_AVAILABLE = "Nothing was keyed. Insert a first key, or turn off Only Insert Available in Preferences > Animation"
 
 
-def auto_key(context: Any, changed: list[tuple[Frame, str]]) -> str:
+def auto_key(context: Any, changed: list[tuple[TransformRef, str]]) -> str:
     """Key these properties of these frames as the auto-keying settings ask. Return a warning, or an empty text."""
     settings, preferences = context.scene.tool_settings, context.preferences.edit
     if not (settings.use_keyframe_insert_auto and changed):
         return ""
-    frames = list(dict.fromkeys(frame for frame, _ in changed))
+    refs = list(dict.fromkeys(ref for ref, _ in changed))
     if settings.use_keyframe_insert_keyingset and context.scene.keying_sets_all.active:
-        _key_with_keying_set(context, frames)
+        _key_with_keying_set(context, refs)
         return ""
     if not preferences.use_auto_keyframe_insert_needed:
-        changed = [(each, name) for each in frames for name in ("location", RotationChannels(each.owner).name, "scale")]
+        changed = [(each, name) for each in refs for name in ("location", RotationChannels(each.owner).name, "scale")]
     replaces = settings.auto_keying_mode == "REPLACE_KEYS"
     asked = {
         "INSERTKEY_NEEDED": preferences.use_auto_keyframe_insert_needed,
@@ -34,14 +34,14 @@ def auto_key(context: Any, changed: list[tuple[Frame, str]]) -> str:
         changed = [
             (each, name) for each, name in changed if each.owner.path_from_id(name) in animated_paths(each.object)
         ]
-    for frame, name in changed:
-        group = frame.bone or "Object Transforms"
-        frame.owner.keyframe_insert(name, group=group, options=options, keytype=settings.keyframe_type)
+    for ref, name in changed:
+        group = ref.bone or "Object Transforms"
+        ref.owner.keyframe_insert(name, group=group, options=options, keytype=settings.keyframe_type)
     return "" if changed or replaces else _NOT_AVAILABLE
 
 
-def _key_with_keying_set(context: Any, frames: list[Frame]) -> None:
+def _key_with_keying_set(context: Any, refs: list[TransformRef]) -> None:
     """A keying set keys the selection, and a limb's point is dragged without being selected."""
-    objects, bones = ([frame.owner for frame in frames if bool(frame.bone) == is_bone] for is_bone in (False, True))
+    objects, bones = ([ref.owner for ref in refs if bool(ref.bone) == is_bone] for is_bone in (False, True))
     with context.temp_override(selected_objects=objects, selected_pose_bones=bones):
         bpy.ops.anim.keyframe_insert()

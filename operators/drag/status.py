@@ -7,7 +7,7 @@ from bpy.utils import units  # type: ignore[attr-defined]
 
 from ...addon.api.drag.drag import Drag
 from ...addon.api.queries import shown_progress
-from ...addon.data.stacks import Frame
+from ...addon.data.stacks import TransformRef
 from ...addon.engine.results.owner import inspect
 from ...addon.maths.arrays import invert
 
@@ -34,9 +34,9 @@ def reading(context: Any, drag: Drag) -> str:
     if drag.mode == "ROTATE":
         return f"{owner.name}     Turned: {_without_minus_zero(math.degrees(drag.angle), 1):.1f}°"
     position, sliders = owner.location, []
-    if inspection := inspect(Frame.of(owner), context.evaluated_depsgraph_get()):
-        position = (invert(inspection.space[None])[0] @ inspection.shown)[:3, 3]
-        values = {name: shown_progress(inspection, name) for name in inspection.names}
+    if result := inspect(TransformRef.of(owner), context.evaluated_depsgraph_get()):
+        position = (invert(result.space[None])[0] @ result.shown)[:3, 3]
+        values = {name: shown_progress(result, name) for name in result.names}
         sliders = [f"{name}: {value:.0%}" for name, value in values.items() if value is not None]
     lengths = [f"{axis}: {length_text(context, value)}" for axis, value in zip("XYZ", position, strict=True)]
     return "     ".join([owner.name, *lengths, *sliders])

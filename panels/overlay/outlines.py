@@ -6,8 +6,8 @@ import bpy
 import numpy as np
 
 from ...addon.api.parts import shared_geometry
-from ...addon.data.stacks import Frame, holders, is_newer
-from ...addon.engine.results.groups import own_extents, pieces_following, shared_step, solved_owners, survey
+from ...addon.data.stacks import TransformRef, holders, is_newer
+from ...addon.engine.results.groups import group_results, own_extents, pieces_following, shared_step, solved_owners
 from ...addon.kinds.core.step import Poses, Step
 from ...addon.kinds.position.hold_position import HoldPosition
 from ...addon.kinds.rotation.base import RotationConstraint
@@ -28,32 +28,32 @@ def sketch_scene(context: Any) -> Sketch:
     if wanted == "NONE" or depsgraph is None:
         return sketch
     if wanted == "ALL":
-        frames, sharing = solved_owners(depsgraph), holders(context.view_layer.objects)
+        refs, sharing = solved_owners(depsgraph), holders(context.view_layer.objects)
     else:
-        frames = [Frame.of(owner) for owner in selected_owners(context)]
-        sharing = [frame.object for frame in frames if not frame.bone]
-        frames += pieces_following(frames, depsgraph)
+        refs = [TransformRef.of(owner) for owner in selected_owners(context)]
+        sharing = [ref.object for ref in refs if not ref.bone]
+        refs += pieces_following(refs, depsgraph)
     with np.errstate(all="ignore"):
-        for group in survey((frame for frame in frames if _is_visible(frame, context)), depsgraph):
-            extents = np.array([own_extents(frame) for frame in group.frames])
+        for group in group_results((ref for ref in refs if _is_visible(ref, context)), depsgraph):
+            extents = np.array([own_extents(ref) for ref in group.refs])
             reach = (norm(group.shown.linear.transpose(0, 2, 1)) * extents).max(axis=1)
             _sketch_steps(sketch, group.steps, group.shown, reach)
         for holder in sharing:
-            is_shown = shared_geometry(holder) and not is_newer(holder) and _is_visible(Frame(holder), context)
+            is_shown = shared_geometry(holder) and not is_newer(holder) and _is_visible(TransformRef(holder), context)
             if is_shown and (step := shared_step(holder, depsgraph)):
                 sketch_geometry(sketch, step, step.frames["geometry"][:, :3, 3], np.ones(1))
     return sketch
 
 
-def _is_visible(frame: Frame, context: Any) -> bool:
-    if not frame.object.visible_get(viewport=context.space_data):
+def _is_visible(ref: TransformRef, context: Any) -> bool:
+    if not ref.object.visible_get(viewport=context.space_data):
         return False
-    if not frame.bone:
+    if not ref.bone:
         return True
-    if not frame.exists():
+    if not ref.exists():
         return False
-    bone = frame.owner.bone
-    is_hidden = (frame.owner if bpy.app.version >= (5, 0) else bone).hide
+    bone = ref.owner.bone
+    is_hidden = (ref.owner if bpy.app.version >= (5, 0) else bone).hide
     return not is_hidden and (not bone.collections or any(each.is_visible_effectively for each in bone.collections))
 
 

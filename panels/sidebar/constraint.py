@@ -10,7 +10,7 @@ from ...addon.api.parts import shared_geometry
 from ...addon.api.queries import shown_progress
 from ...addon.data.groups import stack_of
 from ...addon.data.registry import Entry, entries
-from ...addon.data.stacks import Frame, find_stack, frame_of, is_newer
+from ...addon.data.stacks import TransformRef, find_stack, is_newer, ref_of
 from ...addon.engine.results.owner import inspect, problems_of
 from ...addon.kinds.core import common
 from ...addon.kinds.rotation.limit_rotation import LimitRotation
@@ -35,15 +35,15 @@ class TETHER_PT_constraint(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         layout, constraint = self.form(), active_constraint(context)
-        frame, depsgraph = frame_of(stack_of(constraint)), context.view_layer.depsgraph
-        for problem in problems_of(frame, depsgraph):
+        ref, depsgraph = ref_of(stack_of(constraint)), context.view_layer.depsgraph
+        for problem in problems_of(ref, depsgraph):
             if problem.constraint == constraint.name:
                 draw_message(layout, context, problem.message, "ERROR")
         if (entry := entries.get(constraint.kind)) is None:
             return
         _draw_settings(layout, "MAIN", entry, constraint)
         draw_setting(layout, constraint, "influence", common.CONSTRAINT["influence"])
-        if (progress := shown_progress(inspect(frame, depsgraph), constraint.name)) is not None:
+        if (progress := shown_progress(inspect(ref, depsgraph), constraint.name)) is not None:
             layout.progress(text=f"Progress {progress:.0%}", factor=progress)
         if entry.kind.is_limb:
             row = layout.row(align=True)
@@ -192,7 +192,7 @@ class TETHER_PT_activation(Section):
         for name in ("enabled", "when", "switch"):
             draw_setting(layout, constraint, name, common.CONSTRAINT[name])
         if constraint.switch:
-            if (stack := find_stack(Frame.referred(constraint.switch, constraint.switch_subtarget))) is None:
+            if (stack := find_stack(TransformRef.referred(constraint.switch, constraint.switch_subtarget))) is None:
                 layout.operator("tether.add_switch_slider")
             else:
                 layout.prop(stack, "influence", text="Slider")

@@ -8,9 +8,9 @@ from bpy.types import Menu, UIList
 
 from ...addon.api.cautions import cautions
 from ...addon.data.registry import entries
-from ...addon.data.stacks import find_stack, frame_of, is_newer
+from ...addon.data.stacks import find_stack, is_newer, ref_of
 from ...addon.engine.results.owner import problems_of
-from ...operators.stack_operator import active_frame
+from ...operators.stack_operator import active_ref
 from .widgets import SidebarPanel, draw_message
 
 
@@ -52,9 +52,7 @@ class TETHER_UL_constraints(UIList):
         row = layout.row(align=True)
         row.active = constraint.enabled and stack.enabled
         row.prop(constraint, "name", text="", emboss=False, icon=icon_of(constraint.kind))
-        if any(
-            each.constraint == constraint.name for each in problems_of(frame_of(stack), context.view_layer.depsgraph)
-        ):
+        if any(each.constraint == constraint.name for each in problems_of(ref_of(stack), context.view_layer.depsgraph)):
             row.label(icon="ERROR")
         layout.prop(constraint, "enabled", text="", emboss=False, icon="HIDE_OFF" if constraint.enabled else "HIDE_ON")
 
@@ -74,19 +72,19 @@ class TETHER_PT_constraints(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
-        if (frame := active_frame(context)) is None:
+        if (ref := active_ref(context)) is None:
             draw_message(layout, context, "Select an object, or a bone in Pose Mode.", "INFO")
             return
-        layout.label(text=frame.owner.name, icon="BONE_DATA" if frame.bone else "OBJECT_DATA", translate=False)
-        stack, depsgraph = find_stack(frame), context.view_layer.depsgraph
-        if not is_newer(frame.object):
+        layout.label(text=ref.owner.name, icon="BONE_DATA" if ref.bone else "OBJECT_DATA", translate=False)
+        stack, depsgraph = find_stack(ref), context.view_layer.depsgraph
+        if not is_newer(ref.object):
             layout.menu("TETHER_MT_add", text="Add Constraint", icon="ADD")
             if stack is not None and stack.constraints:
                 _draw_list(layout, stack)
-        for problem in problems_of(frame, depsgraph):
+        for problem in problems_of(ref, depsgraph):
             if not problem.constraint:
                 draw_message(layout, context, problem.message, "ERROR")
-        for caution in cautions(frame, depsgraph):
+        for caution in cautions(ref, depsgraph):
             box = draw_message(layout, context, caution.message, "INFO")
             if caution.operator:
                 box.operator(caution.operator)

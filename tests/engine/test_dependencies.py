@@ -25,7 +25,7 @@ from scenes import (
     skin,
     upright,
 )
-from tether.addon.data.stacks import Frame
+from tether.addon.data.stacks import TransformRef
 from tether.addon.engine.graph.parenting import read_local_frame
 from tether.addon.engine.results.owner import inspect, plan_of
 
@@ -200,7 +200,7 @@ def test_a_bones_computed_input_is_the_pose_that_blender_gives_it(inherit_scale,
     for bone in rig.pose.bones:
         tether.add(bone, "FREE_ROTATION")
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    assert_near([inspect(Frame.of(bone), depsgraph).input for bone in rig.pose.bones], expected, 1e-4)
+    assert_near([inspect(TransformRef.of(bone), depsgraph).input for bone in rig.pose.bones], expected, 1e-4)
 
 
 @pytest.mark.parametrize("parenting", ["OBJECT", "BONE", "VERTEX", "VERTEX_3", "PATH"])
@@ -430,4 +430,4 @@ def test_the_frame_of_a_flat_objects_channels_is_that_of_a_sibling_at_rest(paren
             child.parent, child.parent_type, child.parent_bone = rig, parenting, "Bone"
         child.matrix_parent_inverse.translation = (1, 0, 0)
     evaluated = flat.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    assert_near(read_local_frame(Frame(flat), evaluated), shown(sibling))
+    assert_near(read_local_frame(TransformRef(flat), evaluated), shown(sibling))

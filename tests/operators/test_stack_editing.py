@@ -5,7 +5,7 @@ import pytest
 import tether
 from scenes import armature, assert_near, codes, cube, empty, key, leash, position, shown, upright
 from tether.addon.api import cautions
-from tether.addon.data.stacks import Frame
+from tether.addon.data.stacks import TransformRef
 from toolkit import flush_output
 
 ops = bpy.ops.tether
@@ -21,7 +21,7 @@ def select(*objects):
 
 
 def cautions_on(owner):
-    return list(cautions.cautions(Frame.of(owner), bpy.context.evaluated_depsgraph_get()))
+    return list(cautions.cautions(TransformRef.of(owner), bpy.context.evaluated_depsgraph_get()))
 
 
 def test_reordering_duplicating_and_removing_follow_the_active_constraint(scene):

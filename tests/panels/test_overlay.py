@@ -152,7 +152,7 @@ def test_wrapping_loses_nothing_and_breaks_a_long_name():
 OFF_SCREEN = """
 import bpy, gpu, numpy as np, tether
 from mathutils import Matrix
-from tether.panels.overlay import sketch_scene
+from tether.panels.overlay.outlines import sketch_scene
 
 gpu.init()
 start, end, piece = (bpy.data.objects.new(name, None) for name in "ABC")

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...data.stacks import Frame, Owner
+from ...data.stacks import Owner, TransformRef
 from ...maths.arrays import Floats
-from ..arguments import frames_of
+from ..arguments import refs_of
 from ..timeline import scrubbing
 from . import owners as bake_owners
 from .curves import curves_for, is_sheared
@@ -45,7 +45,7 @@ def bake(
     numbers = bake_owners.checked_range(frame_start, frame_end)
     if on_progress is not None and not callable(on_progress):
         raise ValueError(f"on_progress must be a function, not {on_progress!r}")
-    chosen = bake_owners.with_ik_chains(bake_owners.constrained(frames_of(owners)))
+    chosen = bake_owners.with_ik_chains(bake_owners.constrained(refs_of(owners)))
     recorded = bake_owners.with_ik_chains(chosen + bake_owners.pieces_below(chosen))
     bake_owners.check_size(recorded, numbers)
     bake_owners.check_bakeable(chosen)
@@ -53,7 +53,7 @@ def bake(
 
     with Journal() as journal:
         journal.callback(_restore_channels, _channels_of(recorded))
-        with scrubbing([*recorded, *(frame for frame in followers if not frame.bone)]) as go_to, Journal() as edits:
+        with scrubbing([*recorded, *(ref for ref in followers if not ref.bone)]) as go_to, Journal() as edits:
 
             def play(done: float) -> Iterator[tuple[int, Any]]:
                 for row, number in enumerate(numbers):
@@ -61,7 +61,7 @@ def bake(
                     if on_progress:
                         on_progress(done + (row + 1) / len(numbers) / 2)
 
-            motions = {frame: Motion(frame, len(numbers)) for frame in recorded}
+            motions = {ref: Motion(ref, len(numbers)) for ref in recorded}
             replay, times = Replay(recorded, followers, len(numbers)), np.empty(len(numbers))
             for row, depsgraph in play(0.0):
                 times[row] = depsgraph.scene.frame_current_final  # Time stretching moves it off the frame's number.
@@ -81,21 +81,21 @@ def bake(
 
 
 def _key(
-    chosen: list[Frame], motions: dict[Frame, Motion], times: Floats, journal: Journal
-) -> tuple[list[Frame], list[Frame]]:
+    chosen: list[TransformRef], motions: dict[TransformRef, Motion], times: Floats, journal: Journal
+) -> tuple[list[TransformRef], list[TransformRef]]:
     """Make all the edits. Return the owners that were keyed, and their helpers."""
-    sheared = {frame for frame, motion in motions.items() if not motion.helper and is_sheared(motion)}
+    sheared = {ref for ref, motion in motions.items() if not motion.helper and is_sheared(motion)}
     # A live piece finds its rig space through the pieces above it, and would take a helper for the rig's root.
-    below = bake_owners.pieces_below(frame for frame in chosen if frame in sheared)
+    below = bake_owners.pieces_below(ref for ref in chosen if ref in sheared)
     baked = bake_owners.with_ik_chains(chosen + below)
     bake_owners.check_bakeable(baked)
-    helpers = {frame: helper for frame in baked if (helper := motions[frame].helper)}
+    helpers = {ref: helper for ref in baked if (helper := motions[ref].helper)}
     journal.callback(_restore_channels, _channels_of(helpers.values()))
-    helpers |= add_helpers([frame for frame in baked if frame in sheared], journal)
-    holders = dict.fromkeys(frame.object for frame in (*baked, *helpers.values()))
+    helpers |= add_helpers([ref for ref in baked if ref in sheared], journal)
+    holders = dict.fromkeys(ref.object for ref in (*baked, *helpers.values()))
     keyers = {holder: Keyer(holder, times, journal) for holder in holders}
-    for frame, values in curves_for([motions[frame] for frame in baked], helpers):
-        keyers[frame.object].key(frame, values)
+    for ref, values in curves_for([motions[ref] for ref in baked], helpers):
+        keyers[ref.object].key(ref, values)
     return baked, list(helpers.values())
 
 
@@ -103,16 +103,16 @@ def _check_finite(motions: Iterable[Motion], numbers: range) -> None:
     for motion in motions:
         if (row := motion.first_broken_row()) is not None:
             raise ValueError(
-                f"Cannot bake {motion.frame}: its pose is not finite at frame {numbers[row]}. "
-                "Mend the keys, drivers or parent that give it NaN or infinity"
+                f"Cannot bake {motion.ref}: its pose is not finite at frame {numbers[row]}. "
+                "Fix the keys, drivers or parent that give it NaN or infinity"
             )
 
 
-def _channels_of(frames: Iterable[Frame]) -> list[tuple[Frame, str, tuple[float, ...]]]:
+def _channels_of(refs: Iterable[TransformRef]) -> list[tuple[TransformRef, str, tuple[float, ...]]]:
     """Playing keys overwrites the channels, and taking the keys away does not put them back."""
-    return [(frame, name, tuple(getattr(frame.owner, name))) for frame in frames for name in CHANNELS]
+    return [(ref, name, tuple(getattr(ref.owner, name))) for ref in refs for name in CHANNELS]
 
 
-def _restore_channels(saved: list[tuple[Frame, str, tuple[float, ...]]]) -> None:
-    for frame, name, values in saved:
-        setattr(frame.owner, name, values)
+def _restore_channels(saved: list[tuple[TransformRef, str, tuple[float, ...]]]) -> None:
+    for ref, name, values in saved:
+        setattr(ref.owner, name, values)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ...kinds.core.step import EULER_ORDERS
 from ...maths.arrays import IDENTITY_4, Floats, Matrices, affine
 from ...maths.rotation import channels
@@ -16,7 +16,7 @@ from .motion import Motion, rotation_channel
 class Curves(NamedTuple):
     """By the name of a channel, its values at each frame."""
 
-    frame: Frame
+    ref: TransformRef
     values: dict[str, Floats]
 
 
@@ -24,7 +24,7 @@ class Curves(NamedTuple):
 class _Part:
     """An owner or helper, and the matrices without shear that its channels and deltas must give."""
 
-    frame: Frame
+    ref: TransformRef
     mode: str
     matrices: Matrices
     first_linear: Floats  # The first rotation is chosen near this map's.
@@ -38,14 +38,14 @@ def is_sheared(motion: Motion) -> bool:
     return bool(channels.shear_of(motion.needed()[:, :3, :3]).max() > channels.SHEAR_TOLERANCE)
 
 
-def curves_for(motions: list[Motion], helpers: Mapping[Frame, Frame]) -> Iterator[Curves]:
+def curves_for(motions: list[Motion], helpers: Mapping[TransformRef, TransformRef]) -> Iterator[Curves]:
     """Yield the curves of these owners and of their helpers."""
     parts = [
         _owner_part(motion, motion.needed(), motion.first_channels()[:3, :3], motion.signs)
         for motion in motions
-        if motion.frame not in helpers
+        if motion.ref not in helpers
     ]
-    if sheared := [motion for motion in motions if motion.frame in helpers]:
+    if sheared := [motion for motion in motions if motion.ref in helpers]:
         parts += _shared_with_helpers(sheared, helpers)
     for mode in dict.fromkeys(part.mode for part in parts):
         yield from _curves([part for part in parts if part.mode == mode], mode)
@@ -53,23 +53,23 @@ def curves_for(motions: list[Motion], helpers: Mapping[Frame, Frame]) -> Iterato
 
 def _owner_part(motion: Motion, matrices: Matrices, first_linear: Floats, signs: Floats) -> _Part:
     deltas = motion.delta_turns, motion.delta_scales
-    return _Part(motion.frame, motion.mode, matrices, first_linear, signs, motion.first_rotation, *deltas)
+    return _Part(motion.ref, motion.mode, matrices, first_linear, signs, motion.first_rotation, *deltas)
 
 
-def _shared_with_helpers(motions: list[Motion], helpers: Mapping[Frame, Frame]) -> Iterator[_Part]:
+def _shared_with_helpers(motions: list[Motion], helpers: Mapping[TransformRef, TransformRef]) -> Iterator[_Part]:
     """The owner only turns, into the axes along which its helper stretches. The helper does all the rest."""
     needed = np.stack([motion.needed(by_helper=True) for motion in motions], axis=1)
     all_turns = channels.squaring_turns(needed[..., :3, :3])
     for index, motion in enumerate(motions):
         turns = affine(all_turns[:, index], np.zeros((len(needed), 3)))
-        helper, stretched, plain = helpers[motion.frame], needed[:, index] @ turns, np.ones_like(motion.signs)
+        helper, stretched, plain = helpers[motion.ref], needed[:, index] @ turns, np.ones_like(motion.signs)
         yield _Part(helper, helper.owner.rotation_mode, stretched, stretched[0, :3, :3], plain, _at_rest(helper))
         turns_back = turns.transpose(0, 2, 1)
         signs = _signs_of(motion.delta_scales) * plain
         yield _owner_part(motion, turns_back, turns_back[0, :3, :3], signs)
 
 
-def _at_rest(helper: Frame) -> tuple[float, ...]:
+def _at_rest(helper: TransformRef) -> tuple[float, ...]:
     name = rotation_channel(helper.owner.rotation_mode)
     return tuple(helper.owner.bl_rna.properties[name].default_array)
 
@@ -88,7 +88,7 @@ def _curves(parts: list[_Part], mode: str) -> Iterator[Curves]:
             rotation_channel(mode): spelt[:, index],
             "scale": scales[:, index] / np.where(part.delta_scales == 0, 1, part.delta_scales),
         }
-        yield Curves(part.frame, values)
+        yield Curves(part.ref, values)
 
 
 def _spelt(rotations: Floats, mode: str, start: Floats) -> Floats:

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ...data import animation as shim
-from ...data.stacks import Frame, find_stack
+from ...data.stacks import TransformRef, find_stack
 from ...engine.helpers.carriers import carriers_of
 from ...maths.arrays import Floats
 from .journal import Journal
@@ -32,9 +32,9 @@ class Keyer:
         strips = [(action, user) for action, user in shim.played_actions(holder) if user != self._animation]
         self._in_strips = {curve.data_path for action, user in strips for curve in shim.curves_in(action, user)}
 
-    def key(self, frame: Frame, values: dict[str, Floats]) -> None:
+    def key(self, ref: TransformRef, values: dict[str, Floats]) -> None:
         """Have these values alone place an owner or helper."""
-        owner, group = frame.owner, frame.bone or "Object Transforms"
+        owner, group = ref.owner, ref.bone or "Object Transforms"
         for name in CHANNELS:
             path = owner.path_from_id(name)
             self._silence(path)
@@ -43,10 +43,10 @@ class Keyer:
         carriers = carriers_of(owner)
         for constraint in owner.constraints:
             if constraint not in carriers:
-                self._hold(frame, constraint, "mute", value=True)
-                self._hold(frame, constraint, "enabled", value=False)
-        if (stack := find_stack(frame)) and stack.constraints:
-            self._hold(frame, stack, "enabled", value=False)
+                self._hold(ref, constraint, "mute", value=True)
+                self._hold(ref, constraint, "enabled", value=False)
+        if (stack := find_stack(ref)) and stack.constraints:
+            self._hold(ref, stack, "enabled", value=False)
 
     def _take_over(self) -> Any:
         animation, journal = self._animation, self._journal
@@ -84,13 +84,13 @@ class Keyer:
         strip.influence = animation.action_influence
         strip.use_animated_influence = True
 
-    def _hold(self, frame: Frame, struct: Any, name: str, *, value: bool) -> None:
+    def _hold(self, ref: TransformRef, struct: Any, name: str, *, value: bool) -> None:
         path = struct.path_from_id(name)
         self._silence(path)
         self._journal.assign(struct, name, value)
         # Strips may be shared, so they are left alone, and a key above them has the last word.
         if path in self._in_strips:
-            self._add_curve(path, 0, frame.bone or "Tether", np.array([float(value)]))
+            self._add_curve(path, 0, ref.bone or "Tether", np.array([float(value)]))
 
     def _silence(self, path: str) -> None:
         for curve in self._curves.pop(path, ()):

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from mathutils import Euler, Matrix, Quaternion
 
-from ...data.stacks import Frame
-from ...engine.graph.parenting import link_of, read_pose
+from ...data.stacks import TransformRef
+from ...engine.graph.parenting import parenting_of, read_pose
 from ...kinds.core.step import EULER_ORDERS
 from ...maths.arrays import Floats, Matrices, identities, invert
 from .shear_helpers import helper_of
@@ -19,27 +19,27 @@ def rotation_channel(mode: str) -> str:
 class Motion:
     """One owner over a range. Call `record` at each frame, in order, before anything else."""
 
-    def __init__(self, frame: Frame, count: int) -> None:
-        self.frame = frame
-        self.helper = helper_of(frame)
-        self.mode: str = frame.owner.rotation_mode
+    def __init__(self, ref: TransformRef, count: int) -> None:
+        self.ref = ref
+        self.helper = helper_of(ref)
+        self.mode: str = ref.owner.rotation_mode
         self.first_rotation: tuple[float, ...] = ()
         self.signs = np.ones((count, 3), np.float32)  # Of its own scale channels.
         # An object's delta transforms, which stay as they are. Bones have none.
-        deltas = 1 if frame.bone else count
+        deltas = 1 if ref.bone else count
         self.delta_turns, self.delta_scales = identities(deltas), np.ones((deltas, 3))  # The first holds location too.
-        self._link = link_of(self.helper or frame)
+        self._parenting = parenting_of(self.helper or ref)
         self._shown, self._above, self._channels, self._irregular = np.zeros((4, count, 4, 4), np.float32)
 
     def record(self, row: int, depsgraph: Any) -> None:
-        evaluated = self.frame.object.evaluated_get(depsgraph)
-        owner = self.frame.within(evaluated)
+        evaluated = self.ref.object.evaluated_get(depsgraph)
+        owner = self.ref.within(evaluated)
         top = owner.parent if self.helper else owner
         self._channels[row] = top.matrix_basis @ owner.matrix_basis if self.helper else owner.matrix_basis
         self.signs[row] = [-1 if factor < 0 else 1 for factor in owner.scale]
         if not row:
             self.first_rotation = tuple(getattr(owner, rotation_channel(self.mode)))
-        if self.frame.bone:
+        if self.ref.bone:
             self._record_bone(row, owner, top)
         else:
             self._record_object(row, owner, top, depsgraph)
@@ -55,25 +55,25 @@ class Motion:
 
     def needed(self, *, by_helper: bool = False) -> Matrices:
         """Return the matrices for the owner's channels, or for a helper's: a helper bone inherits fully."""
-        if not (self._link.is_regular or (by_helper and self.frame.bone)):
+        if not (self._parenting.is_regular or (by_helper and self.ref.bone)):
             return self._irregular.astype(np.float64)
         above, channels = self._above.astype(np.float64), self._channels.astype(np.float64)
-        if self._link.offset is not None and self.frame.bone:
-            above = above @ np.array(self._link.offset)
+        if self._parenting.offset is not None and self.ref.bone:
+            above = above @ np.array(self._parenting.offset)
         # Solved as a change, so that whatever a flattened parent leaves open stays as it was.
         return channels + invert(above) @ (self._shown - above @ channels)
 
     def _record_bone(self, row: int, owner: Any, top: Any) -> None:
         parent = top.parent
         self._shown[row], self._above[row] = owner.matrix, parent.matrix if parent else Matrix()
-        if not self._link.is_regular:
+        if not self._parenting.is_regular:
             above = {"parent_matrix": parent.matrix, "parent_matrix_local": parent.bone.matrix_local} if parent else {}
             self._irregular[row] = top.bone.convert_local_to_pose(
                 owner.matrix, top.bone.matrix_local, invert=True, **above
             )
 
     def _record_object(self, row: int, owner: Any, top: Any, depsgraph: Any) -> None:
-        parent, offset, is_regular = self._link
+        parent, offset, is_regular = self._parenting
         self._shown[row], self._above[row] = owner.matrix_world, Matrix()
         if not is_regular:
             local = top.matrix_parent_inverse.inverted_safe() @ top.matrix_local

@@ -7,9 +7,9 @@ from typing import Any
 import bpy
 
 from ...data.animation import animated_paths
-from ...data.stacks import Frame, find_stack, holders, stacks_in
+from ...data.stacks import TransformRef, find_stack, holders, stacks_in
 from ...engine.graph.relations import find_chains, parent_of
-from ..arguments import editable_frame
+from ..arguments import editable_ref
 
 MAX_BAKED_KEYS = 20_000_000
 KEYS_PER_POSE = 10  # Location, a quaternion and scale.
@@ -25,32 +25,32 @@ def checked_range(frame_start: Any, frame_end: Any) -> range:
     return range(frame_start, frame_end + 1)
 
 
-def check_size(frames: list[Frame], numbers: range) -> None:
-    if (keys := len(frames) * len(numbers) * KEYS_PER_POSE) > MAX_BAKED_KEYS:
+def check_size(refs: list[TransformRef], numbers: range) -> None:
+    if (keys := len(refs) * len(numbers) * KEYS_PER_POSE) > MAX_BAKED_KEYS:
         raise ValueError(
-            f"Baking {len(frames):,} owners over {len(numbers):,} frames takes {keys:,} keys, and the limit is "
+            f"Baking {len(refs):,} owners over {len(numbers):,} frames takes {keys:,} keys, and the limit is "
             f"{MAX_BAKED_KEYS:,}. Bake fewer owners at a time, or a shorter range"
         )
 
 
-def constrained(given: list[Frame]) -> list[Frame]:
+def constrained(given: list[TransformRef]) -> list[TransformRef]:
     """Return those that have Tether constraints. An armature stands for its bones too."""
     found = []
-    for frame in given:
-        for each, _, stack in stacks_in(frame.object) if holders([frame.object]) else ():
-            if frame.bone in ("", each.bone) and stack.constraints and each.exists():
+    for ref in given:
+        for each, _, stack in stacks_in(ref.object) if holders([ref.object]) else ():
+            if ref.bone in ("", each.bone) and stack.constraints and each.exists():
                 found.append(each)
     if not found:
         raise ValueError("There is nothing to bake: none of the owners has a Tether constraint")
     return list(dict.fromkeys(found))
 
 
-def with_ik_chains(frames: list[Frame]) -> list[Frame]:
+def with_ik_chains(refs: list[TransformRef]) -> list[TransformRef]:
     """Add the rest of each IK chain that one of these is in: its solver moves them all, and is about to be muted."""
-    found = dict.fromkeys(frames)
-    for armature in dict.fromkeys(frame.object for frame in frames if frame.bone):
+    found = dict.fromkeys(refs)
+    for armature in dict.fromkeys(ref.object for ref in refs if ref.bone):
         solvers = [solver for solvers in find_chains(armature).values() for solver in solvers]
-        chains = dict.fromkeys(tuple(Frame(armature, bone.name) for bone in chain) for _, chain in solvers)
+        chains = dict.fromkeys(tuple(TransformRef(armature, bone.name) for bone in chain) for _, chain in solvers)
         while joined := [chain for chain in chains if any(bone in found for bone in chain)]:
             for chain in joined:
                 found.update(dict.fromkeys(chain))
@@ -58,46 +58,46 @@ def with_ik_chains(frames: list[Frame]) -> list[Frame]:
     return list(found)
 
 
-def pieces_below(frames: Iterable[Frame]) -> list[Frame]:
+def pieces_below(refs: Iterable[TransformRef]) -> list[TransformRef]:
     """Return the Two Points pieces that hang from those of these that are pieces, directly or through other pieces."""
-    children: dict[Frame | None, list[Frame]] = {}
+    children: dict[TransformRef | None, list[TransformRef]] = {}
     for piece in _pieces():
         children.setdefault(parent_of(piece), []).append(piece)
-    found = [frame for frame in frames if _is_piece(find_stack(frame))]
+    found = [ref for ref in refs if _is_piece(find_stack(ref))]
     count = len(found)
     for piece in found:
         found += children.pop(piece, ())
     return found[count:]
 
 
-def check_bakeable(frames: list[Frame]) -> None:
+def check_bakeable(refs: list[TransformRef]) -> None:
     scene: Any = bpy.context.scene
     placed = set(scene.objects)
     placed |= {each for other in placed if other.instance_collection for each in other.instance_collection.all_objects}
-    paths = {holder: animated_paths(holder) for holder in {frame.object for frame in frames}}
-    for frame in frames:
-        holder = editable_frame(frame.owner).object
+    paths = {holder: animated_paths(holder) for holder in {ref.object for ref in refs}}
+    for ref in refs:
+        holder = editable_ref(ref.owner).object
         animation = holder.animation_data
         refusals = {
             f'is not in the scene "{scene.name}"; bake it from a scene that it is in': holder not in placed,
             "is an override that cannot be edited; make it editable in the Outliner": holder.override_library
             and holder.override_library.is_system_override,
-            "is in Edit Mode; leave it first": frame.bone and holder.data.is_editmode,
-            "is in Rest Position; switch it to Pose Position": frame.bone and holder.data.pose_position == "REST",
+            "is in Edit Mode; leave it first": ref.bone and holder.data.is_editmode,
+            "is in Rest Position; switch it to Pose Position": ref.bone and holder.data.pose_position == "REST",
             "has an NLA strip in Tweak Mode; leave that first": animation and animation.use_tweak_mode,
             "has a soloed NLA track, which would hide the baked keys; turn Solo off": animation
             and any(track.is_solo for track in animation.nla_tracks),
-            "has a keyed or driven rotation mode; keep to one mode": frame.owner.path_from_id("rotation_mode")
+            "has a keyed or driven rotation mode; keep to one mode": ref.owner.path_from_id("rotation_mode")
             in paths[holder],
         }
         for cause, applies in refusals.items():
             if applies:
-                raise ValueError(f"Cannot bake {frame}: it {cause}")
+                raise ValueError(f"Cannot bake {ref}: it {cause}")
 
 
-def _pieces() -> Iterator[Frame]:
+def _pieces() -> Iterator[TransformRef]:
     for holder in holders(bpy.data.objects):
-        yield from (frame for frame, _, stack in stacks_in(holder) if frame.exists() and _is_piece(stack))
+        yield from (ref for ref, _, stack in stacks_in(holder) if ref.exists() and _is_piece(stack))
 
 
 def _is_piece(stack: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ...engine.graph.relations import parent_of
 from .journal import Journal
 
@@ -16,32 +16,35 @@ PREFIX = "Shear "  # In front, so that ".L" and ".R" stay at the end.
 BONE_COLLECTION = "Tether Shear"
 
 
-def helper_of(frame: Frame) -> Frame | None:
+def helper_of(ref: TransformRef) -> TransformRef | None:
     """Return the helper that an earlier bake gave this owner, unless others have come to hang from it too."""
-    parent = parent_of(frame)
-    if parent is None or bool(parent.bone) != bool(frame.bone) or parent.object.library:
+    parent = parent_of(ref)
+    if parent is None or bool(parent.bone) != bool(ref.bone) or parent.object.library:
         return None
     marked = parent.owner.bone if parent.bone else parent.object
     return parent if MARK in marked and len(marked.children) == 1 else None
 
 
-def add_helpers(frames: list[Frame], journal: Journal) -> dict[Frame, Frame]:
+def add_helpers(refs: list[TransformRef], journal: Journal) -> dict[TransformRef, TransformRef]:
     """Put a helper between each of these and its parent."""
     helpers, bones = {}, dict[Any, list[str]]()
-    for frame in frames:
-        holder = frame.object
-        if frame.bone and (holder.override_library or holder.data.library or holder.data.override_library):
+    for ref in refs:
+        holder = ref.object
+        if ref.bone and (holder.override_library or holder.data.library or holder.data.override_library):
             raise ValueError(
-                f"Cannot bake {frame}: its shear needs a helper bone, and the armature comes from a library. "
+                f"Cannot bake {ref}: its shear needs a helper bone, and the armature comes from a library. "
                 "Make the armature and its data local"
             )
-        if frame.bone:
-            bones.setdefault(holder, []).append(frame.bone)
+        if ref.bone:
+            bones.setdefault(holder, []).append(ref.bone)
         else:
-            helpers[frame] = Frame(_add_parent(holder, journal))
+            helpers[ref] = TransformRef(_add_parent(holder, journal))
     for armature, names in bones.items():
         added = _add_bones(armature, names, journal)
-        helpers |= {Frame(armature, name): Frame(armature, helper) for name, helper in zip(names, added, strict=True)}
+        helpers |= {
+            TransformRef(armature, name): TransformRef(armature, helper)
+            for name, helper in zip(names, added, strict=True)
+        }
     for helper in set(helpers.values()):
         helper.owner.rotation_mode = "QUATERNION"
     return helpers

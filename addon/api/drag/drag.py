@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ...data.stacks import Frame, Owner
+from ...data.stacks import Owner, TransformRef
 from ...engine.results.owner import solved
 from ...kinds.core.settings import LARGEST
 from ...maths.arrays import Floats
 from ...maths.geometry.rays import Ray
 from .grip import Grip
 from .move import Move
-from .owners import draggable_frames, grips_for
+from .owners import draggable_refs, grips_for
 from .release import release
 from .rotate import Rotate
 
@@ -46,7 +46,7 @@ class Drag:
         ray = _ray(ray_origin, ray_direction)
         axis = ray.direction if view_axis is None else _direction("view_axis", view_axis)
         with np.errstate(all="ignore"):
-            self._grips = grips_for(draggable_frames(owner), ray, mode)
+            self._grips = grips_for(draggable_refs(owner), ray, mode)
             self._motion = (
                 Move(self._grips, ray, bool(center_on_pointer)) if mode == "MOVE" else Rotate(self._grips, ray, axis)
             )
@@ -55,7 +55,7 @@ class Drag:
     @property
     def owners(self) -> list[Owner]:
         """The objects and bones whose channels the drag writes: a piece's point, and no child of another."""
-        return [grip.frame.owner for grip in self._present()]
+        return [grip.ref.owner for grip in self._present()]
 
     @property
     def angle(self) -> float:
@@ -85,7 +85,7 @@ class Drag:
         """End the drag where it is shown, with the nearest channels that keep it there."""
         if self._end():
             grips = self._present()
-            with solved(*(grip.frame for grip in grips)) as depsgraph, np.errstate(all="ignore"):
+            with solved(*(grip.ref for grip in grips)) as depsgraph, np.errstate(all="ignore"):
                 for grip in grips:
                     release(grip, self.mode, depsgraph)
 
@@ -96,9 +96,9 @@ class Drag:
                 grip.mark_dragged(False)
                 grip.restore()
 
-    def changed_channels(self) -> list[tuple[Frame, str]]:
+    def changed_channels(self) -> list[tuple[TransformRef, str]]:
         """Return each frame and property that differs from what it was at the press."""
-        return [(grip.frame, name) for grip in self._present() for name in grip.changed_channels()]
+        return [(grip.ref, name) for grip in self._present() for name in grip.changed_channels()]
 
     def _end(self) -> bool:
         """Tell whether there is anything to keep or to put back."""

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ...engine.graph.parenting import follows_channels, read_local_frame, read_pose
 from ...engine.results.owner import inspect, set_dragged
 from ...kinds.core.run import out_of_range
@@ -22,29 +22,29 @@ _SAME_ROTATION = 1e-5
 
 
 class Grip:
-    """Keeps numbers and a Frame, so the owner may be deleted or undone under it. Matrices are in the world."""
+    """Keeps numbers and a TransformRef, so the owner may be deleted or undone under it. Matrices are in the world."""
 
-    def __init__(self, frame: Frame, depsgraph: Any) -> None:
-        self.frame, owner = frame, frame.owner
-        self._session_uid = frame.object.session_uid
-        evaluated, inspection = frame.object.evaluated_get(depsgraph), inspect(frame, depsgraph)
-        self.shown = inspection.shown if inspection else read_pose(frame, evaluated)
-        self.input = inspection.input if inspection else self.shown
+    def __init__(self, ref: TransformRef, depsgraph: Any) -> None:
+        self.ref, owner = ref, ref.owner
+        self._session_uid = ref.object.session_uid
+        evaluated, result = ref.object.evaluated_get(depsgraph), inspect(ref, depsgraph)
+        self.shown = result.shown if result else read_pose(ref, evaluated)
+        self.input = result.input if result else self.shown
         self.location: Floats = np.array(owner.location[:])
         self.rotation = RotationChannels(owner)
         if any(out_of_range(each[None]) is not None for each in (self.input, self.location, self.rotation.start)):
-            raise ValueError(f"The transform of {frame} is NaN, infinite or huge; check its keys and drivers")
-        self.limits, self.lasting_limits = Limits(inspection), Limits(inspection, dragging=False)
-        self.poses = inspection.poses(self.input) if inspection else None
-        self.locked: Mask = np.array(owner.lock_location[:]) | bool(frame.bone and owner.bone.use_connect)
-        self._has_drag_steps = inspection is not None and _has_drag_step(inspection.steps())
+            raise ValueError(f"The transform of {ref} is NaN, infinite or huge; check its keys and drivers")
+        self.limits, self.lasting_limits = Limits(result), Limits(result, dragging=False)
+        self.poses = result.poses(self.input) if result else None
+        self.locked: Mask = np.array(owner.lock_location[:]) | bool(ref.bone and owner.bone.use_connect)
+        self._has_drag_steps = result is not None and _has_drag_step(result.steps())
         # What a change of location does in the world, and the frame in which the rotation channels act.
-        if frame.bone:
-            self.moving, self.turning = _bone_frames(frame, evaluated)
+        if ref.bone:
+            self.moving, self.turning = _bone_frames(ref, evaluated)
         else:
-            self.moving = read_local_frame(frame, frame.object.evaluated_get(depsgraph))[:3, :3]
+            self.moving = read_local_frame(ref, ref.object.evaluated_get(depsgraph))[:3, :3]
             self.turning = self.moving @ _delta_rotation(owner)
-        self.has_native_constraints = not follows_channels(frame)
+        self.has_native_constraints = not follows_channels(ref)
         if self.has_native_constraints:
             self._allow_for_native_constraints(depsgraph)
         self.to_location, self.to_turning = invert_linear(np.stack((self.moving, self.turning)))
@@ -52,18 +52,18 @@ class Grip:
     def is_present(self) -> bool:
         """Tell whether the owner still exists. Undo may have replaced its object."""
         try:
-            return bool(self.frame.object.name) and self.frame.exists()
+            return bool(self.ref.object.name) and self.ref.exists()
         except ReferenceError:
             heir = next((each for each in bpy.data.objects if each.session_uid == self._session_uid), None)
-            self.frame = self.frame._replace(object=heir or self.frame.object)
-            return heir is not None and self.frame.exists()
+            self.ref = self.ref._replace(object=heir or self.ref.object)
+            return heir is not None and self.ref.exists()
 
     def is_free(self, mode: str) -> bool:
         return not (self.locked if mode == "MOVE" else self.rotation.locked).all()
 
     def mark_dragged(self, is_dragged: bool) -> None:
         if self._has_drag_steps:
-            set_dragged(self.frame, is_dragged)
+            set_dragged(self.ref, is_dragged)
 
     def location_for(self, position: Floats) -> Floats:
         """Return the location that gives the input this position, as far as locks allow."""
@@ -94,11 +94,11 @@ class Grip:
         return channels.spell(matrix, near)
 
     def read(self, name: str) -> Floats:
-        return np.array(getattr(self.frame.owner, name)[:])
+        return np.array(getattr(self.ref.owner, name)[:])
 
     def write(self, name: str, values: Floats) -> None:
         if np.isfinite(values).all():
-            setattr(self.frame.owner, name, values.tolist())
+            setattr(self.ref.owner, name, values.tolist())
 
     def changed_channels(self) -> list[str]:
         return [name for name, values in self._start().items() if self.read(name).tobytes() != values.tobytes()]
@@ -133,8 +133,8 @@ class Grip:
     def _probe(self, step: Floats, depsgraph: Any) -> Floats:
         self.write("location", self.location + step)
         depsgraph.update()
-        inspection = inspect(self.frame, depsgraph)
-        matrix = inspection.input if inspection else read_pose(self.frame, self.frame.object.evaluated_get(depsgraph))
+        result = inspect(self.ref, depsgraph)
+        matrix = result.input if result else read_pose(self.ref, self.ref.object.evaluated_get(depsgraph))
         return matrix[:3, 3] - self.input[:3, 3]
 
 
@@ -142,9 +142,9 @@ def _has_drag_step(steps: tuple[Step, ...]) -> bool:
     return any(step.when == "DRAG" or _has_drag_step(step.inner) for step in steps)
 
 
-def _bone_frames(frame: Frame, evaluated: Any) -> tuple[Floats, Floats]:
+def _bone_frames(ref: TransformRef, evaluated: Any) -> tuple[Floats, Floats]:
     """A bone that does not inherit everything, or has no local location, moves in one frame and turns in another."""
-    bone = frame.within(evaluated)
+    bone = ref.within(evaluated)
     still, *moved = (
         np.array(
             evaluated.convert_space(

@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from ...engine.results.owner import Inspection
+from ...engine.results.owner import OwnerResult
 from ...kinds.core.run import run_steps
 from ...kinds.core.step import Poses, Step
 from ...kinds.position.base import PositionConstraint, acting
@@ -24,16 +24,16 @@ _ROUND_TRIP = 1e-4
 class Limits:
     """The steps that act. Those below a Two Points constraint are left out: they see the limb, not the channels."""
 
-    def __init__(self, inspection: Inspection | None, *, dragging: bool = True) -> None:
-        self.space: Floats = inspection.space if inspection else IDENTITY_4
+    def __init__(self, result: OwnerResult | None, *, dragging: bool = True) -> None:
+        self.space: Floats = result.space if result else IDENTITY_4
         self.to_space: Floats = invert(self.space[None])[0]
         self.limb = ""  # The name of the constraint that makes the owner a piece.
         self.steps: list[Step] = []
-        if inspection:
-            steps = inspection.steps(dragging=dragging)
-            run_steps(steps, inspection.poses(inspection.input))  # Only solving finds the faults.
+        if result:
+            steps = result.steps(dragging=dragging)
+            run_steps(steps, result.poses(result.input))  # Only solving finds the faults.
             limbs = [step.kind.is_limb and acting(step)[0] for step in steps]
-            self.limb = inspection.names[limbs.index(True)] if any(limbs) else ""
+            self.limb = result.names[limbs.index(True)] if any(limbs) else ""
             self.steps = list(takewhile(lambda step: not step.kind.is_limb, _flattened(steps, 1.0)))
         self.positions = [step for step in self.steps if isinstance(step.kind, PositionConstraint)]
         self.rotations = [step for step in self.steps if isinstance(step.kind, RotationConstraint)]

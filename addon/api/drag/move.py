@@ -91,8 +91,8 @@ class _Follower:
             self._mismatch, self._fade, self._mismatch_left = grip.input[:3, 3] - first_input, _FADE * jump, 1.0
 
     def _present_limits(self) -> Limits:
-        with solved(self._grip.frame) as depsgraph:
-            return Limits(inspect(self._grip.frame, depsgraph))
+        with solved(self._grip.ref) as depsgraph:
+            return Limits(inspect(self._grip.ref, depsgraph))
 
     def _settled(self, position: Floats) -> Floats:
         """Return a position near this one that the locks allow, and from which `_hard_steps` do not push."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.results.owner import Inspection, inspect
+from ...engine.results.owner import OwnerResult, inspect
 from ...kinds.core.run import run_steps
 from ...maths.arrays import TINY, Floats, transform
 from .grip import Grip
@@ -15,12 +15,12 @@ from .limits import SAME_POSE, Limits, unsolved
 
 def release(grip: Grip, mode: str, depsgraph: Any) -> None:
     """Let go of an owner. Blender itself checks each choice, since locks and native constraints have a say too."""
-    inspection = inspect(grip.frame, depsgraph)
+    result = inspect(grip.ref, depsgraph)
     grip.mark_dragged(False)
-    if inspection is None:
+    if result is None:
         return
     raw = {name: grip.read(name) for name in ("location", grip.rotation.name)}
-    nearest = _nearest_channels(grip, inspection, raw, depsgraph)
+    nearest = _nearest_channels(grip, result, raw, depsgraph)
     dragged, other = raw if mode == "MOVE" else reversed(raw)
     # The other channels change only where a `DRAG` constraint has changed what they show.
     choices = [
@@ -28,21 +28,21 @@ def release(grip: Grip, mode: str, depsgraph: Any) -> None:
     ]
     errors = []
     for choice in choices:
-        errors.append(_error(_show(grip, choice, depsgraph).shown, inspection.shown))
+        errors.append(_error(_show(grip, choice, depsgraph).shown, result.shown))
         if errors[-1] <= 5 * SAME_POSE:
             return
     _show(grip, choices[int(np.argmin(errors))], depsgraph)
 
 
-def _nearest_channels(grip: Grip, inspection: Inspection, raw: dict[str, Floats], depsgraph: Any) -> dict[str, Floats]:
-    limits, inputs, name = Limits(inspection, dragging=False), inspection.poses(inspection.input), grip.rotation.name
-    shown = replace(run_steps(Limits(inspection).steps, inputs), counts_turns=inputs.counts_turns)
+def _nearest_channels(grip: Grip, result: OwnerResult, raw: dict[str, Floats], depsgraph: Any) -> dict[str, Floats]:
+    limits, inputs, name = Limits(result, dragging=False), result.poses(result.input), grip.rotation.name
+    shown = replace(run_steps(Limits(result).steps, inputs), counts_turns=inputs.counts_turns)
     position = transform(limits.space, unsolved(limits.positions, shown).position[0])
     location, rotation = raw["location"], raw[name]
     if shown.linear is not inputs.linear:
         rotation = grip.rotation.with_locks(grip.rotation_for(unsolved(limits.rotations, shown), rotation))
     if shown.position is not inputs.position:
-        location = _towards(grip, location, position - inspection.input[:3, 3])
+        location = _towards(grip, location, position - result.input[:3, 3])
         # The way back from a far pointer magnifies single precision's errors, so it is measured again.
         location = _towards(grip, location, position - _show(grip, {"location": location}, depsgraph).input[:3, 3])
     return {"location": location, name: rotation}
@@ -52,13 +52,13 @@ def _towards(grip: Grip, location: Floats, shift: Floats) -> Floats:
     return np.where(grip.locked, grip.location, location + grip.to_location @ shift)
 
 
-def _show(grip: Grip, channels: dict[str, Floats], depsgraph: Any) -> Inspection:
+def _show(grip: Grip, channels: dict[str, Floats], depsgraph: Any) -> OwnerResult:
     for name, values in channels.items():
         grip.write(name, values)
     depsgraph.update()
-    inspection = inspect(grip.frame, depsgraph)
-    assert inspection
-    return inspection
+    result = inspect(grip.ref, depsgraph)
+    assert result
+    return result
 
 
 def _error(matrix: Floats, wanted: Floats) -> float:

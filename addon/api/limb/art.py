@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 from mathutils import Matrix
 
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Points, transform
-from ...maths.limb.joints import Box, box_round
+from ...maths.limb.joints import Bounds, box_round
 
 _MESH_LIKE = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
 
 
-def box_of(piece: Frame, pieces: Collection[Frame], depsgraph: Any, to_space: Floats = IDENTITY_4) -> Box | None:
+def box_of(
+    piece: TransformRef, pieces: Collection[TransformRef], depsgraph: Any, to_space: Floats = IDENTITY_4
+) -> Bounds | None:
     """Return the box round a piece's own shape or, failing that, round what it carries. None without art."""
     vertices = _vertices(piece.object, depsgraph)
     if not len(vertices):
@@ -24,11 +26,11 @@ def box_of(piece: Frame, pieces: Collection[Frame], depsgraph: Any, to_space: Fl
     return box_round(vertices, (to_space @ np.array(piece.object.evaluated_get(depsgraph).matrix_world))[:3, :3])
 
 
-def _carried(piece: Frame, pieces: Collection[Frame], depsgraph: Any) -> Iterator[Any]:
+def _carried(piece: TransformRef, pieces: Collection[TransformRef], depsgraph: Any) -> Iterator[Any]:
     for child in piece.object.children:
-        if Frame(child) not in pieces and (not piece.bone or child.parent_bone == piece.bone):
+        if TransformRef(child) not in pieces and (not piece.bone or child.parent_bone == piece.bone):
             yield child
-            yield from _carried(Frame(child), pieces, depsgraph)
+            yield from _carried(TransformRef(child), pieces, depsgraph)
     for skin in depsgraph.scene.objects if piece.bone else ():
         if piece.bone in skin.vertex_groups and skin.find_armature() == piece.object:
             yield skin
@@ -42,7 +44,7 @@ def _vertices(shaped: Any, depsgraph: Any) -> Points:
             parts.append(_read(mesh.vertices, "co"))
         evaluated.to_mesh_clear()
     elif shaped.type == "GPENCIL":  # Grease Pencil until Blender 4.2.
-        frames = [layer.active_frame for layer in evaluated.data.layers if layer.active_frame and not layer.hide]
+        frames = [layer.active_ref for layer in evaluated.data.layers if layer.active_ref and not layer.hide]
         parts += [_read(stroke.points, "co") for frame in frames for stroke in frame.strokes]
     elif shaped.type == "GREASEPENCIL":
         for layer in shaped.data.layers:

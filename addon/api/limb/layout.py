@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ...engine.graph.parenting import read_local_frame, read_pose
 from ...engine.graph.relations import parent_of
 from ...maths.arrays import Floats, Points, invert, norm, transform
-from ...maths.limb.joints import Box, chain_through, depth_axis_for, joints_of, spines_of
+from ...maths.limb.joints import Bounds, chain_through, depth_axis_for, joints_of, spines_of
 from .art import box_of
 
 _WIDEST_GAP = 0.75  # Between neighbours, as a share of the longer one.
@@ -19,15 +19,15 @@ _WIDEST_GAP = 0.75  # Between neighbours, as a share of the longer one.
 class Layout(NamedTuple):
     """A limb from its base to its tip."""
 
-    pieces: list[Frame]
+    pieces: list[TransformRef]
     joints: Points  # In the world.
-    top: Frame  # The piece whose parent is the limb's root.
+    top: TransformRef  # The piece whose parent is the limb's root.
 
     def reversed(self) -> "Layout":
         return Layout(self.pieces[::-1], self.joints[::-1], self.top)
 
 
-def lay_out(pieces: Sequence[Frame], depsgraph: Any) -> Layout:
+def lay_out(pieces: Sequence[TransformRef], depsgraph: Any) -> Layout:
     """Return the limb that these objects, or these bones of one armature, form as they are shown."""
     if len({piece.object if piece.bone else None for piece in pieces}) > 1:
         raise ValueError("A limb's bones must be in one armature; select one limb at a time")
@@ -36,7 +36,7 @@ def lay_out(pieces: Sequence[Frame], depsgraph: Any) -> Layout:
     return (_lay_out_bones if pieces[0].bone else _lay_out_objects)(pieces, depsgraph)
 
 
-def _lay_out_bones(bones: list[Frame], depsgraph: Any) -> Layout:
+def _lay_out_bones(bones: list[TransformRef], depsgraph: Any) -> Layout:
     rig = bones[0].object.evaluated_get(depsgraph)
     spines = transform(np.array(rig.matrix_world), np.array([(b.within(rig).head, b.within(rig).tail) for b in bones]))
     # Imported bones point anywhere, so a plain line of descent outranks their tails.
@@ -45,7 +45,7 @@ def _lay_out_bones(bones: list[Frame], depsgraph: Any) -> Layout:
     return Layout(bones, np.vstack([spines[:, 0], spines[-1, 1]]), _top(bones))
 
 
-def _lay_out_objects(pieces: list[Frame], depsgraph: Any) -> Layout:
+def _lay_out_objects(pieces: list[TransformRef], depsgraph: Any) -> Layout:
     # The art is measured as it was drawn: a root with uneven scale shears it.
     space = read_local_frame(pieces[0], pieces[0].object.evaluated_get(depsgraph))
     boxes = [_box(piece, pieces, depsgraph, invert(space[None])[0]) for piece in pieces]
@@ -62,7 +62,7 @@ def _lay_out_objects(pieces: list[Frame], depsgraph: Any) -> Layout:
     return layout
 
 
-def _box(piece: Frame, pieces: Sequence[Frame], depsgraph: Any, to_space: Floats) -> Box:
+def _box(piece: TransformRef, pieces: Sequence[TransformRef], depsgraph: Any, to_space: Floats) -> Bounds:
     if piece.object.type == "ARMATURE":
         raise ValueError(f"{piece} is an armature. Select the limb's bones in Pose Mode.")
     if box := box_of(piece, pieces, depsgraph, to_space):
@@ -70,7 +70,7 @@ def _box(piece: Frame, pieces: Sequence[Frame], depsgraph: Any, to_space: Floats
     raise ValueError(f"{piece} has no shape to find joints in, or zero scale. Deselect it, or give it a size.")
 
 
-def _chained(pieces: list[Frame], ways: list[Floats]) -> tuple[list[Frame], Floats]:
+def _chained(pieces: list[TransformRef], ways: list[Floats]) -> tuple[list[TransformRef], Floats]:
     order, spines = chain_through(ways)
     pieces, lengths = [pieces[index] for index in order], norm(spines[:, 1] - spines[:, 0])
     apart = norm(spines[1:, 0] - spines[:-1, 1]) > _WIDEST_GAP * np.maximum(lengths[1:], lengths[:-1])
@@ -93,14 +93,14 @@ def _runs_backwards(layout: Layout, depsgraph: Any) -> bool:
     return bool((norm(ends[:, :2]) - ends[:, 2] / 2).argmin())
 
 
-def _ancestors(frame: Frame) -> Iterator[Frame]:
-    while parent := parent_of(frame):
-        yield (frame := parent)
+def _ancestors(ref: TransformRef) -> Iterator[TransformRef]:
+    while parent := parent_of(ref):
+        yield (ref := parent)
 
 
-def _depth(piece: Frame, pieces: Sequence[Frame]) -> int:
+def _depth(piece: TransformRef, pieces: Sequence[TransformRef]) -> int:
     return len(set(pieces).intersection(_ancestors(piece)))
 
 
-def _top(pieces: Sequence[Frame]) -> Frame:
+def _top(pieces: Sequence[TransformRef]) -> TransformRef:
     return next(piece for piece in pieces if not _depth(piece, pieces))

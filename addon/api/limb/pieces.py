@@ -8,12 +8,12 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...data.stacks import Frame, Owner, find_stack
+from ...data.stacks import Owner, TransformRef, find_stack
 from ...engine.graph.parenting import read_pose
 from ...engine.results.owner import problems_of, solved
 from ...kinds.limb.two_points import TwoPoints
 from ...maths.limb.joints import depth_axis_for
-from ..arguments import checked_settings, editable_frame, entry_for
+from ..arguments import checked_settings, editable_ref, entry_for
 from ..editing import add, remove
 from .art import box_of
 
@@ -26,7 +26,7 @@ def rig_limb(points: Iterable[Owner], pieces: Iterable[Owner], **settings: Any) 
     `settings` go to every constraint. Unless given, `depth_axis` and `volume_mode` are chosen to suit the art.
     Raises ValueError, and changes nothing, if any piece could not follow its points.
     """
-    joints, parts = [Frame.of(point) for point in _listed("points", points)], checked_pieces(pieces)
+    joints, parts = [TransformRef.of(point) for point in _listed("points", points)], checked_pieces(pieces)
     if len(joints) != len(parts) + 1:
         raise ValueError(f"points must have one entry more than pieces, not {len(joints)} for {len(parts)}")
     if both := [joint for joint in joints if joint in parts]:
@@ -54,9 +54,9 @@ def rig_limb(points: Iterable[Owner], pieces: Iterable[Owner], **settings: Any) 
     return [find_stack(part).constraints[name] for part, name in names.items()]
 
 
-def checked_pieces(pieces: Iterable[Owner]) -> list[Frame]:
+def checked_pieces(pieces: Iterable[Owner]) -> list[TransformRef]:
     """Return the frames of pieces that are free to become a limb."""
-    parts = [editable_frame(piece) for piece in _listed("pieces", pieces)]
+    parts = [editable_ref(piece) for piece in _listed("pieces", pieces)]
     if not 1 <= len(parts) <= MAX_PIECES:
         raise ValueError(f"A limb has from 1 to {MAX_PIECES} pieces, not {len(parts)}")
     for part in parts:
@@ -67,7 +67,7 @@ def checked_pieces(pieces: Iterable[Owner]) -> list[Frame]:
     return parts
 
 
-def suitable_settings(joints: Sequence[Frame], parts: Sequence[Frame]) -> dict[str, str]:
+def suitable_settings(joints: Sequence[TransformRef], parts: Sequence[TransformRef]) -> dict[str, str]:
     """Return the depth axis and volume mode for a limb. Bones that carry no art are taken to be round."""
     with solved(*joints, *parts) as depsgraph:
         places = np.array([read_pose(joint, joint.object.evaluated_get(depsgraph))[:3, 3] for joint in joints])

@@ -11,7 +11,7 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from ...data.animation import curves_in, drivers_of, played_actions
-from ...data.stacks import Frame, Owner
+from ...data.stacks import Owner, TransformRef
 from ...engine.graph.parenting import read_local_frame, read_pose
 from ...engine.graph.relations import parent_of
 from ...engine.results.owner import solved
@@ -27,7 +27,7 @@ _WIDGET = "WGT-Tether Point"
 
 def rig_pieces(
     pieces: Iterable[Owner], *, reverse: bool, disconnect: bool, point_size: float, **settings: Any
-) -> list[Frame]:
+) -> list[TransformRef]:
     """Rig objects, or bones of one armature, given in any order. Return the new points, from base to tip.
 
     `point_size` is a share of the mean segment. Raises ValueError, and changes nothing, if that cannot be done.
@@ -49,7 +49,7 @@ def rig_pieces(
     return points
 
 
-def _add_empties(layout: Layout, size: float, rollback: ExitStack) -> list[Frame]:
+def _add_empties(layout: Layout, size: float, rollback: ExitStack) -> list[TransformRef]:
     top, context = layout.top.object, bpy.context
     with solved(layout.top) as depsgraph:
         local = read_local_frame(layout.top, top.evaluated_get(depsgraph))
@@ -68,12 +68,12 @@ def _add_empties(layout: Layout, size: float, rollback: ExitStack) -> list[Frame
         point.location, point.show_in_front = joint, True
         point.empty_display_type = "SPHERE"
         point.empty_display_size = size * float(norm(np.diff(layout.joints, axis=0)).mean())
-        points.append(Frame(point))
+        points.append(TransformRef(point))
     return points
 
 
-def _add_bones(layout: Layout, size: float, rollback: ExitStack, *, disconnect: bool) -> list[Frame]:
-    rig, root = layout.top.object, parent_of(layout.top) or Frame(layout.top.object)
+def _add_bones(layout: Layout, size: float, rollback: ExitStack, *, disconnect: bool) -> list[TransformRef]:
+    rig, root = layout.top.object, parent_of(layout.top) or TransformRef(layout.top.object)
     if rig.data.library or rig.data.override_library:
         raise ValueError(f'The bones of "{rig.name}" belong to a library; rig the limb in that file')
     connected = [piece for piece in layout.pieces if piece.owner.bone.use_connect]
@@ -110,10 +110,10 @@ def _add_bones(layout: Layout, size: float, rollback: ExitStack, *, disconnect: 
     widget = _widget(rollback)
     for name in names:
         rig.pose.bones[name].custom_shape, rig.data.bones[name].color.palette = widget, "THEME09"
-    return [Frame(rig, name) for name in names]
+    return [TransformRef(rig, name) for name in names]
 
 
-def _has_animated_offset(bone: Frame) -> bool:
+def _has_animated_offset(bone: TransformRef) -> bool:
     path, noise = bone.owner.path_from_id("location"), _NO_OFFSET * bone.owner.bone.length
     curves = [curve for action, user in played_actions(bone.object) for curve in curves_in(action, user)]
     keys = [key for curve in curves if curve.data_path == path and not curve.mute for key in curve.keyframe_points]
@@ -121,11 +121,11 @@ def _has_animated_offset(bone: Frame) -> bool:
     return is_driven or any(abs(key.co.y) > noise for key in keys)
 
 
-def _set_location(bone: Frame, location: Vector) -> None:
+def _set_location(bone: TransformRef, location: Vector) -> None:
     bone.owner.location = location
 
 
-def _remove_bones(rig: Any, names: list[str], to_connect: list[Frame]) -> None:
+def _remove_bones(rig: Any, names: list[str], to_connect: list[TransformRef]) -> None:
     with _editing(rig) as bones:
         for name in set(names).intersection(bones.keys()):
             bones.remove(bones[name])

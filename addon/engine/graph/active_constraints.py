@@ -9,13 +9,13 @@ from typing import Any
 
 from ..plan.reader import StackReader
 
-Tie = tuple[int, str]  # The object's `session_uid`, and the data path of an influence or weight.
+ConstraintKey = tuple[int, str]  # The object's `session_uid`, and the data path of an influence or weight.
 
 
-class Ties:
+class ActiveConstraints:
     """A tie that has once held goes on counting, so that a keyed switch does not make a new plan each time."""
 
-    def __init__(self, reader: StackReader, seen: set[Tie]) -> None:
+    def __init__(self, reader: StackReader, seen: set[ConstraintKey]) -> None:
         self._reader = reader
         self._seen = seen
         self._is_strict = False
@@ -28,10 +28,10 @@ class Ties:
         """Tell whether an original constraint, or one target of an Armature constraint, has any effect."""
         holder, path = constraint.id_data, constraint.path_from_id()
         weight = f"{path}.influence" if target is None else f"{path}.targets[{target}].weight"
-        read, tie = partial(_has_effect, f"{path}.enabled", weight), (holder.session_uid, weight)
-        if self._is_strict or not (tie in self._seen or read(self._reader.evaluated(holder))):
+        read, key = partial(_has_effect, f"{path}.enabled", weight), (holder.session_uid, weight)
+        if self._is_strict or not (key in self._seen or read(self._reader.evaluated(holder))):
             return bool(self._reader.assume(holder, read))
-        self._seen.add(tie)
+        self._seen.add(key)
         return True
 
 

@@ -5,61 +5,61 @@ from typing import Any, NamedTuple
 import numpy as np
 from mathutils import Matrix
 
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Matrices
 from ..helpers.carriers import carriers_of
 from .relations import follows_path, parent_of
 
 
-class Link(NamedTuple):
+class Parenting(NamedTuple):
     """With `is_regular`, the frame of the channels is: parent's pose @ offset (@ an object's parent inverse)."""
 
-    parent: Frame | None
+    parent: TransformRef | None
     offset: Matrix | None  # None for no offset.
     is_regular: bool
 
 
-def link_of(frame: Frame) -> Link:
-    parent = parent_of(frame)
-    if frame.bone:
-        bone = frame.owner.bone
+def parenting_of(ref: TransformRef) -> Parenting:
+    parent = parent_of(ref)
+    if ref.bone:
+        bone = ref.owner.bone
         offset = bone.parent.matrix_local.inverted() @ bone.matrix_local if bone.parent else bone.matrix_local.copy()
         inherits_fully = bone.use_local_location and bone.use_inherit_rotation and bone.inherit_scale == "FULL"
-        return Link(parent, offset, inherits_fully)
+        return Parenting(parent, offset, inherits_fully)
     if parent is None:
-        return Link(None, None, True)
+        return Parenting(None, None, True)
     if parent.bone:
         bone = parent.owner.bone
-        return Link(parent, Matrix.Translation((0, bone.length, 0)), not bone.use_relative_parent)
-    return Link(parent, None, not (frame.object.parent_type.startswith("VERTEX") or follows_path(frame.object)))
+        return Parenting(parent, Matrix.Translation((0, bone.length, 0)), not bone.use_relative_parent)
+    return Parenting(parent, None, not (ref.object.parent_type.startswith("VERTEX") or follows_path(ref.object)))
 
 
-def follows_channels(frame: Frame) -> bool:
+def follows_channels(ref: TransformRef) -> bool:
     """Tell whether nothing but its parent, its channels and Tether place a frame. IK is the caller's to check."""
-    owner = frame.owner
-    is_free = frame.object.data.pose_position == "POSE" if frame.bone else not owner.rigid_body
+    owner = ref.owner
+    is_free = ref.object.data.pose_position == "POSE" if ref.bone else not owner.rigid_body
     return is_free and len(owner.constraints) == len(carriers_of(owner))
 
 
-def read_local_frame(frame: Frame, evaluated: Any) -> Floats:
+def read_local_frame(ref: TransformRef, evaluated: Any) -> Floats:
     """Ask Blender for the frame of an owner's channels, which suits every kind of parenting."""
     world = np.array(evaluated.matrix_world)
-    if frame.bone:
-        pose_bone = frame.within(evaluated)
+    if ref.bone:
+        pose_bone = ref.within(evaluated)
         parent = np.array(pose_bone.parent.matrix) if pose_bone.parent else IDENTITY_4
-        return np.asarray(world @ hang_bone(pose_bone.bone, parent, [IDENTITY_4])[0])
-    parent_frame, offset, is_regular = link_of(frame)
-    if parent_frame is None:
+        return np.asarray(world @ pose_bone_from(pose_bone.bone, parent, [IDENTITY_4])[0])
+    parent_ref, offset, is_regular = parenting_of(ref)
+    if parent_ref is None:
         return IDENTITY_4.copy()
     if is_regular:  # Read from the parent, since the object itself may be flat.
-        hung = read_pose(parent_frame, evaluated.parent) @ (IDENTITY_4 if offset is None else np.array(offset))
+        hung = read_pose(parent_ref, evaluated.parent) @ (IDENTITY_4 if offset is None else np.array(offset))
         return np.asarray(hung @ np.array(evaluated.matrix_parent_inverse))
     # `matrix_local` is relative to the parent, be that vertices or a path.
     above = world @ np.linalg.pinv(np.nan_to_num(np.array(evaluated.matrix_local)))
     return np.asarray(above @ np.array(evaluated.matrix_parent_inverse))
 
 
-def hang_bone(bone: Any, parent: Floats, channels: list[Floats]) -> Matrices:
+def pose_bone_from(bone: Any, parent: Floats, channels: list[Floats]) -> Matrices:
     """Return a bone's pose for each of these channels, whatever it inherits. Poses are in the armature's space."""
     above = (
         {"parent_matrix": Matrix(parent.tolist()), "parent_matrix_local": bone.parent.matrix_local}
@@ -70,7 +70,7 @@ def hang_bone(bone: Any, parent: Floats, channels: list[Floats]) -> Matrices:
     return np.array([[row[:] for row in pose] for pose in poses])
 
 
-def read_pose(frame: Frame, evaluated: Any) -> Floats:
+def read_pose(ref: TransformRef, evaluated: Any) -> Floats:
     """Return the world matrix that Blender shows for a frame."""
     matrix = evaluated.matrix_world
-    return np.array(matrix @ frame.within(evaluated).matrix if frame.bone else matrix)
+    return np.array(matrix @ ref.within(evaluated).matrix if ref.bone else matrix)

@@ -9,9 +9,9 @@ import bpy
 from bpy.types import Collection, NodeTree, Object
 
 from ...data.animation import drivers_of, indexed_path
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ..helpers.anchors import is_anchor
-from .active_constraints import Ties
+from .active_constraints import ActiveConstraints
 
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)', re.DOTALL)
 _EVALUATED_POSE = re.compile(r"(matrix(_world|_local|_channel)?|head|tail|center|vector|length|[xyz]_axis)\b")
@@ -26,7 +26,7 @@ _CONSTRAINT_TARGETS = (
 )
 
 
-class Shape(NamedTuple):
+class GeometryOf(NamedTuple):
     """An object's evaluated geometry, in its own space."""
 
     object: Any
@@ -37,64 +37,64 @@ class Value(NamedTuple):
 
     holder: Any
     path: str
-    is_value: bool = True  # Tuples compare by content, and this tells a Value from a Frame.
+    is_value: bool = True  # Tuples compare by content, and this tells a Value from a TransformRef.
 
 
-Vertex = Frame | Shape | Value
+Vertex = TransformRef | GeometryOf | Value
 
 
 class Relations:
     """Answers from original data, remembered for as long as one plan is being made."""
 
-    def __init__(self, ties: Ties) -> None:
-        self._ties = ties
+    def __init__(self, active: ActiveConstraints) -> None:
+        self._active = active
         self._drivers = cache(_drivers_by_path)
         self._pose_drivers = cache(self._find_pose_drivers)
         self._chains = cache(find_chains)
 
     def sources(self, vertex: Vertex) -> list[Vertex]:
         """Return what Blender evaluates before this, Tether's own references left out."""
-        if isinstance(vertex, Frame):
+        if isinstance(vertex, TransformRef):
             return [*self._pose_sources(vertex), *self.channel_sources(vertex)]
-        if isinstance(vertex, Shape):
+        if isinstance(vertex, GeometryOf):
             return list(self._shape_sources(vertex.object))
         return [source for curve in self._drivers(vertex.holder).get(vertex.path, ()) for source in _read_by(curve)]
 
-    def channel_sources(self, frame: Frame) -> list[Vertex]:
+    def channel_sources(self, ref: TransformRef) -> list[Vertex]:
         """Return the driven values among a frame's channels and native constraints."""
-        return self._pose_drivers(frame.object).get(frame.bone, [])
+        return self._pose_drivers(ref.object).get(ref.bone, [])
 
     def is_driven(self, holder: Any, path: str) -> bool:
         return path in self._drivers(holder)
 
-    def ik_solvers(self, frame: Frame) -> list[tuple[str, str]]:
+    def ik_solvers(self, ref: TransformRef) -> list[tuple[str, str]]:
         """Return the bone and name of each IK or Spline IK constraint whose chain holds this frame."""
-        return [(chain[0].name, name) for name, chain in self._chains_through(frame)]
+        return [(chain[0].name, name) for name, chain in self._chains_through(ref)]
 
-    def _chains_through(self, frame: Frame) -> list[tuple[str, list[Any]]]:
-        return self._chains(frame.object).get(frame.bone, []) if frame.bone else []
+    def _chains_through(self, ref: TransformRef) -> list[tuple[str, list[Any]]]:
+        return self._chains(ref.object).get(ref.bone, []) if ref.bone else []
 
-    def _pose_sources(self, frame: Frame) -> Iterator[Vertex]:
-        if not frame.exists():
+    def _pose_sources(self, ref: TransformRef) -> Iterator[Vertex]:
+        if not ref.exists():
             return
-        if parent := parent_of(frame):
+        if parent := parent_of(ref):
             yield parent
-            if not frame.bone and (frame.object.parent_type.startswith("VERTEX") or follows_path(frame.object)):
-                yield Shape(parent.object)
-        chained = [bone for _, chain in self._chains_through(frame) for bone in chain]
-        for owner in (frame.owner, *chained):
+            if not ref.bone and (ref.object.parent_type.startswith("VERTEX") or follows_path(ref.object)):
+                yield GeometryOf(parent.object)
+        chained = [bone for _, chain in self._chains_through(ref) for bone in chain]
+        for owner in (ref.owner, *chained):
             for constraint in owner.constraints:
-                sources = _constraint_sources(constraint, self._ties)
-                yield from (source for source in sources if source != frame)
+                sources = _constraint_sources(constraint, self._active)
+                yield from (source for source in sources if source != ref)
         for bone in chained:
-            yield from self.channel_sources(Frame(frame.object, bone.name))
+            yield from self.channel_sources(TransformRef(ref.object, bone.name))
 
     def _shape_sources(self, shaped: Any) -> Iterator[Vertex]:
         others = [source for modifier in shaped.modifiers for source in _modifier_sources(shaped, modifier)]
         if shaped.parent and shaped.parent_type in {"ARMATURE", "LATTICE"}:
             others += [*_whole(shaped.parent), *_skinning_bones(shaped, shaped.parent, use_envelopes=True)]
         if others:
-            yield from (Frame(shaped), *others)
+            yield from (TransformRef(shaped), *others)
         yield from (Value(shaped, path) for path in self._drivers(shaped) if path.startswith("modifiers["))
         for holder in (shaped.data, getattr(shaped.data, "shape_keys", None)):
             yield from (Value(holder, path) for path in self._drivers(holder))
@@ -108,16 +108,16 @@ class Relations:
         return found
 
 
-def parent_of(frame: Frame) -> Frame | None:
+def parent_of(ref: TransformRef) -> TransformRef | None:
     """Return the frame that this one hangs from. A root bone hangs from its armature."""
-    if frame.bone:
-        parent = frame.owner.parent
-        return Frame(frame.object, parent.name if parent else "")
-    child = frame.object
+    if ref.bone:
+        parent = ref.owner.parent
+        return TransformRef(ref.object, parent.name if parent else "")
+    child = ref.object
     if not child.parent:
         return None
-    bone = Frame.referred(child.parent, child.parent_bone if child.parent_type == "BONE" else "")
-    return bone if bone.exists() else Frame(child.parent)
+    bone = TransformRef.referred(child.parent, child.parent_bone if child.parent_type == "BONE" else "")
+    return bone if bone.exists() else TransformRef(child.parent)
 
 
 def follows_path(child: Any) -> bool:
@@ -144,11 +144,11 @@ def _read_by(curve: Any) -> Iterator[Vertex]:
             if variable.type == "SINGLE_PROP":
                 yield from _property_sources(target.id, target.data_path)
             elif isinstance(target.id, Object):
-                frame = Frame.referred(target.id, target.bone_target)
+                ref = TransformRef.referred(target.id, target.bone_target)
                 if variable.type == "ROTATION_DIFF" or target.transform_space != "TRANSFORM_SPACE":
-                    yield frame
+                    yield ref
                 else:  # Raw channels, which no constraint touches.
-                    stem = frame.owner.path_from_id() + "." if frame.bone and frame.exists() else ""
+                    stem = ref.owner.path_from_id() + "." if ref.bone and ref.exists() else ""
                     yield from (Value(target.id, stem + name) for name in ("location", "rotation_euler", "scale"))
 
 
@@ -157,7 +157,7 @@ def _property_sources(holder: Any, path: str) -> Iterator[Vertex]:
     if isinstance(holder, Object) and rest.startswith("dimensions"):
         yield from _whole(holder)
     elif isinstance(holder, Object) and _EVALUATED_POSE.match(rest):
-        yield Frame(holder, bone)
+        yield TransformRef(holder, bone)
     else:
         yield Value(holder, indexed_path(holder, re.sub(r"(\[\d+\]|\.[xyzw])$", "", path)))
 
@@ -175,44 +175,44 @@ def find_chains(armature: Any) -> dict[str, list[tuple[str, list[Any]]]]:
     return chains
 
 
-def _constraint_sources(constraint: Any, ties: Ties) -> Iterator[Vertex]:
-    if is_anchor(getattr(constraint, "target", None)) or not ties.holds(constraint):
+def _constraint_sources(constraint: Any, active: ActiveConstraints) -> Iterator[Vertex]:
+    if is_anchor(getattr(constraint, "target", None)) or not active.holds(constraint):
         return
     listed = enumerate(getattr(constraint, "targets", ()))
-    targets = [(each.target, each.subtarget) for index, each in listed if ties.holds(constraint, index)]
+    targets = [(each.target, each.subtarget) for index, each in listed if active.holds(constraint, index)]
     targets += [(getattr(constraint, name, None), getattr(constraint, bone, "")) for name, bone in _CONSTRAINT_TARGETS]
     for target, subtarget in targets:
         if target:
-            frame = Frame.referred(target, subtarget)
-            yield frame
-            if frame.bone and frame.exists() and getattr(constraint, "use_bbone_shape", constraint.type == "ARMATURE"):
-                yield from _bendy_handles(frame)
-            if not frame.bone and (subtarget or constraint.type in _READ_GEOMETRY):
-                yield Shape(target)
+            ref = TransformRef.referred(target, subtarget)
+            yield ref
+            if ref.bone and ref.exists() and getattr(constraint, "use_bbone_shape", constraint.type == "ARMATURE"):
+                yield from _bendy_handles(ref)
+            if not ref.bone and (subtarget or constraint.type in _READ_GEOMETRY):
+                yield GeometryOf(target)
 
 
-def _bendy_handles(frame: Frame) -> Iterator[Frame]:
-    if frame.owner.bone.bbone_segments > 1:
-        bone = frame.owner.bone
+def _bendy_handles(ref: TransformRef) -> Iterator[TransformRef]:
+    if ref.owner.bone.bbone_segments > 1:
+        bone = ref.owner.bone
         start, end = bone.bbone_custom_handle_start, bone.bbone_custom_handle_end
         ends = (
             [child for child in bone.children if child.use_connect] if bone.bbone_handle_type_end == "AUTO" else [end]
         )
-        yield from (Frame(frame.object, handle.name) for handle in (start, *ends) if handle)
+        yield from (TransformRef(ref.object, handle.name) for handle in (start, *ends) if handle)
 
 
-def _skinning_bones(skinned: Any, armature: Any, *, use_envelopes: bool) -> Iterator[Frame]:
+def _skinning_bones(skinned: Any, armature: Any, *, use_envelopes: bool) -> Iterator[TransformRef]:
     for bone in armature.data.bones if armature.type == "ARMATURE" else ():
-        frame = Frame(armature, bone.name)
-        if bone.use_deform and (use_envelopes or bone.name in skinned.vertex_groups) and frame.exists():
-            yield frame
-            yield from _bendy_handles(frame)
+        ref = TransformRef(armature, bone.name)
+        if bone.use_deform and (use_envelopes or bone.name in skinned.vertex_groups) and ref.exists():
+            yield ref
+            yield from _bendy_handles(ref)
 
 
 def _modifier_sources(shaped: Any, modifier: Any) -> Iterator[Vertex]:
     if modifier.type == "ARMATURE":
         if modifier.object:
-            yield Frame(modifier.object)
+            yield TransformRef(modifier.object)
             yield from _skinning_bones(shaped, modifier.object, use_envelopes=modifier.use_bone_envelopes)
         return
     used = list(_pointers(modifier))
@@ -221,9 +221,9 @@ def _modifier_sources(shaped: Any, modifier: Any) -> Iterator[Vertex]:
     while used:
         each = used.pop()
         if isinstance(each, Object) and each != shaped:
-            yield from (Frame.referred(each, bone) for bone in bones)
+            yield from (TransformRef.referred(each, bone) for bone in bones)
             if modifier.type != "HOOK":
-                yield Shape(each)
+                yield GeometryOf(each)
         elif isinstance(each, Collection):
             used += each.all_objects
         elif isinstance(each, NodeTree) and each not in trees:
@@ -235,7 +235,7 @@ def _modifier_sources(shaped: Any, modifier: Any) -> Iterator[Vertex]:
                     *(getattr(put, "default_value", None) for put in node.inputs),
                 ]
                 if node.bl_idname == "GeometryNodeSelfObject":
-                    yield Frame(shaped)
+                    yield TransformRef(shaped)
 
 
 def _pointers(struct: Any) -> Iterator[Any]:
@@ -251,5 +251,5 @@ def _pointers(struct: Any) -> Iterator[Any]:
                 yield from _pointers(value)
 
 
-def _whole(other: Any) -> tuple[Frame, Shape]:
-    return Frame(other), Shape(other)
+def _whole(other: Any) -> tuple[TransformRef, GeometryOf]:
+    return TransformRef(other), GeometryOf(other)

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ..plan.rules import WORLD, Rule
-from .parenting import follows_channels, link_of
-from .relations import Relations, Shape, Value, Vertex
+from .parenting import follows_channels, parenting_of
+from .relations import GeometryOf, Relations, Value, Vertex
 
 
-class Turn(NamedTuple):
+class Slot(NamedTuple):
     """When a frame's pose becomes known."""
 
     phase: int
@@ -26,15 +26,15 @@ class Turn(NamedTuple):
 class Schedule:
     """The dependencies of a set of stacks. `stacks` may lose rules between calls."""
 
-    def __init__(self, stacks: dict[Frame, list[Rule]], relations: Relations, *, always_read: bool) -> None:
+    def __init__(self, stacks: dict[TransformRef, list[Rule]], relations: Relations, *, always_read: bool) -> None:
         self._stacks = stacks
         self._relations = relations
         self._always_read = always_read
         self._native = cache(relations.sources)
         self._needs: dict[int, list[Vertex]] = {}
-        self.link = cache(link_of)
+        self.parenting = cache(parenting_of)
 
-    def looping_rules(self) -> list[tuple[Frame, Rule, Vertex]]:
+    def looping_rules(self) -> list[tuple[TransformRef, Rule, Vertex]]:
         """Return each rule that needs something which depends on its own result, with its owner and that need."""
         self._groups = list(_strong_components(self._stacks, self._sources))
         group_of = {vertex: index for index, group in enumerate(self._groups) for vertex in group}
@@ -45,55 +45,60 @@ class Schedule:
                     found.append((owner, rule, looping[0]))
         return found
 
-    def turns(self) -> dict[Frame, Turn]:
+    def slots(self) -> dict[TransformRef, Slot]:
         """Return every frame's turn. Call it once `looping_rules` has found none."""
-        turns = {WORLD: Turn(0, 0, False, False)}
+        slots = {WORLD: Slot(0, 0, False, False)}
         # The number of Blender's further passes after which Blender itself has the right value.
         settled: dict[Vertex, int] = {}
         for group in self._groups:
             native = max((settled.get(source, 0) for vertex in group for source in self._native(vertex)), default=0)
             for vertex in group:
                 settled[vertex] = native
-                if isinstance(vertex, Frame):
-                    turns[vertex] = turn = self._turn(vertex, native, len(group) == 1, turns, settled)
+                if isinstance(vertex, TransformRef):
+                    slots[vertex] = slot = self._slot(vertex, native, len(group) == 1, slots, settled)
                     if vertex in self._stacks:
-                        settled[vertex] = max(native, turn.phase + 1)
-        return turns
+                        settled[vertex] = max(native, slot.phase + 1)
+        return slots
 
-    def _turn(
-        self, frame: Frame, native: int, is_acyclic: bool, turns: dict[Frame, Turn], settled: dict[Vertex, int]
-    ) -> Turn:
-        rules = self._stacks.get(frame)
-        if (rules is None and not native) or not frame.exists():
-            return Turn(0, 0, False, False)
-        link = self.link(frame)
+    def _slot(
+        self,
+        ref: TransformRef,
+        native: int,
+        is_acyclic: bool,
+        slots: dict[TransformRef, Slot],
+        settled: dict[Vertex, int],
+    ) -> Slot:
+        rules = self._stacks.get(ref)
+        if (rules is None and not native) or not ref.exists():
+            return Slot(0, 0, False, False)
+        parenting = self.parenting(ref)
         is_computed = (
             is_acyclic
-            and (link.is_regular or bool(frame.bone))
+            and (parenting.is_regular or bool(ref.bone))
             and not self._always_read
-            and follows_channels(frame)
-            and not self._relations.ik_solvers(frame)
+            and follows_channels(ref)
+            and not self._relations.ik_solvers(ref)
         )
         if rules is None and not is_computed:
-            return Turn(native, 0, False, True)
+            return Slot(native, 0, False, True)
         needs = [need for rule in rules or () for need in self._needs_of(rule)]
-        frames = [turns[each] for each in (link.parent, *needs) if isinstance(each, Frame) and each in turns]
-        others = [need for need in needs if not isinstance(need, Frame)] + self._relations.channel_sources(frame)
-        phase = max([0 if is_computed else native, *(t.phase for t in frames), *(settled.get(o, 0) for o in others)])
-        wave = 1 + max((turn.wave for turn in frames if turn.phase == phase), default=0)
-        return Turn(phase, wave, is_computed, native > 0)
+        refs = [slots[each] for each in (parenting.parent, *needs) if isinstance(each, TransformRef) and each in slots]
+        others = [need for need in needs if not isinstance(need, TransformRef)] + self._relations.channel_sources(ref)
+        phase = max([0 if is_computed else native, *(t.phase for t in refs), *(settled.get(o, 0) for o in others)])
+        wave = 1 + max((slot.wave for slot in refs if slot.phase == phase), default=0)
+        return Slot(phase, wave, is_computed, native > 0)
 
     def _sources(self, vertex: Vertex) -> list[Vertex]:
-        rules = self._stacks.get(vertex, ()) if isinstance(vertex, Frame) else ()
+        rules = self._stacks.get(vertex, ()) if isinstance(vertex, TransformRef) else ()
         return [*self._native(vertex), *(need for rule in rules for need in self._needs_of(rule))]
 
     def _needs_of(self, outer: Rule) -> list[Vertex]:
         if (needs := self._needs.get(id(outer))) is None:
             self._needs[id(outer)] = needs = []
             for rule in outer.walk():
-                needs += [frame for frame in rule.frames.values() if frame != WORLD]
-                needs += [frame for _, frame in rule.points if frame]
-                needs += [Shape(rule.surface)] if rule.surface else []
+                needs += [ref for ref in rule.frames.values() if ref != WORLD]
+                needs += [ref for _, ref in rule.points if ref]
+                needs += [GeometryOf(rule.surface)] if rule.surface else []
                 cells = (*rule.cells.values(), *(cell for cell, _ in rule.points))
                 needs += [Value(holder, path) for holder, path, _ in cells if self._relations.is_driven(holder, path)]
         return needs

@@ -1,7 +1,7 @@
 """Keep hidden targets evaluated.
 
 Blender skips a hidden object unless something visible depends on it, and a pointer property is no
-dependency. A lookout is an empty node group whose muted drivers read hidden frames. It counts as visible, it
+dependency. A keep-alive group is an empty node group whose muted drivers read hidden frames. It counts as visible, it
 enters the depsgraph with whatever points to it, and nothing depends on it, so it cannot make a cycle.
 """
 
@@ -13,7 +13,7 @@ from typing import Any
 import bpy
 
 from ...data.animation import animated_paths, drivers_of
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 
 NAME = ".Tether Lookout"
 _VISIBILITY = {"hide_viewport", "hide_render"}
@@ -41,39 +41,39 @@ class Visibility:
         return any(target not in shown for _, shown in scenes)
 
 
-def ensure_lookout(holder: Any, frames: set[Frame]) -> None:
-    """Have the holder's lookout read exactly these frames."""
-    lookout = holder.tether.lookout
-    targets = [curve.driver.variables[0].targets[0] for curve in drivers_of(lookout) if curve.driver.variables]
-    if {Frame(target.id, target.bone_target) for target in targets} != frames:
-        # Duplicates share a lookout, so one is replaced, never edited.
-        holder.tether.lookout = _new_lookout(frames) if frames else None
+def ensure_keep_alive(holder: Any, refs: set[TransformRef]) -> None:
+    """Have the holder's keep-alive group read exactly these frames."""
+    group = holder.tether.lookout
+    targets = [curve.driver.variables[0].targets[0] for curve in drivers_of(group) if curve.driver.variables]
+    if {TransformRef(target.id, target.bone_target) for target in targets} != refs:
+        # Duplicates share a keep-alive group, so one is replaced, never edited.
+        holder.tether.lookout = _new_keep_alive(refs) if refs else None
 
 
-def release_lookout(holder: Any) -> None:
-    """Take an object's lookout away, and delete it if no other object uses it."""
-    lookout, holder.tether.lookout = holder.tether.lookout, None
-    if lookout and not lookout.users and not lookout.library:
-        bpy.data.node_groups.remove(lookout)
+def release_keep_alive(holder: Any) -> None:
+    """Take an object's keep-alive group away, and delete it if no other object uses it."""
+    group, holder.tether.lookout = holder.tether.lookout, None
+    if group and not group.users and not group.library:
+        bpy.data.node_groups.remove(group)
 
 
 @contextmanager
-def kept_evaluated(frames: Iterable[Frame]) -> Iterator[None]:
+def kept_evaluated(refs: Iterable[TransformRef]) -> Iterator[None]:
     """Make the present scene evaluate these frames for a while, though they be hidden or in another scene."""
     context: Any = bpy.context
     may_hide = cache(lambda holder: not holder.visible_get() or "hide_viewport" in animated_paths(holder))
-    skipped = [frame for frame in frames if may_hide(frame.object)]
+    skipped = [ref for ref in refs if may_hide(ref.object)]
     if not skipped:
         yield
         return
-    scene, lookout = context.scene, _new_lookout(skipped)
-    key = f"tether_lookout_{lookout.session_uid}"
-    scene[key] = lookout
+    scene, group = context.scene, _new_keep_alive(skipped)
+    key = f"tether_lookout_{group.session_uid}"
+    scene[key] = group
     try:
         yield
     finally:
         del scene[key]
-        bpy.data.node_groups.remove(lookout)
+        bpy.data.node_groups.remove(group)
 
 
 def _shown_in(layer_collection: Any) -> Iterator[Any]:
@@ -85,19 +85,19 @@ def _shown_in(layer_collection: Any) -> Iterator[Any]:
             yield from _shown_in(child)
 
 
-def _new_lookout(frames: Iterable[Frame]) -> Any:
-    lookout: Any = bpy.data.node_groups.new(NAME, "GeometryNodeTree")
-    for index, frame in enumerate(frames):
-        lookout[str(index)] = 0.0
-        curve = lookout.driver_add(f'["{index}"]')
+def _new_keep_alive(refs: Iterable[TransformRef]) -> Any:
+    group: Any = bpy.data.node_groups.new(NAME, "GeometryNodeTree")
+    for index, ref in enumerate(refs):
+        group[str(index)] = 0.0
+        curve = group.driver_add(f'["{index}"]')
         curve.mute = True
         curve.driver.type = "SUM"
         pose = curve.driver.variables.new()
         pose.type = "TRANSFORMS"
-        pose.targets[0].id, pose.targets[0].bone_target = frame
+        pose.targets[0].id, pose.targets[0].bone_target = ref
         # "dimensions" needs the geometry; any setting of Tether's needs all keyed and driven ones.
-        is_shaped, has_settings = frame.object.type in {"MESH", "CURVE"}, frame.object.is_property_set("tether")
+        is_shaped, has_settings = ref.object.type in {"MESH", "CURVE"}, ref.object.is_property_set("tether")
         for path in ["dimensions"] * is_shaped + ["tether.influence"] * has_settings:
             target = curve.driver.variables.new().targets[0]
-            target.id, target.data_path = frame.object, path
-    return lookout
+            target.id, target.data_path = ref.object, path
+    return group

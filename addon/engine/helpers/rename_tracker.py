@@ -1,8 +1,8 @@
 """Keep stored bone names right when bones are renamed.
 
 Blender rewrites bone names in native constraints but not in an add-on's strings. So one unlinked Empty, the
-ledger, lists every bone that stacks name: once in an Armature constraint, and once as plain text. Where the
-two differ, the bone was renamed. No depsgraph contains the ledger, so it costs nothing and makes no cycles.
+tracker, lists every bone that stacks name: once in an Armature constraint, and once as plain text. Where the
+two differ, the bone was renamed. No depsgraph contains the tracker, so it costs nothing and makes no cycles.
 """
 
 from collections.abc import Iterable, Mapping
@@ -11,84 +11,84 @@ from typing import Any
 import bpy
 
 from ...data import edits
-from ...data.references import links_in
-from ...data.stacks import Frame, holders, is_newer, stacks_in
+from ...data.references import references_in
+from ...data.stacks import TransformRef, holders, is_newer, stacks_in
 
 NAME = ".Tether Bone Names"
 
 
 def follow_renames() -> None:
     """Rewrite the names of bones that were renamed since they were recorded."""
-    entries, recorded = _listed(ledger := _find_ledger())
+    entries, recorded = _listed(tracker := _find_tracker())
     present = [entry.subtarget for entry in entries]
     if present != recorded:
-        ledger["names"] = present
+        tracker["names"] = present
         names = zip(entries, recorded, present, strict=False)
-        rename({Frame(entry.target, old): new for entry, old, new in names if old != new})
+        rename({TransformRef(entry.target, old): new for entry, old, new in names if old != new})
 
 
-def rename(renames: Mapping[Frame, str]) -> None:
+def rename(renames: Mapping[TransformRef, str]) -> None:
     """Give these bones their new names in every stack of this file."""
     taken: dict[Any, set[str]] = {}
-    for frame, name in renames.items():
-        taken.setdefault(frame.object, set()).add(name)
+    for ref, name in renames.items():
+        taken.setdefault(ref.object, set()).add(name)
     with edits.quietly():
         for holder in holders(bpy.data.objects):
             if holder.library or is_newer(holder):
                 continue
-            for frame, _, stack in list(stacks_in(holder)):
-                if frame in renames:
-                    stack.bone = renames[frame]
+            for ref, _, stack in list(stacks_in(holder)):
+                if ref in renames:
+                    stack.bone = renames[ref]
                     edits.note_structure_edit(holder)
-                elif frame.bone in taken.get(holder, ()):
+                elif ref.bone in taken.get(holder, ()):
                     stack.bone = ""  # Its own bone was deleted, and another now has the name.
-                for link in links_in(stack):
-                    if link.bone_setting and (named := Frame(link.target, link.bone)) in renames:
-                        setattr(link.group, link.bone_setting, renames[named])
+                for reference in references_in(stack):
+                    if reference.bone_setting and (named := TransformRef(reference.target, reference.bone)) in renames:
+                        setattr(reference.group, reference.bone_setting, renames[named])
                         edits.note_structure_edit(holder)
 
 
-def record(frames: Iterable[Frame]) -> None:
+def record(refs: Iterable[TransformRef]) -> None:
     """Start following these bones' names."""
-    if not (wanted := _renamable(frames)):
+    if not (wanted := _renamable(refs)):
         return
     follow_renames()
-    entries, names = _listed(ledger := _find_ledger())
-    bones = {frame.bone for frame in wanted}
-    wanted -= {Frame(entry.target, name) for entry, name in zip(entries, names, strict=False) if name in bones}
+    entries, names = _listed(tracker := _find_tracker())
+    bones = {ref.bone for ref in wanted}
+    wanted -= {TransformRef(entry.target, name) for entry, name in zip(entries, names, strict=False) if name in bones}
     if missing := sorted(wanted, key=str):
-        ledger = ledger or bpy.data.objects.new(NAME, None)
-        ledger.use_fake_user = True
-        listing: Any = ledger.constraints[0] if ledger.constraints else ledger.constraints.new("ARMATURE")
-        for frame in missing:
+        tracker = tracker or bpy.data.objects.new(NAME, None)
+        tracker.use_fake_user = True
+        listing: Any = tracker.constraints[0] if tracker.constraints else tracker.constraints.new("ARMATURE")
+        for ref in missing:
             entry = listing.targets.new()
-            entry.target, entry.subtarget = frame
-        ledger["names"] = [*names, *(frame.bone for frame in missing)]
+            entry.target, entry.subtarget = ref
+        tracker["names"] = [*names, *(ref.bone for ref in missing)]
 
 
-def record_only(frames: Iterable[Frame]) -> None:
+def record_only(refs: Iterable[TransformRef]) -> None:
     """Follow these bones' names and no others."""
-    wanted = _renamable(frames)
-    entries, _ = _listed(ledger := _find_ledger())
-    if not wanted.issuperset(Frame(entry.target, entry.subtarget) for entry in entries):
-        ledger.constraints.clear()
-        ledger.use_fake_user = False
+    wanted = _renamable(refs)
+    entries, _ = _listed(tracker := _find_tracker())
+    if not wanted.issuperset(TransformRef(entry.target, entry.subtarget) for entry in entries):
+        tracker.constraints.clear()
+        tracker.use_fake_user = False
     record(wanted)
 
 
-def remove_empty_ledger() -> None:
-    if (ledger := _find_ledger()) and not ledger.constraints:
-        bpy.data.objects.remove(ledger)
+def remove_empty_tracker() -> None:
+    if (tracker := _find_tracker()) and not tracker.constraints:
+        bpy.data.objects.remove(tracker)
 
 
-def _find_ledger() -> Any:
+def _find_tracker() -> Any:
     local_name: Any = NAME, None
     return bpy.data.objects.get(local_name)
 
 
-def _listed(ledger: Any) -> tuple[Any, list[str]]:
-    return (ledger.constraints[0].targets, list(ledger["names"])) if ledger and ledger.constraints else ((), [])
+def _listed(tracker: Any) -> tuple[Any, list[str]]:
+    return (tracker.constraints[0].targets, list(tracker["names"])) if tracker and tracker.constraints else ((), [])
 
 
-def _renamable(frames: Iterable[Frame]) -> set[Frame]:
-    return {frame for frame in frames if frame.bone and not (frame.object.library or frame.object.override_library)}
+def _renamable(refs: Iterable[TransformRef]) -> set[TransformRef]:
+    return {ref for ref in refs if ref.bone and not (ref.object.library or ref.object.override_library)}

@@ -11,16 +11,16 @@ import bpy
 from ...data import edits
 from ...data.copying import copy_stack, mirror_stack
 from ...data.overrides import make_room_for_library
-from ...data.references import links_in
-from ...data.stacks import Frame, find_stack, holders, is_newer, new_bone_stack, stacks_in
+from ...data.references import references_in
+from ...data.stacks import TransformRef, find_stack, holders, is_newer, new_bone_stack, stacks_in
 from . import anchors, carriers, keep_alive, rename_tracker
 
 # The owner and name of each limb constraint that was mirrored. It can be bound once the scene is solved.
-copied_limbs: list[tuple[Frame, str]] = []
+copied_limbs: list[tuple[TransformRef, str]] = []
 
 
 def repair_file() -> None:
-    """Repair carriers, anchors and lookouts, and follow renamed and copied bones."""
+    """Repair carriers, anchors and keep-alive groups, and follow renamed and copied bones."""
     rename_tracker.follow_renames()
     all_holders = [holder for holder in holders(bpy.data.objects) if not is_newer(holder)]
     simulated, visibility, placed = anchors.needing_their_own(), keep_alive.Visibility(), placed_objects()
@@ -33,15 +33,15 @@ def repair_file() -> None:
             if holder.pose and holder.mode != "EDIT" and not holder.library:
                 _follow_copied_bones(holder)
             stacks = list(stacks_in(holder))
-            referred = {Frame.referred(link.target, link.bone) for *_, stack in stacks for link in links_in(stack)}
-            named += [*referred, *(frame for frame, *_ in stacks)]
+            referred = {reference.ref for *_, stack in stacks for reference in references_in(stack)}
+            named += [*referred, *(ref for ref, *_ in stacks)]
             # Blender refuses some edits of linked and overridden data. The solver reports what is left.
             with suppress(RuntimeError, AttributeError):
                 _repair_carriers(holder, holder in simulated)
             if not holder.library:
-                targets = {frame.object for frame in referred if not is_lost(frame.object, placed)}
+                targets = {ref.object for ref in referred if not is_lost(ref.object, placed)}
                 hidden = {target for target in targets if visibility.may_be_skipped(target, holder)}
-                keep_alive.ensure_lookout(holder, {frame for frame in referred if frame.object in hidden})
+                keep_alive.ensure_keep_alive(holder, {ref for ref in referred if ref.object in hidden})
     rename_tracker.record_only(named)
 
 
@@ -68,13 +68,13 @@ def _hide_anchors() -> None:
 
 
 def _repair_carriers(holder: Any, is_simulated: bool) -> None:
-    stacks = [(frame, stack) for frame, _, stack in stacks_in(holder) if frame.exists()]
+    stacks = [(ref, stack) for ref, _, stack in stacks_in(holder) if ref.exists()]
     anchor = None
-    for frame, stack in stacks:
-        if frame.bone and holder.mode == "EDIT":
+    for ref, stack in stacks:
+        if ref.bone and holder.mode == "EDIT":
             continue
         if not stack.constraints:
-            carriers.remove_carriers(frame.owner)
+            carriers.remove_carriers(ref.owner)
             continue
         if anchor is None:
             anchor = (
@@ -83,7 +83,7 @@ def _repair_carriers(holder: Any, is_simulated: bool) -> None:
             if anchor and not anchors.is_at_rest(anchor):
                 anchors.put_at_rest(anchor)
         if anchor:
-            carriers.ensure_carrier(frame.owner, stack, anchor)
+            carriers.ensure_carrier(ref.owner, stack, anchor)
 
 
 def _follow_copied_bones(armature: Any) -> None:
@@ -94,15 +94,15 @@ def _follow_copied_bones(armature: Any) -> None:
         keys = [carriers.key_in(carrier) for carrier in carriers.carriers_of(bone)]
         if not keys or any(homes.get(key) == bone.name for key in keys):
             continue
-        frame, home = Frame(armature, bone.name), homes.get(keys[0])
+        ref, home = TransformRef(armature, bone.name), homes.get(keys[0])
         if home is None:
-            if find_stack(frame) is None:
+            if find_stack(ref) is None:
                 carriers.remove_carriers(bone)
-        elif home not in bones and find_stack(frame) is None:
-            rename_tracker.rename({Frame(armature, home): bone.name})
+        elif home not in bones and find_stack(ref) is None:
+            rename_tracker.rename({TransformRef(armature, home): bone.name})
             homes[keys[0]] = bone.name
         else:
-            is_mirrored, copy = bpy.utils.flip_name(home) == bone.name, find_stack(frame) or new_bone_stack(frame)
+            is_mirrored, copy = bpy.utils.flip_name(home) == bone.name, find_stack(ref) or new_bone_stack(ref)
             if copy.constraints and not is_mirrored:
                 continue  # Copying native constraints to a bone must not cost it its stack.
             copy_stack(armature.tether.bones[keys[0]], copy)
@@ -110,5 +110,5 @@ def _follow_copied_bones(armature: Any) -> None:
                 mirror_stack(copy)
                 for limb in (constraint for constraint in copy.constraints if constraint.is_bound):
                     limb.is_bound = False
-                    copied_limbs.append((frame, limb.name))
+                    copied_limbs.append((ref, limb.name))
             edits.note_structure_edit(armature)

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from ...maths.arrays import Floats, Indices, Points
 from ...maths.geometry.splines import bezier_polyline, nurbs_polyline
 
-Outline = tuple[Points, Indices]
+Elements = tuple[Points, Indices]
 # Unless they apply on the spline, these deform the mesh made of a curve, and leave its control points.
 _DEFORMERS = {"ARMATURE", "CAST", "CURVE", "LATTICE", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH", "WARP", "WAVE"}
 
 
-def read_mesh(mesh: Any) -> Outline:
+def read_mesh(mesh: Any) -> Elements:
     """Return a mesh's triangles; without faces its edges, and without edges its vertices."""
     vertices = _positions(mesh)
     if mesh.polygons:
@@ -30,7 +30,7 @@ def fingerprint(mesh: Any) -> tuple[NDArray[Any], ...]:
     return _positions(mesh), corners, _read(mesh.polygons, "loop_start", 1, np.int32)
 
 
-def read_curve(evaluated: Any, depsgraph: Any) -> Outline | None:
+def read_curve(evaluated: Any, depsgraph: Any) -> Elements | None:
     """Return the segments of a curve's center lines, in order; None if its bevel hides how they are deformed."""
     mesh = evaluated.to_mesh()
     try:
@@ -49,7 +49,7 @@ def read_curve(evaluated: Any, depsgraph: Any) -> Outline | None:
         evaluated.to_mesh_clear()
 
 
-def _deformed(mesh: Any, curve: Any, lines: list[tuple[Points, bool]], edges: Indices) -> Outline | None:
+def _deformed(mesh: Any, curve: Any, lines: list[tuple[Points, bool]], edges: Indices) -> Elements | None:
     """Return the center lines within the deformed mesh.
 
     None if they cannot be told: the profile is lopsided, or a modifier adds vertices.

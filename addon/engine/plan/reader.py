@@ -6,7 +6,7 @@ from typing import Any
 
 from ...data.animation import animated_paths
 from ...data.registry import Entry, entries
-from ...data.stacks import Frame, has_shared_geometry, is_newer, stacks_in
+from ...data.stacks import TransformRef, has_shared_geometry, is_newer, stacks_in
 from ...kinds.core import common
 from ...kinds.core.settings import Menu, Reference, Setting
 from ..helpers.repair import is_lost, placed_objects
@@ -33,9 +33,9 @@ class StackReader:
         self.depsgraph = depsgraph
         self.conditions: list[Condition] = []
         # With each problem, the toggles that must all be on for it to matter.
-        self.problems: dict[Frame, list[tuple[Problem, list[Cell]]]] = {}
+        self.problems: dict[TransformRef, list[tuple[Problem, list[Cell]]]] = {}
         self.animated_paths = cache(animated_paths)
-        self.stack_paths = cache(lambda holder: {frame.bone: path for frame, path, _ in stacks_in(holder)})
+        self.stack_paths = cache(lambda holder: {ref.bone: path for ref, path, _ in stacks_in(holder)})
         self._steps = 0
 
     def evaluated(self, original: Any) -> Any:
@@ -47,10 +47,10 @@ class StackReader:
         self.conditions.append(Condition(watched, read, value := read(watched)))
         return value
 
-    def report(self, owner: Frame, problem: Problem, toggles: list[Cell]) -> None:
+    def report(self, owner: TransformRef, problem: Problem, toggles: list[Cell]) -> None:
         self.problems.setdefault(owner, []).append((problem, toggles))
 
-    def read_stack(self, owner: Frame) -> tuple[str, list[Rule]]:
+    def read_stack(self, owner: TransformRef) -> tuple[str, list[Rule]]:
         """Return the space and the solvable rules of an owner's stack."""
         path = self.stack_paths(owner.object)[owner.bone]
         stack = self.evaluated(owner.object).path_resolve(path)
@@ -61,7 +61,9 @@ class StackReader:
             rule.cells["stack.enabled"] = enabled
         return self._menu(owner.object, f"{path}.space", stack.space), rules
 
-    def _read_rules(self, owner: Frame, nesting: tuple[Frame, ...], outer: str, toggles: list[Cell]) -> list[Rule]:
+    def _read_rules(
+        self, owner: TransformRef, nesting: tuple[TransformRef, ...], outer: str, toggles: list[Cell]
+    ) -> list[Rule]:
         holder = nesting[-1].object
         stack_path = self.stack_paths(holder)[nesting[-1].bone]
         stack = self.evaluated(holder).path_resolve(stack_path)
@@ -88,7 +90,7 @@ class StackReader:
                 self.report(owner, Problem(code, name, place + message), [*toggles, enabled])
         return rules
 
-    def _nest(self, nesting: tuple[Frame, ...], target: Frame) -> tuple[Frame, ...]:
+    def _nest(self, nesting: tuple[TransformRef, ...], target: TransformRef) -> tuple[TransformRef, ...]:
         if target in nesting:
             raise TooLargeError("COMPOSITE_LOOP", f"The stack of {target} contains itself. Choose another target.")
         if len(nesting) > MAX_NESTING:
@@ -140,16 +142,16 @@ class StackReader:
         target = getattr(group, key)
         if setting.object_types == ("CAMERA",):
             target = target or self.assume(self.depsgraph.scene, scene_camera)
-        rule.frames[key] = frame = self._frame(setting, target, getattr(group, setting.bone) if setting.bone else "")
+        rule.frames[key] = ref = self._frame(setting, target, getattr(group, setting.bone) if setting.bone else "")
         if setting.object_types == ("CAMERA",):
-            orthographic = self.assume(frame.object.data, lambda camera: camera.type == "ORTHO")
+            orthographic = self.assume(ref.object.data, lambda camera: camera.type == "ORTHO")
             rule.cells[f"{key}.orthographic"] = Cell(None, "", orthographic)
 
     def _read_geometry(self, rule: Rule, holder: Any, path: str, constraint: Any) -> None:
         source, geometry, path = rule.menus.get("source", "INLINE"), constraint.geometry, path + "geometry."
         if source == "SHARED":
             holder, path = self._target(constraint).object, "tether.geometry."
-            _refuse_newer(Frame(holder))
+            _refuse_newer(TransformRef(holder))
             if not self.assume(holder, has_shared_geometry):
                 message = f'"{holder.name}" has no shared geometry. Give it some, or choose another target.'
                 raise UnsolvableError("NO_GEOMETRY", message)
@@ -170,15 +172,15 @@ class StackReader:
             rule.frames["geometry"] = self._target(constraint)
         elif source == "SHARED":
             follows = self.assume(holder, lambda evaluated: evaluated.tether.geometry_follows)
-            rule.frames["geometry"] = Frame(holder) if follows else WORLD
+            rule.frames["geometry"] = TransformRef(holder) if follows else WORLD
 
     def _read_points(self, rule: Rule, holder: Any, path: str, constraint: Any) -> None:
         self.assume(holder, lambda evaluated: [point.object for point in evaluated.path_resolve(path + "points")])
         if len(constraint.points) > MAX_SNAP_POINTS:
             raise UnsolvableError("TOO_MANY_POINTS", f"It has more than {MAX_SNAP_POINTS} snap points. Remove some.")
         for index, point in enumerate(constraint.points):
-            frame = point.object and self._frame(Reference(f"Point {index + 1}", ""), point.object, "")
-            rule.points.append((Cell(holder, f"{path}points[{index}].location", plain(point.location)), frame))
+            ref = point.object and self._frame(Reference(f"Point {index + 1}", ""), point.object, "")
+            rule.points.append((Cell(holder, f"{path}points[{index}].location", plain(point.location)), ref))
 
     def _switch(self, constraint: Any) -> Cell:
         if constraint.switch:
@@ -188,33 +190,33 @@ class StackReader:
                 return Cell(switch.object, path, self.evaluated(switch.object).path_resolve(path))
         return Cell(None, "", 1.0)
 
-    def _target(self, constraint: Any) -> Frame:
+    def _target(self, constraint: Any) -> TransformRef:
         return self._frame(common.TARGET, constraint.target, constraint.subtarget)
 
-    def _stack_path(self, frame: Frame) -> str | None:
-        _refuse_newer(frame)
-        return self.stack_paths(frame.object).get(frame.bone) if frame.object.is_property_set("tether") else None
+    def _stack_path(self, ref: TransformRef) -> str | None:
+        _refuse_newer(ref)
+        return self.stack_paths(ref.object).get(ref.bone) if ref.object.is_property_set("tether") else None
 
-    def _frame(self, setting: Any, target: Any, bone: str) -> Frame:
+    def _frame(self, setting: Any, target: Any, bone: str) -> TransformRef:
         label, types = setting.label, setting.object_types
         if target is None:
             code = "MISSING_CAMERA" if types == ("CAMERA",) else "MISSING_TARGET"
             raise UnsolvableError(code, f"{label} is not set. Choose one.")
-        frame = Frame.referred(target.original, bone)
-        if is_lost(frame.object, self._placed):
+        ref = TransformRef.referred(target.original, bone)
+        if is_lost(ref.object, self._placed):
             raise UnsolvableError("MISSING_TARGET", f'{label} "{target.name}" was deleted. Choose another.')
         if types and target.type not in types:
             wanted = " or ".join(types).lower()
             raise UnsolvableError("WRONG_TARGET", f'{label} "{target.name}" is not a {wanted}. Choose one that is.')
-        if not frame.exists():
+        if not ref.exists():
             raise UnsolvableError("MISSING_BONE", f'{label} "{target.name}" has no bone "{bone}". Choose another.')
-        return frame
+        return ref
 
     @cached_property
     def _placed(self) -> set[Any]:
         return placed_objects()
 
 
-def _refuse_newer(frame: Frame) -> None:
-    if is_newer(frame.object):
-        raise UnsolvableError("NEWER_FORMAT", f"{frame} was saved by a newer Tether. Update the add-on.")
+def _refuse_newer(ref: TransformRef) -> None:
+    if is_newer(ref.object):
+        raise UnsolvableError("NEWER_FORMAT", f"{ref} was saved by a newer Tether. Update the add-on.")

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ...kinds.core.kind import Kind
 
-WORLD = Frame(None)
+WORLD = TransformRef(None)
 
 
 class Problem(NamedTuple):
@@ -15,7 +15,7 @@ class Problem(NamedTuple):
 
     code: str
     constraint: str  # Its name; empty if the whole stack is concerned.
-    message: str  # The cause, then the mend.
+    message: str  # The cause, then the fix.
 
 
 class Cell(NamedTuple):
@@ -42,9 +42,9 @@ class Rule:
     kind: Kind
     menus: dict[str, str] = field(default_factory=dict)
     cells: dict[str, Cell] = field(default_factory=dict)
-    frames: dict[str, Frame] = field(default_factory=dict)
+    frames: dict[str, TransformRef] = field(default_factory=dict)
     surface: Any = None  # The original curve or mesh object.
-    points: list[tuple[Cell, Frame | None]] = field(default_factory=list)
+    points: list[tuple[Cell, TransformRef | None]] = field(default_factory=list)
     inner: list["Rule"] = field(default_factory=list)
 
     @property

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ...kinds.core import common
 from ...kinds.core.run import out_of_range
 from ...kinds.core.step import Poses, Step
@@ -18,38 +18,38 @@ from ..plan.rules import plain
 from ..runtime.batches import Batch
 from .owner import plan_of
 
-_pieces_by_point: WeakKeyDictionary[Plan, dict[Frame, list[Frame]]] = WeakKeyDictionary()
+_pieces_by_point: WeakKeyDictionary[Plan, dict[TransformRef, list[TransformRef]]] = WeakKeyDictionary()
 
 
-class Survey(NamedTuple):
+class GroupResult(NamedTuple):
     """Owners whose stacks have the same make-up."""
 
-    frames: list[Frame]
+    refs: list[TransformRef]
     steps: tuple[Step, ...]  # With `DRAG` constraints active.
     shown: Poses
 
 
-def survey(frames: Iterable[Frame], depsgraph: Any) -> Iterator[Survey]:
+def group_results(refs: Iterable[TransformRef], depsgraph: Any) -> Iterator[GroupResult]:
     """Yield those of the frames that were solved, in groups."""
     if (plan := plan_of(depsgraph)) is None:
         return
-    members: dict[Batch, dict[Frame, int]] = defaultdict(dict)
-    for frame in frames:
-        if place := plan.places.get(frame):
-            members[place[0]][frame] = place[1]
+    members: dict[Batch, dict[TransformRef, int]] = defaultdict(dict)
+    for ref in refs:
+        if place := plan.places.get(ref):
+            members[place[0]][ref] = place[1]
     for batch, found in members.items():
         rows = np.array(list(found.values()))
         steps = batch.steps(rows, np.ones(len(rows), bool))
-        yield Survey(list(found), steps, batch.poses(rows, plan.nodes.world[batch.owners[rows]], steps))
+        yield GroupResult(list(found), steps, batch.poses(rows, plan.nodes.world[batch.owners[rows]], steps))
 
 
-def solved_owners(depsgraph: Any) -> list[Frame]:
+def solved_owners(depsgraph: Any) -> list[TransformRef]:
     """Return every owner that was solved."""
     plan = plan_of(depsgraph)
     return list(plan.places) if plan else []
 
 
-def pieces_following(points: Iterable[Frame], depsgraph: Any) -> list[Frame]:
+def pieces_following(points: Iterable[TransformRef], depsgraph: Any) -> list[TransformRef]:
     """Return the Two Points pieces that follow any of these frames."""
     if (plan := plan_of(depsgraph)) is None:
         return []
@@ -57,7 +57,7 @@ def pieces_following(points: Iterable[Frame], depsgraph: Any) -> list[Frame]:
         pieces = _pieces_by_point[plan] = {}
         for piece, (batch, row) in plan.places.items():
             for nodes in (each for step in batch.plans if step.kind.is_limb for each in step.frames.values()):
-                pieces.setdefault(plan.nodes.frames[nodes[row]], []).append(piece)
+                pieces.setdefault(plan.nodes.refs[nodes[row]], []).append(piece)
     return [piece for point in points for piece in _pieces_by_point[plan].get(point, ())]
 
 
@@ -77,10 +77,10 @@ def shared_step(holder: Any, depsgraph: Any) -> Step | None:
     return Step(KeepOnShape(), {"geometry.type": geometry.type}, values, frames, np.ones(1), np.ones(1, bool))
 
 
-def own_extents(frame: Frame) -> Floats:
+def own_extents(ref: TransformRef) -> Floats:
     """Return how large an owner looks along each of its own axes, before its scale."""
-    if frame.bone:
-        return np.full(3, frame.owner.bone.length)
-    corners = frame.object.bound_box
+    if ref.bone:
+        return np.full(3, ref.owner.bone.length)
+    corners = ref.object.bound_box
     extents: Floats = np.subtract(corners[6], corners[0])
-    return extents if extents.any() else np.full(3, frame.object.empty_display_size)
+    return extents if extents.any() else np.full(3, ref.object.empty_display_size)

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...data import edits
-from ...data.stacks import Frame, is_newer
+from ...data.stacks import TransformRef, is_newer
 from ...kinds.core.step import Poses, Step
 from ...maths.arrays import IDENTITY_4, Floats
 from ..helpers.keep_alive import kept_evaluated
@@ -21,11 +21,11 @@ from ..solver import Solver, dragged
 solvers: dict[int, Solver] = {}  # By the address of their depsgraph.
 
 
-class Inspection:
+class OwnerResult:
     """One owner in a plan. Matrices are 4x4 and in the world. Do not keep it past the next update."""
 
-    def __init__(self, plan: Plan, frame: Frame) -> None:
-        self._batch, row = plan.places[frame]
+    def __init__(self, plan: Plan, ref: TransformRef) -> None:
+        self._batch, row = plan.places[ref]
         self._rows = np.array([row])
         nodes, node = plan.nodes, self._batch.owners[row]
         self.input: Floats = nodes.input[node].copy()
@@ -64,44 +64,44 @@ def plan_of(depsgraph: Any) -> Plan | None:
     return solver.plan if solver else None
 
 
-def inspect(frame: Frame, depsgraph: Any) -> Inspection | None:
+def inspect(ref: TransformRef, depsgraph: Any) -> OwnerResult | None:
     """Return an owner as it was last solved, or None if it was not. This updates nothing, so drawing may call it."""
     plan = plan_of(depsgraph)
-    return Inspection(plan, frame) if plan and frame in plan.places else None
+    return OwnerResult(plan, ref) if plan and ref in plan.places else None
 
 
-def problems_of(frame: Frame, depsgraph: Any) -> list[Problem]:
+def problems_of(ref: TransformRef, depsgraph: Any) -> list[Problem]:
     """Return an owner's problems as it was last solved. This updates nothing, so drawing may call it."""
-    if is_newer(frame.object):
+    if is_newer(ref.object):
         return [NEWER_FORMAT]
     if (plan := plan_of(depsgraph)) is None:
         return []
     found = [
         problem
-        for problem, toggles in plan.problems.get(frame, ())
+        for problem, toggles in plan.problems.get(ref, ())
         if all(cell.holder.evaluated_get(depsgraph).path_resolve(cell.path) for cell in toggles)
     ]
-    if frame in plan.places:
-        batch, row = plan.places[frame]
+    if ref in plan.places:
+        batch, row = plan.places[ref]
         found += batch.problems.get(row, ())
     return list(dict.fromkeys(found))
 
 
 @contextmanager
-def solved(*frames: Frame) -> Iterator[Any]:
+def solved(*refs: TransformRef) -> Iterator[Any]:
     """Give the present depsgraph, up to date and with these frames evaluated even if they are hidden."""
-    with kept_evaluated(frames):
+    with kept_evaluated(refs):
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        if frames and solver_of(depsgraph) is None:
+        if refs and solver_of(depsgraph) is None:
             # Nothing has changed since undo, or since this depsgraph was made, so no handler has run.
-            frames[0].object.update_tag(refresh={"OBJECT"})
+            refs[0].object.update_tag(refresh={"OBJECT"})
             depsgraph.update()
         yield depsgraph
 
 
-def set_dragged(frame: Frame, is_dragged: bool) -> None:
+def set_dragged(ref: TransformRef, is_dragged: bool) -> None:
     """Let an owner's `DRAG` constraints act in the viewport, or stop them, from the next update."""
-    key = frame.object.session_uid, frame.bone
+    key = ref.object.session_uid, ref.bone
     if is_dragged != (key in dragged):
         dragged.symmetric_difference_update({key})
-        edits.note_number_edit(frame.object)
+        edits.note_number_edit(ref.object)

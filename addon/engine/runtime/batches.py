@@ -10,8 +10,8 @@ from ...kinds.core.step import Poses, Step
 from ...maths.arrays import IDENTITY_3, Floats, Indices, Mask, Matrices, affine, invert_linear, transform, turn
 from ..plan.reader import StackReader
 from ..plan.rules import Problem, Rule
-from .pose_table import Nodes
-from .settings_table import Columns
+from .pose_table import PoseTable
+from .settings_table import SettingsTable
 
 ALL = slice(None)
 Rows = Indices | slice
@@ -21,7 +21,13 @@ class StepPlan:
     """Where the arrays for one step of a batch come from."""
 
     def __init__(
-        self, rules: list[Rule], owners: Indices, nodes: Nodes, columns: Columns, reader: StackReader, surfaces: Any
+        self,
+        rules: list[Rule],
+        owners: Indices,
+        nodes: PoseTable,
+        columns: SettingsTable,
+        reader: StackReader,
+        surfaces: Any,
     ) -> None:
         first = rules[0]
         self.kind, self.menus = first.kind, first.menus
@@ -30,7 +36,7 @@ class StepPlan:
         self.columns = {key: columns.add([rule.cells[key] for rule in rules], owners, reader) for key in first.cells}
         self.frames = {key: np.array([nodes.index[rule.frames[key]] for rule in rules]) for key in first.frames}
         points = [point for rule in rules for point in rule.points]
-        self.point_nodes = np.array([nodes.index[frame] if frame else 0 for _, frame in points], np.intp)
+        self.point_nodes = np.array([nodes.index[ref] if ref else 0 for _, ref in points], np.intp)
         self.point_nodes = self.point_nodes.reshape(len(rules), len(first.points))
         self.locations = columns.add([cell for cell, _ in points], owners.repeat(len(first.points)), reader)
         self.inner = [
@@ -49,7 +55,7 @@ class Batch:
     """Owners with the same steps. Methods take `rows`: ALL, or indices into `owners`."""
 
     def __init__(
-        self, owners: Indices, plans: list[StepPlan], nodes: Nodes, *, has_space: bool, is_pinned: bool
+        self, owners: Indices, plans: list[StepPlan], nodes: PoseTable, *, has_space: bool, is_pinned: bool
     ) -> None:
         self.owners = owners
         self.plans = plans

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask, Matrices
 from ..helpers import carriers
 from .rna_buffers import differing_rows
@@ -41,23 +41,23 @@ class _Holder:
 class Corrections:
     """What each owner's carrier should hold and what it does hold, column by column as Blender stores them."""
 
-    def __init__(self, depsgraph: Any, frames: list[Frame], owners: Collection[Frame]) -> None:
-        self._frames = frames
-        self._written = np.tile(_NEUTRAL, (len(frames), 1))
+    def __init__(self, depsgraph: Any, refs: list[TransformRef], owners: Collection[TransformRef]) -> None:
+        self._refs = refs
+        self._written = np.tile(_NEUTRAL, (len(refs), 1))
         self._holders: dict[Any, _Holder] = {}
         self._holder_of: dict[int, _Holder] = {}
         self._writers: dict[int, Callable[[Floats], None]] = {}
         self.wanted = self._written.copy()
         self._written_rows = list(self._written)
-        for node, frame in enumerate(frames):
-            if frame in owners:
-                evaluated = frame.object.evaluated_get(depsgraph)
+        for node, ref in enumerate(refs):
+            if ref in owners:
+                evaluated = ref.object.evaluated_get(depsgraph)
                 if evaluated not in self._holders:
-                    self._holders[evaluated] = _Holder(evaluated, frame.owner.constraints[-1].target)
+                    self._holders[evaluated] = _Holder(evaluated, ref.owner.constraints[-1].target)
                 self._holder_of[node] = self._holders[evaluated]
                 self._holder_of[node].nodes.append(node)
                 # An earlier plan may have left a correction.
-                carrier = frame.within(evaluated).constraints[-1]
+                carrier = ref.within(evaluated).constraints[-1]
                 if not carrier.mute:
                     carrier.path_resolve("inverse_matrix", False).foreach_get(self.wanted[node])
                 self._written[node] = self.wanted[node] if _STAMP in evaluated.tether else _UNKNOWN
@@ -94,8 +94,8 @@ class Corrections:
         for holder in wiped:
             for node in holder.nodes:
                 self._writers.pop(node, None)
-                frame = self._frames[node]
-                if not (frame.exists() and carriers.is_sound(frame.owner)):
+                ref = self._refs[node]
+                if not (ref.exists() and carriers.is_sound(ref.owner)):
                     raise CarrierEditedError
             nodes = np.array(holder.nodes)
             self._written[nodes[(self._written[nodes] != _NEUTRAL).any(axis=1)]] = _UNKNOWN
@@ -103,7 +103,7 @@ class Corrections:
         return bool(wiped)
 
     def _open(self, node: int) -> Callable[[Floats], None]:
-        constraints = self._frames[node].within(self._holder_of[node].evaluated).constraints
+        constraints = self._refs[node].within(self._holder_of[node].evaluated).constraints
         carrier = constraints[-1]
         # Plain assignment to an evaluated constraint would clear its target.
         if carrier.mute:

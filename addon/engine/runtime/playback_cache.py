@@ -11,7 +11,7 @@ from .corrections import Corrections
 MOST_BYTES = 32_000_000
 
 
-class Rehearsal:
+class PlaybackCache:
     """Covers the owners whose input follows from their channels; the others must first be seen uncorrected."""
 
     def __init__(self, corrections: Corrections, is_covered: Mask) -> None:
@@ -26,7 +26,7 @@ class Rehearsal:
             if frame in self._frames or len(self._frames) * corrections.nbytes < MOST_BYTES:
                 self._frames[frame] = corrections
 
-    def recite(self, scene: Any) -> set[Any]:
+    def prefill(self, scene: Any) -> set[Any]:
         """Write the corrections of the scene's frame if they are known. Return the anchors that then need a tag."""
         known = None if scene.frame_subframe else self._frames.get(scene.frame_current)
         if known is None:

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ...kinds.core.run import out_of_range
 from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Indices, Matrices, identities, invert, invert_linear, turn
-from ..graph.parenting import Link, hang_bone, read_local_frame
-from ..graph.schedule import Turn
+from ..graph.parenting import Parenting, pose_bone_from, read_local_frame
+from ..graph.schedule import Slot
 from ..plan.rules import WORLD
-from .rna_buffers import MatrixReadings, Readings
+from .rna_buffers import MatrixBuffer, RnaBuffer
 
 UNSCALED = 5e-6  # Single precision leaves a rotation this far from perfect.
 
 
 @dataclass
-class Hanging:
+class ParentGroup:
     """Nodes of one wave, whose frames are worked out from their parents' poses."""
 
     nodes: Indices
@@ -30,20 +30,20 @@ class Hanging:
     under_pieces: Indices
 
 
-class Nodes:
+class PoseTable:
     """Node 0 is the world. `changed` marks what has to be worked out again in the present update."""
 
     def __init__(
         self,
         depsgraph: Any,
-        turns: Mapping[Frame, Turn],
-        links: Mapping[Frame, Link],
-        reading_angles: Collection[Frame],
-        piece_rests: Mapping[Frame, Any],
+        slots: Mapping[TransformRef, Slot],
+        parentings: Mapping[TransformRef, Parenting],
+        reading_angles: Collection[TransformRef],
+        piece_rests: Mapping[TransformRef, Any],
     ) -> None:
-        self.frames = [WORLD, *(frame for frame in turns if frame != WORLD)]
-        self.index = {frame: node for node, frame in enumerate(self.frames)}
-        count = len(self.frames)
+        self.refs = [WORLD, *(ref for ref in slots if ref != WORLD)]
+        self.index = {ref: node for node, ref in enumerate(self.refs)}
+        count = len(self.refs)
         self.world = identities(count)  # The shown pose.
         self.input = identities(count)  # An owner's pose without Tether.
         self.local = identities(count)  # The frame of its channels.
@@ -54,34 +54,34 @@ class Nodes:
         self.parent = np.zeros(count, np.intp)
         self.is_under_piece = np.zeros(count, bool)
         self._depsgraph = depsgraph
-        self._links = links
+        self._parentings = parentings
         self._offset = identities(count)
         self._parent_rest = identities(count)
         self._is_irregular, self._inherits_rotation, self._has_local_location = np.zeros((3, count), bool)
         self._armature = np.zeros(count, np.intp)
-        self._matrices, self._vectors = MatrixReadings(depsgraph), Readings(depsgraph, np.zeros(3))
+        self._matrices, self._vectors = MatrixBuffer(depsgraph), RnaBuffer(depsgraph, np.zeros(3))
         self._reads_angles = bool(reading_angles)
         self._pose_row, self._base_row, self._inverse_row, self.euler_row, self.scale_row = np.zeros(
             (5, count), np.intp
         )
-        for node, frame in enumerate(self.frames[1:], 1):
-            self._ask_for_pose(node, frame, turns[frame].is_computed)
-            if link := links.get(frame):
-                self._hang(node, frame, link, piece_rests)
-            if frame in reading_angles:
-                self._vectors.ask(frame, "rotation_euler", self.euler_row, node)
-                self._vectors.ask(frame, "scale", self.scale_row, node)
+        for node, ref in enumerate(self.refs[1:], 1):
+            self._ask_for_pose(node, ref, slots[ref].is_computed)
+            if parenting := parentings.get(ref):
+                self._set_parent(node, ref, parenting, piece_rests)
+            if ref in reading_angles:
+                self._vectors.ask(ref, "rotation_euler", self.euler_row, node)
+                self._vectors.ask(ref, "scale", self.scale_row, node)
         self.watched = {*self._matrices.allocate(), *self._vectors.allocate()}
         self.vectors = self._vectors.values
 
-    def hanging(self, nodes: list[int], *, is_computed: bool) -> Hanging:
-        links = [self._links[self.frames[node]] for node in nodes]
+    def parent_group(self, nodes: list[int], *, is_computed: bool) -> ParentGroup:
+        parentings = [self._parentings[self.refs[node]] for node in nodes]
         array = np.array(nodes, np.intp)
-        return Hanging(
+        return ParentGroup(
             array,
             is_computed,
-            has_parents=any(link.parent for link in links),
-            has_offsets=any(link.offset is not None for link in links),
+            has_parents=any(parenting.parent for parenting in parentings),
+            has_offsets=any(parenting.offset is not None for parenting in parentings),
             has_inverses=bool(self._inverse_row[array].any()),
             has_irregular=bool(self._is_irregular[array].any()),
             under_pieces=array[self.is_under_piece[array]],
@@ -105,7 +105,7 @@ class Nodes:
         self.input[nodes] = self._checked(nodes, self._read_poses(nodes))
         self.changed[nodes] = True
 
-    def hang_from_parents(self, group: Hanging) -> None:
+    def follow_parents(self, group: ParentGroup) -> None:
         """Work out the frames and inputs of those nodes that changed, or whose parent did."""
         nodes = group.nodes[self.changed[group.nodes] | self.changed[self.parent[group.nodes]]]
         if not len(nodes):
@@ -121,7 +121,7 @@ class Nodes:
         channels = self._matrices.take(self._pose_row[nodes])
         poses = channels if local is None else local @ channels
         if group.has_irregular:
-            self._mend_irregular(nodes, channels, poses)
+            self._fix_irregular(nodes, channels, poses)
         if group.is_computed:
             self.input[nodes] = self.world[nodes] = self._checked(nodes, poses)
         if len(under := group.under_pieces):
@@ -130,7 +130,7 @@ class Nodes:
             for row in np.flatnonzero(self._is_irregular[under]):
                 self.at_rest[under[row]] = self._ask_blender(under[row], parents[row], [IDENTITY_4])[0]
 
-    def _mend_irregular(self, nodes: Indices, channels: Matrices, poses: Matrices) -> None:
+    def _fix_irregular(self, nodes: Indices, channels: Matrices, poses: Matrices) -> None:
         """Correct the frames and poses of those nodes that do not simply inherit their parent's pose."""
         rows = np.flatnonzero(self._is_irregular[nodes])
         nodes = nodes[rows]
@@ -146,44 +146,46 @@ class Nodes:
             self.local[node], poses[row] = self._ask_blender(node, parent, [IDENTITY_4, channels[row]])
 
     def _ask_blender(self, node: int, parent: Floats, channels: list[Floats]) -> Matrices:
-        frame = self.frames[node]
-        evaluated = frame.object.evaluated_get(self._depsgraph)
-        if not frame.bone:
-            return np.asarray(read_local_frame(frame, evaluated) @ np.array(channels))
+        ref = self.refs[node]
+        evaluated = ref.object.evaluated_get(self._depsgraph)
+        if not ref.bone:
+            return np.asarray(read_local_frame(ref, evaluated) @ np.array(channels))
         armature = self.world[self._armature[node], None]
-        poses: Matrices = armature @ hang_bone(frame.within(evaluated).bone, invert(armature)[0] @ parent, channels)
+        poses: Matrices = armature @ pose_bone_from(ref.within(evaluated).bone, invert(armature)[0] @ parent, channels)
         return poses
 
     def rest_frames(self, nodes: Indices) -> Matrices:
         """Return what the frames of these owners' channels would be if the pieces above them were at rest."""
         return np.where(self.is_under_piece[nodes, None, None], self.at_rest[nodes], self.local[nodes])
 
-    def _ask_for_pose(self, node: int, frame: Frame, is_computed: bool) -> None:
+    def _ask_for_pose(self, node: int, ref: TransformRef, is_computed: bool) -> None:
         if is_computed:
-            self._matrices.ask(frame, "matrix_basis", self._pose_row, node)
-        elif frame.bone:
-            self._matrices.ask(frame, "matrix", self._pose_row, node)
-            self._matrices.ask(Frame(frame.object), "matrix_world", self._base_row, node)
+            self._matrices.ask(ref, "matrix_basis", self._pose_row, node)
+        elif ref.bone:
+            self._matrices.ask(ref, "matrix", self._pose_row, node)
+            self._matrices.ask(TransformRef(ref.object), "matrix_world", self._base_row, node)
         else:
-            self._matrices.ask(frame, "matrix_world", self._pose_row, node)
+            self._matrices.ask(ref, "matrix_world", self._pose_row, node)
 
-    def _hang(self, node: int, frame: Frame, link: Link, piece_rests: Mapping[Frame, Any]) -> None:
-        if link.parent is None:
+    def _set_parent(
+        self, node: int, ref: TransformRef, parenting: Parenting, piece_rests: Mapping[TransformRef, Any]
+    ) -> None:
+        if parenting.parent is None:
             return
-        self.parent[node] = self.index[link.parent]
-        if link.offset is not None:
-            self._offset[node] = link.offset
-        self._is_irregular[node] = not link.is_regular
-        if frame.bone:
-            bone = frame.owner.bone
-            self._armature[node] = self.index[Frame(frame.object)]
+        self.parent[node] = self.index[parenting.parent]
+        if parenting.offset is not None:
+            self._offset[node] = parenting.offset
+        self._is_irregular[node] = not parenting.is_regular
+        if ref.bone:
+            bone = ref.owner.bone
+            self._armature[node] = self.index[TransformRef(ref.object)]
             self._inherits_rotation[node] = bone.use_inherit_rotation
             self._has_local_location[node] = bone.use_local_location
         else:
-            self._matrices.ask(frame, "matrix_parent_inverse", self._inverse_row, node)
-        if link.parent in piece_rests:
+            self._matrices.ask(ref, "matrix_parent_inverse", self._inverse_row, node)
+        if parenting.parent in piece_rests:
             self.is_under_piece[node] = True
-            self._parent_rest[node] = np.reshape(piece_rests[link.parent], (4, 4))
+            self._parent_rest[node] = np.reshape(piece_rests[parenting.parent], (4, 4))
 
     def _read_poses(self, nodes: Indices) -> Matrices:
         poses, bases = self._matrices.take(self._pose_row[nodes]), self._base_row[nodes]

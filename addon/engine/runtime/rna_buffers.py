@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ...data.stacks import Frame
+from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask
 
 BULK_SPEED_UP = 12  # About how many bones `foreach_get` reads in the time that one takes by its path.
 
 
-class Readings:
+class RnaBuffer:
     """Rows of one width, each a property of an object or bone. First `ask`, then `allocate`, then `read`."""
 
     def __init__(self, depsgraph: Any, blank: Floats) -> None:
@@ -23,11 +23,11 @@ class Readings:
         self._requests: list[tuple[Indices, int, tuple[Any, str, bool], int]] = []
         self._readers: dict[Any, list[tuple[Callable[[Floats], None], Floats]]] = {}
 
-    def ask(self, frame: Frame, name: str, rows: Indices, node: int) -> None:
+    def ask(self, ref: TransformRef, name: str, rows: Indices, node: int) -> None:
         """Have a property read. `allocate` puts its row into `rows[node]`."""
-        key = frame.object.evaluated_get(self._depsgraph), name, bool(frame.bone)
+        key = ref.object.evaluated_get(self._depsgraph), name, bool(ref.bone)
         block = self._blocks.setdefault(key, {})
-        self._requests.append((rows, node, key, block.setdefault(frame.bone, len(block))))
+        self._requests.append((rows, node, key, block.setdefault(ref.bone, len(block))))
 
     def allocate(self) -> Iterable[Any]:
         """Make the arrays, and return the evaluated objects that they read."""
@@ -61,7 +61,7 @@ class Readings:
         return changed
 
 
-class MatrixReadings(Readings):
+class MatrixBuffer(RnaBuffer):
     """Readings of 4x4 matrices, which Blender stores column by column."""
 
     def __init__(self, depsgraph: Any) -> None:

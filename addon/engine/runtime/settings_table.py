@@ -38,7 +38,7 @@ class _Source:
     places: list[tuple[Column, int]] = field(default_factory=list)
 
 
-class Columns:
+class SettingsTable:
     """All the columns of a plan, by the evaluated object that stores their values."""
 
     def __init__(self) -> None:

@@ -45,7 +45,7 @@ class Poses:
 
 
 class Fault(NamedTuple):
-    """Why some rows of a step cannot be solved. The message gives the cause, then the mend."""
+    """Why some rows of a step cannot be solved. The message gives the cause, then the fix."""
 
     rows: Mask
     code: str

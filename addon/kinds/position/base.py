@@ -115,7 +115,7 @@ class PositionConstraint(Kind):
         return inputs
 
     def _polished(self, inputs: Points, shown: Points, step: Step) -> Points:
-        """Mend by Newton's method what `_uneased` leaves: walls that act on each other, and partial influence."""
+        """Fix by Newton's method what `_uneased` leaves: walls that act on each other, and partial influence."""
         errors = self._shown(inputs, step) - shown
         reach = _POLISH_REACH * step.limit_distance[:, None] + _POLISH_TOLERANCE
         pending = acting(step)

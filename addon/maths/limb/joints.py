@@ -14,7 +14,7 @@ _PULL_TO_ENDS = 0.02  # Places a joint whose two axes are too nearly parallel to
 _PROBES = np.random.default_rng(0).normal(size=(64, 3))
 
 
-class Box(NamedTuple):
+class Bounds(NamedTuple):
     """A box that fits closely round a piece."""
 
     center: Floats
@@ -26,7 +26,7 @@ class Box(NamedTuple):
         return bool(self.sizes[2] <= FLAT * self.sizes[1] + 1e-4 * self.sizes[0])
 
 
-def box_round(vertices: Points, own_axes: Floats) -> Box:
+def box_round(vertices: Points, own_axes: Floats) -> Bounds:
     """Fit a box to vertices. `own_axes` are the columns of the piece's matrix, which art is often drawn along."""
     # Only the outline counts, so that dense detail on one side cannot tilt the box.
     heights = (vertices @ probe for probe in _PROBES)
@@ -37,14 +37,14 @@ def box_round(vertices: Points, own_axes: Floats) -> Box:
     return own if own.sizes.sum() <= 1.02 * principal.sizes.sum() else principal
 
 
-def _box_along(vertices: Points, axes: Floats) -> Box:
+def _box_along(vertices: Points, axes: Floats) -> Bounds:
     seen = vertices @ axes.T
     low, high = seen.min(axis=0), seen.max(axis=0)
     order = np.argsort(low - high, kind="stable")
-    return Box((low + high) / 2 @ axes, axes[order], (high - low)[order])
+    return Bounds((low + high) / 2 @ axes, axes[order], (high - low)[order])
 
 
-def spines_of(boxes: Sequence[Box]) -> list[Floats]:
+def spines_of(boxes: Sequence[Bounds]) -> list[Floats]:
     """Return for each piece the ways in which a limb could run through it, as (ways, 2, 3): in, then out."""
     centers = np.array([box.center for box in boxes])
     spines: list[Floats] = []
@@ -91,7 +91,7 @@ def joints_of(spines: Floats) -> Points:
     return np.vstack([spines[0, 0], inner, spines[-1, 1]])
 
 
-def depth_axis_for(joints: Points, boxes: Sequence[Box]) -> int:
+def depth_axis_for(joints: Points, boxes: Sequence[Bounds]) -> int:
     """Return the world axis that the limb runs along least and its flat art faces most; Y where that is open."""
     along = np.abs(unit(np.diff(joints, axis=0), IDENTITY_3[0])).max(axis=0)
     faces = [np.abs(box.axes[2]) for box in boxes if box.is_flat and box.sizes[1] > 1e-3 * box.sizes[0]]
