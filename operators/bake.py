@@ -8,9 +8,9 @@ from bpy.props import IntProperty
 from ..addon.api.bake.bake import bake
 from ..addon.api.bake.owners import LAST_FRAME
 from ..addon.data.stacks import TransformRef
+from ..addon.maths.tolerances import NOTICEABLE
 from .selection import selected_owners
 
-NOTICEABLE_ERROR = 1e-3
 _RANGE = ("frame_start", "frame_end")
 _FRAME: dict[str, Any] = {"min": -LAST_FRAME, "max": LAST_FRAME, "options": {"SKIP_SAVE"}}
 
@@ -49,7 +49,7 @@ class TETHER_OT_bake(bpy.types.Operator):
             manager.progress_end()
         summary = f"Baked {len(result.owners)} owner(s), {len(result.helpers)} with a shear helper. "
         summary += f"Largest error: {result.error:.2g}"
-        if result.error > NOTICEABLE_ERROR:
+        if result.error > NOTICEABLE:
             self.report(
                 {"WARNING"}, f"{summary}, on {TransformRef.of(result.error_owner)} at frame {result.error_frame}"
             )

@@ -19,13 +19,12 @@ from ..kinds.rotation.base import RotationConstraint
 from ..kinds.rotation.limit_rotation import LimitRotation
 from ..maths.arrays import IDENTITY_4, Floats, affine, invert, norm, transform
 from ..maths.rotation.euler import nearest_euler
+from ..maths.tolerances import ROUNDING, SAME_POSE
 from .arguments import constraint_in, editable_ref, entry_for
 from .editing import add
 from .parts import add_snap_points
 
 _BAND_SHARE = 0.2  # Of the radius, as in the defaults.
-_NOISE = 1e-6
-_SAME_PLACE = 1e-4  # As a share of the geometry's radius and its distance from the origin.
 
 
 class Arrival(NamedTuple):
@@ -80,7 +79,7 @@ def fit(owner: Owner, constraint: Any) -> None:
         _fit_angles(constraint, arrival.poses)
     elif not kind.geometry_types:
         constraint.position = _tidy(arrival.place)
-    elif constraint.source == "TARGET" and constraint.geometry.type == "SPHERE" and norm(arrival.place) > _NOISE:
+    elif constraint.source == "TARGET" and constraint.geometry.type == "SPHERE" and norm(arrival.place) > ROUNDING:
         constraint.geometry.center, constraint.geometry.radius = common.ORIGIN, norm(arrival.place)
     else:
         radius = fitting_radius(ref, arrival.to_geometry[:3, :3] @ arrival.poses.linear[0])
@@ -100,7 +99,7 @@ def set_geometry_type(owner: Owner, constraint: Any, name: str) -> None:
         return
     arrival, radius = _arrival(ref, constraint), _radius_of(geometry)
     gap = norm(arrival.held(np.array(geometry.center)) - arrival.place)
-    was_centered = not can_fit(constraint) or gap <= _SAME_PLACE * (radius + norm(arrival.place))
+    was_centered = not can_fit(constraint) or gap <= SAME_POSE * (radius + norm(arrival.place))
     acting = common.GEOMETRY_SETTINGS[geometry.type]
     geometry.type = name
     resize(geometry, radius, keeping=acting)
@@ -131,7 +130,7 @@ def add_snap_point(owner: Owner, constraint: Any) -> None:
 def fitting_radius(ref: TransformRef, linear: Floats) -> float:
     """Return a round radius that clears an owner under a linear map."""
     longest = float((norm(linear.T) * own_extents(ref)).max())
-    return float(f"{longest:.2g}") if longest > _NOISE else 1.0
+    return float(f"{longest:.2g}") if longest > ROUNDING else 1.0
 
 
 def resize(geometry: Any, radius: float, keeping: tuple[str, ...] = ()) -> None:
@@ -170,7 +169,7 @@ def _fit_angles(constraint: Any, poses: Poses) -> None:
 
 def _tidy(values: Floats) -> Floats:
     """Return values without the noise round zero, which a panel would show as -0 or 3e-08."""
-    return np.where(np.isfinite(values) & (np.abs(values) > _NOISE), values, 0.0)
+    return np.where(np.isfinite(values) & (np.abs(values) > ROUNDING), values, 0.0)
 
 
 def _arrival(ref: TransformRef, constraint: Any) -> Arrival:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .tolerances import FLAT_RATIO, TINY
+
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
@@ -13,9 +15,6 @@ Points = Floats  # (N, 3)
 Linears = Floats  # (N, 3, 3), acting on column vectors
 Matrices = Floats  # (N, 4, 4), affine
 
-TINY = 1e-30
-# Blender stores single precision, so an axis this much thinner than the thickest one is noise.
-FLAT_RATIO = 1e-7
 FEW_ROWS = 32  # Up to here one call of LAPACK's beats a dozen of numpy's.
 
 IDENTITY_3 = np.eye(3)

@@ -10,16 +10,14 @@ is how far the input has gone into the band.
 import numpy as np
 
 from .arrays import Floats, Mask
+from .tolerances import CLOSE_ENOUGH, CONVERGED
 
 POWERS = {"SLOW_DOWN": 1, "ELASTIC": 2, "DAMPED": 3}
 
 # The formulas divide by s and by 1 - s. Nobody can see a strength move by this much.
 _STRENGTH_MARGIN = 1e-15
-# With no strength the limit is never reached, so the inverse stops this near to it, or at this depth.
-_LEAST_LEFT = 1e-7
 _GREATEST_DEPTH = 1e6
 _NEWTON_STEPS = 40
-_NEWTON_TOLERANCE = 1e-10
 
 
 def ease(room: Floats, band: Floats, strength: Floats, power: int) -> Floats:
@@ -32,7 +30,7 @@ def ease(room: Floats, band: Floats, strength: Floats, power: int) -> Floats:
 def unease(room: Floats, band: Floats, strength: Floats, power: int) -> Floats:
     """Return the input's room that shows this room, with the least overshoot. A hard stop changes nothing."""
     soft, width = _softened(room, band, strength)
-    left = np.clip(room / width, np.where(strength > 0, 0, _LEAST_LEFT), 1)
+    left = np.clip(room / width, np.where(strength > 0, 0, CLOSE_ENOUGH), 1)
     depth = np.minimum(_depth(left, _inside_margin(strength), power), _GREATEST_DEPTH)
     return np.where(soft, width * (1 - depth), room)
 
@@ -87,6 +85,6 @@ def _left(depth: Floats, strength: Floats, power: int) -> Floats:
     for _ in range(_NEWTON_STEPS):
         excess = _depth(left, strength, power) - depth
         left, previous = np.clip(left + excess * _slope(left, strength, power), 0, 1), left
-        if not np.any(np.abs(left - previous) > _NEWTON_TOLERANCE):
+        if not np.any(np.abs(left - previous) > CONVERGED):
             break
     return left

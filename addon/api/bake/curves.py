@@ -10,6 +10,7 @@ from ...data.stacks import TransformRef
 from ...kinds.core.step import EULER_ORDERS
 from ...maths.arrays import IDENTITY_4, Floats, Matrices, affine
 from ...maths.rotation import channels
+from ...maths.tolerances import SHEAR_TOLERANCE
 from .motion import Motion, rotation_channel
 
 
@@ -35,7 +36,7 @@ class _Part:
 
 
 def is_sheared(motion: Motion) -> bool:
-    return bool(channels.shear_of(motion.needed()[:, :3, :3]).max() > channels.SHEAR_TOLERANCE)
+    return bool(channels.shear_of(motion.needed()[:, :3, :3]).max() > SHEAR_TOLERANCE)
 
 
 def curves_for(motions: list[Motion], helpers: Mapping[TransformRef, TransformRef]) -> Iterator[Curves]:

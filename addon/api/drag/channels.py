@@ -7,10 +7,10 @@ import numpy as np
 from mathutils import Euler, Matrix, Quaternion, Vector
 
 from ...maths.arrays import IDENTITY_3, Floats, Mask
+from ...maths.tolerances import SAME_VALUE
 
 _PROPERTIES = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 _LONGEST_STEP = math.pi / 6  # Short enough for the nearest spelling to be the one that keeps whole turns.
-_PARALLEL = 1e-5
 
 
 class RotationChannels:
@@ -48,7 +48,7 @@ class RotationChannels:
             return None
         for index in (2, 1, 0) if self.locked.sum() != 2 else np.flatnonzero(~self.locked):
             own = gimbal_axis(values, self.order, int(index))
-            if np.abs(own - axis * (sense := np.sign(own @ axis))).max() < _PARALLEL:
+            if np.abs(own - axis * (sense := np.sign(own @ axis))).max() < SAME_VALUE:
                 return np.asarray(IDENTITY_3[index] * sense)
         return None
 
@@ -86,7 +86,7 @@ class RotationChannels:
             values = np.array(rotation[:])
             return np.asarray(values * math.copysign(math.hypot(*near) or 1, values @ near))
         axis, sine = Vector(rotation[1:]), math.hypot(*rotation[1:])
-        if sine < _PARALLEL / 10:
+        if sine < SAME_VALUE / 10:
             return np.array([math.tau * round(near[0] / math.tau), *near[1:]])
         sine = math.copysign(sine, axis.dot(near[1:].tolist()))
         angle = near[0] + math.remainder(2 * math.atan2(sine, rotation.w) - near[0], math.tau)

@@ -13,12 +13,12 @@ from ...engine.results.owner import inspect, set_dragged
 from ...kinds.core.run import out_of_range
 from ...kinds.core.step import Poses, Step
 from ...maths.arrays import IDENTITY_3, Floats, Mask, invert_linear, norm
+from ...maths.tolerances import SAME_VALUE
 from .channels import RotationChannels
 from .limits import Limits
 
 _PROBE_REACH = 0.1  # In the world.
 _PROBE_AGREEMENT = 1e-2
-_SAME_ROTATION = 1e-5
 
 
 class Grip:
@@ -89,7 +89,7 @@ class Grip:
         left[:, 2] *= np.linalg.det(left @ right)
         matrix = left @ right @ channels.matrix(channels.start)
         for values in (poses.euler[0], near) if channels.is_euler else (near,):
-            if np.abs(channels.matrix(values) - matrix).max() < _SAME_ROTATION:
+            if np.abs(channels.matrix(values) - matrix).max() < SAME_VALUE:
                 return values
         return channels.spell(matrix, near)
 

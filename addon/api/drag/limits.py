@@ -15,10 +15,7 @@ from ...kinds.position.hold_position import HoldPosition
 from ...kinds.rotation.base import RotationConstraint
 from ...maths.arrays import IDENTITY_4, Floats, Mask, invert, transform
 from ...maths.geometry.rays import Ray
-
-# Shown poses are single precision, so they differ by this share of their size without having moved.
-SAME_POSE = 2e-6
-_ROUND_TRIP = 1e-4
+from ...maths.tolerances import SAME_POSE
 
 
 class Limits:
@@ -56,7 +53,7 @@ class Limits:
                 continue
             place = places[0]
             is_soft = step.limit_behaviour != "HARD_STOP"
-            if is_soft and kind.distance_to_limit(places, step)[0] <= _ROUND_TRIP * step.limit_distance[0]:
+            if is_soft and kind.distance_to_limit(places, step)[0] <= SAME_POSE * step.limit_distance[0]:
                 # A soft end goes on easing as the pointer passes it. The ray's foot has the same nearest place.
                 place = Ray(origin, direction / np.linalg.norm(direction)).foot(place)
             return transform(self.space, place)
@@ -90,7 +87,7 @@ def unsolved(steps: list[Step], poses: Poses) -> Poses:
         inputs = (position_kind(step) if is_position else rotation_kind(step)).unsolve(poses, step)
         again = run_steps([step], inputs)
         got, wanted = (again.position, poses.position) if is_position else (again.linear, poses.linear)
-        if np.abs(got - wanted).max() <= _ROUND_TRIP * (1 + np.abs(wanted).max()):
+        if np.abs(got - wanted).max() <= SAME_POSE * (1 + np.abs(wanted).max()):
             poses = inputs
     return poses
 

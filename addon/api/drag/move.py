@@ -9,8 +9,9 @@ from ...kinds.core.run import run_steps
 from ...kinds.core.step import Step
 from ...maths.arrays import Floats, norm, transform
 from ...maths.geometry.rays import Ray
+from ...maths.tolerances import NOISE
 from .grip import Grip
-from .limits import SAME_POSE, Limits, is_hard
+from .limits import Limits, is_hard
 from .slack import Slack, slacks_of
 
 # A grab counts as on the owner's shape up to this many times as far from the owner as it looks.
@@ -87,7 +88,7 @@ class _Follower:
         """Steps that undo each other's work, or a lock, may show the start only for the input that it had."""
         grip = self._grip
         jump = float(norm(self._solved(grip.limits.positions, first_input) - self._start))
-        if jump > 5 * SAME_POSE * (1 + norm(self._start)):
+        if jump > 5 * NOISE * (1 + norm(self._start)):
             self._mismatch, self._fade, self._mismatch_left = grip.input[:3, 3] - first_input, _FADE * jump, 1.0
 
     def _present_limits(self) -> Limits:
@@ -100,7 +101,7 @@ class _Follower:
         location = grip.location_for(position)
         for _ in range(_SETTLING_PASSES if self._hard_steps else 0):
             location, before = grip.location_for(self._solved(self._hard_steps, grip.position_for(location))), location
-            if norm(location - before) <= SAME_POSE / 20 * (1 + norm(location)):
+            if norm(location - before) <= NOISE / 20 * (1 + norm(location)):
                 break
         return grip.position_for(location)
 

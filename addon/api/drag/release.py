@@ -8,9 +8,10 @@ import numpy as np
 
 from ...engine.results.owner import OwnerResult, inspect
 from ...kinds.core.run import run_steps
-from ...maths.arrays import TINY, Floats, transform
+from ...maths.arrays import Floats, transform
+from ...maths.tolerances import NOISE, TINY
 from .grip import Grip
-from .limits import SAME_POSE, Limits, unsolved
+from .limits import Limits, unsolved
 
 
 def release(grip: Grip, mode: str, depsgraph: Any) -> None:
@@ -29,7 +30,7 @@ def release(grip: Grip, mode: str, depsgraph: Any) -> None:
     errors = []
     for choice in choices:
         errors.append(_error(_show(grip, choice, depsgraph).shown, result.shown))
-        if errors[-1] <= 5 * SAME_POSE:
+        if errors[-1] <= 5 * NOISE:
             return
     _show(grip, choices[int(np.argmin(errors))], depsgraph)
 

@@ -14,13 +14,12 @@ from ...maths.arrays import IDENTITY_3, Floats, cross, invert_linear, norm, unit
 from ...maths.geometry.rays import Ray
 from ...maths.rotation import euler
 from ...maths.rotation.rotations import to_vectors, transposed
+from ...maths.tolerances import NOTICEABLE, SAME_ANGLE
 from .channels import gimbal_axis
 from .grip import Grip
 from .limits import in_full, rotation_kind, unsolved
 
 _EDGE_ON = 0.1  # Seen flatter than this, a wheel is turned by going round it on the screen.
-_ON_AXIS = 1e-6
-_SAME_SHAPE = 1e-3
 _SAMPLE = math.radians(1)
 _JUMP = 3 * _SAMPLE
 
@@ -57,7 +56,7 @@ class Rotate:
         """Return the way from the axis to the pointer, or None while it is on the axis."""
         seen = Ray(self._to_dial @ (ray.origin - self._center), unit(self._to_dial @ ray.direction, self._normal))
         spoke = seen.spoke(np.zeros(3), self._normal)
-        return spoke if norm(spoke) > _ON_AXIS * norm(seen.origin) else None
+        return spoke if norm(spoke) > SAME_ANGLE * norm(seen.origin) else None
 
 
 class _Wheel:
@@ -88,7 +87,7 @@ class _Wheel:
 
     def turn(self, angle: float) -> None:
         channels, side = self._grip.rotation, math.copysign(1, self._slack)
-        if abs(self._slack) > _ON_AXIS and -angle * side > self._farthest:
+        if abs(self._slack) > SAME_ANGLE and -angle * side > self._farthest:
             self._farthest = abs(angle)
             slack = self._unsolved(channels.turned(self._shown, self.axis, angle))[1]
             self._slack = side * min(max(slack * side, 0), abs(self._slack))
@@ -112,7 +111,7 @@ class _Wheel:
             [step.take(np.zeros(2, np.intp)) for step in grip.lasting_limits.rotations],
             grip.poses_for([grip.rotation.with_locks(values), grip.rotation.start]),
         ).linear
-        return bool(np.abs(now - before).max() <= _SAME_SHAPE * np.abs(before).max())
+        return bool(np.abs(now - before).max() <= NOTICEABLE * np.abs(before).max())
 
     def _unsolved(self, shown: Floats) -> tuple[Floats, float]:
         """Return the channels that show these, and how much further round the axis they are."""

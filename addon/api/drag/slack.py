@@ -11,9 +11,8 @@ import numpy as np
 
 from ...kinds.core.step import Poses, Step
 from ...maths.arrays import Floats, Points, norm
+from ...maths.tolerances import LEAST_RATIO
 from .limits import is_hard, position_kind, unsolved
-
-_NONE = 1e-9
 
 
 class Slack:
@@ -23,18 +22,18 @@ class Slack:
         self._step, self._poses = step, shown
         self.at_start = unsolved([step], shown).position - shown.position
         self.length = float(norm(self.at_start)[0])
-        walls = position_kind(step).walls(shown.position, step) if self.length > _NONE else []
+        walls = position_kind(step).walls(shown.position, step) if self.length > LEAST_RATIO else []
         self._rooms = [wall.room for wall in walls]  # The most that the pointer has had.
 
     def lead(self, position: Points) -> Points:
         """Return the input for the position that the pointer asks for."""
-        if self.length <= _NONE:
+        if self.length <= LEAST_RATIO:
             return position
         level = self._level_with_start(position)
         slack = unsolved([self._step], replace(self._poses, position=level)).position - level
         length = float(norm(slack)[0])
         self.length = min(self.length, length)
-        return position + slack * (self.length / max(length, _NONE))
+        return position + slack * (self.length / max(length, LEAST_RATIO))
 
     def _level_with_start(self, position: Points) -> Points:
         """Return the position, taken back from each wall to the most room that it has had."""
@@ -53,7 +52,7 @@ def slacks_of(steps: list[Step], shown: Poses) -> list[Slack]:
     """Return the slack of each step that has any, from the bottom of the stack up."""
     slacks = []
     for step in reversed(steps):
-        if not is_hard(step) and (slack := Slack(step, shown)).length > _NONE:
+        if not is_hard(step) and (slack := Slack(step, shown)).length > LEAST_RATIO:
             slacks.append(slack)
             shown = replace(shown, position=shown.position + slack.at_start)
     return slacks

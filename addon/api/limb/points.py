@@ -16,12 +16,12 @@ from ...engine.graph.parenting import read_local_frame, read_pose
 from ...engine.graph.relations import parent_of
 from ...engine.results.owner import solved
 from ...maths.arrays import invert, norm, transform
+from ...maths.tolerances import SAME_POSE
 from .layout import Layout, lay_out
 from .pieces import checked_pieces, rig_limb, suitable_settings
 
 _SIDE = re.compile(r"(.*?)([._\- ](?:l|r|left|right))?(\.\d+)?\Z", re.IGNORECASE | re.DOTALL)
 _NAME_BYTES = 63
-_NO_OFFSET = 1e-4  # As a share of the bone's length. Baked and imported keys hold noise round zero.
 _WIDGET = "WGT-Tether Point"
 
 
@@ -114,7 +114,7 @@ def _add_bones(layout: Layout, size: float, rollback: ExitStack, *, disconnect: 
 
 
 def _has_animated_offset(bone: TransformRef) -> bool:
-    path, noise = bone.owner.path_from_id("location"), _NO_OFFSET * bone.owner.bone.length
+    path, noise = bone.owner.path_from_id("location"), SAME_POSE * bone.owner.bone.length
     curves = [curve for action, user in played_actions(bone.object) for curve in curves_in(action, user)]
     keys = [key for curve in curves if curve.data_path == path and not curve.mute for key in curve.keyframe_points]
     is_driven = any(curve.data_path == path and not curve.mute for curve in drivers_of(bone.object))

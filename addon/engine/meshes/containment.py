@@ -12,12 +12,11 @@ import numpy as np
 from ...maths.arrays import Floats, Indices, Mask, Points, norm, unit
 from ...maths.geometry.nearest import nearest_on_segments
 from ...maths.geometry.triangles import Island, nearest_on_triangles, normals_of
+from ...maths.tolerances import CLEARANCE
 from .bvh import Tree
 
 # Oblique, so that they seldom graze an edge. Two rays vote, and a third settles a difference.
 _RAYS = ((0.5377, 0.3188, 0.7805), (-0.6143, 0.7562, -0.2254), (0.2147, -0.8813, -0.4210))
-# A step that single precision can tell from the surface, as a share of the mesh's size.
-_CLEARANCE = 4e-6
 _MOST_CROSSINGS = 1000
 # Tests for burial stand this share of the way from a point to the middle of its triangle, clear of the edges.
 _INSET = 1e-2
@@ -32,7 +31,7 @@ class Solid:
         self._vertices, self._triangles, self._islands = vertices, triangles, islands
         self._island_tree = cache(lambda number: build(islands[number]))
         self._lows, self._highs = np.array([[island.low, island.high] for island in islands]).transpose(1, 0, 2)
-        self._clearance = _CLEARANCE * float(np.abs(vertices).max())
+        self._clearance = CLEARANCE * float(np.abs(vertices).max())
         self._island_of = np.empty(len(triangles), dtype=int)
         for number, island in enumerate(islands):
             self._island_of[island.triangles] = number

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...maths.arrays import IDENTITY_3, Floats, Indices, Mask, Points
-from ...maths.geometry.placement import NOISE
 from ...maths.geometry.triangles import Island, closed_islands
+from ...maths.tolerances import NOISE
 from .bvh import Tree
 from .containment import Solid
 from .mesh_reader import fingerprint, read_curve, read_mesh

@@ -9,12 +9,11 @@ import numpy as np
 from ...data.stacks import TransformRef
 from ...kinds.core.run import out_of_range
 from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Indices, Matrices, identities, invert, invert_linear, turn
+from ...maths.tolerances import UNSCALED
 from ..graph.parenting import Parenting, pose_bone_from, read_local_frame
 from ..graph.schedule import Slot
 from ..plan.rules import WORLD
 from .rna_buffers import MatrixBuffer, RnaBuffer
-
-UNSCALED = 5e-6  # Single precision leaves a rotation this far from perfect.
 
 
 @dataclass

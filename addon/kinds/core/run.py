@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...maths.arrays import Mask, norm
+from ...maths.tolerances import SAME_VALUE
 from .settings import LARGEST
 from .step import Poses, Step
 
-PINNED_TOLERANCE = 1e-5
 CONNECTED_MESSAGE = "The head of a connected bone cannot move. Turn off Connected in Edit Mode."
 
 
@@ -46,7 +46,7 @@ def _run_step(step: Step, poses: Poses, is_pinned: bool) -> Poses:
         step.report(True, "KIND_FAILED", f"{step.kind.label} failed with {error!r}. Tell the author of this kind.")
         return poses
     if is_pinned:
-        moved = norm(solved.position - poses.position) > PINNED_TOLERANCE * (1 + norm(poses.position))
+        moved = norm(solved.position - poses.position) > SAME_VALUE * (1 + norm(poses.position))
         step.report(moved, "CONNECTED_BONE", CONNECTED_MESSAGE)
     solvable = step.active
     for fault in step.faults:

@@ -7,16 +7,15 @@ import numpy as np
 from ...maths.arrays import Linears, Mask, Points
 from ...maths.rotation import euler
 from ...maths.rotation.orientation import orientation
+from ...maths.tolerances import SAME_POSE
 from .step import Poses
-
-_SAME_POSE = 1e-4  # Above the noise of single-precision matrices.
 
 
 def orientation_of(poses: Poses) -> tuple[Linears, Mask]:
     """Return the poses' rotations, and where their `euler` spells them."""
     spelt = euler.from_euler(poses.euler, poses.euler_order)
     rotations = orientation(poses.linear, poses.mirrored, spelt)
-    return rotations, np.abs(spelt - rotations).max(axis=(1, 2)) < _SAME_POSE
+    return rotations, np.abs(spelt - rotations).max(axis=(1, 2)) < SAME_POSE
 
 
 def with_turn(poses: Poses, turned: Mask, linear: Linears, angles: Points) -> Poses:

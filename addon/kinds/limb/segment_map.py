@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...maths.arrays import TINY, Floats, Linears, Matrices, Points, affine, norm, turn
+from ...maths.arrays import Floats, Linears, Matrices, Points, affine, norm, turn
 from ...maths.limb import segment
 from ...maths.rotation.rotations import partial_maps, partial_turns, transposed
+from ...maths.tolerances import ROUNDING, TINY
 from ..core.step import Fault, Step
 from .segment_rest import Rest, depth_index, point_names
 
@@ -109,6 +110,6 @@ def _sides(step: Step, rest: Rest, to_rig: Matrices, start: Points, direction: P
     else:
         sides, sines = segment.side_in_plane(direction, depth_index(step))
     # Where the roll has no answer, now or at rest, noise would spin the limb.
-    if not (rolls := (sines > segment.NOISE) & rest.has_side).all():
+    if not (rolls := (sines > ROUNDING) & rest.has_side).all():
         sides = np.where(rolls[:, None], sides, segment.side_after_swing(direction, rest.axes))
     return sides

@@ -24,6 +24,7 @@ from ...maths.arrays import (
 )
 from ...maths.limb import segment
 from ...maths.rotation.rotations import transposed
+from ...maths.tolerances import IN_LINE, ROUNDING
 from ..core.settings import Number, Setting, Toggle
 from ..core.step import Fault, Step
 
@@ -116,7 +117,7 @@ def _measure(step: Step, cameras: Matrices | None) -> Rest:
         )
 
     start, end = primary[:, :3, 3], other[:, :3, 3]
-    meeting_distance = segment.NOISE * np.maximum(norm(start), norm(end))
+    meeting_distance = ROUNDING * np.maximum(norm(start), norm(end))
     refuse(
         norm(end - start) <= meeting_distance,
         "POINTS_COINCIDE",
@@ -142,18 +143,16 @@ def _measure(step: Step, cameras: Matrices | None) -> Rest:
     if step.roll == "POLE":
         refuse(~step.has_rest_pole_target, "NOT_BOUND", "The pole has no rest position. Rebind.")
         side, sines = segment.side_towards(direction, _stored(step, "pole_target")[:, :3, 3] - start)
-        refuse(
-            sines < segment.IN_LINE, "POLE_IN_LINE", "The pole was in line with the limb at bind. Move it, then Rebind."
-        )
+        refuse(sines < IN_LINE, "POLE_IN_LINE", "The pole was in line with the limb at bind. Move it, then Rebind.")
     else:
         side, sines = segment.side_in_plane(direction, depth_index(step))
         if step.volume_mode == "FLAT":
             refuse(
-                sines < segment.IN_LINE,
+                sines < IN_LINE,
                 "ALONG_DEPTH_AXIS",
                 "A flat limb cannot rest along its depth axis. Choose another Depth Axis, or set Volume Mode to Round.",
             )
-    has_side = sines >= segment.IN_LINE
+    has_side = sines >= IN_LINE
     any_side, _ = segment.side_towards(direction, IDENTITY_3[np.abs(direction).argmin(axis=1)])
     axes = segment.axes_of(direction, np.where(has_side[:, None], side, any_side))
     return Rest(

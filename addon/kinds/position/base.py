@@ -9,13 +9,12 @@ import numpy as np
 from ...maths import soft
 from ...maths.arrays import IDENTITY_3, Floats, Mask, Points, norm, turn, unit
 from ...maths.geometry.walls import Wall, gradient, straight_wall
+from ...maths.tolerances import CLOSE_ENOUGH, NUDGE
 from ..core import common
 from ..core.kind import Kind
 from ..core.step import Poses, Step
 
-_GRADIENT_REACH = 1e-6  # As a share of the position's size.
 _POLISH_STEPS = 20
-_POLISH_TOLERANCE = 1e-7
 # Nearest points on meshes are single precision, so slopes are measured over this share of the band.
 _POLISH_REACH = 1e-2
 _POLISH_SHARES = (1, 0.5, 0.1)
@@ -44,7 +43,7 @@ class PositionConstraint(Kind):
         limited = np.isfinite(room)
         if not limited.any():
             return []
-        reach = _GRADIENT_REACH * (1 + norm(positions))
+        reach = NUDGE * (1 + norm(positions))
         normal = -unit(gradient(lambda probes: self.distance_to_limit(probes, step), positions, reach), np.zeros(3))
         # Where a band's width inwards has less room than that, the middle of the region lies halfway between.
         band = step.limit_distance
@@ -117,10 +116,10 @@ class PositionConstraint(Kind):
     def _polished(self, inputs: Points, shown: Points, step: Step) -> Points:
         """Fix by Newton's method what `_uneased` leaves: walls that act on each other, and partial influence."""
         errors = self._shown(inputs, step) - shown
-        reach = _POLISH_REACH * step.limit_distance[:, None] + _POLISH_TOLERANCE
+        reach = _POLISH_REACH * step.limit_distance[:, None] + CLOSE_ENOUGH
         pending = acting(step)
         for _ in range(_POLISH_STEPS):
-            pending = pending & (norm(errors) > _POLISH_TOLERANCE)
+            pending = pending & (norm(errors) > CLOSE_ENOUGH)
             if not pending.any():
                 break
             moves = [self._shown(inputs + axis * reach, step) - shown - errors for axis in IDENTITY_3]

@@ -8,11 +8,12 @@ import numpy as np
 from ...maths.arrays import IDENTITY_3, Points, norm, turn, unit
 from ...maths.geometry.arcs import Arc, Sector, circle
 from ...maths.geometry.meshes import ClosedMesh, Curve, Mesh, Surface
-from ...maths.geometry.placement import LEAST_RATIO, Placement
+from ...maths.geometry.placement import Placement
 from ...maths.geometry.shape import Everywhere, Shape, Volume
 from ...maths.geometry.shapes import Disc, Line, Plane, Rectangle
 from ...maths.geometry.volumes import Box, Capsule, Cylinder, Sphere
 from ...maths.rotation.euler import from_euler
+from ...maths.tolerances import LEAST_RATIO
 from ..core import common
 from ..core.step import EULER_ORDERS, Step
 from .base import PositionConstraint

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ...maths.arrays import TINY, Floats, Points, cross, dot, norm, unit
+from ...maths.arrays import Floats, Points, cross, dot, norm, unit
 from ...maths.geometry.volumes import clamp_to_balls
 from ...maths.geometry.walls import Wall, straight_wall
+from ...maths.tolerances import TINY
 from ..core import common
 from ..core.settings import Toggle
 from ..core.step import Poses, Step

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ...maths.arrays import TINY, Indices, Linears, Mask, Points, dot, norm, turn
+from ...maths.arrays import Indices, Linears, Mask, Points, dot, norm, turn
+from ...maths.tolerances import SAME_VALUE, TINY
 from ..core.settings import Toggle
 from ..core.step import Step
 from .base import PositionConstraint, acting
 
 STAY_WITHIN_LIMITS = Toggle("Stay Within Limits", "Snap only to places that the constraints above allow", True)
 
-# Settings are single precision, so a place that lies on a limit by design may be this far off, for each unit.
-_SLACK = 1e-5
 _SLIDES = 10
 _PLACES_AT_ONCE = 20_000
 
@@ -71,4 +70,4 @@ def _push(kind: PositionConstraint, step: Step, acts: Mask, rows: Indices, place
 
 
 def _is_slight(pushes: Points, places: Points) -> Mask:
-    return norm(pushes) <= _SLACK * (1 + norm(places) / 10)
+    return norm(pushes) <= SAME_VALUE * (1 + norm(places) / 10)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...maths.arrays import IDENTITY_3, Floats, Points, cross, dot, norm, unit
 from ...maths.geometry.nearest import OBLIQUE
-from ...maths.geometry.placement import LEAST_RATIO, NOISE
 from ...maths.rotation.rotations import from_vectors
+from ...maths.tolerances import LEAST_RATIO, NOISE
 from ..core import common
 from ..core.settings import Menu, Option, Toggle
 from ..core.step import Poses, Step

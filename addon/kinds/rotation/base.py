@@ -9,8 +9,9 @@ import numpy as np
 from ...maths import soft
 from ...maths.arrays import Floats, Indices, Linears, Mask, Points, norm
 from ...maths.rotation import euler
-from ...maths.rotation.edges import SAME_ANGLE, Edges, probe_edges
+from ...maths.rotation.edges import Edges, probe_edges
 from ...maths.rotation.rotations import partial_turns, transposed
+from ...maths.tolerances import SAME_ANGLE
 from ..core.common import ORIGIN, SOFT_ANGLE
 from ..core.kind import Kind
 from ..core.settings import Number, Toggle

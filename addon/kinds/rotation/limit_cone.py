@@ -6,8 +6,9 @@ import numpy as np
 
 from ...maths.arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points
 from ...maths.geometry.nearest import Ellipsoid
-from ...maths.rotation.edges import SAME_ANGLE, Edges, clamp, range_edges
+from ...maths.rotation.edges import Edges, clamp, range_edges
 from ...maths.rotation.swing_twist import SWING, TWIST, from_swing_twist, to_swing_twist
+from ...maths.tolerances import SAME_ANGLE
 from ..core.settings import Number
 from ..core.step import Step
 from .base import RotationConstraint

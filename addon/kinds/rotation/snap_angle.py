@@ -4,13 +4,12 @@ from math import radians
 
 import numpy as np
 
-from ...maths.arrays import TINY, Floats, Points, norm
+from ...maths.arrays import Floats, Points, norm
 from ...maths.rotation.euler import wrap
+from ...maths.tolerances import SAME_VALUE, TINY
 from ..core.settings import Number
 from ..core.step import Step
 from .base import RotationConstraint
-
-_ON_STEP = 1e-5
 
 
 class SnapAngle(RotationConstraint):
@@ -35,4 +34,4 @@ class SnapAngle(RotationConstraint):
 
     def misfit(self, moves: Points) -> Floats:
         # Each spelling has its own steps. Taking the nearer would offer stops that nobody asked for.
-        return (norm(moves) > _ON_STEP).astype(float)
+        return (norm(moves) > SAME_VALUE).astype(float)

@@ -6,10 +6,8 @@ import numpy as np
 
 from ...maths.arrays import Floats, Indices, Points, dot
 from ...maths.rotation import euler
-from ...maths.rotation.edges import SAME_ANGLE
+from ...maths.tolerances import IN_LINE, SAME_ANGLE
 from ..core.step import Step
-
-_UNTURNED = 1e-3
 
 
 class Judge(Protocol):
@@ -36,7 +34,7 @@ def _cost(kind: Judge, angles: Points, step: Step) -> Floats:
         # Of two legal spellings, the one with more room is the one to ease.
         costs = costs - SAME_ANGLE * np.clip(kind.distance_to_limit(angles, step), 0, np.pi)
     # A plain turn about one axis is read as just that. A hinge limited to 0..180 would otherwise have no illegal pose.
-    is_hinge = (np.maximum(np.abs(angles), np.abs(allowed)) < _UNTURNED).sum(axis=1) >= 2
+    is_hinge = (np.maximum(np.abs(angles), np.abs(allowed)) < IN_LINE).sum(axis=1) >= 2
     return np.where(is_hinge, -np.inf, costs)
 
 

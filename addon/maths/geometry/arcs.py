@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import TINY, Floats, Mask, Points, cross, dot, norm, unit
+from ..arrays import Floats, Mask, Points, cross, dot, norm, unit
+from ..tolerances import LEAST_RATIO, NOISE, TINY
 from .nearest import first_least, nearest_of, nearest_on_segments, pick
-from .placement import LEAST_RATIO, NOISE, Placement
+from .placement import Placement
 from .shape import Shape
 from .shapes import Plane
 from .walls import Wall, straight_wall

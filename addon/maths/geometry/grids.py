@@ -5,15 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Floats, Indices, Linears, Mask, Points, dot, norm, turn
-from .placement import NOISE, Placement
+from ..tolerances import NO_EXTENT, NOISE, SAME_VALUE
+from .placement import Placement
 
 # The search looks no further than this many cells round an owner.
 MOST_CANDIDATES = 50_000
 _CELLS_AT_ONCE = 200_000
 _GROWTH = 1.5
-# An owner on the border of two cells, as it is in the middle of an even grid, goes to the higher one.
-_TIE = 1e-5
-_NO_EXTENT = 1e-8
 
 # Takes rows, cell centers and the places in those cells; returns the places, perhaps moved, and which will do.
 Accept = Callable[[Indices, Points, Points], tuple[Points, Mask]]
@@ -26,7 +24,7 @@ class Grid:
         self._placement = placement
         self._free = cells <= 0
         extents = half_size * norm(placement.linear.transpose(0, 2, 1))
-        single = self._free | (extents <= _NO_EXTENT * np.maximum(extents.max(axis=1, keepdims=True), 1e-3))
+        single = self._free | (extents <= NO_EXTENT * np.maximum(extents.max(axis=1, keepdims=True), 1e-3))
         counts = np.where(single, 1, cells)
         self._pitch = np.where(single, 1, 2 * half_size / counts)
         self._first = (1 - counts) / 2 * self._pitch
@@ -75,7 +73,7 @@ class Grid:
 
     def _numbers(self, points: Points) -> Floats:
         """Return cell numbers, which are whole at the centers."""
-        return (self._placement.own(points) - self._first) / self._pitch + _TIE
+        return (self._placement.own(points) - self._first) / self._pitch + SAME_VALUE
 
     def _places(self, rows: Indices, numbers: Floats, points: Points, accept: Accept | None) -> tuple[Points, Mask]:
         placement = self._placement

@@ -7,9 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from ..arrays import IDENTITY_3, TINY, Floats, Indices, Linears, Mask, Points, norm, turn, unit
+from ..arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points, norm, turn, unit
+from ..tolerances import NOISE, TINY
 from .nearest import nearest_on_segments, share_along
-from .placement import NOISE
 from .shape import DEPTH_WEIGHT, Contact, Shape, Volume, depth_scaling
 from .walls import Wall, gradient, straight_wall
 

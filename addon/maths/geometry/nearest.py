@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import TINY, Floats, Indices, Points, dot, norm, turn
-from .placement import LEAST_SIZE, NOISE, perpendicular
+from ..arrays import Floats, Indices, Points, dot, norm, turn
+from ..tolerances import EXACT, LEAST_SIZE, NOISE, TINY
+from .placement import perpendicular
 
 _NEWTON_STEPS = 80
-_NEWTON_TOLERANCE = 1e-13
 # In line with no axis or diagonal that a scene is likely to hold.
 OBLIQUE = np.array([0.8017, 0.5117, 0.3089])
 
@@ -78,7 +78,7 @@ class Ellipsoid(NamedTuple):
         for _ in range(_NEWTON_STEPS):
             on_ball = pulls / (root + excess)
             length = norm(on_ball)
-            if not np.any(length > 1 + _NEWTON_TOLERANCE):
+            if not np.any(length > 1 + EXACT):
                 break
             root = root + ((length - 1) * length**2 / dot(on_ball, on_ball / (root + excess)))[:, None]
         gradient = on_ball / radii

@@ -7,12 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import IDENTITY_3, Floats, Linears, Mask, Points, cross, norm, turn
+from ..tolerances import LEAST_RATIO, LEAST_SIZE, NOISE
 
-# Matrices come from single precision, so relative differences up to this are noise, and must not decide a tie.
-NOISE = 2e-6
-# Nothing is thinner than this, outright or against its widest axis. So every map has an inverse.
-LEAST_SIZE = 1e-12
-LEAST_RATIO = 1e-9
 # Takes the 9 products of a map's columns to 5 numbers that are all 0 if its scale is even.
 _UNEVENNESS = np.eye(9)[:, [1, 2, 5, 4, 8]] - np.outer(np.eye(9)[0], (0, 0, 0, 1, 1))
 

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from ..arrays import Floats
-
-_GRAZING = 1e-3  # A ray that meets a plane at a smaller angle meets it too far away to be meant.
+from ..tolerances import IN_LINE
 
 
 class Ray(NamedTuple):
@@ -18,7 +17,7 @@ class Ray(NamedTuple):
     def on_plane(self, point: Floats, normal: Floats) -> Floats | None:
         """Return where the ray's line meets a plane, or None unless it runs the way of the unit normal."""
         slope = float(self.direction @ normal)
-        if slope < _GRAZING:
+        if slope < IN_LINE:
             return None
         return self.origin + self.direction * (float((point - self.origin) @ normal) / slope)
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import IDENTITY_3, Floats, Linears, Mask, Points, dot, norm, turn
-from .placement import LEAST_RATIO, NOISE, Placement
+from ..tolerances import LEAST_RATIO, NOISE
+from .placement import Placement
 from .walls import Wall, straight_wall
 
 # Seen along a ray, depth counts this much against distance across it: enough to break ties, and no more.

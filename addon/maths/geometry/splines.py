@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..arrays import TINY, Floats, Points
+from ..arrays import Floats, Points
+from ..tolerances import TINY
 
 
 def bezier_polyline(knots: Points, left: Points, right: Points, cyclic: bool, resolution: int) -> Points:

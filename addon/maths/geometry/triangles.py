@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import TINY, Floats, Indices, Mask, Points, cross, dot, unit
+from ..arrays import Floats, Indices, Mask, Points, cross, dot, unit
+from ..tolerances import SAME_VALUE, TINY
 from .nearest import nearest_of, nearest_on_segments
 
 _NEXT = [1, 2, 0]
-# Vertices on the two sides of a seam count as one if they are this near, as a share of the mesh's size.
-_WELD_DISTANCE = 1e-5
 
 
 class Island(NamedTuple):
@@ -97,7 +96,7 @@ def _unpaired(starts: Indices, ends: Indices) -> Mask:
 
 def _welded(vertices: Points, candidates: Indices) -> Indices:
     """Return for each vertex the one that stands for it, when coincident candidates are joined."""
-    cells = (vertices[candidates] - vertices.min(axis=0)) / max(2 * _WELD_DISTANCE * float(np.ptp(vertices)), TINY)
+    cells = (vertices[candidates] - vertices.min(axis=0)) / max(2 * SAME_VALUE * float(np.ptp(vertices)), TINY)
     twins = []
     for shift in (0.1, 0.35, 0.6, 0.85):  # A pair that one grid parts shares a cell of another.
         _, first, cell = np.unique(np.floor(cells + shift), axis=0, return_index=True, return_inverse=True)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import IDENTITY_3, TINY, Floats, Points, cross, dot, norm, turn, unit
+from ..arrays import IDENTITY_3, Floats, Points, cross, dot, norm, turn, unit
+from ..tolerances import LEAST_RATIO, NOISE, TINY
 from .nearest import OBLIQUE, Ellipsoid, first_least, nearest_of, nearest_on_segments, pick
-from .placement import LEAST_RATIO, NOISE
 from .shape import DEPTH_WEIGHT, Contact, Volume, depth_scaling
 from .walls import Wall, straight_wall
 

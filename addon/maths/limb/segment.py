@@ -5,11 +5,10 @@ A limb's axes are the columns of a rotation: along the limb, across its width, a
 
 import numpy as np
 
-from ..arrays import IDENTITY_3, TINY, Floats, Linears, Mask, Matrices, Points, cross, dot, norm
+from ..arrays import IDENTITY_3, Floats, Linears, Mask, Matrices, Points, cross, dot, norm
+from ..tolerances import ROUNDING, TINY
 
 SHORTEST = 0.001  # As a share of the rest length; a limb squashed to nothing would have no inverse.
-NOISE = 1e-6  # Relative differences below this come from single precision.
-IN_LINE = 1e-3  # The sine of the angle within which a resting limb has no side towards something.
 
 _AXIS_CROSS = np.cross(IDENTITY_3[:, None], IDENTITY_3)  # `v @ _AXIS_CROSS[i]` is axis i crossed with v.
 
@@ -30,7 +29,7 @@ def project(starts: Points, ends: Points, cameras: Matrices, orthographic: Mask)
     normals = cross(cameras[:, :3, 0], cameras[:, :3, 1])
     rays = np.where(orthographic[:, None], cameras[:, :3, 2], ends - cameras[:, :3, 3])
     rates = dot(rays, normals)
-    grazes = np.abs(rates) <= NOISE * norm(rays) * norm(normals)
+    grazes = np.abs(rates) <= ROUNDING * norm(rays) * norm(normals)
     slides = dot(starts - ends, normals) / np.where(grazes, 1, rates)
     misses = grazes | (~orthographic & (slides <= -1))
     return ends + np.where(misses, 0, slides)[:, None] * rays, misses
@@ -60,7 +59,7 @@ def side_after_swing(directions: Points, rest_axes: Linears) -> Points:
     """Return the rest side after the shortest turn to these directions. Half a turn reverses it."""
     rest_sides = rest_axes[:, :, 1]
     halfway = directions + rest_axes[:, :, 0]
-    halfway = np.where((norm(halfway) > NOISE)[:, None], halfway, rest_sides)
+    halfway = np.where((norm(halfway) > ROUNDING)[:, None], halfway, rest_sides)
     return rest_sides - (2 * dot(rest_sides, halfway) / np.maximum(dot(halfway, halfway), TINY))[:, None] * halfway
 
 

@@ -2,14 +2,11 @@
 
 import numpy as np
 
-from ..arrays import IDENTITY_3, TINY, Floats, Indices, dot, norm
+from ..arrays import IDENTITY_3, Floats, Indices, dot, norm
+from ..tolerances import HINT_WEIGHT, ROUNDING, SHEAR_TOLERANCE, TINY
 from .euler import nearest_euler
 from .rotations import to_quaternions
 
-# These two are shares of a map's longest axis.
-SHEAR_TOLERANCE = 2e-5  # Single precision leaves this much behind under an unevenly scaled parent.
-_NOISE = 1e-6
-_HINT_WEIGHT = 1e-9
 _MAX_SWEEPS = 12
 _PAIRS = ((0, 1), (1, 2), (0, 2))
 _FLIPS = 1 - 2 * IDENTITY_3
@@ -40,13 +37,13 @@ def rotations_and_scales(linears: Floats, signs: Floats, start: Floats) -> tuple
     """
     lengths = norm(np.swapaxes(linears, -1, -2))
     longest = np.maximum(lengths.max(axis=-1, keepdims=True), TINY)
-    cleaned = linears * (signs * (lengths > _NOISE * longest) / longest)[..., None, :]
+    cleaned = linears * (signs * (lengths > ROUNDING * longest) / longest)[..., None, :]
     rotations, rotation, flips = np.empty_like(linears), start, np.ones(signs.shape[1:])
     for frame, linear in enumerate(cleaned):
         axes = np.swapaxes(linear * flips[:, None], 1, 2)
         agreement = dot(axes, np.swapaxes(rotation, 1, 2)) / np.maximum(norm(axes), TINY)
         flips = flips * np.where((np.linalg.det(axes) < 0)[:, None], _FLIPS[agreement.argmin(axis=1)], 1)
-        rotations[frame] = rotation = nearest_rotations(linear * flips[:, None] + _HINT_WEIGHT * rotation)
+        rotations[frame] = rotation = nearest_rotations(linear * flips[:, None] + HINT_WEIGHT * rotation)
     return rotations, np.einsum("...ij,...ij->...j", rotations, linears)
 
 
@@ -73,7 +70,7 @@ def axis_angle_curves(rotations: Floats, start: Floats) -> Floats:
     """Return (angle, x, y, z) without jumps, beginning near `start`. Where nothing is turned, the axis is held."""
     quaternions = quaternion_curves(rotations, np.array([1.0, 0, 0, 0]))
     vectors = quaternions[..., 1:]
-    has_axis = norm(vectors) > _NOISE
+    has_axis = norm(vectors) > ROUNDING
     frames = np.arange(len(rotations))[:, None]
     latest = np.maximum.accumulate(np.where(has_axis, frames, has_axis.argmax(axis=0)), axis=0)
     axes = np.where(has_axis.any(axis=0)[:, None], vectors[latest, np.arange(len(start))], start[:, 1:])
@@ -100,7 +97,7 @@ def _squared(linears: Floats, start: Floats) -> Floats:
         is_square = True
         for first, second in _PAIRS:
             turned = linears @ turns
-            if (leans := _lean(turned, first, second) > _NOISE).any():
+            if (leans := _lean(turned, first, second) > ROUNDING).any():
                 is_square = False
                 one, other = turned[..., first], turned[..., second]
                 gaps = dot(one, one) - dot(other, other)

@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import IDENTITY_3, Floats, Mask, Points, unit
+from ..tolerances import NUDGE, SAME_ANGLE
 from .euler import wrap
-
-SAME_ANGLE = 1e-6  # Single precision cannot tell angles this near apart.
-_NUDGE = 1e-6
 
 
 class Edges(NamedTuple):
@@ -54,7 +52,7 @@ def probe_edges(room_at: Callable[[Points], Floats], angles: Points, bands: Floa
     """Return the one limit that a signed distance describes, sounding its depth as far as `bands`."""
     rooms = room_at(angles)
     with np.errstate(invalid="ignore"):  # Endless room has no slope.
-        slopes = [room_at(angles + nudge) - room_at(angles - nudge) for nudge in _NUDGE * IDENTITY_3]
+        slopes = [room_at(angles + nudge) - room_at(angles - nudge) for nudge in NUDGE * IDENTITY_3]
         normals = unit(np.stack(slopes, axis=1), np.zeros(3))
     # In a shallow region the probe passes the middle, and loses as much room as it has overshot.
     depths = (bands + room_at(angles + normals * np.where(np.isfinite(rooms), bands - rooms, 0)[:, None])) / 2

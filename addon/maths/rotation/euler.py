@@ -5,9 +5,8 @@ from itertools import permutations
 import numpy as np
 
 from ..arrays import IDENTITY_3, Indices, Linears, Points, dot
+from ..tolerances import GIMBAL_LOCK
 from .rotations import transposed
-
-GIMBAL_LOCK = 1e-4  # With the middle angle's cosine below this, the outer two turn about one axis.
 
 # For XYZ, XZY, YXZ, YZX, ZXY and ZYX: the axes, as rows, in the order in which they act. Renaming the axes so
 # makes every order XYZ. An odd renaming is a mirror, and reverses the angles.

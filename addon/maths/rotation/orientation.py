@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from ..arrays import TINY, Linears, Points, cross, dot, norm
+from ..arrays import Linears, Points, cross, dot, norm
+from ..tolerances import HINT_WEIGHT, ROUNDING, TINY
 from .rotations import transposed
-
-_FLAT_VOLUME = 1e-6  # Unit axes that span less than this do not settle an orientation.
-_HINT_WEIGHT = 1e-9
 
 
 def orientation(linears: Linears, mirrored: Points, hints: Linears) -> Linears:
@@ -25,8 +23,8 @@ def orientation(linears: Linears, mirrored: Points, hints: Linears) -> Linears:
     x = across / np.maximum(norm(across), TINY)[:, None] + normal / np.maximum(norm(normal), TINY)[:, None]
     x /= np.maximum(norm(x), TINY)[:, None]
     rotations = np.stack((x, y, cross(x, y)), axis=2)
-    if (flat := np.abs(volumes) < _FLAT_VOLUME).any():
-        left, _, right = np.linalg.svd(transposed(axes[flat]) + _HINT_WEIGHT * np.nan_to_num(hints[flat]))
+    if (flat := np.abs(volumes) < ROUNDING).any():
+        left, _, right = np.linalg.svd(transposed(axes[flat]) + HINT_WEIGHT * np.nan_to_num(hints[flat]))
         left[:, :, 2] *= np.linalg.det(left @ right)[:, None]
         rotations[flat] = left @ right
     return rotations

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..arrays import FLAT_RATIO, IDENTITY_3, Floats, Linears, Points, dot, norm
+from ..arrays import IDENTITY_3, Floats, Linears, Points, dot, norm
+from ..tolerances import FLAT_RATIO
 
 _CROSS_MATRICES = np.cross(IDENTITY_3[:, None], IDENTITY_3).transpose(0, 2, 1).reshape(3, 9)
 
