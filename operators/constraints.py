@@ -9,8 +9,9 @@ from ..addon.api import editing, fitting
 from ..addon.api.arguments import editable_ref
 from ..addon.data.edits import note_structure_edit
 from ..addon.data.registry import entries
-from ..addon.data.stacks import TransformRef, find_stack
+from ..addon.data.stacks import Owner, TransformRef, find_stack
 from ..addon.engine.binding import can_bind
+from ..addon.kinds.core.stored import Constraint
 from .selection import active_owner, selected_owners
 from .stack_operator import StackOperator, active_stack, require_trait
 
@@ -28,7 +29,7 @@ class TETHER_OT_add_constraint(StackOperator):
     def description(cls, _context: Any, properties: Any) -> str:
         return entries[properties.kind].kind.description if properties.kind in entries else ""
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         was_locked = context.scene.render.use_lock_interface
         fitting.add_fitted(owner, self.kind)
         if context.scene.render.use_lock_interface and not was_locked:
@@ -41,7 +42,7 @@ class TETHER_OT_remove_constraint(StackOperator):
     bl_idname = "tether.remove_constraint"
     bl_label = "Remove Tether Constraint"
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         editing.remove(owner, constraint)
 
 
@@ -62,11 +63,11 @@ class TETHER_OT_move_constraint(StackOperator):
     )
 
     @classmethod
-    def require(cls, context: Any, constraint: Any) -> None:
+    def require(cls, context: Any, constraint: Constraint) -> None:
         if len(active_stack(context).constraints) < 2:
             raise ValueError("The stack has only one constraint")
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         constraints = active_stack(context).constraints
         index, last = constraints.find(constraint.name), len(constraints) - 1
         goals = {"UP": max(index - 1, 0), "DOWN": min(index + 1, last), "TOP": 0, "BOTTOM": last}
@@ -79,7 +80,7 @@ class TETHER_OT_duplicate_constraint(StackOperator):
     bl_idname = "tether.duplicate_constraint"
     bl_label = "Duplicate Tether Constraint"
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         below = active_stack(context).constraints.find(constraint.name) + 1
         editing.move(owner, editing.copy(owner, constraint), below)
 
@@ -96,11 +97,11 @@ class TETHER_OT_copy_to_selected(StackOperator):
     fit: BoolProperty(name="Fit to Each", description="Center and size each copy on its new owner")
 
     @classmethod
-    def require(cls, context: Any, constraint: Any) -> None:
+    def require(cls, context: Any, constraint: Constraint) -> None:
         if not _others(context):
             raise ValueError("Select the objects or bones to copy to, and this one last")
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         names = active_stack(context).constraints.keys() if self.whole_stack else [constraint.name]
         space = active_stack(context).space
         refs = [editable_ref(other) for other in _others(context)]  # Refuses before anything is copied.
@@ -122,11 +123,11 @@ class TETHER_OT_fit_constraint(StackOperator):
     bl_label = "Fit to Owner"
 
     @classmethod
-    def require(cls, context: Any, constraint: Any) -> None:
+    def require(cls, context: Any, constraint: Constraint) -> None:
         if not fitting.can_fit(constraint):
             raise ValueError(f'"{constraint.name}" has no place, size or angles of its own to fit')
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         fitting.fit(owner, constraint)
 
 
@@ -147,12 +148,12 @@ class TETHER_OT_rebind(StackOperator):
         return "Take the present pose as the rest of every selected limb" if properties.selected else ""
 
     @classmethod
-    def require(cls, context: Any, constraint: Any) -> None:
+    def require(cls, context: Any, constraint: Constraint) -> None:
         require_trait(constraint, "is_limb", "rest pose; only Two Points has")
         if not can_bind(constraint):
             raise ValueError("Choose both points first")
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         limbs = [(TransformRef.of(owner), constraint.name)]
         if self.selected:
             stacks = [(ref, find_stack(ref)) for ref in map(TransformRef.of, [owner, *_others(context)])]
@@ -173,11 +174,11 @@ class TETHER_OT_add_switch_slider(StackOperator):
     bl_label = "Add Slider to Switch"
 
     @classmethod
-    def require(cls, context: Any, constraint: Any) -> None:
+    def require(cls, context: Any, constraint: Constraint) -> None:
         if not (constraint.switch and TransformRef.referred(constraint.switch, constraint.switch_subtarget).exists()):
             raise ValueError("Choose a switch first")
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         switch = editable_ref(TransformRef.referred(constraint.switch, constraint.switch_subtarget).owner)
         stack = editing.stack(switch.owner)
         stack.influence = stack.influence  # Blender stores only what was set.

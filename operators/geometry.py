@@ -8,8 +8,9 @@ from bpy.props import EnumProperty, IntProperty
 from ..addon.api import fitting, parts
 from ..addon.data.edits import note_structure_edit
 from ..addon.data.registry import entries
-from ..addon.data.stacks import TransformRef
+from ..addon.data.stacks import Owner, TransformRef
 from ..addon.kinds.core import common
+from ..addon.kinds.core.stored import Constraint
 from ..addon.maths.arrays import IDENTITY_3
 from .stack_operator import StackOperator, active_constraint, require_trait
 
@@ -28,7 +29,7 @@ def _suitable_types(_operator: Any, context: Any) -> Any:
 
 class GeometryOperator(StackOperator):
     @classmethod
-    def require(cls, context: Any, constraint: Any) -> None:
+    def require(cls, context: Any, constraint: Constraint) -> None:
         require_trait(constraint, "geometry_types", "geometry")
 
 
@@ -40,7 +41,7 @@ class TETHER_OT_set_geometry_type(GeometryOperator):
 
     type: EnumProperty(name="Type", items=_suitable_types)
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         fitting.set_geometry_type(owner, constraint, self.type)
 
 
@@ -52,13 +53,13 @@ class TETHER_OT_set_source(GeometryOperator):
 
     source: EnumProperty(name="Source", items=_items(common.PLACEMENT["source"]))
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         fitting.set_source(owner, constraint, self.source)
 
 
 class PointsOperator(StackOperator):
     @classmethod
-    def require(cls, context: Any, constraint: Any) -> None:
+    def require(cls, context: Any, constraint: Constraint) -> None:
         require_trait(constraint, "has_points", "snap points")
 
 
@@ -68,7 +69,7 @@ class TETHER_OT_add_snap_point(PointsOperator):
     bl_idname = "tether.add_snap_point"
     bl_label = "Add Snap Point"
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         fitting.add_snap_point(owner, constraint)
         context.window_manager.tether.active_point = len(constraint.points) - 1
 
@@ -80,12 +81,12 @@ class TETHER_OT_add_selected_snap_points(PointsOperator):
     bl_label = "Add Selected as Snap Points"
 
     @classmethod
-    def require(cls, context: Any, constraint: Any) -> None:
+    def require(cls, context: Any, constraint: Constraint) -> None:
         super().require(context, constraint)
         if all(each == constraint.id_data for each in context.selected_objects):
             raise ValueError("Select the objects to snap to, and the owner last")
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         known = {constraint.id_data, *(point.object for point in constraint.points)}
         parts.add_snap_points(owner, constraint, [each for each in context.selected_objects if each not in known])
         context.window_manager.tether.active_point = len(constraint.points) - 1
@@ -100,12 +101,12 @@ class TETHER_OT_remove_snap_point(PointsOperator):
     index: IntProperty(name="Index", min=0, options={"HIDDEN"})
 
     @classmethod
-    def require(cls, context: Any, constraint: Any) -> None:
+    def require(cls, context: Any, constraint: Constraint) -> None:
         super().require(context, constraint)
         if not constraint.points:
             raise ValueError("There are no snap points")
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         parts.remove_snap_point(owner, constraint, self.index)
         context.window_manager.tether.active_point = max(min(self.index, len(constraint.points) - 1), 0)
 
@@ -118,11 +119,11 @@ class TETHER_OT_add_shared_geometry(StackOperator):
     needs_constraint = False
 
     @classmethod
-    def require(cls, context: Any, constraint: Any) -> None:
+    def require(cls, context: Any, constraint: Constraint) -> None:
         if parts.shared_geometry(context.active_object):
             raise ValueError("The object has shared geometry already")
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         holder = context.active_object
         fitting.resize(holder.tether.geometry, fitting.fitting_radius(TransformRef(holder), IDENTITY_3))
         note_structure_edit(holder)
@@ -136,11 +137,11 @@ class TETHER_OT_clear_shared_geometry(StackOperator):
     needs_constraint = False
 
     @classmethod
-    def require(cls, context: Any, constraint: Any) -> None:
+    def require(cls, context: Any, constraint: Constraint) -> None:
         if not parts.shared_geometry(context.active_object):
             raise ValueError("The object has no shared geometry")
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         parts.clear_shared_geometry(context.active_object)
 
 

@@ -13,6 +13,7 @@ from ..addon.engine.plan.rules import plain
 from ..addon.engine.results.groups import shared_step
 from ..addon.engine.results.owner import inspect
 from ..addon.kinds.core import common
+from ..addon.kinds.core.stored import Geometry
 from ..addon.maths.arrays import IDENTITY_4, Floats
 from ..addon.maths.geometry.handles import Handle, Pull, Settings, handles_of
 from .drag.pointer import Pointer
@@ -21,7 +22,7 @@ from .stack_operator import active_constraint
 
 
 class Inspected(NamedTuple):
-    geometry: Any
+    geometry: Geometry
     settings: Settings  # Those that act, as they were last evaluated.
     frame: Floats  # The world matrix that it is laid out in.
     handles: dict[str, Handle]

@@ -1,11 +1,12 @@
 """What the operators that edit the active owner's stack have in common."""
 
-from typing import Any
+from typing import Any, cast
 
 from bpy.types import Operator
 
 from ..addon.api.arguments import editable_ref, entry_for
-from ..addon.data.stacks import TransformRef, find_stack
+from ..addon.data.stacks import Owner, TransformRef, find_stack
+from ..addon.kinds.core.stored import Constraint
 from .selection import active_owner
 
 
@@ -35,10 +36,10 @@ class StackOperator(Operator):
     needs_constraint = True
 
     @classmethod
-    def require(cls, context: Any, constraint: Any) -> None:
+    def require(cls, context: Any, constraint: Constraint) -> None:
         pass
 
-    def edit(self, context: Any, owner: Any, constraint: Any) -> None:
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         raise NotImplementedError
 
     @classmethod
@@ -48,9 +49,7 @@ class StackOperator(Operator):
                 raise ValueError("Select an object, or a bone in Pose Mode")
             if context.mode.startswith("EDIT"):
                 raise ValueError("Leave Edit Mode first")
-            override = editable_ref(owner).object.override_library
-            if override and override.is_system_override:
-                raise ValueError("This library override is not editable; make it editable in the Outliner")
+            editable_ref(owner)
             constraint = active_constraint(context)
             if cls.needs_constraint and constraint is None:
                 raise ValueError("Add a Tether constraint first")
@@ -62,7 +61,7 @@ class StackOperator(Operator):
 
     def execute(self, context: Any) -> Any:
         try:
-            self.edit(context, active_owner(context), active_constraint(context))
+            self.edit(context, cast(Owner, active_owner(context)), active_constraint(context))
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
@@ -71,7 +70,7 @@ class StackOperator(Operator):
         return {"FINISHED"}
 
 
-def require_trait(constraint: Any, trait: str, what: str) -> None:
+def require_trait(constraint: Constraint, trait: str, what: str) -> None:
     """Refuse a constraint whose kind does not declare a trait, such as `has_points`."""
     if not getattr(entry_for(constraint.kind).kind, trait):
         raise ValueError(f'"{constraint.name}" has no {what}')

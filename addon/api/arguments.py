@@ -14,6 +14,7 @@ from ..engine.helpers import rename_tracker
 from ..engine.plan.reader import MAX_SNAP_POINTS
 from ..kinds.core import common
 from ..kinds.core.settings import Integer, Menu, Number, Reference, Setting, Toggle
+from ..kinds.core.stored import Constraint
 
 
 def ref_for(owner: Owner) -> TransformRef:
@@ -23,29 +24,46 @@ def ref_for(owner: Owner) -> TransformRef:
     return ref
 
 
+def check_editable(ref: TransformRef, *, is_posing: bool = False) -> None:
+    """Refuse an owner that this file may not change: its stack, or with `is_posing` its channels and keys."""
+    holder = ref.object
+    refusals = {
+        "is linked from a library; make a library override to edit it": holder.library,
+        "is an override that cannot be edited; make it editable in the Outliner": holder.override_library
+        and holder.override_library.is_system_override,
+        "has a stack that was saved by a newer Tether; update the add-on to edit it": not is_posing
+        and is_newer(holder),
+        "cannot be posed in Edit Mode; switch to Pose Mode": is_posing and ref.bone and holder.data.is_editmode,
+        "cannot be posed in Rest Position; switch the armature to Pose Position": is_posing
+        and ref.bone
+        and holder.data.pose_position == "REST",
+    }
+    for cause, applies in refusals.items():
+        if applies:
+            raise ValueError(f"{ref} {cause}")
+
+
 def editable_ref(owner: Owner) -> TransformRef:
-    """Return an owner's frame, if this file and this version of Tether may change its stack."""
-    ref = ref_for(owner)
-    if ref.object.library:
-        raise ValueError(f"{ref} is linked from a library; make a library override to edit its stack")
-    if is_newer(ref.object):
-        raise ValueError(f"The stack of {ref} was saved by a newer Tether; update the add-on to edit it")
+    """Refer to an owner, if this file and this version of Tether may change its stack."""
+    check_editable(ref := ref_for(owner))
     return ref
 
 
-def refs_of(owners: Any) -> list[TransformRef]:
-    """Return the frames of one owner or of several."""
-    if isinstance(owners, Owner):
-        owners = [owners]
-    if isinstance(owners, str) or not isinstance(owners, Iterable):
-        raise ValueError(f"owners must be a list of objects and pose bones, not {owners!r}")
+def refs_of(owners: Iterable[Owner] | Owner, name: str = "owners", *, is_sequence: bool = False) -> list[TransformRef]:
+    """Refer to one owner or to several. `name` is the argument's. A sequence must be a list, and keeps repeats."""
+    given: Any = [owners] if isinstance(owners, Owner) and not is_sequence else owners
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise ValueError(f"{name} must be a list of objects and pose bones, not {given!r}")
     try:
-        return list(dict.fromkeys(TransformRef.of(owner) for owner in owners))
+        refs = [TransformRef.of(owner) for owner in given]
     except ReferenceError:
-        raise ValueError("One of the owners has been deleted") from None
+        raise ValueError(f"One of the {name} has been deleted") from None
+    if any(ref.bone for ref in refs):
+        rename_tracker.follow_renames()
+    return refs if is_sequence else list(dict.fromkeys(refs))
 
 
-def constraint_in(ref: TransformRef, constraint: Any) -> Any:
+def constraint_in(ref: TransformRef, constraint: Constraint | str) -> Constraint:
     """Return the constraint of an owner that a script means, by itself or by its name."""
     stack = find_stack(ref)
     constraints = stack.constraints.values() if stack else []

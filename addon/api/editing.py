@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from operator import index as whole_number
-from typing import Any
+from typing import Any, cast
 
 import bpy
 
@@ -12,19 +12,29 @@ from ..data.copying import clear_settings, copy_settings
 from ..data.ordering import unique_name
 from ..data.references import references_in
 from ..data.registry import Entry
-from ..data.stacks import Owner, TransformRef, find_stack, has_shared_geometry, holders, new_bone_stack, stacks_in
+from ..data.stacks import (
+    Owner,
+    TransformRef,
+    existing_stack,
+    find_stack,
+    has_shared_geometry,
+    holders,
+    new_bone_stack,
+    stacks_in,
+)
 from ..engine import binding
 from ..engine.helpers import anchors, carriers, keep_alive, rename_tracker
 from ..kinds.core import common
 from ..kinds.core.settings import Reference
+from ..kinds.core.stored import Constraint, Stack
 from .arguments import checked_settings, constraint_in, editable_ref, entry_for, ref_for
 
 
-def stack(owner: Owner) -> Any:
+def stack(owner: Owner) -> Stack:
     """Return the stack of an object or pose bone. A bone's is made on first use."""
     ref = ref_for(owner)
     if not ref.bone:
-        return ref.object.tether
+        return cast(Stack, ref.object.tether)
     if (found := find_stack(ref)) is None:
         found = new_bone_stack(editable_ref(owner))
         rename_tracker.record([ref])
@@ -32,7 +42,7 @@ def stack(owner: Owner) -> Any:
     return found
 
 
-def add(owner: Owner, kind: str, **settings: Any) -> Any:
+def add(owner: Owner, kind: str, **settings: Any) -> Constraint:
     """Add a constraint at the bottom of an owner's stack, and return it.
 
     Raises ValueError, and changes nothing, if the kind, a setting or a value is bad.
@@ -46,7 +56,7 @@ def add(owner: Owner, kind: str, **settings: Any) -> Any:
     return constraint
 
 
-def copy(owner: Owner, constraint: Any, to: Owner | None = None) -> Any:
+def copy(owner: Owner, constraint: Constraint | str, to: Owner | None = None) -> Constraint:
     """Copy a constraint, without its keys, to the bottom of the same or another stack, and return the copy.
 
     A limb that is copied to another owner is bound afresh.
@@ -65,11 +75,11 @@ def copy(owner: Owner, constraint: Any, to: Owner | None = None) -> Any:
     return duplicate
 
 
-def move(owner: Owner, constraint: Any, index: int) -> None:
+def move(owner: Owner, constraint: Constraint | str, index: int) -> None:
     """Move a constraint to a position in its stack; 0 is the top, and -1 the bottom. Its keys stay with it."""
     ref = editable_ref(owner)
     moved = constraint_in(ref, constraint)
-    order = find_stack(ref).constraints.values()
+    order = existing_stack(ref).constraints.values()
     if not hasattr(index, "__index__") or not -len(order) <= index < len(order):
         raise ValueError(f"index must be a whole number from 0 to {len(order) - 1}, not {index!r}")
     position = whole_number(index) % len(order)
@@ -79,7 +89,7 @@ def move(owner: Owner, constraint: Any, index: int) -> None:
         each.order = position
 
 
-def remove(owner: Owner, constraint: Any) -> None:
+def remove(owner: Owner, constraint: Constraint | str) -> None:
     """Remove a constraint with its keys and drivers. Removing the last leaves no trace of Tether on the owner."""
     ref = editable_ref(owner)
     removed = constraint_in(ref, constraint)
@@ -88,16 +98,16 @@ def remove(owner: Owner, constraint: Any) -> None:
     remove_animation(ref.object, removed.path_from_id() + ".")
     clear_settings(removed)
     removed.added_in_override = bool(ref.object.override_library)
-    remaining = find_stack(ref).constraints
+    remaining = existing_stack(ref).constraints
     if remaining:
-        find_stack(ref).active_slot = list(find_stack(ref).slots).index(remaining[-1])
+        existing_stack(ref).active_slot = list(existing_stack(ref).slots).index(remaining[-1])
     else:
         carriers.remove_carriers(ref.owner)
         _drop_stack(ref)
     edits.note_structure_edit(ref.object)
 
 
-def bind(owner: Owner, constraint: Any) -> None:
+def bind(owner: Owner, constraint: Constraint | str) -> None:
     """Take the present pose as the rest of a Two Points constraint."""
     ref = editable_ref(owner)
     limb = constraint_in(ref, constraint)
@@ -108,20 +118,20 @@ def bind(owner: Owner, constraint: Any) -> None:
     binding.bind(ref, limb)
 
 
-def _new_constraint(ref: TransformRef, kind: str, name: str) -> Any:
+def _new_constraint(ref: TransformRef, kind: str, name: str) -> Constraint:
     owner_stack = stack(ref.owner)
     others = owner_stack.constraints.values()
     name = unique_name(name, {other.name for other in others})
     is_override = bool(ref.object.override_library)
     order = max(others[-1].order + 1 if others else 0, overrides.FIRST_ORDER * is_override)
-    constraint = owner_stack.slots.add()
+    constraint: Constraint = owner_stack.slots.add()
     constraint.kind, constraint.name, constraint.order = kind, name, order
     constraint.added_in_override = is_override
     owner_stack.active_slot = len(owner_stack.slots) - 1
     return constraint
 
 
-def _apply(entry: Entry, constraint: Any, checked: Mapping[str, Any]) -> None:
+def _apply(entry: Entry, constraint: Constraint, checked: Mapping[str, Any]) -> None:
     references = {setting.bone: name for name, setting in entry.settings.items() if isinstance(setting, Reference)}
     for name, value in checked.items():
         if name == "geometry":
@@ -138,9 +148,9 @@ def _set_all(group: Any, values: Mapping[str, Any]) -> None:
         setattr(group, name, value)
 
 
-def _activate(ref: TransformRef, constraint: Any) -> None:
+def _activate(ref: TransformRef, constraint: Constraint) -> None:
     """Give a new constraint all that it needs to act."""
-    holder, owner_stack = ref.object, find_stack(ref)
+    holder, owner_stack = ref.object, existing_stack(ref)
     if not anchors.any_in_file():
         # Editing while a render thread runs handlers can crash Blender.
         for scene in bpy.data.scenes:
@@ -155,7 +165,7 @@ def _activate(ref: TransformRef, constraint: Any) -> None:
 def _drop_stack(ref: TransformRef) -> None:
     """Forget an empty stack, except what other constraints use: its influence as a switch, and shared geometry."""
     rename_tracker.follow_renames()
-    holder, emptied = ref.object, find_stack(ref)
+    holder, emptied = ref.object, existing_stack(ref)
     references = [
         reference
         for other in holders(bpy.data.objects)

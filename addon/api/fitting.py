@@ -1,17 +1,18 @@
 """Center and size a constraint on its owner, so that adding or changing it moves nothing."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..data.stacks import Owner, TransformRef, find_stack
+from ..data.stacks import Owner, TransformRef, existing_stack
 from ..engine.graph.parenting import read_local_frame
 from ..engine.results.groups import own_extents
 from ..engine.results.owner import inspect, solved
 from ..kinds.core import common
 from ..kinds.core.run import run_steps
 from ..kinds.core.step import EULER_ORDERS, Poses, Step
+from ..kinds.core.stored import Constraint, Geometry
 from ..kinds.core.turning import orientation_of
 from ..kinds.position.base import PositionConstraint
 from ..kinds.position.hold_position import HoldPosition
@@ -48,7 +49,7 @@ class Arrival(NamedTuple):
         return transform(self.to_geometry, held[0])
 
 
-def add_fitted(owner: Owner, kind: str) -> Any:
+def add_fitted(owner: Owner, kind: str) -> Constraint:
     """Add a constraint that leaves the owner where it is shown."""
     constraint = add(owner, kind)
     if entry_for(kind).kind.has_points:
@@ -58,7 +59,7 @@ def add_fitted(owner: Owner, kind: str) -> Any:
     return constraint
 
 
-def can_fit(constraint: Any) -> bool:
+def can_fit(constraint: Constraint) -> bool:
     """Tell whether a constraint has a place, a size or angles of its own."""
     kind = entry_for(constraint.kind).kind
     if isinstance(kind, RotationConstraint):
@@ -68,7 +69,7 @@ def can_fit(constraint: Any) -> bool:
     return isinstance(kind, HoldPosition)
 
 
-def fit(owner: Owner, constraint: Any) -> None:
+def fit(owner: Owner, constraint: Constraint | str) -> None:
     """Center and size a constraint on the pose that reaches it. A sphere on a target is sized to reach the owner."""
     ref = editable_ref(owner)
     constraint = constraint_in(ref, constraint)
@@ -88,7 +89,7 @@ def fit(owner: Owner, constraint: Any) -> None:
         _center(ref, constraint, arrival.place)
 
 
-def set_geometry_type(owner: Owner, constraint: Any, name: str) -> None:
+def set_geometry_type(owner: Owner, constraint: Constraint | str, name: str) -> None:
     """Change a constraint's type of geometry. If it was centered on its owner it stays so; otherwise it stays put."""
     ref = editable_ref(owner)
     constraint = constraint_in(ref, constraint)
@@ -107,7 +108,7 @@ def set_geometry_type(owner: Owner, constraint: Any, name: str) -> None:
         _center(ref, constraint, _arrival(ref, constraint).place)
 
 
-def set_source(owner: Owner, constraint: Any, source: str) -> None:
+def set_source(owner: Owner, constraint: Constraint | str, source: str) -> None:
     """Change where geometry lives. Its center means something else there, so it goes to the target or the owner."""
     ref = editable_ref(owner)
     constraint = constraint_in(ref, constraint)
@@ -120,7 +121,7 @@ def set_source(owner: Owner, constraint: Any, source: str) -> None:
         _center(ref, constraint, _arrival(ref, constraint).place)
 
 
-def add_snap_point(owner: Owner, constraint: Any) -> None:
+def add_snap_point(owner: Owner, constraint: Constraint | str) -> None:
     """Add a snap point where the owner would be without this constraint."""
     ref = editable_ref(owner)
     constraint = constraint_in(ref, constraint)
@@ -133,7 +134,7 @@ def fitting_radius(ref: TransformRef, linear: Floats) -> float:
     return float(f"{longest:.2g}") if longest > ROUNDING else 1.0
 
 
-def resize(geometry: Any, radius: float, keeping: tuple[str, ...] = ()) -> None:
+def resize(geometry: Geometry, radius: float, keeping: tuple[str, ...] = ()) -> None:
     """Give every type of geometry the sizes that go with a radius."""
     sizes = {"radius": radius, "size": (2 * radius,) * 3, "length": 2 * radius}
     for name, value in (sizes | {"start": (-radius, 0, 0), "end": (radius, 0, 0)}).items():
@@ -141,7 +142,7 @@ def resize(geometry: Any, radius: float, keeping: tuple[str, ...] = ()) -> None:
             setattr(geometry, name, value)
 
 
-def _radius_of(geometry: Any) -> float:
+def _radius_of(geometry: Geometry) -> float:
     if geometry.type == "LINE":
         return float((geometry.end - geometry.start).length / 2)
     if geometry.type in ("BOX", "RECTANGLE"):
@@ -149,14 +150,14 @@ def _radius_of(geometry: Any) -> float:
     return float(geometry.radius)
 
 
-def _center(ref: TransformRef, constraint: Any, place: Floats) -> None:
+def _center(ref: TransformRef, constraint: Constraint, place: Floats) -> None:
     """Center the geometry on a place. Where its center is not allowed, as on a circle, slide it until the place is."""
     constraint.geometry.center = _tidy(place)
     center = np.array(constraint.geometry.center)
     constraint.geometry.center = _tidy(place + center - _arrival(ref, constraint).held(center))
 
 
-def _fit_angles(constraint: Any, poses: Poses) -> None:
+def _fit_angles(constraint: Constraint, poses: Poses) -> None:
     rotations, spelt = orientation_of(poses)
     angles = _tidy((poses.euler if spelt[0] else nearest_euler(rotations, poses.euler_order, poses.euler))[0])
     if constraint.kind == LimitRotation.kind:
@@ -172,14 +173,14 @@ def _tidy(values: Floats) -> Floats:
     return np.where(np.isfinite(values) & (np.abs(values) > ROUNDING), values, 0.0)
 
 
-def _arrival(ref: TransformRef, constraint: Any) -> Arrival:
-    owner, stack, step = ref.owner, find_stack(ref), None
+def _arrival(ref: TransformRef, constraint: Constraint) -> Arrival:
+    owner, stack, step = ref.owner, existing_stack(ref), None
     order = EULER_ORDERS.index(owner.rotation_mode) if owner.rotation_mode in EULER_ORDERS else 0
     euler = np.array([owner.rotation_euler]) * (owner.rotation_mode in EULER_ORDERS)
     with solved(ref) as depsgraph:
         if result := inspect(ref, depsgraph):
             steps = dict(zip(result.names, result.steps(dragging=True), strict=True))
-            above = stack.constraints[: stack.constraints.find(constraint.name)]
+            above = stack.constraints.values()[: stack.constraints.find(constraint.name)]
             running = [steps[each.name] for each in above if each.name in steps and each.when == "ALWAYS"]
             poses = run_steps(running, result.poses(result.input))
             local, world = result.local, result.space @ affine(poses.linear, poses.position)

@@ -8,11 +8,12 @@ from ..data.animation import curves_in, drivers_of, is_shared, played_actions, r
 from ..data.overrides import is_from_library
 from ..data.stacks import Owner, has_shared_geometry, stacks_in
 from ..engine.plan.reader import MAX_SNAP_POINTS
+from ..kinds.core.stored import Constraint
 from .arguments import checked_settings, constraint_in, editable_ref, entry_for
 from .editing import holds_settings
 
 
-def add_snap_points(owner: Owner, constraint: Any, points: Sequence[Any]) -> None:
+def add_snap_points(owner: Owner, constraint: Constraint | str, points: Sequence[Any]) -> None:
     """Add locations and objects to a constraint's snap points."""
     ref = editable_ref(owner)
     constraint = constraint_in(ref, constraint)
@@ -25,7 +26,7 @@ def add_snap_points(owner: Owner, constraint: Any, points: Sequence[Any]) -> Non
     edits.note_structure_edit(ref.object)
 
 
-def remove_snap_point(owner: Owner, constraint: Any, index: int) -> None:
+def remove_snap_point(owner: Owner, constraint: Constraint | str, index: int) -> None:
     """Remove a snap point with its keys and drivers. Those of the later points stay with them."""
     ref = editable_ref(owner)
     constraint = constraint_in(ref, constraint)

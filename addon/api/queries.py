@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ..data.stacks import Owner
 from ..engine.plan.rules import Problem
 from ..engine.results.owner import OwnerResult, inspect, problems_of, solved
 from ..kinds.core.step import Poses, Step
+from ..kinds.core.stored import Constraint
 from .arguments import constraint_in, ref_for
 
 
@@ -20,7 +20,7 @@ def problems(owner: Owner) -> list[Problem]:
         return problems_of(ref, depsgraph)
 
 
-def distance_to_limit(owner: Owner, constraint: Any) -> float:
+def distance_to_limit(owner: Owner, constraint: Constraint | str) -> float:
     """Return the length or angle left before a constraint's limit: negative past it, inf where there is none."""
     measured = _shown_step(owner, constraint)
     with np.errstate(all="ignore"):
@@ -28,7 +28,7 @@ def distance_to_limit(owner: Owner, constraint: Any) -> float:
     return math.inf if measured is None or measured[1].faults else room
 
 
-def progress(owner: Owner, constraint: Any) -> float:
+def progress(owner: Owner, constraint: Constraint | str) -> float:
     """Return how far along a constraint's line, arc, circle or curve the owner is, from 0 to 1."""
     ref = ref_for(owner)
     name = constraint_in(ref, constraint).name
@@ -49,7 +49,7 @@ def shown_progress(result: OwnerResult | None, name: str) -> float | None:
     return None if values is None or measured[1].faults else float(values[0])
 
 
-def _shown_step(owner: Owner, constraint: Any) -> tuple[Poses, Step] | None:
+def _shown_step(owner: Owner, constraint: Constraint | str) -> tuple[Poses, Step] | None:
     ref = ref_for(owner)
     name = constraint_in(ref, constraint).name
     with solved(ref) as depsgraph:

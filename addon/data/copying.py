@@ -7,6 +7,7 @@ import bpy
 from bpy.types import PropertyGroup
 
 from ..kinds.core import common
+from ..kinds.core.stored import Stack
 from .references import references_in
 
 
@@ -40,7 +41,7 @@ def copy_stack(source: Any, copy: Any) -> None:
         copy_settings(slot, copy.slots.add())
 
 
-def mirror_stack(stack: Any) -> None:
+def mirror_stack(stack: Stack) -> None:
     """Mirror a bone's stack across X, as Symmetrize does the bone."""
     for reference in list(references_in(stack)):
         other_side = bpy.data.objects.get(bpy.utils.flip_name(reference.target.name))

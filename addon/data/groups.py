@@ -1,6 +1,6 @@
 """The PropertyGroups under `object.tether`. Their names, defaults and menu numbers are the stored format."""
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
 from bpy import props
@@ -9,6 +9,7 @@ from bpy.types import NodeTree, Object, PropertyGroup
 from ..kinds import BUILT_IN
 from ..kinds.core import common
 from ..kinds.core.settings import Setting
+from ..kinds.core.stored import Constraint, Stack
 from . import edits
 from .ordering import Constraints, unique_name
 from .properties import BROWSABLE, HIDDEN, INSERTABLE, OVERRIDABLE, declare, structure_edited
@@ -19,9 +20,9 @@ for _kind in BUILT_IN:
     CONSTRAINT_SETTINGS |= {**_kind.family_settings, **_kind.settings}
 
 
-def stack_of(constraint: Any) -> Any:
+def stack_of(constraint: Constraint) -> Stack:
     """Return the stack that holds a constraint."""
-    return constraint.id_data.path_resolve(constraint.path_from_id().rpartition(".slots[")[0])
+    return cast(Stack, constraint.id_data.path_resolve(constraint.path_from_id().rpartition(".slots[")[0]))
 
 
 def _renamed(constraint: Any, context: Any) -> None:
@@ -60,7 +61,7 @@ class TetherConstraint(PropertyGroup):
     }
 
 
-class Stack:
+class _Stack:
     """What an object's stack and a bone's have in common."""
 
     __annotations__ = declare(common.STACK) | {
@@ -71,10 +72,10 @@ class Stack:
     @property
     def constraints(self) -> Constraints:
         """The constraints, top to bottom."""
-        return Constraints(self)
+        return Constraints(cast(Stack, self))
 
 
-class TetherBoneStack(Stack, PropertyGroup):
+class TetherBoneStack(_Stack, PropertyGroup):
     """A bone's stack. Its `name` is a fixed key, which the bone's carrier repeats."""
 
     __annotations__ = {
@@ -83,7 +84,7 @@ class TetherBoneStack(Stack, PropertyGroup):
     }
 
 
-class TetherObjectStack(Stack, PropertyGroup):
+class TetherObjectStack(_Stack, PropertyGroup):
     """An object's stack, with everything else that Tether stores on the object."""
 
     __annotations__ = declare({"geometry_follows": common.GEOMETRY_FOLLOWS}) | {

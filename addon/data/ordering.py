@@ -9,11 +9,13 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
+from ..kinds.core.stored import Stack
+
 
 class Constraints:
     """The value of `stack.constraints`: reads like a Blender collection, by position or by name."""
 
-    def __init__(self, stack: Any) -> None:
+    def __init__(self, stack: Stack) -> None:
         self._stack = stack
 
     def values(self) -> list[Any]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from ..kinds.core.stored import Stack
 from .animation import curves_in, drivers_of, played_actions
 from .copying import copy_settings
 from .ordering import unique_name
@@ -44,7 +45,7 @@ def _move_additions_last(parent: Any, name: str) -> None:
             _move_own_curves(parent.id_data, {f"{path}[{index}].": f"{path}[{place}]."})
 
 
-def _merge(addition: Any, stack: Any) -> None:
+def _merge(addition: Stack, stack: Stack) -> None:
     """The library now has a stack for a bone that the shot gave one. The shot's constraints join it."""
     moves = {}
     for constraint in addition.constraints:

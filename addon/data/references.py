@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ..kinds.core import common
 from ..kinds.core.settings import Reference
+from ..kinds.core.stored import Stack
 from .groups import CONSTRAINT_SETTINGS
 from .registry import entries
 from .stacks import TransformRef
@@ -30,7 +31,7 @@ class StoredReference(NamedTuple):
         return TransformRef.referred(self.target, self.bone)
 
 
-def references_in(stack: Any) -> Iterator[StoredReference]:
+def references_in(stack: Stack) -> Iterator[StoredReference]:
     """Yield the references of a stack's constraints, and of its shared geometry."""
     for constraint in stack.slots:
         entry = entries.get(constraint.kind)

@@ -9,6 +9,7 @@ import bpy
 from ..kinds import BUILT_IN
 from ..kinds.core.kind import Kind
 from ..kinds.core.settings import Setting
+from ..kinds.core.stored import Constraint
 from . import edits, groups
 from .properties import OVERRIDABLE, declare
 from .stacks import holders
@@ -27,7 +28,7 @@ class Entry:
     def group_name(self) -> str:
         return f"kind_{self.kind.kind.lower()}"
 
-    def group(self, constraint: Any, name: str) -> Any:
+    def group(self, constraint: Constraint, name: str) -> Any:
         """Return the PropertyGroup on which a setting stands."""
         return getattr(constraint, self.group_name) if name in self.own_names else constraint
 

@@ -2,11 +2,12 @@
 
 import secrets
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from bpy.types import Object, PoseBone
 
 from ..kinds.core.common import GEOMETRY
+from ..kinds.core.stored import Stack
 from .edits import FORMAT_VERSION
 
 Owner = Object | PoseBone
@@ -65,18 +66,25 @@ def has_shared_geometry(holder: Any) -> bool:
     return bool(is_stored and any(map(holder.tether.geometry.is_property_set, GEOMETRY)))
 
 
-def find_stack(ref: TransformRef) -> Any:
+def find_stack(ref: TransformRef) -> Stack | None:
     """Return a frame's stack, or None if it has none yet."""
     if not ref.object.is_property_set("tether"):
         return None
     if not ref.bone:
-        return ref.object.tether
+        return cast(Stack, ref.object.tether)
     return next((stack for stack in ref.object.tether.bones if stack.bone == ref.bone), None)
 
 
-def new_bone_stack(ref: TransformRef) -> Any:
+def existing_stack(ref: TransformRef) -> Stack:
+    """Return the stack of an owner that is known to have one."""
+    stack = find_stack(ref)
+    assert stack is not None
+    return stack
+
+
+def new_bone_stack(ref: TransformRef) -> Stack:
     """Give a bone an empty stack."""
-    stack = ref.object.tether.bones.add()
+    stack: Stack = ref.object.tether.bones.add()
     # Random, so that a carrier joined in from another armature is never taken for one of ours.
     stack.name = secrets.token_hex(4)
     stack.bone = ref.bone
@@ -84,7 +92,7 @@ def new_bone_stack(ref: TransformRef) -> Any:
     return stack
 
 
-def stacks_in(holder: Any) -> Iterator[tuple[TransformRef, str, Any]]:
+def stacks_in(holder: Any) -> Iterator[tuple[TransformRef, str, Stack]]:
     """Yield the frame, data path and stack of an object, then of each of its bones that has one."""
     yield TransformRef(holder), "tether", holder.tether
     for index, stack in enumerate(holder.tether.bones):
@@ -92,6 +100,6 @@ def stacks_in(holder: Any) -> Iterator[tuple[TransformRef, str, Any]]:
             yield TransformRef(holder, stack.bone), f"tether.bones[{index}]", stack
 
 
-def ref_of(stack: Any) -> TransformRef:
+def ref_of(stack: Stack) -> TransformRef:
     """Return the frame that a stack belongs to."""
     return TransformRef(stack.id_data, getattr(stack, "bone", ""))

@@ -9,34 +9,36 @@ import numpy as np
 from ..data import edits
 from ..data.animation import drivers_of
 from ..data.groups import stack_of
-from ..data.stacks import TransformRef, find_stack, ref_of
+from ..data.stacks import TransformRef, existing_stack, find_stack, ref_of
+from ..kinds.core.stored import Constraint
 from ..kinds.limb.two_points import TwoPoints
 from ..maths.arrays import IDENTITY_4, Floats, invert
 from .graph.parenting import follows_channels, parenting_of, read_local_frame, read_pose
-from .helpers import rename_tracker, repair
+from .helpers import rename_tracker
 from .plan.cameras import scene_camera
 from .results.owner import inspect, solved
 from .solver import Solver
+from .state import state
 
 _POINTS = {"target": "subtarget", "second_target": "second_subtarget"}
 _REFERENCES = _POINTS | {"pole_target": "pole_subtarget", "camera": ""}
 
 
-def can_bind(constraint: Any) -> bool:
+def can_bind(constraint: Constraint) -> bool:
     """Tell whether both points are set and exist."""
     return _POINTS.keys() <= _references(constraint).keys()
 
 
-def bind(owner: TransformRef, constraint: Any) -> None:
+def bind(owner: TransformRef, constraint: Constraint) -> None:
     """Bind a constraint for which `can_bind` holds."""
     _store(constraint, TwoPoints.rest_settings(_present_frames(owner, constraint), _is_orthographic(constraint)))
 
 
 def bind_copied_limbs(solver: Solver, depsgraph: Any) -> None:
     """Bind the limbs that Symmetrize has copied. Their rests are still those of the other side."""
-    limbs, repair.copied_limbs[:] = list(repair.copied_limbs), []
+    limbs, state.copied_limbs[:] = list(state.copied_limbs), []
     for owner, name in sorted(limbs, key=lambda limb: len(limb[0].owner.parent_recursive)):
-        constraint = find_stack(owner).constraints[name]
+        constraint = existing_stack(owner).constraints[name]
         if can_bind(constraint):
             solver.run(settles=True)
             frames = _evaluated_frames(owner, _references(constraint), depsgraph)
@@ -61,7 +63,7 @@ def reference_edited(group: Any, name: str) -> None:
         _store(group, TwoPoints.late_rest_settings(name, *rests, _is_orthographic(group)))
 
 
-def _references(constraint: Any) -> dict[str, TransformRef]:
+def _references(constraint: Constraint) -> dict[str, TransformRef]:
     targets = {name: getattr(constraint, name) for name in _REFERENCES}
     targets["camera"] = _camera(constraint)
     frames = {
@@ -72,24 +74,24 @@ def _references(constraint: Any) -> dict[str, TransformRef]:
     return {name: ref for name, ref in frames.items() if ref.exists()}
 
 
-def _camera(constraint: Any) -> Any:
+def _camera(constraint: Constraint) -> Any:
     context: Any = bpy.context
     camera = constraint.camera or scene_camera(context.scene)
     return camera if camera and camera.type == "CAMERA" else None
 
 
-def _is_orthographic(constraint: Any) -> bool:
+def _is_orthographic(constraint: Constraint) -> bool:
     return bool((camera := _camera(constraint)) and camera.data.type == "ORTHO")
 
 
-def _store(constraint: Any, settings: Mapping[str, Any]) -> None:
+def _store(constraint: Constraint, settings: Mapping[str, Any]) -> None:
     with edits.quietly():
         for name, value in settings.items():
             setattr(constraint, name, value)
     edits.note_structure_edit(constraint.id_data)
 
 
-def _present_frames(owner: TransformRef, constraint: Any) -> dict[str, Floats]:
+def _present_frames(owner: TransformRef, constraint: Constraint) -> dict[str, Floats]:
     references = _references(constraint)
     # Updating the scene for each of a thousand limbs would take minutes, and mostly the channels say it all.
     frames = {name: _pose_from_channels(ref) for name, ref in references.items()}

@@ -7,19 +7,20 @@ import bpy
 
 from ..data.stacks import holders
 from . import binding
-from .helpers import anchors, repair
-from .results.owner import solver_of, solvers
-from .solver import Solver, dragged
+from .helpers import repair
+from .results.owner import solver_of
+from .solver import Solver
+from .state import state
 
 _app: Any = bpy.app  # The type stubs lack its handlers and timers.
 _drawing: list[Any] = []
 
 
 def _start_solver(depsgraph: Any) -> Solver:
-    for address, other in list(solvers.items()):
+    for address, other in list(state.solvers.items()):
         if not other.is_alive():
-            solvers.pop(address, None)
-    solvers[depsgraph.as_pointer()] = solver = Solver(depsgraph)
+            state.solvers.pop(address, None)
+    state.solvers[depsgraph.as_pointer()] = solver = Solver(depsgraph)
     return solver
 
 
@@ -30,13 +31,13 @@ def _solve(depsgraph: Any, handlers: list[Any]) -> None:
         return
     # What an earlier handler edited is not evaluated yet.
     solver.run(after_edits=handlers[0] not in (after_frame_change, after_update))
-    if repair.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
+    if state.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
         binding.bind_copied_limbs(solver, depsgraph)
 
 
 def before_frame_change(scene: Any, _depsgraph: Any) -> None:
     if threading.current_thread() is threading.main_thread():
-        for solver in list(solvers.values()):
+        for solver in list(state.solvers.values()):
             solver.anticipate(scene)
 
 
@@ -50,10 +51,7 @@ def after_update(_scene: Any, depsgraph: Any) -> None:
 
 def forget_everything(*_: Any) -> None:
     """Undo and loading replace the data that plans refer to."""
-    solvers.clear()
-    dragged.clear()
-    repair.copied_limbs.clear()
-    anchors.forget_shared()
+    state.reset()
 
 
 def after_load(*_: Any) -> None:

@@ -14,9 +14,7 @@ from .meshes.surfaces import Surface
 from .plan.plan import Phase, Plan
 from .runtime.corrections import CarrierEditedError
 from .runtime.passes import Passes, may_have_new_relations
-
-# The owners inside a Tether drag, by their object's `session_uid` and their bone.
-dragged: set[tuple[int, str]] = set()
+from .state import state
 
 
 class Solver:
@@ -197,7 +195,7 @@ class Solver:
         self._edit_count = edits.log.count
 
     def _mark_dragged(self, plan: Plan) -> None:
-        held = dragged if self._is_viewport else ()
+        held = state.dragged if self._is_viewport else ()
         for ref, (batch, row) in plan.places.items():
             if batch.is_dragged[row] != ((ref.object.session_uid, ref.bone) in held):
                 batch.is_dragged[row] ^= True

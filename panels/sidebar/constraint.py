@@ -13,6 +13,7 @@ from ...addon.data.registry import Entry, entries
 from ...addon.data.stacks import TransformRef, find_stack, is_newer, ref_of
 from ...addon.engine.results.owner import inspect, problems_of
 from ...addon.kinds.core import common
+from ...addon.kinds.core.stored import Constraint
 from ...addon.kinds.rotation.limit_rotation import LimitRotation
 from ...operators.stack_operator import active_constraint
 from .sections import SHORT_LABELS, settings_in
@@ -66,7 +67,7 @@ class Section(SidebarPanel):
         return entry is not None and cls.applies(entry, constraint)
 
     @classmethod
-    def applies(cls, entry: Entry, constraint: Any) -> bool:
+    def applies(cls, entry: Entry, constraint: Constraint) -> bool:
         return bool(settings_in(cls.section, entry, constraint))
 
     def draw(self, context: Any) -> None:
@@ -97,7 +98,7 @@ class TETHER_PT_geometry(Section):
     section = "GEOMETRY"
 
     @classmethod
-    def applies(cls, entry: Entry, constraint: Any) -> bool:
+    def applies(cls, entry: Entry, constraint: Constraint) -> bool:
         return bool(entry.kind.geometry_types)
 
     def draw(self, context: Any) -> None:
@@ -120,7 +121,7 @@ class TETHER_PT_geometry(Section):
 
 class TETHER_UL_snap_points(UIList):
     def draw_item(  # type: ignore[override]
-        self, _context: Any, layout: Any, _constraint: Any, point: Any, _icon: int, _active: Any, _property: str
+        self, _context: Any, layout: Any, _constraint: Constraint, point: Any, _icon: int, _active: Any, _property: str
     ) -> None:
         if point.object:
             layout.label(text=point.object.name, icon="OBJECT_DATA", translate=False)
@@ -132,7 +133,7 @@ class TETHER_PT_snap_points(Section):
     bl_label = "Points"
 
     @classmethod
-    def applies(cls, entry: Entry, constraint: Any) -> bool:
+    def applies(cls, entry: Entry, constraint: Constraint) -> bool:
         return entry.kind.has_points
 
     def draw(self, context: Any) -> None:
@@ -184,7 +185,7 @@ class TETHER_PT_activation(Section):
     bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
-    def applies(cls, entry: Entry, constraint: Any) -> bool:
+    def applies(cls, entry: Entry, constraint: Constraint) -> bool:
         return True
 
     def draw(self, context: Any) -> None:
@@ -198,7 +199,7 @@ class TETHER_PT_activation(Section):
                 layout.prop(stack, "influence", text="Slider")
 
 
-def _draw_settings(layout: Any, section: str, entry: Entry, constraint: Any) -> None:
+def _draw_settings(layout: Any, section: str, entry: Entry, constraint: Constraint) -> None:
     for name in settings_in(section, entry, constraint):
         setting = entry.settings[name]
         if name in entry.own_names:
@@ -215,7 +216,7 @@ def _draw_settings(layout: Any, section: str, entry: Entry, constraint: Any) -> 
             draw_setting(layout, constraint, name, setting, SHORT_LABELS.get(name, ""))
 
 
-def _draw_ranges(layout: Any, constraint: Any) -> None:
+def _draw_ranges(layout: Any, constraint: Constraint) -> None:
     """Draw each axis with its own minimum and maximum, as Blender's Limit Rotation does."""
     for index, axis in enumerate("XYZ"):
         column = layout.column(heading="Limit", align=True)

@@ -1,10 +1,9 @@
 """Which sub-panel shows each of a constraint's settings, and under what label."""
 
-from typing import Any
-
 from ...addon.api.parts import shared_geometry
 from ...addon.data.registry import Entry
 from ...addon.kinds.core import common
+from ...addon.kinds.core.stored import Constraint
 
 # Whatever is not named here, such as another add-on's own settings, stands in the constraint's main panel.
 _SECTIONS = {
@@ -28,7 +27,7 @@ SHORT_LABELS = {
 }
 
 
-def settings_in(section: str, entry: Entry, constraint: Any) -> list[str]:
+def settings_in(section: str, entry: Entry, constraint: Constraint) -> list[str]:
     """Name the settings of a section that act. The sections are MAIN, GEOMETRY and those above."""
     sections = _SECTIONS | {"GEOMETRY": tuple(common.PLACEMENT) if entry.kind.geometry_types else ()}
     placed = {name: key for key, names in sections.items() for name in names if name not in entry.own_names}
@@ -42,5 +41,5 @@ def settings_in(section: str, entry: Entry, constraint: Any) -> list[str]:
     return [name for name in names if entry.kind.shows(name, constraint)]
 
 
-def lacks_shared_geometry(constraint: Any) -> bool:
+def lacks_shared_geometry(constraint: Constraint) -> bool:
     return bool(constraint.source == "SHARED" and constraint.target and not shared_geometry(constraint.target))

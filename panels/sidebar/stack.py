@@ -10,6 +10,7 @@ from ...addon.api.cautions import cautions
 from ...addon.data.registry import entries
 from ...addon.data.stacks import find_stack, is_newer, ref_of
 from ...addon.engine.results.owner import problems_of
+from ...addon.kinds.core.stored import Constraint, Stack
 from ...operators.stack_operator import active_ref
 from .widgets import SidebarPanel, draw_message
 
@@ -47,7 +48,7 @@ class TETHER_MT_constraint(Menu):
 
 class TETHER_UL_constraints(UIList):
     def draw_item(  # type: ignore[override]
-        self, context: Any, layout: Any, stack: Any, constraint: Any, _icon: int, _active: Any, _property: str
+        self, context: Any, layout: Any, stack: Stack, constraint: Constraint, _icon: int, _active: Any, _property: str
     ) -> None:
         row = layout.row(align=True)
         row.active = constraint.enabled and stack.enabled
@@ -97,7 +98,7 @@ def icon_of(kind: str) -> str:
     return entries[kind].kind.icon if kind in entries and entries[kind].kind.icon in known else "QUESTION"
 
 
-def _draw_list(layout: Any, stack: Any) -> None:
+def _draw_list(layout: Any, stack: Stack) -> None:
     row, can_move = layout.row(), len(stack.constraints) > 1
     row.template_list("TETHER_UL_constraints", "", stack, "slots", stack, "active_slot", rows=4 if can_move else 2)
     column = row.column(align=True)

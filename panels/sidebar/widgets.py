@@ -8,6 +8,7 @@ from bpy.types import Panel
 
 from ...addon.kinds.core import common
 from ...addon.kinds.core.settings import Number, Reference, Setting, Toggle
+from ...addon.kinds.core.stored import Geometry
 
 # In unscaled pixels: the tabs, the margins of a panel and a box, and an icon.
 _MESSAGE_MARGINS = 96
@@ -95,7 +96,7 @@ def draw_with_menu(layout: Any, group: Any, name: str, menu: str) -> None:
     row.label(icon="BLANK1")
 
 
-def draw_geometry(layout: Any, geometry: Any) -> None:
+def draw_geometry(layout: Any, geometry: Geometry) -> None:
     """Draw the settings that act for a geometry's type, sizes first."""
     for name in sorted(common.GEOMETRY_SETTINGS[geometry.type], key=("center", "rotation").__contains__):
         if name == "size" and geometry.type == "RECTANGLE":

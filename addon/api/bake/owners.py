@@ -9,7 +9,8 @@ import bpy
 from ...data.animation import animated_paths
 from ...data.stacks import TransformRef, find_stack, holders, stacks_in
 from ...engine.graph.relations import find_chains, parent_of
-from ..arguments import editable_ref
+from ...kinds.core.stored import Stack
+from ..arguments import check_editable, editable_ref
 
 MAX_BAKED_KEYS = 20_000_000
 KEYS_PER_POSE = 10  # Location, a quaternion and scale.
@@ -77,13 +78,10 @@ def check_bakeable(refs: list[TransformRef]) -> None:
     paths = {holder: animated_paths(holder) for holder in {ref.object for ref in refs}}
     for ref in refs:
         holder = editable_ref(ref.owner).object
+        check_editable(ref, is_posing=True)
         animation = holder.animation_data
         refusals = {
             f'is not in the scene "{scene.name}"; bake it from a scene that it is in': holder not in placed,
-            "is an override that cannot be edited; make it editable in the Outliner": holder.override_library
-            and holder.override_library.is_system_override,
-            "is in Edit Mode; leave it first": ref.bone and holder.data.is_editmode,
-            "is in Rest Position; switch it to Pose Position": ref.bone and holder.data.pose_position == "REST",
             "has an NLA strip in Tweak Mode; leave that first": animation and animation.use_tweak_mode,
             "has a soloed NLA track, which would hide the baked keys; turn Solo off": animation
             and any(track.is_solo for track in animation.nla_tracks),
@@ -100,5 +98,5 @@ def _pieces() -> Iterator[TransformRef]:
         yield from (ref for ref, _, stack in stacks_in(holder) if ref.exists() and _is_piece(stack))
 
 
-def _is_piece(stack: Any) -> bool:
+def _is_piece(stack: Stack | None) -> bool:
     return bool(stack and any(constraint.is_bound for constraint in stack.constraints))

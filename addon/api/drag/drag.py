@@ -12,9 +12,10 @@ from ...engine.results.owner import solved
 from ...kinds.core.settings import LARGEST
 from ...maths.arrays import Floats
 from ...maths.geometry.rays import Ray
+from ..arguments import refs_of
 from .grip import Grip
 from .move import Move
-from .owners import draggable_refs, grips_for
+from .owners import grips_for
 from .release import release
 from .rotate import Rotate
 
@@ -46,7 +47,7 @@ class Drag:
         ray = _ray(ray_origin, ray_direction)
         axis = ray.direction if view_axis is None else _direction("view_axis", view_axis)
         with np.errstate(all="ignore"):
-            self._grips = grips_for(draggable_refs(owner), ray, mode)
+            self._grips = grips_for(refs_of(owner), ray, mode)
             self._motion = (
                 Move(self._grips, ray, bool(center_on_pointer)) if mode == "MOVE" else Rotate(self._grips, ray, axis)
             )

@@ -1,40 +1,29 @@
 """Decide whose channels a drag writes."""
 
-from collections.abc import Iterator
-from typing import Any
-
 from bpy.types import Object, PoseBone
 
 from ...data.stacks import TransformRef, find_stack
 from ...engine.graph.parenting import read_pose
-from ...engine.graph.relations import parent_of
+from ...engine.graph.relations import ancestors_of
 from ...engine.results.owner import inspect, solved
 from ...maths.arrays import norm
 from ...maths.geometry.rays import Ray
+from ..arguments import check_editable
 from .grip import Grip
-
-
-def draggable_refs(given: Any) -> list[TransformRef]:
-    """Return the frames of an owner or a list of them."""
-    owners = list(given) if isinstance(given, list | tuple) else [given]
-    if not owners:
-        raise ValueError("There is no owner to drag: the list is empty")
-    try:
-        return [TransformRef.of(owner) for owner in owners]
-    except ReferenceError:
-        raise ValueError("The owner has been deleted") from None
 
 
 def grips_for(refs: list[TransformRef], ray: Ray, mode: str) -> list[Grip]:
     """Take hold of these frames. A moved piece hands over to its points, and a child to its parent."""
+    if not refs:
+        raise ValueError("There is no owner to drag: the list is empty")
     if mode == "MOVE":
         refs = [point for ref in refs for point in _handles(ref, ray, is_alone=len(refs) == 1)]
     for ref in refs:
-        _check(ref)
+        check_editable(ref, is_posing=True)
     with solved(*refs) as depsgraph:
         grips = [Grip(ref, depsgraph) for ref in dict.fromkeys(refs)]
     carriers = {grip.ref for grip in grips if grip.is_free(mode)}
-    return [grip for grip in grips if carriers.isdisjoint(_ancestors(grip.ref))]
+    return [grip for grip in grips if carriers.isdisjoint(ancestors_of(grip.ref))]
 
 
 def suited_mode(owner: Object | PoseBone) -> str:
@@ -65,19 +54,3 @@ def _handles(ref: TransformRef, ray: Ray, *, is_alone: bool) -> list[TransformRe
         places = {point: read_pose(point, point.object.evaluated_get(depsgraph))[:3, 3] for point in points}
     points.sort(key=lambda point: float(norm(ray.foot(places[point]) - places[point])))
     return [each for point in points[: 1 if is_alone else 2] for each in _handles(point, ray, is_alone=is_alone)]
-
-
-def _check(ref: TransformRef) -> None:
-    if ref.object.library:
-        raise ValueError(f"{ref} is linked from a library; make a library override to drag it")
-    if ref.object.override_library and ref.object.override_library.is_system_override:
-        raise ValueError(f"{ref} is an override that cannot be edited; make it editable in the Outliner")
-    if ref.bone and ref.object.data.is_editmode:
-        raise ValueError(f"{ref} cannot be posed in Edit Mode; switch to Pose Mode")
-    if ref.bone and ref.object.data.pose_position == "REST":
-        raise ValueError(f"{ref} cannot be posed in Rest Position; switch the armature to Pose Position")
-
-
-def _ancestors(ref: TransformRef) -> Iterator[TransformRef]:
-    while parent := parent_of(ref):
-        yield (ref := parent)

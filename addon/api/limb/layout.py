@@ -1,6 +1,6 @@
 """Work out the order and the joints of pieces that were picked in any order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from ...data.stacks import TransformRef
 from ...engine.graph.parenting import read_local_frame, read_pose
-from ...engine.graph.relations import parent_of
+from ...engine.graph.relations import ancestors_of, parent_of
 from ...maths.arrays import Floats, Points, invert, norm, transform
 from ...maths.limb.joints import Bounds, chain_through, depth_axis_for, joints_of, spines_of
 from .art import box_of
@@ -93,13 +93,8 @@ def _runs_backwards(layout: Layout, depsgraph: Any) -> bool:
     return bool((norm(ends[:, :2]) - ends[:, 2] / 2).argmin())
 
 
-def _ancestors(ref: TransformRef) -> Iterator[TransformRef]:
-    while parent := parent_of(ref):
-        yield (ref := parent)
-
-
 def _depth(piece: TransformRef, pieces: Sequence[TransformRef]) -> int:
-    return len(set(pieces).intersection(_ancestors(piece)))
+    return len(set(pieces).intersection(ancestors_of(piece)))
 
 
 def _top(pieces: Sequence[TransformRef]) -> TransformRef:

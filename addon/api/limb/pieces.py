@@ -8,12 +8,12 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...data.stacks import Owner, TransformRef, find_stack
+from ...data.stacks import Owner, TransformRef, existing_stack, find_stack
 from ...engine.graph.parenting import read_pose
 from ...engine.results.owner import problems_of, solved
 from ...kinds.limb.two_points import TwoPoints
 from ...maths.limb.joints import depth_axis_for
-from ..arguments import checked_settings, editable_ref, entry_for
+from ..arguments import check_editable, checked_settings, entry_for, refs_of
 from ..editing import add, remove
 from .art import box_of
 
@@ -26,7 +26,7 @@ def rig_limb(points: Iterable[Owner], pieces: Iterable[Owner], **settings: Any) 
     `settings` go to every constraint. Unless given, `depth_axis` and `volume_mode` are chosen to suit the art.
     Raises ValueError, and changes nothing, if any piece could not follow its points.
     """
-    joints, parts = [TransformRef.of(point) for point in _listed("points", points)], checked_pieces(pieces)
+    joints, parts = refs_of(points, "points", is_sequence=True), checked_pieces(pieces)
     if len(joints) != len(parts) + 1:
         raise ValueError(f"points must have one entry more than pieces, not {len(joints)} for {len(parts)}")
     if both := [joint for joint in joints if joint in parts]:
@@ -51,15 +51,16 @@ def rig_limb(points: Iterable[Owner], pieces: Iterable[Owner], **settings: Any) 
                 if causes := [each.message for each in problems_of(part, depsgraph) if each.constraint in (name, "")]:
                     raise ValueError(f"Cannot rig {part}. {causes[0]}")
         rollback.pop_all()
-    return [find_stack(part).constraints[name] for part, name in names.items()]
+    return [existing_stack(part).constraints[name] for part, name in names.items()]
 
 
 def checked_pieces(pieces: Iterable[Owner]) -> list[TransformRef]:
     """Return the frames of pieces that are free to become a limb."""
-    parts = [editable_ref(piece) for piece in _listed("pieces", pieces)]
+    parts = refs_of(pieces, "pieces", is_sequence=True)
     if not 1 <= len(parts) <= MAX_PIECES:
         raise ValueError(f"A limb has from 1 to {MAX_PIECES} pieces, not {len(parts)}")
     for part in parts:
+        check_editable(part)
         if parts.count(part) > 1:
             raise ValueError(f"{part} is among the pieces twice")
         if (stack := find_stack(part)) and any(each.kind == TwoPoints.kind for each in stack.constraints):
@@ -74,9 +75,3 @@ def suitable_settings(joints: Sequence[TransformRef], parts: Sequence[TransformR
         boxes = [box for part in parts if (box := box_of(part, parts, depsgraph))]
     is_flat = all(box.is_flat for box in boxes) if boxes else not parts[0].bone
     return {"depth_axis": "XYZ"[depth_axis_for(places, boxes)], "volume_mode": "FLAT" if is_flat else "ROUND"}
-
-
-def _listed(name: str, given: Any) -> list[Any]:
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        raise ValueError(f"{name} must be a list of objects and pose bones, not {given!r}")
-    return list(given)

@@ -120,6 +120,12 @@ def parent_of(ref: TransformRef) -> TransformRef | None:
     return bone if bone.exists() else TransformRef(child.parent)
 
 
+def ancestors_of(ref: TransformRef) -> Iterator[TransformRef]:
+    """Yield the parent, then its parent, and so on."""
+    while parent := parent_of(ref):
+        yield (ref := parent)
+
+
 def follows_path(child: Any) -> bool:
     return bool(child.parent.type == "CURVE" and child.parent.data.use_path)
 

@@ -9,6 +9,8 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
+from ..state import state
+
 NAME = ".Tether Anchor"  # The dot hides it from Blender's object pickers.
 ROLE = "tether_anchor"
 ANCHORS_BEFORE_SHARING = 16
@@ -16,7 +18,6 @@ OWNERS_PER_ANCHOR = 32
 SIMULATIONS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID", "COLLISION", "NODES"}
 
 _IDENTITY = Matrix.Identity(4)
-_shared: list[Any] = []
 
 
 def is_anchor(candidate: Any) -> bool:
@@ -70,19 +71,15 @@ def release_anchor(holder: Any) -> None:
         bpy.data.objects.remove(anchor)
 
 
-def forget_shared() -> None:
-    """Drop the remembered anchors, which undo and loading replace."""
-    _shared.clear()
-
-
 def _shared_anchor() -> Any:
+    shared = state.shared_anchors
     try:
-        emptiest = min(_shared, key=lambda anchor: anchor.users)
+        emptiest = min(shared, key=lambda anchor: anchor.users)
     except (ValueError, ReferenceError):  # None is remembered, or one has been deleted.
-        _shared[:] = [anchor for anchor in bpy.data.objects if anchor.get(ROLE) == "SHARED" and not anchor.library]
-        emptiest = min(_shared, key=lambda anchor: anchor.users, default=None)
-    if emptiest is None or emptiest.users >= (1 if len(_shared) < ANCHORS_BEFORE_SHARING else OWNERS_PER_ANCHOR):
-        _shared.append(emptiest := _new_anchor("SHARED"))
+        shared[:] = [anchor for anchor in bpy.data.objects if anchor.get(ROLE) == "SHARED" and not anchor.library]
+        emptiest = min(shared, key=lambda anchor: anchor.users, default=None)
+    if emptiest is None or emptiest.users >= (1 if len(shared) < ANCHORS_BEFORE_SHARING else OWNERS_PER_ANCHOR):
+        shared.append(emptiest := _new_anchor("SHARED"))
     return emptiest
 
 

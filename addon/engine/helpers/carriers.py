@@ -7,6 +7,7 @@ from typing import Any
 
 from mathutils import Matrix
 
+from ...kinds.core.stored import Stack
 from .anchors import is_anchor
 
 NAME = "Tether"
@@ -21,7 +22,7 @@ _SETTINGS = {
 }
 
 
-def name_for(stack: Any) -> str:
+def name_for(stack: Stack) -> str:
     """Name a stack's carrier. A bone's repeats the stack's key, which shows where a copied bone came from."""
     return f"{NAME} {stack.name}" if stack.name else NAME
 
@@ -54,7 +55,7 @@ def is_sound(owner: Any) -> bool:
     )
 
 
-def ensure_carrier(owner: Any, stack: Any, anchor: Any) -> None:
+def ensure_carrier(owner: Any, stack: Stack, anchor: Any) -> None:
     """Leave the owner with exactly one sound carrier."""
     found, name = carriers_of(owner), name_for(stack)
     carrier = next((each for each in found if each.name == name), found[0] if found else None)

@@ -13,10 +13,8 @@ from ...data.copying import copy_stack, mirror_stack
 from ...data.overrides import make_room_for_library
 from ...data.references import references_in
 from ...data.stacks import TransformRef, find_stack, holders, is_newer, new_bone_stack, stacks_in
+from ..state import state
 from . import anchors, carriers, keep_alive, rename_tracker
-
-# The owner and name of each limb constraint that was mirrored. It can be bound once the scene is solved.
-copied_limbs: list[tuple[TransformRef, str]] = []
 
 
 def repair_file() -> None:
@@ -110,5 +108,5 @@ def _follow_copied_bones(armature: Any) -> None:
                 mirror_stack(copy)
                 for limb in (constraint for constraint in copy.constraints if constraint.is_bound):
                     limb.is_bound = False
-                    copied_limbs.append((ref, limb.name))
+                    state.copied_limbs.append((ref, limb.name))
             edits.note_structure_edit(armature)

@@ -8,6 +8,7 @@ import bpy
 
 from ...data.stacks import TransformRef, holders, is_newer, stacks_in
 from ...kinds.core.run import CONNECTED_MESSAGE
+from ...kinds.core.stored import Stack
 from ..graph.active_constraints import ActiveConstraints, ConstraintKey
 from ..graph.relations import GeometryOf, Relations, Vertex
 from ..graph.schedule import Schedule
@@ -58,7 +59,7 @@ def _is_posed(armature: Any) -> bool:
     return bool(armature.pose_position == "POSE" and not armature.original.is_editmode)
 
 
-def _add_owner(owners: Owners, ref: TransformRef, stack: Any, reader: StackReader, relations: Relations) -> None:
+def _add_owner(owners: Owners, ref: TransformRef, stack: Stack, reader: StackReader, relations: Relations) -> None:
     if not carriers.is_sound(ref.owner):
         message = "The native constraint that carries Tether's result is missing or edited. Repair it in its own file."
         reader.report(ref, Problem("CARRIER", "", message), [])

@@ -9,6 +9,7 @@ from ...data.registry import Entry, entries
 from ...data.stacks import TransformRef, has_shared_geometry, is_newer, stacks_in
 from ...kinds.core import common
 from ...kinds.core.settings import Menu, Reference, Setting
+from ...kinds.core.stored import Constraint
 from ..helpers.repair import is_lost, placed_objects
 from .cameras import scene_camera
 from .rules import WORLD, Cell, Condition, Problem, Rule, plain
@@ -102,7 +103,7 @@ class StackReader:
             )
         return (*nesting, target)
 
-    def _read_rule(self, name: str, holder: Any, path: str, constraint: Any) -> Rule:
+    def _read_rule(self, name: str, holder: Any, path: str, constraint: Constraint) -> Rule:
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise TooLargeError("TOO_MANY_STEPS", f"The stack expands to more than {MAX_STEPS} steps. Remove some.")
@@ -136,7 +137,7 @@ class StackReader:
             self.assume(holder, lambda evaluated: evaluated.path_resolve(path))
         return value
 
-    def _read_reference(self, rule: Rule, key: str, entry: Entry, constraint: Any) -> None:
+    def _read_reference(self, rule: Rule, key: str, entry: Entry, constraint: Constraint) -> None:
         setting: Any = entry.settings[key]
         group = entry.group(constraint, key)
         target = getattr(group, key)
@@ -147,7 +148,7 @@ class StackReader:
             orthographic = self.assume(ref.object.data, lambda camera: camera.type == "ORTHO")
             rule.cells[f"{key}.orthographic"] = Cell(None, "", orthographic)
 
-    def _read_geometry(self, rule: Rule, holder: Any, path: str, constraint: Any) -> None:
+    def _read_geometry(self, rule: Rule, holder: Any, path: str, constraint: Constraint) -> None:
         source, geometry, path = rule.menus.get("source", "INLINE"), constraint.geometry, path + "geometry."
         if source == "SHARED":
             holder, path = self._target(constraint).object, "tether.geometry."
@@ -174,7 +175,7 @@ class StackReader:
             follows = self.assume(holder, lambda evaluated: evaluated.tether.geometry_follows)
             rule.frames["geometry"] = TransformRef(holder) if follows else WORLD
 
-    def _read_points(self, rule: Rule, holder: Any, path: str, constraint: Any) -> None:
+    def _read_points(self, rule: Rule, holder: Any, path: str, constraint: Constraint) -> None:
         self.assume(holder, lambda evaluated: [point.object for point in evaluated.path_resolve(path + "points")])
         if len(constraint.points) > MAX_SNAP_POINTS:
             raise UnsolvableError("TOO_MANY_POINTS", f"It has more than {MAX_SNAP_POINTS} snap points. Remove some.")
@@ -182,7 +183,7 @@ class StackReader:
             ref = point.object and self._frame(Reference(f"Point {index + 1}", ""), point.object, "")
             rule.points.append((Cell(holder, f"{path}points[{index}].location", plain(point.location)), ref))
 
-    def _switch(self, constraint: Any) -> Cell:
+    def _switch(self, constraint: Constraint) -> Cell:
         if constraint.switch:
             switch = self._frame(common.CONSTRAINT["switch"], constraint.switch, constraint.switch_subtarget)
             if path := self._stack_path(switch):
@@ -190,7 +191,7 @@ class StackReader:
                 return Cell(switch.object, path, self.evaluated(switch.object).path_resolve(path))
         return Cell(None, "", 1.0)
 
-    def _target(self, constraint: Any) -> TransformRef:
+    def _target(self, constraint: Constraint) -> TransformRef:
         return self._frame(common.TARGET, constraint.target, constraint.subtarget)
 
     def _stack_path(self, ref: TransformRef) -> str | None:

@@ -16,9 +16,8 @@ from ..helpers.keep_alive import kept_evaluated
 from ..plan.owners import NEWER_FORMAT
 from ..plan.plan import Plan
 from ..plan.rules import Problem
-from ..solver import Solver, dragged
-
-solvers: dict[int, Solver] = {}  # By the address of their depsgraph.
+from ..solver import Solver
+from ..state import state
 
 
 class OwnerResult:
@@ -54,7 +53,7 @@ class OwnerResult:
 
 
 def solver_of(depsgraph: Any) -> Solver | None:
-    solver = solvers.get(depsgraph.as_pointer())
+    solver = state.solvers.get(depsgraph.as_pointer())
     return solver if solver and solver.is_alive() else None
 
 
@@ -102,6 +101,6 @@ def solved(*refs: TransformRef) -> Iterator[Any]:
 def set_dragged(ref: TransformRef, is_dragged: bool) -> None:
     """Let an owner's `DRAG` constraints act in the viewport, or stop them, from the next update."""
     key = ref.object.session_uid, ref.bone
-    if is_dragged != (key in dragged):
-        dragged.symmetric_difference_update({key})
+    if is_dragged != (key in state.dragged):
+        state.dragged.symmetric_difference_update({key})
         edits.note_number_edit(ref.object)

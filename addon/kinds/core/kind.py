@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from ...maths.arrays import Floats
 from .settings import Reference, Setting
 from .step import Poses, Step
+from .stored import Constraint
 
 
 class Kind(ABC):
@@ -33,7 +34,7 @@ class Kind(ABC):
         """Name the `Reference` settings whose frames `solve` reads. One left empty is a problem."""
         return tuple(name for name, setting in self.settings.items() if isinstance(setting, Reference))
 
-    def shows(self, name: str, constraint: Any) -> bool:
+    def shows(self, name: str, constraint: Constraint) -> bool:
         """Tell whether a setting acts, given the constraint's others. The panel hides those that do not."""
         return True
 

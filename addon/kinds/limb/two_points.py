@@ -11,6 +11,7 @@ from ..core.common import TARGET, share
 from ..core.kind import Kind
 from ..core.settings import Menu, Number, Option, Reference
 from ..core.step import Poses, Step
+from ..core.stored import Constraint
 from .segment_map import limb_map
 from .segment_rest import REST_SETTINGS, rest_of
 
@@ -149,7 +150,7 @@ class TwoPoints(Kind):
         camera = ("camera",) if menus["flatten"] == "PROJECT" else ()
         return ("target", "second_target", *pole, *camera)
 
-    def shows(self, name: str, constraint: Any) -> bool:
+    def shows(self, name: str, constraint: Constraint) -> bool:
         match name:
             case "smoothing":
                 return bool(constraint.distance_max > 0)

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from ...maths.tolerances import CLOSE_ENOUGH, NUDGE
 from ..core import common
 from ..core.kind import Kind
 from ..core.step import Poses, Step
+from ..core.stored import Constraint
 
 _POLISH_STEPS = 20
 # Nearest points on meshes are single precision, so slopes are measured over this share of the band.
@@ -50,7 +50,7 @@ class PositionConstraint(Kind):
         inner = self.distance_to_limit(positions + normal * np.where(limited, room - band, 0)[:, None], step)
         return [straight_wall(room, np.maximum((band + inner) / 2, 0), normal)]
 
-    def has_limit(self, constraint: Any) -> bool:
+    def has_limit(self, constraint: Constraint) -> bool:
         """Tell whether a stored constraint has a limit that can be soft."""
         return type(self).distance_to_limit is not PositionConstraint.distance_to_limit
 
@@ -61,7 +61,7 @@ class PositionConstraint(Kind):
         """
         return None
 
-    def shows(self, name: str, constraint: Any) -> bool:
+    def shows(self, name: str, constraint: Constraint) -> bool:
         if name not in common.SOFT_LENGTH:
             return True
         return self.has_limit(constraint) and (name == "limit_behaviour" or constraint.limit_behaviour != "HARD_STOP")

@@ -1,7 +1,7 @@
 """Turn a step's geometry into shapes and volumes that stand in the stack's space."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ...maths.rotation.euler import from_euler
 from ...maths.tolerances import LEAST_RATIO
 from ..core import common
 from ..core.step import EULER_ORDERS, Step
+from ..core.stored import Constraint, Geometry
 from .base import PositionConstraint
 
 # Each takes a placement, then the type's other settings by name.
@@ -90,14 +91,14 @@ class GeometryConstraint(PositionConstraint):
     def references(self, menus: Mapping[str, str]) -> tuple[str, ...]:
         return ()
 
-    def shows(self, name: str, constraint: Any) -> bool:
+    def shows(self, name: str, constraint: Constraint) -> bool:
         if name == "target":
             on_object = constraint.geometry.type in ("CURVE", "MESH")
             return bool(constraint.source == "SHARED" or (constraint.source == "TARGET" and not on_object))
         return super().shows(name, constraint)
 
 
-def stored_geometry(constraint: Any) -> Any:
+def stored_geometry(constraint: Constraint) -> Geometry:
     """Return the geometry that a stored constraint uses; its own while it has no shared one."""
     shared = constraint.source == "SHARED" and constraint.target
     return constraint.target.tether.geometry if shared else constraint.geometry

@@ -1,7 +1,5 @@
 """Keep in Volume: inside it, outside it or on its surface."""
 
-from typing import Any
-
 import numpy as np
 
 from ...maths.arrays import Floats, Points
@@ -9,6 +7,7 @@ from ...maths.geometry.walls import Wall
 from ..core import common
 from ..core.settings import Menu, Option
 from ..core.step import Step
+from ..core.stored import Constraint
 from .geometry import GeometryConstraint, onto_shape, place_under_ray, volume_of
 
 
@@ -52,7 +51,7 @@ class KeepInVolume(GeometryConstraint):
         volume = volume_of(step)
         return (volume.walls if step.region == "INSIDE" else volume.outer_walls)(positions, step.limit_distance)
 
-    def has_limit(self, constraint: Any) -> bool:
+    def has_limit(self, constraint: Constraint) -> bool:
         return bool(constraint.region != "ON_SURFACE")
 
     def under_ray(self, origins: Points, directions: Points, near: Points, step: Step) -> Points | None:

@@ -1,7 +1,5 @@
 """Keep on Shape: on it, or within a distance of it."""
 
-from typing import Any
-
 import numpy as np
 
 from ...maths.arrays import Floats, Points, cross, dot, norm, unit
@@ -11,6 +9,7 @@ from ...maths.tolerances import TINY
 from ..core import common
 from ..core.settings import Toggle
 from ..core.step import Poses, Step
+from ..core.stored import Constraint
 from .geometry import GeometryConstraint, onto_shape, place_under_ray, shape_of, stored_geometry
 
 _FLAT = ("PLANE", "RECTANGLE", "CIRCLE", "DISC", "ARC", "SECTOR")
@@ -50,12 +49,12 @@ class KeepOnShape(GeometryConstraint):
     def under_ray(self, origins: Points, directions: Points, near: Points, step: Step) -> Points | None:
         return None if step.max_distance.all() else place_under_ray(origins, directions, near, step)
 
-    def has_limit(self, constraint: Any) -> bool:
+    def has_limit(self, constraint: Constraint) -> bool:
         geometry = stored_geometry(constraint)
         endless = geometry.type in _WITHOUT_ENDS or (geometry.type == "LINE" and geometry.infinite)
         return bool(constraint.max_distance > 0 or not endless)
 
-    def shows(self, name: str, constraint: Any) -> bool:
+    def shows(self, name: str, constraint: Constraint) -> bool:
         if name == "one_sided":
             return bool(constraint.max_distance > 0 and stored_geometry(constraint).type in _FLAT)
         return super().shows(name, constraint)

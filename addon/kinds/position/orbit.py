@@ -1,7 +1,6 @@
 """Orbit: on a sphere or a circle, and turned to its center if asked."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from ...maths.tolerances import LEAST_RATIO, NOISE
 from ..core import common
 from ..core.settings import Menu, Option, Toggle
 from ..core.step import Poses, Step
+from ..core.stored import Constraint
 from .geometry import GeometryConstraint, onto_shape, place_under_ray, shape_of
 
 
@@ -65,5 +65,5 @@ class Orbit(GeometryConstraint):
     def under_ray(self, origins: Points, directions: Points, near: Points, step: Step) -> Points:
         return place_under_ray(origins, directions, near, step)
 
-    def shows(self, name: str, constraint: Any) -> bool:
+    def shows(self, name: str, constraint: Constraint) -> bool:
         return bool(constraint.face_center) if name == "face_axis" else super().shows(name, constraint)

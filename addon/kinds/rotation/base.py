@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ..core.common import ORIGIN, SOFT_ANGLE
 from ..core.kind import Kind
 from ..core.settings import Number, Toggle
 from ..core.step import Poses, Step
+from ..core.stored import Constraint
 from ..core.turning import orientation_of, with_turn
 from .spelling import choose_spelling
 
@@ -85,7 +86,7 @@ class RotationConstraint(Kind):
         unreferenced: Mask = ~step.reference.any(axis=1)
         return unreferenced & self.has_euler_angles
 
-    def shows(self, name: str, constraint: Any) -> bool:
+    def shows(self, name: str, constraint: Constraint) -> bool:
         if name not in SOFT_ANGLE:
             return True
         has_limit = type(self).distance_to_limit is not RotationConstraint.distance_to_limit

@@ -1,9 +1,8 @@
 """Free Rotation: a placeholder that changes nothing."""
 
-from typing import Any
-
 from ...maths.arrays import Points
 from ..core.step import Poses, Step
+from ..core.stored import Constraint
 from .base import RotationConstraint
 
 
@@ -13,7 +12,7 @@ class FreeRotation(RotationConstraint):
     description = "Leave the rotation as it is: a placeholder"
     icon = "ORIENTATION_GIMBAL"
 
-    def shows(self, name: str, constraint: Any) -> bool:
+    def shows(self, name: str, constraint: Constraint) -> bool:
         return name not in self.family_settings
 
     def constrain(self, angles: Points, step: Step) -> Points:

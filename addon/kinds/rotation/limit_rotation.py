@@ -1,7 +1,6 @@
 """Limit Rotation: clamp each chosen Euler angle."""
 
 from math import pi
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from ...maths.arrays import Floats, Mask, Points
 from ...maths.rotation.edges import Edges, clamp, range_edges
 from ..core.settings import Number
 from ..core.step import Step
+from ..core.stored import Constraint
 from .base import AXES, RotationConstraint
 
 
@@ -23,7 +23,7 @@ class LimitRotation(RotationConstraint):
         "angle_max": Number("Maximum", "The highest angle about each axis", (pi / 4,) * 3, unit="ANGLE"),
     }
 
-    def shows(self, name: str, constraint: Any) -> bool:
+    def shows(self, name: str, constraint: Constraint) -> bool:
         return (name == "axes" or any(constraint.axes)) and super().shows(name, constraint)
 
     def check(self, step: Step) -> None:

@@ -1,0 +1,29 @@
+"""All that the engine remembers about the open file. Undo and loading replace the data that it refers to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..data.stacks import TransformRef
+    from .solver import Solver
+
+
+@dataclass
+class State:
+    """Every field is a collection, which `reset` empties."""
+
+    solvers: dict[int, Solver] = field(default_factory=dict)  # By the address of their depsgraph.
+    # The owners inside a Tether drag, by their object's `session_uid` and their bone.
+    dragged: set[tuple[int, str]] = field(default_factory=set)
+    # The owner and name of each limb constraint that was mirrored. It can be bound once the scene is solved.
+    copied_limbs: list[tuple[TransformRef, str]] = field(default_factory=list)
+    shared_anchors: list[Any] = field(default_factory=list)
+
+    def reset(self) -> None:
+        for collection in vars(self).values():
+            collection.clear()
+
+
+state = State()
