@@ -12,7 +12,8 @@ from .addon.data.edits import FORMAT_VERSION
 from .addon.data.registry import register_kind, unregister_kind
 from .addon.engine import binding, handlers
 from .addon.engine.plan.rules import Problem
-from .addon.kinds.core.settings import Integer, Menu, Number, Option, Reference, Toggle
+from .addon.kinds.core.settings import Integer, Menu, Number, Option, Reference, Section, Toggle
+from .addon.kinds.core.sketch import Style
 from .addon.kinds.position.base import PositionConstraint
 from .addon.kinds.rotation.base import RotationConstraint
 
@@ -28,6 +29,8 @@ __all__ = [
     "Problem",
     "Reference",
     "RotationConstraint",
+    "Section",
+    "Style",
     "Toggle",
     "add",
     "bake",

@@ -11,6 +11,7 @@ from ..addon.data.edits import note_structure_edit
 from ..addon.data.registry import entries
 from ..addon.data.stacks import Owner, TransformRef, find_stack
 from ..addon.engine.binding import can_bind
+from ..addon.kinds import DEFAULT_KIND
 from ..addon.kinds.core.stored import Constraint
 from .selection import active_owner, selected_owners
 from .stack_operator import StackOperator, active_stack, require_trait
@@ -23,7 +24,7 @@ class TETHER_OT_add_constraint(StackOperator):
     bl_label = "Add Tether Constraint"
     needs_constraint = False
 
-    kind: StringProperty(name="Kind", default="KEEP_IN_VOLUME", options={"HIDDEN"})
+    kind: StringProperty(name="Kind", default=DEFAULT_KIND, options={"HIDDEN"})
 
     @classmethod
     def description(cls, _context: Any, properties: Any) -> str:
@@ -132,14 +133,14 @@ class TETHER_OT_fit_constraint(StackOperator):
 
 
 class TETHER_OT_rebind(StackOperator):
-    """Take the present pose as the rest of the active Two Points constraint"""
+    """Take the present pose as the rest of the active constraint"""
 
     bl_idname = "tether.rebind"
     bl_label = "Rebind"
 
     selected: BoolProperty(
         name="All Selected",
-        description="Rebind every Two Points constraint of the selected objects or bones",
+        description="Rebind every limb of the selected objects or bones",
         options={"SKIP_SAVE"},
     )
 
@@ -149,9 +150,9 @@ class TETHER_OT_rebind(StackOperator):
 
     @classmethod
     def require(cls, context: Any, constraint: Constraint) -> None:
-        require_trait(constraint, "is_limb", "rest pose; only Two Points has")
+        require_trait(constraint, "bind_points", "rest pose")
         if not can_bind(constraint):
-            raise ValueError("Choose both points first")
+            raise ValueError("Choose all its points first")
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         limbs = [(TransformRef.of(owner), constraint.name)]
@@ -161,7 +162,7 @@ class TETHER_OT_rebind(StackOperator):
                 (editable_ref(ref.owner), each.name)
                 for ref, stack in stacks
                 for each in (stack.constraints if stack else ())
-                if each.kind == constraint.kind and can_bind(each)
+                if can_bind(each)
             ]
         for ref, name in limbs:
             editing.bind(ref.owner, name)

@@ -9,8 +9,11 @@ from ..addon.api import fitting, parts
 from ..addon.data.edits import note_structure_edit
 from ..addon.data.registry import entries
 from ..addon.data.stacks import Owner, TransformRef
+from ..addon.engine.results.groups import own_extents
 from ..addon.kinds.core import common
+from ..addon.kinds.core.arrival import fitting_radius
 from ..addon.kinds.core.stored import Constraint
+from ..addon.kinds.position.fit import resize
 from ..addon.maths.arrays import IDENTITY_3
 from .stack_operator import StackOperator, active_constraint, require_trait
 
@@ -125,7 +128,7 @@ class TETHER_OT_add_shared_geometry(StackOperator):
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         holder = context.active_object
-        fitting.resize(holder.tether.geometry, fitting.fitting_radius(TransformRef(holder), IDENTITY_3))
+        resize(holder.tether.geometry, fitting_radius(own_extents(TransformRef(holder)), IDENTITY_3))
         note_structure_edit(holder)
 
 

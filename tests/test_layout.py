@@ -5,6 +5,7 @@ import tomllib
 from importlib.util import resolve_name
 
 import pytest
+from tether.addon.kinds import BUILT_IN
 from toolkit import ROOT, SHIPPED_CODE
 
 LAYERS = ["panels", "operators", "addon.api", "addon.engine", "addon.data", "addon.kinds", "addon.maths"]
@@ -13,6 +14,7 @@ BLENDER_MODULES = {"bpy", "bpy_extras", "mathutils", "bmesh", "gpu", "gpu_extras
 # Asking which thread is running is fine; starting one is not.
 BARRED_NAMES = ("sys.path", "site", "_thread", "threading.Thread", "threading.Timer", "concurrent", "multiprocessing")
 BARRED_CALLS = ("eval", "exec")
+MAY_NAME_KINDS = ("addon/kinds/", "addon/api/limb/", "operators/rig_limb")
 
 FILES = sorted(
     file.relative_to(ROOT)
@@ -85,6 +87,21 @@ def test_shipped_code_keeps_the_rules():
 )
 def test_a_breach_is_noticed(package, source):
     assert len(list(breaches(source, f"tether.{package}"))) == 1
+
+
+def kinds_named_in(source):
+    """Return the built-in kinds that source asks for, by their stored name or their class."""
+    names = {name for kind in BUILT_IN for name in (kind.kind, kind.__name__)}
+    words = {
+        getattr(node, field, None) for node in ast.walk(ast.parse(source)) for field in ("value", "id", "attr", "name")
+    }
+    return sorted(names & words)
+
+
+def test_only_kinds_and_the_rigging_tools_ask_for_a_kind_by_name():
+    assert kinds_named_in("from x import Orbit\nif kind == 'TWO_POINTS': pass") == ["Orbit", "TWO_POINTS"]
+    others = [file for file in FILES if not file.as_posix().startswith(MAY_NAME_KINDS)]
+    assert {file: named for file in others if (named := kinds_named_in((ROOT / file).read_bytes()))} == {}
 
 
 def test_wheel_lists_every_package_and_has_the_version_of_the_zip():

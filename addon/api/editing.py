@@ -25,7 +25,6 @@ from ..data.stacks import (
 from ..engine import binding
 from ..engine.helpers import anchors, carriers, keep_alive, rename_tracker
 from ..kinds.core import common
-from ..kinds.core.settings import Reference
 from ..kinds.core.stored import Constraint, Stack
 from .arguments import checked_settings, constraint_in, editable_ref, entry_for, ref_for
 
@@ -108,13 +107,13 @@ def remove(owner: Owner, constraint: Constraint | str) -> None:
 
 
 def bind(owner: Owner, constraint: Constraint | str) -> None:
-    """Take the present pose as the rest of a Two Points constraint."""
+    """Take the present pose as the rest of a constraint that has one."""
     ref = editable_ref(owner)
     limb = constraint_in(ref, constraint)
-    if not entry_for(limb.kind).kind.is_limb:
-        raise ValueError(f'"{limb.name}" is a {limb.kind}; only TWO_POINTS has a rest pose')
+    if not (points := entry_for(limb.kind).kind.bind_points):
+        raise ValueError(f'"{limb.name}" is a {limb.kind}, which has no rest pose')
     if not binding.can_bind(limb):
-        raise ValueError(f'"{limb.name}" needs both its points, target and second_target, before it can be bound')
+        raise ValueError(f'"{limb.name}" needs all its points, {" and ".join(points)}, before it can be bound')
     binding.bind(ref, limb)
 
 
@@ -132,7 +131,6 @@ def _new_constraint(ref: TransformRef, kind: str, name: str) -> Constraint:
 
 
 def _apply(entry: Entry, constraint: Constraint, checked: Mapping[str, Any]) -> None:
-    references = {setting.bone: name for name, setting in entry.settings.items() if isinstance(setting, Reference)}
     for name, value in checked.items():
         if name == "geometry":
             _set_all(constraint.geometry, value)
@@ -140,7 +138,7 @@ def _apply(entry: Entry, constraint: Constraint, checked: Mapping[str, Any]) -> 
             for point in value:
                 _set_all(constraint.points.add(), point)
         else:
-            setattr(entry.group(constraint, references.get(name, name)), name, value)
+            setattr(entry.view(constraint), name, value)
 
 
 def _set_all(group: Any, values: Mapping[str, Any]) -> None:
@@ -158,7 +156,7 @@ def _activate(ref: TransformRef, constraint: Constraint) -> None:
     carriers.ensure_carrier(ref.owner, owner_stack, anchors.ensure_anchor(holder))
     rename_tracker.record(reference.ref for reference in references_in(owner_stack))
     edits.note_structure_edit(holder)
-    if entry_for(constraint.kind).kind.is_limb and not constraint.is_bound and binding.can_bind(constraint):
+    if not constraint.is_bound and binding.can_bind(constraint):
         binding.bind(ref, constraint)
 
 

@@ -1,6 +1,5 @@
 """Copy and clear stored settings, as duplicating, mirroring and removing need."""
 
-from math import pi
 from typing import Any
 
 import bpy
@@ -9,6 +8,7 @@ from bpy.types import PropertyGroup
 from ..kinds.core import common
 from ..kinds.core.stored import Stack
 from .references import references_in
+from .registry import entries
 
 
 def copy_settings(source: Any, copy: Any) -> None:
@@ -51,16 +51,5 @@ def mirror_stack(stack: Stack) -> None:
         if reference.bone_setting and reference.target.pose and bone in reference.target.pose.bones:
             setattr(reference.group, reference.bone_setting, bone)
     for constraint in stack.constraints:
-        geometry = constraint.geometry
-        points = [point.location for point in constraint.points]
-        for place in (geometry.center, geometry.start, geometry.end, constraint.position, *points):
-            place[0] = -place[0]
-        for angles in (geometry.rotation, constraint.reference):
-            angles[1:] = -angles[1], -angles[2]
-        geometry.angle_start, geometry.angle_end = pi - geometry.angle_end, pi - geometry.angle_start
-        for axis in (1, 2):
-            low, high = constraint.angle_min[axis], constraint.angle_max[axis]
-            constraint.angle_min[axis], constraint.angle_max[axis] = -high, -low
-        constraint.twist_min, constraint.twist_max = -constraint.twist_max, -constraint.twist_min
-        if constraint.face_axis.endswith("X"):
-            constraint.face_axis = "NEG_X" if constraint.face_axis == "X" else "X"
+        if entry := entries.get(constraint.kind):
+            entry.kind.mirror(entry.view(constraint))

@@ -69,14 +69,14 @@ def _property(name: str, setting: Setting) -> Any:
             update=_reference_callback(name),
             **shared,
         )
-    if setting.hidden:
-        shared["options"] = HIDDEN
+    if setting.hidden or setting.is_structural:
+        shared["options"] = HIDDEN if setting.hidden else set()
     if isinstance(setting, Menu):
         items = [(option.identifier, option.label, option.description, option.number) for option in setting.options]
         return props.EnumProperty(items=items, default=setting.default, update=structure_edited, **shared)
 
     assert isinstance(setting, Number | Integer | Toggle)
-    shared.update(default=setting.default, update=structure_edited if setting.hidden else _number_edited)
+    shared.update(default=setting.default, update=structure_edited if "options" in shared else _number_edited)
     size = len(setting.default) if isinstance(setting.default, tuple) else 0
     if size:
         shared.update(size=size, subtype="XYZ" if size == 3 else "NONE")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ..kinds.core import common
 from ..kinds.core.settings import Reference
-from ..kinds.core.stored import Stack
+from ..kinds.core.stored import Constraint, Stack
 from .groups import CONSTRAINT_SETTINGS
 from .registry import entries
 from .stacks import TransformRef
@@ -34,16 +34,21 @@ class StoredReference(NamedTuple):
 def references_in(stack: Stack) -> Iterator[StoredReference]:
     """Yield the references of a stack's constraints, and of its shared geometry."""
     for constraint in stack.slots:
-        entry = entries.get(constraint.kind)
-        for name, setting in (common.CONSTRAINT | entry.settings if entry else CONSTRAINT_SETTINGS).items():
-            if isinstance(setting, Reference):
-                group = entry.group(constraint, name) if entry else constraint
-                if getattr(group, name):
-                    yield StoredReference(group, name, setting.bone)
-        yield from _geometry_reference(constraint)
-        yield from (StoredReference(point, "object", None) for point in constraint.points if point.object)
+        yield from references_of(constraint)
     if "geometry" in stack.bl_rna.properties:
         yield from _geometry_reference(stack)
+
+
+def references_of(constraint: Constraint) -> Iterator[StoredReference]:
+    """Yield the references of one constraint."""
+    entry = entries.get(constraint.kind)
+    for name, setting in (common.CONSTRAINT | entry.settings if entry else CONSTRAINT_SETTINGS).items():
+        if isinstance(setting, Reference):
+            group = entry.group(constraint, name) if entry else constraint
+            if getattr(group, name):
+                yield StoredReference(group, name, setting.bone)
+    yield from _geometry_reference(constraint)
+    yield from (StoredReference(point, "object", None) for point in constraint.points if point.object)
 
 
 def _geometry_reference(group: Any) -> Iterator[StoredReference]:

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import bpy
 
 from ..kinds import BUILT_IN
 from ..kinds.core.kind import Kind
-from ..kinds.core.settings import Setting
+from ..kinds.core.settings import Reference, Setting
 from ..kinds.core.stored import Constraint
 from . import edits, groups
 from .properties import OVERRIDABLE, declare
@@ -32,9 +32,25 @@ class Entry:
         """Return the PropertyGroup on which a setting stands."""
         return getattr(constraint, self.group_name) if name in self.own_names else constraint
 
+    def view(self, constraint: Constraint) -> Constraint:
+        """Return a constraint with all its kind's settings as attributes, wherever they stand."""
+        return cast(Constraint, _View(self, constraint)) if self.own_names else constraint
+
     def path(self, name: str) -> str:
         """Return a setting's data path from its constraint."""
         return f"{self.group_name}.{name}" if name in self.own_names else name
+
+
+class _View:
+    def __init__(self, entry: Entry, constraint: Constraint) -> None:
+        bones = {each.bone: name for name, each in entry.settings.items() if isinstance(each, Reference) and each.bone}
+        vars(self)["_group"] = lambda name: entry.group(constraint, bones.get(name, name))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._group(name), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._group(name), name, value)
 
 
 entries: dict[str, Entry] = {}

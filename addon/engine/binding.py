@@ -1,5 +1,6 @@
-"""Store the present pose as the rest of a Two Points constraint."""
+"""Store the present pose as the rest of a constraint whose kind binds."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,9 +10,11 @@ import numpy as np
 from ..data import edits
 from ..data.animation import drivers_of
 from ..data.groups import stack_of
+from ..data.registry import entries
 from ..data.stacks import TransformRef, existing_stack, find_stack, ref_of
+from ..kinds.core import common
+from ..kinds.core.settings import Reference
 from ..kinds.core.stored import Constraint
-from ..kinds.limb.two_points import TwoPoints
 from ..maths.arrays import IDENTITY_4, Floats, invert
 from .graph.parenting import follows_channels, parenting_of, read_local_frame, read_pose
 from .helpers import rename_tracker
@@ -20,18 +23,18 @@ from .results.owner import inspect, solved
 from .solver import Solver
 from .state import state
 
-_POINTS = {"target": "subtarget", "second_target": "second_subtarget"}
-_REFERENCES = _POINTS | {"pole_target": "pole_subtarget", "camera": ""}
-
 
 def can_bind(constraint: Constraint) -> bool:
-    """Tell whether both points are set and exist."""
-    return _POINTS.keys() <= _references(constraint).keys()
+    """Tell whether its kind binds, and all its points are set and exist."""
+    entry = entries.get(constraint.kind)
+    return bool(entry and entry.kind.bind_points and _references(constraint).keys() >= set(entry.kind.bind_points))
 
 
 def bind(owner: TransformRef, constraint: Constraint) -> None:
     """Bind a constraint for which `can_bind` holds."""
-    _store(constraint, TwoPoints.rest_settings(_present_frames(owner, constraint), _is_orthographic(constraint)))
+    _store(
+        constraint, entries[constraint.kind].kind.bind(_present_frames(owner, constraint), _is_orthographic(constraint))
+    )
 
 
 def bind_copied_limbs(solver: Solver, depsgraph: Any) -> None:
@@ -42,36 +45,36 @@ def bind_copied_limbs(solver: Solver, depsgraph: Any) -> None:
         if can_bind(constraint):
             solver.run(settles=True)
             frames = _evaluated_frames(owner, _references(constraint), depsgraph)
-            _store(constraint, TwoPoints.rest_settings(frames, _is_orthographic(constraint)))
+            _store(constraint, entries[constraint.kind].kind.bind(frames, _is_orthographic(constraint)))
     solver.run()
 
 
 def reference_edited(group: Any, name: str) -> None:
     """Bind when a point is chosen, and take the rest of a pole or camera that is chosen later."""
-    if not hasattr(group, "kind"):
+    constraint = group.id_data.path_resolve(re.sub(r"\.kind_\w+$", "", group.path_from_id()))
+    if getattr(constraint, "kind", "") not in entries:
         return
-    references = _references(group)
+    references, kind = _references(constraint), entries[constraint.kind].kind
     rename_tracker.record(references.values())
-    if group.kind != TwoPoints.kind or not can_bind(group):
+    if not can_bind(constraint):
         return
-    owner = ref_of(stack_of(group))
-    if name in _POINTS:
-        bind(owner, group)
-    elif name in references and group.is_bound:
-        frames = _present_frames(owner, group)
-        rests = frames[name], frames["at_rest"], np.array(group.rest_frame)
-        _store(group, TwoPoints.late_rest_settings(name, *rests, _is_orthographic(group)))
+    owner = ref_of(stack_of(constraint))
+    if name in kind.bind_points:
+        bind(owner, constraint)
+    elif name in references and constraint.is_bound:
+        frames = _present_frames(owner, constraint)
+        _store(constraint, kind.bind_late(constraint, name, frames, _is_orthographic(constraint)))
 
 
 def _references(constraint: Constraint) -> dict[str, TransformRef]:
-    targets = {name: getattr(constraint, name) for name in _REFERENCES}
-    targets["camera"] = _camera(constraint)
-    frames = {
-        name: TransformRef.referred(each, getattr(constraint, _REFERENCES[name], ""))
-        for name, each in targets.items()
-        if each
-    }
-    return {name: ref for name, ref in frames.items() if ref.exists()}
+    entry, refs = entries[constraint.kind], {}
+    view = entry.view(constraint)
+    for name, setting in (common.CONSTRAINT | entry.settings).items():
+        if isinstance(setting, Reference):
+            target = _camera(constraint) if name == "camera" else getattr(view, name)
+            if target:
+                refs[name] = TransformRef.referred(target, getattr(view, setting.bone) if setting.bone else "")
+    return {name: ref for name, ref in refs.items() if ref.exists()}
 
 
 def _camera(constraint: Constraint) -> Any:
@@ -87,12 +90,12 @@ def _is_orthographic(constraint: Constraint) -> bool:
 def _store(constraint: Constraint, settings: Mapping[str, Any]) -> None:
     with edits.quietly():
         for name, value in settings.items():
-            setattr(constraint, name, value)
+            setattr(entries[constraint.kind].view(constraint), name, value)
     edits.note_structure_edit(constraint.id_data)
 
 
 def _present_frames(owner: TransformRef, constraint: Constraint) -> dict[str, Floats]:
-    references = _references(constraint)
+    references = {name: ref for name, ref in _references(constraint).items() if name != "switch"}
     # Updating the scene for each of a thousand limbs would take minutes, and mostly the channels say it all.
     frames = {name: _pose_from_channels(ref) for name, ref in references.items()}
     frames |= {"at_rest": _local_from_channels(owner), "input": np.array(owner.owner.matrix_basis)}

@@ -31,3 +31,4 @@ BUILT_IN: tuple[type[Kind], ...] = (
     TwoPoints,
     Composite,
 )
+DEFAULT_KIND = KeepInVolume.kind  # What the Add operator adds when a script names none.

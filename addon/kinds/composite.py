@@ -21,7 +21,7 @@ class Composite(Kind):
     description = "Run the target's constraints on this owner, as one step with one influence"
     icon = "LINKED"
     has_inner_stack = True
-    reads_angles = True
+    reads_angles = ignores_space = True
 
     settings = {"target": TARGET}
 

@@ -8,10 +8,10 @@ import numpy as np
 from bpy.types import Gizmo, GizmoGroup
 from mathutils import Matrix
 
+from ...addon.kinds.core.sketch import LIMIT
 from ...addon.maths.arrays import IDENTITY_3, Floats, affine, norm, transform, unit
 from ...addon.maths.geometry.handles import Handle, own_frame
 from ...operators.handles import inspected
-from .sketch import LIMIT
 
 _SIDES = 12
 

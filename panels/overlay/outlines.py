@@ -8,16 +8,12 @@ import numpy as np
 from ...addon.api.parts import shared_geometry
 from ...addon.data.stacks import TransformRef, holders, is_newer
 from ...addon.engine.results.groups import group_results, own_extents, pieces_following, shared_step, solved_owners
+from ...addon.kinds.core.sketch import Sketch
 from ...addon.kinds.core.step import Poses, Step
-from ...addon.kinds.position.hold_position import HoldPosition
-from ...addon.kinds.rotation.base import RotationConstraint
+from ...addon.kinds.position.outlines import sketch_geometry
 from ...addon.maths.arrays import Floats, norm
-from ...addon.maths.geometry import wires
-from ...addon.maths.geometry.nearest import pick
 from ...operators.selection import selected_owners
-from .angle_outlines import sketch_angles
-from .geometry_outlines import sketch_geometry
-from .sketch import FAINT, LIMB, LIMB_POINT, SNAP_POINT, Sketch
+from .paint import paint
 
 _handlers: list[Any] = []
 
@@ -64,30 +60,9 @@ def _sketch_steps(sketch: Sketch, steps: tuple[Step, ...], shown: Poses, reach: 
             acts = acts & ~fault.rows
         if acts.any():
             rows = np.flatnonzero(acts)
-            _sketch_step(sketch, step.take(rows), shown.take(rows), reach[rows])
-
-
-def _sketch_step(sketch: Sketch, step: Step, shown: Poses, reach: Floats) -> None:
-    kind, spaces = step.kind, step.frames.get("space")
-    _sketch_steps(sketch, step.inner, shown, reach)
-    if kind.geometry_types:
-        sketch_geometry(sketch, step, shown.position, reach)
-    if kind.has_points and step.points.size:
-        sketch.add_markers(SNAP_POINT, step.points, spaces)
-        if "snap_range" in step.values and step.snap_range.any():
-            # One range tells all, and a sphere on every point would hide them.
-            nearest = pick(step.points, norm(step.points - shown.position[:, None]).argmin(axis=1))
-            sketch.add_lines(
-                FAINT, wires.outline("SPHERE", {"radius": step.snap_range}, 32) + nearest[:, None, None], spaces
-            )
-    if isinstance(kind, HoldPosition):
-        sketch.add_markers(SNAP_POINT, step.position, spaces)
-    if isinstance(kind, RotationConstraint):
-        sketch_angles(sketch, step, shown, reach)
-    if kind.is_limb:
-        ends = np.stack([step.frames[name][:, :3, 3] for name in ("target", "second_target")], axis=1)
-        sketch.add_lines(LIMB, ends)
-        sketch.add_markers(LIMB_POINT, ends)
+            step, poses = step.take(rows), shown.take(rows)
+            _sketch_steps(sketch, step.inner, poses, reach[rows])
+            step.kind.outline(sketch, step, poses, reach[rows])
 
 
 def _draw() -> None:
@@ -95,7 +70,7 @@ def _draw() -> None:
     if context.space_data.overlay.show_overlays and context.mode in ("OBJECT", "POSE"):
         sketch = sketch_scene(context)
         if sketch.lines or sketch.markers:
-            sketch.paint(context.preferences.system.ui_scale)
+            paint(sketch, context.preferences.system.ui_scale)
 
 
 def register() -> None:

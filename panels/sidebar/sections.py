@@ -1,44 +1,27 @@
-"""Which sub-panel shows each of a constraint's settings, and under what label."""
+"""Which sub-panel shows each of a constraint's settings."""
 
 from ...addon.api.parts import shared_geometry
 from ...addon.data.registry import Entry
 from ...addon.kinds.core import common
+from ...addon.kinds.core.settings import Section
 from ...addon.kinds.core.stored import Constraint
 
-# Whatever is not named here, such as another add-on's own settings, stands in the constraint's main panel.
-_SECTIONS = {
-    "LIMIT": ("limit_behaviour", "limit_distance", "limit_angle", "limit_strength"),
-    "LENGTH": ("distance_min", "distance_max", "smoothing", "point_balance"),
-    "VOLUME": ("volume", "volume_mode", "volume_min", "volume_max"),
-    "ORIENTATION": ("skew", "roll", "pole_target", "depth_axis", "flatten", "camera", "transform_type"),
-    "REFERENCE": ("reference",),
-}
-# Under its sub-panel's heading a setting needs fewer words, and the sidebar is narrow.
-SHORT_LABELS = {
-    "distance_min": "Minimum",
-    "distance_max": "Maximum",
-    "point_balance": "Balance",
-    "volume": "Amount",
-    "volume_mode": "Mode",
-    "volume_min": "Min Width",
-    "volume_max": "Max Width",
-    "transform_type": "Inherit",
-    "reference": "Angle",
-}
 
+def sections_of(entry: Entry, constraint: Constraint) -> tuple[Section, ...]:
+    """Return the main panel, the geometry's and the kind's own, each with those of its settings that act."""
+    geometry = Section("Geometry", tuple(common.PLACEMENT) if entry.kind.geometry_types else ())
+    placed = {name for section in (geometry, *entry.kind.sections) for name in section.settings}
+    main = Section("", tuple(name for name in entry.settings if name not in placed))
 
-def settings_in(section: str, entry: Entry, constraint: Constraint) -> list[str]:
-    """Name the settings of a section that act. The sections are MAIN, GEOMETRY and those above."""
-    sections = _SECTIONS | {"GEOMETRY": tuple(common.PLACEMENT) if entry.kind.geometry_types else ()}
-    placed = {name: key for key, names in sections.items() for name in names if name not in entry.own_names}
-    names = [
-        name
-        for name in sections.get(section, entry.settings)
-        if name in entry.settings and placed.get(name, "MAIN") == section and not entry.settings[name].hidden
-    ]
-    if section != "GEOMETRY" and lacks_shared_geometry(constraint):
-        return []  # Nothing acts yet, and asking the kind would create data on the target.
-    return [name for name in names if entry.kind.shows(name, constraint)]
+    def acts(name: str) -> bool:
+        # Until shared geometry is there nothing acts, and asking the kind would create data on the target.
+        is_ready = name in geometry.settings or not lacks_shared_geometry(constraint)
+        is_listed = name in entry.settings and not entry.settings[name].hidden
+        return is_ready and is_listed and entry.kind.shows(name, constraint)
+
+    return tuple(
+        each._replace(settings=tuple(filter(acts, each.settings))) for each in (main, geometry, *entry.kind.sections)
+    )
 
 
 def lacks_shared_geometry(constraint: Constraint) -> bool:

@@ -169,7 +169,7 @@ def test_other_bad_arguments_are_named(owner):
         "no constraint like that": lambda: tether.remove(other, constraint),
         "index.*0 to 0.*3": lambda: tether.move(owner, constraint, 3),
         "only TWO_POINTS": lambda: tether.bind(owner, constraint),
-        "both its points": lambda: tether.bind(other, tether.add(other, "TWO_POINTS")),
+        "all its points": lambda: tether.bind(other, tether.add(other, "TWO_POINTS")),
         "line, arc, circle or curve": lambda: tether.progress(owner, constraint),
     }
     for named, call in calls.items():

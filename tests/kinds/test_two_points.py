@@ -66,7 +66,7 @@ def random_numbers(rng):
 
 
 def bound(rest, frame=EYE):
-    return TwoPoints.rest_settings({**rest, "at_rest": frame, "input": EYE}, rest.get("orthographic", False))
+    return TwoPoints().bind({**rest, "at_rest": frame, "input": EYE}, rest.get("orthographic", False))
 
 
 def limb_step(stored, now, count=1, **settings):
@@ -210,7 +210,8 @@ def test_a_pole_or_camera_chosen_after_the_root_moved_is_stored_in_rig_space(nam
     rng = np.random.default_rng(5)
     rest, now, parent, root = random_scene(rng), random_scene(rng), random_frame(rng), random_frame(rng)
     stored = bound({key: frame for key, frame in rest.items() if key != name} | {"orthographic": False}, parent)
-    stored |= TwoPoints.late_rest_settings(name, root @ rest[name], root @ parent, stored["rest_frame"], True)
+    frames = {name: root @ rest[name], "at_rest": root @ parent}
+    stored |= TwoPoints().bind_late(SimpleNamespace(**stored), name, frames, True)
     settings = {"roll": "POLE", "flatten": "PROJECT"}
     expected = limb_matrix(rest | {"orthographic": name == "camera"}, now, **settings)
     assert_allclose(shown(limb_step(stored, {**now, "at_rest": parent}, **settings)), expected, atol=1e-9)

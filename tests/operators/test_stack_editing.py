@@ -77,7 +77,7 @@ def test_each_refusal_says_why(scene):
     assert not owner.is_property_set("tether")
     ops.add_constraint(kind="TWO_POINTS")
     refusals = {
-        ops.rebind: "Choose both points",
+        ops.rebind: "Choose all its points",
         ops.add_snap_point: "no snap points",
         ops.set_source: "no geometry",
         ops.fit_constraint: "no place, size or angles",

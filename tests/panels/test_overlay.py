@@ -10,7 +10,7 @@ from fresh_process import run_in_fresh_blender
 from scenes import armature, assert_near, cube, drive, empty, leash, position, shown, upright
 from tether.addon.data.registry import entries
 from tether.addon.kinds.core import common
-from tether.panels.overlay import sketch as styles
+from tether.addon.kinds.core import sketch as styles
 from tether.panels.overlay.outlines import sketch_scene
 from tether.panels.sidebar.widgets import wrap
 
@@ -152,6 +152,7 @@ def test_wrapping_loses_nothing_and_breaks_a_long_name():
 OFF_SCREEN = """
 import bpy, gpu, numpy as np, tether
 from mathutils import Matrix
+from tether.panels.overlay.paint import paint
 from tether.panels.overlay.outlines import sketch_scene
 
 gpu.init()
@@ -170,7 +171,7 @@ for scale in (1, 2):
         buffer.clear(color=(0, 0, 0, 1))
         gpu.matrix.load_matrix(Matrix())
         gpu.matrix.load_projection_matrix(Matrix())
-        sketch_scene(bpy.context).paint(scale)
+        paint(sketch_scene(bpy.context), scale)
         red, green, blue, _ = np.array(buffer.read_color(0, 0, 200, 200, 4, 0, "FLOAT").to_list()).transpose(2, 0, 1)
     squares = (blue > 0.9) & (green < 0.5)
     assert squares[100, 50] and squares[100, 150] and squares.sum() == 2 * (10 * scale) ** 2, squares.sum()

@@ -54,10 +54,16 @@ def panels_drawn():
     def noting(draw):
         return lambda panel, context: (draw(panel, context), note(panel, context))[0]
 
+    def open_sub_panel(layout, section):
+        drawn.add(section.label)
+        return sub_panel(layout, section._replace(is_closed=False))
+
+    sub_panel, constraint_panels._sub_panel = constraint_panels._sub_panel, open_sub_panel
     register_again([set()] * len(panels), [noting(draw) for draw in draws])
     try:
         yield drawn
     finally:
+        constraint_panels._sub_panel = sub_panel
         register_again(options, draws)
 
 

@@ -11,7 +11,6 @@ from ...engine.results.owner import OwnerResult
 from ...kinds.core.run import run_steps
 from ...kinds.core.step import Poses, Step
 from ...kinds.position.base import PositionConstraint, acting
-from ...kinds.position.hold_position import HoldPosition
 from ...kinds.rotation.base import RotationConstraint
 from ...maths.arrays import IDENTITY_4, Floats, Mask, invert, transform
 from ...maths.geometry.rays import Ray
@@ -36,7 +35,7 @@ class Limits:
         self.rotations = [step for step in self.steps if isinstance(step.kind, RotationConstraint)]
 
     def is_held(self) -> bool:
-        return any(isinstance(step.kind, HoldPosition) for step in in_full(self.positions))
+        return any(position_kind(step).is_fixed for step in in_full(self.positions))
 
     def free_axes(self) -> Mask:
         """Return the axes about which every step still lets the owner turn."""

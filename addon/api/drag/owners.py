@@ -2,6 +2,8 @@
 
 from bpy.types import Object, PoseBone
 
+from ...data.references import references_of
+from ...data.registry import entries
 from ...data.stacks import TransformRef, find_stack
 from ...engine.graph.parenting import read_pose
 from ...engine.graph.relations import ancestors_of
@@ -47,10 +49,9 @@ def _handles(ref: TransformRef, ray: Ray, *, is_alone: bool) -> list[TransformRe
         if not (inspect(ref, depsgraph) and (name := Grip(ref, depsgraph).limits.limb)):
             return [ref]
         limb = stack.constraints[name]
-        points = [
-            TransformRef.referred(limb.target, limb.subtarget),
-            TransformRef.referred(limb.second_target, limb.second_subtarget),
-        ]
+        entry = entries[limb.kind]
+        names = entry.kind.drag_handles(entry.view(limb))
+        points = [each.ref for each in references_of(limb) if each.name in names]
         places = {point: read_pose(point, point.object.evaluated_get(depsgraph))[:3, 3] for point in points}
     points.sort(key=lambda point: float(norm(ray.foot(places[point]) - places[point])))
-    return [each for point in points[: 1 if is_alone else 2] for each in _handles(point, ray, is_alone=is_alone)]
+    return [each for point in points[: 1 if is_alone else None] for each in _handles(point, ray, is_alone=is_alone)]

@@ -8,6 +8,7 @@ from ...data.animation import animated_paths
 from ...data.registry import Entry, entries
 from ...data.stacks import TransformRef, has_shared_geometry, is_newer, stacks_in
 from ...kinds.core import common
+from ...kinds.core.kernel import UnsolvableError
 from ...kinds.core.settings import Menu, Reference, Setting
 from ...kinds.core.stored import Constraint
 from ..helpers.repair import is_lost, placed_objects
@@ -17,10 +18,6 @@ from .rules import WORLD, Cell, Condition, Problem, Rule, plain
 MAX_NESTING = 16
 MAX_STEPS = 1_000
 MAX_SNAP_POINTS = 10_000
-
-
-class UnsolvableError(Exception):
-    """Raised with a problem's code and message."""
 
 
 class TooLargeError(UnsolvableError):
@@ -141,6 +138,8 @@ class StackReader:
         setting: Any = entry.settings[key]
         group = entry.group(constraint, key)
         target = getattr(group, key)
+        if setting.is_optional and target is None:
+            return
         if setting.object_types == ("CAMERA",):
             target = target or self.assume(self.depsgraph.scene, scene_camera)
         rule.frames[key] = ref = self._frame(setting, target, getattr(group, setting.bone) if setting.bone else "")

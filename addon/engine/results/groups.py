@@ -11,7 +11,7 @@ from ...data.stacks import TransformRef
 from ...kinds.core import common
 from ...kinds.core.run import out_of_range
 from ...kinds.core.step import Poses, Step
-from ...kinds.position.keep_on_shape import KeepOnShape
+from ...kinds.position.with_geometry import SharedGeometry
 from ...maths.arrays import IDENTITY_4, Floats
 from ..plan.plan import Plan
 from ..plan.rules import plain
@@ -50,7 +50,7 @@ def solved_owners(depsgraph: Any) -> list[TransformRef]:
 
 
 def pieces_following(points: Iterable[TransformRef], depsgraph: Any) -> list[TransformRef]:
-    """Return the Two Points pieces that follow any of these frames."""
+    """Return the pieces that follow any of these frames."""
     if (plan := plan_of(depsgraph)) is None:
         return []
     if plan not in _pieces_by_point:
@@ -74,7 +74,7 @@ def shared_step(holder: Any, depsgraph: Any) -> Step | None:
     frames = {"geometry": np.array([evaluated.matrix_world if follows else IDENTITY_4])}
     if any(out_of_range(each.astype(float)) is not None for each in (*values.values(), *frames.values())):
         return None
-    return Step(KeepOnShape(), {"geometry.type": geometry.type}, values, frames, np.ones(1), np.ones(1, bool))
+    return Step(SharedGeometry(), {"geometry.type": geometry.type}, values, frames, np.ones(1), np.ones(1, bool))
 
 
 def own_extents(ref: TransformRef) -> Floats:

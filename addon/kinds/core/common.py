@@ -2,7 +2,7 @@
 
 from math import pi, radians
 
-from .settings import Menu, Number, Option, Reference, Setting, Toggle
+from .settings import Menu, Number, Option, Reference, Section, Setting, Toggle
 
 ORIGIN = (0.0, 0.0, 0.0)
 
@@ -138,3 +138,4 @@ SOFT_ANGLE = {
     **_SOFT_LIMIT,
     "limit_angle": Number("Angle", "How far from the limit the slowing starts", radians(15), unit="ANGLE", minimum=0),
 }
+SOFT_SECTION = Section("Limit Behaviour", ("limit_behaviour", "limit_distance", "limit_angle", "limit_strength"))

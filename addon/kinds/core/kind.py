@@ -1,13 +1,16 @@
-"""What the engine, the drag and the panel ask of every kind of constraint."""
+"""All that the rest of Tether asks of a kind of constraint."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ...maths.arrays import Floats
-from .settings import Reference, Setting
+from .arrival import Arrival
+from .kernel import Kernel, Settings
+from .settings import Reference, Section, Setting
+from .sketch import Sketch
 from .step import Poses, Step
 from .stored import Constraint
 
@@ -21,26 +24,41 @@ class Kind(ABC):
     group: ClassVar[str] = "Other"  # Its heading in the Add menu.
     icon: ClassVar[str] = "CONSTRAINT"
 
+    # What it stores
+
     settings: ClassVar[Mapping[str, Setting]] = {}
     # Settings that a base class gives all its kinds, such as soft limits.
     family_settings: ClassVar[Mapping[str, Setting]] = {}
     geometry_types: ClassVar[tuple[str, ...]] = ()  # The types it accepts; `add` starts with the first.
     has_points: ClassVar[bool] = False  # Whether it reads the constraint's snap points.
+    since_format: ClassVar[int] = 1  # The first format whose release can solve it.
+    # Settings that it gained in format 2, with the value that format 1 acts as if they had.
+    format_1_values: ClassVar[Mapping[str, Any]] = {}
+
+    # Solving
+
     has_inner_stack: ClassVar[bool] = False  # Whether it runs its target's stack.
     is_limb: ClassVar[bool] = False  # Whether it makes its owner a piece. Its result ignores the stack's space.
     reads_angles: ClassVar[bool] = False  # Whether it needs the owner's Euler order and channels.
+    # Whether, with no reference, its result in the stack's space is the same wherever that space stands.
+    ignores_space: ClassVar[bool] = False
+    crowd: ClassVar[int] = 24  # From this many owners on, one call of `solve` is quicker than a kernel for each.
 
     def references(self, menus: Mapping[str, str]) -> tuple[str, ...]:
         """Name the `Reference` settings whose frames `solve` reads. One left empty is a problem."""
         return tuple(name for name, setting in self.settings.items() if isinstance(setting, Reference))
 
-    def shows(self, name: str, constraint: Constraint) -> bool:
-        """Tell whether a setting acts, given the constraint's others. The panel hides those that do not."""
-        return True
+    def measures(self, menus: Mapping[str, str]) -> tuple[str, ...]:
+        """Name what else the engine must measure in the scene for it. See `Step.measured`."""
+        return ()
 
     @abstractmethod
     def solve(self, poses: Poses, step: Step) -> Poses:
         """Return the poses under this step, with its influence and soft limits."""
+
+    def kernel(self, settings: Settings) -> Kernel | None:
+        """Return `solve` for one owner in plain floats, or None if these settings have no such route."""
+        return None
 
     def room(self, poses: Poses, step: Step) -> Floats:
         """Return the length or angle left before the limit: negative past it, inf where there is none."""
@@ -49,3 +67,55 @@ class Kind(ABC):
     def progress(self, poses: Poses, step: Step) -> Floats | None:
         """Return 0..1 along the step's line, arc, circle or curve, or None if it has no such thing."""
         return None
+
+    # Editing. In `fit`, `mirror` and `drag_handles`, each of the kind's settings is an attribute of `constraint`.
+
+    # The references that must be set before it can bind. Choosing one binds it.
+    bind_points: ClassVar[tuple[str, ...]] = ()
+
+    def bind(self, frames: Mapping[str, Floats], is_orthographic: bool) -> dict[str, Any]:
+        """Return the hidden settings that make this pose the rest.
+
+        `frames` holds the world matrix of each reference that is set; "at_rest", the frame of the owner's
+        channels; and "input", the owner's matrix in that frame. `is_orthographic` is about its camera.
+        """
+        return {}
+
+    def bind_late(
+        self, constraint: Constraint, name: str, frames: Mapping[str, Floats], is_orthographic: bool
+    ) -> dict[str, Any]:
+        """Return the hidden settings for another reference, which was chosen after bind."""
+        return {}
+
+    def can_fit(self, constraint: Constraint) -> bool:
+        """Tell whether `fit` has anything to set."""
+        return type(self).fit is not Kind.fit
+
+    def fit(self, constraint: Constraint, arrival: Arrival) -> None:  # noqa: B027
+        """Center and size a constraint on the pose that reaches it, so that the owner stays where it is."""
+
+    def mirror(self, constraint: Constraint) -> None:  # noqa: B027
+        """Flip a constraint's settings across X. Its references have been flipped already."""
+
+    def drag_handles(self, constraint: Constraint) -> tuple[str, ...]:
+        """Name the references that a drag moves in the owner's place. It takes the one nearest to the pointer."""
+        return ()
+
+    # Showing
+
+    sections: ClassVar[tuple[Section, ...]] = ()
+    fixes: ClassVar[Mapping[str, str]] = {}  # By a problem's code, the operator that fixes it in one click.
+
+    def shows(self, name: str, constraint: Constraint) -> bool:
+        """Tell whether a setting acts, given the constraint's others. The panel hides those that do not."""
+        return True
+
+    def draw_setting(self, layout: Any, name: str, constraint: Constraint) -> bool:
+        """Draw a setting in a way of its own, and return True; or return False for the usual row."""
+        return False
+
+    def draw_buttons(self, layout: Any, constraint: Constraint) -> None:  # noqa: B027
+        """Draw what stands below the main panel's settings."""
+
+    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:  # noqa: B027
+        """Sketch the step's limits, for owners in these poses and of these sizes in the stack's space."""

@@ -1,14 +1,18 @@
 """Run the steps of N stacks from top to bottom, so that no step's failure reaches the next."""
 
+import traceback
 from collections.abc import Iterable
+from math import dist
 
 import numpy as np
 
 from ...maths.arrays import Mask, norm
 from ...maths.tolerances import SAME_VALUE
+from .kernel import Kernel, Pose, Settings
 from .settings import LARGEST
 from .step import Poses, Step
 
+_OWN_KINDS = __name__.removesuffix("core.run")
 CONNECTED_MESSAGE = "The head of a connected bone cannot move. Turn off Connected in Edit Mode."
 
 
@@ -43,6 +47,8 @@ def _run_step(step: Step, poses: Poses, is_pinned: bool) -> Poses:
             if (broken := out_of_range(after)) is not None:
                 step.report(broken, "BAD_RESULT", "The result is not a usable number. Check the settings and targets.")
     except Exception as error:  # Another add-on's kind may raise anything.
+        if type(step.kind).__module__.startswith(_OWN_KINDS):
+            traceback.print_exc()  # A fault of Tether's own, which a report of the bug needs whole.
         step.report(True, "KIND_FAILED", f"{step.kind.label} failed with {error!r}. Tell the author of this kind.")
         return poses
     if is_pinned:
@@ -52,3 +58,23 @@ def _run_step(step: Step, poses: Poses, is_pinned: bool) -> Poses:
     for fault in step.faults:
         solvable = solvable & ~fault.rows
     return solved if solvable.all() else solved.where(solvable, poses)
+
+
+def stack_kernel(steps: Iterable[Settings], *, is_pinned: bool = False) -> Kernel | None:
+    """Return `run_steps` for one owner in plain floats, or None if a step has no kernel."""
+    made = [settings.kind.kernel(settings) for settings in steps]
+    kernels = [kernel for kernel in made if kernel]
+    if len(kernels) < len(made):
+        return None
+    if len(kernels) == 1 and not is_pinned:
+        return kernels[0]
+
+    def run(pose: Pose) -> Pose | None:
+        for kernel in kernels:
+            solved = kernel(pose)
+            if solved is None or (is_pinned and dist(solved.position, pose.position) > SAME_VALUE):
+                return None
+            pose = solved
+        return pose
+
+    return run

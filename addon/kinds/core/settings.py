@@ -18,6 +18,7 @@ class Setting:
     description: str
     _: KW_ONLY
     hidden: bool = False
+    is_structural: bool = False  # It changes what depends on what, so it cannot be keyed.
 
 
 @dataclass(frozen=True)
@@ -76,3 +77,12 @@ class Reference(Setting):
     bone: str | None = None
     _: KW_ONLY
     object_types: tuple[str, ...] = ()  # Empty for any.
+    is_optional: bool = False  # Left empty it is no problem, and the step has no frame for it.
+
+
+class Section(NamedTuple):
+    """A sub-panel. Settings that none of a kind's sections names stand in its main panel."""
+
+    label: str
+    settings: tuple[str, ...]
+    is_closed: bool = False

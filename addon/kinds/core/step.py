@@ -75,6 +75,8 @@ class Step:
     above: tuple[Step, ...] = ()  # The steps that ran before, on the same rows.
     inner: tuple[Step, ...] = ()  # A composite's steps.
     surface: Any = None  # The evaluated curve or mesh that all rows share, from the engine.
+    # What `Kind.measures` asked for, with an entry for each row. An entry is replaced when it changes.
+    measured: dict[str, list[Any]] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     # What `kept` remembers. The engine hands the same one to the same constraints on every frame.
     memory: dict[str, tuple[tuple[object, ...], Any]] = field(default_factory=dict)
@@ -108,6 +110,7 @@ class Step:
             self,
             values={name: values[rows] for name, values in self.values.items()},
             frames={name: frames[rows] for name, frames in self.frames.items()},
+            measured={name: [values[row] for row in rows] for name, values in self.measured.items()},
             influence=self.influence[rows],
             active=self.active[rows],
             above=(),

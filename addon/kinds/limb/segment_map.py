@@ -78,9 +78,9 @@ def limb_map(step: Step, rest: Rest, to_rig: Matrices, cameras: Matrices | None)
 def _tuning(step: Step) -> Tuning:
     longest = np.where(step.distance_max > 0, step.distance_max, np.inf)
     widest = np.where(step.volume_max > 0, step.volume_max, np.inf)
-    crossed = {"Distance": step.distance_min > longest, "Volume": step.volume_min > widest}
+    crossed = {"Length": step.distance_min > longest, "Width": step.volume_min > widest}
     faults = tuple(
-        Fault(rows, "MIN_ABOVE_MAX", f"{name} Min is above {name} Max. Lower it, or set the maximum to 0 for none.")
+        Fault(rows, "MIN_ABOVE_MAX", f"Min {name} is above Max {name}. Lower it, or set the maximum to 0 for none.")
         for name, rows in crossed.items()
         if rows.any()
     )

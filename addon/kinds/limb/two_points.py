@@ -9,11 +9,14 @@ import numpy as np
 from ...maths.arrays import Floats, Matrices, invert, transform
 from ..core.common import TARGET, share
 from ..core.kind import Kind
-from ..core.settings import Menu, Number, Option, Reference
+from ..core.settings import Menu, Number, Option, Reference, Section
+from ..core.sketch import LIMB, LIMB_POINT, Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .segment_map import limb_map
 from .segment_rest import REST_SETTINGS, rest_of
+
+_ORIENTATION = ("skew", "roll", "pole_target", "depth_axis", "flatten", "camera", "transform_type")
 
 
 def _ratio(label: str, description: str, default: float, slider_max: float) -> Number:
@@ -49,8 +52,8 @@ class TwoPoints(Kind):
             "The point that the limb starts from",
             (Option("FIRST", 0, "First", "The target"), Option("SECOND", 1, "Second", "The second point")),
         ),
-        "distance_min": _ratio("Distance Min", "The least length, as a share of the rest length; 0 for none", 0.0, 1),
-        "distance_max": _ratio("Distance Max", "The most length, as a share of the rest length; 0 for none", 0.0, 4),
+        "distance_min": _ratio("Min Length", "The least length, as a share of the rest length; 0 for none", 0.0, 1),
+        "distance_max": _ratio("Max Length", "The most length, as a share of the rest length; 0 for none", 0.0, 4),
         "smoothing": _ratio(
             "Smoothing", "The share of the rest length over which stretching tapers off past the maximum", 0.0, 2
         ),
@@ -64,8 +67,8 @@ class TwoPoints(Kind):
             unit="FACTOR",
             slider=(-1, 2),
         ),
-        "volume_min": _ratio("Volume Min", "The least width, as a share of the rest width; 0 for none", 0.25, 1),
-        "volume_max": _ratio("Volume Max", "The most width, as a share of the rest width; 0 for none", 2.0, 4),
+        "volume_min": _ratio("Min Width", "The least width, as a share of the rest width; 0 for none", 0.25, 1),
+        "volume_max": _ratio("Max Width", "The most width, as a share of the rest width; 0 for none", 2.0, 4),
         "volume_mode": Menu(
             "Volume Mode",
             "Which axes thin and bulge",
@@ -118,13 +121,14 @@ class TwoPoints(Kind):
         **REST_SETTINGS,
     }
 
-    @staticmethod
-    def rest_settings(frames: Mapping[str, Floats], orthographic: bool) -> dict[str, Any]:
-        """Return the hidden settings that make this pose the rest.
+    sections = (
+        Section("Length", ("distance_min", "distance_max", "smoothing", "point_balance")),
+        Section("Volume", ("volume", "volume_mode", "volume_min", "volume_max")),
+        Section("Orientation", _ORIENTATION, is_closed=True),
+    )
+    bind_points = ("target", "second_target")
 
-        `frames` holds the world matrices "target", "second_target", "at_rest" and, if there are any,
-        "pole_target" and "camera"; and "input", the owner's matrix in the frame of its channels.
-        """
+    def bind(self, frames: Mapping[str, Floats], is_orthographic: bool) -> dict[str, Any]:
         references = ("target", "second_target", "pole_target", "camera")
         return {
             "is_bound": True,
@@ -133,17 +137,25 @@ class TwoPoints(Kind):
             **{f"rest_{name}": _rows(frames[name]) for name in references if name in frames},
             "has_rest_pole_target": "pole_target" in frames,
             "has_rest_camera": "camera" in frames,
-            "rest_orthographic": orthographic,
+            "rest_orthographic": is_orthographic,
         }
 
-    @staticmethod
-    def late_rest_settings(
-        name: str, frame: Floats, at_rest: Floats, rest_frame: Floats, orthographic: bool
+    def bind_late(
+        self, constraint: Constraint, name: str, frames: Mapping[str, Floats], is_orthographic: bool
     ) -> dict[str, Any]:
-        """Return the hidden settings for a "pole_target" or "camera" that was chosen after bind."""
-        in_rig = np.reshape(rest_frame, (4, 4)) @ invert(np.reshape(at_rest, (1, 4, 4)))[0] @ frame
+        if name not in ("pole_target", "camera"):
+            return {}
+        in_rig = np.reshape(constraint.rest_frame, (4, 4)) @ invert(frames["at_rest"][None])[0] @ frames[name]
         settings = {f"rest_{name}": _rows(in_rig), f"has_rest_{name}": True}
-        return {**settings, "rest_orthographic": orthographic} if name == "camera" else settings
+        return {**settings, "rest_orthographic": is_orthographic} if name == "camera" else settings
+
+    def drag_handles(self, constraint: Constraint) -> tuple[str, ...]:
+        return self.bind_points
+
+    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
+        ends = np.stack([step.frames[name][:, :3, 3] for name in self.bind_points], axis=1)
+        sketch.add_lines(LIMB, ends)
+        sketch.add_markers(LIMB_POINT, ends)
 
     def references(self, menus: Mapping[str, str]) -> tuple[str, ...]:
         pole = ("pole_target",) if menus["roll"] == "POLE" else ()

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ...maths.geometry.walls import Wall, gradient, straight_wall
 from ...maths.tolerances import CLOSE_ENOUGH, NUDGE
 from ..core import common
 from ..core.kind import Kind
+from ..core.settings import Section
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
 
@@ -28,6 +30,8 @@ class PositionConstraint(Kind):
 
     group = "Position"
     family_settings = common.SOFT_LENGTH
+    sections: ClassVar[tuple[Section, ...]] = (common.SOFT_SECTION,)
+    is_fixed: ClassVar[bool] = False  # Whether it leaves the owner nowhere to move, so that a drag turns it.
 
     @abstractmethod
     def constrain(self, positions: Points, step: Step) -> Points:

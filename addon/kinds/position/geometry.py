@@ -1,6 +1,6 @@
 """Turn a step's geometry into shapes and volumes that stand in the stack's space."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import cast
 
 import numpy as np
@@ -17,7 +17,6 @@ from ...maths.tolerances import LEAST_RATIO
 from ..core import common
 from ..core.step import EULER_ORDERS, Step
 from ..core.stored import Constraint, Geometry
-from .base import PositionConstraint
 
 # Each takes a placement, then the type's other settings by name.
 _PRIMITIVES: dict[str, Callable[..., Shape]] = {
@@ -83,19 +82,6 @@ def _placement(step: Step, center: Points, rotation: Points) -> Placement:
     if center.any():
         origin = origin + turn(linear, center)
     return Placement(linear if turned is None else linear @ turned, origin)
-
-
-class GeometryConstraint(PositionConstraint):
-    """A position kind with geometry. The engine finds the frame that `source` and `target` name."""
-
-    def references(self, menus: Mapping[str, str]) -> tuple[str, ...]:
-        return ()
-
-    def shows(self, name: str, constraint: Constraint) -> bool:
-        if name == "target":
-            on_object = constraint.geometry.type in ("CURVE", "MESH")
-            return bool(constraint.source == "SHARED" or (constraint.source == "TARGET" and not on_object))
-        return super().shows(name, constraint)
 
 
 def stored_geometry(constraint: Constraint) -> Geometry:

@@ -1,9 +1,12 @@
 """Hold Position."""
 
-from ...maths.arrays import Points
+from ...maths.arrays import Floats, Points
 from ..core import common
+from ..core.arrival import Arrival, tidy
 from ..core.settings import Number
-from ..core.step import Step
+from ..core.sketch import SNAP_POINT, Sketch
+from ..core.step import Poses, Step
+from ..core.stored import Constraint
 from .base import PositionConstraint
 
 
@@ -12,7 +15,17 @@ class HoldPosition(PositionConstraint):
     label = "Hold Position"
     description = "Hold the owner at one position"
     icon = "PINNED"
+    ignores_space = is_fixed = True
     settings = {"position": Number("Position", "Where to hold it, in the stack's space", common.ORIGIN, unit="LENGTH")}
 
     def constrain(self, positions: Points, step: Step) -> Points:
         return step.values["position"]
+
+    def fit(self, constraint: Constraint, arrival: Arrival) -> None:
+        constraint.position = tidy(arrival.place)
+
+    def mirror(self, constraint: Constraint) -> None:
+        constraint.position[0] = -constraint.position[0]
+
+    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
+        sketch.add_markers(SNAP_POINT, step.position, step.frames.get("space"))

@@ -6,9 +6,12 @@ from ...maths.arrays import Floats, Points
 from ...maths.geometry.walls import Wall
 from ..core import common
 from ..core.settings import Menu, Option
-from ..core.step import Step
+from ..core.sketch import Sketch
+from ..core.step import Poses, Step
 from ..core.stored import Constraint
-from .geometry import GeometryConstraint, onto_shape, place_under_ray, volume_of
+from .geometry import onto_shape, place_under_ray, volume_of
+from .outlines import sketch_band, sketch_geometry
+from .with_geometry import GeometryConstraint
 
 
 class KeepInVolume(GeometryConstraint):
@@ -56,3 +59,7 @@ class KeepInVolume(GeometryConstraint):
 
     def under_ray(self, origins: Points, directions: Points, near: Points, step: Step) -> Points | None:
         return place_under_ray(origins, directions, near, step) if step.region == "ON_SURFACE" else None
+
+    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
+        if wires := sketch_geometry(sketch, step, shown.position, sizes):
+            sketch_band(sketch, step, wires.outside)

@@ -8,9 +8,12 @@ from ...maths.geometry.walls import Wall, straight_wall
 from ...maths.tolerances import TINY
 from ..core import common
 from ..core.settings import Toggle
+from ..core.sketch import Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
-from .geometry import GeometryConstraint, onto_shape, place_under_ray, shape_of, stored_geometry
+from .geometry import onto_shape, place_under_ray, shape_of, stored_geometry
+from .outlines import sketch_band, sketch_geometry, sketch_thickness
+from .with_geometry import GeometryConstraint
 
 _FLAT = ("PLANE", "RECTANGLE", "CIRCLE", "DISC", "ARC", "SECTOR")
 _WITHOUT_ENDS = ("PLANE", "CIRCLE", "MESH")
@@ -48,6 +51,12 @@ class KeepOnShape(GeometryConstraint):
 
     def under_ray(self, origins: Points, directions: Points, near: Points, step: Step) -> Points | None:
         return None if step.max_distance.all() else place_under_ray(origins, directions, near, step)
+
+    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
+        if wires := sketch_geometry(sketch, step, shown.position, sizes):
+            sketch_band(sketch, step, wires.outside)
+            if step.max_distance.any():
+                sketch_thickness(sketch, step, wires.exact)
 
     def has_limit(self, constraint: Constraint) -> bool:
         geometry = stored_geometry(constraint)

@@ -12,7 +12,8 @@ from ..core import common
 from ..core.settings import Menu, Option, Toggle
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
-from .geometry import GeometryConstraint, onto_shape, place_under_ray, shape_of
+from .geometry import onto_shape, place_under_ray, shape_of
+from .with_geometry import GeometryConstraint
 
 
 class Orbit(GeometryConstraint):
@@ -67,3 +68,8 @@ class Orbit(GeometryConstraint):
 
     def shows(self, name: str, constraint: Constraint) -> bool:
         return bool(constraint.face_center) if name == "face_axis" else super().shows(name, constraint)
+
+    def mirror(self, constraint: Constraint) -> None:
+        super().mirror(constraint)
+        if constraint.face_axis.endswith("X"):
+            constraint.face_axis = "NEG_X" if constraint.face_axis == "X" else "X"

@@ -2,17 +2,21 @@
 
 import numpy as np
 
-from ...maths.arrays import Indices, Mask, Points
+from ...maths.arrays import Floats, Indices, Mask, Points, affine, norm
+from ...maths.geometry import wires
 from ...maths.geometry.grids import MOST_CANDIDATES, Grid
 from ...maths.geometry.shape import Everywhere
 from ...maths.geometry.volumes import Box, ConvexVolume
 from ..core import common
 from ..core.settings import Integer
-from ..core.step import Step
+from ..core.sketch import CELL, FAINT, Sketch
+from ..core.step import Poses, Step
 from .base import acting
-from .geometry import GeometryConstraint, volume_of
+from .geometry import volume_of
 from .limits_above import STAY_WITHIN_LIMITS, LimitsAbove
+from .with_geometry import GeometryConstraint
 
+MOST_CELLS = 4_096  # Of all the grids in one step; past this only their volumes are drawn.
 _NO_CELL = (
     f"None of the {MOST_CANDIDATES:,} cells round the owner lies in the volume and within the limits above. "
     "Change the cells, widen the limits, or turn off Stay Within Limits."
@@ -57,3 +61,25 @@ class SnapToGrid(GeometryConstraint):
         missing = np.isnan(found[:, 0])
         step.report(rows & missing, "NO_PLACE", _NO_CELL)
         return np.where(missing[:, None], positions, found)
+
+    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
+        super().outline(sketch, step, shown, sizes)
+        if not isinstance(volume := volume_of(step), Everywhere):
+            placed = affine(volume.placement.linear, volume.placement.origin)
+            _sketch_cells(sketch, step, step.frames["space"] @ placed if "space" in step.frames else placed)
+
+
+def _sketch_cells(sketch: Sketch, step: Step, matrices: Floats) -> None:
+    if np.maximum(step.cells, 1).prod(axis=1, dtype=float).sum() > MOST_CELLS:
+        return
+    volume = volume_of(step)
+    for row, (half_size, cells) in enumerate(zip(volume.half_size(), step.cells, strict=True)):
+        centers = wires.cell_centers(half_size, cells)
+        if step.menus["geometry.type"] == "BOX":
+            sketch.add_lines(FAINT, wires.cell_borders(half_size, cells), matrices[row, None])
+        else:
+            repeated = volume_of(step.take(np.full(len(centers), row)))
+            places = repeated.placement.place(centers)
+            centers = centers[norm(repeated.clamp(places) - places) <= 1e-6 * norm(half_size)]
+        if cells.any() and len(centers):
+            sketch.add_markers(CELL, centers, matrices[row, None])

@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from ...maths.arrays import Points, norm
+from ...maths.arrays import Floats, Points, norm
+from ...maths.geometry import wires
 from ...maths.geometry.nearest import first_least, pick
 from ..core import common
-from ..core.step import Step
+from ..core.sketch import FAINT, SNAP_POINT, Sketch
+from ..core.step import Poses, Step
+from ..core.stored import Constraint
 from .base import PositionConstraint
 from .limits_above import STAY_WITHIN_LIMITS, LimitsAbove
 
@@ -17,7 +20,7 @@ class SnapToPoints(PositionConstraint):
     label = "Snap to Points"
     description = "Snap the owner to the nearest of some points"
     icon = "SNAP_VERTEX"
-    has_points = True
+    has_points = ignores_space = True
     settings = {
         "snap_range": common.length("Range", "Snap only to a point this near; 0 snaps from anywhere", 0.0),
         "stay_within_limits": STAY_WITHIN_LIMITS,
@@ -40,3 +43,18 @@ class SnapToPoints(PositionConstraint):
         step.report(np.isinf(distance), "NO_PLACE", _NO_POINT)
         snaps = np.isfinite(distance) & ((step.snap_range == 0) | (distance <= step.snap_range))
         return np.where(snaps[:, None], pick(points, nearest), positions)
+
+    def mirror(self, constraint: Constraint) -> None:
+        for point in constraint.points:
+            point.location[0] = -point.location[0]
+
+    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
+        if not step.points.size:
+            return
+        spaces = step.frames.get("space")
+        sketch.add_markers(SNAP_POINT, step.points, spaces)
+        if step.snap_range.any():
+            # One range tells all, and a sphere on every point would hide them.
+            nearest = pick(step.points, norm(step.points - shown.position[:, None]).argmin(axis=1))
+            ball = wires.outline("SPHERE", {"radius": step.snap_range}, 32)
+            sketch.add_lines(FAINT, ball + nearest[:, None, None], spaces)

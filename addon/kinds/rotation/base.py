@@ -12,9 +12,10 @@ from ...maths.rotation import euler
 from ...maths.rotation.edges import Edges, probe_edges
 from ...maths.rotation.rotations import partial_turns, transposed
 from ...maths.tolerances import SAME_ANGLE
-from ..core.common import ORIGIN, SOFT_ANGLE
+from ..core.arrival import Arrival, tidy
+from ..core.common import ORIGIN, SOFT_ANGLE, SOFT_SECTION
 from ..core.kind import Kind
-from ..core.settings import Number, Toggle
+from ..core.settings import Number, Section, Toggle
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from ..core.turning import orientation_of, with_turn
@@ -48,6 +49,7 @@ class RotationConstraint(Kind):
     icon = "CON_ROTLIMIT"
     reads_angles = True
     family_settings = {"reference": REFERENCE, **SOFT_ANGLE}
+    sections: ClassVar[tuple[Section, ...]] = (SOFT_SECTION, Section("Reference", ("reference",), is_closed=True))
     has_euler_angles: ClassVar[bool] = True  # False for a kind that overrides `spellings` and `rotations`.
 
     @abstractmethod
@@ -91,6 +93,15 @@ class RotationConstraint(Kind):
             return True
         has_limit = type(self).distance_to_limit is not RotationConstraint.distance_to_limit
         return has_limit and (name == "limit_behaviour" or constraint.limit_behaviour != "HARD_STOP")
+
+    def can_fit(self, constraint: Constraint) -> bool:
+        return self.shows("reference", constraint)
+
+    def fit(self, constraint: Constraint, arrival: Arrival) -> None:
+        constraint.reference = arrived_angles(arrival)
+
+    def mirror(self, constraint: Constraint) -> None:
+        constraint.reference[1:] = -constraint.reference[1], -constraint.reference[2]
 
     def solve(self, poses: Poses, step: Step) -> Poses:
         self.check(step)
@@ -204,3 +215,10 @@ class RotationConstraint(Kind):
             moves = -misses / np.clip(slopes, least_slopes, 1)
             angles = angles + moves
         return best
+
+
+def arrived_angles(arrival: Arrival) -> Floats:
+    """Return the Euler angles with which an owner reaches a constraint: its channels, if they spell its pose."""
+    poses = arrival.poses
+    rotations, spelt = orientation_of(poses)
+    return tidy((poses.euler if spelt[0] else euler.nearest_euler(rotations, poses.euler_order, poses.euler))[0])

@@ -10,6 +10,7 @@ class FreeRotation(RotationConstraint):
     kind = "FREE_ROTATION"
     label = "Free Rotation"
     description = "Leave the rotation as it is: a placeholder"
+    ignores_space = True
     icon = "ORIENTATION_GIMBAL"
 
     def shows(self, name: str, constraint: Constraint) -> bool:

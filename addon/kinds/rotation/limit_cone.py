@@ -1,23 +1,32 @@
 """Limit Cone: keep the Y axis in an oval cone, and its twist in a range."""
 
 from math import pi
+from typing import Any
 
 import numpy as np
 
 from ...maths.arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points
+from ...maths.geometry import wires
+from ...maths.geometry.arcs import TURN
 from ...maths.geometry.nearest import Ellipsoid
 from ...maths.rotation.edges import Edges, clamp, range_edges
 from ...maths.rotation.swing_twist import SWING, TWIST, from_swing_twist, to_swing_twist
 from ...maths.tolerances import SAME_ANGLE
 from ..core.settings import Number
-from ..core.step import Step
+from ..core.sketch import BAND, LIMIT, NEEDLE, Sketch
+from ..core.step import Poses, Step
+from ..core.stored import Constraint
 from .base import RotationConstraint
+from .dials import POINTERS, SHARES, Dials, sketch_fan, sweep
+
+_TWIST_SIZE = 0.4
 
 
 class LimitCone(RotationConstraint):
     kind = "LIMIT_CONE"
     label = "Limit Cone"
     description = "Keep the Y axis inside an oval cone, and limit the twist about it"
+    ignores_space = True
     icon = "CONE"
     has_euler_angles = False
 
@@ -60,6 +69,21 @@ class LimitCone(RotationConstraint):
         low, high = _ranges(step)
         return low < high
 
+    def mirror(self, constraint: Constraint) -> None:
+        super().mirror(constraint)
+        constraint.twist_min, constraint.twist_max = -constraint.twist_max, -constraint.twist_min
+
+    def draw_setting(self, layout: Any, name: str, constraint: Constraint) -> bool:
+        if name == "swing_max":
+            column = layout.column(align=True)
+            for index, label in enumerate(("Swing X", "Z")):
+                column.prop(constraint, name, index=index, text=label)
+        return name == "swing_max"
+
+    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
+        dials = Dials(step, shown, sizes)
+        _sketch_cone(sketch, step, dials.frames, to_swing_twist(dials.rotations), dials.band)
+
 
 def _ranges(step: Step) -> tuple[Points, Points]:
     """Return the lowest and highest of each angle. For a cone without thickness or without limit, they are all."""
@@ -73,3 +97,26 @@ def _ovals(step: Step) -> tuple[Mask, Ellipsoid]:
     rows = (narrowest > 0) & (narrowest < pi - SAME_ANGLE)
     radii = step.swing_max[rows]
     return rows, Ellipsoid(np.broadcast_to(IDENTITY_3[SWING], (len(radii), 2, 3)), radii)
+
+
+def _sketch_cone(sketch: Sketch, step: Step, dials: Floats, angles: Floats, band: Floats) -> None:
+    def rim(swings: Floats) -> Floats:
+        oval = swings[:, None] * np.column_stack((np.cos(TURN * SHARES), np.sin(TURN * SHARES)))
+        return _tips(np.insert(oval, TWIST, 0, axis=2), TWIST)
+
+    outer = rim(step.swing_max)
+    sketch.add_lines(LIMIT, wires.joined(wires.polyline(outer), wires.spokes(outer[:, :-1:12])), dials)
+    sketch.add_lines(NEEDLE, wires.spokes(_tips(angles[:, None], TWIST)), dials)
+    if band.any():
+        inset = np.minimum(band, step.swing_max.min(axis=1))[:, None]
+        sketch.add_lines(BAND, wires.polyline(rim(step.swing_max - inset)), dials)
+    if (rows := step.twist_max - step.twist_min < TURN - 1e-5).any():
+        twists = sweep(step.twist_min, step.twist_max, band)
+        varied = np.insert(np.repeat(angles[:, None, SWING], twists.shape[1], axis=1), TWIST, twists, axis=2)
+        sketch_fan(sketch, TWIST, _TWIST_SIZE * _tips(varied, POINTERS[TWIST])[rows], dials[rows])
+        needles = wires.spokes(_TWIST_SIZE * _tips(angles[:, None], POINTERS[TWIST]))
+        sketch.add_lines(NEEDLE, needles[rows], dials[rows])
+
+
+def _tips(angles: Floats, axis: int) -> Floats:
+    return from_swing_twist(angles.reshape(-1, 3))[:, :, axis].reshape(angles.shape)

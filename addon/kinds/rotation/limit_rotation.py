@@ -1,21 +1,27 @@
 """Limit Rotation: clamp each chosen Euler angle."""
 
 from math import pi
+from typing import Any
 
 import numpy as np
 
 from ...maths.arrays import Floats, Mask, Points
 from ...maths.rotation.edges import Edges, clamp, range_edges
+from ..core.arrival import Arrival
+from ..core.common import ORIGIN
 from ..core.settings import Number
-from ..core.step import Step
+from ..core.sketch import Sketch
+from ..core.step import Poses, Step
 from ..core.stored import Constraint
-from .base import AXES, RotationConstraint
+from .base import AXES, RotationConstraint, arrived_angles
+from .dials import Dials, sketch_fan, sweep
 
 
 class LimitRotation(RotationConstraint):
     kind = "LIMIT_ROTATION"
     label = "Limit Rotation"
     description = "Keep each chosen angle between a minimum and a maximum"
+    ignores_space = True
 
     settings = {
         "axes": AXES,
@@ -43,3 +49,32 @@ class LimitRotation(RotationConstraint):
     def free_axes(self, step: Step) -> Mask:
         free: Mask = ~step.axes | (step.angle_min < step.angle_max)
         return free
+
+    def fit(self, constraint: Constraint, arrival: Arrival) -> None:
+        # Whole turns count only from a zero reference, so the range moves and the reference does not.
+        angles, half = arrived_angles(arrival), np.abs(np.subtract(constraint.angle_max, constraint.angle_min)) / 2
+        constraint.reference, constraint.angle_min, constraint.angle_max = ORIGIN, angles - half, angles + half
+
+    def mirror(self, constraint: Constraint) -> None:
+        super().mirror(constraint)
+        for axis in (1, 2):
+            low, high = constraint.angle_min[axis], constraint.angle_max[axis]
+            constraint.angle_min[axis], constraint.angle_max[axis] = -high, -low
+
+    def draw_setting(self, layout: Any, name: str, constraint: Constraint) -> bool:
+        """Draw each axis with its own minimum and maximum, as Blender's Limit Rotation does."""
+        for index, axis in enumerate("XYZ" if name == "axes" else ""):
+            column = layout.column(heading="Limit", align=True)
+            column.prop(constraint, "axes", index=index, text=axis)
+            if constraint.axes[index]:
+                column.prop(constraint, "angle_min", index=index, text="Min")
+                column.prop(constraint, "angle_max", index=index, text="Max")
+        return name in self.settings
+
+    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
+        dials = Dials(step, shown, sizes)
+        angles = dials.angles((step.angle_min + step.angle_max) / 2 * step.axes)
+        for axis in np.flatnonzero(step.axes.any(axis=0)).tolist():
+            rows, swept = step.axes[:, axis], sweep(step.angle_min[:, axis], step.angle_max[:, axis], dials.band)
+            sketch_fan(sketch, axis, dials.tips(angles, axis, swept)[rows], dials.frames[rows])
+            dials.sketch_needle(sketch, axis, rows)

@@ -2,15 +2,21 @@
 
 import numpy as np
 
-from ...maths.arrays import Mask, Points
-from ..core.step import Step
+from ...maths.arrays import Floats, Mask, Points
+from ...maths.geometry import wires
+from ...maths.geometry.arcs import TURN
+from ..core import sketch as styles
+from ..core.sketch import Sketch
+from ..core.step import Poses, Step
 from .base import AXES, RotationConstraint
+from .dials import SHARES, Dials
 
 
 class LockAxes(RotationConstraint):
     kind = "LOCK_AXES"
     label = "Lock Axes"
     description = "Hold the chosen angles at the reference"
+    ignores_space = True
     icon = "LOCKED"
 
     settings = {"axes": AXES}
@@ -21,3 +27,13 @@ class LockAxes(RotationConstraint):
     def free_axes(self, step: Step) -> Mask:
         locked: Mask = step.axes
         return ~locked
+
+    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
+        dials = Dials(step, shown, sizes)
+        for axis in np.flatnonzero(~step.axes.all(axis=0)).tolist():
+            rows, tips = (
+                ~step.axes[:, axis],
+                dials.tips(dials.angles(), axis, np.outer(np.ones(len(sizes)), TURN * SHARES)),
+            )
+            sketch.add_lines(styles.AXES[axis], wires.polyline(tips[rows]), dials.frames[rows])
+            dials.sketch_needle(sketch, axis, rows)

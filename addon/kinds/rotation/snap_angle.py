@@ -7,15 +7,21 @@ import numpy as np
 from ...maths.arrays import Floats, Points, norm
 from ...maths.rotation.euler import wrap
 from ...maths.tolerances import SAME_VALUE, TINY
+from ..core import sketch as styles
 from ..core.settings import Number
-from ..core.step import Step
+from ..core.sketch import Sketch
+from ..core.step import Poses, Step
 from .base import RotationConstraint
+from .dials import Dials
+
+_MOST_TICKS = 72
 
 
 class SnapAngle(RotationConstraint):
     kind = "SNAP_ANGLE"
     label = "Snap Angle"
     description = "Turn in steps"
+    ignores_space = True
     icon = "SNAP_INCREMENT"
 
     settings = {
@@ -35,3 +41,15 @@ class SnapAngle(RotationConstraint):
     def misfit(self, moves: Points) -> Floats:
         # Each spelling has its own steps. Taking the nearer would offer stops that nobody asked for.
         return (norm(moves) > SAME_VALUE).astype(float)
+
+    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
+        dials = Dials(step, shown, sizes)
+        angles = dials.angles()
+        for axis in np.flatnonzero(step.angle_step.any(axis=0)).tolist():
+            rows = step.angle_step[:, axis] > 0
+            ticks = step.angle_step[:, axis, None] * np.arange(-_MOST_TICKS // 2, _MOST_TICKS // 2 + 1)
+            tips = dials.tips(angles, axis, angles[:, axis, None] + np.where(np.abs(ticks) <= np.pi, ticks, np.nan))[
+                rows
+            ]
+            sketch.add_lines(styles.AXES[axis], np.stack((0.92 * tips, tips), axis=2), dials.frames[rows])
+            dials.sketch_needle(sketch, axis, rows)

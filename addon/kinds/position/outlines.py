@@ -1,38 +1,39 @@
 """Sketch shapes and volumes, with their soft bands, thickness and grid cells."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...addon.kinds.core import common
-from ...addon.kinds.core.step import Step
-from ...addon.kinds.position.geometry import shape_of, volume_of
-from ...addon.kinds.position.keep_in_volume import KeepInVolume
-from ...addon.kinds.position.keep_on_shape import KeepOnShape
-from ...addon.kinds.position.snap_to_grid import SnapToGrid
-from ...addon.maths.arrays import Floats, Points, affine, cross, norm, unit
-from ...addon.maths.geometry import wires
-from ...addon.maths.geometry.shape import Everywhere
-from .sketch import BAND, BAND_END, CELL, FAINT, LIMIT, Sketch
+from ...maths.arrays import Floats, Points, affine, cross, norm, unit
+from ...maths.geometry import wires
+from ...maths.geometry.shape import Everywhere
+from ..core import common
+from ..core.sketch import BAND, BAND_END, FAINT, LIMIT, Sketch
+from ..core.step import Step
+from .geometry import shape_of
 
 MOST_EDGES = 3_000  # A heavier mesh is drawn as its bounding box.
-MOST_CELLS = 4_096  # Of all the grids in one step; past this only their volumes are drawn.
 _CROWD = 50  # More owners than this get coarser circles.
 _ENDLESS = 1_000  # How many times its length an infinite line is drawn.
 _NUDGE = 1 + 1e-4
 
 
-def sketch_geometry(sketch: Sketch, step: Step, positions: Points, reach: Floats) -> None:
+class Wires(NamedTuple):
+    """A primitive's outline in the stack's space."""
+
+    exact: Floats
+    outside: Floats
+
+
+def sketch_geometry(sketch: Sketch, step: Step, positions: Points, reach: Floats) -> Wires | None:
     """Sketch a step's geometry, for owners at these positions and of this size."""
     name, shape, spaces = step.menus["geometry.type"], shape_of(step), step.frames.get("space")
     if isinstance(shape, Everywhere):
-        return
+        return None
     placed = affine(shape.placement.linear, shape.placement.origin)
-    if isinstance(step.kind, SnapToGrid):
-        _sketch_cells(sketch, step, placed if spaces is None else spaces @ placed)
     if step.surface is not None:
         _sketch_surface(sketch, step.surface, placed if spaces is None else spaces @ placed)
-        return
+        return None
     sizes = {key: step.values[f"geometry.{key}"] for key in common.GEOMETRY_SETTINGS[name]}
     scales = norm(shape.placement.linear.transpose(0, 2, 1))
     if name == "PLANE":  # Large enough to reach under the owner.
@@ -54,11 +55,8 @@ def sketch_geometry(sketch: Sketch, step: Step, positions: Points, reach: Floats
     if name == "LINE":
         onwards = (wire[:, :, ::-1] - wire) * _ENDLESS * sizes["infinite"][:, None, None, None]
         sketch.add_lines(FAINT, wire + onwards, spaces)
-    if type(step.kind) is KeepOnShape and "max_distance" in step.values and step.max_distance.any():
-        _sketch_thickness(sketch, step, wire)
-    if type(step.kind) in (KeepOnShape, KeepInVolume) and step.menus.get("limit_behaviour", "HARD_STOP") != "HARD_STOP":
-        # Just outside an edge or a corner, the way out of the volume is plain.
-        _sketch_band(sketch, step, wires.carried(placed, own_wire * _NUDGE) if name != "LINE" else wire)
+    # Just outside an edge or a corner, the way out of the volume is plain.
+    return Wires(wire, wire if name == "LINE" else wires.carried(placed, own_wire * _NUDGE))
 
 
 def _sketch_surface(sketch: Sketch, surface: Any, matrices: Floats) -> None:
@@ -73,29 +71,15 @@ def _sketch_surface(sketch: Sketch, surface: Any, matrices: Floats) -> None:
     sketch.add_lines(LIMIT if is_wire else FAINT, np.broadcast_to(edges, (len(distinct), *edges.shape)), distinct)
 
 
-def _sketch_cells(sketch: Sketch, step: Step, matrices: Floats) -> None:
-    if np.maximum(step.cells, 1).prod(axis=1, dtype=float).sum() > MOST_CELLS:
-        return
-    volume = volume_of(step)
-    for row, (half_size, cells) in enumerate(zip(volume.half_size(), step.cells, strict=True)):
-        centers = wires.cell_centers(half_size, cells)
-        if step.menus["geometry.type"] == "BOX":
-            sketch.add_lines(FAINT, wires.cell_borders(half_size, cells), matrices[row, None])
-        else:
-            repeated = volume_of(step.take(np.full(len(centers), row)))
-            places = repeated.placement.place(centers)
-            centers = centers[norm(repeated.clamp(places) - places) <= 1e-6 * norm(half_size)]
-        if cells.any() and len(centers):
-            sketch.add_markers(CELL, centers, matrices[row, None])
-
-
 def _for_each_point(step: Step, wire: Floats) -> tuple[Any, Points]:
     """Return the step with a row for each point of its wire, and those points."""
     return step.take(np.arange(len(wire)).repeat(wire[0].size // 3)), wire.reshape(-1, 3)
 
 
-def _sketch_band(sketch: Sketch, step: Step, wire: Floats) -> None:
+def sketch_band(sketch: Sketch, step: Step, wire: Floats) -> None:
     """Slide the outline to where slowing starts, by the very walls that slow the owner."""
+    if step.limit_behaviour == "HARD_STOP":
+        return
     is_path = step.menus["geometry.type"] in ("LINE", "ARC")
     if is_path:
         wire = np.stack((wire[:, 0, 0], wire[:, -1, 1]), axis=1)[:, None]
@@ -113,7 +97,7 @@ def _sketch_band(sketch: Sketch, step: Step, wire: Floats) -> None:
         sketch.add_lines(BAND, slid, step.frames.get("space"))
 
 
-def _sketch_thickness(sketch: Sketch, step: Step, wire: Floats) -> None:
+def sketch_thickness(sketch: Sketch, step: Step, wire: Floats) -> None:
     """Push the outline away to four sides, and draw where the constraint stops it."""
     up = np.broadcast_to(shape_of(step).placement.normals[:, None, 2], wire[:, :, 0].shape)
     along = wire[:, :, 1] - wire[:, :, 0]

@@ -1,0 +1,50 @@
+"""The base of every position kind that has a shape or volume."""
+
+from collections.abc import Mapping
+
+from ...maths.arrays import Floats, Points
+from ..core import common
+from ..core.arrival import Arrival
+from ..core.sketch import Sketch
+from ..core.step import Poses, Step
+from ..core.stored import Constraint
+from .base import PositionConstraint
+from .fit import fit_geometry, mirror_geometry
+from .geometry import onto_shape, shape_of
+from .outlines import sketch_geometry
+
+
+class GeometryConstraint(PositionConstraint):
+    """A position kind with geometry. The engine finds the frame that `source` and `target` name."""
+
+    ignores_space = True
+
+    def references(self, menus: Mapping[str, str]) -> tuple[str, ...]:
+        return ()
+
+    def shows(self, name: str, constraint: Constraint) -> bool:
+        if name == "target":
+            on_object = constraint.geometry.type in ("CURVE", "MESH")
+            return bool(constraint.source == "SHARED" or (constraint.source == "TARGET" and not on_object))
+        return super().shows(name, constraint)
+
+    def can_fit(self, constraint: Constraint) -> bool:
+        return constraint.source != "SHARED" and "center" in common.GEOMETRY_SETTINGS[constraint.geometry.type]
+
+    def fit(self, constraint: Constraint, arrival: Arrival) -> None:
+        fit_geometry(constraint, arrival)
+
+    def mirror(self, constraint: Constraint) -> None:
+        mirror_geometry(constraint.geometry)
+
+    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
+        sketch_geometry(sketch, step, shown.position, sizes)
+
+
+class SharedGeometry(GeometryConstraint):
+    """Stands for an object's shared geometry where it is outlined or edited on its own. It is not registered."""
+
+    kind, label = "SHARED_GEOMETRY", "Shared Geometry"
+
+    def constrain(self, positions: Points, step: Step) -> Points:
+        return onto_shape(positions, shape_of(step))
