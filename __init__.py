@@ -7,7 +7,7 @@ from .addon.api.editing import add, bind, copy, move, remove, stack
 from .addon.api.limb.pieces import rig_limb
 from .addon.api.motion_paths import update_motion_paths
 from .addon.api.queries import distance_to_limit, problems, progress
-from .addon.data import groups, registry
+from .addon.data import groups, migration, registry
 from .addon.data.edits import FORMAT_VERSION
 from .addon.data.registry import register_kind, unregister_kind
 from .addon.engine import binding, handlers
@@ -48,7 +48,7 @@ __all__ = [
     "update_motion_paths",
 ]
 
-_PARTS = (groups, registry, binding, handlers, operators, panels)
+_PARTS = (groups, registry, migration, binding, handlers, operators, panels)
 
 
 def register() -> None:

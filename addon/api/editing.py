@@ -119,6 +119,7 @@ def bind(owner: Owner, constraint: Constraint | str) -> None:
 
 def _new_constraint(ref: TransformRef, kind: str, name: str) -> Constraint:
     owner_stack = stack(ref.owner)
+    edits.note_structure_edit(ref.object)  # What is there is migrated before anything newer joins it.
     others = owner_stack.constraints.values()
     name = unique_name(name, {other.name for other in others})
     is_override = bool(ref.object.override_library)

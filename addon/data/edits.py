@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -16,6 +16,7 @@ class EditLog:
     last_structure_edit: int = 0  # A menu, a reference or the stack itself: what depends on what may differ.
     last_number_edit: dict[int, int] = field(default_factory=dict)  # By the object's `session_uid`.
     reference_listeners: list[Callable[[Any, str], None]] = field(default_factory=list)
+    migrations: list[Callable[[Any], None]] = field(default_factory=list)  # Run before an object's format is raised.
     is_quiet: bool = False
 
 
@@ -48,6 +49,8 @@ def note_structure_edit(holder: Any) -> None:
 
 def _note_edit(holder: Any) -> None:
     log.count += 1
-    if holder.is_property_set("tether") and not holder.tether.format_version:
+    if holder.is_property_set("tether") and holder.tether.format_version < FORMAT_VERSION:
+        for migrate in log.migrations:
+            migrate(holder)
         holder.tether.format_version = FORMAT_VERSION
     holder.update_tag(refresh={"OBJECT"})

@@ -43,7 +43,9 @@ class Entry:
 
 class _View:
     def __init__(self, entry: Entry, constraint: Constraint) -> None:
-        bones = {each.bone: name for name, each in entry.settings.items() if isinstance(each, Reference) and each.bone}
+        bones: dict[str | None, str] = {
+            each.bone: name for name, each in entry.settings.items() if isinstance(each, Reference)
+        }
         vars(self)["_group"] = lambda name: entry.group(constraint, bones.get(name, name))
 
     def __getattr__(self, name: str) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 
+from ..data.migration import mark_oldest_format
 from ..data.stacks import holders
 from . import binding
 from .helpers import repair
@@ -66,6 +67,12 @@ def before_render(*_: Any) -> None:
         repair.repair_file()
 
 
+def before_save(*_: Any) -> None:
+    touch_override_references()
+    for holder in holders(bpy.data.objects):
+        mark_oldest_format(holder)
+
+
 def touch_override_references(*_: Any) -> None:
     """Blender 5 drops a stack that was added on an override unless the linked object has the property too."""
     for candidate in bpy.data.objects:
@@ -101,7 +108,7 @@ _HANDLERS = (
     *((event, forget_everything) for event in ("load_pre", "undo_pre", "undo_post", "redo_pre", "redo_post")),
     ("load_post", after_load),
     ("render_init", before_render),
-    ("save_pre", touch_override_references),
+    ("save_pre", before_save),
 )
 
 

@@ -168,7 +168,7 @@ def test_other_bad_arguments_are_named(owner):
         "'Nothing'.*Keep in Volume": lambda: tether.remove(owner, "Nothing"),
         "no constraint like that": lambda: tether.remove(other, constraint),
         "index.*0 to 0.*3": lambda: tether.move(owner, constraint, 3),
-        "only TWO_POINTS": lambda: tether.bind(owner, constraint),
+        "has no rest pose": lambda: tether.bind(owner, constraint),
         "all its points": lambda: tether.bind(other, tether.add(other, "TWO_POINTS")),
         "line, arc, circle or curve": lambda: tether.progress(owner, constraint),
     }

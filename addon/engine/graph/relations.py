@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 from bpy.types import Collection, NodeTree, Object
@@ -12,6 +12,7 @@ from ...data.animation import drivers_of, indexed_path
 from ...data.stacks import TransformRef
 from ..helpers.anchors import is_anchor
 from .active_constraints import ActiveConstraints
+from .vertices import GeometryOf, Value, Vertex
 
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)', re.DOTALL)
 _EVALUATED_POSE = re.compile(r"(matrix(_world|_local|_channel)?|head|tail|center|vector|length|[xyz]_axis)\b")
@@ -24,23 +25,6 @@ _CONSTRAINT_TARGETS = (
     ("camera", ""),
     ("depth_object", ""),
 )
-
-
-class GeometryOf(NamedTuple):
-    """An object's evaluated geometry, in its own space."""
-
-    object: Any
-
-
-class Value(NamedTuple):
-    """A property that may be driven."""
-
-    holder: Any
-    path: str
-    is_value: bool = True  # Tuples compare by content, and this tells a Value from a TransformRef.
-
-
-Vertex = TransformRef | GeometryOf | Value
 
 
 class Relations:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from ...data.stacks import TransformRef
 from ..plan.rules import WORLD, Rule
 from .parenting import follows_channels, parenting_of
-from .relations import GeometryOf, Relations, Value, Vertex
+from .relations import Relations
+from .vertices import GeometryOf, Value, Vertex
 
 
 class Slot(NamedTuple):

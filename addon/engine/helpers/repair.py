@@ -10,6 +10,7 @@ import bpy
 
 from ...data import edits
 from ...data.copying import copy_stack, mirror_stack
+from ...data.migration import migrate
 from ...data.overrides import make_room_for_library
 from ...data.references import references_in
 from ...data.stacks import TransformRef, find_stack, holders, is_newer, new_bone_stack, stacks_in
@@ -26,6 +27,7 @@ def repair_file() -> None:
     with edits.quietly():
         _hide_anchors()
         for holder in all_holders:
+            migrate(holder)
             if holder.override_library:
                 make_room_for_library(holder)
             if holder.pose and holder.mode != "EDIT" and not holder.library:

@@ -10,8 +10,9 @@ from ...data.stacks import TransformRef, holders, is_newer, stacks_in
 from ...kinds.core.run import CONNECTED_MESSAGE
 from ...kinds.core.stored import Stack
 from ..graph.active_constraints import ActiveConstraints, ConstraintKey
-from ..graph.relations import GeometryOf, Relations, Vertex
+from ..graph.relations import Relations
 from ..graph.schedule import Schedule
+from ..graph.vertices import GeometryOf, Vertex
 from ..helpers import carriers
 from .reader import StackReader
 from .rules import Cell, Problem, Rule

@@ -30,6 +30,10 @@ STACK: dict[str, Setting] = {
     ),
 }
 
+# Settings that format 1 lacks, with the value that it acts as if they had.
+STACK_FORMAT_1_VALUES: dict[str, object] = {}
+GEOMETRY_FORMAT_1_VALUES: dict[str, object] = {}
+
 GEOMETRY_FOLLOWS = Toggle("Follow Object", "The shared geometry moves, turns and scales with this object", True)
 
 CONSTRAINT: dict[str, Setting] = {
@@ -139,3 +143,27 @@ SOFT_ANGLE = {
     "limit_angle": Number("Angle", "How far from the limit the slowing starts", radians(15), unit="ANGLE", minimum=0),
 }
 SOFT_SECTION = Section("Limit Behaviour", ("limit_behaviour", "limit_distance", "limit_angle", "limit_strength"))
+
+# For the kinds that hold more than an origin.
+CONTACT: dict[str, Setting] = {
+    "margin": length("Margin", "Stay this far from the limit", 0.0),
+    "extent": Menu(
+        "Extent",
+        "The part of the owner that is kept within the limit",
+        (
+            Option("ORIGIN", 0, "Origin", "Its origin, or a bone's head"),
+            Option("TAIL", 1, "Tail", "Also a bone's tail"),
+            Option("BONE", 2, "Whole Bone", "A bone along its whole length"),
+            Option("BOUNDS", 3, "Bounds", "An object's bounding box"),
+            Option("SKIN", 4, "Skin", "The vertices that it and its descendants deform or carry"),
+        ),
+    ),
+    "response": Menu(
+        "Response",
+        "How the owner gives way",
+        (
+            Option("MOVE", 0, "Move", "It is moved"),
+            Option("TURN", 1, "Turn", "It swings about its origin by the least angle, as a connected bone can"),
+        ),
+    ),
+}

@@ -1,1 +1,5 @@
 """The kinds that stretch and bend limbs."""
+
+from .two_points import TwoPoints
+
+KINDS = (TwoPoints,)

@@ -1,0 +1,21 @@
+"""What a step needs to know about the scene beside settings and frames: a mesh, say, or its owner's skin."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from ..graph.vertices import Vertex
+
+
+class Measure:
+    """Made when a rule is read, for each name in `Kind.measures`. Rules may share one."""
+
+    value: Any = None  # What steps find in `measured`.
+    # What must be solved or evaluated first. Each object or bone among these has a node in the plan, and
+    # `refresh` is called when it moves.
+    needs: Sequence[Vertex] = ()
+    watched: Collection[Any] = ()  # `refresh` is also called when Blender has updated one of these originals,
+    watched_geometry: Collection[Any] = ()  # or the geometry of one of these.
+
+    def refresh(self, plan: Any) -> bool:
+        """Bring `value` up to date from `plan.depsgraph` and `plan.nodes`, and tell whether it changed."""
+        raise NotImplementedError
