@@ -46,7 +46,7 @@ class _View:
         bones: dict[str | None, str] = {
             each.bone: name for name, each in entry.settings.items() if isinstance(each, Reference)
         }
-        vars(self)["_group"] = lambda name: entry.group(constraint, bones.get(name, name))
+        vars(self)["_group"] = lambda name: entry.group(constraint, bones.get(name) or name)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._group(name), name)
