@@ -28,10 +28,14 @@ STACK: dict[str, Setting] = {
             Option("WORLD", 1, "World", "The world, whatever the parent does"),
         ),
     ),
+    "meet_all": Toggle("Meet All", "Position limits hold together: go to the nearest place that meets all of them"),
+    "affect_transform": Toggle(
+        "Affect Transform", "Blender's own Move and Rotate stop the channels at hard limits and snaps"
+    ),
 }
 
 # Settings that format 1 lacks, with the value that it acts as if they had.
-STACK_FORMAT_1_VALUES: dict[str, object] = {}
+STACK_FORMAT_1_VALUES: dict[str, object] = {"meet_all": False}
 GEOMETRY_FORMAT_1_VALUES: dict[str, object] = {}
 
 GEOMETRY_FOLLOWS = Toggle("Follow Object", "The shared geometry moves, turns and scales with this object", True)
@@ -164,6 +168,26 @@ CONTACT: dict[str, Setting] = {
         (
             Option("MOVE", 0, "Move", "It is moved"),
             Option("TURN", 1, "Turn", "It swings about its origin by the least angle, as a connected bone can"),
+        ),
+    ),
+}
+
+# For the snaps. `maths.detents` has the law.
+SNAP_SOFTNESS = share("Softness", "From a hard step at 0, through a detent, to no snap at 1", 0.0)
+
+# For the kinds that turn their owner to a surface or a path.
+ALIGN: dict[str, Setting] = {
+    "align": share("Align", "How far the owner turns to the surface's normal, or to the path's tangent", 0.0),
+    "align_axis": Menu(
+        "Align Axis",
+        "The owner's axis that is aligned",
+        (
+            Option("Z", 0, "Z"),
+            Option("X", 1, "X"),
+            Option("Y", 2, "Y"),
+            Option("NEG_Z", 3, "-Z"),
+            Option("NEG_X", 4, "-X"),
+            Option("NEG_Y", 5, "-Y"),
         ),
     ),
 }

@@ -54,9 +54,7 @@ def _run_step(step: Step, poses: Poses, is_pinned: bool) -> Poses:
     if is_pinned:
         moved = norm(solved.position - poses.position) > SAME_VALUE * (1 + norm(poses.position))
         step.report(moved, "CONNECTED_BONE", CONNECTED_MESSAGE)
-    solvable = step.active
-    for fault in step.faults:
-        solvable = solvable & ~fault.rows
+    solvable = step.solvable()
     return solved if solvable.all() else solved.where(solvable, poses)
 
 

@@ -50,6 +50,7 @@ class Fault(NamedTuple):
     rows: Mask
     code: str
     message: str
+    passes_input: bool = True  # Otherwise the rows show the best that the kind could do.
 
 
 @dataclass
@@ -103,6 +104,19 @@ class Step:
         """Name a problem on these rows. They pass their input on, whatever `solve` returns for them."""
         if np.any(rows):
             self.faults.append(Fault(np.broadcast_to(rows, self.active.shape), code, message))
+
+    def warn(self, rows: Mask | bool, code: str, message: str) -> None:
+        """Name a problem on these rows, which still show what `solve` returns for them."""
+        if np.any(rows):
+            self.faults.append(Fault(np.broadcast_to(rows, self.active.shape), code, message, passes_input=False))
+
+    def solvable(self) -> Mask:
+        """Return the active rows that no problem makes pass their input on."""
+        rows = self.active
+        for fault in self.faults:
+            if fault.passes_input:
+                rows = rows & ~fault.rows
+        return rows
 
     def take(self, rows: Indices) -> Step:
         """Return this step for these rows, which may repeat, with no steps above and no faults."""

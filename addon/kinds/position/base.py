@@ -142,10 +142,7 @@ class PositionConstraint(Kind):
 
 def acting(step: Step) -> Mask:
     """Return the rows on which a step has any effect."""
-    rows: Mask = step.active & (step.influence > 0)
-    for fault in step.faults:
-        rows = rows & ~fault.rows
-    return rows
+    return step.solvable() & (step.influence > 0)
 
 
 def _band(wall: Wall, step: Step) -> Floats:
