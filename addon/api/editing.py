@@ -12,19 +12,10 @@ from ..data.copying import clear_settings, copy_settings
 from ..data.ordering import unique_name
 from ..data.references import references_in
 from ..data.registry import Entry
-from ..data.stacks import (
-    Owner,
-    TransformRef,
-    existing_stack,
-    find_stack,
-    has_shared_geometry,
-    holders,
-    new_bone_stack,
-    stacks_in,
-)
+from ..data.stacks import Owner, TransformRef, existing_stack, find_stack, holders, stacks_in
 from ..engine import binding
-from ..engine.helpers import anchors, carriers, keep_alive, rename_tracker
-from ..kinds.core import common
+from ..engine.helpers import anchors, members, rename_tracker, upkeep
+from ..engine.helpers.upkeep import holds_settings as holds_settings
 from ..kinds.core.stored import Constraint, Stack
 from .arguments import checked_settings, constraint_in, editable_ref, entry_for, ref_for
 
@@ -35,9 +26,8 @@ def stack(owner: Owner) -> Stack:
     if not ref.bone:
         return cast(Stack, ref.object.tether)
     if (found := find_stack(ref)) is None:
-        found = new_bone_stack(editable_ref(owner))
+        found = upkeep.ensure_stack(editable_ref(owner))
         rename_tracker.record([ref])
-        edits.note_structure_edit(ref.object)
     return found
 
 
@@ -94,15 +84,18 @@ def remove(owner: Owner, constraint: Constraint | str) -> None:
     removed = constraint_in(ref, constraint)
     if overrides.is_from_library(removed):
         raise ValueError(f'"{removed.name}" belongs to the library of {ref}; disable it, or remove it there')
+    moved = members.chain_members(ref, removed)
     remove_animation(ref.object, removed.path_from_id() + ".")
     clear_settings(removed)
     removed.added_in_override = bool(ref.object.override_library)
     remaining = existing_stack(ref).constraints
     if remaining:
         existing_stack(ref).active_slot = list(existing_stack(ref).slots).index(remaining[-1])
-    else:
-        carriers.remove_carriers(ref.owner)
-        _drop_stack(ref)
+    for each in (ref, *moved):
+        emptied = find_stack(each)
+        if emptied and not emptied.constraints and not members.is_member(each) and upkeep.can_equip(each):
+            upkeep.release(each, emptied)
+    _forget_unused_names()
     edits.note_structure_edit(ref.object)
 
 
@@ -154,46 +147,17 @@ def _activate(ref: TransformRef, constraint: Constraint) -> None:
         # Editing while a render thread runs handlers can crash Blender.
         for scene in bpy.data.scenes:
             scene.render.use_lock_interface = True
-    carriers.ensure_carrier(ref.owner, owner_stack, anchors.ensure_anchor(holder))
-    rename_tracker.record(reference.ref for reference in references_in(owner_stack))
+    members.note_members(ref, moved := members.chain_members(ref, constraint))
+    rename_tracker.record([*moved, *(reference.ref for reference in references_in(owner_stack))])
+    for each in filter(upkeep.can_equip, (ref, *moved)):
+        upkeep.equip(each)
     edits.note_structure_edit(holder)
     if not constraint.is_bound and binding.can_bind(constraint):
         binding.bind(ref, constraint)
 
 
-def _drop_stack(ref: TransformRef) -> None:
-    """Forget an empty stack, except what other constraints use: its influence as a switch, and shared geometry."""
-    rename_tracker.follow_renames()
-    holder, emptied = ref.object, existing_stack(ref)
-    references = [
-        reference
-        for other in holders(bpy.data.objects)
-        for *_, each in stacks_in(other)
-        for reference in references_in(each)
-    ]
-    switches = {reference.ref for reference in references if reference.name == "switch"}
-    if not holder.override_library:
-        emptied.slots.clear()
-        if ref not in switches:
-            for name in (*common.STACK, "slots", "active_slot"):
-                remove_animation(holder, f"{emptied.path_from_id()}.{name}")
-                emptied.property_unset(name)
-            if ref.bone:
-                emptied.bone = ""
-    if not any(each.constraints for *_, each in stacks_in(holder)) and not holder.override_library:
-        anchors.release_anchor(holder)
-        keep_alive.release_keep_alive(holder)
-        if not holds_settings(holder):
-            holder.property_unset("tether")
-    named = [each for other in holders(bpy.data.objects) for each, *_ in stacks_in(other)]
-    rename_tracker.record_only([*named, *(reference.ref for reference in references)])
+def _forget_unused_names() -> None:
+    stacks = [(ref, each) for holder in holders(bpy.data.objects) for ref, _, each in stacks_in(holder)]
+    referred = [reference.ref for _, each in stacks for reference in references_in(each)]
+    rename_tracker.record_only([*referred, *(ref for ref, _ in stacks)])
     rename_tracker.remove_empty_tracker()
-
-
-def holds_settings(holder: Any) -> bool:
-    stored = holder.tether
-    return (
-        any(bone.bone for bone in stored.bones)
-        or any(stored.is_property_set(name) for name in common.STACK)
-        or has_shared_geometry(holder)
-    )

@@ -19,6 +19,7 @@ class State:
     dragged: set[tuple[int, str]] = field(default_factory=set)
     # The owner and name of each limb constraint that was mirrored. It can be bound once the scene is solved.
     copied_limbs: list[tuple[TransformRef, str]] = field(default_factory=list)
+    chain_ends: dict[TransformRef, set[TransformRef]] = field(default_factory=dict)  # By the member that they move.
     shared_anchors: list[Any] = field(default_factory=list)
 
     def reset(self) -> None:

@@ -74,8 +74,14 @@ def ensure_carrier(owner: Any, stack: Stack, anchor: Any) -> None:
         owner.constraints.move(list(owner.constraints).index(carrier), len(owner.constraints) - 1)
 
 
+def own_carriers(owner: Any) -> list[Any]:
+    """Return the carriers that this file may remove: on an override, not its library's."""
+    is_override = owner.id_data.override_library
+    return [carrier for carrier in carriers_of(owner) if not (is_override and carrier.is_override_data)]
+
+
 def remove_carriers(owner: Any) -> None:
-    for carrier in carriers_of(owner):
+    for carrier in own_carriers(owner):
         owner.constraints.remove(carrier)
 
 

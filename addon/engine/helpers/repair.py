@@ -15,7 +15,7 @@ from ...data.overrides import make_room_for_library
 from ...data.references import references_in
 from ...data.stacks import TransformRef, find_stack, holders, is_newer, new_bone_stack, stacks_in
 from ..state import state
-from . import anchors, carriers, keep_alive, rename_tracker
+from . import anchors, carriers, keep_alive, members, rename_tracker, upkeep
 
 
 def repair_file() -> None:
@@ -32,12 +32,18 @@ def repair_file() -> None:
                 make_room_for_library(holder)
             if holder.pose and holder.mode != "EDIT" and not holder.library:
                 _follow_copied_bones(holder)
+        for member in _find_members(all_holders):
+            if upkeep.can_equip(member):
+                upkeep.ensure_stack(member)
+        for holder in [holder for holder in holders(bpy.data.objects) if not is_newer(holder)]:
             stacks = list(stacks_in(holder))
             referred = {reference.ref for *_, stack in stacks for reference in references_in(stack)}
-            named += [*referred, *(ref for ref, *_ in stacks)]
             # Blender refuses some edits of linked and overridden data. The solver reports what is left.
             with suppress(RuntimeError, AttributeError):
                 _repair_carriers(holder, holder in simulated)
+            if not holder.is_property_set("tether"):
+                continue
+            named += [*referred, *(ref for ref, *_ in stacks_in(holder))]
             if not holder.library:
                 targets = {ref.object for ref in referred if not is_lost(ref.object, placed)}
                 hidden = {target for target in targets if visibility.may_be_skipped(target, holder)}
@@ -67,14 +73,23 @@ def _hide_anchors() -> None:
                 collection.objects.unlink(anchor)
 
 
+def _find_members(all_holders: list[Any]) -> list[TransformRef]:
+    state.chain_ends.clear()
+    for holder in all_holders:
+        for ref, _, stack in stacks_in(holder):
+            if ref.exists():
+                members.note_members(ref, members.moved_by(ref, stack))
+    return list(state.chain_ends)
+
+
 def _repair_carriers(holder: Any, is_simulated: bool) -> None:
     stacks = [(ref, stack) for ref, _, stack in stacks_in(holder) if ref.exists()]
-    anchor = None
+    anchor, unused = None, []
     for ref, stack in stacks:
         if ref.bone and holder.mode == "EDIT":
             continue
-        if not stack.constraints:
-            carriers.remove_carriers(ref.owner)
+        if not stack.constraints and ref not in state.chain_ends:
+            unused += [(ref, stack)] * (not holder.library and bool(carriers.own_carriers(ref.owner)))
             continue
         if anchor is None:
             anchor = (
@@ -84,6 +99,11 @@ def _repair_carriers(holder: Any, is_simulated: bool) -> None:
                 anchors.put_at_rest(anchor)
         if anchor:
             carriers.ensure_carrier(ref.owner, stack, anchor)
+    for ref, stack in unused:
+        if holder.is_property_set("tether"):
+            upkeep.release(ref, stack)
+        else:
+            carriers.remove_carriers(ref.owner)
 
 
 def _follow_copied_bones(armature: Any) -> None:
