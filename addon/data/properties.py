@@ -6,7 +6,7 @@ from typing import Any
 from bpy import props
 from bpy.types import Object
 
-from ..kinds.core.settings import Integer, Menu, Number, Reference, Setting, Toggle
+from ..kinds.core.settings import Integer, Menu, Number, Reference, Setting, Toggle, VertexGroup
 from . import edits
 
 OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
@@ -69,6 +69,8 @@ def _property(name: str, setting: Setting) -> Any:
             update=_reference_callback(name),
             **shared,
         )
+    if isinstance(setting, VertexGroup):
+        return props.StringProperty(update=structure_edited, **shared)
     if setting.hidden or setting.is_structural:
         shared["options"] = HIDDEN if setting.hidden else set()
     if isinstance(setting, Menu):

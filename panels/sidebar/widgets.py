@@ -7,7 +7,7 @@ import blf
 from bpy.types import Panel
 
 from ...addon.kinds.core import common
-from ...addon.kinds.core.settings import Number, Reference, Setting, Toggle
+from ...addon.kinds.core.settings import Number, Reference, Setting, Toggle, VertexGroup
 from ...addon.kinds.core.stored import Geometry
 
 # In unscaled pixels: the tabs, the margins of a panel and a box, and an icon.
@@ -70,6 +70,9 @@ def draw_setting(layout: Any, group: Any, name: str, setting: Setting, label: st
         target = getattr(group, name)
         if setting.bone and target and target.type == "ARMATURE":
             column.prop_search(group, setting.bone, target.data, "bones", text="Bone")
+    elif isinstance(setting, VertexGroup):
+        if grouped := getattr(group, setting.of):
+            layout.prop_search(group, name, grouped, "vertex_groups", text=label)
     elif isinstance(setting, Toggle) and isinstance(setting.default, tuple) and len(setting.default) == 3:
         draw_components(layout.column(heading=label), group, name, dict(enumerate("XYZ")))
     else:

@@ -5,7 +5,7 @@ numbers are part of the stored format.
 """
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 LARGEST = 1e12  # Settings and coordinates past this are reported, not solved.
 
@@ -78,6 +78,14 @@ class Reference(Setting):
     _: KW_ONLY
     object_types: tuple[str, ...] = ()  # Empty for any.
     is_optional: bool = False  # Left empty it is no problem, and the step has no frame for it.
+
+
+@dataclass(frozen=True)
+class VertexGroup(Setting):
+    """The name of a vertex group of the object that the `Reference` setting `of` holds. Steps read it as a menu."""
+
+    of: str
+    default: ClassVar[str] = ""
 
 
 class Section(NamedTuple):
