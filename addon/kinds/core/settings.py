@@ -10,6 +10,13 @@ from typing import ClassVar, Literal, NamedTuple
 LARGEST = 1e12  # Settings and coordinates past this are reported, not solved.
 
 
+class Off(NamedTuple):
+    """For a number whose 0 means "none". The panel then shows this label in its place, beside a checkbox."""
+
+    label: str
+    on_value: float  # What the checkbox sets.
+
+
 @dataclass(frozen=True)
 class Setting:
     """What every setting has. A hidden one is stored, but neither shown, keyed nor taken by `add`."""
@@ -31,6 +38,7 @@ class Number(Setting):
     minimum: float = -LARGEST
     maximum: float = LARGEST
     slider: tuple[float, float] | None = None  # The range of dragging; typing can pass it.
+    off: Off | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,7 @@ class Integer(Setting):
     _: KW_ONLY
     minimum: int = 0
     maximum: int = 2**31 - 1
+    off: Off | None = None
 
 
 @dataclass(frozen=True)
