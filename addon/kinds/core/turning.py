@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...maths.arrays import Linears, Mask, Points
+from ...maths.arrays import Linears, Mask, Points, norm
 from ...maths.rotation import euler
 from ...maths.rotation.orientation import orientation
 from ...maths.tolerances import SAME_POSE
@@ -15,7 +15,7 @@ def orientation_of(poses: Poses) -> tuple[Linears, Mask]:
     """Return the poses' rotations, and where their `euler` spells them."""
     spelt = euler.from_euler(poses.euler, poses.euler_order)
     rotations = orientation(poses.linear, poses.mirrored, spelt)
-    return rotations, np.abs(spelt - rotations).max(axis=(1, 2)) < SAME_POSE
+    return rotations, norm((spelt - rotations).reshape(-1, 9)) < SAME_POSE
 
 
 def with_turn(poses: Poses, turned: Mask, linear: Linears, angles: Points) -> Poses:

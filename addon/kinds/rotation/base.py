@@ -14,11 +14,13 @@ from ...maths.rotation.rotations import partial_turns, transposed
 from ...maths.tolerances import SAME_ANGLE
 from ..core.arrival import Arrival, tidy
 from ..core.common import ORIGIN, SOFT_ANGLE, SOFT_SECTION
+from ..core.kernel import Kernel, Settings
 from ..core.kind import Kind
 from ..core.settings import Number, Section, Toggle
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from ..core.turning import orientation_of, with_turn
+from .kernels import Angles, turning_kernel
 from .spelling import choose_spelling
 
 AXES = Toggle("Axes", "The Euler axes that this constraint acts on", (True, True, True))
@@ -107,6 +109,14 @@ class RotationConstraint(Kind):
         self.check(step)
         reading = self._read(poses, step)
         return self._turn(poses, reading, self._allowed(reading), step.influence)
+
+    def kernel(self, settings: Settings) -> Kernel | None:
+        way = self.in_floats(settings)
+        return way and turning_kernel(way, settings.influence)
+
+    def in_floats(self, settings: Settings) -> Angles | None:
+        """Return how one constraint reads and limits a pose in plain floats, or None to leave it to `solve`."""
+        return None
 
     def room(self, poses: Poses, step: Step) -> Floats:
         reading = self._read(poses, step)

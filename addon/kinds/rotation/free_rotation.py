@@ -1,6 +1,7 @@
 """Free Rotation: a placeholder that changes nothing."""
 
 from ...maths.arrays import Points
+from ..core.kernel import Kernel, Settings
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .base import RotationConstraint
@@ -21,3 +22,6 @@ class FreeRotation(RotationConstraint):
 
     def solve(self, poses: Poses, step: Step) -> Poses:
         return poses
+
+    def kernel(self, settings: Settings) -> Kernel:
+        return lambda pose: pose

@@ -1,6 +1,6 @@
 """Limit Cone: keep the Y axis in an oval cone, and its twist in a range."""
 
-from math import pi
+from math import cos, pi, sqrt
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,18 @@ from ...maths.geometry import wires
 from ...maths.geometry.arcs import TURN
 from ...maths.geometry.nearest import Ellipsoid
 from ...maths.rotation.edges import Edges, clamp, range_edges
+from ...maths.rotation.scalar_edges import within_oval, within_range
 from ...maths.rotation.swing_twist import SWING, TWIST, from_swing_twist, to_swing_twist
+from ...maths.scalar import Vector
 from ...maths.tolerances import SAME_ANGLE
+from ..core.kernel import Kernel, Pose, Settings
 from ..core.settings import Number
 from ..core.sketch import BAND, LIMIT, NEEDLE, Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .base import RotationConstraint
 from .dials import POINTERS, SHARES, Dials, sketch_fan, sweep
+from .kernels import Angles, References, by_axis, soft_limit, swing_twist_angles
 
 _TWIST_SIZE = 0.4
 
@@ -64,6 +68,37 @@ class LimitCone(RotationConstraint):
 
     def distance_to_limit(self, angles: Points, step: Step) -> Floats:
         return self.edges(angles, step).least_room
+
+    def in_floats(self, settings: Settings) -> Angles | None:
+        values, (band, ease) = settings.values, soft_limit(settings)
+        if values["twist_min"] > values["twist_max"]:
+            return None
+        twist, swings = within_range(values["twist_min"], values["twist_max"], band, ease), values["swing_max"]
+        if not 0 < min(swings) < pi - SAME_ANGLE:
+            about_x, about_z = (within_range(-swing, swing, band, ease) for swing in swings)
+            return swing_twist_angles(settings, by_axis(about_x, twist, about_z))
+        oval = within_oval(swings[0], swings[1], band, ease)
+
+        def shown(angles: Vector, counts_turns: bool) -> Vector:
+            x, z = oval(angles[0], angles[2])
+            return x, twist(angles[1], counts_turns), z
+
+        return swing_twist_angles(settings, shown)
+
+    def kernel(self, settings: Settings) -> Kernel | None:
+        values, whole = settings.values, super().kernel(settings)
+        if whole is None or values["twist_max"] - values["twist_min"] < TURN - 2 * SAME_ANGLE:
+            return whole
+        # With a free twist, Y alone tells that a pose is well inside.
+        references = References(values["reference"])
+        least = cos(max(min(values["swing_max"]) - soft_limit(settings)[0], 0.0))
+
+        def kernel(pose: Pose) -> Pose | None:
+            (_, x, _, _, y, _, _, z, _), axes = pose.linear, references[pose.euler_order]
+            along = (x * axes[1] + y * axes[4] + z * axes[7]) * pose.mirrored[1]
+            return pose if along > least * sqrt(x * x + y * y + z * z) else whole(pose)
+
+        return kernel
 
     def free_axes(self, step: Step) -> Mask:
         low, high = _ranges(step)

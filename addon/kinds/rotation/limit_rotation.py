@@ -7,14 +7,18 @@ import numpy as np
 
 from ...maths.arrays import Floats, Mask, Points
 from ...maths.rotation.edges import Edges, clamp, range_edges
+from ...maths.rotation.scalar_edges import free, room_in_range, within_range
+from ...maths.scalar import Vector
 from ..core.arrival import Arrival
 from ..core.common import ORIGIN
+from ..core.kernel import Settings
 from ..core.settings import Number
 from ..core.sketch import Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .base import AXES, RotationConstraint, arrived_angles
 from .dials import Dials, sketch_fan, sweep
+from .kernels import Angles, Constrain, Rule, by_axis, euler_angles, soft_limit
 
 
 class LimitRotation(RotationConstraint):
@@ -46,9 +50,24 @@ class LimitRotation(RotationConstraint):
     def distance_to_limit(self, angles: Points, step: Step) -> Floats:
         return self.edges(angles, step).least_room
 
+    def in_floats(self, settings: Settings) -> Angles | None:
+        values, (band, ease) = settings.values, soft_limit(settings)
+        ranges = list(zip(values["axes"], values["angle_min"], values["angle_max"], strict=True))
+        if any(is_on and low > high for is_on, low, high in ranges):
+            return None
+
+        def holding(band: float) -> Constrain:
+            return by_axis(*[within_range(low, high, band, ease) if is_on else free for is_on, low, high in ranges])
+
+        def room(angles: Vector) -> float:
+            rooms = (room_in_range(angles[axis], low, high) for axis, (is_on, low, high) in enumerate(ranges) if is_on)
+            return min(rooms, default=pi)
+
+        return euler_angles(settings, Rule(holding(0.0), holding(band), room) if band else Rule(holding(0.0)))
+
     def free_axes(self, step: Step) -> Mask:
-        free: Mask = ~step.axes | (step.angle_min < step.angle_max)
-        return free
+        turns: Mask = ~step.axes | (step.angle_min < step.angle_max)
+        return turns
 
     def fit(self, constraint: Constraint, arrival: Arrival) -> None:
         # Whole turns count only from a zero reference, so the range moves and the reference does not.

@@ -1,18 +1,21 @@
 """Snap Angle: round each Euler angle to a multiple of its step."""
 
-from math import radians
+from math import copysign, dist, pi, radians, remainder, tau
 
 import numpy as np
 
 from ...maths.arrays import Floats, Points, norm
 from ...maths.rotation.euler import wrap
+from ...maths.rotation.scalar_edges import Hold, free
 from ...maths.tolerances import SAME_VALUE, TINY
 from ..core import sketch as styles
+from ..core.kernel import Settings
 from ..core.settings import Number
 from ..core.sketch import Sketch
 from ..core.step import Poses, Step
 from .base import RotationConstraint
 from .dials import Dials
+from .kernels import Angles, Rule, by_axis, euler_angles
 
 _MOST_TICKS = 72
 
@@ -42,6 +45,10 @@ class SnapAngle(RotationConstraint):
         # Each spelling has its own steps. Taking the nearer would offer stops that nobody asked for.
         return (norm(moves) > SAME_VALUE).astype(float)
 
+    def in_floats(self, settings: Settings) -> Angles | None:
+        nearest = by_axis(*map(_rounding, settings.values["angle_step"]))
+        return euler_angles(settings, Rule(nearest, misfit=lambda first, second: dist(first, second) > SAME_VALUE))
+
     def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
         dials = Dials(step, shown, sizes)
         angles = dials.angles()
@@ -53,3 +60,18 @@ class SnapAngle(RotationConstraint):
             ]
             sketch.add_lines(styles.AXES[axis], np.stack((0.92 * tips, tips), axis=2), dials.frames[rows])
             dials.sketch_needle(sketch, axis, rows)
+
+
+def _rounding(size: float) -> Hold:
+    if size <= TINY:
+        return free
+    last = round(pi / size) * size
+
+    def nearest(angle: float, counts_turns: bool) -> float:
+        stop = round(angle / size) * size
+        if counts_turns:
+            return stop
+        across = remainder(-copysign(last, angle) - angle, tau)
+        return angle + across if abs(across) < abs(stop - angle) else stop
+
+    return nearest

@@ -1,0 +1,72 @@
+"""Hold a stack's kernels against its `solve`, on many random owners at once."""
+
+import numpy as np
+from hypothesis import strategies as st
+from kinds_support import make_poses
+from rotation_support import spelt
+from tether.addon.kinds.core.kernel import Pose, Settings
+from tether.addon.kinds.core.run import run_steps, stack_kernel
+from tether.addon.kinds.core.step import EULER_ORDERS
+from tether.addon.maths.rotation.euler import wrap
+
+COUNT = 24
+generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
+
+
+def soft_limits(rng, band):
+    """Return random soft limits and influences; `band` names the setting of their width."""
+    return {
+        "limit_behaviour": rng.choice(["HARD_STOP", "HARD_STOP", "SLOW_DOWN", "ELASTIC", "DAMPED"]),
+        "limit_strength": some_of(rng, [0, 0, 1], rng.uniform(0, 1, COUNT)),
+        band: some_of(rng, [0], rng.uniform(0, 0.8, COUNT), 0.1),
+        "influence": influences(rng),
+    }
+
+
+def influences(rng):
+    return some_of(rng, [1], rng.uniform(0.01, 1, COUNT), 0.6)
+
+
+def some_of(rng, special, values, share=0.5):
+    """Return the values, with about this share of them replaced by special ones."""
+    return np.where(rng.random(np.shape(values)) < share, rng.choice(special, np.shape(values)), values)
+
+
+def random_poses(rng, spread=2.0):
+    """Return owners in Euler and quaternion modes, some scaled, mirrored, sheared, hinged or turned natively."""
+    order = rng.choice(EULER_ORDERS)
+    angles = some_of(rng, [0], rng.normal(size=(COUNT, 3)) * rng.choice([0.3, 1, 4], (COUNT, 1)), 0.25)
+    scale = some_of(rng, [1, 1, 1, -1, -0.3], rng.uniform(0.2, 3, (COUNT, 3)), 0.8)
+    shear = np.eye(3) + rng.normal(size=(COUNT, 3, 3)) * rng.choice([0, 0, 0, 0.1], (COUNT, 1, 1))
+    mode = rng.choice(["EULER", "EULER", "QUATERNION", "NATIVE"], COUNT)
+    return make_poses(
+        rng.normal(size=(COUNT, 3)) * rng.choice([0.2, 1], (COUNT, 1)) * spread,
+        spelt(angles, order) @ shear * scale[:, None],
+        mirrored=np.sign(scale),
+        euler_order=order,
+        euler=angles * (mode != "QUATERNION")[:, None] + 0.3 * (mode == "NATIVE")[:, None],
+        counts_turns=mode != "QUATERNION",
+    )
+
+
+def declined(steps, poses, tolerance=1e-7):
+    """Check each row that the kernels take against `solve`, and return the rows without a problem that they leave."""
+    for index, step in enumerate(steps):
+        step.above = tuple(steps[:index])
+    solved, left = run_steps(steps, poses), []
+    for row in range(len(poses.position)):
+        kernel, pose = stack_kernel([Settings.of(step, row) for step in steps if step.active[row]]), Pose.of(poses, row)
+        result, expected = kernel and kernel(pose), Pose.of(solved, row)
+        if faults := [fault.code for step in steps for fault in step.faults if fault.rows[row]]:
+            assert result is None, (row, faults)
+        elif result is None:
+            left.append(row)
+        else:
+            for name in Pose.__slots__:
+                gaps = np.abs(np.subtract(getattr(result, name), getattr(expected, name), dtype=float))
+                if name == "euler":  # Half a turn from the input is as near one way round as the other.
+                    is_tie = np.isclose(np.abs(np.subtract(expected.euler, pose.euler)), np.pi)
+                    gaps = np.where(is_tie, np.abs(wrap(gaps)), gaps)
+                assert gaps.max() <= tolerance, (row, name, pose, result, expected)
+            assert result is pose or expected != pose or len(steps) > 1, row
+    return left

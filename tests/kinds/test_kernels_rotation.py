@@ -1,0 +1,79 @@
+"""The kernels of the rotation kinds and of Composite give what `solve` gives, and take every ordinary pose."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from kernel_support import COUNT, declined, generators, influences, random_poses, soft_limits, some_of
+from kinds_support import make_poses, make_step
+from rotation_support import euler_poses
+from tether.addon.kinds.composite import Composite
+from tether.addon.kinds.core.step import EULER_ORDERS
+from tether.addon.kinds.rotation import FreeRotation, LimitCone, LimitRotation, LockAxes, SnapAngle
+
+
+def shared(rng):
+    reference = rng.normal(size=(COUNT, 3)) * rng.integers(0, 2, (COUNT, 1))
+    return {"reference": reference, **soft_limits(rng, "limit_angle")}
+
+
+def cone(rng):
+    swings = some_of(rng, [0, np.pi], rng.uniform(0.05, 2.5, (COUNT, 2)), 0.1)
+    swings = np.where(rng.random((COUNT, 1)) < 0.4, swings[:, :1], swings)
+    twists = np.sort(some_of(rng, [0], rng.uniform(-3, 3, (2, COUNT)), 0.2), axis=0)
+    low, high = np.where(rng.random(COUNT) < 0.4, [[-np.pi], [np.pi]], twists)
+    return make_step(LimitCone, COUNT, swing_max=swings, twist_min=low, twist_max=high, **shared(rng))
+
+
+def limit(rng):
+    low, high = np.sort(some_of(rng, [0, 0, -7, 7], rng.uniform(-3, 3, (2, COUNT, 3)), 0.3), axis=0)
+    axes = rng.random((COUNT, 3)) < 0.7
+    return make_step(LimitRotation, COUNT, axes=axes, angle_min=low, angle_max=high, **shared(rng))
+
+
+def lock(rng):
+    return make_step(LockAxes, COUNT, axes=rng.random((COUNT, 3)) < 0.5, **shared(rng))
+
+
+def snap(rng):
+    return make_step(SnapAngle, COUNT, angle_step=some_of(rng, [0], rng.uniform(0.05, 2, (COUNT, 3))), **shared(rng))
+
+
+def free(rng):
+    return make_step(FreeRotation, COUNT, **shared(rng))
+
+
+def composite(rng):
+    return make_step(Composite, COUNT, inner=[rng.choice([cone, limit])(rng), limit(rng)], influence=influences(rng))
+
+
+@pytest.mark.parametrize("make", [cone, limit, lock, snap, free, composite])
+@settings(max_examples=20)
+@given(generators)
+def test_a_kernel_takes_ordinary_poses_and_agrees_with_solve(make, rng):
+    assert declined([make(rng)], random_poses(rng)) == []
+
+
+@pytest.mark.parametrize("order", EULER_ORDERS)
+def test_a_snap_into_gimbal_lock_spells_its_result_as_solve_does(order):
+    angles = np.random.default_rng(1).uniform(-1.3, 1.3, (COUNT, 3))
+    step = make_step(SnapAngle, COUNT, angle_step=np.pi / 2 * np.eye(3)["XYZ".index(order[1])])
+    assert declined([step], euler_poses(angles, order, counts_turns=False)) == []
+
+
+@pytest.mark.parametrize(
+    ("step", "poses"),
+    [
+        (make_step(LimitRotation), make_poses(linear=np.diag([1, 0, 1]))),
+        (make_step(LimitRotation), euler_poses((1, np.pi / 2, 0), counts_turns=False)),
+        (make_step(LimitCone), euler_poses((np.pi, 0, 0))),
+    ],
+    ids=["flat", "gimbal lock", "backwards"],
+)
+def test_a_pose_without_clear_angles_is_left_to_solve(step, poses):
+    assert declined([step], poses) == [0]
+
+
+def test_crossed_bounds_are_left_to_solve_to_report():
+    for step in (make_step(LimitCone, twist_min=1, twist_max=0), make_step(LimitRotation, angle_min=1, angle_max=0)):
+        assert declined([step], make_poses()) == []
+        assert step.faults
