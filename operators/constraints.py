@@ -2,19 +2,22 @@
 
 from typing import Any
 
-from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy.types import Operator
 
 from ..addon.api import editing, fitting
-from ..addon.api.arguments import editable_ref
+from ..addon.api.arguments import editable_ref, entry_for
+from ..addon.api.limb_parts import limbs_of
 from ..addon.data.edits import note_structure_edit
+from ..addon.data.groups import stack_of
 from ..addon.data.registry import entries
-from ..addon.data.stacks import Owner, TransformRef, find_stack
+from ..addon.data.stacks import Owner, TransformRef, ref_of
 from ..addon.engine.binding import can_bind
 from ..addon.kinds import DEFAULT_KIND
+from ..addon.kinds.core.settings import Integer, Number
 from ..addon.kinds.core.stored import Constraint
 from .selection import active_owner, selected_owners
-from .stack_operator import StackOperator, active_stack, require_trait
+from .stack_operator import StackOperator, active_constraint, active_limbs, active_stack, require_trait
 
 
 class TETHER_OT_add_constraint(StackOperator):
@@ -104,12 +107,14 @@ class TETHER_OT_copy_to_selected(StackOperator):
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         names = active_stack(context).constraints.keys() if self.whole_stack else [constraint.name]
-        space = active_stack(context).space
+        manner = {name: getattr(active_stack(context), name) for name in ("space", "meet_all", "affect_transform")}
         refs = [editable_ref(other) for other in _others(context)]  # Refuses before anything is copied.
         for ref in refs:
             # In another space the same numbers would mean another place.
-            if not (stack := editing.stack(ref.owner)).constraints and stack.space != space:
-                stack.space = space
+            stack = editing.stack(ref.owner)
+            for name, value in manner.items():
+                if not stack.constraints and getattr(stack, name) != value:
+                    setattr(stack, name, value)
             for name in names:
                 copy = editing.copy(owner, name, ref.owner)
                 if self.fit and copy.kind in entries and fitting.can_fit(copy):
@@ -133,7 +138,7 @@ class TETHER_OT_fit_constraint(StackOperator):
 
 
 class TETHER_OT_rebind(StackOperator):
-    """Take the present pose as the rest of the active constraint"""
+    """Take the present pose as the rest of the active constraint, or of the pieces that follow the active point"""
 
     bl_idname = "tether.rebind"
     bl_label = "Rebind"
@@ -149,22 +154,24 @@ class TETHER_OT_rebind(StackOperator):
         return "Take the present pose as the rest of every selected limb" if properties.selected else ""
 
     @classmethod
+    def subject(cls, context: Any) -> tuple[Owner | None, Any]:
+        if limbs := _meant_limbs(context):
+            return ref_of(stack_of(limbs[0])).owner, limbs[0]
+        return super().subject(context)
+
+    @classmethod
     def require(cls, context: Any, constraint: Constraint) -> None:
         require_trait(constraint, "bind_points", "rest pose")
         if not can_bind(constraint):
             raise ValueError("Choose all its points first")
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
-        limbs = [(TransformRef.of(owner), constraint.name)]
+        limbs = _meant_limbs(context)
         if self.selected:
-            stacks = [(ref, find_stack(ref)) for ref in map(TransformRef.of, [owner, *_others(context)])]
-            limbs = [
-                (editable_ref(ref.owner), each.name)
-                for ref, stack in stacks
-                for each in (stack.constraints if stack else ())
-                if can_bind(each)
-            ]
-        for ref, name in limbs:
+            depsgraph = context.evaluated_depsgraph_get()
+            for ref in map(TransformRef.of, selected_owners(context)):
+                limbs += filter(can_bind, limbs_of(ref, depsgraph))
+        for ref, name in dict.fromkeys((editable_ref(ref_of(stack_of(each)).owner), each.name) for each in limbs):
             editing.bind(ref.owner, name)
 
 
@@ -186,6 +193,29 @@ class TETHER_OT_add_switch_slider(StackOperator):
         note_structure_edit(switch.object)
 
 
+class TETHER_OT_set_number(StackOperator):
+    """Turn this limit on or off"""
+
+    bl_idname = "tether.set_number"
+    bl_label = "Toggle Limit"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    setting: StringProperty(name="Setting", options={"HIDDEN"})
+    index: IntProperty(name="Index", default=-1, options={"HIDDEN", "SKIP_SAVE"})
+    value: FloatProperty(name="Value", options={"HIDDEN"})
+
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
+        entry = entry_for(constraint.kind)
+        setting, view = entry.settings.get(self.setting), entry.view(constraint)
+        if not isinstance(setting, Number | Integer):
+            raise ValueError(f'"{constraint.name}" has no number named {self.setting!r}')
+        value = round(self.value) if isinstance(setting, Integer) else self.value
+        if isinstance(setting.default, tuple):
+            getattr(view, self.setting)[self.index] = value
+        else:
+            setattr(view, self.setting, value)
+
+
 class TETHER_OT_lock_interface(Operator):
     """Lock the interface during renders. Without that, editing while Tether solves a render can crash Blender"""
 
@@ -203,6 +233,12 @@ class TETHER_OT_lock_interface(Operator):
         return {"FINISHED"}
 
 
+def _meant_limbs(context: Any) -> list[Constraint]:
+    """Return the active constraint if it binds, and else those that follow the active owner."""
+    constraint = active_constraint(context)
+    return [constraint] if constraint and can_bind(constraint) else list(filter(can_bind, active_limbs(context)))
+
+
 def _others(context: Any) -> list[Any]:
     active = active_owner(context)
     return [owner for owner in selected_owners(context) if owner != active]
@@ -217,5 +253,6 @@ CLASSES = (
     TETHER_OT_fit_constraint,
     TETHER_OT_rebind,
     TETHER_OT_add_switch_slider,
+    TETHER_OT_set_number,
     TETHER_OT_lock_interface,
 )

@@ -5,7 +5,9 @@ from typing import Any, cast
 from bpy.types import Operator
 
 from ..addon.api.arguments import editable_ref, entry_for
-from ..addon.data.stacks import Owner, TransformRef, find_stack
+from ..addon.api.limb_parts import is_limb, limbs_of
+from ..addon.data.groups import stack_of
+from ..addon.data.stacks import Owner, TransformRef, find_stack, ref_of
 from ..addon.kinds.core.stored import Constraint
 from .selection import active_owner
 
@@ -21,7 +23,9 @@ def active_stack(context: Any) -> Any:
 
 
 def active_constraint(context: Any) -> Any:
-    """Return the constraint that the list highlights; if that slot is empty, the top one, or None."""
+    """Return the constraint whose button was pressed, else the one that the list highlights, else the top one."""
+    if (drawn := getattr(context, "tether_constraint", None)) is not None:
+        return drawn
     if (stack := active_stack(context)) is None:
         return None
     if 0 <= stack.active_slot < len(stack.slots) and stack.slots[stack.active_slot].kind:
@@ -29,11 +33,18 @@ def active_constraint(context: Any) -> Any:
     return next(iter(stack.constraints), None)
 
 
+def active_limbs(context: Any) -> list[Constraint]:
+    """Return the constraints of the limbs that the active owner is a part of."""
+    ref = active_ref(context)
+    return limbs_of(ref, context.view_layer.depsgraph) if ref else []
+
+
 class StackOperator(Operator):
     """Write `edit`, and `require` for what else it needs. Their ValueError becomes a report, or the poll's message."""
 
     bl_options = {"REGISTER", "UNDO"}
     needs_constraint = True
+    acts_on_limb = False  # Whether any part of a limb stands for that limb's constraint.
 
     @classmethod
     def require(cls, context: Any, constraint: Constraint) -> None:
@@ -43,14 +54,23 @@ class StackOperator(Operator):
         raise NotImplementedError
 
     @classmethod
+    def subject(cls, context: Any) -> tuple[Owner | None, Any]:
+        """Return the owner and the constraint that it acts on."""
+        constraint = active_constraint(context)
+        if cls.acts_on_limb and not (constraint and is_limb(constraint)):
+            limbs = active_limbs(context)
+            constraint = limbs[0] if len(limbs) == 1 else constraint
+        return ref_of(stack_of(constraint)).owner if constraint else active_owner(context), constraint
+
+    @classmethod
     def poll(cls: Any, context: Any) -> bool:
         try:
-            if (owner := active_owner(context)) is None:
+            owner, constraint = cls.subject(context)
+            if owner is None:
                 raise ValueError("Select an object, or a bone in Pose Mode")
             if context.mode.startswith("EDIT"):
                 raise ValueError("Leave Edit Mode first")
             editable_ref(owner)
-            constraint = active_constraint(context)
             if cls.needs_constraint and constraint is None:
                 raise ValueError("Add a Tether constraint first")
             cls.require(context, constraint)
@@ -60,8 +80,9 @@ class StackOperator(Operator):
         return True
 
     def execute(self, context: Any) -> Any:
+        owner, constraint = self.subject(context)
         try:
-            self.edit(context, cast(Owner, active_owner(context)), active_constraint(context))
+            self.edit(context, cast(Owner, owner), constraint)
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

@@ -2,19 +2,28 @@
 
 from typing import Any
 
-from . import drag_tool, view_settings
-from .overlay import gizmos, outlines
-from .sidebar import constraint, owner, stack
+import bpy
 
-# Each has register and unregister.
-_PARTS: tuple[Any, ...] = (view_settings, stack, constraint, owner, outlines, gizmos, drag_tool)
+from ..operators.translation import in_own_context
+from . import constraints_tab, drag_tool, view_settings
+from .overlay import gizmos, outlines
+from .sidebar import constraint, limb, owner, stack, tools
+
+_MODULES: tuple[Any, ...] = (tools, limb, stack, constraint, owner, constraints_tab)  # Each has CLASSES.
+_PARTS: tuple[Any, ...] = (view_settings, outlines, gizmos, drag_tool)  # Each has register and unregister.
+
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
+    [in_own_context(each) for module in _MODULES for each in module.CLASSES]
+)
 
 
 def register() -> None:
     for part in _PARTS:
         part.register()
+    _register_classes()
 
 
 def unregister() -> None:
+    _unregister_classes()
     for part in reversed(_PARTS):
         part.unregister()

@@ -8,6 +8,8 @@ from bpy.types import PropertyGroup, WindowManager
 # Not `import bpy`: Blender 4 never frees update callbacks, and its wheels crash at exit if one keeps `bpy` alive.
 from bpy.utils import register_class, unregister_class
 
+from ..operators.translation import in_own_context
+
 
 def _redraw(_settings: Any, context: Any) -> None:
     for window in context.window_manager.windows:
@@ -31,7 +33,7 @@ class TetherViewSettings(PropertyGroup):
 
 
 def register() -> None:
-    register_class(TetherViewSettings)
+    register_class(in_own_context(TetherViewSettings))
     setattr(WindowManager, "tether", PointerProperty(type=TetherViewSettings, name="Tether"))  # noqa: B010
 
 

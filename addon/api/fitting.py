@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..data.groups import stack_of
 from ..data.stacks import Owner, TransformRef, existing_stack
 from ..engine.graph.parenting import read_local_frame
 from ..engine.results.groups import own_extents
@@ -24,6 +25,9 @@ from .parts import add_snap_points
 def add_fitted(owner: Owner, kind: str) -> Constraint:
     """Add a constraint that leaves the owner where it is shown."""
     constraint = add(owner, kind)
+    stack = stack_of(constraint)
+    if len(stack.constraints) == 1 and not stack.is_property_set("affect_transform"):
+        stack.affect_transform = True
     if entry_for(kind).kind.has_points:
         add_snap_point(owner, constraint)
     elif can_fit(constraint):

@@ -9,6 +9,8 @@ from bpy.types import Object
 from ..kinds.core.settings import Integer, Menu, Number, Reference, Setting, Toggle, VertexGroup
 from . import edits
 
+# Without one of its own, Blender's dictionaries give a label the meaning that the word has elsewhere in Blender.
+TRANSLATION_CONTEXT = "Tether"
 OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
 # Overrides match items by index, as keys do, so renaming one changes nothing.
 INSERTABLE: Any = {"LIBRARY_OVERRIDABLE", "USE_INSERTION", "NO_PROPERTY_NAME"}
@@ -57,6 +59,7 @@ def _reference_callback(name: str) -> Callable[[Any, Any], None]:
 
 def _property(name: str, setting: Setting) -> Any:
     shared: dict[str, Any] = {"name": setting.label, "description": setting.description, "override": OVERRIDABLE}
+    shared["translation_context"] = TRANSLATION_CONTEXT
     if isinstance(setting, Reference):
         types = setting.object_types
 

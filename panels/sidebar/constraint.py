@@ -2,28 +2,25 @@
 
 from typing import Any
 
-import bpy
 from bpy.types import Menu, UIList
 
 from ...addon.api.fitting import can_fit
 from ...addon.api.parts import shared_geometry
-from ...addon.api.queries import shown_progress
-from ...addon.data.groups import stack_of
-from ...addon.data.registry import Entry, entries
-from ...addon.data.stacks import TransformRef, find_stack, is_newer, ref_of
-from ...addon.engine.results.owner import inspect, problems_of
+from ...addon.data.registry import entries
+from ...addon.data.stacks import TransformRef, find_stack, is_newer
 from ...addon.kinds.core import common
 from ...addon.kinds.core.settings import Section
 from ...addon.kinds.core.stored import Constraint
 from ...operators.stack_operator import active_constraint
+from .form import Form, draw_problems, draw_rebind
 from .sections import sections_of
 from .stack import icon_of
-from .widgets import SidebarPanel, draw_geometry, draw_message, draw_setting, draw_with_menu
+from .widgets import SidebarPanel, draw_geometry, draw_message, draw_setting, draw_with_menu, sub_panel
 
 
 class TETHER_PT_constraint(SidebarPanel):
     bl_label = ""
-    bl_order = 2
+    bl_order = 3
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -36,34 +33,28 @@ class TETHER_PT_constraint(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         layout, constraint = self.form(), active_constraint(context)
-        ref, depsgraph = ref_of(stack_of(constraint)), context.view_layer.depsgraph
-        for problem in problems_of(ref, depsgraph):
-            if problem.constraint == constraint.name:
-                box = draw_message(layout, context, problem.message, "ERROR")
-                if constraint.kind in entries and (fix := entries[constraint.kind].kind.fixes.get(problem.code)):
-                    box.operator(fix)
-        if (entry := entries.get(constraint.kind)) is None:
+        draw_problems(layout, context, constraint)
+        if constraint.kind not in entries:
             return
-        main, geometry, *sections = sections_of(entry, constraint)
-        _draw_settings(layout, main, entry, constraint)
+        form = Form(context, constraint)
+        kind = form.entry.kind
+        main, geometry, *sections = sections_of(form.entry, constraint)
+        form.draw_settings(layout, main.settings)
         draw_setting(layout, constraint, "influence", common.CONSTRAINT["influence"])
-        if (progress := shown_progress(inspect(ref, depsgraph), constraint.name)) is not None:
-            layout.progress(text=f"Progress {progress:.0%}", factor=progress)
-        if entry.kind.bind_points:
-            row = layout.row(align=True)
-            row.operator("tether.rebind", icon="FILE_REFRESH")
-            row.operator("tether.rebind", text="", icon="RESTRICT_SELECT_OFF").selected = True
-        elif not entry.kind.geometry_types and can_fit(constraint):
+        form.draw_values(layout)
+        if kind.bind_points:
+            draw_rebind(layout)
+        elif not kind.geometry_types and can_fit(constraint):
             layout.operator("tether.fit_constraint")
-        entry.kind.draw_buttons(layout, constraint)
-        if entry.kind.geometry_types and (body := _sub_panel(layout, geometry)):
-            _draw_geometry(body, context, geometry, entry, constraint)
-        if entry.kind.has_points and (body := _sub_panel(layout, Section("Points", ()))):
+        kind.draw_buttons(layout, constraint)
+        if kind.geometry_types and (body := sub_panel(layout, geometry.label)):
+            _draw_geometry(body, form, geometry)
+        if kind.has_points and (body := sub_panel(layout, "Points")):
             _draw_snap_points(body, context, constraint)
         for section in sections:
-            if section.settings and (body := _sub_panel(layout, section)):
-                _draw_settings(body, section, entry, constraint)
-        if body := _sub_panel(layout, Section("Activation", (), is_closed=True)):
+            if section.settings and (body := sub_panel(layout, section.label, is_closed=section.is_closed)):
+                form.draw_settings(body, section.settings)
+        if body := sub_panel(layout, "Activation", is_closed=True):
             _draw_activation(body, constraint)
 
 
@@ -95,26 +86,20 @@ class TETHER_UL_snap_points(UIList):
             layout.label(text=",  ".join(f"{value:.4g}" for value in point.location), icon="DOT")
 
 
-def _sub_panel(layout: Any, section: Section) -> Any:
-    """Draw a section's header, and return its layout if it is open."""
-    header, body = layout.panel(f"TETHER_{section.label}", default_closed=section.is_closed)
-    header.label(text=section.label)
-    return body
-
-
-def _draw_geometry(layout: Any, context: Any, section: Section, entry: Entry, constraint: Constraint) -> None:
+def _draw_geometry(layout: Any, form: Form, section: Section) -> None:
+    context, constraint = form.context, form.constraint
     if constraint.source != "SHARED":
         draw_with_menu(layout, constraint.geometry, "type", "TETHER_MT_geometry_type")
-    _draw_settings(layout, section, entry, constraint)
+    form.draw_settings(layout, section.settings)
     if constraint.source != "SHARED":
-        draw_geometry(layout, constraint.geometry)
+        draw_geometry(layout, context, constraint.geometry, form.scales("geometry", "space"))
         if can_fit(constraint):
             row = layout.row(align=True)
             row.operator("tether.fit_constraint")
             row.prop(context.window_manager.tether, "inspect", text="", icon="GIZMO")
     elif constraint.target and (shared := shared_geometry(constraint.target)):
         layout.prop(shared, "type")
-        draw_geometry(layout, shared)
+        draw_geometry(layout, context, shared, form.scales("geometry"))
     elif constraint.target:
         draw_message(layout, context, "Select the target, and add its Shared Geometry in this tab.", "INFO")
 
@@ -146,19 +131,4 @@ def _draw_activation(layout: Any, constraint: Constraint) -> None:
             layout.prop(stack, "influence", text="Slider")
 
 
-def _draw_settings(layout: Any, section: Section, entry: Entry, constraint: Constraint) -> None:
-    for name in section.settings:
-        if entry.kind.draw_setting(layout, name, constraint):
-            continue
-        is_placement = entry.kind.geometry_types and name not in entry.own_names
-        if is_placement and name == "source":
-            draw_with_menu(layout, constraint, name, "TETHER_MT_source")
-        elif is_placement and name == "target" and constraint.source == "SHARED":
-            layout.prop(constraint, name)  # Only objects have shared geometry.
-        else:
-            draw_setting(layout, entry.group(constraint, name), name, entry.settings[name])
-
-
-register, unregister = bpy.utils.register_classes_factory(
-    (TETHER_MT_geometry_type, TETHER_MT_source, TETHER_UL_snap_points, TETHER_PT_constraint)
-)
+CLASSES = (TETHER_MT_geometry_type, TETHER_MT_source, TETHER_UL_snap_points, TETHER_PT_constraint)

@@ -1,19 +1,20 @@
-"""The sidebar's panels below the constraint: the stack's settings, shared geometry, tools and the viewport."""
+"""The sidebar's panels below the constraint: the stack's settings, shared geometry and the viewport."""
 
 from typing import Any
 
-import bpy
+import numpy as np
 
 from ...addon.api.parts import shared_geometry
 from ...addon.data.stacks import is_newer
+from ...addon.kinds.core import common
 from ...operators.stack_operator import active_stack
-from .widgets import SidebarPanel, draw_geometry
+from .widgets import SidebarPanel, draw_geometry, draw_setting
 
 
 class TETHER_PT_stack(SidebarPanel):
     bl_label = "Stack"
     bl_options = {"DEFAULT_CLOSED"}
-    bl_order = 3
+    bl_order = 4
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -26,14 +27,14 @@ class TETHER_PT_stack(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         layout, stack = self.form(), active_stack(context)
-        for name in ("enabled", "influence", "space"):
-            layout.prop(stack, name)
+        for name in ("enabled", "influence", "space", "affect_transform", "meet_all"):
+            draw_setting(layout, stack, name, common.STACK[name])
 
 
 class TETHER_PT_shared_geometry(SidebarPanel):
     bl_label = "Shared Geometry"
     bl_options = {"DEFAULT_CLOSED"}
-    bl_order = 4
+    bl_order = 5
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -45,23 +46,10 @@ class TETHER_PT_shared_geometry(SidebarPanel):
             layout.operator("tether.add_shared_geometry", icon="ADD")
             return
         layout.prop(geometry, "type")
-        draw_geometry(layout, geometry)
+        draw_geometry(layout, context, geometry, np.abs(holder.matrix_world.to_scale()) ** holder.tether.geometry_follows)
         if geometry.type not in ("CURVE", "MESH"):
             layout.prop(holder.tether, "geometry_follows")
         layout.operator("tether.clear_shared_geometry", icon="X")
-
-
-class TETHER_PT_tools(SidebarPanel):
-    bl_label = "Tools"
-    bl_order = 5
-
-    def draw(self, _context: Any) -> None:
-        row = self.form().row(align=True)
-        row.operator("tether.drag", text="Drag")
-        row.operator("tether.rig_limb", text="Rig Limb")
-        row.operator("tether.bake", text="Bake")
-        if bpy.app.version >= (5, 0):
-            self.form().operator("tether.update_motion_paths", text="Update Motion Paths")
 
 
 class TETHER_PT_display(SidebarPanel):
@@ -76,9 +64,6 @@ class TETHER_PT_display(SidebarPanel):
             row = layout.row()
             row.active = is_shown
             row.prop(view, name)
-        layout.prop(context.preferences.view, "factor_display_type", text="Sliders")
 
 
-register, unregister = bpy.utils.register_classes_factory(
-    (TETHER_PT_stack, TETHER_PT_shared_geometry, TETHER_PT_tools, TETHER_PT_display)
-)
+CLASSES = (TETHER_PT_stack, TETHER_PT_shared_geometry, TETHER_PT_display)

@@ -7,11 +7,13 @@ import bpy
 from bpy.types import Menu, UIList
 
 from ...addon.api.cautions import cautions
+from ...addon.data.groups import stack_of
 from ...addon.data.registry import entries
 from ...addon.data.stacks import find_stack, is_newer, ref_of
 from ...addon.engine.results.owner import problems_of
 from ...addon.kinds.core.stored import Constraint, Stack
 from ...operators.stack_operator import active_ref
+from ...operators.translation import Layout
 from .widgets import SidebarPanel, draw_message
 
 
@@ -22,8 +24,9 @@ class TETHER_MT_add(Menu):
     def draw(self, _context: Any) -> None:
         groups = defaultdict(list)
         for entry in entries.values():
-            groups[entry.kind.group].append(entry.kind)
-        layout: Any = self.layout
+            if entry.kind.group:
+                groups[entry.kind.group].append(entry.kind)
+        layout = Layout(self.layout)
         row = layout.row()
         for heading, kinds in groups.items():
             column = row.column()
@@ -37,7 +40,7 @@ class TETHER_MT_constraint(Menu):
     bl_label = "Constraint Specials"
 
     def draw(self, _context: Any) -> None:
-        layout: Any = self.layout
+        layout = Layout(self.layout)
         layout.operator("tether.duplicate_constraint", text="Duplicate", icon="DUPLICATE")
         layout.operator("tether.copy_to_selected", text="Copy to Selected")
         layout.operator("tether.copy_to_selected", text="Copy All to Selected").whole_stack = True
@@ -48,14 +51,9 @@ class TETHER_MT_constraint(Menu):
 
 class TETHER_UL_constraints(UIList):
     def draw_item(  # type: ignore[override]
-        self, context: Any, layout: Any, stack: Stack, constraint: Constraint, _icon: int, _active: Any, _property: str
+        self, context: Any, layout: Any, _stack: Stack, constraint: Constraint, _icon: int, _active: Any, _property: str
     ) -> None:
-        row = layout.row(align=True)
-        row.active = constraint.enabled and stack.enabled
-        row.prop(constraint, "name", text="", emboss=False, icon=icon_of(constraint.kind))
-        if any(each.constraint == constraint.name for each in problems_of(ref_of(stack), context.view_layer.depsgraph)):
-            row.label(icon="ERROR")
-        layout.prop(constraint, "enabled", text="", emboss=False, icon="HIDE_OFF" if constraint.enabled else "HIDE_ON")
+        draw_constraint_row(layout, context, constraint)
 
     def draw_filter(self, _context: Any, layout: Any) -> None:
         layout.prop(self, "filter_name", text="", icon="VIEWZOOM")
@@ -69,10 +67,10 @@ class TETHER_UL_constraints(UIList):
 
 class TETHER_PT_constraints(SidebarPanel):
     bl_label = "Constraints"
-    bl_order = 1
+    bl_order = 2
 
     def draw(self, context: Any) -> None:
-        layout: Any = self.layout
+        layout = Layout(self.layout)
         if (ref := active_ref(context)) is None:
             draw_message(layout, context, "Select an object, or a bone in Pose Mode.", "INFO")
             return
@@ -98,6 +96,16 @@ def icon_of(kind: str) -> str:
     return entries[kind].kind.icon if kind in entries and entries[kind].kind.icon in known else "QUESTION"
 
 
+def draw_constraint_row(layout: Any, context: Any, constraint: Constraint) -> None:
+    """Draw a constraint's name, whether it has a problem, and its eye."""
+    row, stack = layout.row(align=True), stack_of(constraint)
+    row.active = constraint.enabled and stack.enabled
+    row.prop(constraint, "name", text="", emboss=False, icon=icon_of(constraint.kind))
+    if any(each.constraint == constraint.name for each in problems_of(ref_of(stack), context.view_layer.depsgraph)):
+        row.label(icon="ERROR")
+    layout.prop(constraint, "enabled", text="", emboss=False, icon="HIDE_OFF" if constraint.enabled else "HIDE_ON")
+
+
 def _draw_list(layout: Any, stack: Stack) -> None:
     row, can_move = layout.row(), len(stack.constraints) > 1
     row.template_list("TETHER_UL_constraints", "", stack, "slots", stack, "active_slot", rows=4 if can_move else 2)
@@ -110,6 +118,4 @@ def _draw_list(layout: Any, stack: Stack) -> None:
         column.operator("tether.move_constraint", text="", icon="TRIA_DOWN").direction = "DOWN"
 
 
-register, unregister = bpy.utils.register_classes_factory(
-    (TETHER_MT_add, TETHER_MT_constraint, TETHER_UL_constraints, TETHER_PT_constraints)
-)
+CLASSES = (TETHER_MT_add, TETHER_MT_constraint, TETHER_UL_constraints, TETHER_PT_constraints)

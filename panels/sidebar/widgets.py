@@ -4,11 +4,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import blf
-from bpy.types import Panel
+import numpy as np
+from bpy.types import Panel, UILayout
 
 from ...addon.kinds.core import common
-from ...addon.kinds.core.settings import Number, Reference, Setting, Toggle, VertexGroup
+from ...addon.kinds.core.settings import Integer, Number, Off, Reference, Setting, Toggle, VertexGroup
 from ...addon.kinds.core.stored import Geometry
+from ...addon.maths.arrays import Floats
+from ...addon.maths.tolerances import NOTICEABLE
+from ...operators.drag.status import length_text
+from ...operators.translation import Layout
 
 # In unscaled pixels: the tabs, the margins of a panel and a box, and an icon.
 _MESSAGE_MARGINS = 96
@@ -22,7 +27,7 @@ class SidebarPanel(Panel):
 
     def form(self) -> Any:
         """Return the layout, with labels on the left and key buttons on the right."""
-        layout: Any = self.layout
+        layout = Layout(self.layout)
         layout.use_property_split = True
         return layout
 
@@ -75,8 +80,56 @@ def draw_setting(layout: Any, group: Any, name: str, setting: Setting, label: st
             layout.prop_search(group, name, grouped, "vertex_groups", text=label)
     elif isinstance(setting, Toggle) and isinstance(setting.default, tuple) and len(setting.default) == 3:
         draw_components(layout.column(heading=label), group, name, dict(enumerate("XYZ")))
+    elif isinstance(setting, Number | Integer) and setting.off:
+        column = layout.column(align=True)
+        if isinstance(setting.default, tuple):
+            for index, axis in enumerate("XYZW"[: len(setting.default)]):
+                _draw_optional(column, group, name, index, setting.off, axis if index else f"{label} {axis}")
+        else:
+            _draw_optional(column, group, name, -1, setting.off, label)
     else:
         layout.prop(group, name, text=label, slider=isinstance(setting, Number) and setting.unit == "FACTOR")
+
+
+def _draw_optional(layout: Any, group: Any, name: str, index: int, off: Off, label: str) -> None:
+    """Draw a number whose 0 means none."""
+    is_on = bool(getattr(group, name) if index < 0 else getattr(group, name)[index])
+    field, margin = labelled_row(layout, label)
+    field.enabled = not group.is_property_readonly(name)
+    text, icon = ("", "CHECKBOX_HLT") if is_on else (off.label, "CHECKBOX_DEHLT")
+    toggle = field.operator("tether.set_number", text=text, icon=icon)
+    toggle.setting, toggle.index, toggle.value = name, index, 0 if is_on else off.on_value
+    if is_on:
+        field.prop(group, name, index=index, text="")
+    margin.prop_decorator(group, name, index=index)
+
+
+def labelled_row(layout: Any, label: str) -> tuple[Any, Any]:
+    """Start a row that lines up with the settings. Return the places of its field and of its key button."""
+    row = layout.row(align=True)
+    row.use_property_split = False
+    split = row.split(factor=0.4)
+    left = split.row()
+    left.alignment = "RIGHT"
+    left.label(text=label)
+    return split.row(align=True), row
+
+
+def sub_panel(layout: Any, label: str, *, is_closed: bool = False, icon: str = "NONE") -> Any:
+    """Draw a header, and return the layout under it if that is open."""
+    header, body = layout.panel(f"TETHER_{label}", default_closed=is_closed)
+    header.label(text=label, icon=icon)
+    return body
+
+
+def draw_world_length(layout: Any, context: Any, value: Any, scales: Floats) -> None:
+    """Say what a length, or a size along each axis, comes to in the world, if that is another."""
+    if np.any(value) and np.abs(scales - 1).max() > NOTICEABLE:
+        is_size, lengths = np.ndim(value), np.multiply(value, scales[: np.size(value)] if np.ndim(value) else scales)
+        texts = [length_text(context, each) for each in (lengths if is_size else (lengths.min(), lengths.max()))]
+        field, margin = labelled_row(layout, "In the World")
+        margin.active = False
+        field.label(text=", ".join(texts) if is_size else " to ".join(dict.fromkeys(texts)), translate=False)
 
 
 def draw_components(layout: Any, group: Any, name: str, labels: dict[int, str]) -> None:
@@ -88,21 +141,26 @@ def draw_components(layout: Any, group: Any, name: str, labels: dict[int, str]) 
 
 def draw_with_menu(layout: Any, group: Any, name: str, menu: str) -> None:
     """Draw a menu setting whose choices come from a menu of operators."""
-    row = layout.row(align=True)
-    row.use_property_split = False
-    split = row.split(factor=0.4)
-    left = split.row()
-    left.alignment = "RIGHT"
-    left.label(text=group.bl_rna.properties[name].name)
+    field, margin = labelled_row(layout, group.bl_rna.properties[name].name)
     # `prop_with_menu` would add a key button, but it crashes Blender 4.3 when a file is loaded.
-    split.menu(menu, text=layout.enum_item_name(group, name, getattr(group, name)))
-    row.label(icon="BLANK1")
+    field.menu(menu, text=UILayout.enum_item_name(group, name, getattr(group, name)))
+    margin.label(icon="BLANK1")
 
 
-def draw_geometry(layout: Any, geometry: Geometry) -> None:
-    """Draw the settings that act for a geometry's type, sizes first."""
+def draw_geometry(layout: Any, context: Any, geometry: Geometry, scales: Floats) -> None:
+    """Draw the settings that act for a geometry's type, sizes first. `scales` are its frame's, in the world."""
     for name in sorted(common.GEOMETRY_SETTINGS[geometry.type], key=("center", "rotation").__contains__):
         if name == "size" and geometry.type == "RECTANGLE":
             draw_components(layout, geometry, name, {0: "Size X", 1: "Y"})
+            draw_world_length(layout, context, geometry.size[:2], scales)
         else:
             draw_setting(layout, geometry, name, common.GEOMETRY[name])
+            if is_length(common.GEOMETRY[name]):
+                draw_world_length(layout, context, getattr(geometry, name), scales)
+
+
+def is_length(setting: Setting) -> bool:
+    """Tell whether a setting is a distance or a size, which a place is not."""
+    if not (isinstance(setting, Number) and setting.unit == "LENGTH"):
+        return False
+    return setting.minimum == 0 or not isinstance(setting.default, tuple)

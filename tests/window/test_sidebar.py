@@ -6,8 +6,7 @@ import bpy
 import tether
 from tether.addon.data.animation import animated_paths
 from tether.addon.data.registry import entries
-from tether.panels.sidebar import constraint as constraint_panels
-from tether.panels.sidebar import owner as owner_panels
+from tether.panels.sidebar import constraint, limb, owner, tools, widgets
 
 ROW = 26  # Pixels from one setting to the next.
 
@@ -38,32 +37,30 @@ def panels_drawn():
     def note(panel, _context):
         drawn.add(panel.bl_label)
 
-    modules = constraint_panels, owner_panels
-    panels = [each for module in modules for name, each in vars(module).items() if name.startswith("TETHER_PT")]
+    modules = tools, limb, constraint, owner
+    panels = [each for module in modules for each in module.CLASSES if issubclass(each, bpy.types.Panel)]
     options = [getattr(panel, "bl_options", set()) for panel in panels]
     draws = [panel.draw for panel in panels]
 
     def register_again(all_options, all_draws):
-        for module in modules:
-            module.unregister()
         for panel, each, draw in zip(panels, all_options, all_draws, strict=True):
+            bpy.utils.unregister_class(panel)
             panel.bl_options, panel.draw = each, draw
-        for module in modules:
-            module.register()
+            bpy.utils.register_class(panel)
 
     def noting(draw):
         return lambda panel, context: (draw(panel, context), note(panel, context))[0]
 
-    def open_sub_panel(layout, section):
-        drawn.add(section.label)
-        return sub_panel(layout, section._replace(is_closed=False))
+    def open_sub_panel(layout, label, **_):
+        drawn.add(label)
+        return widgets.sub_panel(layout, label)
 
-    sub_panel, constraint_panels._sub_panel = constraint_panels._sub_panel, open_sub_panel
+    constraint.sub_panel = limb.sub_panel = open_sub_panel
     register_again([set()] * len(panels), [noting(draw) for draw in draws])
     try:
         yield drawn
     finally:
-        constraint_panels._sub_panel = sub_panel
+        constraint.sub_panel = limb.sub_panel = widgets.sub_panel
         register_again(options, draws)
 
 

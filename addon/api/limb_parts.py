@@ -1,0 +1,67 @@
+"""Find a limb from any of its parts: a goal, a pole, a point, a piece, or art that hangs from one."""
+
+from collections.abc import Iterator
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import bpy
+
+from ..data import edits
+from ..data.references import references_of
+from ..data.registry import entries
+from ..data.stacks import TransformRef, find_stack, holders, is_newer, stacks_in
+from ..engine.graph.relations import parent_of
+from ..engine.helpers.members import chain_members
+from ..engine.plan.plan import Plan
+from ..engine.results.owner import plan_of
+from ..kinds.core.chain import ChainConstraint
+from ..kinds.core.stored import Constraint
+
+Index = dict[TransformRef, list[tuple[TransformRef, str]]]  # By part: the owners and names of its limbs' constraints.
+
+# With the count of edits at which each was made. A plan ends when a parent changes.
+_indices: WeakKeyDictionary[Plan, tuple[int, Index]] = WeakKeyDictionary()
+
+
+def is_limb(constraint: Constraint) -> bool:
+    """Tell whether a constraint bends a chain, or follows points that it is bound to."""
+    entry = entries.get(constraint.kind)
+    return bool(entry and (entry.kind.bind_points or isinstance(entry.kind, ChainConstraint)))
+
+
+def limbs_of(part: TransformRef, depsgraph: Any) -> list[Constraint]:
+    """Return the constraints of the limbs that an object or bone is a part of. Drawing may call this."""
+    index = _index(plan_of(depsgraph) if depsgraph else None)
+    for refs in _carriers(part):
+        if found := dict.fromkeys(limb for ref in refs for limb in index.get(ref, ())):
+            stacks = [(find_stack(owner), name) for owner, name in found if owner.exists()]
+            return [limb for stack, name in stacks if stack and (limb := stack.constraints.get(name))]
+    return []
+
+
+def _carriers(part: TransformRef) -> Iterator[list[TransformRef]]:
+    """Yield a frame itself, and then, for an object, what it hangs from, up to the first bone."""
+    ref: TransformRef | None = part
+    while ref:
+        yield [ref]
+        ref = None if ref.bone else parent_of(ref)
+
+
+def _index(plan: Plan | None) -> Index:
+    if plan is None:
+        return _read_index()
+    if plan not in _indices or _indices[plan][0] != edits.log.last_structure_edit:
+        _indices[plan] = edits.log.last_structure_edit, _read_index()
+    return _indices[plan][1]
+
+
+def _read_index() -> Index:
+    index: Index = {}
+    for holder in holders(bpy.data.objects):
+        for owner, _, stack in () if is_newer(holder) else stacks_in(holder):
+            for limb in filter(is_limb, stack.constraints if owner.exists() else ()):
+                # Many limbs may share a switch or a camera, which are no part of any.
+                used = [each.ref for each in references_of(limb) if each.bone_setting and each.name != "switch"]
+                for part in dict.fromkeys([owner, *used, *chain_members(owner, limb)]):
+                    index.setdefault(part, []).append((owner, limb.name))
+    return index

@@ -1,0 +1,64 @@
+"""Draw the parts of one constraint, in whichever panel."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ...addon.api.queries import shown_progress
+from ...addon.data.groups import stack_of
+from ...addon.data.registry import entries
+from ...addon.data.stacks import ref_of
+from ...addon.engine.results.owner import inspect, problems_of
+from ...addon.kinds.core.stored import Constraint
+from ...addon.maths.arrays import Floats, norm
+from .widgets import draw_message, draw_setting, draw_with_menu, draw_world_length, is_length
+
+
+class Form:
+    """A constraint of a registered kind, with how it was last solved."""
+
+    def __init__(self, context: Any, constraint: Constraint) -> None:
+        self.context, self.constraint, self.entry = context, constraint, entries[constraint.kind]
+        self.result = result = inspect(ref_of(stack_of(constraint)), context.view_layer.depsgraph)
+        steps = dict(zip(result.names, result.steps(), strict=True)) if result else {}
+        self._frames = steps[constraint.name].frames if constraint.name in steps else {}
+
+    def scales(self, *frames: str) -> Floats:
+        """Return the length in the world of each axis of the first of these frames that the constraint has."""
+        return next((norm(self._frames[name][0, :3, :3].T) for name in frames if name in self._frames), np.ones(3))
+
+    def draw_settings(self, layout: Any, names: Iterable[str]) -> None:
+        entry, constraint = self.entry, self.constraint
+        for name in names:
+            if entry.kind.draw_setting(layout, name, constraint):
+                continue
+            is_placement = entry.kind.geometry_types and name not in entry.own_names
+            if is_placement and name == "source":
+                draw_with_menu(layout, constraint, name, "TETHER_MT_source")
+            elif is_placement and name == "target" and constraint.source == "SHARED":
+                layout.prop(constraint, name)  # Only objects have shared geometry.
+            else:
+                draw_setting(layout, group := entry.group(constraint, name), name, entry.settings[name])
+                if is_length(entry.settings[name]):
+                    draw_world_length(layout, self.context, getattr(group, name), self.scales("space"))
+
+    def draw_values(self, layout: Any) -> None:
+        if (progress := shown_progress(self.result, self.constraint.name)) is not None:
+            layout.progress(text=f"Progress {progress:.0%}", factor=progress)
+
+
+def draw_problems(layout: Any, context: Any, constraint: Constraint) -> None:
+    """Draw why a constraint is not solved, with the buttons that its kind offers as fixes."""
+    fixes = entries[constraint.kind].kind.fixes if constraint.kind in entries else {}
+    for problem in problems_of(ref_of(stack_of(constraint)), context.view_layer.depsgraph):
+        if problem.constraint == constraint.name:
+            box = draw_message(layout, context, problem.message, "ERROR")
+            if problem.code in fixes:
+                box.operator(fixes[problem.code])
+
+
+def draw_rebind(layout: Any) -> None:
+    row = layout.row(align=True)
+    row.operator("tether.rebind", icon="FILE_REFRESH")
+    row.operator("tether.rebind", text="", icon="RESTRICT_SELECT_OFF").selected = True
