@@ -3,7 +3,7 @@
 import numpy as np
 from tether.addon.kinds.core import common
 from tether.addon.kinds.core.run import run_steps
-from tether.addon.kinds.core.settings import Integer, Menu, Reference, Toggle
+from tether.addon.kinds.core.settings import Integer, Menu, Reference, Toggle, VertexGroup
 from tether.addon.kinds.core.step import EULER_ORDERS, Poses, Step
 
 
@@ -29,7 +29,7 @@ def make_poses(position=(0, 0, 0), linear=None, *, mirrored=1, euler_order="XYZ"
 def _fill(declared, given, count, menus, values, prefix=""):
     assert set(given) <= set(declared), f"unknown settings: {set(given) - set(declared)}"
     for name, setting in declared.items():
-        if isinstance(setting, Menu):
+        if isinstance(setting, Menu | VertexGroup):
             menus[prefix + name] = given.get(name, setting.default)
         elif not isinstance(setting, Reference):
             dtype = bool if isinstance(setting, Toggle) else int if isinstance(setting, Integer) else float

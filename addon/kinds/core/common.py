@@ -2,7 +2,7 @@
 
 from math import pi, radians
 
-from .settings import Menu, Number, Option, Reference, Section, Setting, Toggle
+from .settings import Menu, Number, Option, Reference, Section, Setting, Toggle, VertexGroup
 
 ORIGIN = (0.0, 0.0, 0.0)
 
@@ -36,7 +36,7 @@ STACK: dict[str, Setting] = {
 
 # Settings that format 1 lacks, with the value that it acts as if they had.
 STACK_FORMAT_1_VALUES: dict[str, object] = {"meet_all": False}
-GEOMETRY_FORMAT_1_VALUES: dict[str, object] = {}
+GEOMETRY_FORMAT_1_VALUES: dict[str, object] = {"vertex_group": ""}
 
 GEOMETRY_FOLLOWS = Toggle("Follow Object", "The shared geometry moves, turns and scales with this object", True)
 
@@ -101,6 +101,7 @@ GEOMETRY: dict[str, Setting] = {
     "angle_start": Number("Start Angle", "Where the arc starts, from +X towards +Y", 0.0, unit="ANGLE"),
     "angle_end": Number("End Angle", "Where the arc ends, from +X towards +Y", pi / 2, unit="ANGLE"),
     "object": Reference("Object", "The curve or mesh, as evaluated", object_types=("CURVE", "MESH")),
+    "vertex_group": VertexGroup("Vertex Group", "Use only the faces of this group", "object"),
 }
 
 _PLACED = ("center", "rotation")
@@ -118,7 +119,7 @@ GEOMETRY_SETTINGS: dict[str, tuple[str, ...]] = {
     "ARC": (*_PLACED, "radius", "angle_start", "angle_end"),
     "SECTOR": (*_PLACED, "radius", "angle_start", "angle_end"),
     "CURVE": ("object",),
-    "MESH": ("object",),
+    "MESH": ("object", "vertex_group"),
 }
 SHAPES = ("PLANE", "RECTANGLE", "LINE", "CIRCLE", "DISC", "ARC", "SECTOR", "CURVE", "MESH")
 VOLUMES = ("SPHERE", "BOX", "CYLINDER", "CAPSULE", "MESH")
@@ -156,7 +157,7 @@ CONTACT: dict[str, Setting] = {
         "The part of the owner that is kept within the limit",
         (
             Option("ORIGIN", 0, "Origin", "Its origin, or a bone's head"),
-            Option("TAIL", 1, "Tail", "Also a bone's tail"),
+            Option("TAIL", 1, "Tail", "A bone's tail alone"),
             Option("BONE", 2, "Whole Bone", "A bone along its whole length"),
             Option("BOUNDS", 3, "Bounds", "An object's bounding box"),
             Option("SKIN", 4, "Skin", "The vertices that it and its descendants deform or carry"),

@@ -58,7 +58,7 @@ def _evaluated(step: Step, name: str) -> Shape:
     elif not len(surface.elements):
         problem = "EMPTY_GEOMETRY", f"The {name.lower()} is empty or broken. Give it some geometry, or pick another."
     elif is_volume and not surface.is_closed:
-        problem = "OPEN_MESH", "The mesh is not closed, so it has no inside. Fill its holes, or use Keep on Shape."
+        problem = "OPEN_MESH", "The mesh is a sheet, so it has no inside. To stay on top of it, use Keep Above."
     else:
         return (ClosedMesh if is_volume else Curve if name == "CURVE" else Mesh)(placement, surface)
     if all(fault.code != problem[0] for fault in step.faults):
