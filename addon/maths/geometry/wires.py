@@ -10,10 +10,10 @@ from .arcs import TURN, arc_span
 
 Wire = Floats
 
-_BOX_EDGES = np.array(
+BOX_EDGES = np.array(
     [[np.roll((end, *signs), axis) for end in (-1, 1)] for axis in range(3) for signs in product((-1.0, 1.0), repeat=2)]
 )
-_SQUARE_EDGES = _BOX_EDGES[(_BOX_EDGES[:, :, 2] > 0).all(axis=1)] * (1, 1, 0)
+_SQUARE_EDGES = BOX_EDGES[(BOX_EDGES[:, :, 2] > 0).all(axis=1)] * (1, 1, 0)
 _UPRIGHTS = np.array([[(x, y, -1.0), (x, y, 1.0)] for x, y in ((1, 0), (0, 1), (-1, 0), (0, -1))])
 _TO_XZ, _TO_YZ = [0, 2, 1], [2, 0, 1]
 
@@ -50,7 +50,7 @@ def outline(name: str, sizes: Mapping[str, Floats], detail: int) -> Wire:
     if name == "LINE":
         return np.stack((sizes["start"], sizes["end"]), axis=1)[:, None]
     if "size" in sizes:
-        return (_BOX_EDGES if name == "BOX" else _SQUARE_EDGES) * sizes["size"][:, None, None] / 2
+        return (BOX_EDGES if name == "BOX" else _SQUARE_EDGES) * sizes["size"][:, None, None] / 2
     radius = sizes["radius"]
     if name in ("ARC", "SECTOR"):
         span = arc_span(sizes["angle_start"], sizes["angle_end"])

@@ -1,0 +1,264 @@
+"""Keep the points and edges of one owner clear of a limit, by the least shift or the least swing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from math import hypot, pi
+
+import numpy as np
+
+from ..arrays import IDENTITY_3, Floats, Points, cross, dot, norm, unit
+from ..rotation.rotations import from_vectors
+from ..scalar import Vector
+from ..tolerances import EXACT, NOISE, SAME_VALUE, TINY
+from .half_spaces import HalfSpace
+from .least_move import AXES, Move, Reading, Search
+from .placement import Placement
+from .wires import BOX_EDGES
+
+STRIDE = 0.7  # In radians.
+SWING_STARTS = (pi / 3, 3 * pi / 4)
+PRECISION = 10 * EXACT  # Of rooms that are measured in double precision, as a share of the lengths at hand.
+
+_PIECES = 8  # An edge is cut into this many, and a piece with a dip in it again and again.
+_SHARES = np.linspace(0, 1, _PIECES + 1)[:, None]
+_REFINEMENTS = 3
+_MOST_DIPS = 12
+_MOST_CLEAR = 24  # Of the points that are clear, only the tightest steer a step.
+_FAR = 1e4  # From this many times its size away, a volume's nearest point is its foremost.
+_LATTICE = np.array(list(product(np.linspace(0, 1, 5), repeat=3)))
+_ON_FACES = _LATTICE[(_LATTICE % 1 == 0).sum(axis=1) == 1]
+
+
+@dataclass(frozen=True)
+class Field:
+    """One limit, as any number of points meet it."""
+
+    # Gives (K, F) rooms, negative past the limit, and the (K, F, 3) ways in which they grow: F faces for each point.
+    measure: Callable[[Points], tuple[Floats, Floats]]
+    size: float  # Of what bounds it.
+    is_convex: bool = False  # Whether an edge is legal wherever its ends are. If not, it has one face.
+    is_mesh: bool = False  # Whether it is slow to measure, and in single precision.
+    is_obstacle: bool = False  # Whether it is the outside of a convex volume.
+    normal: Floats | None = None  # For a limit within a plane, that plane's.
+
+
+@dataclass(frozen=True)
+class Body:
+    """What is tested of an owner: points in its own frame, and the linear map that takes them to offsets."""
+
+    own: Points
+    linear: Floats
+    form: str = "POINTS"  # Or "BONE", all between two points; or "BOX", all within their bounds.
+
+    @cached_property
+    def offsets(self) -> Points:
+        return self.own @ self.linear.T
+
+    @cached_property
+    def reach(self) -> float:
+        return float(norm(self.offsets).max())
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        return self.own.min(axis=0), self.own.max(axis=0)
+
+    @cached_property
+    def edges(self) -> Floats:
+        """(E, 2, 3) offsets."""
+        if self.form != "BOX":
+            return self.offsets[None] if self.form == "BONE" else np.empty((0, 2, 3))
+        low, high = self.bounds
+        edges: Floats = np.unique(np.where(BOX_EDGES < 0, low, high), axis=0) @ self.linear.T
+        return edges[norm(edges[:, 1] - edges[:, 0]) > 0]
+
+
+@dataclass
+class Clearance:
+    """A body, a field, and the room that is to stay between them."""
+
+    body: Body
+    limit: Field
+    margin: float
+    # For a mesh: where each point was last measured, and its room there.
+    _known: list[Floats] = field(default_factory=list)
+
+    def room(self, origin: Floats, *, swings: bool = False) -> tuple[float, Floats]:
+        """Return the least room, and the way in which it grows."""
+        self._known.clear()
+        _, rooms, normals = self._measure(origin, IDENTITY_3, swings)
+        return (float(rooms.min()), normals[rooms.argmin()]) if len(rooms) else (np.inf, np.zeros(3))
+
+    def fits(self, move: Move, origin: Floats) -> bool:
+        """Tell whether what a move leaves is only the rounding of stored values."""
+        return move.overlap <= SAME_VALUE * (self._size + float(norm(origin)) / 10)
+
+    def shift(self, origin: Floats, extra: float = 0.0) -> Move:
+        """Return the least shift that leaves this much more room than the margin."""
+
+        def read(move: Vector) -> Reading:
+            _, rooms, normals = self._measure(origin + move, IDENTITY_3, False, extra)
+            return Reading(_tightest(normals, rooms))
+
+        width = 2 * self.body.reach + self.margin + extra
+        radii = () if self.limit.is_convex else (width + self.limit.size / 8, width + 2 * self.limit.size)
+        axes = AXES if self.limit.normal is None else _directions(_across(self.limit.normal))
+        return Search(read, self._slack(origin), radii, axes).least_move()
+
+    def swing(self, origin: Floats, extra: float = 0.0) -> Move:
+        """Return the least turn about the origin, as a rotation vector, that leaves this much more room."""
+        reach, freedom = max(self.body.reach, TINY), self._freedom()
+
+        def read(move: Vector) -> Reading:
+            turn = np.array(move)
+            torques, rooms, _ = self._measure(origin, from_vectors(turn[None])[0], True, extra)
+            return Reading(_tightest(torques @ (_turn_slopes(turn) @ freedom / reach), rooms / reach))
+
+        axes = _directions(unit(self.body.linear.T, np.zeros(3)) @ freedom)
+        move = Search(read, self._slack(origin) / reach, SWING_STARTS, axes, STRIDE).least_move()
+        return Move(move.vector, move.overlap * reach)
+
+    def _freedom(self) -> Floats:
+        """Return the projection on the axes about which turning is of use."""
+        if self.limit.normal is not None:
+            return np.outer(self.limit.normal, self.limit.normal)
+        offsets = self.body.offsets
+        along = unit(offsets[norm(offsets).argmax()], np.zeros(3))
+        return _across(along) if norm(cross(offsets, along)).max() <= NOISE * self.body.reach else IDENTITY_3
+
+    @property
+    def _size(self) -> float:
+        return self.body.reach + self.margin + self.limit.size
+
+    def _slack(self, origin: Floats) -> float:
+        precision = NOISE / 2 if self.limit.is_mesh else PRECISION * (1e3 if self._has_edges else 1)
+        return precision * (self._size + float(norm(origin)) / 10)
+
+    @cached_property
+    def _has_edges(self) -> bool:
+        return not self.limit.is_convex and len(self.body.edges) > 0
+
+    @cached_property
+    def _samples(self) -> Points:
+        """The offsets that are always measured. Those along the edges come first."""
+        body = self.body
+        if not self._has_edges:
+            return body.offsets
+        along = _cut(body.edges[:, 0], body.edges[:, 1]).reshape(-1, 3)
+        if body.form == "BONE" or not self.limit.is_mesh:
+            return along
+        low, high = body.bounds
+        return np.concatenate([along, np.unique(low + _ON_FACES * (high - low), axis=0) @ body.linear.T])
+
+    def _measure(
+        self, origin: Floats, rotation: Floats, swings: bool, extra: float = 0.0
+    ) -> tuple[Points, Floats, Points]:
+        """Return how each room grows by turning, the rooms past what is wanted, and how they grow by shifting."""
+        offsets, wanted = self._samples @ rotation.T, self.margin + extra
+        rooms, normals = self._rooms(origin + offsets, wanted)
+        found = [(offsets.repeat(rooms.shape[1], axis=0), rooms.ravel() - wanted, normals.reshape(-1, 3))]
+        if self._has_edges:
+            found.append(self._dips(origin, offsets, rooms[:, 0] - wanted, normals[:, 0], wanted))
+            if self.body.form == "BOX" and self.limit.is_obstacle:
+                found.append(self._poke(origin, rotation, wanted))
+        offsets, left, normals = map(np.concatenate, zip(*found, strict=True))
+        keep = np.isfinite(left)
+        if swings:
+            levers = norm(offsets)
+            keep &= levers > NOISE * self.body.reach
+            if self.body.form == "BONE" and not keep.all():
+                # No turn helps a head that is past the limit, so only the tail must do better than the head.
+                left = left - min(left[levers.argmin()], 0) * (levers < (1 - NOISE) * self.body.reach)
+        return cross(offsets[keep], normals[keep]), left[keep], normals[keep]
+
+    def _rooms(self, points: Points, wanted: float) -> tuple[Floats, Floats]:
+        """Measure the samples. On a mesh, those that cannot have come near since last time are left out."""
+        if not self.limit.is_mesh or self._has_edges or len(points) <= _MOST_CLEAR:
+            return self.limit.measure(points)
+        if not self._known:
+            self._known += [points.copy(), np.full(len(points), -np.inf)]
+        places, known = self._known
+        least = known - norm(points - places)
+        due = least <= max(wanted, np.partition(least, _PIECES)[_PIECES])
+        rooms, normals = np.full((len(points), 1), np.inf), np.zeros((len(points), 1, 3))
+        rooms[due], normals[due] = self.limit.measure(points[due])
+        places[due], known[due] = points[due], rooms[due, 0]
+        return rooms, normals
+
+    def _dips(
+        self, origin: Floats, offsets: Points, rooms: Floats, normals: Points, wanted: float
+    ) -> tuple[Points, Floats, Points]:
+        """Return the places between samples where an edge has the least room, with those rooms and their normals."""
+        table = np.column_stack([offsets, rooms, normals])[: len(self.body.edges) * len(_SHARES)]
+        ends, slopes = _brackets(table.reshape(-1, len(_SHARES), 7))
+        for _ in range(_REFINEMENTS):
+            if not len(ends):
+                break
+            points = _cut(ends[:, 0, :3], ends[:, 1, :3])[:, 1:-1].reshape(-1, 3)
+            rooms, ways = self.limit.measure(origin + points)
+            inner = np.column_stack([points, rooms[:, 0] - wanted, ways[:, 0]]).reshape(len(ends), -1, 7)
+            ends, slopes = _brackets(np.concatenate([ends[:, :1], inner, ends[:, 1:]], axis=1))
+        # The blend that has no slope along the edge is right for a crease too.
+        share = (slopes[:, 0] / (slopes[:, 0] - slopes[:, 1]))[:, None]
+        dips = ends[:, 0] * (1 - share) + ends[:, 1] * share
+        return dips[:, :3], dips[:, 3], dips[:, 4:]
+
+    def _poke(self, origin: Floats, rotation: Floats, wanted: float) -> tuple[Points, Floats, Points]:
+        """Return where an obstacle presses on a face of the box, between its edges."""
+        low, high = self.body.bounds
+        box = Placement((rotation @ self.body.linear)[None], origin[None])
+        outwards = np.concatenate([box.normals[0], -box.normals[0]])
+        afar = box.place((low + high) / 2) - outwards * _FAR * self._size
+        rooms, normals = self.limit.measure(afar)
+        foremost = afar - normals[:, 0] * rooms
+        gaps = dot(foremost - origin, outwards) - np.concatenate([high, -low]) * np.tile(box.spacings[0], 2)
+        face = int(gaps.argmax())
+        own = box.own(foremost[face] - outwards[face] * gaps[face])[0]
+        faces = [face] if np.delete((own >= low) & (own <= high), face % 3).all() else []
+        return foremost[faces] - origin, gaps[faces] - wanted, -outwards[faces]
+
+
+def _cut(starts: Points, ends: Points) -> Floats:
+    return starts[:, None] * (1 - _SHARES) + ends[:, None] * _SHARES
+
+
+def _brackets(table: Floats) -> tuple[Floats, Floats]:
+    """Return the neighbours, in rows of (offset, room, normal) along edges, that have a dip between them."""
+    spans = table[:, 1:2, :3] - table[:, :1, :3]
+    slopes, rooms, lengths = dot(table[:, :, 4:], spans), table[:, :, 3], norm(spans)
+    least = np.minimum(rooms[:, :-1], rooms[:, 1:])
+    falls = slopes < -EXACT * lengths
+    edges, pieces = np.nonzero(falls[:, :-1] & ~falls[:, 1:])
+    deepest = np.argsort(least[edges, pieces], kind="stable")[:_MOST_DIPS]
+    pairs = edges[deepest, None], pieces[deepest, None] + (0, 1)
+    return table[pairs], slopes[pairs]
+
+
+def _tightest(slopes: Points, rooms: Floats) -> list[HalfSpace]:
+    table = np.column_stack([slopes, rooms])
+    if len(table) > _MOST_CLEAR:
+        table = table[np.argsort(rooms, kind="stable")[: np.count_nonzero(rooms < 0) + _MOST_CLEAR]]
+    limits: list[HalfSpace] = table.tolist()
+    return limits
+
+
+def _turn_slopes(turn: Floats) -> Floats:
+    """Return the map from a change of a rotation vector to the further turn that it makes."""
+    angle = max(hypot(*turn), SAME_VALUE)
+    crossing = cross(IDENTITY_3, turn)
+    slopes: Floats = IDENTITY_3 + 2 * (np.sin(angle / 2) / angle) ** 2 * crossing
+    return slopes + (angle - np.sin(angle)) / angle**3 * crossing @ crossing
+
+
+def _across(direction: Floats) -> Floats:
+    return IDENTITY_3 - np.outer(direction, direction)
+
+
+def _directions(vectors: Points) -> Sequence[Vector]:
+    """Return the vectors at length 1, without those that are short or repeat one."""
+    kept: list[Floats] = []
+    for vector in unit(vectors[norm(vectors) > 0.3], np.zeros(3)):
+        if all(abs(vector @ other) < 0.99 for other in kept):
+            kept.append(vector)
+    return [(float(x), float(y), float(z)) for x, y, z in kept]
