@@ -120,7 +120,7 @@ def test_an_inner_island_is_a_cavity_if_it_faces_the_other_way(faces_inwards, ex
 @pytest.mark.parametrize(
     ("kind", "make", "code"),
     [
-        (KeepInVolume, suzanne, "OPEN_MESH"),
+        (KeepInVolume, lambda: mesh_object(BENT, faces=[(0, 1, 2)]), "OPEN_MESH"),
         (SnapToGrid, wire, "OPEN_MESH"),
         (KeepInVolume, mesh_object, "EMPTY_GEOMETRY"),
         (KeepOnShape, curve_object, "EMPTY_GEOMETRY"),

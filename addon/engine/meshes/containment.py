@@ -11,9 +11,10 @@ import numpy as np
 
 from ...maths.arrays import Floats, Indices, Mask, Points, norm, unit
 from ...maths.geometry.nearest import nearest_on_segments
-from ...maths.geometry.triangles import Island, nearest_on_triangles, normals_of
+from ...maths.geometry.triangles import nearest_on_triangles, normals_of
 from ...maths.tolerances import CLEARANCE
 from .bvh import Tree
+from .islands import Island
 
 # Oblique, so that they seldom graze an edge. Two rays vote, and a third settles a difference.
 _RAYS = ((0.5377, 0.3188, 0.7805), (-0.6143, 0.7562, -0.2254), (0.2147, -0.8813, -0.4210))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...maths.arrays import Floats, Indices, Points
+from ...maths.arrays import Floats, Indices, Mask, Points
 from ...maths.geometry.splines import bezier_polyline, nurbs_polyline
 
 Elements = tuple[Points, Indices]
@@ -13,13 +13,21 @@ Elements = tuple[Points, Indices]
 _DEFORMERS = {"ARMATURE", "CAST", "CURVE", "LATTICE", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH", "WARP", "WAVE"}
 
 
-def read_mesh(mesh: Any) -> Elements:
-    """Return a mesh's triangles; without faces its edges, and without edges its vertices."""
-    vertices = _positions(mesh)
-    if mesh.polygons:
-        return vertices, _read(mesh.loop_triangles, "vertices", 3, np.int32)
-    edges = _read(mesh.edges, "vertices", 2, np.int32) if mesh.edges else np.arange(len(vertices)).repeat(2)
-    return vertices, edges.reshape(-1, 2)[:, [0, 1, 0]]
+def read_mesh(mesh: Any, kept: Mask | None = None) -> Elements:
+    """Return a mesh's triangles; without faces its edges, and without edges its vertices.
+
+    With `kept`, only the faces or edges that have all their vertices among those.
+    """
+    vertices = positions(mesh)
+    if not mesh.polygons:
+        edges = _read(mesh.edges, "vertices", 2, np.int32) if mesh.edges else np.arange(len(vertices)).repeat(2)
+        segments = edges.reshape(-1, 2)[:, [0, 1, 0]]
+        return vertices, segments if kept is None else segments[kept[segments].all(axis=1)]
+    triangles = _read(mesh.loop_triangles, "vertices", 3, np.int32)
+    if kept is None:
+        return vertices, triangles
+    faces = _read(mesh.loop_triangle_polygons, "value", 1, np.int32).ravel()
+    return vertices, triangles[np.bincount(faces, ~kept[triangles].all(axis=1))[faces] == 0]
 
 
 def fingerprint(mesh: Any) -> tuple[NDArray[Any], ...]:
@@ -27,7 +35,7 @@ def fingerprint(mesh: Any) -> tuple[NDArray[Any], ...]:
     if not mesh.polygons:
         return read_mesh(mesh)
     corners = _read(mesh.attributes[".corner_vert"].data, "value", 1, np.int32)
-    return _positions(mesh), corners, _read(mesh.polygons, "loop_start", 1, np.int32)
+    return positions(mesh), corners, _read(mesh.polygons, "loop_start", 1, np.int32)
 
 
 def read_curve(evaluated: Any, depsgraph: Any) -> Elements | None:
@@ -35,7 +43,7 @@ def read_curve(evaluated: Any, depsgraph: Any) -> Elements | None:
     mesh = evaluated.to_mesh()
     try:
         if mesh is not None and mesh.edges and not mesh.polygons:
-            return _positions(mesh), _in_order(_read(mesh.edges, "vertices", 2, np.int32))
+            return positions(mesh), _in_order(_read(mesh.edges, "vertices", 2, np.int32))
         # Bevel, extrusion or fill hide the center lines, so make them from the control points.
         lines = [line for line in _polylines(evaluated, depsgraph) if len(line[0])]
         vertices = np.concatenate([np.empty((0, 3)), *(points for points, _ in lines)])
@@ -54,7 +62,7 @@ def _deformed(mesh: Any, curve: Any, lines: list[tuple[Points, bool]], edges: In
 
     None if they cannot be told: the profile is lopsided, or a modifier adds vertices.
     """
-    vertices, count = _positions(mesh), sum(len(points) for points, _ in lines)
+    vertices, count = positions(mesh), sum(len(points) for points, _ in lines)
     if len(vertices) == count:  # Only filled: the edges of the fill are those with two faces.
         faces = np.bincount(_read(mesh.loops, "edge_index", 1, np.int32).ravel(), minlength=len(mesh.edges))
         return vertices, _in_order(_read(mesh.edges, "vertices", 2, np.int32)[faces < 2])
@@ -111,7 +119,7 @@ def _in_order(edges: Indices) -> Indices:
     return np.stack([starts, ends, starts], axis=1)[np.argsort(starts, kind="stable")]
 
 
-def _positions(mesh: Any) -> Points:
+def positions(mesh: Any) -> Points:
     if not mesh.vertices:
         return np.empty((0, 3))
     return _read(mesh.attributes["position"].data, "vector", 3)

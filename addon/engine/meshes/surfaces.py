@@ -1,21 +1,24 @@
 """The evaluated shape of a curve or mesh object, with search trees that all its users share."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...maths.arrays import IDENTITY_3, Floats, Indices, Mask, Points
-from ...maths.geometry.triangles import Island, closed_islands
 from ...maths.tolerances import NOISE
 from .bvh import Tree
 from .containment import Solid
+from .islands import Enclosure, Island, Topology, border_vertices, welded
 from .mesh_reader import fingerprint, read_curve, read_mesh
 
 # Each uneven scale needs its own tree, and one that is animated never comes back. The oldest go first.
 MOST_TREES = 32
 MOST_ELEMENTS_IN_TREES = 2_000_000
 _NOTHING = np.empty((0, 3)), np.empty((0, 3), dtype=int)
+_WORKED_OUT = "_enclosure", "_capped", "_solid"
 
 
 class Surface:
@@ -25,10 +28,16 @@ class Surface:
         self.builds = 0  # How many trees it has built.
         self.is_hidden_by_bevel = False
         self._known: tuple[NDArray[Any], ...] = ()
+        # These two outlast a change of pose: the last triangles with their borders, and how they hung together.
+        self._borders: tuple[Indices, Indices] = _NOTHING[1], np.empty(0, dtype=int)
+        self._topology: Topology | None = None
         self._store(*_NOTHING)
 
-    def refresh(self, evaluated: Any, depsgraph: Any) -> None:
-        """Read an evaluated object. The trees stay if its geometry is what it was."""
+    def refresh(self, evaluated: Any, depsgraph: Any, part: Callable[[Any], Mask] | None = None) -> None:
+        """Read an evaluated object. The trees stay if its geometry is what it was.
+
+        `part` picks the vertices of a mesh that count.
+        """
         if evaluated.original.type == "CURVE":
             outline = read_curve(evaluated, depsgraph)
             self.is_hidden_by_bevel = outline is None
@@ -37,8 +46,9 @@ class Surface:
             return
         mesh = evaluated.to_mesh()  # Unlike `data`, this has its arrays in Edit Mode too.
         try:
-            if self._is_new(fingerprint(mesh)):
-                self._store(*read_mesh(mesh))
+            kept = (part(mesh),) if part else ()
+            if self._is_new((*fingerprint(mesh), *kept)):
+                self._store(*read_mesh(mesh, *kept))
         finally:
             evaluated.to_mesh_clear()
 
@@ -57,44 +67,65 @@ class Surface:
         self.center: Floats = (low + high) / 2
         self.half_size: Floats = (high - low) / 2
         self.vertices: Points = np.where(used[:, None], vertices - self.center, 0)
+        self.has_faces = bool((self.elements[:, 0] != self.elements[:, 2]).any())
         self._trees: list[tuple[Floats, Tree]] = []  # The one used last comes last.
-        self._islands: list[Island] | None = None
-        self._solid: Solid | None = None
+        for name in _WORKED_OUT:
+            vars(self).pop(name, None)
 
     def tree(self, stretch: Floats) -> Tree:
         """Return the surface under a symmetric 3x3 map."""
         for index in reversed(range(len(self._trees))):
-            if np.abs(self._trees[index][0] - stretch).max() <= NOISE:
+            if self._trees[index][0] is stretch or np.abs(self._trees[index][0] - stretch).max() <= NOISE:
                 self._trees.append(self._trees.pop(index))
                 break
         else:
-            self._trees.append((stretch.copy(), self._build(self.vertices @ stretch, self.elements)))
+            kept = stretch if stretch is IDENTITY_3 else stretch.copy()
+            self._trees.append((kept, self._build(self.vertices @ stretch, self.elements)))
             del self._trees[: -min(MOST_TREES, 2 + MOST_ELEMENTS_IN_TREES // len(self.elements))]
         return self._trees[-1][1]
 
     @property
     def is_closed(self) -> bool:
-        """Whether it is a mesh without holes. Doubled vertices along a seam make no hole."""
-        return bool(self._closed_islands())
+        """Whether it is a mesh that has an inside, once its holes are capped."""
+        return self._enclosure is not None
+
+    @property
+    def capped(self) -> "Surface":
+        """The surface round that inside, in the same frame."""
+        return self._capped or self
 
     def contains(self, points: Points) -> Mask:
-        """Tell which points a closed surface encloses."""
-        return self._inside().contains(points)
+        """Tell which points a capped surface encloses."""
+        return self._solid.contains(points)
 
     def nearest_exposed(self, stretch: Floats, points: Points) -> Points:
         """Return `tree(stretch)`'s nearest points that are not buried where parts of the mesh overlap."""
-        return self._inside().nearest_exposed(self.tree(stretch), stretch, points)
+        return self._solid.nearest_exposed(self.tree(stretch), stretch, points)
 
-    def _closed_islands(self) -> list[Island]:
-        if self._islands is None:
-            has_faces = (self.elements[:, 0] != self.elements[:, 2]).any()
-            self._islands = closed_islands(self.vertices, self.elements) if has_faces else []
-        return self._islands
+    @cached_property
+    def _enclosure(self) -> Enclosure | None:
+        if not self.has_faces:
+            return None
+        if not np.array_equal(self._borders[0], self.elements):
+            self._borders = self.elements, border_vertices(self.elements)
+        joined = welded(self.vertices, self._borders[1])[self.elements]
+        if self._topology is None or not np.array_equal(self._topology.triangles, joined):
+            self._topology = Topology(joined)
+        return self._topology.enclosure(self.vertices, self.elements)
 
-    def _inside(self) -> Solid:
-        if self._solid is None:
-            self._solid = Solid(self.vertices, self.elements, self._closed_islands(), self._island_tree)
-        return self._solid
+    @cached_property
+    def _capped(self) -> "Surface | None":
+        if self._enclosure is None or self._enclosure.triangles is self.elements:
+            return None
+        capped = Surface()
+        capped.vertices, capped.elements, _ = capped._enclosure = self._enclosure
+        capped.center, capped.half_size, capped.has_faces = self.center, self.half_size, True
+        return capped
+
+    @cached_property
+    def _solid(self) -> Solid:
+        assert self._enclosure
+        return Solid(*self._enclosure, self._island_tree)
 
     def _island_tree(self, island: Island) -> Tree:
         if len(island.triangles) == len(self.elements):

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points, norm, turn, unit
 from ..tolerances import NOISE, TINY
 from .nearest import nearest_on_segments, share_along
+from .placement import Placement
 from .shape import DEPTH_WEIGHT, Contact, Shape, Volume, depth_scaling
 from .walls import Wall, gradient, straight_wall
 
@@ -32,16 +33,22 @@ class Surface(Protocol):
     vertices: Points
     # (E, 3) vertex numbers. A segment is (start, end, start); those of a curve come in order, spline by spline.
     elements: Indices
+    has_faces: bool
     is_hidden_by_bevel: bool  # Whether it is a curve whose deformed center line cannot be read.
 
     @property
-    def is_closed(self) -> bool: ...
+    def is_closed(self) -> bool:
+        """Whether it is a mesh that has an inside, once its holes are capped."""
+
+    @property
+    def capped(self) -> "Surface":
+        """The surface round that inside, in the same frame."""
 
     def tree(self, stretch: Floats) -> Tree:
         """Return the surface under a symmetric 3x3 map."""
 
     def contains(self, points: Points) -> Mask:
-        """Tell which points a closed surface encloses."""
+        """Tell which points a capped surface encloses."""
 
     def nearest_exposed(self, stretch: Floats, points: Points) -> Points:
         """Return `tree(stretch)`'s nearest points that are not buried where parts of the mesh overlap."""
@@ -90,6 +97,13 @@ class Mesh(Shape):
             found[rows] = self.surface.tree(stretch).nearest(own)[0]
         return self._from_trees(found, points)
 
+    def nearest_elements(self, points: Points) -> Indices:
+        """Return the number of the triangle or segment that is nearest to each point."""
+        elements = np.empty(len(points), dtype=int)
+        for stretch, rows, own in self._groups(points):
+            elements[rows] = self.surface.tree(stretch).nearest(own)[1]
+        return elements
+
     def nearest_to_line(self, points: Points, directions: Points) -> Points:
         rotation, _, scale = self._split
         own_directions, distances = turn(rotation.transpose(0, 2, 1), directions), np.empty(len(points))
@@ -135,14 +149,8 @@ class Curve(Mesh):
         start, end = (self.placement.place(self.surface.vertices[self.surface.elements[segments, i]]) for i in (0, 1))
         return start, end - start
 
-    def _nearest_segments(self, points: Points) -> Indices:
-        segments = np.empty(len(points), dtype=int)
-        for stretch, rows, own in self._groups(points):
-            segments[rows] = self.surface.tree(stretch).nearest(own)[1]
-        return segments
-
     def nearest(self, points: Points) -> Points:
-        return nearest_on_segments(points, *self._segments(self._nearest_segments(points)))
+        return nearest_on_segments(points, *self._segments(self.nearest_elements(points)))
 
     @cached_property
     def _lengths(self) -> list[tuple[Mask, Floats]]:
@@ -161,7 +169,7 @@ class Curve(Mesh):
 
     def _locate(self, points: Points) -> tuple[Indices, Floats, Floats, Floats]:
         """Return the nearest segments, the share along them, and the lengths along and of their splines."""
-        segments = self._nearest_segments(points)
+        segments = self.nearest_elements(points)
         shares = share_along(points, *self._segments(segments))
         firsts, lasts, _ = self._splines
         before = self._length_at(firsts[segments].astype(float))
@@ -194,7 +202,10 @@ class Curve(Mesh):
 
 
 class ClosedMesh(Mesh, Volume):
-    """What a closed mesh encloses."""
+    """What a mesh encloses. Its holes are capped."""
+
+    def __init__(self, placement: Placement, surface: Surface) -> None:
+        super().__init__(placement, surface.capped)
 
     def contains(self, points: Points) -> Mask:
         return self.surface.contains(self.placement.own(points))
