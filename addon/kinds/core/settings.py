@@ -4,7 +4,7 @@ Blender saves only values that were set, and saves a menu as its number, so defa
 numbers are part of the stored format.
 """
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
 LARGEST = 1e12  # Settings and coordinates past this are reported, not solved.
@@ -86,7 +86,8 @@ class Reference(Setting):
     bone: str | None = None
     _: KW_ONLY
     object_types: tuple[str, ...] = ()  # Empty for any.
-    is_optional: bool = False  # Left empty it is no problem, and the step has no frame for it.
+    # Left empty it is no problem, and the step has no frame for it. Kinds that share a property may differ in this.
+    is_optional: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
