@@ -1,5 +1,6 @@
 """The kinds that stretch and bend limbs."""
 
+from .reach import Reach
 from .two_points import TwoPoints
 
-KINDS = (TwoPoints,)
+KINDS = (Reach, TwoPoints)

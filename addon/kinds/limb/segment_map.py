@@ -9,6 +9,7 @@ from ...maths.limb import segment
 from ...maths.rotation.rotations import partial_maps, partial_turns, transposed
 from ...maths.tolerances import ROUNDING, TINY
 from ..core.step import Fault, Step
+from .declarations import crossed_message
 from .segment_rest import Rest, depth_index, point_names
 
 _TUNING = ("distance_min", "distance_max", "volume_min", "volume_max", "smoothing", "point_balance", "skew")
@@ -47,17 +48,13 @@ def limb_map(step: Step, rest: Rest, to_rig: Matrices, cameras: Matrices | None)
         start = start + (step.point_balance * (reach - stretch) * rest.length)[:, None] * direction
 
     influence = step.influence
-    narrowest, widest = step.volume_min, tuning.widest
     if fades := influence.min() < 1:
         start = rest.start + influence[:, None] * (start - rest.start)
         stretch = 1 + influence * (stretch - 1)
         axes = partial_turns(axes @ transposed(rest.axes), influence) @ rest.axes
-        # Limits that shut out the rest width fade too, or the limb would pop as the influence leaves 0.
-        narrowest = narrowest - (1 - influence) * np.maximum(narrowest - 1, 0)
-        widest = widest + (1 - influence) * np.maximum(1 - widest, 0)
 
     is_round = step.volume_mode == "ROUND"
-    width = np.minimum(np.maximum(stretch ** (step.volume * (-0.5 if is_round else -1)), narrowest), widest)
+    width = segment.widths_for(stretch, step.volume, is_round, step.volume_min, tuning.widest, influence)
     if tuning.skews:
         axes[:, :, 1:] += step.skew[:, None, None] * (rest.axes - axes)[:, :, 1:]
     axes[:, :, 0] *= stretch[:, None]
@@ -79,11 +76,7 @@ def _tuning(step: Step) -> Tuning:
     longest = np.where(step.distance_max > 0, step.distance_max, np.inf)
     widest = np.where(step.volume_max > 0, step.volume_max, np.inf)
     crossed = {"Length": step.distance_min > longest, "Width": step.volume_min > widest}
-    faults = tuple(
-        Fault(rows, "MIN_ABOVE_MAX", f"Min {name} is above Max {name}. Lower it, or set the maximum to 0 for none.")
-        for name, rows in crossed.items()
-        if rows.any()
-    )
+    faults = tuple(Fault(rows, "MIN_ABOVE_MAX", crossed_message(name)) for name, rows in crossed.items() if rows.any())
     shortest = np.maximum(step.distance_min, segment.SHORTEST)
     return Tuning(shortest, longest, widest, step.smoothing.any(), step.point_balance.any(), step.skew.any(), faults)
 

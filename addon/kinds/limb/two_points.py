@@ -9,18 +9,15 @@ import numpy as np
 from ...maths.arrays import Floats, Matrices, invert, transform
 from ..core.common import TARGET, share
 from ..core.kind import Kind
-from ..core.settings import Menu, Number, Option, Reference, Section
+from ..core.settings import Menu, Option, Reference, Section
 from ..core.sketch import LIMB, LIMB_POINT, Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
+from .declarations import DEPTH_AXIS, DISTANCE_MAX, POLE, VOLUME, VOLUME_SECTION, ratio
 from .segment_map import limb_map
 from .segment_rest import REST_SETTINGS, rest_of
 
 _ORIENTATION = ("skew", "roll", "pole_target", "depth_axis", "flatten", "camera", "transform_type")
-
-
-def _ratio(label: str, description: str, default: float, slider_max: float) -> Number:
-    return Number(label, description, default, unit="FACTOR", minimum=0, slider=(0, slider_max))
 
 
 def _rows(matrix: Floats) -> tuple[float, ...]:
@@ -52,31 +49,17 @@ class TwoPoints(Kind):
             "The point that the limb starts from",
             (Option("FIRST", 0, "First", "The target"), Option("SECOND", 1, "Second", "The second point")),
         ),
-        "distance_min": _ratio("Min Length", "The least length, as a share of the rest length; 0 for none", 0.0, 1),
-        "distance_max": _ratio("Max Length", "The most length, as a share of the rest length; 0 for none", 0.0, 4),
-        "smoothing": _ratio(
+        "distance_min": ratio(
+            "Min Length", "The least length, as a share of the rest length; 0 for none", 0.0, 1, on_value=0.5
+        ),
+        "distance_max": DISTANCE_MAX,
+        "smoothing": ratio(
             "Smoothing", "The share of the rest length over which stretching tapers off past the maximum", 0.0, 2
         ),
         "point_balance": share(
             "Point Balance", "Where a limited limb sits: 0 at the primary point, 1 at the other", 0.0
         ),
-        "volume": Number(
-            "Volume",
-            "0 keeps the width, 1 keeps the area or volume, more exaggerates and less than 0 reverses",
-            0.75,
-            unit="FACTOR",
-            slider=(-1, 2),
-        ),
-        "volume_min": _ratio("Min Width", "The least width, as a share of the rest width; 0 for none", 0.25, 1),
-        "volume_max": _ratio("Max Width", "The most width, as a share of the rest width; 0 for none", 2.0, 4),
-        "volume_mode": Menu(
-            "Volume Mode",
-            "Which axes thin and bulge",
-            (
-                Option("FLAT", 0, "Flat", "Only the width in the drawing plane"),
-                Option("ROUND", 1, "Round", "Both axes across the limb"),
-            ),
-        ),
+        **VOLUME,
         "skew": share("Skew", "0 turns the piece to follow the points, 1 shears it", 0.0),
         "flatten": Menu(
             "Flatten",
@@ -88,15 +71,7 @@ class TwoPoints(Kind):
             ),
         ),
         "camera": Reference("Camera", "The camera to project through; the scene's if empty", object_types=("CAMERA",)),
-        "depth_axis": Menu(
-            "Depth Axis",
-            "The normal of the drawing plane, as the world stood at bind",
-            (
-                Option("Y", 1, "Y", "Art that faces the front view"),
-                Option("X", 0, "X", "Art that faces the side view"),
-                Option("Z", 2, "Z", "Art that faces the top view"),
-            ),
-        ),
+        "depth_axis": DEPTH_AXIS,
         "roll": Menu(
             "Roll",
             "How the piece turns about the limb",
@@ -106,7 +81,7 @@ class TwoPoints(Kind):
                 Option("POLE", 2, "Pole", "The side that faced the pole at bind keeps facing it"),
             ),
         ),
-        "pole_target": Reference("Pole", "The object or bone that the limb's width points at", "pole_subtarget"),
+        "pole_target": POLE,
         "transform_type": Menu(
             "Transform Type",
             "What the piece takes from the primary point",
@@ -123,7 +98,7 @@ class TwoPoints(Kind):
 
     sections = (
         Section("Length", ("distance_min", "distance_max", "smoothing", "point_balance")),
-        Section("Volume", ("volume", "volume_mode", "volume_min", "volume_max")),
+        VOLUME_SECTION,
         Section("Orientation", _ORIENTATION, is_closed=True),
     )
     bind_points = ("target", "second_target")
@@ -150,7 +125,7 @@ class TwoPoints(Kind):
         return {**settings, "rest_orthographic": is_orthographic} if name == "camera" else settings
 
     def drag_handles(self, constraint: Constraint) -> tuple[str, ...]:
-        return self.bind_points
+        return self.bind_points if constraint.primary == "FIRST" else self.bind_points[::-1]
 
     def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
         ends = np.stack([step.frames[name][:, :3, 3] for name in self.bind_points], axis=1)

@@ -41,6 +41,16 @@ def taper(excess: Floats, smoothing: Floats) -> Floats:
     return used - used**2 / np.maximum(2 * smoothing, TINY)
 
 
+def widths_for(
+    stretch: Floats, volume: Floats, is_round: bool, narrowest: Floats, widest: Floats, shares: Floats
+) -> Floats:
+    """Return `stretch.width_for` for each row."""
+    if shares.min() < 1:
+        narrowest = narrowest - (1 - shares) * np.maximum(narrowest - 1, 0)
+        widest = widest + (1 - shares) * np.maximum(1 - widest, 0)
+    return np.minimum(np.maximum(stretch ** (volume * (-0.5 if is_round else -1)), narrowest), widest)
+
+
 def side_towards(directions: Points, offsets: Points) -> tuple[Points, Floats]:
     """Return the unit part of each offset that lies across its direction, and the sine of their angle."""
     across = offsets - dot(offsets, directions)[:, None] * directions

@@ -1,0 +1,55 @@
+"""Carry the poses of a chain's members along with its segments, in plain floats."""
+
+from math import atan2, pi
+
+from ..rotation.scalar import about, orientation, partial_turn
+from ..scalar import Affine, Linear, Vector, dot, multiply, transposed
+from .bending import Swing
+
+_UNMIRRORED = (1.0, 1.0, 1.0)
+
+
+def carried(pose: Affine, swing: Swing, origin: Vector, scale: Vector | None = None) -> Affine:
+    """Return a pose that has swung with its segment. `scale` is along that, across it in the bend, and through."""
+    (ax, ay, az), (cx, cy, cz), (ux, uy, uz), (wx, wy, wz) = swing
+    bx, by, bz = cy * az - cz * ay, cz * ax - cx * az, cx * ay - cy * ax
+    vx, vy, vz = wy * uz - wz * uy, wz * ux - wx * uz, wx * uy - wy * ux
+    if scale:
+        p, q, r = scale
+        ux, uy, uz, vx, vy, vz, wx, wy, wz = ux * p, uy * p, uz * p, vx * q, vy * q, vz * q, wx * r, wy * r, wz * r
+    a, b, c, _, d, e, f, _, g, h, i, _ = pose
+    j, k, m = ax * a + ay * d + az * g, ax * b + ay * e + az * h, ax * c + ay * f + az * i
+    n, o, p = bx * a + by * d + bz * g, bx * b + by * e + bz * h, bx * c + by * f + bz * i
+    q, r, s = cx * a + cy * d + cz * g, cx * b + cy * e + cz * h, cx * c + cy * f + cz * i
+    return (
+        ux * j + vx * n + wx * q, ux * k + vx * o + wx * r, ux * m + vx * p + wx * s, origin[0],
+        uy * j + vy * n + wy * q, uy * k + vy * o + wy * r, uy * m + vy * p + wy * s, origin[1],
+        uz * j + vz * n + wz * q, uz * k + vz * o + wz * r, uz * m + vz * p + wz * s, origin[2],
+    )  # fmt: skip
+
+
+def turn_between(start: Linear, end: Linear) -> Linear | None:
+    """Return the rotation that turns one linear map as another is turned, or None if either is flat."""
+    first, second = orientation(start, _UNMIRRORED), orientation(end, _UNMIRRORED)
+    return first and second and multiply(second, transposed(first))
+
+
+def share_of(rotation: Linear, share: float) -> Linear:
+    """Return a share of a rotation, the short way round."""
+    if share == 1:
+        return rotation
+    if partial := partial_turn(rotation, share):
+        return partial
+    # Half a turn: the columns of rotation + identity all lie along its axis.
+    a, b, c, d, e, f, g, h, i = rotation
+    x, y, z = max((a + 1, d, g), (b, e + 1, h), (c, f, i + 1), key=lambda column: dot(column, column))
+    length = (x * x + y * y + z * z) ** 0.5
+    return about(x / length, y / length, z / length, share * pi)
+
+
+def twist_about(rotation: Linear, axis: Vector) -> float:
+    """Return the angle by which a rotation rolls about an axis, apart from its swing."""
+    a, b, c, d, e, f, g, h, i = rotation
+    x, y, z = axis
+    along = x * (a * x + b * y + c * z) + y * (d * x + e * y + f * z) + z * (g * x + h * y + i * z)
+    return atan2(x * (h - f) + y * (c - g) + z * (d - b), a + e + i - along)

@@ -1,0 +1,25 @@
+"""How long and how wide a limb is, in plain floats."""
+
+from math import exp
+
+
+def soft_span(distance: float, length: float, band: float) -> float:
+    """Return the span that a chain bends for. Within `band` of its length it straightens ever more slowly."""
+    if distance <= length - band:
+        return distance
+    return length - band * exp((length - band - distance) / band) if band > 0 else length
+
+
+def width_for(stretch: float, volume: float, is_round: bool, narrowest: float, widest: float, share: float) -> float:
+    """Return the width of a stretched limb, as a share of its own. `segment.widths_for` is this law for arrays.
+
+    Limits that shut out the rest width act by `share`, or the limb would pop as its constraint fades in.
+    """
+    if share < 1:
+        narrowest -= (1 - share) * max(narrowest - 1, 0)
+        widest += (1 - share) * max(1 - widest, 0)
+    try:
+        width: float = stretch ** (volume * (-0.5 if is_round else -1))
+    except OverflowError:
+        return widest
+    return narrowest if width < narrowest else widest if width > widest else width
