@@ -8,6 +8,7 @@ from mathutils.bvhtree import BVHTree
 
 from ...maths.arrays import Floats, Indices, Points
 from ...maths.geometry.triangles import crossings
+from ...maths.scalar import Vector
 
 _NOWHERE = (np.nan,) * 3, None, 0, np.inf
 
@@ -27,6 +28,11 @@ class Tree:
             hits = [_NOWHERE if hit[0] is None else hit for hit in map(self.search.find_nearest, points[rows].tolist())]
             found[rows], elements[rows] = [hit[0][:] for hit in hits], [hit[2] for hit in hits]
         return found, elements
+
+    def nearest_to(self, point: Vector) -> tuple[Vector, int] | None:
+        """Do what `nearest` does for one point in plain floats."""
+        place, _, element, _ = self.search.find_nearest(point)
+        return None if place is None else (place[:], element)
 
     def cast(self, origins: Points, directions: Points) -> Floats:
         """Return the distance to the first hit of each ray, or inf."""

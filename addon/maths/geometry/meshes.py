@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from ..arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points, norm, turn, unit
+from ..scalar import Vector
 from ..tolerances import NOISE, TINY
 from .nearest import nearest_on_segments, share_along
 from .placement import Placement
@@ -20,6 +21,9 @@ class Tree(Protocol):
 
     def nearest(self, points: Points) -> tuple[Points, Indices]:
         """Return the nearest points, and the elements that they lie on."""
+
+    def nearest_to(self, point: Vector) -> tuple[Vector, int] | None:
+        """Do what `nearest` does for one point in plain floats."""
 
     def cast(self, origins: Points, directions: Points) -> Floats:
         """Return the distance to the first hit of each ray, or inf."""
