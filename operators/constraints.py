@@ -17,7 +17,7 @@ from ..addon.kinds import DEFAULT_KIND
 from ..addon.kinds.core.settings import Integer, Number
 from ..addon.kinds.core.stored import Constraint
 from .selection import active_owner, selected_owners
-from .stack_operator import StackOperator, active_constraint, active_limbs, active_stack, require_trait
+from .stack_operator import StackOperator, active_constraint, active_limbs, active_stack, require_trait, view_rotation
 
 
 class TETHER_OT_add_constraint(StackOperator):
@@ -35,7 +35,7 @@ class TETHER_OT_add_constraint(StackOperator):
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         was_locked = context.scene.render.use_lock_interface
-        fitting.add_fitted(owner, self.kind)
+        fitting.add_fitted(owner, self.kind, view_rotation(context))
         if context.scene.render.use_lock_interface and not was_locked:
             self.report({"INFO"}, "Turned on Render > Lock Interface, which keeps renders with Tether safe")
 
@@ -134,7 +134,7 @@ class TETHER_OT_fit_constraint(StackOperator):
             raise ValueError(f'"{constraint.name}" has no place, size or angles of its own to fit')
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
-        fitting.fit(owner, constraint)
+        fitting.fit(owner, constraint, view_rotation(context))
 
 
 class TETHER_OT_rebind(StackOperator):

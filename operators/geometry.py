@@ -9,13 +9,13 @@ from ..addon.api import fitting, parts
 from ..addon.data.edits import note_structure_edit
 from ..addon.data.registry import entries
 from ..addon.data.stacks import Owner, TransformRef
-from ..addon.engine.results.groups import own_extents
+from ..addon.engine.results.sizes import own_extents
 from ..addon.kinds.core import common
 from ..addon.kinds.core.arrival import fitting_radius
 from ..addon.kinds.core.stored import Constraint
 from ..addon.kinds.position.fit import resize
 from ..addon.maths.arrays import IDENTITY_3
-from .stack_operator import StackOperator, active_constraint, require_trait
+from .stack_operator import StackOperator, active_constraint, require_trait, view_rotation
 
 
 @cache  # Blender needs the items of a dynamic menu kept alive.
@@ -45,7 +45,7 @@ class TETHER_OT_set_geometry_type(GeometryOperator):
     type: EnumProperty(name="Type", items=_suitable_types)
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
-        fitting.set_geometry_type(owner, constraint, self.type)
+        fitting.set_geometry_type(owner, constraint, self.type, view_rotation(context))
 
 
 class TETHER_OT_set_source(GeometryOperator):

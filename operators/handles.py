@@ -41,7 +41,7 @@ def inspected(context: Any) -> Inspected | None:
         geometry = constraint.target.tether.geometry if is_shared else constraint.geometry
     if not (step and step.kind.geometry_types) and context.mode == "OBJECT" and (geometry := shared_geometry(holder)):
         step = shared_step(holder, depsgraph)
-    if not (geometry and step and "geometry.center" in step.values) or step.faults:
+    if not (geometry and step and "geometry.center" in step.values) or any(each.passes_input for each in step.faults):
         return None
     if geometry.is_property_readonly("center") or geometry.id_data.library or is_newer(geometry.id_data):
         return None

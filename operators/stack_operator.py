@@ -2,6 +2,7 @@
 
 from typing import Any, cast
 
+import numpy as np
 from bpy.types import Operator
 
 from ..addon.api.arguments import editable_ref, entry_for
@@ -9,6 +10,7 @@ from ..addon.api.limb_parts import is_limb, limbs_of
 from ..addon.data.groups import stack_of
 from ..addon.data.stacks import Owner, TransformRef, find_stack, ref_of
 from ..addon.kinds.core.stored import Constraint
+from ..addon.maths.arrays import Floats
 from .selection import active_owner
 
 
@@ -37,6 +39,12 @@ def active_limbs(context: Any) -> list[Constraint]:
     """Return the constraints of the limbs that the active owner is a part of."""
     ref = active_ref(context)
     return limbs_of(ref, context.view_layer.depsgraph) if ref else []
+
+
+def view_rotation(context: Any) -> Floats | None:
+    """Return how the 3D view that the user works in is turned in the world."""
+    view = getattr(context.space_data, "region_3d", None)
+    return np.array(view.view_matrix.to_3x3().normalized()).T if view else None
 
 
 class StackOperator(Operator):

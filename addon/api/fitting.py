@@ -7,23 +7,26 @@ import numpy as np
 from ..data.groups import stack_of
 from ..data.stacks import Owner, TransformRef, existing_stack
 from ..engine.graph.parenting import read_local_frame
-from ..engine.results.groups import own_extents
+from ..engine.results.sizes import own_extents
 from ..engine.results.owner import inspect, solved
 from ..kinds.core import common
 from ..kinds.core.arrival import Arrival, tidy
 from ..kinds.core.run import run_steps
 from ..kinds.core.step import EULER_ORDERS, Poses
 from ..kinds.core.stored import Constraint, Geometry
-from ..kinds.position.fit import center, held, resize
-from ..maths.arrays import IDENTITY_4, affine, invert, norm
+from ..kinds.position.fit import center, face_view, held, resize
+from ..maths.arrays import IDENTITY_4, Floats, affine, invert, norm
+from ..maths.axes import nearest_quarter_turns, spanned_by
 from ..maths.tolerances import SAME_POSE
 from .arguments import constraint_in, editable_ref, entry_for
 from .editing import add
 from .parts import add_snap_points
 
+_SQUARE_ON = np.cos(np.radians(15))  # A view this near to an axis looks along it.
 
-def add_fitted(owner: Owner, kind: str) -> Constraint:
-    """Add a constraint that leaves the owner where it is shown."""
+
+def add_fitted(owner: Owner, kind: str, view: Floats | None = None) -> Constraint:
+    """Add a constraint that leaves the owner where it is shown. `view` is the rotation of the user's view."""
     constraint = add(owner, kind)
     stack = stack_of(constraint)
     if len(stack.constraints) == 1 and not stack.is_property_set("affect_transform"):
@@ -31,7 +34,7 @@ def add_fitted(owner: Owner, kind: str) -> Constraint:
     if entry_for(kind).kind.has_points:
         add_snap_point(owner, constraint)
     elif can_fit(constraint):
-        fit(owner, constraint)
+        fit(owner, constraint, view)
     return constraint
 
 
@@ -41,17 +44,17 @@ def can_fit(constraint: Constraint) -> bool:
     return entry.kind.can_fit(entry.view(constraint))
 
 
-def fit(owner: Owner, constraint: Constraint | str) -> None:
+def fit(owner: Owner, constraint: Constraint | str, view: Floats | None = None) -> None:
     """Center and size a constraint on the pose that reaches it. A sphere on a target is sized to reach the owner."""
     ref = editable_ref(owner)
     constraint = constraint_in(ref, constraint)
     if not can_fit(constraint):
         raise ValueError(f'"{constraint.name}" has no place, size or angles of its own to fit')
     entry = entry_for(constraint.kind)
-    entry.kind.fit(entry.view(constraint), _arrival(ref, constraint))
+    entry.kind.fit(entry.view(constraint), _arrival(ref, constraint, view))
 
 
-def set_geometry_type(owner: Owner, constraint: Constraint | str, name: str) -> None:
+def set_geometry_type(owner: Owner, constraint: Constraint | str, name: str, view: Floats | None = None) -> None:
     """Change a constraint's type of geometry. If it was centered on its owner it stays so; otherwise it stays put."""
     ref = editable_ref(owner)
     constraint = constraint_in(ref, constraint)
@@ -67,7 +70,9 @@ def set_geometry_type(owner: Owner, constraint: Constraint | str, name: str) -> 
     geometry.type = name
     resize(geometry, radius, keeping=acting)
     if was_centered and constraint.source == "INLINE" and can_fit(constraint):
-        center(constraint.geometry, _arrival(ref, constraint))
+        if not any(geometry.rotation):
+            face_view(geometry, _arrival(ref, constraint, view))
+        center(geometry, _arrival(ref, constraint))
 
 
 def set_source(owner: Owner, constraint: Constraint | str, source: str) -> None:
@@ -98,7 +103,17 @@ def _radius_of(geometry: Geometry) -> float:
     return float(geometry.radius)
 
 
-def _arrival(ref: TransformRef, constraint: Constraint) -> Arrival:
+def _facing(view: Floats, from_world: Floats) -> Floats | None:
+    """Return the rotation in a frame that faces a view, if that looks along an axis of the frame or of the world."""
+    seen = spanned_by(*(from_world @ view).T[:2])
+    if (tidied := nearest_quarter_turns(seen))[:, 2] @ seen[:, 2] > _SQUARE_ON:
+        return tidied
+    if (tidied := nearest_quarter_turns(view))[:, 2] @ view[:, 2] > _SQUARE_ON:
+        return spanned_by(*(from_world @ tidied).T[:2])
+    return None
+
+
+def _arrival(ref: TransformRef, constraint: Constraint, view: Floats | None = None) -> Arrival:
     owner, stack, step = ref.owner, existing_stack(ref), None
     order = EULER_ORDERS.index(owner.rotation_mode) if owner.rotation_mode in EULER_ORDERS else 0
     euler = np.array([owner.rotation_euler]) * (owner.rotation_mode in EULER_ORDERS)
@@ -121,4 +136,5 @@ def _arrival(ref: TransformRef, constraint: Constraint) -> Arrival:
     poses = Poses(matrix[:, :3, 3], matrix[:, :3, :3], mirrored, np.array([order]), euler, np.zeros(1, bool))
     laid_out = step.frames.get("geometry") if step else None
     to_geometry = IDENTITY_4 if laid_out is None else invert(laid_out)[0] @ space
-    return Arrival(poses, step, to_geometry, own_extents(ref), lambda: _arrival(ref, constraint))
+    facing = None if view is None else _facing(view, (to_geometry @ invert(space[None])[0])[:3, :3])
+    return Arrival(poses, step, to_geometry, own_extents(ref), lambda: _arrival(ref, constraint, view), facing)

@@ -25,7 +25,7 @@ def distance_to_limit(owner: Owner, constraint: Constraint | str) -> float:
     measured = _shown_step(owner, constraint)
     with np.errstate(all="ignore"):
         room = float(measured[1].kind.room(*measured)[0]) if measured else math.inf
-    return math.inf if measured is None or measured[1].faults else room
+    return math.inf if measured is None or _has_failed(measured[1]) else room
 
 
 def progress(owner: Owner, constraint: Constraint | str) -> float:
@@ -46,7 +46,11 @@ def shown_progress(result: OwnerResult | None, name: str) -> float | None:
         return None
     with np.errstate(all="ignore"):
         values = measured[1].kind.progress(*measured)
-    return None if values is None or measured[1].faults else float(values[0])
+    return None if values is None or _has_failed(measured[1]) else float(values[0])
+
+
+def _has_failed(step: Step) -> bool:
+    return any(fault.passes_input for fault in step.faults)
 
 
 def _shown_step(owner: Owner, constraint: Constraint | str) -> tuple[Poses, Step] | None:

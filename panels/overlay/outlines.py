@@ -7,7 +7,8 @@ import numpy as np
 
 from ...addon.api.parts import shared_geometry
 from ...addon.data.stacks import TransformRef, holders, is_newer
-from ...addon.engine.results.groups import group_results, own_extents, pieces_following, shared_step, solved_owners
+from ...addon.engine.results.groups import group_results, pieces_following, shared_step, solved_owners
+from ...addon.engine.results.sizes import own_extents
 from ...addon.kinds.core.sketch import Sketch
 from ...addon.kinds.core.step import Poses, Step
 from ...addon.kinds.position.outlines import sketch_geometry
@@ -55,9 +56,7 @@ def _is_visible(ref: TransformRef, context: Any) -> bool:
 
 def _sketch_steps(sketch: Sketch, steps: tuple[Step, ...], shown: Poses, reach: Floats) -> None:
     for step in steps:
-        acts = step.active & np.isfinite(reach)
-        for fault in step.faults:
-            acts = acts & ~fault.rows
+        acts = step.solvable() & np.isfinite(reach)
         if acts.any():
             rows = np.flatnonzero(acts)
             step, poses = step.take(rows), shown.take(rows)

@@ -3,9 +3,12 @@
 import math
 
 import bpy
+import numpy as np
 import pytest
 import tether
+from mathutils import Euler, Vector
 from scenes import armature, assert_near, codes, cube, empty, leash, position, shown
+from tether.addon.api import fitting
 from tether.addon.data.registry import entries
 
 NEEDS_TARGETS = {"TWO_POINTS", "COMPOSITE"}
@@ -110,3 +113,64 @@ def test_an_owner_without_size_gets_a_radius_of_one(scene):
     owner = activate(cube(scale=(0, 0, 0)))
     bpy.ops.tether.add_constraint(kind="KEEP_IN_VOLUME")
     assert owner.tether.constraints[0].geometry.radius == 1
+
+
+FRONT = np.array(Euler((math.pi / 2, 0, 0)).to_matrix())
+
+
+def disc_seen_from(owner, view):
+    constraint = fitting.add_fitted(owner, "KEEP_ON_SHAPE", view)
+    fitting.set_geometry_type(owner, constraint, "DISC", view)
+    return constraint
+
+
+@pytest.mark.parametrize("make", [lambda: empty(location=(1, 2, 3)), awkward_object, awkward_bone])
+def test_a_disc_added_in_front_view_faces_it(scene, make):
+    owner = make()
+    start = position(owner)
+    disc_seen_from(owner, FRONT)
+    assert_near(position(owner), start, 1e-4)
+    places = []
+    for shift in np.eye(3) * 0.05:
+        owner.location += Vector(shift)
+        places.append(position(owner) - start)
+    assert_near(np.array(places)[:, 1], 0, 1e-4)
+    assert np.linalg.matrix_rank(places, 1e-5) == 2
+
+
+def test_a_disc_keeps_round_angles_on_a_board_that_nearly_faces_the_view(scene):
+    owner = empty(parent=empty("Board", rotation_euler=(0.1, 0, 0.1)))
+    assert_near(disc_seen_from(owner, FRONT).geometry.rotation, (math.pi / 2, 0, 0))
+
+
+def test_an_oblique_view_turns_nothing_and_no_view_turns_a_box(scene):
+    assert not any(disc_seen_from(empty(), np.array(Euler((1.1, 0, 0.8)).to_matrix())).geometry.rotation)
+    assert not any(fitting.add_fitted(empty(), "SNAP_TO_GRID", FRONT).geometry.rotation)
+
+
+def test_a_sphere_turns_to_the_view_when_it_becomes_a_circle(scene):
+    owner = empty(location=(1, 2, 3))
+    orbit = fitting.add_fitted(owner, "ORBIT", FRONT)
+    fitting.set_geometry_type(owner, orbit, "CIRCLE", FRONT)
+    assert_near((orbit.geometry.rotation, position(owner)), ((math.pi / 2, 0, 0), (1, 2, 3)))
+
+
+def test_a_bone_whose_tail_was_guessed_is_sized_by_its_joints(scene):
+    heads = {"Arm": (20, None), "Forearm": (47, "Arm"), "Hand": (71, "Forearm")}
+    bones = {name: ((x, 0, 0), (x, 2400, 0), *filter(None, [parent])) for name, (x, parent) in heads.items()}
+    hand = armature(bones, scale=(0.01,) * 3).pose.bones["Hand"]
+    assert fitting.add_fitted(hand, "KEEP_IN_VOLUME").geometry.radius == 24
+
+
+def test_a_control_that_stands_close_to_its_parent_keeps_its_length(scene):
+    bones = {"Root": upright(0, 0, 0), "Board": (*upright(5, 0, 0), "Root"), "Knob": (*upright(5.1, 0, 0), "Board")}
+    assert fitting.add_fitted(armature(bones).pose.bones["Knob"], "KEEP_IN_VOLUME").geometry.radius == 1
+
+
+def test_only_a_stack_that_the_sidebar_starts_affects_transforms(scene):
+    started, scripted = empty("Started"), empty("Scripted")
+    leash(scripted)
+    for owner in (started, scripted):
+        activate(owner)
+        bpy.ops.tether.add_constraint(kind="LIMIT_CONE")
+    assert (started.tether.affect_transform, scripted.tether.affect_transform) == (True, False)

@@ -18,6 +18,8 @@ class Arrival(NamedTuple):
     to_geometry: Floats  # From the stack's space into the frame that the geometry is laid out in.
     extents: Floats  # How large the owner looks along each of its own axes, before its scale.
     again: Callable[[], "Arrival"]  # Looks again, after settings have been changed.
+    # The rotation, in the geometry's frame, whose X and Y run right and up in the user's view. None if that is oblique.
+    facing: Floats | None = None
 
     @property
     def place(self) -> Floats:

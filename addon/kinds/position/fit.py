@@ -5,6 +5,7 @@ from math import pi
 import numpy as np
 
 from ...maths.arrays import Floats, invert, norm, transform
+from ...maths.rotation.euler import nearest_euler
 from ...maths.tolerances import ROUNDING
 from ..core import common
 from ..core.arrival import Arrival, fitting_radius, tidy
@@ -22,7 +23,20 @@ def fit_geometry(constraint: Constraint, arrival: Arrival) -> None:
     else:
         resize(geometry, fitting_radius(arrival.extents, arrival.to_geometry[:3, :3] @ linear))
         constraint.limit_distance = _BAND_SHARE * fitting_radius(arrival.extents, linear)
+        face_view(geometry, arrival)
         center(geometry, arrival)
+
+
+def face_view(geometry: Geometry, arrival: Arrival) -> None:
+    """Turn a line or a flat shape to the view. A kind that takes a plane but no circle has it for a ground."""
+    types = arrival.step.kind.geometry_types if arrival.step else ()
+    if arrival.facing is not None and geometry.type in common.SHAPES and "CIRCLE" in types:
+        geometry.rotation = geometry_angles(arrival.facing)
+
+
+def geometry_angles(rotation: Floats) -> Floats:
+    """Return the smallest XYZ Euler angles of a rotation."""
+    return tidy(nearest_euler(rotation[None], np.zeros(1, np.intp), np.zeros((1, 3)))[0])
 
 
 def resize(geometry: Geometry, radius: float, keeping: tuple[str, ...] = ()) -> None:
