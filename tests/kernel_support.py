@@ -3,10 +3,11 @@
 import numpy as np
 from hypothesis import strategies as st
 from kinds_support import make_poses
-from rotation_support import spelt
+from rotation_support import random_rotations, spelt
 from tether.addon.kinds.core.kernel import Pose, Settings
 from tether.addon.kinds.core.run import run_steps, stack_kernel
 from tether.addon.kinds.core.step import EULER_ORDERS
+from tether.addon.maths.arrays import affine
 from tether.addon.maths.rotation.euler import wrap
 
 COUNT = 24
@@ -49,6 +50,18 @@ def random_poses(rng, spread=2.0):
     )
 
 
+def random_frames(rng, is_stretched=False):
+    """Return the frames of geometry that is inline or on a target, in a world or local stack; some are mirrored."""
+
+    def frames(scales):
+        signs = rng.choice([1, 1, -1], (COUNT, 1, 3))
+        return affine(random_rotations(rng, COUNT) * scales * signs, rng.normal(size=(COUNT, 3)) / 3)
+
+    space = frames(rng.uniform(0.7, 1.4, (COUNT, 1, 1)))
+    geometry = frames(rng.uniform(0.5, 2, (COUNT, 1, 3 if is_stretched else 1)))
+    return [{}, {"space": space}, {"geometry": geometry}, {"geometry": geometry, "space": space}][rng.integers(4)]
+
+
 def declined(steps, poses, tolerance=1e-7):
     """Check each row that the kernels take against `solve`, and return the rows without a problem that they leave."""
     for index, step in enumerate(steps):
@@ -68,5 +81,5 @@ def declined(steps, poses, tolerance=1e-7):
                     is_tie = np.isclose(np.abs(np.subtract(expected.euler, pose.euler)), np.pi)
                     gaps = np.where(is_tie, np.abs(wrap(gaps)), gaps)
                 assert gaps.max() <= tolerance, (row, name, pose, result, expected)
-            assert result is pose or expected != pose or len(steps) > 1, row
+            assert result is pose or expected != pose or len(steps) > 1, (row, pose, result)
     return left

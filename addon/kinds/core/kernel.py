@@ -7,8 +7,8 @@ leaves this pose to `solve`, which is also what names problems.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -84,6 +84,22 @@ class Settings:
             tuple(cls.of(each, row) for each in step.inner if each.active[row]),
             step.surface,
         )
+
+
+def hard_limits(steps: Iterable[Settings], is_limit: Callable[[Kind], bool]) -> list[Kernel] | None:
+    """Return the kernels of these limits, in composites too, as hard stops at full influence; None if one has none."""
+    kernels: list[Kernel] = []
+    for step in steps:
+        if step.influence > 0 and is_limit(step.kind):
+            menus = {**step.menus, "limit_behaviour": "HARD_STOP"}
+            if (kernel := step.kind.kernel(replace(step, menus=menus, influence=1.0, above=()))) is None:
+                return None
+            kernels.append(kernel)
+        elif step.influence > 0 and step.inner:
+            if (inner := hard_limits(step.inner, is_limit)) is None:
+                return None
+            kernels += inner
+    return kernels
 
 
 def as_floats(values: Any) -> Any:

@@ -1,0 +1,102 @@
+"""The kernels of the kinds that hold their owner in a volume, on a shape or at a place."""
+
+from collections.abc import Callable
+from math import atan2, dist, hypot
+from typing import Any
+
+from ...maths.geometry.scalar_regions import Near, OnSurface, Outside, RareCaseError, Region
+from ...maths.rotation.scalar import about
+from ...maths.scalar import IDENTITY, ZERO, Vector, add, cross, dot, multiply, origin_of, subtract, transform, unit
+from ...maths.scalar_soft import easing
+from ...maths.tolerances import LEAST_RATIO, NOISE
+from ..core.kernel import Kernel, Pose, Settings
+from .kernel_geometry import Placed, to_own
+
+_FLAT = ("PLANE", "RECTANGLE", "CIRCLE", "DISC", "ARC", "SECTOR")
+
+
+def uses_others(settings: Settings, *known: str) -> bool:
+    """Tell whether a setting that format 1 lacks is in use, apart from the ones that a kernel knows."""
+    menus, values = settings.menus, settings.values
+    for name, old in settings.kind.format_1_values.items():
+        if name not in known and (menus[name] if name in menus else values.get(name, old)) != old:
+            return True
+    return False
+
+
+def moved(pose: Pose, place: Vector, influence: float) -> Pose:
+    """Return the pose moved this share of the way to a place; itself, if only rounding parts it from there."""
+    position = pose.position
+    if dist(place, position) <= LEAST_RATIO * hypot(*position):
+        return pose
+    return pose.moved(place if influence >= 1 else add(position, subtract(place, position), influence))
+
+
+def hold_position(settings: Settings) -> Kernel | None:
+    place, influence = settings.values["position"], settings.influence
+    return None if uses_others(settings) else lambda pose: moved(pose, place, influence)
+
+
+def keep_in_volume(settings: Settings) -> Kernel | None:
+    region = settings.menus["region"]
+    is_soft = region != "ON_SURFACE" and settings.menus["limit_behaviour"] != "HARD_STOP"
+    if uses_others(settings) or (is_soft and settings.surface):
+        return None
+    build: Callable[[Any], Region] = _itself if region == "INSIDE" else Outside if region == "OUTSIDE" else OnSurface
+    return _holding(settings, Placed(settings, build, is_volume=True))
+
+
+def keep_on_shape(settings: Settings) -> Kernel | None:
+    if uses_others(settings):
+        return None
+    reach = settings.values["max_distance"]
+    is_one_sided = settings.values["one_sided"] and settings.menus["geometry.type"] in _FLAT
+    return _holding(settings, Placed(settings, (lambda shape: Near(shape, reach, is_one_sided)) if reach else _itself))
+
+
+def orbit(settings: Settings) -> Kernel | None:
+    if uses_others(settings):
+        return None
+    placed = Placed(settings, OnSurface if settings.menus["geometry.type"] == "SPHERE" else _itself)
+    hold, influence, name = _holding(settings, placed), settings.influence, settings.menus["face_axis"]
+    if not settings.values["face_center"]:
+        return hold
+    index, sign = "XYZ".index(name[-1]), -1 if name.startswith("NEG") else 1
+
+    def kernel(pose: Pose) -> Pose | None:
+        held = hold(pose)
+        if held is None:
+            return None
+        linear, inwards = held.linear, subtract(origin_of(placed.now()[0]), held.position)
+        facing = unit((linear[index] * sign, linear[index + 3] * sign, linear[index + 6] * sign), ZERO)
+        x, y, z = cross(facing, inwards)
+        sine, cosine = hypot(x, y, z), dot(facing, inwards)
+        angle = atan2(sine, cosine) * influence
+        if angle <= LEAST_RATIO or hypot(*inwards) <= LEAST_RATIO:
+            return held
+        if sine <= -NOISE * cosine:  # With its back to the center, every way round is as short.
+            return None
+        return held.turned(multiply(about(x / sine, y / sine, z / sine, angle), linear), held.euler)
+
+    return kernel
+
+
+def _itself(shape: Region) -> Region:
+    return shape
+
+
+def _holding(settings: Settings, placed: Placed[Any]) -> Kernel:
+    """Return the kernel that holds a pose in a region, with its soft limits and influence."""
+    values, influence, now = settings.values, settings.influence, placed.now
+    band, ease = easing(settings.menus["limit_behaviour"], values["limit_distance"], values["limit_strength"])
+
+    def kernel(pose: Pose) -> Pose | None:
+        try:
+            frame, region = now()
+            own = pose.position if frame is IDENTITY else to_own(frame, pose.position)
+            shown = region.eased(own, band, ease) if band else region.nearest(own)
+        except RareCaseError:
+            return None
+        return pose if shown == own else moved(pose, shown if frame is IDENTITY else transform(frame, shown), influence)
+
+    return kernel

@@ -1,0 +1,82 @@
+"""`Grid` for one point in plain floats."""
+
+from collections.abc import Callable
+from itertools import islice
+from math import dist, floor, hypot, inf
+
+from ..scalar import Vector
+from ..scalar_search import Choices, nearest_first
+from ..tolerances import LEAST_RATIO, NO_EXTENT, NOISE, SAME_VALUE
+from .scalar_regions import RareCaseError
+from .scalar_volumes import Box, Convex
+
+_REACH = 4  # The search takes this many cells along each axis, and tries this many in all. The arrays go further.
+_MOST_TRIES = 40
+
+
+class Grid:
+    """The cells of a volume's bounding box. Those of a box repeat past it."""
+
+    def __init__(self, volume: Convex, cells: tuple[int, int, int]) -> None:
+        self._volume, self._is_endless = volume, isinstance(volume, Box)
+        least = NO_EXTENT * max(*volume.half_size, 1e-3)
+        # For each axis: the first center, the pitch, and the lowest and highest number. None leaves it free.
+        self._axes: list[tuple[float, float, float, float] | None] = []
+        for half, count in zip(volume.half_size, cells, strict=True):
+            if count <= 0 or half <= least:
+                self._axes.append((0.0, 1.0, 0, 0) if count > 0 else None)
+            else:
+                low, high = (-inf, inf) if self._is_endless else (0, count - 1)
+                self._axes.append((half / count - half, 2 * half / count, low, high))
+        self.free = [axis is None for axis in self._axes]
+
+    def nearest(self, point: Vector, allows: Callable[[Vector], bool] | None) -> Vector:
+        """Return the place in the nearest cell that lies in the volume and is allowed."""
+        x, y, z = [
+            place if axis is None else axis[0] + axis[1] * _number(place, *axis)
+            for place, axis in zip(point, self._axes, strict=True)
+        ]
+        if self._fits((x, y, z), allows):
+            return x, y, z
+        choices, sure = zip(*map(_choices, point, self._axes), strict=True)
+        horizon = min(gap + sum(each[0][0] for each in choices) for gap in sure)
+        best, least = None, inf
+        for distance, place in islice(nearest_first(*choices), _MOST_TRIES):
+            if distance > least * (1 + SAME_VALUE):
+                break
+            if self._fits(place, allows):
+                if best:  # A tie.
+                    raise RareCaseError
+                best, least = place, distance
+        if best is None or least * (1 + SAME_VALUE) >= horizon:
+            raise RareCaseError
+        return best
+
+    def _fits(self, place: Vector, allows: Callable[[Vector], bool] | None) -> bool:
+        if not self._is_endless:
+            free_x, free_y, free_z = self.free
+            center = 0.0 if free_x else place[0], 0.0 if free_y else place[1], 0.0 if free_z else place[2]
+            past = dist(self._volume.nearest(center), center)
+            if past > LEAST_RATIO:
+                if past <= SAME_VALUE * hypot(*center) + NOISE:  # On the surface, but for rounding.
+                    raise RareCaseError
+                return False
+        return allows is None or allows(place)
+
+
+def _number(place: float, first: float, pitch: float, low: float, high: float) -> float:
+    number = floor((place - first) / pitch + SAME_VALUE + 0.5)
+    return low if number < low else high if number > high else number
+
+
+def _choices(place: float, axis: tuple[float, float, float, float] | None) -> tuple[Choices, float]:
+    """Return the centers round a place, and how much further than the nearest are those that were left out."""
+    if axis is None:
+        return [(0.0, place)], inf
+    first, pitch, low, high = axis
+    middle = int(_number(place, *axis))
+    numbers = range(int(max(middle - _REACH, low)), int(min(middle + _REACH, high)) + 1)
+    choices = sorted([((first + pitch * number - place) ** 2, first + pitch * number) for number in numbers])
+    if len(choices) <= _REACH:
+        return choices, inf
+    return choices[:_REACH], choices[_REACH][0] - choices[0][0]
