@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tether
 from mathutils import Euler, Vector
-from scenes import armature, assert_near, codes, cube, empty, leash, position, shown
+from scenes import armature, assert_near, codes, cube, empty, leash, position, shown, upright
 from tether.addon.api import fitting
 from tether.addon.data.registry import entries
 
