@@ -23,13 +23,7 @@ def auto_key(context: Any, changed: list[tuple[TransformRef, str]]) -> str:
     if not preferences.use_auto_keyframe_insert_needed:
         changed = [(each, name) for each in refs for name in ("location", RotationChannels(each.owner).name, "scale")]
     replaces = settings.auto_keying_mode == "REPLACE_KEYS"
-    asked = {
-        "INSERTKEY_NEEDED": preferences.use_auto_keyframe_insert_needed,
-        "INSERTKEY_AVAILABLE": preferences.use_keyframe_insert_available,
-        "INSERTKEY_REPLACE": replaces,
-        "INSERTKEY_CYCLE_AWARE": settings.use_keyframe_cycle_aware,
-    }
-    options = {option for option, is_on in asked.items() if is_on}
+    options = key_options(context)
     if replaces or preferences.use_keyframe_insert_available:
         changed = [
             (each, name) for each, name in changed if each.owner.path_from_id(name) in animated_paths(each.object)
@@ -38,6 +32,18 @@ def auto_key(context: Any, changed: list[tuple[TransformRef, str]]) -> str:
         group = ref.bone or "Object Transforms"
         ref.owner.keyframe_insert(name, group=group, options=options, keytype=settings.keyframe_type)
     return "" if changed or replaces else _NOT_AVAILABLE
+
+
+def key_options(context: Any) -> set[str]:
+    """Return the auto-keying settings as `keyframe_insert` takes them."""
+    settings, preferences = context.scene.tool_settings, context.preferences.edit
+    asked = {
+        "INSERTKEY_NEEDED": preferences.use_auto_keyframe_insert_needed,
+        "INSERTKEY_AVAILABLE": preferences.use_keyframe_insert_available,
+        "INSERTKEY_REPLACE": settings.auto_keying_mode == "REPLACE_KEYS",
+        "INSERTKEY_CYCLE_AWARE": settings.use_keyframe_cycle_aware,
+    }
+    return {option for option, is_on in asked.items() if is_on}
 
 
 def _key_with_keying_set(context: Any, refs: list[TransformRef]) -> None:

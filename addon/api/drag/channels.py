@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from mathutils import Euler, Matrix, Quaternion, Vector
 
+from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_3, Floats, Mask
 from ...maths.tolerances import SAME_VALUE
 
@@ -91,6 +92,10 @@ class RotationChannels:
         sine = math.copysign(sine, axis.dot(near[1:].tolist()))
         angle = near[0] + math.remainder(2 * math.atan2(sine, rotation.w) - near[0], math.tau)
         return np.array([angle, *np.array(axis) / sine])
+
+
+def read_channel(ref: TransformRef, name: str) -> Floats:
+    return np.array(getattr(ref.owner, name)[:])
 
 
 def gimbal_axis(angles: Floats, order: str, index: int) -> Floats:

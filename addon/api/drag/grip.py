@@ -12,12 +12,12 @@ from ...engine.graph.parenting import follows_channels, read_local_frame, read_p
 from ...engine.results.owner import inspect, set_dragged
 from ...kinds.core.run import out_of_range
 from ...kinds.core.step import Poses, Step
-from ...maths.arrays import IDENTITY_3, Floats, Mask, invert_linear, norm
-from ...maths.tolerances import SAME_VALUE
-from .channels import RotationChannels
+from ...maths.arrays import IDENTITY_3, Floats, Mask, invert_linear, norm, transform
+from ...maths.tolerances import SAME_VALUE, TINY
+from .channels import RotationChannels, read_channel
 from .limits import Limits
 
-_PROBE_REACH = 0.1  # In the world.
+_PROBE_REACH = 0.1  # In the world. It grows far from the origin, where single precision is coarse.
 _PROBE_AGREEMENT = 1e-2
 
 
@@ -72,12 +72,15 @@ class Grip:
     def position_for(self, location: Floats) -> Floats:
         return self.input[:3, 3] + self.moving @ (location - self.location)
 
-    def poses_for(self, rotations: list[Floats]) -> Poses:
-        """Return the stack's inputs for these values of the rotation channels."""
+    def poses_for(self, rotations: list[Floats], location: Floats | None = None) -> Poses:
+        """Return the stack's inputs for these values of the rotation channels, at this location or the first."""
         assert self.poses
         channels, poses = self.rotation, self.poses.take(np.zeros(len(rotations), np.intp))
         turns = np.array([channels.matrix(values) for values in rotations]) @ channels.matrix(channels.start).T
         linear = self.limits.to_space[:3, :3] @ self.turning @ turns @ self.to_turning @ self.input[:3, :3]
+        if location is not None:
+            position = transform(self.limits.to_space, self.position_for(location))
+            poses = replace(poses, position=np.tile(position, (len(rotations), 1)))
         return replace(poses, linear=linear, euler=np.array(rotations) if channels.is_euler else poses.euler)
 
     def rotation_for(self, poses: Poses, near: Floats) -> Floats:
@@ -94,7 +97,7 @@ class Grip:
         return channels.spell(matrix, near)
 
     def read(self, name: str) -> Floats:
-        return np.array(getattr(self.ref.owner, name)[:])
+        return read_channel(self.ref, name)
 
     def write(self, name: str, values: Floats) -> None:
         if np.isfinite(values).all():
@@ -115,7 +118,7 @@ class Grip:
         sizes = norm(self.moving.T)
         if self.locked.all() or not sizes.all():
             return
-        reaches = _PROBE_REACH / sizes
+        reaches = _PROBE_REACH * max(1, float(norm(self.input[:3, 3])) / 3) / sizes
         try:
             ahead, behind = (
                 np.transpose([self._probe(step, depsgraph) for step in np.diag(reaches * sign)]) / (reaches * sign)
@@ -136,6 +139,12 @@ class Grip:
         result = inspect(self.ref, depsgraph)
         matrix = result.input if result else read_pose(self.ref, self.ref.object.evaluated_get(depsgraph))
         return matrix[:3, 3] - self.input[:3, 3]
+
+
+def pose_error(matrix: Floats, wanted: Floats) -> float:
+    """Return the difference between two poses, as a share of their size."""
+    gaps, sizes = np.abs(matrix - wanted)[:3], np.abs(wanted)[:3]
+    return float(max(gaps[:, 3].max() / (1 + sizes[:, 3].max()), gaps[:, :3].max() / max(sizes[:, :3].max(), TINY)))
 
 
 def _has_drag_step(steps: tuple[Step, ...]) -> bool:

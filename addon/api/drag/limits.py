@@ -74,7 +74,8 @@ def in_full(steps: Iterable[Step]) -> list[Step]:
 
 def is_hard(step: Step) -> bool:
     """Tell whether a step's results are its own nearest inputs."""
-    return bool(step.limit_behaviour == "HARD_STOP" and step.influence[0] >= 1)
+    is_soft = step.menus.get("limit_behaviour") != "HARD_STOP" or np.any(step.values.get("snap_softness"))
+    return bool(not is_soft and step.influence[0] >= 1)
 
 
 def unsolved(steps: list[Step], poses: Poses) -> Poses:

@@ -9,8 +9,8 @@ import numpy as np
 from ...engine.results.owner import OwnerResult, inspect
 from ...kinds.core.run import run_steps
 from ...maths.arrays import Floats, transform
-from ...maths.tolerances import NOISE, TINY
-from .grip import Grip
+from ...maths.tolerances import NOISE
+from .grip import Grip, pose_error
 from .limits import Limits, unsolved
 
 
@@ -29,7 +29,7 @@ def release(grip: Grip, mode: str, depsgraph: Any) -> None:
     ]
     errors = []
     for choice in choices:
-        errors.append(_error(_show(grip, choice, depsgraph).shown, result.shown))
+        errors.append(pose_error(_show(grip, choice, depsgraph).shown, result.shown))
         if errors[-1] <= 5 * NOISE:
             return
     _show(grip, choices[int(np.argmin(errors))], depsgraph)
@@ -60,9 +60,3 @@ def _show(grip: Grip, channels: dict[str, Floats], depsgraph: Any) -> OwnerResul
     result = inspect(grip.ref, depsgraph)
     assert result
     return result
-
-
-def _error(matrix: Floats, wanted: Floats) -> float:
-    """Return the difference between two poses, as a share of their size."""
-    gaps, sizes = np.abs(matrix - wanted)[:3], np.abs(wanted)[:3]
-    return float(max(gaps[:, 3].max() / (1 + sizes[:, 3].max()), gaps[:, :3].max() / max(sizes[:, :3].max(), TINY)))

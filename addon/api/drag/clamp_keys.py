@@ -1,0 +1,77 @@
+"""Stop existing keys at hard limits and snaps."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...data.animation import curves_in, drivers_of
+from ...data.stacks import Owner, TransformRef, find_stack
+from ...maths.arrays import Mask
+from ..arguments import check_editable, refs_of
+from ..timeline import scrubbing
+from .channels import RotationChannels
+from .clamp import Clamped, clamp_channels
+
+_FRAME_DIGITS = 3  # Keys of different curves that agree this far are on one frame.
+
+
+def clamp_keys(owners: Iterable[Owner] | Owner) -> int:
+    """Stop the location and rotation keys of the owners' active actions at their hard limits and snaps.
+
+    What is shown at each key stays. Return how many keys changed, counting each F-curve's apart.
+    """
+    refs = [ref for ref in refs_of(owners) if find_stack(ref)]
+    for ref in refs:
+        check_editable(ref, is_posing=True)
+        action = getattr(ref.object.animation_data, "action", None)
+        if action and action.library:
+            raise ValueError(f'The keys of {ref} belong to a library; make "{action.name}" local to change them')
+    return clamp_keys_at(refs, lambda _frame: True)
+
+
+def clamp_keys_at(refs: list[TransformRef], is_wanted: Callable[[float], bool]) -> int:
+    """Do what `clamp_keys` does, on some frames only."""
+    keyed: dict[float, dict[TransformRef, dict[str, Mask]]] = defaultdict(lambda: defaultdict(dict))
+    for ref in refs:
+        for name in ("location", RotationChannels(ref.owner).name):
+            size = len(getattr(ref.owner, name))
+            for frame, index in keys_of(ref, name):
+                keyed[frame][ref].setdefault(name, np.zeros(size, bool))[index] = True
+    if not (frames := sorted(filter(is_wanted, keyed))):
+        return 0
+    scene: Any = bpy.context.scene
+    found: list[tuple[float, Clamped]] = []
+    count = 0
+    with scrubbing(refs):
+        # All are measured first, since a changed key changes the frames round it.
+        for frame in frames:
+            time = frame * scene.render.frame_map_new / scene.render.frame_map_old
+            scene.frame_set(math.floor(time), subframe=time % 1)
+            found += [(frame, each) for each in clamp_channels(keyed[frame], bpy.context.evaluated_depsgraph_get())]
+        for frame, (ref, name, before, after) in found:
+            setattr(ref.owner, name, after.tolist())
+            # Blender's own keying allows for the NLA strips below, and keeps a key's type and handles.
+            for index in np.flatnonzero(before != after).tolist():
+                count += ref.owner.keyframe_insert(name, index=index, frame=frame, options={"INSERTKEY_REPLACE"})
+    return count
+
+
+def keys_of(ref: TransformRef, name: str) -> Iterator[tuple[float, int]]:
+    """Yield the frame and index of each key in the active action that sets a channel's value, and may be changed."""
+    animation, path = ref.object.animation_data, ref.owner.path_from_id(name)
+    if not (animation and animation.action):
+        return
+    driven = {curve.array_index for curve in drivers_of(ref.object) if curve.data_path == path and not curve.mute}
+    for curve in curves_in(animation.action, animation):
+        if curve.data_path == path and curve.array_index not in driven and _shows_its_keys(curve):
+            for key in curve.keyframe_points:
+                yield round(animation.nla_tweak_strip_time_to_scene(key.co.x), _FRAME_DIGITS), curve.array_index
+
+
+def _shows_its_keys(curve: Any) -> bool:
+    is_off = any(each and (each.mute or each.lock) for each in (curve, curve.group))
+    return not is_off and all(modifier.mute or modifier.type == "CYCLES" for modifier in curve.modifiers)

@@ -1,0 +1,199 @@
+"""Affect Transform: while the user runs one of Blender's transforms, stop the channels that it writes.
+
+The handlers only look: before an update, a channel that differs from its evaluated copy has just been written. A timer
+clamps it, between Blender's events and its redraw.
+"""
+
+import threading
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..addon.api.drag.channels import RotationChannels, read_channel
+from ..addon.api.drag.clamp import clamp_channels
+from ..addon.api.drag.clamp_keys import clamp_keys_at
+from ..addon.data.stacks import TransformRef, holders, stacks_in
+from ..addon.engine.results.owner import solved
+from ..addon.maths.arrays import Floats
+from .drag.late_fixes import fix_late, forget_late_fixes, repeat_late_fixes
+
+_app: Any = bpy.app  # The type stubs lack its handlers and timers.
+_Channel = tuple[TransformRef, str]
+
+
+@dataclass
+class _Transform:
+    """One run of a transform."""
+
+    window: Any
+    channels: list[_Channel]  # Those of every owner with Affect Transform.
+    start: dict[_Channel, Floats] = field(default_factory=dict)  # Of those that it has written.
+    written: set[_Channel] = field(default_factory=set)  # Since the last clamp.
+    unclamped: dict[_Channel, Floats] = field(default_factory=dict)  # Where Euler angles would be without Tether.
+    clamped: dict[_Channel, Floats] = field(default_factory=dict)
+    frames: set[float] = field(default_factory=set)  # On which it wrote. In playback there are many.
+    is_clamping: bool = False
+
+
+@dataclass
+class _State:
+    transform: _Transform | None = None
+    last_operator: int = 0  # The address of the last one that finished.
+
+
+_state = _State()
+
+
+def before_update(*_: Any) -> None:
+    if threading.current_thread() is not threading.main_thread():
+        return
+    last = _last_operator()
+    address = last.as_pointer() if last else 0
+    # A quick transform may start and end between two updates.
+    is_new, _state.last_operator = address != _state.last_operator, address
+    if not _state.transform and (_transforming_window() or (is_new and _is_transform(last))):
+        _begin()
+    if (transform := _state.transform) and not transform.is_clamping:
+        _note_writes(transform)
+
+
+def after_undo(*_: Any) -> None:
+    _state.transform = None
+    repeat_late_fixes()
+    # Undo clears the list of operators, unless it is the redo panel's, which now runs the last one again.
+    if _is_transform(_last_operator()) and _begin().channels:
+        bpy.context.evaluated_depsgraph_get()  # The copies to compare with.
+        _begin()
+
+
+def before_load(*_: Any) -> None:
+    _state.transform = None
+    forget_late_fixes()
+
+
+def _last_operator() -> Any:
+    operators = getattr(bpy.context.window_manager, "operators", None)
+    return operators[-1] if operators else None
+
+
+def _is_transform(operator: Any) -> bool:
+    parts = (operator, *operator.macros) if operator else ()
+    return any(each.bl_idname.startswith("TRANSFORM_OT_") for each in parts)
+
+
+def _transforming_window() -> Any:
+    windows = getattr(bpy.context.window_manager, "windows", ())
+    return next((window for window in windows if any(map(_is_transform, window.modal_operators))), None)
+
+
+def _begin() -> _Transform:
+    context: Any = bpy.context
+    refs = [
+        ref
+        for holder in holders(bpy.data.objects)
+        for ref, _, stack in stacks_in(holder)
+        if stack.affect_transform and ref.exists()
+    ]
+    channels = [(ref, name) for ref in refs for name in ("location", RotationChannels(ref.owner).name)]
+    window = _transforming_window() or context.window or context.window_manager.windows[0]
+    _state.transform = _Transform(window, channels)
+    if not _app.timers.is_registered(_tick):
+        _app.timers.register(_tick)
+    return _state.transform
+
+
+def _note_writes(transform: _Transform) -> None:
+    if not (transform.channels and (depsgraph := transform.window.view_layer.depsgraph)):
+        return
+    for ref, name in transform.channels:
+        evaluated = ref.object.evaluated_get(depsgraph)
+        if TransformRef(evaluated, ref.bone).exists():
+            before = getattr(ref.within(evaluated), name)[:]
+            if before != getattr(ref.owner, name)[:]:
+                transform.start.setdefault((ref, name), np.array(before))
+                transform.written.add((ref, name))
+                transform.frames.add(depsgraph.scene_eval.frame_current_final)
+
+
+def _tick() -> float | None:
+    if (transform := _state.transform) is None:
+        return None
+    is_over = _transforming_window() is None
+    try:
+        if transform.channels:
+            context: Any = bpy.context
+            with context.temp_override(window=transform.window):
+                _follow(transform, context, is_over=is_over)
+    except BaseException:
+        transform.channels.clear()
+        _state.transform = None
+        raise
+    if is_over:
+        _state.transform = None
+    return None if is_over else 0.0
+
+
+def _follow(transform: _Transform, context: Any, *, is_over: bool) -> None:
+    context.evaluated_depsgraph_get()
+    # Cancelling has put the start back, which may be past a limit.
+    due = [each for each in transform.written if (read_channel(*each) != transform.start[each]).any()]
+    transform.written.clear()
+    transform.is_clamping = True
+    changes = []
+    if due:
+        owners: dict[TransformRef, dict[str, bool]] = {}
+        raw = {channel: read_channel(*channel) for channel in due}
+        for ref, name in due:
+            owners.setdefault(ref, {})[name] = True
+            _keep_turns(transform, ref, name)
+        with solved(*owners) as depsgraph:
+            clamp_channels(owners, depsgraph)
+        transform.clamped.update({channel: read_channel(*channel) for channel in due})
+        changes = [(*each, raw[each]) for each in due if (raw[each] != transform.clamped[each]).any()]
+    if is_over and changes:
+        fix_late(context, changes)
+    if is_over and len(transform.frames) > 1 and context.scene.tool_settings.use_keyframe_insert_auto:
+        clamp_keys_at(list({ref for ref, _ in transform.start}), transform.frames.__contains__)
+    transform.is_clamping = False
+
+
+def _keep_turns(transform: _Transform, ref: TransformRef, name: str) -> None:
+    """Blender spells each new rotation near the channels, so half a turn past a stop it would come round behind."""
+    if name != "rotation_euler":
+        return
+    channel, channels = (ref, name), RotationChannels(ref.owner)
+    angles, matrix = channels.start, channels.matrix(channels.start)
+    if (before := transform.unclamped.get(channel)) is not None:
+        # A typed angle jumps, and counts its own turns.
+        is_gradual = np.trace(matrix @ channels.matrix(before).T) > 1
+        if is_gradual and np.abs(angles - transform.clamped[channel]).max() <= np.pi:
+            respelt = channels.spell(matrix, before)
+            if np.abs(respelt - angles).max() > 1:
+                angles = respelt
+                ref.owner.rotation_euler = angles.tolist()
+    transform.unclamped[channel] = angles
+
+
+HANDLERS = (
+    ("depsgraph_update_pre", before_update),
+    ("frame_change_pre", before_update),
+    ("undo_post", after_undo),
+    ("redo_post", after_undo),
+    ("load_pre", before_load),
+)
+
+
+def register() -> None:
+    for event, handler in HANDLERS:
+        getattr(_app.handlers, event).append(_app.handlers.persistent(handler))
+
+
+def unregister() -> None:
+    for event, handler in HANDLERS:
+        if handler in (handlers := getattr(_app.handlers, event)):
+            handlers.remove(handler)
+    if _app.timers.is_registered(_tick):
+        _app.timers.unregister(_tick)
+    before_load()
