@@ -1,0 +1,65 @@
+"""An owner's skin: the objects that it carries, and the parts of meshes that it deforms."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...data.stacks import TransformRef
+from ...maths.arrays import Floats
+from .followers import Followers, Look
+from .weights import Weights
+
+SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "GPENCIL", "GREASEPENCIL"}
+
+
+class Skin(NamedTuple):
+    """How one object goes with a set of objects and bones."""
+
+    object: Any
+    is_carried: bool  # Whether the vertices that no bone deforms go with them.
+    own: frozenset[str]  # The bones among them that may deform it,
+    bones: frozenset[str]  # and all that may.
+
+    def shares(self, weights: Weights) -> Floats:
+        """Return how much of each vertex's motion is theirs, from 0 to 1."""
+        total = weights.total(self.bones)
+        return np.where(total > 0, weights.total(self.own) / np.where(total > 0, total, 1), float(self.is_carried))
+
+
+def armatures_of(shaped: Any) -> list[Any]:
+    """Return the armatures that deform a mesh by its vertex groups."""
+    if shaped.type != "MESH":
+        return []
+    found = [each.object for each in shaped.modifiers if each.type == "ARMATURE" and each.use_vertex_groups]
+    found += [shaped.parent] if shaped.parent_type == "ARMATURE" else []
+    return [each for each in dict.fromkeys(found) if each and each.type == "ARMATURE"]
+
+
+def deforming_bones(shaped: Any, look: Look) -> list[TransformRef]:
+    """Return the bones that have a vertex group in a mesh, and may deform it."""
+    if not (armatures := armatures_of(shaped)):
+        return []
+    groups = set(look(shaped, lambda evaluated: evaluated.vertex_groups.keys()))
+    return [
+        TransformRef(armature, name)
+        for armature in armatures
+        for name in look(armature.data, lambda data: [bone.name for bone in data.bones if bone.use_deform])
+        if name in groups
+    ]
+
+
+def skin_in(shaped: Any, moved: Collection[TransformRef], look: Look) -> Skin:
+    bones = deforming_bones(shaped, look)
+    own = frozenset(ref.bone for ref in bones if ref in moved)
+    return Skin(shaped, TransformRef(shaped) in moved, own, frozenset(ref.bone for ref in bones))
+
+
+def skins_of(owner: TransformRef, followers: Followers, look: Look) -> list[Skin]:
+    """Return all of an owner's skin. What is never rendered, such as a spare shoe, counts only if nothing else does."""
+    moved = followers.of([owner], only_rigid=True)
+    objects = {ref.object for ref in moved}
+    candidates = objects.union(*(followers.users(each) for each in objects if each.type == "ARMATURE"))
+    skins = [skin_in(each, moved, look) for each in candidates if each.type in SHAPED and each.users_collection]
+    skins = sorted((skin for skin in skins if skin.is_carried or skin.own), key=lambda skin: skin.object.name_full)
+    return [skin for skin in skins if not skin.object.hide_render] or skins
