@@ -171,15 +171,23 @@ def test_one_problem_leaves_the_rest_of_the_stack_working():
     assert codes(owner) == []
 
 
-def test_an_owner_whose_inputs_did_not_change_is_not_solved(monkeypatch):
+@pytest.mark.parametrize("has_kernel", [True, False])
+def test_an_owner_whose_inputs_did_not_change_is_not_solved(monkeypatch, has_kernel):
     idle, busy = empty("Idle", (3, 0, 0)), empty("Busy")
+    kind, solved = tether.addon.data.registry.entries["KEEP_IN_VOLUME"].kind, []
+    solve, kernel = kind.solve, kind.kernel
+
+    def counting_kernel(settings):
+        run = kernel(settings) if has_kernel else None
+        return run and (lambda pose: solved.append(1) or run(pose))
+
+    monkeypatch.setattr(kind, "solve", lambda poses, step: solved.append(len(poses.position)) or solve(poses, step))
+    monkeypatch.setattr(kind, "kernel", counting_kernel)
     leash(idle)
     leash(busy)
     key(busy, "location", {1: (2, 0, 0), 9: (0, 5, 0)})
     at_frame(1, busy)
-    kind, solved = tether.addon.data.registry.entries["KEEP_IN_VOLUME"].kind, []
-    solve = kind.solve
-    monkeypatch.setattr(kind, "solve", lambda poses, step: solved.append(len(poses.position)) or solve(poses, step))
+    solved.clear()
     at_frame(5, busy)
     at_frame(5, busy)
     assert solved == [1]

@@ -1,137 +1,189 @@
 """Put owners in dependency order, and find the constraints that depend on their own result.
 
-A phase is what can be solved between two of Blender's passes. Within one, numpy carries poses through
-parents and Tether's own references in waves; any other dependency takes a new phase.
+A phase is what can be solved between two of Blender's passes. Within one, poses are carried through parents
+and Tether's own references in waves; any other dependency takes a new phase.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from ...data.animation import drivers_of, indexed_path
 from ...data.stacks import TransformRef
-from ..plan.rules import WORLD, Rule
+from ..plan.rules import WORLD, Rule, Stacks, cell_path
+from .components import strong_components
+from .learned import Learned
 from .parenting import follows_channels, parenting_of
 from .relations import Relations
-from .vertices import GeometryOf, Value, Vertex
+from .vertices import Bend, GeometryOf, Node, Unbent, Value, Vertex, ref_in
 
 
 class Slot(NamedTuple):
-    """When a frame's pose becomes known."""
+    """When a pose becomes known."""
 
     phase: int
-    wave: int
+    wave: int  # 0 for a pose that is only read from Blender.
     is_computed: bool  # From its parent and channels, not read from Blender.
     follows_owner: bool  # Whether a correction can reach it through Blender.
 
 
 class Schedule:
-    """The dependencies of a set of stacks. `stacks` may lose rules between calls."""
+    """The dependencies of a set of stacks. They may lose rules between calls."""
 
-    def __init__(self, stacks: dict[TransformRef, list[Rule]], relations: Relations, *, always_read: bool) -> None:
+    # With this off only parents count, and all else is learned by checking. Tests turn it off.
+    derives_dependencies = True
+
+    def __init__(self, stacks: Stacks, relations: Relations, learned: Learned, *, always_read: bool) -> None:
         self._stacks = stacks
         self._relations = relations
+        self._learned = learned
         self._always_read = always_read
-        self._native = cache(relations.sources)
+        self._native = cache(self._find_native)
+        self._driven = cache(_driven_cells)
         self._needs: dict[int, list[Vertex]] = {}
+        self._waits: dict[Vertex, list[Vertex]] = {}  # What uncorrected measures need settled, by where they are used.
         self.parenting = cache(parenting_of)
 
     def looping_rules(self) -> list[tuple[TransformRef, Rule, Vertex]]:
         """Return each rule that needs something which depends on its own result, with its owner and that need."""
-        self._groups = list(_strong_components(self._stacks, self._sources))
-        group_of = {vertex: index for index, group in enumerate(self._groups) for vertex in group}
+        for vertex in (*self._stacks.rules, *map(Bend, self._stacks.chains)):
+            measures = [each for outer in self._stacks.rules_at(vertex) for rule in outer.walk() for each in rule.measures.values()]
+            if waits := [need for measure in measures if measure.is_uncorrected for need in measure.needs]:
+                self._waits[vertex] = waits
+        group_of = self._find_groups()
+        if self._waits:
+            self._waits = {vertex: self._outside(waits, group_of[vertex], group_of) for vertex, waits in self._waits.items()}
+            group_of = self._find_groups()
         found = []
-        for owner, rules in self._stacks.items():
-            for rule in rules:
-                if looping := [need for need in self._needs_of(rule) if group_of[need] == group_of[owner]]:
-                    found.append((owner, rule, looping[0]))
+        for owner in self._stacks.rules:
+            for vertex in (Bend(owner), owner) if owner in self._stacks.chains else (owner,):
+                for rule in self._stacks.rules_at(vertex):
+                    if looping := [need for need in self._needs_of(rule) if group_of[need] == group_of[vertex]]:
+                        found.append((owner, rule, looping[0]))
+        looped = {group_of[owner] for owner, _, _ in found}
+        for end, chain in self._stacks.chains.items():
+            # A member's native constraint or driver may close a loop that no rule has a part in.
+            if group_of[Bend(end)] not in looped and group_of[Bend(end)] == group_of[chain.unbent[-1]]:
+                found.append((end, chain.rule, chain.unbent[-1]))
         return found
 
-    def slots(self) -> dict[TransformRef, Slot]:
-        """Return every frame's turn. Call it once `looping_rules` has found none."""
-        slots = {WORLD: Slot(0, 0, False, False)}
+    def slots(self) -> dict[Vertex, Slot]:
+        """Return the slot of every pose and bend. Call it once `looping_rules` has found none."""
+        slots: dict[Vertex, Slot] = {WORLD: Slot(0, 0, False, False)}
         # The number of Blender's further passes after which Blender itself has the right value.
         settled: dict[Vertex, int] = {}
         for group in self._groups:
             native = max((settled.get(source, 0) for vertex in group for source in self._native(vertex)), default=0)
             for vertex in group:
                 settled[vertex] = native
-                if isinstance(vertex, TransformRef):
+                if isinstance(vertex, Bend):
+                    slots[vertex] = _after(list(self._wants(vertex)), self._wait(vertex, settled), slots, settled)
+                elif isinstance(vertex, TransformRef | Unbent):
                     slots[vertex] = slot = self._slot(vertex, native, len(group) == 1, slots, settled)
-                    if vertex in self._stacks:
+                    if vertex in self._stacks.rules:
                         settled[vertex] = max(native, slot.phase + 1)
         return slots
 
+    def parent_of(self, node: Node) -> Node | None:
+        parent = self.parenting(ref_in(node)).parent
+        return Unbent(parent, node.base) if parent and isinstance(node, Unbent) and node.ref != node.base else parent
+
     def _slot(
-        self,
-        ref: TransformRef,
-        native: int,
-        is_acyclic: bool,
-        slots: dict[TransformRef, Slot],
-        settled: dict[Vertex, int],
+        self, node: Node, native: int, is_acyclic: bool, slots: dict[Vertex, Slot], settled: dict[Vertex, int]
     ) -> Slot:
-        rules = self._stacks.get(ref)
-        if (rules is None and not native) or not ref.exists():
+        ref, is_unbent = ref_in(node), isinstance(node, Unbent)
+        is_solved = is_unbent or node in self._stacks.rules
+        if not (is_solved or native) or not ref.exists():
             return Slot(0, 0, False, False)
-        parenting = self.parenting(ref)
-        is_computed = (
+        is_computed = node in self._stacks.before_ik or (
             is_acyclic
-            and (parenting.is_regular or bool(ref.bone))
+            and (self.parenting(ref).is_regular or bool(ref.bone))
             and not self._always_read
+            and ref not in self._learned.unpredictable
             and follows_channels(ref)
             and not self._relations.ik_solvers(ref)
         )
-        if rules is None and not is_computed:
+        if not (is_solved or is_computed):
             return Slot(native, 0, False, True)
-        needs = [need for rule in rules or () for need in self._needs_of(rule)]
-        refs = [slots[each] for each in (parenting.parent, *needs) if isinstance(each, TransformRef) and each in slots]
-        others = [need for need in needs if not isinstance(need, TransformRef)] + self._relations.channel_sources(ref)
-        phase = max([0 if is_computed else native, *(t.phase for t in refs), *(settled.get(o, 0) for o in others)])
-        wave = 1 + max((slot.wave for slot in refs if slot.phase == phase), default=0)
-        return Slot(phase, wave, is_computed, native > 0)
+        # Channels are read, not computed, so whatever drives them has to be settled in Blender.
+        waits = [settled.get(source, 0) for source in self._channel_sources(ref)]
+        needs = [*self._parents(node), *self._wants(node)]
+        slot = _after(needs, max([0 if is_computed else native, self._wait(node, settled), *waits]), slots, settled)
+        return slot._replace(is_computed=is_computed, follows_owner=native > 0)
 
     def _sources(self, vertex: Vertex) -> list[Vertex]:
-        rules = self._stacks.get(vertex, ()) if isinstance(vertex, TransformRef) else ()
-        return [*self._native(vertex), *(need for rule in rules for need in self._needs_of(rule))]
+        return [*self._native(vertex), *self._wants(vertex), *self._waits.get(vertex, ())]
+
+    def _find_groups(self) -> dict[Vertex, int]:
+        self._groups = list(strong_components(self._stacks.rules, self._sources))
+        return {vertex: index for index, group in enumerate(self._groups) for vertex in group}
+
+    def _outside(self, needs: list[Vertex], loop: int, group_of: dict[Vertex, int]) -> list[Vertex]:
+        """Return the needs, with those in a loop replaced by what that loop needs from outside."""
+        outside = [need for need in needs if group_of[need] != loop]
+        if len(outside) < len(needs):
+            outside += [each for vertex in self._groups[loop] for each in self._native(vertex) if group_of[each] != loop]
+        return outside
+
+    def _wait(self, vertex: Vertex, settled: dict[Vertex, int]) -> int:
+        return max((settled.get(need, 0) for need in self._waits.get(vertex, ())), default=0)
+
+    def _parents(self, node: Node) -> list[Vertex]:
+        return [parent] if (parent := self.parent_of(node)) else []
+
+    def _wants(self, vertex: Vertex) -> Iterator[Vertex]:
+        """Yield what Tether's own solve of a vertex needs."""
+        if isinstance(vertex, Bend):
+            yield self._stacks.chains[vertex.end].unbent[-1]
+        elif isinstance(vertex, TransformRef) and (end := self._stacks.ends.get(vertex)):
+            yield Bend(end)
+        for rule in self._stacks.rules_at(vertex):
+            yield from self._needs_of(rule)
+
+    def _find_native(self, vertex: Vertex) -> list[Vertex]:
+        if isinstance(vertex, Bend):
+            return []
+        if isinstance(vertex, Unbent):
+            if vertex in self._stacks.before_ik:
+                return [*self._parents(vertex), *self._channel_sources(vertex.ref)]
+            unbent = {each.ref: each for each in self._stacks.chains[self._stacks.ends[vertex.ref]].unbent}
+            return [unbent.get(source, source) for source in self._native(vertex.ref)]  # type: ignore[arg-type]
+        learned = sorted(self._learned.sources.get(vertex, ()), key=str)
+        if self.derives_dependencies:
+            return [*self._relations.sources(vertex), *learned]
+        return [*(self._parents(vertex) if isinstance(vertex, TransformRef) and vertex.exists() else ()), *learned]
+
+    def _channel_sources(self, ref: TransformRef) -> list[Vertex]:
+        derived = self._relations.channel_sources(ref) if self.derives_dependencies else []
+        return [*derived, *self._learned.sources.get(ref, ())]
 
     def _needs_of(self, outer: Rule) -> list[Vertex]:
         if (needs := self._needs.get(id(outer))) is None:
             self._needs[id(outer)] = needs = []
             for rule in outer.walk():
-                needs += [ref for ref in rule.frames.values() if ref != WORLD]
-                needs += [ref for _, ref in rule.points if ref]
-                needs += [GeometryOf(rule.surface)] if rule.surface else []
-                cells = (*rule.cells.values(), *(cell for cell, _ in rule.points))
-                needs += [Value(holder, path) for holder, path, _ in cells if self._relations.is_driven(holder, path)]
+                needs += [node for node in rule.frames.values() if node != WORLD]
+                needs += filter(None, rule.points)
+                for measure in (each for each in rule.measures.values() if not each.is_uncorrected):
+                    needs += measure.needs
+                    watched = map(GeometryOf, (*measure.watched, *measure.watched_geometry))
+                    needs += [each for each in watched if each in self._learned.sources]
+                for holder, path, _ in rule.cells.values():
+                    if holder and (driven := self._driven(holder).get(path)):
+                        needs += [Value(holder, each) for each in driven | {path}]
         return needs
 
 
-def _strong_components(roots: Iterable[Vertex], sources: Callable[[Vertex], list[Vertex]]) -> Iterator[list[Vertex]]:
-    """Yield the groups of vertices that all depend on each other, sources first (Tarjan's, without recursion)."""
-    low: dict[Vertex, float] = {}
-    open_vertices: list[Vertex] = []
-    path: list[tuple[Vertex, int, Iterator[Vertex]]] = []
+def _after(needs: list[Vertex], least_phase: int, slots: dict[Vertex, Slot], settled: dict[Vertex, int]) -> Slot:
+    """Return the first slot in which all of these are known."""
+    known = [slots[need] for need in needs if need in slots]
+    phase = max([least_phase, *(slot.phase for slot in known), *(settled.get(n, 0) for n in needs if n not in slots)])
+    return Slot(phase, 1 + max((slot.wave for slot in known if slot.phase == phase), default=0), False, False)
 
-    def enter(vertex: Vertex) -> None:
-        low[vertex] = len(open_vertices)
-        path.append((vertex, len(open_vertices), iter(sources(vertex))))
-        open_vertices.append(vertex)
 
-    for root in roots:
-        if root not in low:
-            enter(root)
-        while path:
-            vertex, position, remaining = path[-1]
-            for source in remaining:
-                if source not in low:
-                    enter(source)
-                    break
-                low[vertex] = min(low[vertex], low[source])
-            else:
-                path.pop()
-                if low[vertex] == position:
-                    group = open_vertices[position:]
-                    del open_vertices[position:]
-                    low.update(dict.fromkeys(group, float("inf")))
-                    yield group
-                if path:
-                    low[path[-1][0]] = min(low[path[-1][0]], low[vertex])
+def _driven_cells(holder: object) -> dict[str, set[str]]:
+    """Return the driven paths of an object, by the cell that holds them."""
+    found: dict[str, set[str]] = {}
+    for curve in drivers_of(holder):
+        path = indexed_path(holder, curve.data_path)
+        found.setdefault(cell_path(path), set()).add(path)
+    return found

@@ -15,6 +15,9 @@ class Measure:
     needs: Sequence[Vertex] = ()
     watched: Collection[Any] = ()  # `refresh` is also called when Blender has updated one of these originals,
     watched_geometry: Collection[Any] = ()  # or the geometry of one of these.
+    # Whether it is read while Blender shows no correction of its owner's phase or a later one. Its `needs` are then
+    # settled in Blender first, as far as they do not depend on its owner.
+    is_uncorrected = False
 
     def refresh(self, plan: Any) -> bool:
         """Bring `value` up to date from `plan.depsgraph` and `plan.nodes`, and tell whether it changed."""

@@ -1,93 +1,98 @@
-"""Compile the stacks of one depsgraph into arrays and batches. A plan lasts until the scene's structure changes."""
+"""Compile the stacks of one depsgraph into tables and phases. A plan lasts until the scene's structure changes."""
 
+from collections.abc import Hashable
+from ...maths.arrays import Indices, Mask
+from .measure import Measure
+from .phases import Phase
 from collections import defaultdict
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...data.stacks import TransformRef
-from ...kinds.core.step import EULER_ORDERS
-from ...maths.arrays import Indices
-from ..graph.active_constraints import ConstraintKey
+from ..graph.learned import Learned
 from ..graph.parenting import Parenting
+from ..graph.routes import may_have_other_routes
 from ..graph.schedule import Schedule, Slot
+from ..graph.vertices import Node, Unbent, Vertex, ref_in
 from ..helpers import anchors
-from ..meshes.surfaces import Surface
-from ..runtime.batches import Batch, StepPlan
+from ..runtime.batches import Batch
+from ..runtime.chains import ChainSolver
 from ..runtime.corrections import Corrections
+from ..runtime.measure_table import MeasureTable
 from ..runtime.playback_cache import PlaybackCache
-from ..runtime.pose_table import ParentGroup, PoseTable
+from ..runtime.pose_table import PoseTable
 from ..runtime.settings_table import SettingsTable
-from .owners import Owners, find_owners
+from .owners import find_owners
+from .phases import PhaseMaker
 from .reader import StackReader
-from .rules import Condition
+from .rules import Condition, Stacks
 
 _INHERITANCE = ("length", "use_local_location", "use_inherit_rotation", "inherit_scale", "use_relative_parent")
-
-
-@dataclass
-class Wave:
-    """Frames that do not depend on each other."""
-
-    parent_groups: list[ParentGroup] = field(default_factory=list)
-    batches: list[Batch] = field(default_factory=list)
-
-
-@dataclass
-class Phase:
-    """What is solved between two of Blender's passes."""
-
-    number: int
-    shown_by_blender: Indices
-    # Owners whose input only Blender can give: their node, their evaluated object, and whether others move them.
-    read_owners: list[tuple[int, Any, bool]]
-    waves: list[Wave]
 
 
 class Plan:
     """Holds evaluated and original IDs, which Blender invalidates safely, and nothing nested in an original."""
 
-    def __init__(self, depsgraph: Any, earlier: "Plan | None", *, always_read: bool) -> None:
-        known_surfaces = earlier.surfaces if earlier else {}
-        self.once_active: set[ConstraintKey] = earlier.once_active if earlier else set()
-        reader = StackReader(depsgraph)
-        owners, schedule = find_owners(reader, self.once_active, always_read=always_read)
-        slots, parentings = _needed_refs(owners, schedule)
-        rules = {owner: [each for rule in stack for each in rule.walk()] for owner, stack in owners.stacks.items()}
-        reading_angles = {owner for owner, each in rules.items() if any(rule.kind.reads_angles for rule in each)}
-        surfaces = {
-            shaped: known_surfaces.get(reader.evaluated(shaped)) or Surface()
-            for shaped in {rule.surface for each in rules.values() for rule in each if rule.surface}
-        }
-        self.surfaces: dict[Any, Surface] = {reader.evaluated(shaped): surface for shaped, surface in surfaces.items()}
-        self.nodes = PoseTable(depsgraph, slots, parentings, reading_angles, owners.piece_rests)
-        self.columns = SettingsTable()
-        self.corrections = Corrections(depsgraph, self.nodes.refs, owners.stacks)
-        self.places: dict[TransformRef, tuple[Batch, int]] = {}  # Each owner's batch and row.
-        self.problems = reader.problems
+    nodes: PoseTable
+    columns: SettingsTable
+    measures: MeasureTable
+    corrections: Corrections
+    phases: list[Phase]
+    shared_measures: dict[Hashable, Measure]
+    playback_cache: PlaybackCache
+    watched: set[Any]  # The evaluated IDs whose updates matter.
+    needs_passes: bool  # Whether Blender must evaluate between its steps.
+    needs_checks: bool  # Whether a route that was not derived is possible at all.
+    # These have an entry for each node.
+    phase_numbers: Indices
+    is_owner: Mask
+    is_computed: Mask
+    is_read_input: Mask  # Blender gives its input, once its correction is taken away.
 
-        by_phase: dict[int, dict[TransformRef, Slot]] = defaultdict(dict)
-        for ref in self.nodes.refs[1:]:
-            by_phase[slots[ref].phase][ref] = slots[ref]
-        self.phases = [self._phase(number, by_phase[number], owners, reader, surfaces) for number in sorted(by_phase)]
-        self.phase_numbers = np.array([slots[ref].phase if ref in slots else 0 for ref in self.nodes.refs])
-        computed = [ref in owners.stacks and slots[ref].is_computed for ref in self.nodes.refs]
-        self.playback_cache = PlaybackCache(self.corrections, np.array(computed))
-        self.needs_passes = any(by_phase.keys()) or any(phase.read_owners for phase in self.phases)
-        for owner in reading_angles:
-            mode = reader.assume(owner.object, partial(_rotation_mode, owner))
-            if mode in EULER_ORDERS:
-                batch, row = self.places[owner]
-                batch.euler_order[row] = EULER_ORDERS.index(mode)
-                batch.counts_turns[row] = owners.spaces[owner] == "LOCAL"
+    def __init__(self, depsgraph: Any, earlier: "Plan | None", learned: Learned, *, is_plain: bool) -> None:
+        self.depsgraph = depsgraph
+        reader = StackReader(depsgraph, earlier.shared_measures if earlier else None)
+        stacks, schedule = find_owners(reader, learned, always_read=is_plain)
+        slots = schedule.slots()
+        needed, parentings = _needed_nodes(stacks, schedule, slots)
+        reading_angles = {
+            owner
+            for owner, rules in stacks.rules.items()
+            if any(rule.kind.reads_angles for outer in rules for rule in outer.walk())
+        }
+        self.nodes = PoseTable(depsgraph, needed, parentings, reading_angles, stacks.piece_rests)
+        self.columns = SettingsTable(self.nodes)
+        self.measures = MeasureTable(self, self.nodes)
+        self.corrections = Corrections(depsgraph, self.nodes.refs, stacks.rules)
+        self.places: dict[TransformRef, tuple[Batch, int]] = {}  # Each owner's batch and row.
+        self.chains: dict[TransformRef, ChainSolver] = {}  # By each member, the end included.
+        self.phases = PhaseMaker(self, stacks, slots, reader, uses_kernels=not is_plain).phases()
+        self.problems, self.shared_measures = reader.problems, reader.shared_measures
+
+        refs = self.nodes.refs
+        self.phase_numbers = np.array([slots[node].phase for node in refs])
+        self.is_owner = np.array([node in stacks.rules for node in refs])
+        self.is_computed = np.array([slots[node].is_computed for node in refs])
+        self.is_read_input = np.array([slots[node].wave > 0 for node in refs]) & ~self.is_computed
+        is_predictable = self.is_owner & self.is_computed
+        for read_input in (each for phase in self.phases for each in phase.read_inputs):
+            is_predictable[read_input.uncorrected] = False
+        for phase in self.phases:
+            is_predictable &= (self.phase_numbers < phase.number) | (not phase.uncorrected_measures)
+        self.playback_cache = PlaybackCache(self.corrections, is_predictable)
+        self.needs_passes = any(phase.number or phase.read_inputs or phase.uncorrected_measures for phase in self.phases)
 
         self._assume_structure(reader)
         self.conditions: dict[Any, list[Condition]] = {}
         for condition in reader.conditions:
             self.conditions.setdefault(condition.watched, []).append(condition)
-        self.watched = {*self.nodes.watched, *self.columns.sources, *self.conditions, *self.surfaces}
+        read = {*self.nodes.watched, *self.columns.sources, *self.measures.by_watched, *self.measures.by_geometry}
+        self.watched = {*read, *self.conditions}
+        self.needs_checks = bool(learned.sources or learned.unpredictable) or may_have_other_routes(
+            evaluated.original for evaluated in self.watched
+        )
 
     def still_holds(self, updated: set[Any]) -> bool:
         """Tell whether what the plan takes for granted of these evaluated IDs is still so."""
@@ -100,50 +105,14 @@ class Plan:
         except (KeyError, ValueError):  # What it read was renamed or removed.
             return False
 
-    def _phase(
-        self, number: int, slots: dict[TransformRef, Slot], owners: Owners, reader: StackReader, surfaces: Any
-    ) -> Phase:
-        index = self.nodes.index
-        by_wave: dict[int, list[TransformRef]] = defaultdict(list)
-        for ref, slot in slots.items():
-            by_wave[slot.wave].append(ref)
-        shown_by_blender = np.array([index[ref] for ref in by_wave.pop(0, ())], np.intp)
-        waves = []
-        for _, refs in sorted(by_wave.items()):
-            waves.append(wave := Wave())
-            for is_computed in (True, False):
-                if nodes := [index[ref] for ref in refs if slots[ref].is_computed == is_computed]:
-                    wave.parent_groups.append(self.nodes.parent_group(nodes, is_computed=is_computed))
-            wave.batches = self._batches([ref for ref in refs if ref in owners.stacks], owners, reader, surfaces)
-        read_owners = [
-            (index[ref], reader.evaluated(ref.object), slot.follows_owner)
-            for ref, slot in slots.items()
-            if ref in owners.stacks and not slot.is_computed
-        ]
-        return Phase(number, shown_by_blender, read_owners, waves)
-
-    def _batches(self, refs: list[TransformRef], owners: Owners, reader: StackReader, surfaces: Any) -> list[Batch]:
-        alike: dict[tuple[Any, ...], list[TransformRef]] = defaultdict(list)
-        for ref in refs:
-            rules = owners.stacks[ref]
-            is_local = owners.spaces[ref] == "LOCAL" and bool(ref.bone or ref.object.parent)
-            has_space = is_local and not all(rule.kind.is_limb for rule in rules)
-            is_pinned = bool(ref.bone and ref.owner.bone.use_connect)
-            alike[has_space, is_pinned, *(rule.signature for rule in rules)].append(ref)
-        batches = []
-        for (has_space, is_pinned, *_), members in alike.items():
-            nodes = np.array([self.nodes.index[ref] for ref in members], np.intp)
-            steps = zip(*(owners.stacks[ref] for ref in members), strict=True)
-            plans = [StepPlan(list(rules), nodes, self.nodes, self.columns, reader, surfaces) for rules in steps]
-            batches.append(batch := Batch(nodes, plans, self.nodes, has_space=has_space, is_pinned=is_pinned))
-            self.places.update((ref, (batch, row)) for row, ref in enumerate(members))
-        return batches
+    def has_loop(self) -> bool:
+        return any(problem.code == "DEPENDENCY_LOOP" for found in self.problems.values() for problem, _ in found)
 
     def _assume_structure(self, reader: StackReader) -> None:
         """Watch for the edits that change a plan without making Blender rebuild its relations."""
         bones: dict[Any, list[str]] = defaultdict(list)
         for ref in self.nodes.refs:
-            if ref.bone:
+            if isinstance(ref, TransformRef) and ref.bone:
                 bones[ref.object.data].append(ref.bone)
         for armature, names in bones.items():
             reader.assume(armature, partial(_bone_structure, names))
@@ -151,25 +120,26 @@ class Plan:
             reader.assume(anchor, anchors.is_at_rest)
 
 
-def _needed_refs(owners: Owners, schedule: Schedule) -> tuple[dict[TransformRef, Slot], dict[TransformRef, Parenting]]:
-    """Return the turns of owners, of what they refer to, and of the parents that any of those is computed from."""
-    all_slots = schedule.slots()
-    rules = [each for stack in owners.stacks.values() for rule in stack for each in rule.walk()]
-    pending = [*owners.stacks, *(ref for rule in rules for ref in rule.frames.values())]
-    pending += [ref for rule in rules for _, ref in rule.points if ref]
-    slots, parentings = {}, {}
-    for ref in pending:
-        if ref not in slots:
-            slots[ref] = all_slots[ref]
-            if slots[ref].wave:
-                parentings[ref] = parenting = schedule.parenting(ref)
-                pending += [parenting.parent] if parenting.parent else []
+def _needed_nodes(
+    stacks: Stacks, schedule: Schedule, slots: dict[Vertex, Slot]
+) -> tuple[dict[Node, Slot], dict[Node, tuple[Node | None, Parenting]]]:
+    """Return the slots of owners, of what they refer to, and of the parents that any of those is computed from."""
+    rules = [each for stack in stacks.rules.values() for rule in stack for each in rule.walk()]
+    measured = [need for rule in rules for each in rule.measures.values() if not each.is_uncorrected for need in each.needs]
+    pending: list[Node] = [*stacks.rules, *(node for rule in rules for node in rule.frames.values())]
+    pending += [ref for rule in rules for ref in rule.points if ref]
+    pending += [need for need in measured if isinstance(need, TransformRef | Unbent)]
+    pending += [node for chain in stacks.chains.values() for node in chain.unbent]
+    needed, parentings = {}, {}
+    for node in pending:
+        if node not in needed:
+            needed[node] = slots[node]
+            if needed[node].wave:
+                ref, parent = ref_in(node), schedule.parent_of(node)
+                parentings[node] = parent, schedule.parenting(ref)
+                pending += [parent] if parent else []
                 pending += [TransformRef(ref.object)] if ref.bone else []
-    return slots, parentings
-
-
-def _rotation_mode(owner: TransformRef, evaluated: Any) -> str:
-    return str(owner.within(evaluated).rotation_mode)
+    return needed, parentings
 
 
 def _bone_structure(names: list[str], armature: Any) -> tuple[Any, ...]:

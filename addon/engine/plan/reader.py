@@ -1,19 +1,25 @@
 """Read an owner's stack into rules: which kind runs, with which menus, settings and frames."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from functools import cache, cached_property
+from operator import methodcaller
 from typing import Any
 
 from ...data.animation import animated_paths
 from ...data.registry import Entry, entries
 from ...data.stacks import TransformRef, has_shared_geometry, is_newer, stacks_in
 from ...kinds.core import common
+from ...kinds.core.chain import ChainConstraint
 from ...kinds.core.kernel import UnsolvableError
 from ...kinds.core.settings import Menu, Reference, Setting
 from ...kinds.core.stored import Constraint
+from ..helpers.members import chain_members
 from ..helpers.repair import is_lost, placed_objects
+from ..meshes.surface_measure import measure_surface
 from .cameras import scene_camera
-from .rules import WORLD, Cell, Condition, Problem, Rule, plain
+from .measure import Measure
+from .measures import MEASURES
+from .rules import WORLD, Cell, Condition, Problem, Rule, cell_path, plain
 
 MAX_NESTING = 16
 MAX_STEPS = 1_000
@@ -27,13 +33,15 @@ class TooLargeError(UnsolvableError):
 class StackReader:
     """Reads stacks as one depsgraph has evaluated them."""
 
-    def __init__(self, depsgraph: Any) -> None:
+    def __init__(self, depsgraph: Any, earlier_measures: Mapping[Hashable, Measure] | None = None) -> None:
         self.depsgraph = depsgraph
         self.conditions: list[Condition] = []
         # With each problem, the toggles that must all be on for it to matter.
         self.problems: dict[TransformRef, list[tuple[Problem, list[Cell]]]] = {}
-        self.animated_paths = cache(animated_paths)
+        self.animated_paths = cache(lambda holder: set(map(cell_path, animated_paths(holder))))
         self.stack_paths = cache(lambda holder: {ref.bone: path for ref, path, _ in stacks_in(holder)})
+        self.shared_measures: dict[Hashable, Measure] = {}
+        self._earlier_measures = earlier_measures or {}
         self._steps = 0
 
     def evaluated(self, original: Any) -> Any:
@@ -45,8 +53,23 @@ class StackReader:
         self.conditions.append(Condition(watched, read, value := read(watched)))
         return value
 
+    def shared(self, key: Hashable, make: Callable[[], Measure]) -> Measure:
+        """Return one measure for all who ask with this key. The next plan gets it too, with all that it has built."""
+        if key not in self.shared_measures:
+            self.shared_measures[key] = self._earlier_measures.get(key) or make()
+        return self.shared_measures[key]
+
     def report(self, owner: TransformRef, problem: Problem, toggles: list[Cell]) -> None:
         self.problems.setdefault(owner, []).append((problem, toggles))
+
+    def is_on(self, rule: Rule) -> bool:
+        """Tell whether a rule and its stack are enabled, and have the plan made again when that changes."""
+        states = [self.assume(cell.holder, methodcaller("path_resolve", cell.path)) for cell in rule.toggles]
+        return all(states)
+
+    def refuse(self, owner: TransformRef, rule: Rule, code: str, message: str) -> None:
+        """Report why a rule is left out."""
+        self.report(owner, Problem(code, rule.name, message), rule.toggles)
 
     def read_stack(self, owner: TransformRef) -> tuple[str, list[Rule]]:
         """Return the space and the solvable rules of an owner's stack."""
@@ -55,8 +78,9 @@ class StackReader:
         enabled = Cell(owner.object, f"{path}.enabled", stack.enabled)
         self._steps = 0
         rules = self._read_rules(owner, (owner,), "", [enabled])
+        meet_all = Cell(owner.object, f"{path}.meet_all", stack.meet_all)
         for rule in rules:
-            rule.cells["stack.enabled"] = enabled
+            rule.cells |= {"stack.enabled": enabled, "stack.meet_all": meet_all}
         return self._menu(owner.object, f"{path}.space", stack.space), rules
 
     def _read_rules(
@@ -71,10 +95,15 @@ class StackReader:
                 continue
             path, name = f"{stack_path}.slots[{index}].", outer or constraint.name
             enabled = Cell(holder, path + "enabled", constraint.enabled)
+            steps = self._steps
             try:
-                rule = self._read_rule(name, holder, path, constraint)
+                rule = self._read_rule(name, owner, holder, path, constraint)
                 rule.cells["enabled"] = enabled
                 rule.cells["stack.influence"] = Cell(holder, f"{stack_path}.influence", stack.influence)
+                if outer and rule.moved_parents:
+                    raise UnsolvableError(
+                        "NESTED_CHAIN", "It cannot bend a chain from here. Add it to the owner itself."
+                    )
                 if rule.kind.has_inner_stack:
                     rule.frames.clear()  # It needs its target's stack, not its pose.
                     inner = self._nest(nesting, self._target(constraint))
@@ -83,6 +112,7 @@ class StackReader:
             except UnsolvableError as error:
                 if outer and isinstance(error, TooLargeError):
                     raise
+                self._steps = steps  # What is left out takes no room from the constraints below.
                 code, message = error.args
                 place = f'In "{constraint.name}" of {nesting[-1]}: ' if outer else ""
                 self.report(owner, Problem(code, name, place + message), [*toggles, enabled])
@@ -100,7 +130,7 @@ class StackReader:
             )
         return (*nesting, target)
 
-    def _read_rule(self, name: str, holder: Any, path: str, constraint: Constraint) -> Rule:
+    def _read_rule(self, name: str, owner: TransformRef, holder: Any, path: str, constraint: Constraint) -> Rule:
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise TooLargeError("TOO_MANY_STEPS", f"The stack expands to more than {MAX_STEPS} steps. Remove some.")
@@ -116,9 +146,14 @@ class StackReader:
         for key in entry.kind.references(rule.menus):
             self._read_reference(rule, key, entry, constraint)
         if entry.kind.geometry_types:
-            self._read_geometry(rule, holder, path, constraint)
+            self._read_geometry(rule, owner, holder, path, constraint)
         if entry.kind.has_points:
             self._read_points(rule, holder, path, constraint)
+        if isinstance(entry.kind, ChainConstraint):
+            rule.moved_parents = entry.kind.moved_parents(entry.view(constraint))
+            rule.members = chain_members(owner, constraint)
+        for key in entry.kind.measures(rule.menus):
+            rule.measures[key] = MEASURES[key](self, owner, rule, constraint)
         return rule
 
     def _read_setting(self, rule: Rule, key: str, setting: Setting, holder: Any, path: str, group: Any) -> None:
@@ -142,12 +177,13 @@ class StackReader:
             return
         if setting.object_types == ("CAMERA",):
             target = target or self.assume(self.depsgraph.scene, scene_camera)
-        rule.frames[key] = ref = self._frame(setting, target, getattr(group, setting.bone) if setting.bone else "")
+        ref = self._referred(setting, target, getattr(group, setting.bone) if setting.bone else "")
+        rule.frames[key] = ref
         if setting.object_types == ("CAMERA",):
             orthographic = self.assume(ref.object.data, lambda camera: camera.type == "ORTHO")
             rule.cells[f"{key}.orthographic"] = Cell(None, "", orthographic)
 
-    def _read_geometry(self, rule: Rule, holder: Any, path: str, constraint: Constraint) -> None:
+    def _read_geometry(self, rule: Rule, owner: TransformRef, holder: Any, path: str, constraint: Constraint) -> None:
         source, geometry, path = rule.menus.get("source", "INLINE"), constraint.geometry, path + "geometry."
         if source == "SHARED":
             holder, path = self._target(constraint).object, "tether.geometry."
@@ -163,8 +199,8 @@ class StackReader:
             raise UnsolvableError("WRONG_GEOMETRY", message)
         if "object" in common.GEOMETRY_SETTINGS[shape]:
             wanted = Reference(f"{shape.title()} object", "", object_types=(shape,))
-            rule.frames["geometry"] = self._frame(wanted, geometry.object, "")
-            rule.surface = rule.frames["geometry"].object
+            rule.frames["geometry"] = self._referred(wanted, geometry.object, "")
+            rule.measures["surface"] = measure_surface(self, owner, rule, geometry)
             return
         for key in common.GEOMETRY_SETTINGS[shape]:
             self._read_setting(rule, f"geometry.{key}", common.GEOMETRY[key], holder, path + key, geometry)
@@ -173,31 +209,35 @@ class StackReader:
         elif source == "SHARED":
             follows = self.assume(holder, lambda evaluated: evaluated.tether.geometry_follows)
             rule.frames["geometry"] = TransformRef(holder) if follows else WORLD
+        elif rule.kind.is_in_world:
+            rule.frames["geometry"] = WORLD
 
     def _read_points(self, rule: Rule, holder: Any, path: str, constraint: Constraint) -> None:
-        self.assume(holder, lambda evaluated: [point.object for point in evaluated.path_resolve(path + "points")])
         if len(constraint.points) > MAX_SNAP_POINTS:
             raise UnsolvableError("TOO_MANY_POINTS", f"It has more than {MAX_SNAP_POINTS} snap points. Remove some.")
-        for index, point in enumerate(constraint.points):
-            ref = point.object and self._frame(Reference(f"Point {index + 1}", ""), point.object, "")
-            rule.points.append((Cell(holder, f"{path}points[{index}].location", plain(point.location)), ref))
+        objects = self.assume(
+            holder, lambda evaluated: [each.object for each in evaluated.path_resolve(path + "points")]
+        )
+        rule.cells["points"] = Cell(holder, path + "points", plain(constraint.points))
+        for index, target in enumerate(objects):
+            rule.points.append(target and self._referred(Reference(f"Point {index + 1}", ""), target, ""))
 
     def _switch(self, constraint: Constraint) -> Cell:
         if constraint.switch:
-            switch = self._frame(common.CONSTRAINT["switch"], constraint.switch, constraint.switch_subtarget)
+            switch = self._referred(common.CONSTRAINT["switch"], constraint.switch, constraint.switch_subtarget)
             if path := self._stack_path(switch):
                 path += ".influence"
                 return Cell(switch.object, path, self.evaluated(switch.object).path_resolve(path))
         return Cell(None, "", 1.0)
 
     def _target(self, constraint: Constraint) -> TransformRef:
-        return self._frame(common.TARGET, constraint.target, constraint.subtarget)
+        return self._referred(common.TARGET, constraint.target, constraint.subtarget)
 
     def _stack_path(self, ref: TransformRef) -> str | None:
         _refuse_newer(ref)
         return self.stack_paths(ref.object).get(ref.bone) if ref.object.is_property_set("tether") else None
 
-    def _frame(self, setting: Any, target: Any, bone: str) -> TransformRef:
+    def _referred(self, setting: Any, target: Any, bone: str) -> TransformRef:
         label, types = setting.label, setting.object_types
         if target is None:
             code = "MISSING_CAMERA" if types == ("CAMERA",) else "MISSING_TARGET"

@@ -9,10 +9,12 @@ import numpy as np
 
 from ...data.stacks import TransformRef
 from ...kinds.core import common
+from ...kinds.core.chain import ChainConstraint
 from ...kinds.core.run import out_of_range
 from ...kinds.core.step import Poses, Step
 from ...kinds.position.with_geometry import SharedGeometry
 from ...maths.arrays import IDENTITY_4, Floats
+from ..graph.vertices import ref_in
 from ..plan.plan import Plan
 from ..plan.rules import plain
 from ..runtime.batches import Batch
@@ -50,14 +52,19 @@ def solved_owners(depsgraph: Any) -> list[TransformRef]:
 
 
 def pieces_following(points: Iterable[TransformRef], depsgraph: Any) -> list[TransformRef]:
-    """Return the pieces that follow any of these frames."""
+    """Return the pieces, and the ends of chains, that follow any of these."""
     if (plan := plan_of(depsgraph)) is None:
         return []
     if plan not in _pieces_by_point:
         pieces = _pieces_by_point[plan] = {}
         for piece, (batch, row) in plan.places.items():
-            for nodes in (each for step in batch.plans if step.kind.is_limb for each in step.frames.values()):
-                pieces.setdefault(plan.nodes.refs[nodes[row]], []).append(piece)
+            for nodes in (
+                each
+                for step in batch.plans
+                if step.kind.is_limb or isinstance(step.kind, ChainConstraint)
+                for each in step.frames.values()
+            ):
+                pieces.setdefault(ref_in(plan.nodes.refs[nodes[row]]), []).append(piece)
     return [piece for point in points for piece in _pieces_by_point[plan].get(point, ())]
 
 

@@ -16,6 +16,7 @@ from ..helpers.keep_alive import kept_evaluated
 from ..plan.owners import NEWER_FORMAT
 from ..plan.plan import Plan
 from ..plan.rules import Problem
+from ..runtime.chains import ChainResult
 from ..solver import Solver
 from ..state import state
 
@@ -27,11 +28,16 @@ class OwnerResult:
         self._batch, row = plan.places[ref]
         self._rows = np.array([row])
         nodes, node = plan.nodes, self._batch.owners[row]
-        self.input: Floats = nodes.input[node].copy()
+        self.input: Floats = self._batch.inputs.input[node].copy()
         self.shown: Floats = nodes.world[node].copy()
-        self.local: Floats = nodes.local[node].copy()  # The frame of its channels.
+        self.local: Floats = self._batch.inputs.local[node].copy()  # The frame of its channels.
         self.at_rest: Floats = nodes.rest_frames(np.array([node]))[0]
         self.space: Floats = self.local if self._batch.has_space else IDENTITY_4
+        # For a member or the end of a chain: its members with the end last, and how it was last bent. A member's
+        # input is then its bent pose, and the end's is what the top of its stack sees.
+        chain = plan.chains.get(ref)
+        self.chain_refs: list[TransformRef] = chain.refs if chain else []
+        self.chain: ChainResult | None = chain.result if chain else None
         # The constraints behind `steps`. Those with a lasting problem have none.
         self.names = [plan.names[row] for plan in self._batch.plans]
 

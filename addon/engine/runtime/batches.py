@@ -1,100 +1,82 @@
 """Solve, in one call per step, all the owners of a wave whose stacks have the same make-up."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from ...kinds.core.run import run_steps
 from ...kinds.core.step import Poses, Step
 from ...maths.arrays import IDENTITY_3, Floats, Indices, Mask, Matrices, affine, invert_linear, transform, turn
-from ..plan.reader import StackReader
-from ..plan.rules import Problem, Rule
-from .pose_table import PoseTable
-from .settings_table import SettingsTable
+from ..plan.rules import Problem
+from .corrections import Corrections
+from .pose_table import Inputs, PoseTable
+from .steps import StepPlan
 
 ALL = slice(None)
 Rows = Indices | slice
-
-
-class StepPlan:
-    """Where the arrays for one step of a batch come from."""
-
-    def __init__(
-        self,
-        rules: list[Rule],
-        owners: Indices,
-        nodes: PoseTable,
-        columns: SettingsTable,
-        reader: StackReader,
-        surfaces: Any,
-    ) -> None:
-        first = rules[0]
-        self.kind, self.menus = first.kind, first.menus
-        self.names = [rule.name for rule in rules]
-        self.surface = surfaces[first.surface] if first.surface else None
-        self.columns = {key: columns.add([rule.cells[key] for rule in rules], owners, reader) for key in first.cells}
-        self.frames = {key: np.array([nodes.index[rule.frames[key]] for rule in rules]) for key in first.frames}
-        points = [point for rule in rules for point in rule.points]
-        self.point_nodes = np.array([nodes.index[ref] if ref else 0 for _, ref in points], np.intp)
-        self.point_nodes = self.point_nodes.reshape(len(rules), len(first.points))
-        self.locations = columns.add([cell for cell, _ in points], owners.repeat(len(first.points)), reader)
-        self.inner = [
-            StepPlan(list(inner), owners, nodes, columns, reader, surfaces)
-            for inner in zip(*(rule.inner for rule in rules), strict=True)
-        ]
-        self.memory: dict[str, Any] = {}
-
-    def walk(self) -> Iterator["StepPlan"]:
-        yield self
-        for plan in self.inner:
-            yield from plan.walk()
 
 
 class Batch:
     """Owners with the same steps. Methods take `rows`: ALL, or indices into `owners`."""
 
     def __init__(
-        self, owners: Indices, plans: list[StepPlan], nodes: PoseTable, *, has_space: bool, is_pinned: bool
+        self,
+        owners: list[int],
+        plans: list[StepPlan],
+        nodes: PoseTable,
+        *,
+        has_space: bool,
+        is_pinned: bool,
+        inputs: Inputs | None = None,
     ) -> None:
-        self.owners = owners
+        self.owners: Indices = np.array(owners, np.intp)
         self.plans = plans
+        self.nodes = nodes
         self.has_space = has_space  # Whether the stack's space differs from the world.
+        self.is_pinned = is_pinned
+        self.inputs = inputs or Inputs(nodes.input, nodes.local)
         self.euler_order = np.zeros(len(owners), np.intp)
         self.counts_turns = np.zeros(len(owners), bool)
         self.is_dragged = np.zeros(len(owners), bool)
         self.problems: dict[int, list[Problem]] = {}  # By row, from its last solve.
-        self._is_pinned = is_pinned
-        self._nodes = nodes
         every = [plan for outer in plans for plan in outer.walk()]
-        self.surfaces = {plan.surface for plan in every if plan.surface}
-        self._reads_angles = any(plan.kind.reads_angles for plan in every)
-        self._is_under_piece = bool(nodes.is_under_piece[owners].any())
-        self._needs = np.vstack(
-            [owners, *(nodes for plan in every for nodes in (*plan.frames.values(), plan.point_nodes.T))]
+        self.measures = list(
+            dict.fromkeys(each for plan in every for listed in plan.measures.values() for each in listed)
+        )
+        self.reads_angles = any(plan.kind.reads_angles for plan in every)
+        self.is_crowd = len(owners) >= max((plan.kind.crowd for plan in every), default=0)
+        self._is_under_piece = bool(nodes.is_under_piece[self.owners].any())
+        # (K, N): the nodes that each owner's solve reads.
+        self.needs = np.vstack(
+            [self.owners, *(nodes for plan in every for nodes in (*plan.frames.values(), plan.point_nodes.T))]
         )
         self._no_angles, self._not_mirrored = np.zeros((len(owners), 3)), np.ones((len(owners), 3))
 
-    def solve_changed(self) -> tuple[Indices, Matrices] | None:
-        """Solve the owners whose inputs changed, show the result, and return them with their corrections."""
-        nodes = self._nodes
-        is_due = nodes.changed[self._needs].any(axis=0)
-        due = np.count_nonzero(is_due)
-        if not due:
-            return None
-        rows: Rows = ALL if due == len(is_due) else np.flatnonzero(is_due)
+    def solve_changed(self, corrections: Corrections) -> None:
+        """Solve the owners whose inputs changed, and show the result."""
+        if len(rows := np.flatnonzero(self.nodes.changed[self.needs].any(axis=0))):
+            self.show(rows, corrections)
+
+    def show(self, due: Indices, corrections: Corrections) -> None:
+        """Solve these rows, and show the result."""
+        rows: Rows = ALL if len(due) == len(self.owners) else due
         owners = self.owners[rows]
-        inputs = nodes.input.take(owners, axis=0)
+        changes, inputs = self.solve(rows)
+        self.nodes.world[owners] = changes @ inputs
+        self.nodes.changed[owners] = True
+        corrections.want(owners, changes)
+
+    def solve(self, rows: Rows) -> tuple[Matrices, Matrices]:
+        """Return the corrections of these rows and their inputs, and keep their problems."""
+        inputs = self.inputs.input.take(self.owners[rows], axis=0)
         steps = self.steps(rows, self.is_dragged[rows])
         corrections = self.correct(steps, self.poses(rows, inputs, steps), inputs)[0]
-        nodes.world[owners] = corrections @ inputs
-        nodes.changed[owners] = True
         self._keep_problems(rows, steps)
-        return owners, corrections
+        return corrections, inputs
 
     def steps(self, rows: Rows, is_dragged: Mask) -> tuple[Step, ...]:
         """Return the steps for these rows, with the settings and frames of the present update."""
-        space = {"space": self._nodes.local.take(self.owners[rows], axis=0)} if self.has_space else {}
+        space = {"space": self.inputs.local.take(self.owners[rows], axis=0)} if self.has_space else {}
         return self._steps(self.plans, rows, is_dragged, space, ())
 
     def poses(self, rows: Rows, matrices: Matrices, steps: tuple[Step, ...]) -> Poses:
@@ -102,8 +84,8 @@ class Batch:
         if steps and steps[0].to_space is not None:
             matrices = steps[0].to_space @ matrices
         euler, mirrored = self._no_angles[rows], self._not_mirrored[rows]
-        if self._reads_angles:
-            nodes, owners = self._nodes, self.owners[rows]
+        if self.reads_angles:
+            nodes, owners = self.nodes, self.owners[rows]
             euler = np.nan_to_num(nodes.vectors[nodes.euler_row[owners]].astype(np.float64))
             mirrored = np.where(nodes.vectors[nodes.scale_row[owners]] < 0, -1.0, 1.0)
         position, linear = matrices[:, :3, 3], matrices[:, :3, :3]
@@ -111,8 +93,8 @@ class Batch:
 
     def correct(self, steps: tuple[Step, ...], poses: Poses, inputs: Matrices) -> tuple[Matrices, Poses]:
         """Run the steps. Return the world-space corrections (shown = correction @ input), and the solved poses."""
-        solved = run_steps(steps, poses, is_pinned=self._is_pinned)
-        space = steps[0].frames["space"][:, :3, :3] if self.has_space else None
+        solved = run_steps(steps, poses, is_pinned=self.is_pinned)
+        space = steps[0].frames["space"][:, :3, :3] if self.has_space and steps else None
         # Changes, not results, are carried back to the world: what a step left alone stays exactly so.
         shift: Floats = solved.position - poses.position
         shift = shift if space is None else turn(space, shift)
@@ -135,21 +117,25 @@ class Batch:
         return steps
 
     def _step(self, plan: StepPlan, rows: Rows, is_dragged: Mask, space: dict[str, Matrices]) -> Step:
-        nodes, owners = self._nodes, self.owners[rows]
+        nodes, owners = self.nodes, self.owners[rows]
         # With all rows, the arrays are the same objects from frame to frame, which `Step.kept` relies on.
-        values = {key: column.array if rows is ALL else column.array[rows] for key, column in plan.columns.items()}
+        values = {
+            key: column.checked[0] if rows is ALL else column.checked[0][rows] for key, column in plan.columns.items()
+        }
         frames = {key: nodes.world.take(each[rows], axis=0) for key, each in plan.frames.items()} | space
         influence = values["influence"] * values["stack.influence"] * values["switch.influence"]
         active = values["enabled"] & values.get("stack.enabled", True)
         if plan.menus["when"] == "DRAG":
             active &= is_dragged
         if plan.kind.is_limb:
-            frames["local"] = nodes.local.take(owners, axis=0)
+            frames["local"] = self.inputs.local.take(owners, axis=0)
             frames["at_rest"] = nodes.rest_frames(owners) if self._is_under_piece else frames["local"]
         else:
             active &= influence > 0
         memory = plan.memory if rows is ALL else {}
         step = Step(plan.kind, plan.menus, values, frames, influence, active, surface=plan.surface, memory=memory)
+        for key, measures in plan.measures.items():
+            step.measured[key] = [measures[row].value for row in np.arange(len(measures))[rows].tolist()]
         if plan.kind.has_points:
             values["points"] = self._points(plan, rows, step)
         self._report_broken_input(plan, rows, step)
@@ -157,22 +143,23 @@ class Batch:
 
     def _points(self, plan: StepPlan, rows: Rows, step: Step) -> Matrices:
         point_nodes = plan.point_nodes[rows]
-        points = plan.locations.array.reshape(*plan.point_nodes.shape, 3)[rows]
+        points = step.values["points"].reshape(*point_nodes.shape, 3)
         if point_nodes.any():
-            origins = self._nodes.world[point_nodes, :3, 3]
+            origins = self.nodes.world[point_nodes, :3, 3]
             origins = origins if step.to_space is None else transform(step.to_space[:, None], origins)
             points = np.where(point_nodes[..., None] > 0, origins, points)
         return points
 
     def _report_broken_input(self, plan: StepPlan, rows: Rows, step: Step) -> None:
-        for key, column in (*plan.columns.items(), ("points", plan.locations)):
-            if column.broken is not None:
-                broken = column.broken.reshape(len(self.owners), -1).any(axis=1)[rows]
-                step.report(broken, "BAD_SETTING", f'The setting "{key}" is not a usable number. Check its driver.')
-        if self._nodes.any_broken:
+        for key, column in plan.columns.items():
+            if (broken := column.checked[1]) is not None:
+                step.report(
+                    broken[rows], "BAD_SETTING", f'The setting "{key}" is not a usable number. Check its driver.'
+                )
+        if self.nodes.any_broken:
             used = np.vstack([self.owners, *plan.frames.values(), plan.point_nodes.T])
             message = "The transform of the owner or a target is NaN, infinite or huge. Check its keys and drivers."
-            step.report(self._nodes.broken[used].any(axis=0)[rows], "BAD_TRANSFORM", message)
+            step.report(self.nodes.broken[used].any(axis=0)[rows], "BAD_TRANSFORM", message)
 
     def _keep_problems(self, rows: Rows, steps: tuple[Step, ...]) -> None:
         faults = list(_faults(self.plans, steps))

@@ -8,17 +8,21 @@ A fresh copy is not always evaluated again, so it may go on showing a correction
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import count
+from struct import Struct
 from typing import Any
 
 import numpy as np
 
 from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask, Matrices
+from ...maths.scalar import Affine
+from ..graph.vertices import Node, ref_in
 from ..helpers import carriers
 from .rna_buffers import differing_rows
 
 _STAMP = "evaluation_stamp"
 _NEUTRAL = IDENTITY_4.astype(np.float32).ravel()
+_pack = Struct("16f").pack_into
 _UNKNOWN = np.nan
 _stamps = count(1)
 
@@ -41,16 +45,16 @@ class _Holder:
 class Corrections:
     """What each owner's carrier should hold and what it does hold, column by column as Blender stores them."""
 
-    def __init__(self, depsgraph: Any, refs: list[TransformRef], owners: Collection[TransformRef]) -> None:
-        self._refs = refs
+    def __init__(self, depsgraph: Any, refs: list[Node], owners: Collection[TransformRef]) -> None:
+        self._refs = list(map(ref_in, refs))
         self._written = np.tile(_NEUTRAL, (len(refs), 1))
         self._holders: dict[Any, _Holder] = {}
         self._holder_of: dict[int, _Holder] = {}
         self._writers: dict[int, Callable[[Floats], None]] = {}
-        self.wanted = self._written.copy()
+        self.neutral, self.wanted = self._written.copy(), self._written.copy()
         self._written_rows = list(self._written)
         for node, ref in enumerate(refs):
-            if ref in owners:
+            if isinstance(ref, TransformRef) and ref in owners:
                 evaluated = ref.object.evaluated_get(depsgraph)
                 if evaluated not in self._holders:
                     self._holders[evaluated] = _Holder(evaluated, ref.owner.constraints[-1].target)
@@ -72,6 +76,10 @@ class Corrections:
     def want(self, nodes: Indices, corrections: Matrices) -> None:
         # Adding zero turns -0.0 into 0.0, which would count as a change.
         self.wanted.reshape(-1, 4, 4)[nodes] = corrections.transpose(0, 2, 1) + 0.0
+
+    def want_one(self, node: int, correction: Affine) -> None:
+        a, b, c, x, d, e, f, y, g, h, i, z = correction
+        _pack(self.wanted, 64 * node, a, d, g, 0.0, b, e, h, 0.0, c, f, i, 0.0, x, y, z, 1.0)
 
     def want_none(self, nodes: Indices) -> None:
         self.wanted[nodes] = _NEUTRAL

@@ -1,19 +1,48 @@
-"""The pose of every frame that a plan needs, as arrays. A frame's row in them is its node."""
+"""The pose of every object and bone that a plan needs, as arrays. One's row in them is its node."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cache, cached_property, partial
+from math import hypot
+from struct import Struct
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...data.stacks import TransformRef
 from ...kinds.core.run import out_of_range
-from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Indices, Matrices, identities, invert, invert_linear, turn
+from ...kinds.core.settings import LARGEST
+from ...maths.arrays import (
+    IDENTITY_3,
+    IDENTITY_4,
+    Floats,
+    Indices,
+    Mask,
+    Matrices,
+    identities,
+    invert,
+    invert_linear,
+    turn,
+)
+from ...maths.scalar import Affine, compose
 from ...maths.tolerances import UNSCALED
 from ..graph.parenting import Parenting, pose_bone_from, read_local_frame
 from ..graph.schedule import Slot
+from ..graph.vertices import Node, ref_in
 from ..plan.rules import WORLD
 from .rna_buffers import MatrixBuffer, RnaBuffer
+
+# One matrix of a table as floats, by the table and 128 times the node.
+_ROWS = Struct("12d")
+unpack: Callable[[Any, int], Affine] = _ROWS.unpack_from
+pack: Callable[..., None] = _ROWS.pack_into
+
+
+class Inputs(NamedTuple):
+    """What stacks start from."""
+
+    input: Matrices  # An owner's pose without its stack.
+    local: Matrices  # The frame of its channels.
 
 
 @dataclass
@@ -35,19 +64,21 @@ class PoseTable:
     def __init__(
         self,
         depsgraph: Any,
-        slots: Mapping[TransformRef, Slot],
-        parentings: Mapping[TransformRef, Parenting],
+        slots: Mapping[Node, Slot],
+        parentings: Mapping[Node, tuple[Node | None, Parenting]],
         reading_angles: Collection[TransformRef],
         piece_rests: Mapping[TransformRef, Any],
     ) -> None:
-        self.refs = [WORLD, *(ref for ref in slots if ref != WORLD)]
+        self.refs: list[Node] = [WORLD, *(ref for ref in slots if ref != WORLD)]
         self.index = {ref: node for node, ref in enumerate(self.refs)}
         count = len(self.refs)
         self.world = identities(count)  # The shown pose.
         self.input = identities(count)  # An owner's pose without Tether.
         self.local = identities(count)  # The frame of its channels.
         self.at_rest = identities(count)  # That frame if the pieces above were at rest; only for nodes under pieces.
-        self.changed = np.ones(count, bool)
+        self.flags = bytearray([True]) * count  # The memory of `changed`, which is quicker for one node.
+        self.changed = np.frombuffer(self.flags, bool)
+        self.editions = [0] * count  # Counts the changes of an owner's settings.
         self.broken = np.zeros(count, bool)  # The pose holds NaN or a huge number, and stands in as the identity.
         self.any_broken = False
         self.parent = np.zeros(count, np.intp)
@@ -60,21 +91,22 @@ class PoseTable:
         self._armature = np.zeros(count, np.intp)
         self._matrices, self._vectors = MatrixBuffer(depsgraph), RnaBuffer(depsgraph, np.zeros(3))
         self._reads_angles = bool(reading_angles)
-        self._pose_row, self._base_row, self._inverse_row, self.euler_row, self.scale_row = np.zeros(
-            (5, count), np.intp
-        )
-        for node, ref in enumerate(self.refs[1:], 1):
-            self._ask_for_pose(node, ref, slots[ref].is_computed)
-            if parenting := parentings.get(ref):
-                self._set_parent(node, ref, parenting, piece_rests)
-            if ref in reading_angles:
+        self._matrix_rows, self._vector_rows = np.zeros((3, count), np.intp), np.zeros((2, count), np.intp)
+        self._pose_row, self._base_row, self._inverse_row = self._matrix_rows
+        self.euler_row, self.scale_row = self._vector_rows
+        for node, key in enumerate(self.refs[1:], 1):
+            ref = ref_in(key)
+            self._ask_for_pose(node, ref, slots[key].is_computed)
+            if key in parentings:
+                self._set_parent(node, ref, *parentings[key], piece_rests)
+            if key in reading_angles:
                 self._vectors.ask(ref, "rotation_euler", self.euler_row, node)
                 self._vectors.ask(ref, "scale", self.scale_row, node)
         self.watched = {*self._matrices.allocate(), *self._vectors.allocate()}
         self.vectors = self._vectors.values
 
     def parent_group(self, nodes: list[int], *, is_computed: bool) -> ParentGroup:
-        parentings = [self._parentings[self.refs[node]] for node in nodes]
+        parentings = [self._parentings[self.refs[node]][1] for node in nodes]
         array = np.array(nodes, np.intp)
         return ParentGroup(
             array,
@@ -86,13 +118,68 @@ class PoseTable:
             under_pieces=array[self.is_under_piece[array]],
         )
 
-    def read(self, updated: Iterable[Any]) -> None:
-        """Read these evaluated objects again, and mark the nodes that this changes."""
-        fresh = self._matrices.read(updated)
-        self.changed |= fresh[self._pose_row] | fresh[self._base_row] | fresh[self._inverse_row]
+    @cached_property
+    def aimed(self) -> Inputs:
+        """What the top of a chain end's stack starts from."""
+        return Inputs(identities(len(self.refs)), identities(len(self.refs)))
+
+    @cached_property
+    def bent(self) -> Inputs:
+        """What stacks start from once their chain is bent."""
+        return Inputs(identities(len(self.refs)), identities(len(self.refs)))
+
+    def note_edit(self, node: int) -> None:
+        """Mark an owner whose settings have changed."""
+        self.flags[node] = True
+        self.editions[node] += 1
+
+    def read(self, updated: Iterable[Any]) -> Mask:
+        """Read these evaluated objects again. Mark the nodes that this changes, and return them."""
+        fresh = self._matrices.read(updated)[self._matrix_rows].any(axis=0)
         if self._reads_angles:
-            fresh = self._vectors.read(updated)
-            self.changed |= fresh[self.euler_row] | fresh[self.scale_row]
+            fresh |= self._vectors.read(updated)[self._vector_rows].any(axis=0)
+        self.changed |= fresh
+        return fresh
+
+    def channels_reader(self, node: int) -> Callable[[], Affine] | None:
+        """Return what gives a computed node's input in the frame of its channels, if that is just its channels."""
+        return None if self._is_irregular[node] else partial(self._matrices.affine, int(self._pose_row[node]))
+
+    def follower(self, node: int, *, is_computed: bool) -> Callable[[], None]:
+        """Return `follow_parents` for one node, in plain floats."""
+        group = cache(lambda: self.parent_group([node], is_computed=is_computed))
+        changed, parent, read = self.flags, int(self.parent[node]), self._matrices.affine
+        world, inputs, frames = self.world, self.input, self.local
+        here, above, pose_row, inverse_row = (
+            128 * node,
+            128 * parent,
+            int(self._pose_row[node]),
+            int(self._inverse_row[node]),
+        )
+        offset = None if self._parentings[self.refs[node]][1].offset is None else unpack(self._offset, here)
+        is_plain = not (self._is_irregular[node] or self.is_under_piece[node])
+
+        def follow() -> None:
+            if not (changed[node] or changed[parent]):
+                return
+            if not is_plain or self.any_broken:
+                self.follow_parents(group())
+                return
+            changed[node] = True
+            local = unpack(world, above)
+            if offset:
+                local = compose(local, offset)
+            if inverse_row:
+                local = compose(local, read(inverse_row))
+            pack(frames, here, *local)
+            if is_computed:
+                pose = compose(local, read(pose_row))
+                pack(inputs, here, *pose)
+                pack(world, here, *pose)
+                if not hypot(*pose) <= LARGEST:
+                    self.follow_parents(group())
+
+        return follow
 
     def show_as_read(self, nodes: Indices) -> None:
         """Take the poses of these nodes from Blender."""
@@ -101,7 +188,7 @@ class PoseTable:
 
     def take_input_as_read(self, nodes: Indices) -> None:
         """Take the input of these owners from Blender, which has evaluated them without a correction."""
-        self.input[nodes] = self._checked(nodes, self._read_poses(nodes))
+        self.input[nodes] = self.world[nodes] = self._checked(nodes, self._read_poses(nodes))
         self.changed[nodes] = True
 
     def follow_parents(self, group: ParentGroup) -> None:
@@ -145,7 +232,7 @@ class PoseTable:
             self.local[node], poses[row] = self._ask_blender(node, parent, [IDENTITY_4, channels[row]])
 
     def _ask_blender(self, node: int, parent: Floats, channels: list[Floats]) -> Matrices:
-        ref = self.refs[node]
+        ref = ref_in(self.refs[node])
         evaluated = ref.object.evaluated_get(self._depsgraph)
         if not ref.bone:
             return np.asarray(read_local_frame(ref, evaluated) @ np.array(channels))
@@ -167,11 +254,16 @@ class PoseTable:
             self._matrices.ask(ref, "matrix_world", self._pose_row, node)
 
     def _set_parent(
-        self, node: int, ref: TransformRef, parenting: Parenting, piece_rests: Mapping[TransformRef, Any]
+        self,
+        node: int,
+        ref: TransformRef,
+        parent: Node | None,
+        parenting: Parenting,
+        piece_rests: Mapping[TransformRef, Any],
     ) -> None:
-        if parenting.parent is None:
+        if parent is None:
             return
-        self.parent[node] = self.index[parenting.parent]
+        self.parent[node] = self.index[parent]
         if parenting.offset is not None:
             self._offset[node] = parenting.offset
         self._is_irregular[node] = not parenting.is_regular
@@ -182,9 +274,9 @@ class PoseTable:
             self._has_local_location[node] = bone.use_local_location
         else:
             self._matrices.ask(ref, "matrix_parent_inverse", self._inverse_row, node)
-        if parenting.parent in piece_rests:
+        if isinstance(parent, TransformRef) and parent in piece_rests:
             self.is_under_piece[node] = True
-            self._parent_rest[node] = np.reshape(piece_rests[parenting.parent], (4, 4))
+            self._parent_rest[node] = np.reshape(piece_rests[parent], (4, 4))
 
     def _read_poses(self, nodes: Indices) -> Matrices:
         poses, bases = self._matrices.take(self._pose_row[nodes]), self._base_row[nodes]

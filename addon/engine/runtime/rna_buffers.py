@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from itertools import accumulate
+from operator import itemgetter
+from struct import Struct
 from typing import Any
 
 import numpy as np
 
 from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask
+from ...maths.scalar import Affine
 
+_COLUMNS, _BY_ROWS = Struct("3f4x" * 4), itemgetter(0, 3, 6, 9, 1, 4, 7, 10, 2, 5, 8, 11)
 BULK_SPEED_UP = 12  # About how many bones `foreach_get` reads in the time that one takes by its path.
 
 
@@ -66,6 +70,10 @@ class MatrixBuffer(RnaBuffer):
 
     def __init__(self, depsgraph: Any) -> None:
         super().__init__(depsgraph, IDENTITY_4)
+
+    def affine(self, row: int) -> Affine:
+        """Return one matrix as floats."""
+        return _BY_ROWS(_COLUMNS.unpack_from(self.values, 64 * row))  # type: ignore[arg-type]
 
     def take(self, rows: Indices) -> Floats:
         return self.values.take(rows, axis=0).reshape(-1, 4, 4).transpose(0, 2, 1).astype(np.float64, order="C")

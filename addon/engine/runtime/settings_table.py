@@ -1,35 +1,38 @@
-"""Settings as arrays with a row per owner: read once, then again only where keyed, driven or edited."""
+"""Settings with a row per owner: read once, then again only where keyed, driven or edited."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...kinds.core.run import out_of_range
-from ...maths.arrays import Indices, Mask
+from ...maths.arrays import Mask
+from ..graph.vertices import Value
 from ..plan.reader import StackReader
 from ..plan.rules import Cell, plain
+from .pose_table import PoseTable
 
 
 class Column:
     """One setting of many constraints. `array` is replaced when it changes, never written into."""
 
-    def __init__(self, values: list[Any], nodes: Indices) -> None:
+    def __init__(self, values: list[Any], nodes: list[int]) -> None:
+        self.values = values
         self.nodes = nodes  # The owner of each row.
-        self._store(np.array(values))
 
-    def change(self, values: dict[int, Any]) -> None:
-        stored = self._stored.copy()
-        stored[list(values)] = list(values.values())
-        self._store(stored)
+    def change(self, row: int, value: Any) -> None:
+        self.values[row] = value
+        vars(self).pop("checked", None)
 
-    def _store(self, stored: np.ndarray) -> None:
-        self._stored = self.array = stored
-        self.broken: Mask | None = out_of_range(stored) if stored.dtype.kind == "f" else None
-        if self.broken is not None:
-            self.array = stored.copy()
-            self.array[self.broken] = 0
+    @cached_property
+    def checked(self) -> tuple[np.ndarray, Mask | None]:
+        """The values as an array, and the rows, if any, that hold no usable number and stand in it as 0."""
+        array = np.array(self.values)
+        if (broken := out_of_range(array) if array.dtype.kind == "f" else None) is not None:
+            array[broken] = 0
+        return array, broken
 
 
 @dataclass(slots=True)
@@ -41,11 +44,12 @@ class _Source:
 class SettingsTable:
     """All the columns of a plan, by the evaluated object that stores their values."""
 
-    def __init__(self) -> None:
+    def __init__(self, nodes: PoseTable) -> None:
         self.sources: dict[Any, dict[str, _Source]] = {}
         self._animated: dict[Any, dict[str, _Source]] = {}
+        self._nodes = nodes
 
-    def add(self, cells: list[Cell], nodes: Indices, reader: StackReader) -> Column:
+    def add(self, cells: list[Cell], nodes: list[int], reader: StackReader) -> Column:
         column = Column([cell.value for cell in cells], nodes)
         for row, (holder, path, value) in enumerate(cells):
             if holder is not None:
@@ -56,17 +60,19 @@ class SettingsTable:
                     self._animated.setdefault(evaluated, {})[path] = source
         return column
 
-    def read(self, updated: Iterable[Any], changed: Mask, *, only_animated: bool = True) -> None:
-        """Read the settings of these evaluated objects, and mark in `changed` the owners whose settings did."""
+    def read(self, updated: Iterable[Any], *, only_animated: bool = True) -> list[tuple[Value, int]]:
+        """Read the settings of these evaluated objects. Return each that changed, with each owner that this marks."""
         sources = self._animated if only_animated else self.sources
-        changes: dict[Column, dict[int, Any]] = {}
+        changes = []
         for evaluated in sources.keys() & updated if sources else ():
             for path, source in sources[evaluated].items():
                 value = plain(evaluated.path_resolve(path))
-                if value != source.value:
-                    source.value = value
+                if value != source.value and repr(value) != repr(
+                    source.value
+                ):  # NaN equals nothing, but its text does.
+                    source.value, vertex = value, Value(evaluated.original, path)
                     for column, row in source.places:
-                        changes.setdefault(column, {})[row] = value
-        for column, values in changes.items():
-            column.change(values)
-            changed[column.nodes[list(values)]] = True
+                        column.change(row, value)
+                        self._nodes.note_edit(column.nodes[row])
+                        changes.append((vertex, column.nodes[row]))
+        return changes

@@ -1,0 +1,12 @@
+"""What the names in `Kind.measures` stand for."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ...data.stacks import TransformRef
+from ...kinds.core.stored import Constraint
+from .measure import Measure
+from .rules import Rule
+
+# Each takes the `StackReader`, the owner, the rule as read so far and the evaluated constraint.
+MEASURES: dict[str, Callable[[Any, TransformRef, Rule, Constraint], Measure]] = {}

@@ -1,0 +1,114 @@
+"""Run a plan over what Blender has updated: read, solve and write, phase by phase."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...maths.arrays import Floats, Mask
+from ..graph.vertices import GeometryOf, Vertex, ref_in
+from .passes import Passes
+
+if TYPE_CHECKING:
+    from ..plan.phases import Phase
+    from ..plan.plan import Plan
+
+AFTER_ALL = 2**31  # As the number of a phase.
+# With this many more updates than watched IDs, reading all of those is quicker than looking through the updates.
+_BYSTANDERS = 20
+
+
+class Sweep:
+    """Lasts as long as its plan."""
+
+    def __init__(self, plan: "Plan", passes: Passes) -> None:
+        self.plan, self.passes = plan, passes
+        self.updated: set[Any] = set(plan.watched)  # The watched IDs that Blender has evaluated in this update.
+        self.has_written = False
+        self.late: set[Vertex] = set()  # What changed after a solve had read it.
+        self._unread = set(plan.watched)
+
+    def start_update(self) -> None:
+        self.updated, self.has_written = set(), False
+
+    def note_updates(self) -> None:
+        """Take note of what Blender's last pass has updated."""
+        plan, depsgraph = self.plan, self.plan.depsgraph
+        if not plan.watched:
+            return
+        is_lone = not (plan.needs_passes or plan.measures.users)
+        if is_lone and len(depsgraph.updates) > _BYSTANDERS * len(plan.watched):
+            # Asking an ID for anything raises if it has left the depsgraph, so that no stale buffer is read.
+            updated = {each for each in plan.watched if depsgraph.id_type_updated(each.id_type)}
+        else:
+            updated = plan.watched.intersection([update.id for update in depsgraph.updates])
+        self.updated |= updated
+        self._unread |= updated
+        if plan.measures.users:
+            plan.measures.note_updates(updated)
+
+    def solve(self) -> None:
+        """Solve all that has changed. The last corrections are written, but Blender has yet to apply them."""
+        plan = self.plan
+        self.late.clear()
+        plan.measures.used.clear()
+        plan.measures.late.clear()
+        for phase in plan.phases:
+            self._solve_phase(phase)
+        self.write()
+        plan.nodes.changed[:] = False
+
+    def read(self, phase: int = 0) -> None:
+        """Read what is unread. What a phase before this one has used, and has changed since, is late."""
+        plan, unread = self.plan, self._unread
+        if not unread:
+            return
+        self._unread = set()
+        plan.corrections.check(unread)
+        fresh, changes = plan.nodes.read(unread), plan.columns.read(unread)
+        if phase:
+            is_late = fresh & (plan.phase_numbers < phase) & ~plan.is_read_input
+            self.late.update(ref_in(plan.nodes.refs[node]) for node in np.flatnonzero(is_late).tolist())
+            self.late.update(value for value, node in changes if plan.phase_numbers[node] < phase)
+
+    def changes_after_pass(self) -> set[Vertex]:
+        """Have Blender apply what was written, and return what that changes among the things that solves read."""
+        self.passes.settle()
+        self.read(AFTER_ALL)
+        measures = self.plan.measures
+        measures.refresh(list(measures.stale))
+        shapes = {
+            GeometryOf(each) for measure in measures.late for each in (*measure.watched, *measure.watched_geometry)
+        }
+        late, self.late = self.late, set()
+        measures.late.clear()
+        return late | shapes
+
+    def write(self, only: Mask | bool = True, values: Floats | None = None) -> None:
+        if anchors := self.plan.corrections.write(only, values):
+            self.passes.untagged |= anchors
+            self.has_written = True
+
+    def _solve_phase(self, phase: "Phase") -> None:
+        plan, nodes, stale = self.plan, self.plan.nodes, []
+        if plan.needs_passes:
+            self.write(plan.phase_numbers < phase.number)
+            # Blender gives an owner's input only once it has evaluated the owner without its correction.
+            stale = [
+                each
+                for each in phase.read_inputs
+                if each.evaluated in self.updated or (each.follows_owner and self.has_written)
+            ]
+            if stale:
+                cleared = np.zeros(len(nodes.refs), bool)
+                cleared[[node for each in stale for node in each.uncorrected]] = True
+                plan.corrections.want_none(np.flatnonzero(cleared))
+                self.write(cleared)
+            if phase.uncorrected_measures and (self.has_written or not plan.measures.stale.isdisjoint(phase.uncorrected_measures)):
+                self.write(plan.phase_numbers >= phase.number, plan.corrections.neutral)
+            self.passes.settle()
+            self.read(phase.number)
+        nodes.show_as_read(phase.shown_by_blender)
+        if stale:
+            nodes.take_input_as_read(np.array([each.node for each in stale], np.intp))
+        for task in phase.tasks:
+            task()
