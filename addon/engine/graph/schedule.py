@@ -46,13 +46,21 @@ class Schedule:
 
     def looping_rules(self) -> list[tuple[TransformRef, Rule, Vertex]]:
         """Return each rule that needs something which depends on its own result, with its owner and that need."""
-        for vertex in (*self._stacks.rules, *map(Bend, self._stacks.chains)):
-            measures = [each for outer in self._stacks.rules_at(vertex) for rule in outer.walk() for each in rule.measures.values()]
+        solved: list[Vertex] = [*self._stacks.rules, *map(Bend, self._stacks.chains)]
+        for vertex in solved:
+            measures = [
+                each
+                for outer in self._stacks.rules_at(vertex)
+                for rule in outer.walk()
+                for each in rule.measures.values()
+            ]
             if waits := [need for measure in measures if measure.is_uncorrected for need in measure.needs]:
                 self._waits[vertex] = waits
         group_of = self._find_groups()
         if self._waits:
-            self._waits = {vertex: self._outside(waits, group_of[vertex], group_of) for vertex, waits in self._waits.items()}
+            self._waits = {
+                vertex: self._outside(waits, group_of[vertex], group_of) for vertex, waits in self._waits.items()
+            }
             group_of = self._find_groups()
         found = []
         for owner in self._stacks.rules:
@@ -122,7 +130,9 @@ class Schedule:
         """Return the needs, with those in a loop replaced by what that loop needs from outside."""
         outside = [need for need in needs if group_of[need] != loop]
         if len(outside) < len(needs):
-            outside += [each for vertex in self._groups[loop] for each in self._native(vertex) if group_of[each] != loop]
+            outside += [
+                each for vertex in self._groups[loop] for each in self._native(vertex) if group_of[each] != loop
+            ]
         return outside
 
     def _wait(self, vertex: Vertex, settled: dict[Vertex, int]) -> int:

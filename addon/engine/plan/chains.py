@@ -1,13 +1,12 @@
 """Find the chains that rules bend, and leave out those that cannot be bent."""
 
-from ..graph.vertices import Bend
 from collections.abc import Callable, Mapping
 from itertools import takewhile
 
 from ...data.stacks import TransformRef
 from ...kinds.core.kernel import UnsolvableError
 from ..graph.relations import Relations, ancestors_of
-from ..graph.vertices import Node, Unbent, ref_in
+from ..graph.vertices import Bend, Node, Unbent, ref_in
 from ..helpers import carriers
 from .reader import StackReader
 from .rules import WORLD, ChainRule, Rule, Stacks

@@ -1,6 +1,5 @@
 """Turn a schedule into what is done between Blender's passes."""
 
-from .measure import Measure
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from ..runtime.chains import ChainSolver
 from ..runtime.pose_table import Inputs
 from ..runtime.rows import Row, solve_singly
 from ..runtime.steps import StepPlan
+from .measure import Measure
 from .reader import StackReader
 from .rules import Stacks
 

@@ -1,16 +1,14 @@
 """Compile the stacks of one depsgraph into tables and phases. A plan lasts until the scene's structure changes."""
 
-from collections.abc import Hashable
-from ...maths.arrays import Indices, Mask
-from .measure import Measure
-from .phases import Phase
 from collections import defaultdict
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...data.stacks import TransformRef
+from ...maths.arrays import Indices, Mask
 from ..graph.learned import Learned
 from ..graph.parenting import Parenting
 from ..graph.routes import may_have_other_routes
@@ -24,8 +22,9 @@ from ..runtime.measure_table import MeasureTable
 from ..runtime.playback_cache import PlaybackCache
 from ..runtime.pose_table import PoseTable
 from ..runtime.settings_table import SettingsTable
+from .measure import Measure
 from .owners import find_owners
-from .phases import PhaseMaker
+from .phases import Phase, PhaseMaker
 from .reader import StackReader
 from .rules import Condition, Stacks
 
@@ -82,7 +81,9 @@ class Plan:
         for phase in self.phases:
             is_predictable &= (self.phase_numbers < phase.number) | (not phase.uncorrected_measures)
         self.playback_cache = PlaybackCache(self.corrections, is_predictable)
-        self.needs_passes = any(phase.number or phase.read_inputs or phase.uncorrected_measures for phase in self.phases)
+        self.needs_passes = any(
+            phase.number or phase.read_inputs or phase.uncorrected_measures for phase in self.phases
+        )
 
         self._assume_structure(reader)
         self.conditions: dict[Any, list[Condition]] = {}
@@ -125,7 +126,9 @@ def _needed_nodes(
 ) -> tuple[dict[Node, Slot], dict[Node, tuple[Node | None, Parenting]]]:
     """Return the slots of owners, of what they refer to, and of the parents that any of those is computed from."""
     rules = [each for stack in stacks.rules.values() for rule in stack for each in rule.walk()]
-    measured = [need for rule in rules for each in rule.measures.values() if not each.is_uncorrected for need in each.needs]
+    measured = [
+        need for rule in rules for each in rule.measures.values() if not each.is_uncorrected for need in each.needs
+    ]
     pending: list[Node] = [*stacks.rules, *(node for rule in rules for node in rule.frames.values())]
     pending += [ref for rule in rules for ref in rule.points if ref]
     pending += [need for need in measured if isinstance(need, TransformRef | Unbent)]

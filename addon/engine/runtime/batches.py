@@ -1,5 +1,6 @@
 """Solve, in one call per step, all the owners of a wave whose stacks have the same make-up."""
 
+from ...kinds.core.chain import ChainConstraint
 from collections.abc import Iterator
 
 import numpy as np
@@ -38,6 +39,7 @@ class Batch:
         self.euler_order = np.zeros(len(owners), np.intp)
         self.counts_turns = np.zeros(len(owners), bool)
         self.is_dragged = np.zeros(len(owners), bool)
+        self.joints: list[int] = []  # For the end of a chain, the nodes of its members and its own.
         self.problems: dict[int, list[Problem]] = {}  # By row, from its last solve.
         every = [plan for outer in plans for plan in outer.walk()]
         self.measures = list(
@@ -132,6 +134,8 @@ class Batch:
             frames["at_rest"] = nodes.rest_frames(owners) if self._is_under_piece else frames["local"]
         else:
             active &= influence > 0
+        if isinstance(plan.kind, ChainConstraint):
+            frames |= {f"joint.{index}": nodes.world[[node]] for index, node in enumerate(self.joints)}
         memory = plan.memory if rows is ALL else {}
         step = Step(plan.kind, plan.menus, values, frames, influence, active, surface=plan.surface, memory=memory)
         for key, measures in plan.measures.items():

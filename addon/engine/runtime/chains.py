@@ -67,7 +67,7 @@ class ChainSolver:
         self._above = _Stack(self._part(slice(index), whole.inputs, is_pinned=False), uses_kernels=uses_kernels)
         below = self._part(slice(index + 1, None), whole.nodes.bent, is_pinned=whole.is_pinned)
         self._stacks = [_Stack(batch, uses_kernels=uses_kernels) for batch in (*batches[:-1], below)]
-        self._members = [stack.row.node for stack in self._stacks]
+        self._members = whole.joints = [stack.row.node for stack in self._stacks]
         self._member_needs = [tuple(set(batch.needs.ravel().tolist()) - {0}) for batch in batches]
         self._needs = tuple({*unbent, *whole.needs.ravel().tolist()} - {0})
         self.measures = self._above.batch.measures

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...data.stacks import TransformRef
-from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask
+from ...maths.arrays import Floats, Indices, Mask
 from ...maths.tolerances import SAME_POSE, SAME_VALUE
 from ..graph.learned import Learned
 from ..graph.vertices import Vertex, ref_in
 from .rna_buffers import MatrixBuffer, differing_rows
 from .sweep import Sweep
+
 
 class Check:
     """Lasts as long as its plan."""

@@ -1,5 +1,7 @@
 """Keep a plan's measures up to date, each just before the first step that uses it."""
 
+from ...data.stacks import TransformRef
+from ..graph.vertices import Unbent
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,8 +23,8 @@ class MeasureTable:
     def add(self, measure: Measure, owner: int) -> None:
         if measure not in self.users:
             self.stale.add(measure)
-            index = self._nodes.index
-            self._needs[measure] = [index[need] for need in measure.needs if need in index and not measure.is_uncorrected]  # type: ignore[index]
+            posed = [need for need in measure.needs if isinstance(need, TransformRef | Unbent)]
+            self._needs[measure] = [] if measure.is_uncorrected else [self._nodes.index[need] for need in posed]
             for table, watched in ((self.by_watched, measure.watched), (self.by_geometry, measure.watched_geometry)):
                 for original in watched:
                     table.setdefault(original.evaluated_get(self._plan.depsgraph), []).append(measure)

@@ -73,7 +73,8 @@ class MatrixBuffer(RnaBuffer):
 
     def affine(self, row: int) -> Affine:
         """Return one matrix as floats."""
-        return _BY_ROWS(_COLUMNS.unpack_from(self.values, 64 * row))  # type: ignore[arg-type]
+        matrix: Affine = _BY_ROWS(_COLUMNS.unpack_from(self.values, 64 * row))
+        return matrix
 
     def take(self, rows: Indices) -> Floats:
         return self.values.take(rows, axis=0).reshape(-1, 4, 4).transpose(0, 2, 1).astype(np.float64, order="C")

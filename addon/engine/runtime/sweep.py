@@ -103,7 +103,9 @@ class Sweep:
                 cleared[[node for each in stale for node in each.uncorrected]] = True
                 plan.corrections.want_none(np.flatnonzero(cleared))
                 self.write(cleared)
-            if phase.uncorrected_measures and (self.has_written or not plan.measures.stale.isdisjoint(phase.uncorrected_measures)):
+            if phase.uncorrected_measures and (
+                self.has_written or not plan.measures.stale.isdisjoint(phase.uncorrected_measures)
+            ):
                 self.write(plan.phase_numbers >= phase.number, plan.corrections.neutral)
             self.passes.settle()
             self.read(phase.number)
