@@ -2,6 +2,7 @@
 
 from . import operators, panels
 from .addon.api.bake.bake import BakeResult, bake
+from .addon.api.drag.clamp_keys import clamp_keys
 from .addon.api.drag.drag import Drag
 from .addon.api.editing import add, bind, copy, move, remove, stack
 from .addon.api.limb.pieces import rig_limb
@@ -16,6 +17,7 @@ from .addon.kinds.core.settings import Integer, Menu, Number, Option, Reference,
 from .addon.kinds.core.sketch import Style
 from .addon.kinds.position.base import PositionConstraint
 from .addon.kinds.rotation.base import RotationConstraint
+from .operators import affect_transform
 
 __all__ = [
     "FORMAT_VERSION",
@@ -35,6 +37,7 @@ __all__ = [
     "add",
     "bake",
     "bind",
+    "clamp_keys",
     "copy",
     "distance_to_limit",
     "move",
@@ -48,7 +51,7 @@ __all__ = [
     "update_motion_paths",
 ]
 
-_PARTS = (groups, registry, migration, binding, handlers, operators, panels)
+_PARTS = (groups, registry, migration, binding, handlers, affect_transform, operators, panels)
 
 
 def register() -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tether.addon.kinds import BUILT_IN
 from tether.addon.kinds.core import common
-from tether.addon.kinds.core.settings import Menu, Reference, Setting
+from tether.addon.kinds.core.settings import Menu, Reference, Setting, VertexGroup
 from tether.addon.kinds.rotation.base import REFERENCE
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
@@ -34,7 +34,7 @@ def table(settings: Mapping[str, Setting]) -> Iterator[str]:
             label, meaning, default = f"`{name}`", f"{setting.description}.", "none"
             if isinstance(setting, Reference):
                 label += f", `{setting.bone}`" if setting.bone else ""
-            else:
+            elif not isinstance(setting, VertexGroup):
                 default = spelt(setting.default, setting)
             for option in setting.options if isinstance(setting, Menu) else ():
                 meaning += f"<br>`{option.identifier}`" + (f": {option.description}" if option.description else "")

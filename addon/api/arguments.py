@@ -13,7 +13,7 @@ from ..data.stacks import Owner, TransformRef, find_stack, is_newer
 from ..engine.helpers import rename_tracker
 from ..engine.plan.reader import MAX_SNAP_POINTS
 from ..kinds.core import common
-from ..kinds.core.settings import Integer, Menu, Number, Reference, Setting, Toggle
+from ..kinds.core.settings import Integer, Menu, Number, Reference, Setting, Toggle, VertexGroup
 from ..kinds.core.stored import Constraint
 
 
@@ -170,6 +170,8 @@ def _value(name: str, setting: Setting, value: Any) -> Any:
         if not isinstance(value, str) or value not in options:
             raise ValueError(f"{name} cannot be {value!r}; choose from {', '.join(options)}")
         return value
+    if isinstance(setting, VertexGroup):
+        return _text(name, value)
     assert isinstance(setting, Number | Integer | Toggle)
     if not isinstance(setting.default, tuple):
         return _scalar(name, setting, value)

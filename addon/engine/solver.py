@@ -148,9 +148,9 @@ class Solver:
         is_checked = check.is_first or plan.needs_checks
         before = plan.corrections.wanted.copy() if is_checked else plan.corrections.wanted
         sweep.solve()
-        if check.is_first or (is_checked and sweep.has_written):
-            if not (check.passes(before) and plan.still_holds(sweep.updated)):
-                return False
+        is_due = check.is_first or (is_checked and sweep.has_written)
+        if is_due and not (check.passes(before) and plan.still_holds(sweep.updated)):
+            return False
         if self._is_viewport:
             plan.playback_cache.remember(self._scene)
         return True

@@ -11,7 +11,7 @@ from ...data.stacks import TransformRef, has_shared_geometry, is_newer, stacks_i
 from ...kinds.core import common
 from ...kinds.core.chain import ChainConstraint
 from ...kinds.core.kernel import UnsolvableError
-from ...kinds.core.settings import Menu, Reference, Setting
+from ...kinds.core.settings import Menu, Reference, Setting, VertexGroup
 from ...kinds.core.stored import Constraint
 from ..helpers.members import chain_members
 from ..helpers.repair import is_lost, placed_objects
@@ -159,7 +159,7 @@ class StackReader:
     def _read_setting(self, rule: Rule, key: str, setting: Setting, holder: Any, path: str, group: Any) -> None:
         if not isinstance(setting, Reference):
             value = getattr(group, key.rpartition(".")[2])
-            if isinstance(setting, Menu):
+            if isinstance(setting, Menu | VertexGroup):
                 rule.menus[key] = self._menu(holder, path, value) or setting.default
             else:
                 rule.cells[key] = Cell(holder, path, plain(value))

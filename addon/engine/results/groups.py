@@ -13,7 +13,7 @@ from ...kinds.core.chain import ChainConstraint
 from ...kinds.core.run import out_of_range
 from ...kinds.core.step import Poses, Step
 from ...kinds.position.with_geometry import SharedGeometry
-from ...maths.arrays import IDENTITY_4, Floats
+from ...maths.arrays import IDENTITY_4
 from ..graph.vertices import ref_in
 from ..plan.plan import Plan
 from ..plan.rules import plain
@@ -82,12 +82,3 @@ def shared_step(holder: Any, depsgraph: Any) -> Step | None:
     if any(out_of_range(each.astype(float)) is not None for each in (*values.values(), *frames.values())):
         return None
     return Step(SharedGeometry(), {"geometry.type": geometry.type}, values, frames, np.ones(1), np.ones(1, bool))
-
-
-def own_extents(ref: TransformRef) -> Floats:
-    """Return how large an owner looks along each of its own axes, before its scale."""
-    if ref.bone:
-        return np.full(3, ref.owner.bone.length)
-    corners = ref.object.bound_box
-    extents: Floats = np.subtract(corners[6], corners[0])
-    return extents if extents.any() else np.full(3, ref.object.empty_display_size)

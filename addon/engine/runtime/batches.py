@@ -1,10 +1,10 @@
 """Solve, in one call per step, all the owners of a wave whose stacks have the same make-up."""
 
-from ...kinds.core.chain import ChainConstraint
 from collections.abc import Iterator
 
 import numpy as np
 
+from ...kinds.core.chain import ChainConstraint
 from ...kinds.core.run import run_steps
 from ...kinds.core.step import Poses, Step
 from ...maths.arrays import IDENTITY_3, Floats, Indices, Mask, Matrices, affine, invert_linear, transform, turn

@@ -1,10 +1,10 @@
 """Keep a plan's measures up to date, each just before the first step that uses it."""
 
-from ...data.stacks import TransformRef
-from ..graph.vertices import Unbent
 from collections.abc import Iterable
 from typing import Any
 
+from ...data.stacks import TransformRef
+from ..graph.vertices import Unbent
 from ..plan.measure import Measure
 from .pose_table import PoseTable
 
