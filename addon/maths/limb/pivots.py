@@ -1,0 +1,90 @@
+"""Find where overlapping pieces hinge: as a puppet maker would pin them, in the plane of the drawing."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import IDENTITY_3, Floats, Points, cross, norm, unit
+
+_ANGLES = np.radians(np.arange(360))
+_AROUND = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_GRID = np.stack(np.meshgrid(*[np.linspace(-1, 1, 41)] * 2), axis=-1).reshape(-1, 2)
+_FULL_OVERLAP = 0.6  # An overlap this wide, as a share of the narrower piece, was drawn to hide a joint.
+_SQUARE = 1.25  # A round cap's corners are 1 radius from its center, and a square end's are 1.41.
+_AT_JOINT = 1.5  # An origin within this many half widths of a joint was put there on purpose.
+
+
+class Paint(NamedTuple):
+    """What is seen of a piece: discs round points. Only strokes have radii."""
+
+    points: Points
+    radii: Floats
+
+
+def pivots_of(paints: Sequence[Paint], joints: Points, normal: Floats, origins: Sequence[Floats | None]) -> Points:
+    """Return the N + 1 joints of N pieces, given those where their axes meet. Each keeps its depth.
+
+    A piece turns about its origin if that lies near its joint; else about the middle of its overlap with the piece
+    before; else about the center of a round cap. `origins` has None for those that the artist never moved.
+    """
+    side = unit(cross(normal, IDENTITY_3[np.abs(normal).argmin()]), IDENTITY_3[0])
+    plane = np.array([side, cross(normal, side)])
+    rough = (joints - joints[0]) @ plane.T
+    hulls = [_hull((paint.points - joints[0]) @ plane.T, paint.radii) for paint in paints]
+    widths = [_deepest(hull)[1] for hull in hulls]
+    inwards = unit(np.diff(rough, axis=0), _AROUND[0])
+
+    found = rough.copy()
+    found[0] = _first_of(_cap(hulls[0], inwards[0]), rough[0])
+    for index, (before, after) in enumerate(pairwise(hulls), start=1):
+        middle, width = _deepest(np.minimum(before, after))
+        if width > _FULL_OVERLAP * min(widths[index - 1 : index + 1]):
+            found[index] = middle
+        else:
+            found[index] = _first_of(_cap(before, -inwards[index - 1]), _cap(after, inwards[index]), rough[index])
+    for index, origin in enumerate(origins):
+        if origin is not None:
+            place = (origin - joints[0]) @ plane.T
+            apart = norm(place - found[index])
+            if apart < max(_AT_JOINT * widths[index], norm(place - found[index + 1]) / 2):
+                found[index] = place
+    return np.asarray(joints + (found - rough) @ plane)
+
+
+def _first_of(*places: Floats | None) -> Floats:
+    return next(place for place in places if place is not None)
+
+
+def _hull(points: Floats, radii: Floats) -> Floats:
+    """Return a convex outline, as how far it reaches in each direction."""
+    return np.array([(points @ direction + radii).max() for direction in _AROUND])
+
+
+def _depths(hull: Floats, places: Floats) -> Floats:
+    """Return how far inside an outline each place is."""
+    return np.asarray((hull - places @ _AROUND.T).min(axis=1))
+
+
+def _deepest(hull: Floats) -> tuple[Floats, float]:
+    """Return the center and radius of the largest circle in an outline; where it can slide, half way along."""
+    high, low = hull[[0, 90]], -hull[[180, 270]]
+    center, half = (high + low) / 2, np.abs(high - low) / 2
+    for _ in range(3):
+        places = center + _GRID * half
+        depths = _depths(hull, places)
+        best = places[depths >= depths.max() - norm(half) / 20]
+        center, half = (best.max(axis=0) + best.min(axis=0)) / 2, np.ptp(best, axis=0) / 2 + half / 20
+    return center, float(depths.max())
+
+
+def _cap(hull: Floats, inwards: Floats) -> Floats | None:
+    """Return the center of the end that lies against `inwards`, if that end is round."""
+    facing = -_AROUND @ inwards
+    directions, reaches = _AROUND[facing > 0.2], hull[facing > 0.2]
+    # A circle reaches its center plus its radius in every direction.
+    *place, radius = np.linalg.lstsq(np.column_stack([directions, np.ones(len(reaches))]), reaches, rcond=None)[0]
+    center = np.array(place)
+    misfit = reaches - directions @ center - radius
+    return center if radius > 0 and np.ptp(misfit) < (_SQUARE - 1) / 2 * radius else None
