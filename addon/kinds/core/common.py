@@ -174,6 +174,7 @@ CONTACT: dict[str, Setting] = {
 }
 
 # For the snaps. `maths.detents` has the law.
+STAY_WITHIN_LIMITS = Toggle("Stay Within Limits", "Snap only to places that the constraints above allow", True)
 SNAP_SOFTNESS = share("Softness", "From a hard step at 0, through a detent, to no snap at 1", 0.0)
 
 # For the kinds that turn their owner to a surface or a path.

@@ -3,11 +3,13 @@
 from ...maths.arrays import Floats, Points
 from ..core import common
 from ..core.arrival import Arrival, tidy
+from ..core.kernel import Kernel, Settings
 from ..core.settings import Number
 from ..core.sketch import SNAP_POINT, Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .base import PositionConstraint
+from .kernels import hold_position
 
 
 class HoldPosition(PositionConstraint):
@@ -20,6 +22,9 @@ class HoldPosition(PositionConstraint):
 
     def constrain(self, positions: Points, step: Step) -> Points:
         return step.values["position"]
+
+    def kernel(self, settings: Settings) -> Kernel | None:
+        return hold_position(settings)
 
     def fit(self, constraint: Constraint, arrival: Arrival) -> None:
         constraint.position = tidy(arrival.place)

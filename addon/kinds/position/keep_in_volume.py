@@ -5,11 +5,13 @@ import numpy as np
 from ...maths.arrays import Floats, Points
 from ...maths.geometry.walls import Wall
 from ..core import common
+from ..core.kernel import Kernel, Settings
 from ..core.settings import Menu, Option
 from ..core.sketch import Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .geometry import onto_shape, place_under_ray, volume_of
+from .kernels import keep_in_volume
 from .outlines import sketch_band, sketch_geometry
 from .with_geometry import GeometryConstraint
 
@@ -41,6 +43,9 @@ class KeepInVolume(GeometryConstraint):
             return onto_shape(positions, volume)
         contact = volume.contact(positions)
         return np.where(contact.room[:, None] > 0, contact.place, positions)
+
+    def kernel(self, settings: Settings) -> Kernel | None:
+        return keep_in_volume(settings)
 
     def distance_to_limit(self, positions: Points, step: Step) -> Floats:
         if step.region == "ON_SURFACE":

@@ -7,11 +7,13 @@ from ...maths.geometry.volumes import clamp_to_balls
 from ...maths.geometry.walls import Wall, straight_wall
 from ...maths.tolerances import TINY
 from ..core import common
+from ..core.kernel import Kernel, Settings
 from ..core.settings import Toggle
 from ..core.sketch import Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .geometry import onto_shape, place_under_ray, shape_of, stored_geometry
+from .kernels import keep_on_shape
 from .outlines import sketch_band, sketch_geometry, sketch_thickness
 from .with_geometry import GeometryConstraint
 
@@ -36,6 +38,9 @@ class KeepOnShape(GeometryConstraint):
             return onto_shape(positions, shape_of(step))
         lifted = _lifted(positions, step)
         return clamp_to_balls(lifted, onto_shape(lifted, shape_of(step)), step.max_distance)
+
+    def kernel(self, settings: Settings) -> Kernel | None:
+        return keep_on_shape(settings)
 
     def walls(self, positions: Points, step: Step) -> list[Wall]:
         shape, thick = shape_of(step), step.max_distance > 0

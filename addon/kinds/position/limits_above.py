@@ -6,11 +6,8 @@ import numpy as np
 
 from ...maths.arrays import Indices, Linears, Mask, Points, dot, norm, turn
 from ...maths.tolerances import SAME_VALUE, TINY
-from ..core.settings import Toggle
 from ..core.step import Step
 from .base import PositionConstraint, acting
-
-STAY_WITHIN_LIMITS = Toggle("Stay Within Limits", "Snap only to places that the constraints above allow", True)
 
 _SLIDES = 10
 _PLACES_AT_ONCE = 20_000

@@ -9,10 +9,12 @@ from ...maths.geometry.nearest import OBLIQUE
 from ...maths.rotation.rotations import from_vectors
 from ...maths.tolerances import LEAST_RATIO, NOISE
 from ..core import common
+from ..core.kernel import Kernel, Settings
 from ..core.settings import Menu, Option, Toggle
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .geometry import onto_shape, place_under_ray, shape_of
+from .kernels import orbit
 from .with_geometry import GeometryConstraint
 
 
@@ -41,6 +43,9 @@ class Orbit(GeometryConstraint):
 
     def constrain(self, positions: Points, step: Step) -> Points:
         return onto_shape(positions, shape_of(step))
+
+    def kernel(self, settings: Settings) -> Kernel | None:
+        return orbit(settings)
 
     def solve(self, poses: Poses, step: Step) -> Poses:
         poses = super().solve(poses, step)

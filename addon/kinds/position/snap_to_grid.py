@@ -8,12 +8,14 @@ from ...maths.geometry.grids import MOST_CANDIDATES, Grid
 from ...maths.geometry.shape import Everywhere
 from ...maths.geometry.volumes import Box, ConvexVolume
 from ..core import common
+from ..core.kernel import Kernel, Settings
 from ..core.settings import Integer
 from ..core.sketch import CELL, FAINT, Sketch
 from ..core.step import Poses, Step
 from .base import acting
 from .geometry import volume_of
-from .limits_above import STAY_WITHIN_LIMITS, LimitsAbove
+from .kernel_snaps import snap_to_grid
+from .limits_above import LimitsAbove
 from .with_geometry import GeometryConstraint
 
 MOST_CELLS = 4_096  # Of all the grids in one step; past this only their volumes are drawn.
@@ -32,7 +34,7 @@ class SnapToGrid(GeometryConstraint):
     settings = {
         **common.PLACEMENT,
         "cells": Integer("Cells", "How many cells span the volume; 0 leaves an axis free", (4, 4, 4), maximum=10**6),
-        "stay_within_limits": STAY_WITHIN_LIMITS,
+        "stay_within_limits": common.STAY_WITHIN_LIMITS,
     }
 
     def constrain(self, positions: Points, step: Step) -> Points:
@@ -61,6 +63,9 @@ class SnapToGrid(GeometryConstraint):
         missing = np.isnan(found[:, 0])
         step.report(rows & missing, "NO_PLACE", _NO_CELL)
         return np.where(missing[:, None], positions, found)
+
+    def kernel(self, settings: Settings) -> Kernel | None:
+        return snap_to_grid(settings)
 
     def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
         super().outline(sketch, step, shown, sizes)

@@ -6,11 +6,13 @@ from ...maths.arrays import Floats, Points, norm
 from ...maths.geometry import wires
 from ...maths.geometry.nearest import first_least, pick
 from ..core import common
+from ..core.kernel import Kernel, Settings
 from ..core.sketch import FAINT, SNAP_POINT, Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .base import PositionConstraint
-from .limits_above import STAY_WITHIN_LIMITS, LimitsAbove
+from .kernel_snaps import snap_to_points
+from .limits_above import LimitsAbove
 
 _NO_POINT = "The constraints above allow none of the points. Widen them, or turn off Stay Within Limits."
 
@@ -23,7 +25,7 @@ class SnapToPoints(PositionConstraint):
     has_points = ignores_space = True
     settings = {
         "snap_range": common.length("Range", "Snap only to a point this near; 0 snaps from anywhere", 0.0),
-        "stay_within_limits": STAY_WITHIN_LIMITS,
+        "stay_within_limits": common.STAY_WITHIN_LIMITS,
     }
 
     def constrain(self, positions: Points, step: Step) -> Points:
@@ -43,6 +45,9 @@ class SnapToPoints(PositionConstraint):
         step.report(np.isinf(distance), "NO_PLACE", _NO_POINT)
         snaps = np.isfinite(distance) & ((step.snap_range == 0) | (distance <= step.snap_range))
         return np.where(snaps[:, None], pick(points, nearest), positions)
+
+    def kernel(self, settings: Settings) -> Kernel | None:
+        return snap_to_points(settings)
 
     def mirror(self, constraint: Constraint) -> None:
         for point in constraint.points:
