@@ -40,6 +40,8 @@ class StackReader:
         self.problems: dict[TransformRef, list[tuple[Problem, list[Cell]]]] = {}
         self.animated_paths = cache(lambda holder: set(map(cell_path, animated_paths(holder))))
         self.stack_paths = cache(lambda holder: {ref.bone: path for ref, path, _ in stacks_in(holder)})
+        # `once(make)` is `make(assume)`, made once for all the measures of a plan.
+        self.once: Callable[[Callable[..., Any]], Any] = cache(lambda make: make(self.assume))
         self.shared_measures: dict[Hashable, Measure] = {}
         self._earlier_measures = earlier_measures or {}
         self._steps = 0
