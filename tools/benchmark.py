@@ -18,6 +18,8 @@ from typing import Any
 import bpy
 import numpy as np
 import tether
+from toolkit import benchmark_edits as edits
+from toolkit import benchmark_rigs as rigs
 from toolkit import benchmark_scenes as scenes
 
 FRAMES = range(1, 121)
@@ -134,6 +136,22 @@ def memory_over_time() -> tuple[float, float]:
 
 tethered = partial(scenes.leashes, True)
 ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
+    "face-board": ("ms; a native constraint each", partial(playback, rigs.face_board)),
+    "tail": ("ms; Limit Rotation", partial(playback, rigs.chains, 1, 30, "LIMIT_CONE", limit_behaviour="ELASTIC")),
+    "fingers": ("ms; Limit Rotation", partial(playback, rigs.chains, 15, 4, "LIMIT_ROTATION")),
+    "limbs": ("ms; native IK", partial(playback, rigs.limbs)),
+    "human": ("ms; no constraints", partial(playback, rigs.skinned_human)),
+    "add-object": ("ms; Limit Distance", partial(edits.each_afresh, edits.add_object, True, False)),
+    **{
+        f"add-remove-{name}": (
+            "ms for each of 2,000 owners; of 200",
+            partial(edits.each_afresh, partial(edits.add_and_remove, on_bones=name == "bones"), 2000, 200),
+        )
+        for name in ("objects", "bones")
+    },
+    "snap-points": ("ms beside 10,000; 1,000", partial(edits.each_afresh, edits.number_beside_points, 10_000, 1000)),
+    "one-in-3000": ("ms; no constraint", partial(playback, scenes.one_among_many, 3000)),
+    "grid-snaps": ("ms for 16; for 2", partial(edits.each_afresh, edits.snaps_with_no_place, 16, 2)),
     "leash-100": ("ms; Limit Distance", partial(playback, scenes.leashes, 100)),
     "leash-1000": ("ms; Limit Distance", partial(playback, scenes.leashes, 1000)),
     "bones-100": ("ms; Stretch To", partial(playback, scenes.stretchy_bones, 100)),
@@ -159,14 +177,14 @@ def main(names: list[str]) -> None:
     if unknown := [name for name in names if name not in ROWS]:
         sys.exit(f"Unknown row {unknown[0]!r}; the rows are {', '.join(ROWS)}")
     print(
-        f"Blender {bpy.app.version_string}\n{'row':18}{'Tether':>10}{'peer':>10}{'ratio':>8}{'looped':>8}  unit; peer"
+        f"Blender {bpy.app.version_string}\n{'row':20}{'Tether':>10}{'peer':>10}{'ratio':>8}{'looped':>8}  unit; peer"
     )
     for name in names or ROWS:
         bpy.ops.wm.read_homefile(use_empty=True)
         label, measure = ROWS[name]
         ours, peer, *again = measure()
         looped = f"{again[0] / again[1]:.2f}" if again else ""
-        print(f"{name:18}{ours:10.3f}{peer:10.3f}{ours / peer:8.2f}{looped:>8}  {label}", flush=True)
+        print(f"{name:20}{ours:10.3f}{peer:10.3f}{ours / peer:8.2f}{looped:>8}  {label}", flush=True)
 
 
 if __name__ == "__main__":

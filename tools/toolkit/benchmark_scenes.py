@@ -171,3 +171,12 @@ def idle_owners(with_tether: bool, count: int) -> list[Any]:
         if with_tether:
             tether.add(owner, "KEEP_IN_VOLUME", geometry={"center": (index, 0, 0)})
     return []
+
+
+def one_among_many(with_tether: bool, count: int) -> list[Any]:
+    """Keyed objects, one of which is held at a limit. The peer has no constraint."""
+    for index in range(count):
+        wander(last := add_object(f"Mover {index}", (0, 5, 0)), index)
+    if with_tether:
+        tether.add(last, "KEEP_IN_VOLUME")
+    return []
