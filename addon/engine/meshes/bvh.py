@@ -19,6 +19,7 @@ class Tree:
     def __init__(self, vertices: Points, elements: Indices) -> None:
         self.vertices, self.elements = vertices, elements
         self.search: Any = BVHTree.FromPolygons(vertices.tolist(), elements.tolist(), all_triangles=True, epsilon=0)
+        self.cast_one: Any = self.search.ray_cast
 
     def nearest(self, points: Points) -> tuple[Points, Indices]:
         """Return the nearest points, and the elements that they lie on."""

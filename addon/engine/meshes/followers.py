@@ -12,7 +12,6 @@ from ...data.references import references_of
 from ...data.registry import entries
 from ...data.stacks import TransformRef, is_newer, stacks_in
 from ...kinds.core.chain import ChainConstraint
-from ..graph.relations import parent_of
 from ..helpers.members import chain_members
 
 # Takes an original ID and a function of its evaluated copy, and returns the result. See `StackReader.assume`.
@@ -66,8 +65,13 @@ class Followers:
                 self._links[leader].append(link)
 
     def _native_links(self, ref: TransformRef) -> Iterator[tuple[TransformRef, _Link]]:
-        if parent := parent_of(ref):
-            yield parent, _Link(ref, True)
+        if ref.bone:
+            yield TransformRef(ref.object, getattr(ref.owner.parent, "name", "")), _Link(ref, True)
+        elif (child := ref.object).parent:
+            yield (
+                TransformRef.referred(child.parent, child.parent_bone * (child.parent_type == "BONE")),
+                _Link(ref, True),
+            )
         for number, constraint in enumerate(ref.owner.constraints):
             if constraint.type not in _CARRYING and constraint.type != "IK":
                 continue

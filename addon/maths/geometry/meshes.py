@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from .walls import Wall, gradient, straight_wall
 class Tree(Protocol):
     """A surface, stretched in some way, to search. Rows that are not finite find NaN."""
 
+    # Takes one ray in plain floats. Gives its first hit's place, normal, element and distance, or four times None.
+    cast_one: Any
+
     def nearest(self, points: Points) -> tuple[Points, Indices]:
         """Return the nearest points, and the elements that they lie on."""
 
@@ -27,6 +30,9 @@ class Tree(Protocol):
 
     def cast(self, origins: Points, directions: Points) -> Floats:
         """Return the distance to the first hit of each ray, or inf."""
+
+    def within(self, point: Floats, distance: float) -> Indices:
+        """Return the elements that come this near to a point."""
 
 
 class Surface(Protocol):
