@@ -1,0 +1,128 @@
+"""Plant Feet: keep a character's feet out of the ground, on top of any clip."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+
+from ...data.stacks import Owner, TransformRef, existing_stack, find_stack, holders, stacks_in
+from ...engine.graph.relations import ancestors_of, find_chains
+from ...engine.meshes.followers import Followers
+from ...engine.meshes.skins import skins_of
+from ...engine.results.owner import inspect, solved
+from ...kinds.core.stored import Constraint
+from ...kinds.limb.reach import Reach
+from ...kinds.position.keep_above import KeepAbove, fitting_band
+from ..arguments import check_editable, checked_settings, entry_for, refs_of
+from ..editing import add, move
+
+
+class _Foot(NamedTuple):
+    ref: TransformRef
+    needs_reach: bool
+    has_skin: bool
+
+
+def plant_feet(
+    feet: Iterable[Owner] | Owner, ground: Any = None, *, align: float = 1.0, chain_length: int = 2
+) -> list[Constraint]:
+    """Keep each foot's skin above a mesh, or without one above the world's floor. Return the Keep Above of each.
+
+    A foot gets a Reach that bends `chain_length` parents, unless it has one or is the control of an IK leg. A Reach's
+    goal stands for its foot. Raises ValueError, and changes nothing, if any foot cannot be planted.
+    """
+    if not (refs := refs_of(feet, "feet")):
+        raise ValueError("Choose the feet to plant")
+    geometry = {"type": "PLANE"} if ground is None else {"type": "MESH", "object": ground}
+    checked_settings(entry_for(KeepAbove.kind), {"geometry": geometry, "align": align})
+    checked_settings(entry_for(Reach.kind), {"chain_length": chain_length})
+    if ground is not None and ground.type != "MESH":
+        raise ValueError(f'The ground must be a mesh, and "{ground.name}" is not one')
+    followers, refs = Followers(_as_stored), list(dict.fromkeys(map(_end_for, refs)))
+    planned = [_planned(ref, refs, ground, chain_length, followers) for ref in refs]
+    names = [_plant(foot, geometry, align, chain_length) for foot in planned]
+    with solved(*refs) as depsgraph:
+        for ref, name in zip(refs, names, strict=True):
+            if (result := inspect(ref, depsgraph)) and name in result.names:
+                step, constraint = result.steps()[result.names.index(name)], existing_stack(ref).constraints[name]
+                if "extent" in step.measured and not constraint.is_property_set("limit_distance"):
+                    constraint.limit_distance = fitting_band(step.measured["extent"][0] @ result.input[:3, :3].T)
+    return [existing_stack(ref).constraints[name] for ref, name in zip(refs, names, strict=True)]
+
+
+def grounds_among(objects: Iterable[Any], feet: Iterable[Owner]) -> list[Any]:
+    """Return the meshes among these objects that are no part of the feet's characters."""
+    roots = {[ref, *ancestors_of(ref)][-1] for ref in refs_of(feet, "feet")}
+    followers = Followers(_as_stored)
+    worn = {skin.object for root in roots for skin in skins_of(root, followers, _as_stored)}
+    return [each for each in objects if each.type == "MESH" and each not in worn]
+
+
+def _as_stored(original: Any, read: Any) -> Any:
+    return read(original)
+
+
+def _constraints(ref: TransformRef, kind: str) -> list[Constraint]:
+    stack = find_stack(ref)
+    return [constraint for constraint in (stack.constraints if stack else ()) if constraint.kind == kind]
+
+
+def _end_for(ref: TransformRef) -> TransformRef:
+    """Return the end whose Reach has this goal, or else the owner itself."""
+    for holder in holders(bpy.data.objects):
+        for end, *_ in stacks_in(holder):
+            for reach in _constraints(end, Reach.kind):
+                if reach.target and TransformRef.referred(reach.target, reach.subtarget) == ref:
+                    return end
+    return ref
+
+
+def _planned(
+    ref: TransformRef, feet: list[TransformRef], ground: Any, chain_length: int, followers: Followers
+) -> _Foot:
+    check_editable(ref)
+    skins, carried = skins_of(ref, followers, _as_stored), followers.of([ref], only_rigid=True)
+    if any(skin.object == ground for skin in skins):
+        raise ValueError(f'"{ground.name}" moves with {ref}, so it cannot be its ground')
+    if inner := [other for other in feet if other != ref and other in carried]:
+        raise ValueError(f"{ref} carries {inner[0]}. Choose one bone for each foot, the one at the ankle")
+    is_control = followers.of([ref], only_rigid=False) != carried
+    needs_reach = not (is_control or _constraints(ref, Reach.kind))
+    if needs_reach:
+        parents = [each for each in ancestors_of(ref) if bool(each.bone) == bool(ref.bone)][:chain_length]
+        if len(parents) < chain_length:
+            raise ValueError(f"{ref} has no leg of {chain_length} parents to bend. Choose the foot, at the ankle")
+        for parent in parents:
+            check_editable(parent)
+        if ref.bone and not find_chains(ref.object).keys().isdisjoint(each.bone for each in (ref, *parents)):
+            raise ValueError(f"Blender's IK moves the leg of {ref}. Choose that leg's IK control instead")
+    return _Foot(ref, needs_reach, bool(skins))
+
+
+def _plant(foot: _Foot, geometry: dict[str, Any], align: float, chain_length: int) -> str:
+    """Give a foot what it lacks, and return the name of its Keep Above."""
+    ref = foot.ref
+    names = [
+        each.name
+        for each in _constraints(ref, KeepAbove.kind)
+        if each.source == "INLINE" and all(getattr(each.geometry, key) == value for key, value in geometry.items())
+    ]
+    if not names:
+        contact: dict[str, Any] = {"extent": "SKIN"} if foot.has_skin else {"margin": _ankle_height(ref)}
+        names.append(add(ref.owner, KeepAbove.kind, geometry=geometry, align=align, **contact).name)
+    if foot.needs_reach:
+        add(ref.owner, Reach.kind, chain_length=chain_length)
+    constraints = existing_stack(ref).constraints
+    for reach in [each.name for each in _constraints(ref, Reach.kind)]:
+        if constraints.find(reach) < constraints.find(names[0]):
+            move(ref.owner, names[0], constraints.find(reach))
+    return names[0]
+
+
+def _ankle_height(ref: TransformRef) -> float:
+    """Return how far a bone rests above its skeleton's lowest joint, which stands in for a sole."""
+    if not ref.bone:
+        return 0.0
+    heights = {bone.name: np.dot(ref.object.matrix_world[2][:3], bone.head_local) for bone in ref.object.data.bones}
+    return float(heights[ref.bone] - min(heights.values()))
