@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...maths.arrays import Floats, Indices, Mask, Points, cross, dot, norm
-from ...maths.tolerances import SAME_VALUE, TINY
+from ...maths.geometry.topology import components, numbered, sides_of
+from ...maths.tolerances import TINY
 
 # An island is a sheet if its largest hole has more than this share of its own area. A hemisphere's has half.
 _LARGEST_HOLE = 0.55
@@ -36,16 +37,16 @@ class Topology:
 
     def __init__(self, triangles: Indices) -> None:
         self.triangles = triangles
-        starts, ends, faces = _edges(triangles)
-        edges = _numbered(np.minimum(starts, ends), np.maximum(starts, ends))
+        starts, ends, faces = sides_of(triangles)
+        edges = numbered(np.minimum(starts, ends), np.maximum(starts, ends))
         # An edge with an odd number of faces joins none of them, so a fin or an inner wall is an island of its own.
         shut = np.bincount(edges)[edges] % 2 == 0
         first = np.unique(edges, return_index=True)[1][edges]
-        labels = _components(len(triangles), faces[shut], faces[first[shut]])
+        labels = components(len(triangles), faces[shut], faces[first[shut]])
         self.island_of: Indices = np.unique(labels, return_inverse=True)[1]
         islands = self.island_of[faces]
 
-        _, first, edges = np.unique(_numbered(edges, islands), return_index=True, return_inverse=True)
+        _, first, edges = np.unique(numbered(edges, islands), return_index=True, return_inverse=True)
         balance, is_rim = np.bincount(edges, np.sign(ends - starts)), np.bincount(edges) % 2 == 1
         count = int(self.island_of.max()) + 1
         self.oriented: Mask = np.bincount(islands[first], np.abs(balance) > 1, count) == 0
@@ -55,8 +56,8 @@ class Topology:
         sides = np.sort([starts[rim], ends[rim]], axis=0)
         self.rims: Indices = np.where(balance[is_rim] > 0, sides[::-1], sides).T  # As their caps run along them.
         self.rim_islands: Indices = islands[rim]
-        corners = _numbered(self.rims.ravel(), self.rim_islands.repeat(2)).reshape(-1, 2)
-        self.holes: Indices = np.unique(_components(2 * len(rim), *corners.T)[corners[:, 0]], return_inverse=True)[1]
+        corners = numbered(self.rims.ravel(), self.rim_islands.repeat(2)).reshape(-1, 2)
+        self.holes: Indices = np.unique(components(2 * len(rim), *corners.T)[corners[:, 0]], return_inverse=True)[1]
 
     def enclosure(self, vertices: Points, triangles: Indices) -> Enclosure | None:
         """Return what the mesh encloses in this pose, or None for a sheet. `triangles` are those before welding."""
@@ -94,47 +95,5 @@ class Topology:
         return vertices, np.concatenate([triangles, caps])[kept], island_of[kept], solid
 
 
-def border_vertices(triangles: Indices) -> Indices:
-    """Return the vertices along holes and split seams."""
-    starts, ends, _ = _edges(triangles)
-    edges = _numbered(np.minimum(starts, ends), np.maximum(starts, ends))
-    loose = np.bincount(edges)[edges] % 2 == 1
-    return np.unique([starts[loose], ends[loose]])
-
-
-def welded(vertices: Points, candidates: Indices) -> Indices:
-    """Return for each vertex the one that stands for it, when coincident candidates are joined."""
-    cells = (vertices[candidates] - vertices.min(axis=0)) / max(2 * SAME_VALUE * float(np.ptp(vertices)), TINY)
-    twins = []
-    for shift in (0.1, 0.35, 0.6, 0.85):  # A pair that one grid parts shares a cell of another.
-        keys = (cells + shift).astype(np.int64) @ (1 << 40, 1 << 20, 1)
-        _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
-        twins.append(candidates[first[cell]])
-    return _components(len(vertices), np.tile(candidates, len(twins)), np.concatenate(twins))
-
-
 def _areas(corners: Floats) -> Floats:
     return norm(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])) / 2
-
-
-def _edges(triangles: Indices) -> tuple[Indices, Indices, Indices]:
-    """Return the start, end and triangle of each side that has two ends."""
-    starts, ends = triangles.ravel().astype(np.int64), np.roll(triangles, -1, axis=1).ravel().astype(np.int64)
-    sides = np.flatnonzero(starts != ends)
-    return starts[sides], ends[sides], sides // 3
-
-
-def _numbered(firsts: Indices, seconds: Indices) -> Indices:
-    """Return the same number, from 0 up, for pairs that are the same."""
-    return np.unique((firsts.astype(np.int64) << 32) + seconds, return_inverse=True)[1]
-
-
-def _components(count: int, starts: Indices, ends: Indices) -> Indices:
-    """Return for each node the lowest one that links connect it to."""
-    labels = np.arange(count)
-    while (apart := labels[starts] != labels[ends]).any():
-        starts, ends = labels[starts[apart]], labels[ends[apart]]
-        labels[np.maximum(starts, ends)] = np.minimum(starts, ends)
-        while not np.array_equal(labels, labels[labels]):
-            labels = labels[labels]
-    return labels

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...maths.arrays import IDENTITY_3, Floats, Indices, Mask, Points
+from ...maths.geometry.topology import border_vertices, welded
 from ...maths.tolerances import NOISE
 from .bvh import Tree
 from .containment import Solid
-from .islands import Enclosure, Island, Topology, border_vertices, welded
+from .islands import Enclosure, Island, Topology
 from .mesh_reader import fingerprint, read_curve, read_mesh
 
 # Each uneven scale needs its own tree, and one that is animated never comes back. The oldest go first.

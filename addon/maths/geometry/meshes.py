@@ -147,7 +147,7 @@ class Curve(Mesh):
     """Polylines. Lengths run along the spline that a point is nearest to."""
 
     @cached_property
-    def _splines(self) -> tuple[Indices, Indices, Mask]:
+    def splines(self) -> tuple[Indices, Indices, Mask]:
         """For each segment: its spline's first and last segments, and whether that is cyclic."""
         starts, ends, _ = self.surface.elements.T
         opens = np.append(True, starts[1:] != ends[:-1])
@@ -155,12 +155,12 @@ class Curve(Mesh):
         lasts = np.append(firsts[1:], len(starts)) - 1
         return firsts[spline], lasts[spline], (starts[firsts] == ends[lasts])[spline]
 
-    def _segments(self, segments: Indices) -> tuple[Points, Points]:
+    def segments(self, segments: Indices) -> tuple[Points, Points]:
         start, end = (self.placement.place(self.surface.vertices[self.surface.elements[segments, i]]) for i in (0, 1))
         return start, end - start
 
     def nearest(self, points: Points) -> Points:
-        return nearest_on_segments(points, *self._segments(self.nearest_elements(points)))
+        return nearest_on_segments(points, *self.segments(self.nearest_elements(points)))
 
     @cached_property
     def _lengths(self) -> list[tuple[Mask, Floats]]:
@@ -180,8 +180,8 @@ class Curve(Mesh):
     def _locate(self, points: Points) -> tuple[Indices, Floats, Floats, Floats]:
         """Return the nearest segments, the share along them, and the lengths along and of their splines."""
         segments = self.nearest_elements(points)
-        shares = share_along(points, *self._segments(segments))
-        firsts, lasts, _ = self._splines
+        shares = share_along(points, *self.segments(segments))
+        firsts, lasts, _ = self.splines
         before = self._length_at(firsts[segments].astype(float))
         along = self._length_at(segments + np.clip(shares, 0, 1)) - before
         return segments, shares, along, self._length_at(lasts[segments] + 1.0) - before
@@ -192,9 +192,9 @@ class Curve(Mesh):
 
     def walls(self, points: Points, band: Floats) -> list[Wall]:
         segments, shares, along, length = self._locate(points)
-        firsts, lasts, cyclic = self._splines
+        firsts, lasts, cyclic = self.splines
         first, last = firsts[segments], lasts[segments]
-        span, side = self._segments(segments)[1], np.copysign(1, along - length / 2)
+        span, side = self.segments(segments)[1], np.copysign(1, along - length / 2)
         room = np.minimum(along, length - along)
         past = np.maximum(np.where(side > 0, shares - 1, -shares), 0) * norm(span)
 
@@ -204,7 +204,7 @@ class Curve(Mesh):
             for rows, table in self._lengths:
                 places[rows] = np.interp(lengths[rows], table, np.arange(len(table)))
             reached = np.clip(np.nan_to_num(places).astype(int), first, last)
-            start, span = self._segments(reached)
+            start, span = self.segments(reached)
             return np.where((gain != 0)[:, None], start + span * (places - reached)[:, None], held)
 
         room = room - np.where(room <= NOISE * length, past, 0)
