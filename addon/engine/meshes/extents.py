@@ -14,6 +14,7 @@ from ...maths.tolerances import TINY
 from ..graph.vertices import GeometryOf
 from ..plan.measure import Measure
 from ..plan.rules import Rule
+from .followers import Followers
 from .mesh_reader import positions
 from .skins import SHAPED, Skin, skins_of
 from .weights import Weights
@@ -138,11 +139,11 @@ def measure_extent(reader: "StackReader", owner: TransformRef, rule: Rule, _cons
 
 
 def _measure_skin(reader: "StackReader", owner: TransformRef) -> Measure:
-    skins = skins_of(owner, reader.followers, reader.assume)
+    skins = skins_of(owner, reader.once(Followers), reader.assume)
     key = "skin", owner.object.session_uid, owner.bone, *((skin.object.session_uid, *skin[1:]) for skin in skins)
     measure = reader.shared(key, lambda: SkinExtent(owner, skins))
     assert isinstance(measure, SkinExtent)
-    if not any([reader.assume(skin.object, partial(measure.is_shown, skin, reader.depsgraph)) for skin in skins]):
+    if not any(reader.assume(skin.object, partial(measure.is_shown, skin, reader.depsgraph)) for skin in skins):
         message = f"No posed mesh follows {owner}. Weight or parent one to it, or choose another Extent."
         raise UnsolvableError("NO_SKIN", message)
     return measure

@@ -5,8 +5,9 @@ from typing import Any
 
 from ...data.stacks import TransformRef
 from ...kinds.core.stored import Constraint
+from ..meshes.extents import measure_extent
 from .measure import Measure
 from .rules import Rule
 
 # Each takes the `StackReader`, the owner, the rule as read so far and the evaluated constraint.
-MEASURES: dict[str, Callable[[Any, TransformRef, Rule, Constraint], Measure]] = {}
+MEASURES: dict[str, Callable[[Any, TransformRef, Rule, Constraint], Measure]] = {"extent": measure_extent}
