@@ -6,6 +6,7 @@ from .addon.api.drag.clamp_keys import clamp_keys
 from .addon.api.drag.drag import Drag
 from .addon.api.editing import add, bind, copy, move, remove, stack
 from .addon.api.limb.pieces import rig_limb
+from .addon.api.limb.plant_feet import plant_feet
 from .addon.api.motion_paths import update_motion_paths
 from .addon.api.queries import distance_to_limit, problems, progress
 from .addon.data import groups, migration, registry
@@ -41,6 +42,7 @@ __all__ = [
     "copy",
     "distance_to_limit",
     "move",
+    "plant_feet",
     "problems",
     "progress",
     "register_kind",

@@ -4,12 +4,22 @@ from typing import Any
 
 import bpy
 
-from . import bake, clamp_keys, constraints, geometry, handles, motion_paths, rig_limb
+from . import bake, clamp_keys, constraints, geometry, handles, motion_paths, plant_feet, rig_limb
 from .drag import modal
 from .translation import in_own_context
 
 # Each has CLASSES.
-_MODULES: tuple[Any, ...] = (bake, clamp_keys, modal, motion_paths, rig_limb, constraints, geometry, handles)
+_MODULES: tuple[Any, ...] = (
+    bake,
+    clamp_keys,
+    modal,
+    motion_paths,
+    rig_limb,
+    plant_feet,
+    constraints,
+    geometry,
+    handles,
+)
 
 register, unregister = bpy.utils.register_classes_factory(
     [in_own_context(each) for module in _MODULES for each in module.CLASSES]

@@ -9,6 +9,7 @@ import numpy as np
 from ...maths.arrays import Floats
 from .arrival import Arrival
 from .kernel import Kernel, Settings
+from .reorientation import Reorientation
 from .settings import Reference, Section, Setting
 from .sketch import Sketch
 from .step import Poses, Step
@@ -21,7 +22,7 @@ class Kind(ABC):
     kind: ClassVar[str]  # What files store, in capitals.
     label: ClassVar[str]
     description: ClassVar[str] = ""
-    group: ClassVar[str] = "Other"  # Its heading in the Add menu.
+    group: ClassVar[str] = "Other"  # Its heading in the Add menu, which leaves it out if this is empty.
     icon: ClassVar[str] = "CONSTRAINT"
 
     # What it stores
@@ -97,6 +98,10 @@ class Kind(ABC):
 
     def mirror(self, constraint: Constraint) -> None:  # noqa: B027
         """Flip a constraint's settings across X. Its references have been flipped already."""
+
+    def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
+        """After `mirror`: adapt to axes that are no mirror image, such as another roll. Tell whether that is exact."""
+        return type(self).mirror is Kind.mirror
 
     def drag_handles(self, constraint: Constraint) -> tuple[str, ...]:
         """Name the references that a drag moves in the owner's place. It takes the one nearest to the pointer."""
