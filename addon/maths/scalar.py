@@ -12,6 +12,10 @@ ZERO: Vector = (0.0, 0.0, 0.0)
 IDENTITY: Affine = (1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 
 
+class RareCaseError(Exception):
+    """Raised for what only the arrays settle, such as a tie or an ellipse."""
+
+
 def compose(first: Affine, second: Affine) -> Affine:
     """Return first @ second."""
     a, b, c, x, d, e, f, y, g, h, i, z = first

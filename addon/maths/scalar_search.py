@@ -1,14 +1,33 @@
 """The cells of a lattice in plain floats, from the nearest outwards."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
+from itertools import islice
+from math import inf
 
-from .scalar import Vector
+from .scalar import RareCaseError, Vector
+from .tolerances import SAME_VALUE
 
 Choices = Sequence[tuple[float, float]]  # Along one axis: squared distances and places, from the nearest on.
+_MOST_TRIES = 40
 
 
-def nearest_first(along_x: Choices, along_y: Choices, along_z: Choices) -> Iterator[tuple[float, Vector]]:
+def nearest_allowed(choices: Sequence[Choices], allows: Callable[[Vector], bool], horizon: float = inf) -> Vector:
+    """Return the nearest allowed cell, if it has no tie and is nearer than the squared distance `horizon`."""
+    best = None
+    for distance, place in islice(_nearest_first(*choices), _MOST_TRIES):
+        if distance > horizon:
+            break
+        if allows(place):
+            if best or distance * (1 + SAME_VALUE) > horizon:
+                raise RareCaseError
+            best, horizon = place, distance * (1 + SAME_VALUE)
+    if best is None:
+        raise RareCaseError
+    return best
+
+
+def _nearest_first(along_x: Choices, along_y: Choices, along_z: Choices) -> Iterator[tuple[float, Vector]]:
     """Yield each combination of the axes' places, with its squared distance."""
     pending = [(along_x[0][0] + along_y[0][0] + along_z[0][0], 0, 0, 0)]
     while pending:

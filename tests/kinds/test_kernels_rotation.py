@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from kernel_support import COUNT, declined, generators, influences, random_poses, soft_limits, some_of
-from kinds_support import make_poses, make_step
+from kinds_support import make_poses, make_step, run
 from rotation_support import euler_poses
 from tether.addon.kinds.composite import Composite
 from tether.addon.kinds.core.step import EULER_ORDERS
@@ -21,7 +21,8 @@ def cone(rng):
     swings = np.where(rng.random((COUNT, 1)) < 0.4, swings[:, :1], swings)
     twists = np.sort(some_of(rng, [0], rng.uniform(-3, 3, (2, COUNT)), 0.2), axis=0)
     low, high = np.where(rng.random(COUNT) < 0.4, [[-np.pi], [np.pi]], twists)
-    return make_step(LimitCone, COUNT, swing_max=swings, twist_min=low, twist_max=high, **shared(rng))
+    chosen = {"swing_max": swings, "twist_min": low, "twist_max": high, "stay_upright": rng.random(COUNT) < 0.5}
+    return make_step(LimitCone, COUNT, **chosen, **shared(rng))
 
 
 def limit(rng):
@@ -30,12 +31,17 @@ def limit(rng):
     return make_step(LimitRotation, COUNT, axes=axes, angle_min=low, angle_max=high, **shared(rng))
 
 
+def offsets(rng):
+    return rng.normal(size=(COUNT, 3)) * rng.choice([0, 2], (COUNT, 1))
+
+
 def lock(rng):
-    return make_step(LockAxes, COUNT, axes=rng.random((COUNT, 3)) < 0.5, **shared(rng))
+    return make_step(LockAxes, COUNT, axes=rng.random((COUNT, 3)) < 0.5, angle_offset=offsets(rng), **shared(rng))
 
 
-def snap(rng):
-    return make_step(SnapAngle, COUNT, angle_step=some_of(rng, [0], rng.uniform(0.05, 2, (COUNT, 3))), **shared(rng))
+def snap(rng, widest=2):
+    steps, softness = some_of(rng, [0], rng.uniform(0.05, widest, (COUNT, 3))), some_of(rng, [0, 0, 0, 1], rng.random(COUNT))
+    return make_step(SnapAngle, COUNT, angle_step=steps, snap_softness=softness, angle_offset=offsets(rng), **shared(rng))
 
 
 def free(rng):
@@ -51,6 +57,27 @@ def composite(rng):
 @given(generators)
 def test_a_kernel_takes_ordinary_poses_and_agrees_with_solve(make, rng):
     assert declined([make(rng)], random_poses(rng)) == []
+
+
+@pytest.mark.parametrize("make", [cone, limit, composite])
+@settings(max_examples=20)
+@given(generators)
+def test_a_snap_below_any_limit_agrees_with_solve(make, rng):
+    assert len(declined([make(rng), snap(rng, 0.5)], random_poses(rng))) < COUNT
+
+
+@settings(max_examples=20)
+@given(generators)
+def test_a_snap_below_a_full_limit_is_taken(rng):
+    bounds = {"angle_min": -rng.uniform(0, 1.2, (COUNT, 3)), "angle_max": rng.uniform(0, 1.2, (COUNT, 3))}
+    below = make_step(SnapAngle, COUNT, angle_step=(0.5, 0, 0.3), snap_softness=some_of(rng, [0], rng.random(COUNT)))
+    assert declined([make_step(LimitRotation, COUNT, **bounds), below], random_poses(rng)) == []
+
+
+def test_noise_round_a_zero_angle_does_not_choose_the_spelling():
+    poses = euler_poses([(-3.47, noise, -2.2) for noise in (-1e-8, 0, 1e-8)], "YXZ", counts_turns=False)
+    step = make_step(LimitRotation, 3, angle_min=(-0.6, -0.2, -0.1), angle_max=(0.6, 0.97, 0.1))
+    assert np.ptp(run([step], poses).linear, axis=0).max() < 1e-6
 
 
 @pytest.mark.parametrize("order", EULER_ORDERS)

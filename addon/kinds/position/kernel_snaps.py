@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from math import dist, hypot
 
 from ...maths.geometry.scalar_grids import Grid
-from ...maths.geometry.scalar_regions import RareCaseError
-from ...maths.scalar import Vector, subtract, transform
+from ...maths.scalar import RareCaseError, Vector, subtract, transform
 from ...maths.tolerances import NOISE, SAME_VALUE
 from ..core.kernel import Kernel, Pose, Settings, hard_limits
 from .base import PositionConstraint

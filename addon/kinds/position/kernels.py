@@ -4,9 +4,9 @@ from collections.abc import Callable
 from math import atan2, dist, hypot
 from typing import Any
 
-from ...maths.geometry.scalar_regions import Near, OnSurface, Outside, RareCaseError, Region
+from ...maths.geometry.scalar_regions import Near, OnSurface, Outside, Region
 from ...maths.rotation.scalar import about
-from ...maths.scalar import IDENTITY, ZERO, Vector, add, cross, dot, multiply, origin_of, subtract, transform, unit
+from ...maths.scalar import RareCaseError, IDENTITY, ZERO, Vector, add, cross, dot, multiply, origin_of, subtract, transform, unit
 from ...maths.scalar_soft import easing
 from ...maths.tolerances import LEAST_RATIO, NOISE
 from ..core.kernel import Kernel, Pose, Settings

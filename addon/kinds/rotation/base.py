@@ -25,6 +25,7 @@ from .spelling import choose_spelling
 
 AXES = Toggle("Axes", "The Euler axes that this constraint acts on", (True, True, True))
 REFERENCE = Number("Reference", "Where angles are measured from, in the owner's Euler order", ORIGIN, unit="ANGLE")
+OFFSET = Number("Offset", "The angle about each axis that is held, or that steps start from", ORIGIN, unit="ANGLE")
 
 # What `unsolve` tries as the most that an input may pass its limit, when the exact one wraps round the circle.
 _OVERSHOOTS = (np.inf, *(np.pi * 0.8**power for power in range(20)), 0.0)
@@ -38,6 +39,7 @@ class Reading(NamedTuple):
     references: Linears
     angles: Points
     step: Step  # With `counts_turns` among its values.
+    poses: Poses
 
 
 class RotationConstraint(Kind):
@@ -50,9 +52,11 @@ class RotationConstraint(Kind):
     group = "Rotation"
     icon = "CON_ROTLIMIT"
     reads_angles = True
+    crowd = 64
     family_settings = {"reference": REFERENCE, **SOFT_ANGLE}
     sections: ClassVar[tuple[Section, ...]] = (SOFT_SECTION, Section("Reference", ("reference",), is_closed=True))
     has_euler_angles: ClassVar[bool] = True  # False for a kind that overrides `spellings` and `rotations`.
+    is_limit: ClassVar[bool] = True  # Whether a snap below it stays within what it allows.
 
     @abstractmethod
     def constrain(self, angles: Points, step: Step) -> Points:
@@ -122,6 +126,11 @@ class RotationConstraint(Kind):
         reading = self._read(poses, step)
         return self.distance_to_limit(reading.angles, reading.step)
 
+    def held(self, poses: Poses, step: Step) -> Poses:
+        """Return the poses as a hard stop at full influence shows them."""
+        reading = self._read(poses, step)
+        return self._turn(poses, reading, self.constrain(reading.angles, reading.step), np.ones(len(step.active)))
+
     def unsolve(self, poses: Poses, step: Step) -> Poses:
         """Return the nearest inputs that show these poses. For a hard stop at full influence, the poses themselves.
 
@@ -142,10 +151,10 @@ class RotationConstraint(Kind):
         counts = poses.counts_turns & spelt & self.may_count_turns(step)
         step = replace(step, values={**step.values, "counts_turns": counts})
         if counts.all():
-            return Reading(rotations, references, poses.euler, step)
+            return Reading(rotations, references, poses.euler, step, poses)
         spellings = self.spellings(transposed(references) @ rotations, orders)
         chosen = choose_spelling(self, spellings, orders, step) if self.has_euler_angles else spellings[0]
-        return Reading(rotations, references, np.where(counts[:, None], poses.euler, chosen), step)
+        return Reading(rotations, references, np.where(counts[:, None], poses.euler, chosen), step, poses)
 
     def _bands(self, reading: Reading) -> tuple[Edges, tuple[Floats, Floats, int]]:
         """Return the limits, and the band, strength and power with which each is eased."""
@@ -225,6 +234,20 @@ class RotationConstraint(Kind):
             moves = -misses / np.clip(slopes, least_slopes, 1)
             angles = angles + moves
         return best
+
+
+class OffsetConstraint(RotationConstraint):
+    """A kind that holds Euler angles at `angle_offset`, or at steps from it."""
+
+    sections = (SOFT_SECTION, Section("Reference", ("angle_offset", "reference"), is_closed=True))
+
+    def fit(self, constraint: Constraint, arrival: Arrival) -> None:
+        # A turned reference would turn the axes too, and they are to be those of the owner's channels.
+        constraint.reference, constraint.angle_offset = ORIGIN, arrived_angles(arrival)
+
+    def mirror(self, constraint: Constraint) -> None:
+        super().mirror(constraint)
+        constraint.angle_offset[1:] = -constraint.angle_offset[1], -constraint.angle_offset[2]
 
 
 def arrived_angles(arrival: Arrival) -> Floats:

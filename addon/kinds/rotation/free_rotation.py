@@ -12,6 +12,7 @@ class FreeRotation(RotationConstraint):
     label = "Free Rotation"
     description = "Leave the rotation as it is: a placeholder"
     ignores_space = True
+    is_limit = False
     icon = "ORIENTATION_GIMBAL"
 
     def shows(self, name: str, constraint: Constraint) -> bool:

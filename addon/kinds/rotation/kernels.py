@@ -1,7 +1,7 @@
 """What `RotationConstraint.solve` does, for one owner in plain floats."""
 
 from collections.abc import Callable
-from math import cos, dist, inf, pi
+from math import cos, dist, hypot, inf, pi, remainder, tau
 from typing import NamedTuple
 
 from ...maths.rotation import scalar as rotations
@@ -91,7 +91,7 @@ def _cost(rule: Rule, angles: Vector) -> float:
     u, v, w = allowed = rule.constrain(angles, False)
     if (abs(x) < IN_LINE > abs(u)) + (abs(y) < IN_LINE > abs(v)) + (abs(z) < IN_LINE > abs(w)) >= 2:
         return -inf
-    cost = rule.misfit(allowed, angles) * (1 + u * u + v * v + w * w)
+    cost = rule.misfit(allowed, angles) * (1 + hypot(remainder(u, tau), remainder(v, tau), remainder(w, tau)) ** 2)
     if rule.distance_to_limit and cost < SAME_ANGLE:
         cost -= SAME_ANGLE * min(max(rule.distance_to_limit(angles), 0.0), pi)
     return cost

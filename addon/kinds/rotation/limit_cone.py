@@ -1,29 +1,32 @@
 """Limit Cone: keep the Y axis in an oval cone, and its twist in a range."""
 
-from math import cos, pi, sqrt
+from math import cos, hypot, pi, radians, sqrt
 from typing import Any
 
 import numpy as np
 
-from ...maths.arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points
+from ...maths.arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points, norm
 from ...maths.geometry import wires
 from ...maths.geometry.arcs import TURN
 from ...maths.geometry.nearest import Ellipsoid
 from ...maths.rotation.edges import Edges, clamp, range_edges
-from ...maths.rotation.scalar_edges import within_oval, within_range
+from ...maths.rotation.scalar_edges import within_cone, within_range
 from ...maths.rotation.swing_twist import SWING, TWIST, from_swing_twist, to_swing_twist
 from ...maths.scalar import Vector
 from ...maths.tolerances import SAME_ANGLE
+from ..core.arrival import Arrival
 from ..core.kernel import Kernel, Pose, Settings
-from ..core.settings import Number
+from ..core.settings import Number, Toggle
 from ..core.sketch import BAND, LIMIT, NEEDLE, Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
-from .base import RotationConstraint
+from .base import Reading, RotationConstraint
 from .dials import POINTERS, SHARES, Dials, sketch_fan, sweep
-from .kernels import Angles, References, by_axis, soft_limit, swing_twist_angles
+from .kernels import Angles, References, soft_limit, swing_twist_angles
 
 _TWIST_SIZE = 0.4
+# Stay Upright has no effect up to the first of these swings past the cone, and leaves no twist from the second on.
+_FADE_START, _FADE_END = radians(15), radians(60)
 
 
 class LimitCone(RotationConstraint):
@@ -40,7 +43,11 @@ class LimitCone(RotationConstraint):
         ),
         "twist_min": Number("Twist Min", "The lowest twist about Y", -pi, unit="ANGLE"),
         "twist_max": Number("Twist Max", "The highest twist about Y", pi, unit="ANGLE"),
+        "stay_upright": Toggle(
+            "Stay Upright", "Fade the twist out as Y swings far past the cone, so that a target behind cannot roll it"
+        ),
     }
+    format_1_values = {"stay_upright": False}
 
     def spellings(self, rotations: Linears, orders: Indices) -> tuple[Points, ...]:
         return (to_swing_twist(rotations),)
@@ -56,6 +63,14 @@ class LimitCone(RotationConstraint):
         rows, ovals = _ovals(step)
         allowed[np.ix_(rows, SWING)] = ovals.clamp(angles[rows])[:, SWING]
         return allowed
+
+    def _allowed(self, reading: Reading) -> Points:
+        angles, step = reading.angles, reading.step
+        if step.stay_upright.any():
+            past = norm((self.constrain(angles, step) - angles)[:, SWING])
+            lost = np.clip((past - _FADE_START) / (_FADE_END - _FADE_START), 0, 1) * step.stay_upright
+            angles = angles * (1 - lost[:, None] * IDENTITY_3[TWIST])
+        return super()._allowed(reading._replace(angles=angles))
 
     def edges(self, angles: Points, step: Step) -> Edges:
         edges = range_edges(angles, *_ranges(step), step.counts_turns)
@@ -73,15 +88,19 @@ class LimitCone(RotationConstraint):
         values, (band, ease) = settings.values, soft_limit(settings)
         if values["twist_min"] > values["twist_max"]:
             return None
-        twist, swings = within_range(values["twist_min"], values["twist_max"], band, ease), values["swing_max"]
-        if not 0 < min(swings) < pi - SAME_ANGLE:
-            about_x, about_z = (within_range(-swing, swing, band, ease) for swing in swings)
-            return swing_twist_angles(settings, by_axis(about_x, twist, about_z))
-        oval = within_oval(swings[0], swings[1], band, ease)
+        (wide, tall), is_upright = values["swing_max"], values["stay_upright"]
+        twist = within_range(values["twist_min"], values["twist_max"], band, ease)
+        swing = within_cone(wide, tall, band, ease)
+        clamp_swing = within_cone(wide, tall, 0.0, ease) if band and is_upright else swing
 
         def shown(angles: Vector, counts_turns: bool) -> Vector:
-            x, z = oval(angles[0], angles[2])
-            return x, twist(angles[1], counts_turns), z
+            x, y, z = angles
+            u, w = swing(x, z)
+            if is_upright and (u != x or w != z):
+                held = clamp_swing(x, z) if band else (u, w)
+                past = hypot(held[0] - x, held[1] - z)
+                y *= min(max((_FADE_END - past) / (_FADE_END - _FADE_START), 0.0), 1.0)
+            return u, twist(y, counts_turns), w
 
         return swing_twist_angles(settings, shown)
 
@@ -103,6 +122,12 @@ class LimitCone(RotationConstraint):
     def free_axes(self, step: Step) -> Mask:
         low, high = _ranges(step)
         return low < high
+
+    def fit(self, constraint: Constraint, arrival: Arrival) -> None:
+        super().fit(constraint, arrival)
+        # A new cone starts as a neck or a shoulder. Scripts keep the defaults, which limit the swing alone.
+        if not any(map(constraint.is_property_set, ("twist_min", "twist_max", "stay_upright"))):
+            constraint.twist_min, constraint.twist_max, constraint.stay_upright = -pi / 2, pi / 2, True
 
     def mirror(self, constraint: Constraint) -> None:
         super().mirror(constraint)

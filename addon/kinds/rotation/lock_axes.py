@@ -1,39 +1,39 @@
-"""Lock Axes: hold chosen Euler angles at the reference."""
+"""Lock Axes: hold chosen Euler angles."""
 
 import numpy as np
 
 from ...maths.arrays import Floats, Mask, Points
 from ...maths.geometry import wires
 from ...maths.geometry.arcs import TURN
-from ...maths.scalar import Vector
+from ...maths.rotation.euler import wrap
+from ...maths.rotation.scalar_edges import at, free
 from ..core import sketch as styles
+from ..core.common import ORIGIN
 from ..core.kernel import Settings
 from ..core.sketch import Sketch
 from ..core.step import Poses, Step
-from .base import AXES, RotationConstraint
+from .base import AXES, OFFSET, OffsetConstraint
 from .dials import SHARES, Dials
-from .kernels import Angles, Rule, euler_angles
+from .kernels import Angles, Rule, by_axis, euler_angles
 
 
-class LockAxes(RotationConstraint):
+class LockAxes(OffsetConstraint):
     kind = "LOCK_AXES"
     label = "Lock Axes"
-    description = "Hold the chosen angles at the reference"
+    description = "Hold the chosen angles still"
     ignores_space = True
     icon = "LOCKED"
 
-    settings = {"axes": AXES}
+    settings = {"axes": AXES, "angle_offset": OFFSET}
+    format_1_values = {"angle_offset": ORIGIN}
 
     def constrain(self, angles: Points, step: Step) -> Points:
-        return np.where(step.axes, 0.0, angles)
+        held = np.where(step.counts_turns[:, None], step.angle_offset, angles + wrap(step.angle_offset - angles))
+        return np.where(step.axes, held, angles)
 
     def in_floats(self, settings: Settings) -> Angles:
-        x, y, z = settings.values["axes"]
-
-        def constrain(angles: Vector, counts_turns: bool) -> Vector:
-            return 0.0 if x else angles[0], 0.0 if y else angles[1], 0.0 if z else angles[2]
-
-        return euler_angles(settings, Rule(constrain))
+        held = zip(settings.values["axes"], settings.values["angle_offset"], strict=True)
+        return euler_angles(settings, Rule(by_axis(*[at(angle) if is_on else free for is_on, angle in held])))
 
     def free_axes(self, step: Step) -> Mask:
         locked: Mask = step.axes
@@ -44,7 +44,7 @@ class LockAxes(RotationConstraint):
         for axis in np.flatnonzero(~step.axes.all(axis=0)).tolist():
             rows, tips = (
                 ~step.axes[:, axis],
-                dials.tips(dials.angles(), axis, np.outer(np.ones(len(sizes)), TURN * SHARES)),
+                dials.tips(dials.angles(step.angle_offset), axis, np.outer(np.ones(len(sizes)), TURN * SHARES)),
             )
             sketch.add_lines(styles.AXES[axis], wires.polyline(tips[rows]), dials.frames[rows])
             dials.sketch_needle(sketch, axis, rows)

@@ -29,7 +29,8 @@ def _cost(kind: Judge, angles: Points, step: Step) -> Floats:
     allowed = kind.constrain(angles, step)
     # Large angles weigh against a spelling, or half turns on two free axes would excuse most poses past a limit.
     # As a factor, the weight still lets a pose that has barely left a limit come straight back.
-    costs = kind.misfit(allowed - angles) * (1 + dot(allowed, allowed))
+    sizes = euler.wrap(allowed)  # Or the sign of half a turn, which noise decides, would choose.
+    costs = kind.misfit(allowed - angles) * (1 + dot(sizes, sizes))
     if step.limit_behaviour != "HARD_STOP":
         # Of two legal spellings, the one with more room is the one to ease.
         costs = costs - SAME_ANGLE * np.clip(kind.distance_to_limit(angles, step), 0, np.pi)

@@ -1,17 +1,14 @@
 """`Grid` for one point in plain floats."""
 
 from collections.abc import Callable
-from itertools import islice
 from math import dist, floor, hypot, inf
 
-from ..scalar import Vector
-from ..scalar_search import Choices, nearest_first
+from ..scalar import RareCaseError, Vector
+from ..scalar_search import Choices, nearest_allowed
 from ..tolerances import LEAST_RATIO, NO_EXTENT, NOISE, SAME_VALUE
-from .scalar_regions import RareCaseError
 from .scalar_volumes import Box, Convex
 
-_REACH = 4  # The search takes this many cells along each axis, and tries this many in all. The arrays go further.
-_MOST_TRIES = 40
+_REACH = 4  # The search takes this many cells along each axis. The arrays go further.
 
 
 class Grid:
@@ -39,18 +36,8 @@ class Grid:
         if self._fits((x, y, z), allows):
             return x, y, z
         choices, sure = zip(*map(_choices, point, self._axes), strict=True)
-        horizon = min(gap + sum(each[0][0] for each in choices) for gap in sure)
-        best, least = None, inf
-        for distance, place in islice(nearest_first(*choices), _MOST_TRIES):
-            if distance > least * (1 + SAME_VALUE):
-                break
-            if self._fits(place, allows):
-                if best:  # A tie.
-                    raise RareCaseError
-                best, least = place, distance
-        if best is None or least * (1 + SAME_VALUE) >= horizon:
-            raise RareCaseError
-        return best
+        horizon = min(sure) + sum(each[0][0] for each in choices)
+        return nearest_allowed(choices, lambda place: self._fits(place, allows), horizon)
 
     def _fits(self, place: Vector, allows: Callable[[Vector], bool] | None) -> bool:
         if not self._is_endless:

@@ -6,10 +6,10 @@ from math import dist, hypot
 import numpy as np
 
 from ..arrays import IDENTITY_3
-from ..scalar import ZERO, Vector, add, dot, scaled, subtract
+from ..scalar import RareCaseError, ZERO, Vector, add, dot, scaled, subtract
 from ..tolerances import NOISE, TINY
 from .meshes import Surface
-from .scalar_regions import RareCaseError, Region, Solid, Wall
+from .scalar_regions import Region, Solid, Wall
 from .scalar_volumes import even
 
 

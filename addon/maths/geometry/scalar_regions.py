@@ -13,10 +13,6 @@ from ..scalar_soft import Ease
 Wall = tuple[float, float, Vector | Callable[[Vector, float], Vector]]
 
 
-class RareCaseError(Exception):
-    """Raised for what only the arrays settle, such as a tie or an ellipse."""
-
-
 class Region:
     """The places that a constraint allows."""
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from math import copysign, dist, hypot
 
-from ..scalar import ZERO, Vector, add, dot, scaled, subtract
+from ..scalar import RareCaseError, ZERO, Vector, add, dot, scaled, subtract
 from ..tolerances import LEAST_RATIO, NOISE, UNSCALED
-from .scalar_regions import RareCaseError, Solid, Wall
+from .scalar_regions import Solid, Wall
 
 Face = tuple[float, float, Vector]  # Room, depth and normal. In the very middle of a round one the normal is ZERO.
 _X, _Y, _Z = (

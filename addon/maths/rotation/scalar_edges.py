@@ -14,6 +14,10 @@ def free(angle: float, counts_turns: bool) -> float:
     return angle
 
 
+def at(held: float) -> Hold:
+    return lambda angle, counts_turns: held if counts_turns else angle + remainder(held - angle, tau)
+
+
 def within_range(low: float, high: float, band: float, ease: Ease) -> Hold:
     """Return what holds an angle between two bounds."""
     middle, depth = (low + high) / 2, (high - low) / 2
@@ -36,9 +40,12 @@ def room_in_range(angle: float, low: float, high: float) -> float:
     return inf if depth >= pi - SAME_ANGLE or (depth == 0 and room >= -SAME_ANGLE) else room
 
 
-def within_oval(wide: float, tall: float, band: float, ease: Ease) -> Callable[[float, float], tuple[float, float]]:
-    """Return what holds a point in the ellipse with these radii."""
+def within_cone(wide: float, tall: float, band: float, ease: Ease) -> Callable[[float, float], tuple[float, float]]:
+    """Return what holds two swings in the ellipse with these radii; in their ranges, if it is flat or all round."""
     least = min(wide, tall)
+    if not 0 < least < pi - SAME_ANGLE:
+        first, second = within_range(-wide, wide, band, ease), within_range(-tall, tall, band, ease)
+        return lambda x, y: (first(x, False), second(y, False))
     calm = max(1 - band / least, 0.0)
 
     def hold(x: float, y: float) -> tuple[float, float]:
