@@ -40,8 +40,13 @@ def lock(rng):
 
 
 def snap(rng, widest=2):
-    steps, softness = some_of(rng, [0], rng.uniform(0.05, widest, (COUNT, 3))), some_of(rng, [0, 0, 0, 1], rng.random(COUNT))
-    return make_step(SnapAngle, COUNT, angle_step=steps, snap_softness=softness, angle_offset=offsets(rng), **shared(rng))
+    steps, softness = (
+        some_of(rng, [0], rng.uniform(0.05, widest, (COUNT, 3))),
+        some_of(rng, [0, 0, 0, 1], rng.random(COUNT)),
+    )
+    return make_step(
+        SnapAngle, COUNT, angle_step=steps, snap_softness=softness, angle_offset=offsets(rng), **shared(rng)
+    )
 
 
 def free(rng):

@@ -9,7 +9,7 @@ from ...maths.geometry import scalar_shapes as shapes
 from ...maths.geometry import scalar_volumes as volumes
 from ...maths.geometry.scalar_regions import Region
 from ...maths.rotation.scalar import from_euler
-from ...maths.scalar import RareCaseError, IDENTITY, Affine, Vector, affine, compose, invert
+from ...maths.scalar import IDENTITY, Affine, RareCaseError, Vector, affine, compose, invert
 from ...maths.tolerances import LEAST_RATIO, UNSCALED
 from ..core import common
 from ..core.kernel import Settings

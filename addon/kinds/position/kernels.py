@@ -6,7 +6,20 @@ from typing import Any
 
 from ...maths.geometry.scalar_regions import Near, OnSurface, Outside, Region
 from ...maths.rotation.scalar import about
-from ...maths.scalar import RareCaseError, IDENTITY, ZERO, Vector, add, cross, dot, multiply, origin_of, subtract, transform, unit
+from ...maths.scalar import (
+    IDENTITY,
+    ZERO,
+    RareCaseError,
+    Vector,
+    add,
+    cross,
+    dot,
+    multiply,
+    origin_of,
+    subtract,
+    transform,
+    unit,
+)
 from ...maths.scalar_soft import easing
 from ...maths.tolerances import LEAST_RATIO, NOISE
 from ..core.kernel import Kernel, Pose, Settings

@@ -16,6 +16,7 @@ from ..core.arrival import Arrival, tidy
 from ..core.common import ORIGIN, SOFT_ANGLE, SOFT_SECTION
 from ..core.kernel import Kernel, Settings
 from ..core.kind import Kind
+from ..core.reorientation import Reorientation
 from ..core.settings import Number, Section, Toggle
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
@@ -108,6 +109,10 @@ class RotationConstraint(Kind):
 
     def mirror(self, constraint: Constraint) -> None:
         constraint.reference[1:] = -constraint.reference[1], -constraint.reference[2]
+
+    def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
+        constraint.reference = change.orientation(constraint.reference)
+        return change.keeps_angles and type(self).mirror is RotationConstraint.mirror
 
     def solve(self, poses: Poses, step: Step) -> Poses:
         self.check(step)
@@ -248,6 +253,15 @@ class OffsetConstraint(RotationConstraint):
     def mirror(self, constraint: Constraint) -> None:
         super().mirror(constraint)
         constraint.angle_offset[1:] = -constraint.angle_offset[1], -constraint.angle_offset[2]
+
+    def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
+        super().reorient(constraint, change)
+        offset = constraint.angle_offset
+        if change.keeps_angles:
+            constraint.angle_offset = change.ranges(offset, offset)[0]
+        else:  # It is a turn from the reference, so the owner's new axes stand on both its sides.
+            constraint.angle_offset = change._replace(space=change.owner).orientation(offset)
+        return change.keeps_angles
 
 
 def arrived_angles(arrival: Arrival) -> Floats:

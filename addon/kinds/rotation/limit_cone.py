@@ -13,9 +13,10 @@ from ...maths.rotation.edges import Edges, clamp, range_edges
 from ...maths.rotation.scalar_edges import within_cone, within_range
 from ...maths.rotation.swing_twist import SWING, TWIST, from_swing_twist, to_swing_twist
 from ...maths.scalar import Vector
-from ...maths.tolerances import SAME_ANGLE
+from ...maths.tolerances import SAME_ANGLE, SAME_VALUE
 from ..core.arrival import Arrival
 from ..core.kernel import Kernel, Pose, Settings
+from ..core.reorientation import Reorientation
 from ..core.settings import Number, Toggle
 from ..core.sketch import BAND, LIMIT, NEEDLE, Sketch
 from ..core.step import Poses, Step
@@ -132,6 +133,16 @@ class LimitCone(RotationConstraint):
     def mirror(self, constraint: Constraint) -> None:
         super().mirror(constraint)
         constraint.twist_min, constraint.twist_max = -constraint.twist_max, -constraint.twist_min
+
+    def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
+        super().reorient(constraint, change)
+        about_x, about_z = constraint.swing_max
+        constraint.swing_max = change.by_axis(np.array([about_x, max(about_x, about_z), about_z]))[SWING]
+        if change.owner[1, 1] < 0:
+            constraint.twist_min, constraint.twist_max = -constraint.twist_max, -constraint.twist_min
+        # A round cone is the same under any roll, and an oval one under quarter turns.
+        stays = np.abs(change.owner).max(axis=1) > 1 - SAME_VALUE
+        return bool(change.axis("Y").endswith("Y") and stays[1] and (about_x == about_z or stays.all()))
 
     def draw_setting(self, layout: Any, name: str, constraint: Constraint) -> bool:
         if name == "swing_max":

@@ -12,6 +12,7 @@ from ...maths.scalar import Vector
 from ..core.arrival import Arrival
 from ..core.common import ORIGIN
 from ..core.kernel import Settings
+from ..core.reorientation import Reorientation
 from ..core.settings import Number
 from ..core.sketch import Sketch
 from ..core.step import Poses, Step
@@ -79,6 +80,12 @@ class LimitRotation(RotationConstraint):
         for axis in (1, 2):
             low, high = constraint.angle_min[axis], constraint.angle_max[axis]
             constraint.angle_min[axis], constraint.angle_max[axis] = -high, -low
+
+    def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
+        super().reorient(constraint, change)
+        constraint.axes = change.by_axis(constraint.axes).tolist()
+        constraint.angle_min, constraint.angle_max = change.ranges(constraint.angle_min, constraint.angle_max)
+        return change.keeps_angles
 
     def draw_setting(self, layout: Any, name: str, constraint: Constraint) -> bool:
         """Draw each axis with its own minimum and maximum, as Blender's Limit Rotation does."""

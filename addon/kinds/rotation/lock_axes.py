@@ -10,8 +10,10 @@ from ...maths.rotation.scalar_edges import at, free
 from ..core import sketch as styles
 from ..core.common import ORIGIN
 from ..core.kernel import Settings
+from ..core.reorientation import Reorientation
 from ..core.sketch import Sketch
 from ..core.step import Poses, Step
+from ..core.stored import Constraint
 from .base import AXES, OFFSET, OffsetConstraint
 from .dials import SHARES, Dials
 from .kernels import Angles, Rule, by_axis, euler_angles
@@ -38,6 +40,10 @@ class LockAxes(OffsetConstraint):
     def free_axes(self, step: Step) -> Mask:
         locked: Mask = step.axes
         return ~locked
+
+    def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
+        constraint.axes = change.by_axis(constraint.axes).tolist()
+        return super().reorient(constraint, change) or all(constraint.axes)
 
     def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
         dials = Dials(step, shown, sizes)

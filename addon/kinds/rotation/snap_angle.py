@@ -14,9 +14,11 @@ from ...maths.tolerances import SAME_VALUE, TINY
 from ..core import sketch as styles
 from ..core.common import ORIGIN, SNAP_SOFTNESS, STAY_WITHIN_LIMITS
 from ..core.kernel import Settings
+from ..core.reorientation import Reorientation
 from ..core.settings import Number, Off
 from ..core.sketch import Sketch
 from ..core.step import Poses, Step
+from ..core.stored import Constraint
 from .base import OFFSET, OffsetConstraint, Reading
 from .dials import Dials
 from .kernels import Angles
@@ -122,6 +124,10 @@ class SnapAngle(OffsetConstraint):
             return angles
         moves = self._motion(reading._replace(angles=angles), limits.hold(rows, rotations))
         return np.where(strays[:, None], angles + moves, angles)
+
+    def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
+        constraint.angle_step = change.by_axis(constraint.angle_step)
+        return super().reorient(constraint, change)
 
     def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
         dials = Dials(step, shown, sizes)

@@ -6,7 +6,7 @@ from math import dist, hypot
 import numpy as np
 
 from ..arrays import IDENTITY_3
-from ..scalar import RareCaseError, ZERO, Vector, add, dot, scaled, subtract
+from ..scalar import ZERO, RareCaseError, Vector, add, dot, scaled, subtract
 from ..tolerances import NOISE, TINY
 from .meshes import Surface
 from .scalar_regions import Region, Solid, Wall

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import asin, atan2, copysign, cos, dist, hypot, pi, sin, tau
 
-from ..scalar import RareCaseError, ZERO, Vector, add, dot, scaled, subtract, unit
+from ..scalar import ZERO, RareCaseError, Vector, add, dot, scaled, subtract, unit
 from ..tolerances import LEAST_RATIO, NOISE, TINY
 from .scalar_regions import Region, Wall
 from .scalar_volumes import Box, Convex, Cylinder, even

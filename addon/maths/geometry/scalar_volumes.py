@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import copysign, dist, hypot
 
-from ..scalar import RareCaseError, ZERO, Vector, add, dot, scaled, subtract
+from ..scalar import ZERO, RareCaseError, Vector, add, dot, scaled, subtract
 from ..tolerances import LEAST_RATIO, NOISE, UNSCALED
 from .scalar_regions import Solid, Wall
 
