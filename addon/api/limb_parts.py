@@ -1,6 +1,7 @@
 """Find a limb from any of its parts: a goal, a pole, a point, a piece, or art that hangs from one."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -10,12 +11,13 @@ from ..data import edits
 from ..data.references import references_of
 from ..data.registry import entries
 from ..data.stacks import TransformRef, find_stack, holders, is_newer, stacks_in
-from ..engine.graph.relations import parent_of
+from ..engine.graph.relations import ancestors_of
 from ..engine.helpers.members import chain_members
 from ..engine.plan.plan import Plan
 from ..engine.results.owner import plan_of
 from ..kinds.core.chain import ChainConstraint
 from ..kinds.core.stored import Constraint
+from .limb.carried import bones_carrying
 
 Index = dict[TransformRef, list[tuple[TransformRef, str]]]  # By part: the owners and names of its limbs' constraints.
 
@@ -29,6 +31,11 @@ def is_limb(constraint: Constraint) -> bool:
     return bool(entry and (entry.kind.bind_points or isinstance(entry.kind, ChainConstraint)))
 
 
+def parts_used_by(limb: Constraint) -> list[TransformRef]:
+    """Return a limb's goal, pole or points. Many limbs may share a switch or a camera, which are no part of any."""
+    return [each.ref for each in references_of(limb) if each.bone_setting and each.name != "switch"]
+
+
 def limbs_of(part: TransformRef, depsgraph: Any) -> list[Constraint]:
     """Return the constraints of the limbs that an object or bone is a part of. Drawing may call this."""
     index = _index(plan_of(depsgraph) if depsgraph else None)
@@ -40,11 +47,11 @@ def limbs_of(part: TransformRef, depsgraph: Any) -> list[Constraint]:
 
 
 def _carriers(part: TransformRef) -> Iterator[list[TransformRef]]:
-    """Yield a frame itself, and then, for an object, what it hangs from, up to the first bone."""
-    ref: TransformRef | None = part
-    while ref:
-        yield [ref]
-        ref = None if ref.bone else parent_of(ref)
+    """Yield a frame itself, and then, for an object, the bones that carry it and the objects that it hangs from."""
+    yield [part]
+    if not part.bone:
+        yield bones_carrying(part.object)
+        yield from ([parent] for parent in takewhile(lambda ref: not ref.bone, ancestors_of(part)))
 
 
 def _index(plan: Plan | None) -> Index:
@@ -60,8 +67,6 @@ def _read_index() -> Index:
     for holder in holders(bpy.data.objects):
         for owner, _, stack in () if is_newer(holder) else stacks_in(holder):
             for limb in filter(is_limb, stack.constraints if owner.exists() else ()):
-                # Many limbs may share a switch or a camera, which are no part of any.
-                used = [each.ref for each in references_of(limb) if each.bone_setting and each.name != "switch"]
-                for part in dict.fromkeys([owner, *used, *chain_members(owner, limb)]):
+                for part in dict.fromkeys([owner, *parts_used_by(limb), *chain_members(owner, limb)]):
                     index.setdefault(part, []).append((owner, limb.name))
     return index

@@ -7,8 +7,8 @@ from bpy.types import PropertyGroup
 
 from ..kinds.core import common
 from ..kinds.core.stored import Stack
-from .references import references_in
-from .registry import entries
+from .mirroring import mirror_constraint
+from .stacks import TransformRef, ref_of
 
 
 def copy_settings(source: Any, copy: Any) -> None:
@@ -42,14 +42,7 @@ def copy_stack(source: Any, copy: Any) -> None:
 
 
 def mirror_stack(stack: Stack) -> None:
-    """Mirror a bone's stack across X, as Symmetrize does the bone."""
-    for reference in list(references_in(stack)):
-        other_side = bpy.data.objects.get(bpy.utils.flip_name(reference.target.name))
-        if other_side and reference.target != stack.id_data:
-            setattr(reference.group, reference.name, other_side)
-        bone = bpy.utils.flip_name(reference.bone)
-        if reference.bone_setting and reference.target.pose and bone in reference.target.pose.bones:
-            setattr(reference.group, reference.bone_setting, bone)
+    """Mirror a stack that Symmetrize has copied from the bone on the other side."""
+    source = TransformRef(stack.id_data, bpy.utils.flip_name(stack.bone))
     for constraint in stack.constraints:
-        if entry := entries.get(constraint.kind):
-            entry.kind.mirror(entry.view(constraint))
+        mirror_constraint(constraint, source if source.exists() else ref_of(stack))

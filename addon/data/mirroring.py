@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..kinds.core.reorientation import Reorientation
@@ -14,7 +13,7 @@ from ..maths.tolerances import NOTICEABLE
 from .groups import stack_of
 from .references import StoredReference, references_of
 from .registry import entries
-from .sides import flipped, mirror_between, twin_of
+from .sides import flipped, flipped_object, mirror_between, twin_of
 from .stacks import TransformRef, ref_of
 
 _ACROSS_X = np.diag([-1.0, 1, 1, 1])
@@ -40,7 +39,7 @@ def mirror_constraint(constraint: Constraint, source: TransformRef) -> bool:
 
 def _flip_reference(reference: StoredReference) -> None:
     target = reference.target
-    if target != reference.group.id_data and (other_side := bpy.data.objects.get(flipped(target.name))):
+    if target != reference.group.id_data and (other_side := flipped_object(target)):
         setattr(reference.group, reference.name, other_side)
     ref = reference.ref
     if reference.bone_setting and ref.bone:
@@ -63,7 +62,7 @@ def _reorientation(constraint: Constraint, source: TransformRef, old_carrier: Tr
     if stack.space == "WORLD":
         world = np.array(source.object.matrix_world)
         across = world @ mirror @ np.linalg.pinv(world) @ _ACROSS_X
-        space = geometry = affine(_tidied(across), np.where(np.abs(across[:3, 3]) > NOTICEABLE, across[:3, 3], 0))
+        space = geometry = affine(_tidied(across), np.where(np.abs(across[None, :3, 3]) > NOTICEABLE, across[:3, 3], 0))[0]
     if constraint.source != "INLINE":
         carriers = [each for each in (old_carrier, _geometry_carrier(constraint)) if each and each.bone and each.exists()]
         geometry = _between(carriers[0].owner.bone, carriers[1].owner.bone, mirror) if len(carriers) == 2 else IDENTITY_4
@@ -74,7 +73,7 @@ def _reorientation(constraint: Constraint, source: TransformRef, old_carrier: Tr
 def _between(bone: Any, twin: Any, mirror: Floats) -> Floats:
     """Return the turn from a bone's axes, flipped across their X, to where their mirror image lies in the twin's."""
     turn = np.linalg.inv(twin.matrix_local) @ mirror @ np.array(bone.matrix_local) @ _ACROSS_X
-    return affine(_tidied(turn), np.zeros(3))
+    return affine(_tidied(turn), np.zeros((1, 3)))[0]
 
 
 def _tidied(matrix: Floats) -> Floats:

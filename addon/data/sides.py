@@ -22,6 +22,17 @@ def flipped(name: str) -> str:
     return _SIDE.sub(_opposite, name)
 
 
+def side_of(name: str) -> str:
+    """Return "L", "R", or nothing for a name without a side."""
+    pairs = zip(name.upper(), flipped(name).upper(), strict=False)
+    return next((letter for letter, other in pairs if letter != other), "")
+
+
+def flipped_object(target: Any) -> Any:
+    """Return the object on the other side, or None."""
+    return bpy.data.objects.get(name) if (name := flipped(target.name)) != target.name else None
+
+
 def _opposite(side: re.Match[str]) -> str:
     word = _OPPOSITES[side[0].lower()]
     return word.upper() if side[0].isupper() else word.title() if side[0].istitle() else word

@@ -22,8 +22,8 @@ PAGES = {
     "Reference": "docs/reference.md",
 }
 _ROWS = (
-    {"rig_limb": "Rig Limb"},
-    {"drag": "Drag", "bake": "Bake"},
+    {"rig_limb": "Rig Limb", "mirror": "Mirror"},
+    {"drag": "Drag", "clamp_keys": "Clamp Keys", "bake": "Bake"},
 )
 
 
