@@ -6,12 +6,12 @@ import bpy
 
 from ..addon.api import channel_names
 from ..operators.translation import in_own_context
-from . import constraints_tab, drag_tool, view_settings
+from . import constraints_tab, drag_tool, menus, view_settings
 from .overlay import gizmos, outlines
 from .sidebar import constraint, limb, owner, stack, tools
 
 _MODULES: tuple[Any, ...] = (tools, limb, stack, constraint, owner, constraints_tab)  # Each has CLASSES.
-_PARTS: tuple[Any, ...] = (view_settings, outlines, gizmos, drag_tool, channel_names)  # Each has register and unregister.
+_PARTS: tuple[Any, ...] = (view_settings, outlines, gizmos, drag_tool, menus, channel_names)  # Each has register and unregister.
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     [in_own_context(each) for module in _MODULES for each in module.CLASSES]

@@ -90,7 +90,7 @@ def _mirror_one(ref: TransformRef, name: str, twin: TransformRef) -> tuple[Const
     source, entry = existing_stack(ref).constraints[name], entries[copy.kind]
     view, points = entry.view(copy), [each.ref for each in references_of(copy)]
     rest = {key: np.array(getattr(view, key)).tolist() for key, setting in entry.settings.items() if setting.hidden}
-    own = {key: getattr(copy, key) for key in ("name", "order", "added_in_override")}
+    own = {key: getattr(copy, key) for key in ("name", "order", "added_in_override", "readout_key")}
     with edits.quietly():
         clear_settings(copy)
         copy_settings(source, copy)

@@ -4,7 +4,9 @@ from . import limb, position, rotation
 from .composite import Composite
 from .core.kind import Kind
 from .position.keep_in_volume import KeepInVolume
+from .readout import Readout
 
 # In the order of the Add menu.
-BUILT_IN: tuple[type[Kind], ...] = (*position.KINDS, *rotation.KINDS, *limb.KINDS, Composite)
+BUILT_IN: tuple[type[Kind], ...] = (*position.KINDS, *rotation.KINDS, *limb.KINDS, Composite, Readout)
 DEFAULT_KIND = KeepInVolume.kind  # What the Add operator adds when a script names none.
+READOUT_KIND = Readout.kind

@@ -41,7 +41,7 @@ class TETHER_PT_constraint(SidebarPanel):
         main, geometry, *sections = sections_of(form.entry, constraint)
         form.draw_settings(layout, main.settings)
         draw_setting(layout, constraint, "influence", common.CONSTRAINT["influence"])
-        form.draw_values(layout)
+        form.draw_values(layout.column(align=True), ("PROGRESS", "X", "Y", "STRETCH"))
         if kind.bind_points:
             draw_rebind(layout)
         elif not kind.geometry_types and can_fit(constraint):
@@ -54,6 +54,7 @@ class TETHER_PT_constraint(SidebarPanel):
         for section in sections:
             if section.settings and (body := sub_panel(layout, section.label, is_closed=section.is_closed)):
                 form.draw_settings(body, section.settings)
+                form.draw_values(body, ["ROOM"] * (section.label == common.SOFT_SECTION.label))
         if body := sub_panel(layout, "Activation", is_closed=True):
             _draw_activation(body, constraint)
 

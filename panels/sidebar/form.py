@@ -1,18 +1,23 @@
 """Draw the parts of one constraint, in whichever panel."""
 
 from collections.abc import Iterable
+from math import degrees
 from typing import Any
 
 import numpy as np
 
-from ...addon.api.queries import shown_progress
+from ...addon.api.drivers import shown_values
 from ...addon.data.groups import stack_of
 from ...addon.data.registry import entries
 from ...addon.data.stacks import ref_of
 from ...addon.engine.results.owner import inspect, problems_of
 from ...addon.kinds.core.stored import Constraint
+from ...addon.kinds.rotation.base import RotationConstraint
 from ...addon.maths.arrays import Floats, norm
+from ...operators.drag.status import length_text
 from .widgets import draw_message, draw_setting, draw_with_menu, draw_world_length, is_length
+
+_BARS = {"PROGRESS": (0, 1), "X": (-1, 1), "Y": (-1, 1), "STRETCH": (0, 2)}  # The ends of each value's bar.
 
 
 class Form:
@@ -20,12 +25,14 @@ class Form:
 
     def __init__(self, context: Any, constraint: Constraint) -> None:
         self.context, self.constraint, self.entry = context, constraint, entries[constraint.kind]
-        self.result = result = inspect(ref_of(stack_of(constraint)), context.view_layer.depsgraph)
+        ref, depsgraph = ref_of(stack_of(constraint)), context.view_layer.depsgraph
+        result, self._values = inspect(ref, depsgraph), shown_values(ref, constraint.name, depsgraph)
         steps = dict(zip(result.names, result.steps(), strict=True)) if result else {}
         self._frames = steps[constraint.name].frames if constraint.name in steps else {}
 
     def scales(self, *frames: str) -> Floats:
         """Return the length in the world of each axis of the first of these frames that the constraint has."""
+        frames = tuple(name for name in frames if name != "space" or not self.entry.kind.is_in_world)
         return next((norm(self._frames[name][0, :3, :3].T) for name in frames if name in self._frames), np.ones(3))
 
     def draw_settings(self, layout: Any, names: Iterable[str]) -> None:
@@ -43,9 +50,19 @@ class Form:
                 if is_length(entry.settings[name]):
                     draw_world_length(layout, self.context, getattr(group, name), self.scales("space"))
 
-    def draw_values(self, layout: Any) -> None:
-        if (progress := shown_progress(self.result, self.constraint.name)) is not None:
-            layout.progress(text=f"Progress {progress:.0%}", factor=progress)
+    def draw_values(self, layout: Any, names: Iterable[str]) -> None:
+        """Draw those of these values that the constraint has, each with the buttons that drive something by it."""
+        for name in filter(self._values.__contains__, names):
+            value, row = self._values[name], layout.row(align=True)
+            if name == "ROOM":
+                is_angle = isinstance(self.entry.kind, RotationConstraint)
+                row.label(text=f"Room {f'{degrees(value):.1f}°' if is_angle else length_text(self.context, value)}")
+            else:
+                low, high = _BARS[name]
+                text = f"{round(value, 2) + 0:.2f}" if low else f"{value:.0%}"
+                row.progress(text=f"{name.title()} {text}", factor=(value - low) / (high - low))
+            row.operator("tether.copy_as_driver", text="", icon="DRIVER").value = name
+            row.operator("tether.drive_shape_key", text="", icon="SHAPEKEY_DATA").value = name
 
 
 def draw_problems(layout: Any, context: Any, constraint: Constraint) -> None:

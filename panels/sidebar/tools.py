@@ -22,7 +22,7 @@ PAGES = {
     "Reference": "docs/reference.md",
 }
 _ROWS = (
-    {"rig_limb": "Rig Limb", "mirror": "Mirror"},
+    {"rig_limb": "Rig Limb", "plant_feet": "Plant Feet", "mirror": "Mirror"},
     {"drag": "Drag", "clamp_keys": "Clamp Keys", "bake": "Bake"},
 )
 
