@@ -8,6 +8,7 @@ from ...kinds.core.stored import Constraint
 from ..meshes.extents import measure_extent
 from .measure import Measure
 from .rules import Rule
+from .values import measure_value
 
 # Each takes the `StackReader`, the owner, the rule as read so far and the evaluated constraint.
-MEASURES: dict[str, Callable[[Any, TransformRef, Rule, Constraint], Measure]] = {"extent": measure_extent}
+MEASURES: dict[str, Callable[[Any, TransformRef, Rule, Constraint], Measure]] = {"extent": measure_extent, "value": measure_value}
