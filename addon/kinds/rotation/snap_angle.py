@@ -91,7 +91,7 @@ class SnapAngle(OffsetConstraint):
         away, softness = reading.angles - stops, step.snap_softness[:, None]
         reaches = _reaches(reading, stops, limits)
         eased = np.where(np.abs(away) > SAME_VALUE, reaches * detent(away / reaches, softness), away * softness)
-        shown = stops + eased
+        shown: Points = stops + eased
         if limits:  # Each angle eases on its own, and together they may cut across the rim of a cone.
             rows = np.arange(len(stops))
             was_legal = limits.allow(rows, _rotations(reading, rows, reading.angles))

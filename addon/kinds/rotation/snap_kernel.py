@@ -19,7 +19,8 @@ _UNMIRRORED = (1.0, 1.0, 1.0)
 
 def snap_angles(settings: Settings) -> Angles | None:
     values = settings.values
-    steps, offsets, softness = values["angle_step"], values["angle_offset"], values["snap_softness"]
+    steps, offsets = values["angle_step"], values["angle_offset"]
+    softness: float = values["snap_softness"]
     (step_x, step_y, step_z), (u, v, w) = steps, offsets
     limits = hard_limits(settings.above, is_limit) if values["stay_within_limits"] else []
     if limits is None:
