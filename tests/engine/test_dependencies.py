@@ -20,6 +20,7 @@ from scenes import (
     link,
     mesh,
     position,
+    rendered,
     shown,
     shown_vertices,
     skin,
@@ -27,10 +28,22 @@ from scenes import (
 )
 from tether.addon.data.stacks import TransformRef
 from tether.addon.engine.graph.parenting import read_local_frame
+from tether.addon.engine.graph.schedule import Schedule
 from tether.addon.engine.results.owner import inspect, plan_of
 
 pytestmark = pytest.mark.usefixtures("scene")
 FLOOR = [(-9, -9, 0), (9, -9, 0), (9, 9, 0), (-9, 9, 0)], [(0, 1, 2, 3)]
+
+
+@pytest.fixture(autouse=True, params=["derived", "learned"])
+def dependencies(request, monkeypatch):
+    """Every test runs a second time with nothing derived, so that all has to be found by checking."""
+    monkeypatch.setattr(Schedule, "derives_dependencies", request.param == "derived")
+    return request.param
+
+
+# A loop that moves nothing, or that stands still, can only be derived.
+only_derived = pytest.mark.parametrize("dependencies", ["derived"], indirect=True)
 
 
 def held_back(name="Held"):
@@ -105,7 +118,7 @@ def test_geometry_nodes_carry_a_result_into_a_surface():
     assert_near(heights(owner), (2, 1, 2))
 
 
-def test_a_bone_stays_on_a_mesh_that_its_own_armature_skins():
+def test_a_bone_stays_on_a_mesh_that_its_own_armature_skins(dependencies):
     rig = armature({"Floor": upright(0, 0, 0), "Rider": upright(0, 0, 9)})
     floor, bones = mesh("Floor", *FLOOR), rig.pose.bones
     skin(floor, rig, {"Floor": range(4)})
@@ -114,7 +127,7 @@ def test_a_bone_stays_on_a_mesh_that_its_own_armature_skins():
     on_surface(bones["Rider"], floor)
     assert_near(heights(bones["Rider"]), (2, 1, 2))
     floor.vertex_groups.new(name="Rider")
-    assert codes(bones["Rider"]) == ["DEPENDENCY_LOOP"]
+    assert codes(bones["Rider"]) == ["DEPENDENCY_LOOP"] * (dependencies == "derived")
 
 
 def ik_arm():
@@ -224,7 +237,7 @@ def test_local_space_is_the_frame_of_the_channels_under_any_parent(parenting):
 
 
 @pytest.mark.parametrize("tie", ["self", "mutual", "child", "native", "driver"])
-def test_a_loop_is_reported_and_passes_its_input_on(tie):
+def test_a_loop_is_reported_and_passes_its_input_on(tie, dependencies):
     owner, other = empty("Owner", (5, 0, 0)), empty("Other", (-9, 0, 0))
     looping = leash(owner, owner if tie == "self" else other, name="Looping")
     if tie == "mutual":
@@ -232,7 +245,7 @@ def test_a_loop_is_reported_and_passes_its_input_on(tie):
     elif tie == "child":
         other.parent = owner
     elif tie == "native":
-        other.constraints.new("COPY_ROTATION").target = owner
+        other.constraints.new("COPY_ROTATION" if dependencies == "derived" else "CHILD_OF").target = owner
     elif tie == "driver":
         drive(looping.geometry, "radius", owner, "matrix_world[3][0]")
     leash(owner, radius=4)
@@ -365,6 +378,7 @@ def test_a_later_handler_still_sees_what_was_updated():
 
 
 @pytest.mark.parametrize("switch", ["influence", "enabled", "weight"])
+@only_derived
 def test_a_native_constraint_makes_a_loop_only_while_it_is_on(switch):
     owner, rig = empty("Owner", (0, 0, 9)), armature({"Hand": upright(0, 0, 0)})
     follower = empty("Follower")
@@ -431,3 +445,85 @@ def test_the_frame_of_a_flat_objects_channels_is_that_of_a_sibling_at_rest(paren
         child.matrix_parent_inverse.translation = (1, 0, 0)
     evaluated = flat.evaluated_get(bpy.context.evaluated_depsgraph_get())
     assert_near(read_local_frame(TransformRef(flat), evaluated), shown(sibling))
+
+
+@pytest.mark.parametrize("mode", ["custom property of data", "context"])
+def test_a_route_that_nothing_derives_is_right_on_every_frame_and_in_a_render(mode):
+    owner, target, source = empty("Owner", (0, 0, 9)), link("Target", bpy.data.cameras.new("Target")), held_back()
+    leash(owner, target, 0)
+    if mode == "custom property of data":
+        target.data["p"] = 0.0
+        drive(target.data, '["p"]', source, "matrix_world[3][2]")
+        drive(target, "location", target, 'data["p"]', 2)
+    else:
+        bpy.context.scene.camera = camera = link("Camera", bpy.data.cameras.new("Camera"), parent=source)
+        variable = drive(target, "location", camera, "", 2).variables[0]
+        variable.type = "CONTEXT_PROP"
+        variable.targets[0].data_path = "camera.matrix_world[3][2]"
+    assert_near(heights(owner), (2, 1, 2))
+    assert_near([poses[0, 2, 3] for poses in rendered((1, 2), owner).values()], (1, 2))
+    assert codes(owner) == []
+
+
+def test_a_hidden_loop_is_reported_until_it_is_opened():
+    owner, target = empty("Owner", (0, 0, 9)), link("Target", bpy.data.cameras.new("Target"))
+    leash(owner, target)
+    target.data["p"] = 0.0
+    drive(target.data, '["p"]', owner, "matrix_world[3][2]")
+    driver = drive(target, "location", target, 'data["p"]', 2)
+    driver.type, driver.expression = "SCRIPTED", "var / 2"
+    assert_near(heights(owner), (9, 9, 9))
+    assert codes(owner) == ["DEPENDENCY_LOOP"]
+    driver.expression = "3"
+    assert_near(heights(owner), (4, 4, 4))
+    assert codes(owner) == []
+
+
+def test_a_scene_of_plain_parents_and_references_is_not_checked():
+    root = empty("Root")
+    leash(empty("Owner", parent=root), target := cube("Target", parent=root))
+    assert not plan_of(bpy.context.evaluated_depsgraph_get()).needs_checks
+    target["source"] = empty("Something")
+    bpy.context.view_layer.update()
+    target.parent = None
+    assert plan_of(bpy.context.evaluated_depsgraph_get()).needs_checks
+
+
+def test_an_ik_goal_is_leashed_to_its_own_chain_as_by_limit_distance():
+    rigs = [ik_arm()[0] for _ in range(2)]
+    leash(rigs[0].pose.bones["Goal"], rigs[0].pose.bones["Upper"], 3)
+    native = rigs[1].pose.bones["Goal"].constraints.new("LIMIT_DISTANCE")
+    native.target, native.subtarget, native.distance = rigs[1], "Upper", 3
+    for rig in rigs:
+        key(rig.pose.bones["Goal"], "location", {1: (1, 0, 9), 2: (5, 1, 0)})
+    for frame in (2, 1):
+        ours, blenders = (at_frame(frame, *rig.pose.bones) for rig in rigs)
+        assert_near(ours, blenders, 1e-4)
+    assert codes(rigs[0].pose.bones["Goal"]) == []
+
+
+def test_a_constraint_below_a_composite_of_too_many_steps_still_works():
+    rules = [empty(f"Rules {depth}") for depth in range(4)]
+    leash(rules[0])
+    for inner, outer in pairwise(rules):
+        for _ in range(11 if outer is not rules[-1] else 0):
+            tether.add(outer, "COMPOSITE", target=inner)
+    middle, owner = rules[-1], empty("Owner")
+    for _ in range(5):
+        tether.add(middle, "COMPOSITE", target=rules[-2])
+    tether.add(owner, "COMPOSITE", target=middle)
+    tether.add(owner, "HOLD_POSITION", position=(1, 2, 3))
+    assert codes(owner) == ["TOO_MANY_STEPS"]
+    assert_near(position(owner), (1, 2, 3))
+
+
+def test_a_bone_that_starts_to_deform_a_surface_is_followed():
+    rig = armature({"Floor": upright(0, 0, 0)})
+    floor, bone, rider = mesh("Floor", *FLOOR), rig.pose.bones["Floor"], empty("Rider", (0, 0, 9))
+    skin(floor, rig, {"Floor": range(4)})
+    bone.location.z, bone.bone.use_deform = 50, False
+    key(leash(bone).geometry, "radius", {1: 1, 2: 2})
+    on_surface(rider, floor)
+    assert_near(heights(rider), (0, 0, 0))
+    bone.bone.use_deform = True
+    assert_near(heights(rider), (2, 1, 2))
