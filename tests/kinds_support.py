@@ -38,10 +38,13 @@ def _fill(declared, given, count, menus, values, prefix=""):
 
 def make_step(
     kind, count=1, *, geometry=None, points=(), frames=None, influence=1, active=True, above=(), inner=(), surface=None,
-    **settings,
+    tested=None, meet_all=False, **settings,
 ):  # fmt: skip
-    """Return a step of a `Kind` class, with its declared defaults for whatever is not given."""
-    menus, values = {}, {}
+    """Return a step of a `Kind` class, with its declared defaults for whatever is not given.
+
+    `tested` are the points of every owner's extent, in its own frame.
+    """
+    menus, values = {}, {"stack.meet_all": rows(meet_all, count, dtype=bool)}
     _fill({**kind.family_settings, **kind.settings}, settings, count, menus, values)
     if kind.geometry_types:
         geometry = {"type": kind.geometry_types[0], **(geometry or {})}
@@ -60,6 +63,7 @@ def make_step(
         above=tuple(above),
         inner=tuple(inner),
         surface=surface,
+        measured={} if tested is None else {"extent": [np.array(tested, dtype=float)] * count},
     )
 
 
@@ -81,7 +85,7 @@ def solve_positions(kind, positions, **settings):
 def fault_codes(step, poses):
     """Run a step, check that the rows with a problem pass their input on, and return the problems' codes."""
     solved = run_steps([step], poses)
-    for fault in step.faults:
+    for fault in (fault for fault in step.faults if fault.passes_input):
         assert np.array_equal(solved.position[fault.rows], poses.position[fault.rows])
         assert np.array_equal(solved.linear[fault.rows], poses.linear[fault.rows])
     return [fault.code for fault in step.faults]

@@ -190,7 +190,11 @@ def test_a_circle_on_a_stretched_target_is_an_ellipse():
 
 def test_an_open_mesh_is_named_and_the_rest_of_the_stack_works():
     owner = empty((5, 0, 3))
-    tether.add(owner, "KEEP_IN_VOLUME", geometry={"type": "MESH", "object": modelled(bmesh.ops.create_monkey)})
+    tether.add(
+        owner,
+        "KEEP_IN_VOLUME",
+        geometry={"type": "MESH", "object": modelled(lambda mesh: bmesh.ops.create_grid(mesh, size=1))},
+    )
     tether.add(owner, "KEEP_ON_SHAPE", geometry={"type": "PLANE"})
     assert_allclose(place(owner), (5, 0, 0), atol=1e-6)
     assert [problem.code for problem in tether.problems(owner)] == ["OPEN_MESH"]

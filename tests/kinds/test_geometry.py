@@ -21,6 +21,7 @@ from shape_samples import (
     samples,
     scatter,
 )
+from tether.addon.kinds.core.run import run_steps
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape
 
@@ -124,7 +125,9 @@ def test_nearest_is_measured_in_the_stacks_space():
 def test_a_distance_leaves_a_tube_or_slab(name, one_sided):
     placed, matrix = on_target(SHAPES[name], SCALES["mirrored"])
     points, dense = scatter(150, 0.7), samples(SHAPES[name], matrix)
-    found = solve_positions(KeepOnShape, points, max_distance=0.5, one_sided=one_sided, **placed)
+    step = make_step(KeepOnShape, len(points), max_distance=0.5, one_sided=one_sided, **placed)
+    found = run_steps([step], make_poses(points)).position
+    assert [fault.code for fault in step.faults] == ["NO_SIDES"] * (one_sided and name == "line")
 
     def legal(places, slack):
         above = apply(np.linalg.inv(matrix), places)[:, 2] >= -slack

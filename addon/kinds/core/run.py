@@ -2,6 +2,8 @@
 
 import traceback
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import groupby
 from math import dist
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from ...maths.arrays import Mask, norm
 from ...maths.tolerances import SAME_VALUE
 from .kernel import Kernel, Pose, Settings
+from .meeting import PlaceLimit, has_limb, meet, meeting_kernel, places_among
 from .settings import LARGEST
 from .step import Poses, Step
 
@@ -21,10 +24,14 @@ def run_steps(steps: Iterable[Step], poses: Poses, *, is_pinned: bool = False) -
 
     Pinned owners are connected bones: they can turn, but not move.
     """
+    steps = tuple(steps)
+    meets = steps[0].values.get("stack.meet_all") if steps and not is_pinned else None
     with np.errstate(all="ignore"):
-        for step in steps:
-            if step.active.any():
-                poses = _run_step(step, poses, is_pinned)
+        if meets is None or not meets.any():
+            return _run_in_turn(steps, poses, is_pinned)
+        for is_limb, part in groupby(steps, has_limb):
+            run = tuple(part)
+            poses = _run_in_turn(run, poses, False) if is_limb else _run_together(run, poses, meets)
     return poses
 
 
@@ -34,6 +41,35 @@ def out_of_range(values: np.ndarray) -> Mask | None:
     if sizes.max(initial=0) <= LARGEST:
         return None
     return ~(sizes <= LARGEST).reshape(len(values), -1).all(axis=1)
+
+
+def _run_in_turn(steps: Iterable[Step], poses: Poses, is_pinned: bool) -> Poses:
+    for step in steps:
+        if step.active.any():
+            poses = _run_step(step, poses, is_pinned)
+    return poses
+
+
+def _run_together(steps: tuple[Step, ...], inputs: Poses, rows: Mask) -> Poses:
+    """Run steps so that on these rows all limits hold, and the snaps then choose among the places that are left."""
+    plain, start = inputs, inputs.position
+    for step in steps:  # This finds the problems, and how the owner is turned at each limit.
+        before, plain = plain, _run_in_turn([step], plain, False)
+        if not (isinstance(step.kind, PlaceLimit) or step.inner):
+            start = start + (plain.position - before.position)
+    limits, snaps = places_among(steps, rows)
+    rows = np.sum([step.active for step in (*limits, *snaps)], axis=0) > 1
+    if not rows.any():
+        return plain
+    met = replace(inputs, position=meet(limits, start, inputs, rows))
+    for index, snap in enumerate(snaps):
+        snap.above, snap.values = (*limits, *snaps[:index]), snap.values | {"stay_within_limits": snap.active}
+        met = _run_in_turn([snap], met, False)
+    # What turns the owner may depend on where it stands.
+    for step in steps if plain.linear is not inputs.linear else ():
+        again = replace(step, active=step.solvable() & rows, faults=[])
+        met = replace(_run_in_turn([again], met, False), position=met.position)
+    return met.where(rows, plain)
 
 
 def _run_step(step: Step, poses: Poses, is_pinned: bool) -> Poses:
@@ -60,11 +96,12 @@ def _run_step(step: Step, poses: Poses, is_pinned: bool) -> Poses:
 
 def stack_kernel(steps: Iterable[Settings], *, is_pinned: bool = False) -> Kernel | None:
     """Return `run_steps` for one owner in plain floats, or None if a step has no kernel."""
+    steps = tuple(steps)
     made = [settings.kind.kernel(settings) for settings in steps]
     kernels = [kernel for kernel in made if kernel]
     if len(kernels) < len(made):
         return None
-    if len(kernels) == 1 and not is_pinned:
+    if len(kernels) == 1 and not (is_pinned or steps[0].inner):
         return kernels[0]
 
     def run(pose: Pose) -> Pose | None:
@@ -75,4 +112,4 @@ def stack_kernel(steps: Iterable[Settings], *, is_pinned: bool = False) -> Kerne
             pose = solved
         return pose
 
-    return run
+    return meeting_kernel(steps, kernels, run) if steps and steps[0].values.get("stack.meet_all") and not is_pinned else run

@@ -78,6 +78,8 @@ class Step:
     surface: Any = None  # The evaluated curve or mesh that all rows share, from the engine.
     # What `Kind.measures` asked for, with an entry for each row. An entry is replaced when it changes.
     measured: dict[str, list[Any]] = field(default_factory=dict)
+    # The linear maps of the poses that it was last run on, for a kind whose legal places depend on them.
+    linear: Linears | None = None
     faults: list[Fault] = field(default_factory=list)
     # What `kept` remembers. The engine hands the same one to the same constraints on every frame.
     memory: dict[str, tuple[tuple[object, ...], Any]] = field(default_factory=dict)
@@ -107,6 +109,9 @@ class Step:
 
     def warn(self, rows: Mask | bool, code: str, message: str) -> None:
         """Name a problem on these rows, which still show what `solve` returns for them."""
+        for fault in self.faults:
+            if fault.code == code:
+                rows = rows & ~fault.rows
         if np.any(rows):
             self.faults.append(Fault(np.broadcast_to(rows, self.active.shape), code, message, passes_input=False))
 
@@ -127,6 +132,7 @@ class Step:
             measured={name: [values[row] for row in rows] for name, values in self.measured.items()},
             influence=self.influence[rows],
             active=self.active[rows],
+            linear=None if self.linear is None else self.linear[rows],
             above=(),
             inner=tuple(step.take(rows) for step in self.inner),
             faults=[],

@@ -11,7 +11,7 @@ from ...maths.arrays import IDENTITY_3, Floats, Mask, Points, norm, turn, unit
 from ...maths.geometry.walls import Wall, gradient, straight_wall
 from ...maths.tolerances import CLOSE_ENOUGH, NUDGE
 from ..core import common
-from ..core.kind import Kind
+from ..core.meeting import PlaceLimit
 from ..core.settings import Section
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
@@ -22,7 +22,7 @@ _POLISH_REACH = 1e-2
 _POLISH_SHARES = (1, 0.5, 0.1)
 
 
-class PositionConstraint(Kind):
+class PositionConstraint(PlaceLimit):
     """Write `constrain`, and `distance_to_limit` for soft limits. Influence and dragging follow from those.
 
     Positions are (N, 3) arrays in the stack's space, with a row for each owner. Never write into them.
@@ -58,6 +58,11 @@ class PositionConstraint(Kind):
         """Tell whether a stored constraint has a limit that can be soft."""
         return type(self).distance_to_limit is not PositionConstraint.distance_to_limit
 
+    def is_hard_stop(self, step: Step) -> Mask:
+        """Return the rows on which the step's results are their own nearest inputs."""
+        rows: Mask = (step.influence >= 1) & (step.limit_behaviour == "HARD_STOP")
+        return rows
+
     def under_ray(self, origins: Points, directions: Points, near: Points, step: Step) -> Points | None:
         """Return the places on the step's shape under or nearest to rays, or None if it holds owners to no shape.
 
@@ -69,6 +74,13 @@ class PositionConstraint(Kind):
         if name not in common.SOFT_LENGTH:
             return True
         return self.has_limit(constraint) and (name == "limit_behaviour" or constraint.limit_behaviour != "HARD_STOP")
+
+    def soft_walls(self, positions: Points, step: Step) -> list[tuple[Wall, Floats]]:
+        power = soft.POWERS.get(step.limit_behaviour)
+        return [] if not power else [
+            (wall, soft.ease(np.minimum(wall.room, _band(wall, step)), _band(wall, step), step.limit_strength, power))
+            for wall in self.walls(positions, step)
+        ]
 
     def solve(self, poses: Poses, step: Step) -> Poses:
         shown = self._shown(poses.position, step)

@@ -1,6 +1,6 @@
 """Turn a step's geometry into shapes and volumes that stand in the stack's space."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import cast
 
 import numpy as np
@@ -41,6 +41,17 @@ def shape_of(step: Step) -> Shape:
         return _evaluated(step, name)
     inputs = step.frames.get("geometry"), step.frames.get("space"), *step.values.values()
     return step.kept(name, lambda: _primitive(step, name), *inputs)
+
+
+def is_filled(menus: Mapping[str, str]) -> bool:
+    """Tell whether a shape is a flat area within an outline."""
+    name = menus.get("geometry.type")
+    return name in ("RECTANGLE", "DISC", "SECTOR") or (name == "CURVE" and menus.get("curve_part") == "AREA")
+
+
+def is_flat(menus: Mapping[str, str]) -> bool:
+    """Tell whether a shape lies in its own XY plane."""
+    return menus.get("geometry.type") in ("PLANE", "CIRCLE", "ARC") or is_filled(menus)
 
 
 def volume_of(step: Step) -> Volume:

@@ -4,6 +4,7 @@ from ...maths.arrays import Floats, Points
 from ..core import common
 from ..core.arrival import Arrival, tidy
 from ..core.kernel import Kernel, Settings
+from ..core.reorientation import Reorientation
 from ..core.settings import Number
 from ..core.sketch import SNAP_POINT, Sketch
 from ..core.step import Poses, Step
@@ -31,6 +32,10 @@ class HoldPosition(PositionConstraint):
 
     def mirror(self, constraint: Constraint) -> None:
         constraint.position[0] = -constraint.position[0]
+
+    def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
+        constraint.position = change.place(constraint.position)
+        return True
 
     def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
         sketch.add_markers(SNAP_POINT, step.position, step.frames.get("space"))

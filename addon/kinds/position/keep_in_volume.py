@@ -1,22 +1,31 @@
 """Keep in Volume: inside it, outside it or on its surface."""
 
+from collections.abc import Mapping
+from typing import cast
+
 import numpy as np
 
 from ...maths.arrays import Floats, Points
+from ...maths.geometry.clearance import Field
+from ...maths.geometry.fields import volume_field
+from ...maths.geometry.meshes import ClosedMesh
+from ...maths.geometry.regions import Inside, Offset, Outside, shifted
+from ...maths.geometry.shape import Everywhere, Shape, Volume
+from ...maths.geometry.volumes import ConvexVolume
 from ...maths.geometry.walls import Wall
 from ..core import common
 from ..core.kernel import Kernel, Settings
 from ..core.settings import Menu, Option
-from ..core.sketch import Sketch
-from ..core.step import Poses, Step
+from ..core.step import Step
 from ..core.stored import Constraint
-from .geometry import onto_shape, place_under_ray, volume_of
+from . import contact
+from .contact import ContactConstraint, tests_more
+from .extent import body_of
+from .geometry import volume_of
 from .kernels import keep_in_volume
-from .outlines import sketch_band, sketch_geometry
-from .with_geometry import GeometryConstraint
 
 
-class KeepInVolume(GeometryConstraint):
+class KeepInVolume(ContactConstraint):
     kind = "KEEP_IN_VOLUME"
     label = "Keep in Volume"
     description = "Keep the owner inside a volume, outside it or on its surface"
@@ -33,38 +42,51 @@ class KeepInVolume(GeometryConstraint):
                 Option("ON_SURFACE", 2, "On Surface", "Only on the volume's surface"),
             ),
         ),
+        **contact.SETTINGS,
     }
+    format_1_values = contact.FORMAT_1_VALUES
 
-    def constrain(self, positions: Points, step: Step) -> Points:
-        volume, region = volume_of(step), step.region
-        if region == "INSIDE":
-            return volume.clamp(positions)
-        if region == "ON_SURFACE":
-            return onto_shape(positions, volume)
-        contact = volume.contact(positions)
-        return np.where(contact.room[:, None] > 0, contact.place, positions)
+    def has_inside(self, menus: Mapping[str, str]) -> bool:
+        return menus["region"] != "ON_SURFACE"
+
+    def has_surface(self, menus: Mapping[str, str]) -> bool:
+        return menus["region"] == "ON_SURFACE"
+
+    def region_of(self, step: Step) -> Shape:
+        volume = volume_of(step)
+        if isinstance(volume, Everywhere):
+            return Inside(volume.placement, volume)
+        if step.region == "ON_SURFACE":
+            return Offset(volume.placement, _solid(volume), step.offset) if step.offset.any() else volume
+        rows = tests_more(step)
+        if step.region == "INSIDE":
+            if rows.any():
+                smaller, rows = self.shrunk(volume, step)
+                return self.cleared(volume, step, rows, Inside(volume.placement, cast(Volume, smaller)))
+            return Inside(volume.placement, volume)
+        if isinstance(volume, ClosedMesh) or step.extent not in ("ORIGIN", "TAIL"):
+            return self.cleared(volume, step, rows, Outside(volume.placement, volume, np.zeros_like(step.margin)))
+        if step.extent == "TAIL":
+            volume = shifted(volume, -np.array([body_of(step, row).offsets[0] for row in range(len(rows))]))
+        return Outside(volume.placement, volume, step.margin)
+
+    def field_of(self, step: Step, row: int) -> Field:
+        return volume_field(_solid(volume_of(step)), row, is_inside=step.region == "INSIDE")
 
     def kernel(self, settings: Settings) -> Kernel | None:
         return keep_in_volume(settings)
 
     def distance_to_limit(self, positions: Points, step: Step) -> Floats:
         if step.region == "ON_SURFACE":
-            return super().distance_to_limit(positions, step)
-        room = volume_of(step).room(positions)
-        return room if step.region == "INSIDE" else -room
+            return np.full(len(positions), np.inf)
+        return super().distance_to_limit(positions, step)
 
     def walls(self, positions: Points, step: Step) -> list[Wall]:
-        if step.region == "ON_SURFACE":
-            return []
-        volume = volume_of(step)
-        return (volume.walls if step.region == "INSIDE" else volume.outer_walls)(positions, step.limit_distance)
+        return [] if step.region == "ON_SURFACE" else super().walls(positions, step)
 
     def has_limit(self, constraint: Constraint) -> bool:
         return bool(constraint.region != "ON_SURFACE")
 
-    def under_ray(self, origins: Points, directions: Points, near: Points, step: Step) -> Points | None:
-        return place_under_ray(origins, directions, near, step) if step.region == "ON_SURFACE" else None
 
-    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
-        if wires := sketch_geometry(sketch, step, shown.position, sizes):
-            sketch_band(sketch, step, wires.outside)
+def _solid(volume: Volume) -> ConvexVolume | ClosedMesh:
+    return cast(ConvexVolume | ClosedMesh, volume)

@@ -1,18 +1,12 @@
 """Orbit: on a sphere or a circle, and turned to its center if asked."""
 
-from dataclasses import replace
-
-import numpy as np
-
-from ...maths.arrays import IDENTITY_3, Floats, Points, cross, dot, norm, unit
-from ...maths.geometry.nearest import OBLIQUE
-from ...maths.rotation.rotations import from_vectors
-from ...maths.tolerances import LEAST_RATIO, NOISE
+from ...maths.arrays import Floats, Points
 from ..core import common
 from ..core.kernel import Kernel, Settings
 from ..core.settings import Menu, Option, Toggle
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
+from .align import facing, mirrored_axis
 from .geometry import onto_shape, place_under_ray, shape_of
 from .kernels import orbit
 from .with_geometry import GeometryConstraint
@@ -51,19 +45,8 @@ class Orbit(GeometryConstraint):
         poses = super().solve(poses, step)
         if not step.face_center.any():
             return poses
-        index = "XYZ".index(step.face_axis[-1])
-        facing = unit(poses.linear[:, :, index], np.zeros(3)) * (-1 if step.face_axis.startswith("NEG") else 1)
         inwards = shape_of(step).placement.origin - poses.position
-        wanted = unit(inwards, np.zeros(3))
-        normal = cross(facing, wanted)
-        angle = np.arctan2(norm(normal), dot(facing, wanted)) * step.influence
-        turns = step.face_center & (angle > LEAST_RATIO) & (norm(inwards) > LEAST_RATIO) & facing.any(axis=1)
-        # With its back to the center every way round is as short, so the owner turns about its own up axis.
-        up = poses.linear[:, :, 1 if index == 2 else 2]
-        up = unit(cross(cross(facing, up), facing), unit(cross(facing, OBLIQUE), IDENTITY_3[2]))
-        axis = np.where(norm(normal)[:, None] > NOISE, unit(normal, up), up)
-        linear = np.where(turns[:, None, None], from_vectors(axis * angle[:, None]) @ poses.linear, poses.linear)
-        return replace(poses, linear=linear, counts_turns=poses.counts_turns & ~turns)
+        return facing(poses, step.face_axis, inwards, step.influence * step.face_center)
 
     def progress(self, poses: Poses, step: Step) -> Floats | None:
         return shape_of(step).progress(poses.position)
@@ -77,4 +60,4 @@ class Orbit(GeometryConstraint):
     def mirror(self, constraint: Constraint) -> None:
         super().mirror(constraint)
         if constraint.face_axis.endswith("X"):
-            constraint.face_axis = "NEG_X" if constraint.face_axis == "X" else "X"
+            constraint.face_axis = mirrored_axis(constraint.face_axis)

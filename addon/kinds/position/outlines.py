@@ -6,9 +6,9 @@ import numpy as np
 
 from ...maths.arrays import Floats, Points, affine, cross, norm, unit
 from ...maths.geometry import wires
-from ...maths.geometry.shape import Everywhere
+from ...maths.geometry.shape import Everywhere, Volume
 from ..core import common
-from ..core.sketch import BAND, BAND_END, FAINT, LIMIT, Sketch
+from ..core.sketch import BAND, BAND_END, FAINT, LIMIT, Sketch, Style
 from ..core.step import Step
 from .geometry import shape_of
 
@@ -78,8 +78,12 @@ def _for_each_point(step: Step, wire: Floats) -> tuple[Any, Points]:
 
 def sketch_band(sketch: Sketch, step: Step, wire: Floats) -> None:
     """Slide the outline to where slowing starts, by the very walls that slow the owner."""
-    if step.limit_behaviour == "HARD_STOP":
-        return
+    if step.limit_behaviour != "HARD_STOP":
+        sketch_inset(sketch, BAND, step, wire)
+
+
+def sketch_inset(sketch: Sketch, style: Style, step: Step, wire: Floats) -> None:
+    """Draw the outline where it has as much room as the step's band is wide."""
     is_path = step.menus["geometry.type"] in ("LINE", "ARC")
     if is_path:
         wire = np.stack((wire[:, 0, 0], wire[:, -1, 1]), axis=1)[:, None]
@@ -94,7 +98,7 @@ def sketch_band(sketch: Sketch, step: Step, wire: Floats) -> None:
     if is_path:
         sketch.add_markers(BAND_END, slid, step.frames.get("space"))
     else:
-        sketch.add_lines(BAND, slid, step.frames.get("space"))
+        sketch.add_lines(style, slid, step.frames.get("space"))
 
 
 def sketch_thickness(sketch: Sketch, step: Step, wire: Floats) -> None:
@@ -109,3 +113,15 @@ def sketch_thickness(sketch: Sketch, step: Step, wire: Floats) -> None:
     held = repeated.kind.constrain(points, repeated)
     stopped = np.where((held != points).any(axis=1)[:, None], held, np.nan)
     sketch.add_lines(FAINT, stopped.reshape(pushed.shape), step.frames.get("space"))
+
+
+def sketch_offset(sketch: Sketch, step: Step, wire: Floats) -> None:
+    """Draw the outline where the step holds the owner, off the surface."""
+    repeated, points = _for_each_point(step, wire)
+    shape = shape_of(repeated)
+    if isinstance(shape, Volume):
+        place, normal, _ = shape.contact(points)
+        held = place + normal * repeated.offset[:, None]
+    else:
+        held = repeated.kind.constrain(points, repeated)
+    sketch.add_lines(FAINT, held.reshape(wire.shape), step.frames.get("space"))

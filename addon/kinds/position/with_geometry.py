@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ...maths.arrays import Floats, Points
 from ..core import common
 from ..core.arrival import Arrival
+from ..core.reorientation import Reorientation
 from ..core.sketch import Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
@@ -36,6 +37,12 @@ class GeometryConstraint(PositionConstraint):
 
     def mirror(self, constraint: Constraint) -> None:
         mirror_geometry(constraint.geometry)
+
+    def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
+        change.move(constraint.geometry)
+        for name in self.settings.keys() & {"face_axis", "align_axis"}:
+            setattr(constraint, name, change.axis(getattr(constraint, name)))
+        return True
 
     def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
         sketch_geometry(sketch, step, shown.position, sizes)

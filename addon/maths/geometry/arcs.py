@@ -9,7 +9,7 @@ from ..arrays import Floats, Mask, Points, cross, dot, norm, unit
 from ..tolerances import LEAST_RATIO, NOISE, TINY
 from .nearest import first_least, nearest_of, nearest_on_segments, pick
 from .placement import Placement
-from .shape import Shape
+from .shape import Contact, Shape
 from .shapes import Plane
 from .walls import Wall, straight_wall
 
@@ -110,6 +110,12 @@ class Arc(_Round):
     def _angles(self) -> Floats:
         return self.span[:, None] * np.linspace(0, 1, self._lengths.shape[1])
 
+    def tangents(self, points: Points) -> tuple[Points, Points]:
+        """Return the way that it runs at its start, and at the nearest points."""
+        velocities = np.stack([self._axes[:, 1], self._spoke(self._nearest_angle(points) + np.pi / 2)])
+        start, nearest = unit(velocities, np.zeros(3))
+        return start, nearest
+
     def progress(self, points: Points) -> Floats:
         along = _interpolate(self._nearest_angle(points), self._angles, self._lengths)
         return along / np.maximum(self._lengths[:, -1], TINY)
@@ -160,9 +166,22 @@ class Sector(_Round):
         level = Plane(self.placement).nearest(points)
         return np.where(self._covers(level)[:, None], level, nearest_of(level, self._outline(level)))
 
-    def room(self, points: Points) -> Floats:
+    def rim(self, points: Points) -> Contact:
+        """Return where the outline is nearest, within the plane."""
         level = Plane(self.placement).nearest(points)
-        return norm(self._outline(level) - level[:, None]).min(axis=1) * np.where(self._covers(level), 1, -1)
+        outline, side = self._outline(level), np.where(self._covers(level), 1, -1)
+        best = norm(outline - level[:, None]).argmin(axis=1)
+        place = pick(outline, best)
+        gap = norm(place - level)
+        normal = unit(place - level, np.zeros(3)) * side[:, None]
+        if (is_on := gap < LEAST_RATIO * (norm(level) + self.radius)).any():
+            runs = [self._spoke(self._nearest_angle(level) + np.pi / 2), self._axes[:, 0], -self._spoke(self.span)]
+            across = cross(pick(np.stack(runs, axis=1), best), cross(self._axes[:, 0], self._axes[:, 1]))
+            normal = np.where(is_on[:, None], unit(across, np.zeros(3)), normal)
+        return Contact(place, normal, gap * side)
+
+    def room(self, points: Points) -> Floats:
+        return self.rim(points).room
 
     def walls(self, points: Points, band: Floats) -> list[Wall]:
         held = self.nearest(points)

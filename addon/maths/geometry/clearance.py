@@ -38,6 +38,7 @@ class Field:
     # Gives (K, F) rooms, negative past the limit, and the (K, F, 3) ways in which they grow: F faces for each point.
     measure: Callable[[Points], tuple[Floats, Floats]]
     size: float  # Of what bounds it.
+    depth: float = np.inf  # About the most room that a point can have. A convex field need not say.
     is_convex: bool = False  # Whether an edge is legal wherever its ends are. If not, it has one face.
     is_mesh: bool = False  # Whether it is slow to measure, and in single precision.
     is_obstacle: bool = False  # Whether it is the outside of a convex volume.
@@ -90,9 +91,15 @@ class Clearance:
         _, rooms, normals = self._measure(origin, IDENTITY_3, swings)
         return (float(rooms.min()), normals[rooms.argmin()]) if len(rooms) else (np.inf, np.zeros(3))
 
-    def fits(self, move: Move, origin: Floats) -> bool:
-        """Tell whether what a move leaves is only the rounding of stored values."""
-        return move.overlap <= SAME_VALUE * (self._size + float(norm(origin)) / 10)
+    def depth(self, center: Floats) -> float:
+        """Return about the most room that the body can have. A convex field is deepest at this center."""
+        if not self.limit.is_convex:
+            return max(self.limit.depth - self.margin, 0)
+        return max(self.room(center - self.body.linear @ np.mean(self.body.bounds, axis=0))[0], 0)
+
+    def is_slight(self, overlap: float, origin: Floats) -> bool:
+        """Tell whether an overlap is only the rounding of stored values."""
+        return overlap <= SAME_VALUE * (self._size + float(norm(origin)) / 10)
 
     def shift(self, origin: Floats, extra: float = 0.0) -> Move:
         """Return the least shift that leaves this much more room than the margin."""

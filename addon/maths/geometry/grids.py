@@ -1,10 +1,12 @@
 """The nearest cell of a grid, among those that some test accepts."""
 
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 
 from ..arrays import Floats, Indices, Linears, Mask, Points, dot, norm, turn
+from ..detents import detent, undetent
 from ..tolerances import NO_EXTENT, NOISE, SAME_VALUE
 from .placement import Placement
 
@@ -37,10 +39,11 @@ class Grid:
             columns = placement.linear / norm(placement.linear.transpose(0, 2, 1))[:, None] * self._free[:, None]
             self.freedom = columns @ np.linalg.pinv(columns)
 
-    def nearest(self, points: Points, rows: Mask, hull: Points, accept: Accept | None) -> Points:
+    def nearest(self, points: Points, rows: Mask, hull: Points, accept: Accept | None, most: Indices) -> Points:
         """Return the nearest accepted places for these rows, and NaN where there is none.
 
-        `hull` is the nearest point of some convex body that holds every accepted cell's center.
+        `hull` is the nearest point of some convex body that holds every accepted cell's center. No more than
+        `most` cells round each point are tried.
         """
         found = np.full_like(points, np.nan)
         pending = np.flatnonzero(rows & np.isfinite(hull + self._first).all(axis=1))
@@ -60,7 +63,7 @@ class Grid:
             lowest, highest = self._lowest[pending], self._highest[pending]
             low = np.clip(np.floor(middle - spread + 0.5), lowest, highest)
             sizes = np.clip(np.floor(middle + spread + 0.5), lowest, highest) - low + 1
-            small = sizes.prod(axis=1) <= MOST_CANDIDATES
+            small = sizes.prod(axis=1) <= most[pending]
             batches = np.cumsum(sizes.prod(axis=1) * small) // _CELLS_AT_ONCE
             for batch in np.unique(batches[small]):
                 some = small & (batches == batch)
@@ -70,6 +73,36 @@ class Grid:
             pending = pending[small & ~certain & (sizes <= highest - lowest).any(axis=1) & (reach[pending] < 1e30)]
             reach = reach * _GROWTH
         return found
+
+    def eased(
+        self, points: Points, softness: Floats, rows: Mask, nearest: Callable[[Points, Mask], Points] | None
+    ) -> Points:
+        """Return the places that a soft snap shows. `nearest` finds stand-ins for cells that will not do."""
+        numbers = self._numbers(points) - SAME_VALUE
+        within = np.clip(numbers, self._lowest, self._highest)
+        cells = np.rint(within)
+        shown = cells + np.sign(within - cells) * detent(2 * np.abs(within - cells), softness[:, None]) / 2
+        places = self._at(shown + (numbers - within) * softness[:, None], points)
+        low = np.floor(shown)
+        # A cell that will not do hands its share of the pull on to the nearest that will.
+        for corner in product((0, 1), repeat=3) if nearest else ():
+            shares = np.where(corner, shown - low, 1 - (shown - low)).prod(axis=1) * (1 - softness)
+            if nearest and (pulls := rows & (shares > 0)).any():
+                center = self._at(low + corner, points)
+                places = places + np.where(pulls[:, None], (nearest(center, pulls) - center) * shares[:, None], 0)
+        return places
+
+    def uneased(self, shown: Points, softness: Floats) -> Points:
+        """Return the inputs for which `eased` gives these places, where every cell will do."""
+        numbers = self._numbers(shown) - SAME_VALUE
+        within = np.clip(numbers, self._lowest, self._highest)
+        cells = np.rint(within)
+        offsets = np.where(np.abs(within - cells) > SAME_VALUE, within - cells, 0)
+        inputs = cells + np.sign(offsets) * undetent(2 * np.abs(offsets), softness[:, None]) / 2
+        return self._at(inputs + (numbers - within) / np.maximum(softness[:, None], NOISE), shown)
+
+    def _at(self, numbers: Floats, points: Points) -> Points:
+        return self._places(np.arange(len(points)), numbers, points, None)[0]
 
     def _numbers(self, points: Points) -> Floats:
         """Return cell numbers, which are whole at the centers."""

@@ -87,6 +87,8 @@ class Search:
             if trial.overlap <= self.slack:
                 return trial
             step = nearest_step(ZERO, trial.tangents, self.slack / 8)
+            if step is None and trial.tangents is not trial.limits:
+                step = nearest_step(ZERO, trial.limits, self.slack / 8)
             if step is None:
                 return None
             tried = (self._try(add(trial.move, self._capped(step), share)) for share in _SHARES)

@@ -19,35 +19,35 @@ class Plane(Shape):
         return points - normal * dot(points - self.placement.origin, normal)[:, None]
 
 
-class _Plate(Shape):
+class Plate(Shape):
     """A convex volume without height. Its last face, the top, is no limit."""
 
     @property
     @abstractmethod
-    def _volume(self) -> ConvexVolume: ...
+    def volume(self) -> ConvexVolume: ...
 
     def nearest(self, points: Points) -> Points:
-        return self._volume.clamp(points)
+        return self.volume.clamp(points)
 
     def walls(self, points: Points, band: Floats) -> list[Wall]:
-        return self._volume.walls(points, band)[:-1]
+        return self.volume.walls(points, band)[:-1]
 
 
 @dataclass(frozen=True)
-class Rectangle(_Plate):
+class Rectangle(Plate):
     size: Points
 
     @cached_property
-    def _volume(self) -> Box:
+    def volume(self) -> Box:
         return Box(self.placement.flat, self.size * (1, 1, 0))
 
 
 @dataclass(frozen=True)
-class Disc(_Plate):
+class Disc(Plate):
     radius: Floats
 
     @cached_property
-    def _volume(self) -> Cylinder:
+    def volume(self) -> Cylinder:
         return Cylinder(self.placement.flat, self.radius, np.zeros_like(self.radius))
 
 

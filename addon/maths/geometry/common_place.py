@@ -1,0 +1,75 @@
+"""The nearest place that lies in several regions, each of which is known only by its nearest points."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import dist, hypot
+
+from ..scalar import ZERO, Vector, add, dot, scaled, subtract, unit
+from ..tolerances import LEAST_RATIO, NOISE, NOTICEABLE, SAME_VALUE
+from .half_spaces import HalfSpace
+from .least_move import AXES, Reading, Search
+
+_PROBES = [scaled(axis, side) for axis in AXES for side in (1, -1)]
+_LEAST_PUSH = 0.05  # A probe that is pushed back less than this share of its reach tells nothing.
+_SAME_WAY = 0.02  # Nor does a push that leaves the line or plane of the others by less than this sine.
+
+Nearest = Callable[[Sequence[Vector]], Sequence[Vector]]
+Walls = Callable[[Vector], Sequence[HalfSpace]]
+
+
+@dataclass
+class Regions:
+    nearest: Sequence[Nearest]
+    roughness: float = 0.0  # The size of any region that is measured in single precision.
+
+    def common_place(self, point: Vector, walls: Walls | None = None) -> tuple[Vector, bool]:
+        """Return the nearest place in all regions and within further walls, and whether there is one.
+
+        If not, it is the place that comes nearest to all, put into each region from first to last.
+        """
+        gap = max(dist(point, nearest([point])[0]) for nearest in self.nearest)
+        size = gap + hypot(*point) + self.roughness + LEAST_RATIO
+        reach = size * (NOTICEABLE / 4 if self.roughness else SAME_VALUE)
+
+        def read(move: Vector) -> Reading:
+            place = add(point, move)
+            readings = [_tangents(nearest, place, reach) for nearest in self.nearest]
+            limits = [*(limit for each in readings for limit in each.limits), *(walls(place) if walls else ())]
+            return Reading(limits, [guide for each in readings for guide in each.guides])
+
+        slack = size * (NOISE if self.roughness else 2 * LEAST_RATIO)
+        move = Search(read, slack, (2 * gap, 8 * gap) if gap > slack else ()).least_move()
+        place = add(point, move.vector)
+        for nearest in self.nearest if move.overlap else ():
+            place = nearest([place])[0]
+        return place, move.overlap <= SAME_VALUE * size
+
+
+def _tangents(nearest: Nearest, point: Vector, reach: float) -> Reading:
+    """Feel round the nearest place for the ways in which a region ends. One without thickness ends both ways."""
+    held = nearest([point])[0]
+    gap, probes = dist(point, held), [add(held, probe, reach) for probe in _PROBES]
+    pushes = sorted(
+        ((dist(probe, back), probe, back) for probe, back in zip(probes, nearest(probes), strict=True)), reverse=True
+    )
+    ends = [(unit(subtract(back, probe), ZERO), back) for push, probe, back in pushes if push > _LEAST_PUSH * reach]
+    own = unit(subtract(held, point), ZERO)
+    # Tangents that nearly face each other would make a wedge, and bar the way along the region.
+    basis = [own] if gap > reach else []
+    for normal, _ in ends:
+        rest = subtract(normal, _within(normal, basis))
+        if hypot(*rest) > _SAME_WAY:
+            basis.append(unit(rest, ZERO))
+    guides = []
+    for normal, back in ends:
+        way = unit(_within(normal, basis), ZERO)
+        inside = dot(normal, subtract(held, back))
+        guides.append((*way, dot(way, subtract(point, held)) + (inside if inside > _SAME_WAY * reach else 0.0)))
+    return Reading([(*unit(_within(own, basis), own), -gap)] if gap else [], guides)
+
+
+def _within(vector: Vector, basis: Sequence[Vector]) -> Vector:
+    part = ZERO
+    for axis in basis:
+        part = add(part, axis, dot(vector, axis))
+    return part

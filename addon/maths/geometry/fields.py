@@ -1,0 +1,91 @@
+"""One of N shapes as a `Field`, which measures any number of points."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+
+from ..arrays import Floats, Points, dot, norm
+from .arcs import Sector
+from .clearance import Field
+from .fills import FilledCurve
+from .meshes import Mesh
+from .normals import side_contact
+from .placement import Placement
+from .shape import Contact, Shape
+from .shapes import Plane, Plate
+from .volumes import ConvexVolume, Face
+
+Some = TypeVar("Some", bound=Shape)
+Filled = Plate | Sector | FilledCurve
+
+
+def volume_field(volume: ConvexVolume | Mesh, row: int, *, is_inside: bool) -> Field:
+    """Return the inside or outside of a volume; or the underside or top of an open mesh."""
+    side = 1 if is_inside else -1
+    if isinstance(volume, Mesh):
+        meshes, half = _copies(volume, row), volume.surface.half_size * volume.placement.spacings[row]
+        measure = _of_contacts(lambda points: side_contact(meshes(len(points)), points), side)
+        return Field(measure, float(norm(half)), float(half.min()) if is_inside else np.inf, is_mesh=True)
+    volumes, size = _copies(volume, row), _size(volume.placement, row, volume.half_size()[row])
+    if not is_inside:
+        return Field(_of_contacts(lambda points: volumes(len(points)).contact(points), side), size, is_obstacle=True)
+    center = volume.placement.origin[row]
+    return Field(lambda points: _of_faces(volumes(len(points)).faces(points), points - center), size, is_convex=True)
+
+
+def area_field(shape: Filled, row: int) -> Field:
+    """Return what lies within a filled flat shape's outline, seen along its normal."""
+    placement = shape.placement
+    center, normal = placement.origin[row], placement.normals[row, 2]
+    if isinstance(shape, Plate):
+        volumes = _copies(shape.volume, row)
+
+        def measure(points: Points) -> tuple[Floats, Floats]:
+            volume = volumes(len(points))
+            level = Plane(volume.placement).nearest(points)
+            return _of_faces(volume.faces(level)[:-1], level - center)
+
+        return Field(measure, _size(placement, row, shape.volume.half_size()[row]), is_convex=True, normal=normal)
+    if isinstance(shape, Sector):
+        sine = np.sin(min(shape.span[row], np.pi) / 2)
+        half, share = np.full(3, shape.radius[row]), sine / (1 + sine)
+    else:
+        half, share = shape.surface.half_size, 1
+    shapes, depth = _copies(shape, row), float((half * placement.flat.spacings[row])[:2].min() * share)
+    rims = _of_contacts(lambda points: shapes(len(points)).rim(points), 1)
+    return Field(rims, _size(placement, row, half * (1, 1, 0)), depth, normal=normal)
+
+
+def _size(placement: Placement, row: int, half: Floats) -> float:
+    return float(norm(norm(placement.linear[row].T) * half))
+
+
+def _copies(shape: Some, row: int) -> Callable[[int], Some]:
+    """Return what gives one row of a shape any number of times."""
+
+    @cache
+    def copies(count: int) -> Some:
+        rows = np.full(count, row)
+        values = {each.name: getattr(shape, each.name) for each in fields(shape)}
+        taken = {name: value[rows] for name, value in values.items() if isinstance(value, np.ndarray)}
+        return replace(shape, placement=Placement(shape.placement.linear[rows], shape.placement.origin[rows]), **taken)
+
+    return copies
+
+
+def _of_contacts(contacts: Callable[[Points], Contact], side: int) -> Callable[[Points], tuple[Floats, Floats]]:
+    def measure(points: Points) -> tuple[Floats, Floats]:
+        _, normal, room = contacts(points)
+        return side * room[:, None], -side * normal[:, None]
+
+    return measure
+
+
+def _of_faces(faces: list[Face], offsets: Points) -> tuple[Floats, Floats]:
+    """Each face comes with the opposite one, so that what is too wide ends up between them."""
+    rooms, normals = np.stack([face.room for face in faces], axis=1), np.stack([face.normal for face in faces], axis=1)
+    opposite = rooms + 2 * dot(normals, offsets[:, None])
+    return np.concatenate([rooms, opposite], axis=1), np.concatenate([-normals, normals], axis=1)
