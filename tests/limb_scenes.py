@@ -78,16 +78,24 @@ def curve(name, start, end):
 
 
 def grease_pencil(name, start, end):
-    if bpy.app.version < (4, 3):
-        made = link(name, bpy.data.grease_pencils.new(name))
-        points = made.data.layers.new("Lines").frames.new(1).strokes.new().points
-        points.add(2)
-        points.foreach_set("co", (*start, *end))
-        return made
-    made = link(name, getattr(bpy.data, "grease_pencils_v3", bpy.data.grease_pencils).new(name))
-    drawing = made.data.layers.new("Lines").frames.new(1).drawing
-    drawing.add_strokes([2])
-    drawing.attributes["position"].data.foreach_set("vector", (*start, *end))
+    return layered(name, {"Lines": (start, end)}, radius=0.01)
+
+
+def layered(name, strokes, radius=0.15, **attributes):
+    """A Grease Pencil object. `strokes` maps the name of each layer to the points of its one stroke."""
+    drawings = bpy.data.grease_pencils_v3 if (4, 3) <= bpy.app.version < (5, 0) else bpy.data.grease_pencils
+    made = link(name, drawings.new(name), **attributes)
+    for layer, places in strokes.items():
+        frame = made.data.layers.new(layer).frames.new(1)
+        if bpy.app.version < (4, 3):
+            stroke = frame.strokes.new()
+            stroke.line_width = round(2000 * radius)
+            stroke.points.add(len(places), pressure=1)
+            stroke.points.foreach_set("co", np.ravel(places))
+        else:
+            frame.drawing.add_strokes([len(places)])
+            for point, place in zip(frame.drawing.strokes[0].points, places, strict=True):
+                point.position, point.radius = place, radius
     return made
 
 
@@ -117,3 +125,46 @@ def select(*owners):
 def rig_selected(*pieces, **options):
     select(*pieces)
     assert bpy.ops.tether.rig_limb(**options) == {"FINISHED"}
+
+
+def pill(name, start, end, radius=0.15, **attributes):
+    """A flat shape in the front view, with a round cap about each end."""
+    start, end = np.array(start, float), np.array(end, float)
+    turns = math.atan2(end[2] - start[2], end[0] - start[0]) + np.linspace(-math.pi / 2, math.pi / 2, 25)
+    cap = radius * np.column_stack([np.cos(turns), 0 * turns, np.sin(turns)])
+    outline = np.vstack([end + cap, start - cap]) - attributes.get("location", (0, 0, 0))
+    return mesh(name, outline.tolist(), [range(len(outline))], **attributes)
+
+
+def painted_canvas(name, start, end, radius=0.15, size=4, pixels=256, **attributes):
+    """An image plane that fills a canvas in the front view, and is transparent but for a pill."""
+    made = mesh(name, [(0, 0, 0), (size, 0, 0), (size, 0, size), (0, 0, size)], [range(4)], **attributes)
+    made.data.uv_layers.new().uv.foreach_set("vector", (0, 0, 1, 0, 1, 1, 0, 1))
+    middles = (np.arange(pixels) + 0.5) * size / pixels
+    places = np.stack(np.meshgrid(middles, middles), axis=-1) - np.array(start)[::2]
+    span = np.subtract(end, start)[::2]
+    along = np.clip(places @ span / (span @ span), 0, 1)[..., None]
+    colors = np.ones((pixels, pixels, 4), np.float32)
+    colors[..., 3] = np.linalg.norm(places - along * span, axis=-1) < radius
+    image = bpy.data.images.new(name, pixels, pixels, alpha=True)
+    made.data.materials.append(material := bpy.data.materials.new(name))
+    shader = PrincipledBSDFWrapper(material, is_readonly=False)
+    shader.base_color_texture.image = image
+    alpha = shader.base_color_texture.node_image.outputs["Alpha"]
+    material.node_tree.links.new(alpha, shader.node_principled_bsdf.inputs["Alpha"])
+    image.pixels.foreach_set(colors.ravel())
+    return made
+
+
+def layer_points(drawing, name):
+    """Where a layer's stroke is shown. Later Blenders apply a layer's parent only as they draw."""
+    evaluated = drawing.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    layer = evaluated.data.layers[name]
+    if bpy.app.version < (4, 3):
+        return under(evaluated.matrix_world, [point.co for point in layer.active_frame.strokes[0].points])
+    above = evaluated.matrix_world
+    if parent := layer.parent:
+        above = parent.matrix_world @ parent.pose.bones[layer.parent_bone].matrix @ layer.matrix_parent_inverse
+    return under(
+        above @ layer.matrix_local, [each.position for each in layer.current_frame().drawing.strokes[0].points]
+    )

@@ -4,58 +4,72 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
-from mathutils import Matrix
 
 from ...data.stacks import TransformRef
-from ...maths.arrays import IDENTITY_4, Floats, Points, transform
+from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, transform
 from ...maths.limb.joints import Bounds, box_round
+from ...maths.limb.pivots import Paint
+from .carried import bones_skinning
+from .layers import Layer, bone_of_layer, layers_in, read_all, strokes_of
+from .paint import painted_points
+
+Piece = TransformRef | Layer
 
 _MESH_LIKE = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
 
 
-def box_of(
-    piece: TransformRef, pieces: Collection[TransformRef], depsgraph: Any, to_space: Floats = IDENTITY_4
-) -> Bounds | None:
-    """Return the box round a piece's own shape or, failing that, round what it carries. None without art."""
-    vertices = _vertices(piece.object, depsgraph)
-    if not len(vertices):
-        vertices = np.vstack([vertices, *(_vertices(each, depsgraph) for each in _carried(piece, pieces, depsgraph))])
-    vertices = transform(to_space, vertices[np.isfinite(vertices).all(axis=1)])
-    if not len(vertices) or not np.ptp(vertices, axis=0).any():
+def paint_of(piece: Piece, pieces: Collection[Piece], depsgraph: Any, to_space: Floats = IDENTITY_4) -> Paint | None:
+    """Return what is seen of a piece's own shape or, failing that, of what it carries. None without art."""
+    if isinstance(piece, Layer):
+        parts = [part for layer in piece.members for part in strokes_of(piece.object, layer, depsgraph)]
+    else:
+        parts = list(_own(piece.object, depsgraph)) or list(_carried(piece, pieces, depsgraph))
+    if not parts:
         return None
-    return box_round(vertices, (to_space @ np.array(piece.object.evaluated_get(depsgraph).matrix_world))[:3, :3])
+    points, radii = (np.concatenate(each) for each in zip(*parts, strict=True))
+    is_finite = np.isfinite(points).all(axis=1)
+    radii = radii[is_finite] * np.linalg.norm(to_space[:3, :3]) / np.sqrt(3)
+    points = transform(to_space, points[is_finite])
+    return Paint(points, radii) if len(points) and (np.ptp(points, axis=0).any() or radii.any()) else None
 
 
-def _carried(piece: TransformRef, pieces: Collection[TransformRef], depsgraph: Any) -> Iterator[Any]:
+def box_round_paint(paint: Paint, piece: Piece, depsgraph: Any, to_space: Floats = IDENTITY_4) -> Bounds:
+    axes = (to_space @ np.array(piece.object.evaluated_get(depsgraph).matrix_world))[:3, :3]
+    box, radius = box_round(paint.points, axes), paint.radii.max()
+    # A dab of a thick brush has no size but its radius.
+    return box if box.sizes[0] > radius else Bounds(box.center, IDENTITY_3[[0, 2, 1]], radius * np.array((2, 2, 0)))
+
+
+def box_of(piece: Piece, pieces: Collection[Piece], depsgraph: Any) -> Bounds | None:
+    """Return the box round `paint_of`, in the world."""
+    paint = paint_of(piece, pieces, depsgraph)
+    return None if paint is None else box_round_paint(paint, piece, depsgraph)
+
+
+def _carried(piece: TransformRef, pieces: Collection[Piece], depsgraph: Any) -> Iterator[Paint]:
     for child in piece.object.children:
         if TransformRef(child) not in pieces and (not piece.bone or child.parent_bone == piece.bone):
-            yield child
+            yield from _own(child, depsgraph)
             yield from _carried(TransformRef(child), pieces, depsgraph)
-    for skin in depsgraph.scene.objects if piece.bone else ():
-        if piece.bone in skin.vertex_groups and skin.find_armature() == piece.object:
-            yield skin
+    for art in depsgraph.scene.objects if piece.bone else ():
+        if piece.bone in art.vertex_groups and piece in bones_skinning(art):
+            yield from _own(art, depsgraph)
+        for layer in layers_in(art):
+            if bone_of_layer(layer) == piece:
+                yield from strokes_of(art, layer, depsgraph)
 
 
-def _vertices(shaped: Any, depsgraph: Any) -> Points:
+def _own(shaped: Any, depsgraph: Any) -> Iterator[Paint]:
     evaluated = shaped.evaluated_get(depsgraph)
-    parts: list[Points] = [np.empty((0, 3))]
-    if shaped.type in _MESH_LIKE:
-        if mesh := evaluated.to_mesh():
-            parts.append(_read(mesh.vertices, "co"))
+    if shaped.type in _MESH_LIKE and (mesh := evaluated.to_mesh()):
+        points = read_all(mesh.vertices, "co", 3)
+        materials = [slot.material for slot in shaped.material_slots]
+        is_flat = len(points) and np.isfinite(points).all() and box_round(points, IDENTITY_3).is_flat
+        if is_flat and (painted := painted_points(mesh, materials)) is not None:
+            points = painted
         evaluated.to_mesh_clear()
-    elif shaped.type == "GPENCIL":  # Grease Pencil until Blender 4.2.
-        frames = [layer.active_ref for layer in evaluated.data.layers if layer.active_ref and not layer.hide]
-        parts += [_read(stroke.points, "co") for frame in frames for stroke in frame.strokes]
-    elif shaped.type == "GREASEPENCIL":
-        for layer in shaped.data.layers:
-            frame = layer.get_frame_at(depsgraph.scene.frame_current)
-            if frame and not layer.hide and (positions := frame.drawing.attributes.get("position")):
-                placement = np.array(Matrix.LocRotScale(layer.translation, layer.rotation, layer.scale))
-                parts.append(transform(placement, _read(positions.data, "vector")))
-    return transform(np.array(evaluated.matrix_world), np.vstack(parts))
-
-
-def _read(items: Any, name: str) -> Points:
-    values = np.empty((len(items), 3), np.float32)
-    items.foreach_get(name, values.ravel())
-    return values
+        if len(points):
+            yield Paint(transform(np.array(evaluated.matrix_world), points), np.zeros(len(points)))
+    for layer in layers_in(shaped):
+        if not layer.hide:
+            yield from strokes_of(shaped, layer, depsgraph)

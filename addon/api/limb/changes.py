@@ -55,7 +55,7 @@ def editing(rig: Any) -> Iterator[Any]:
     """Give an armature's edit bones, and then go back to the mode and the active object of before."""
     objects: Any = bpy.context.view_layer.objects
     active, mirrors, was_selected = objects.active, rig.data.use_mirror_x, rig.select_get()
-    mode = active.mode if active else "OBJECT"
+    mode: Any = active.mode if active else "OBJECT"
     if mode != "OBJECT" and active != rig:
         bpy.ops.object.mode_set(mode="OBJECT")
     objects.active = rig

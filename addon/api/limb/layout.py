@@ -2,75 +2,110 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from ...data.stacks import TransformRef
 from ...engine.graph.parenting import read_local_frame, read_pose
-from ...engine.graph.relations import ancestors_of, parent_of
-from ...maths.arrays import Floats, Points, invert, norm, transform
-from ...maths.limb.joints import Bounds, chain_through, depth_axis_for, joints_of, spines_of
-from .art import box_of
+from ...engine.graph.relations import ancestors_of
+from ...maths.arrays import IDENTITY_3, Floats, Points, invert, norm, transform, unit
+from ...maths.limb.joints import chain_through, joints_of, normal_of, spines_of, tip_of
+from ...maths.limb.pivots import Paint, pivots_of
+from ...maths.tolerances import NOTICEABLE
+from .art import Piece, box_of, box_round_paint, paint_of
+from .layers import Layer
 
 _WIDEST_GAP = 0.75  # Between neighbours, as a share of the longer one.
 
-
-class Layout(NamedTuple):
-    """A limb from its base to its tip."""
-
-    pieces: list[TransformRef]
-    joints: Points  # In the world.
-    top: TransformRef  # The piece whose parent is the limb's root.
-
-    def reversed(self) -> "Layout":
-        return Layout(self.pieces[::-1], self.joints[::-1], self.top)
+Part = TypeVar("Part", TransformRef, Piece)
 
 
-def lay_out(pieces: Sequence[TransformRef], depsgraph: Any) -> Layout:
-    """Return the limb that these objects, or these bones of one armature, form as they are shown."""
-    if len({piece.object if piece.bone else None for piece in pieces}) > 1:
-        raise ValueError("A limb's bones must be in one armature; select one limb at a time")
-    # Sorted, so that ties never depend on the order of selection.
-    pieces = sorted(pieces, key=lambda piece: (_depth(piece, pieces), str(piece)))
-    return (_lay_out_bones if pieces[0].bone else _lay_out_objects)(pieces, depsgraph)
+class Layout(NamedTuple, Generic[Part]):
+    """A limb from its base to its tip, in the world."""
+
+    pieces: list[Part]
+    joints: Points
+    normal: Floats  # Of the plane that its art lies in, or that it bends in.
+
+    @property
+    def top(self) -> Part:
+        """The piece whose parent is the limb's root."""
+        return next(piece for piece in self.pieces if not _depth(piece, self.pieces))
 
 
-def _lay_out_bones(bones: list[TransformRef], depsgraph: Any) -> Layout:
-    rig = bones[0].object.evaluated_get(depsgraph)
-    spines = transform(np.array(rig.matrix_world), np.array([(b.within(rig).head, b.within(rig).tail) for b in bones]))
+def lay_out_bones(bones: Sequence[TransformRef], depsgraph: Any, *, reverse: bool = False) -> Layout[TransformRef]:
+    """Return the limb that these bones of one armature form as they are shown."""
+    bones, rig = _sorted(bones), bones[0].object.evaluated_get(depsgraph)
+    world = np.array(rig.matrix_world)
+    spines = transform(world, np.array([(bone.within(rig).head, bone.within(rig).tail) for bone in bones]))
     # Imported bones point anywhere, so a plain line of descent outranks their tails.
-    if _depth(bones[-1], bones) < len(bones) - 1:
+    if not is_line(bones):
         bones, spines = _chained(bones, list(spines[:, None]))
-    return Layout(bones, np.vstack([spines[:, 0], spines[-1, 1]]), _top(bones))
+    last = bones[-1].within(rig)
+    children = [child for child in last.children if child.bone.use_deform >= last.bone.use_deform]
+    heads = transform(world, np.reshape([child.head for child in children], (-1, 3)))
+    joints = np.vstack([spines[:, 0], tip_of(spines, heads)])
+    order = -1 if reverse else 1
+    return Layout(bones[::order], joints[::order], normal_of(joints, []))
 
 
-def _lay_out_objects(pieces: list[TransformRef], depsgraph: Any) -> Layout:
+def lay_out_art(pieces: Sequence[Part], depsgraph: Any, *, reverse: bool = False, hinged: bool = False) -> Layout[Part]:
+    """Return the limb that these objects or layers form as they are shown.
+
+    A `hinged` limb has its joints where the pieces turn; any other has them where their axes meet and end.
+    """
+    ordered = _sorted(pieces)
     # The art is measured as it was drawn: a root with uneven scale shears it.
-    space = read_local_frame(pieces[0], pieces[0].object.evaluated_get(depsgraph))
-    boxes = [_box(piece, pieces, depsgraph, invert(space[None])[0]) for piece in pieces]
-    pieces, spines = _chained(pieces, spines_of(boxes))
+    space = read_local_frame(TransformRef(ordered[0].object), ordered[0].object.evaluated_get(depsgraph))
+    to_space = invert(space[None])[0]
+    paints = {piece: _paint(piece, ordered, depsgraph, to_space) for piece in ordered}
+    boxes = [box_round_paint(paints[piece], piece, depsgraph, to_space) for piece in ordered]
+    ordered, spines = _chained(ordered, spines_of(boxes))
     joints = joints_of(spines)
-    axis = depth_axis_for(joints, boxes)
-    if all(np.abs(box.axes[:, axis]) @ box.sizes < 1e-3 * box.sizes[0] for box in boxes):
-        # Cut-outs lie in layers. With its points at one depth, each stays in its own.
-        joints[:, axis] = joints[:, axis].mean()
-    joints = transform(space, joints)
-    layout = Layout(pieces, joints, _top(pieces))
-    if _runs_backwards(layout, depsgraph):
-        return Layout(pieces[::-1], joints[::-1], _top(pieces[::-1]))
-    return layout
+    normal = normal_of(joints, boxes)
+    if all(np.abs(box.axes @ normal) @ box.sizes < NOTICEABLE * box.sizes[0] for box in boxes):
+        # Cut-outs lie in layers. With its joints at one depth, each stays in its own.
+        joints -= np.outer((joints - joints.mean(axis=0)) @ normal, normal)
+    world_normal = unit(normal @ to_space[:3, :3], IDENTITY_3[1])
+    if _runs_backwards(Layout(ordered, transform(space, joints), world_normal), depsgraph, hinged) != reverse:
+        ordered, joints = ordered[::-1], joints[::-1]
+    if hinged:
+        origins = [None if each is None else transform(to_space, each) for each in _moved_origins(ordered, depsgraph)]
+        joints = pivots_of([paints[piece] for piece in ordered], joints, normal, origins)
+    return Layout(ordered, transform(space, joints), world_normal)
 
 
-def _box(piece: TransformRef, pieces: Sequence[TransformRef], depsgraph: Any, to_space: Floats) -> Bounds:
+def is_line(bones: Sequence[TransformRef]) -> bool:
+    """Tell whether each descends from all those before it."""
+    return _depth(bones[-1], bones) == len(bones) - 1
+
+
+def carriers_above(piece: Piece) -> list[TransformRef]:
+    """Return what a piece hangs from, the nearest first. A layer hangs from its object."""
+    if isinstance(piece, Layer):
+        return [TransformRef(piece.object), *ancestors_of(TransformRef(piece.object))]
+    return list(ancestors_of(piece))
+
+
+def _sorted(pieces: Sequence[Part]) -> list[Part]:
+    """Sort parents first, so that ties never depend on the order of selection."""
+    return sorted(pieces, key=lambda piece: (_depth(piece, pieces), str(piece)))
+
+
+def _depth(piece: Piece, pieces: Sequence[Piece]) -> int:
+    return len(set(pieces).intersection(carriers_above(piece)))
+
+
+def _paint(piece: Piece, pieces: Sequence[Piece], depsgraph: Any, to_space: Floats) -> Paint:
     if piece.object.type == "ARMATURE":
         raise ValueError(f"{piece} is an armature. Select the limb's bones in Pose Mode.")
-    if box := box_of(piece, pieces, depsgraph, to_space):
-        return box
+    if paint := paint_of(piece, pieces, depsgraph, to_space):
+        return paint
     raise ValueError(f"{piece} has no shape to find joints in, or zero scale. Deselect it, or give it a size.")
 
 
-def _chained(pieces: list[TransformRef], ways: list[Floats]) -> tuple[list[TransformRef], Floats]:
+def _chained(pieces: list[Part], ways: list[Floats]) -> tuple[list[Part], Floats]:
     order, spines = chain_through(ways)
     pieces, lengths = [pieces[index] for index in order], norm(spines[:, 1] - spines[:, 0])
     apart = norm(spines[1:, 0] - spines[:-1, 1]) > _WIDEST_GAP * np.maximum(lengths[1:], lengths[:-1])
@@ -80,22 +115,30 @@ def _chained(pieces: list[TransformRef], ways: list[Floats]) -> tuple[list[Trans
     return pieces, spines
 
 
-def _runs_backwards(layout: Layout, depsgraph: Any) -> bool:
+def _runs_backwards(layout: Layout[Part], depsgraph: Any, has_end: bool) -> bool:
     """A limb starts at its parent piece; else near the body it hangs from; else high up and near the middle."""
     pieces, ends = layout.pieces, layout.joints[[0, -1]]
     if descent := _depth(pieces[0], pieces) - _depth(pieces[-1], pieces):
         return descent > 0
-    root = parent_of(layout.top)
+    root = next(iter(carriers_above(layout.top)), None)
     if root and not root.bone and root.object.type != "EMPTY" and (body := box_of(root, pieces, depsgraph)):
-        return bool(norm(ends - body.center).argmin())
-    if root:
-        ends = ends - read_pose(root, root.object.evaluated_get(depsgraph))[:3, 3]
-    return bool((norm(ends[:, :2]) - ends[:, 2] / 2).argmin())
+        remoteness = norm(ends - body.center) - ends[:, 2] / 4 * has_end
+    else:
+        if root:
+            ends = ends - read_pose(root, root.object.evaluated_get(depsgraph))[:3, 3]
+        remoteness = norm(ends[:, :2]) - ends[:, 2] / 2
+    # A hand that hangs beside the hip is as near the body as the shoulder is, but it is the shorter piece.
+    return bool((remoteness - norm(np.diff(layout.joints, axis=0))[[0, -1]] * has_end).argmin())
 
 
-def _depth(piece: TransformRef, pieces: Sequence[TransformRef]) -> int:
-    return len(set(pieces).intersection(ancestors_of(piece)))
-
-
-def _top(pieces: Sequence[TransformRef]) -> TransformRef:
-    return next(piece for piece in pieces if not _depth(piece, pieces))
+def _moved_origins(pieces: Sequence[Piece], depsgraph: Any) -> list[Floats | None]:
+    """Return each piece's origin, or None where it is still the middle of its canvas, or another's origin too."""
+    shown = [piece.object.evaluated_get(depsgraph) for piece in pieces]
+    origins = np.array([each.matrix_world.translation for each in shown])
+    moved: list[Floats | None] = []
+    for piece, evaluated, origin in zip(pieces, shown, origins, strict=True):
+        corners = transform(np.array(evaluated.matrix_world), np.array(evaluated.bound_box))
+        near = norm(np.ptp(corners, axis=0)) / 20
+        is_default = norm(origin - corners.mean(axis=0)) < near or (norm(origins - origin) <= near).sum() > 1
+        moved.append(None if is_default or isinstance(piece, Layer) else origin)
+    return moved

@@ -1,6 +1,6 @@
 """Join pieces into a limb that follows given points."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import pairwise
 from typing import Any
@@ -11,6 +11,9 @@ import numpy as np
 from ...data.stacks import Owner, TransformRef, existing_stack, find_stack
 from ...engine.graph.parenting import read_pose
 from ...engine.results.owner import problems_of, solved
+from ...kinds.core.stored import Constraint
+from ...kinds.limb.follow_end import FollowEnd
+from ...kinds.limb.reach import Reach
 from ...kinds.limb.two_points import TwoPoints
 from ...maths.limb.joints import depth_axis_for
 from ..arguments import check_editable, checked_settings, entry_for, refs_of
@@ -36,22 +39,32 @@ def rig_limb(points: Iterable[Owner], pieces: Iterable[Owner], **settings: Any) 
     checked_settings(entry_for(TwoPoints.kind), settings)
     settings = suitable_settings(joints, parts) | settings
 
+    ends = [{"target": first.owner, "second_target": second.owner} for first, second in pairwise(joints)]
     with ExitStack() as rollback:
-        for scene in bpy.data.scenes:
-            if not scene.render.use_lock_interface:
-                rollback.callback(setattr, scene.render, "use_lock_interface", False)
-        names = {}
-        for part, (first, second) in zip(parts, pairwise(joints), strict=True):
-            names[part] = add(
-                part.owner, TwoPoints.kind, target=first.owner, second_target=second.owner, **settings
-            ).name
-            rollback.callback(remove, part.owner, names[part])
-        with solved(*parts) as depsgraph:
-            for part, name in names.items():
-                if causes := [each.message for each in problems_of(part, depsgraph) if each.constraint in (name, "")]:
-                    raise ValueError(f"Cannot rig {part}. {causes[0]}")
+        names = add_checked({a: settings | b for a, b in zip(parts, ends, strict=True)}, TwoPoints.kind, rollback)
         rollback.pop_all()
+    for part in parts:  # What was the end of a shorter limb now stretches with this one.
+        for name in [each.name for each in _constraints(part) if each.kind == FollowEnd.kind]:
+            remove(part.owner, name)
     return [existing_stack(part).constraints[name] for part, name in names.items()]
+
+
+def add_checked(
+    settings: Mapping[TransformRef, Mapping[str, Any]], kind: str, rollback: ExitStack
+) -> dict[TransformRef, str]:
+    """Add a constraint to each owner, and return their names. Raises ValueError if any of them has a problem."""
+    for scene in bpy.data.scenes:
+        if not scene.render.use_lock_interface:
+            rollback.callback(setattr, scene.render, "use_lock_interface", False)
+    names = {}
+    for part, given in settings.items():
+        names[part] = add(part.owner, kind, **given).name
+        rollback.callback(_remove, part, names[part])
+    with solved(*names) as depsgraph:
+        for part, name in names.items():
+            if causes := [each.message for each in problems_of(part, depsgraph) if each.constraint in (name, "")]:
+                raise ValueError(f"Cannot rig {part}. {causes[0]}")
+    return names
 
 
 def checked_pieces(pieces: Iterable[Owner]) -> list[TransformRef]:
@@ -63,9 +76,28 @@ def checked_pieces(pieces: Iterable[Owner]) -> list[TransformRef]:
         check_editable(part)
         if parts.count(part) > 1:
             raise ValueError(f"{part} is among the pieces twice")
-        if (stack := find_stack(part)) and any(each.kind == TwoPoints.kind for each in stack.constraints):
-            raise ValueError(f"{part} already follows two points; remove that constraint first")
+        check_unrigged(part)
     return parts
+
+
+def check_unrigged(part: TransformRef) -> None:
+    for each in _constraints(part):
+        if cause := {TwoPoints.kind: "follows two points", Reach.kind: "ends an IK limb"}.get(each.kind):
+            raise ValueError(f"{part} already {cause}; remove that constraint first")
+
+
+def is_free(part: TransformRef) -> bool:
+    """Tell whether an owner may be edited here, and has no constraint yet."""
+    return not (part.object.library or part.object.override_library or _constraints(part))
+
+
+def _constraints(part: TransformRef) -> list[Constraint]:
+    stack = find_stack(part)
+    return stack.constraints.values() if stack else []
+
+
+def _remove(part: TransformRef, name: str) -> None:
+    remove(part.owner, name)
 
 
 def suitable_settings(joints: Sequence[TransformRef], parts: Sequence[TransformRef]) -> dict[str, str]:

@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import IDENTITY_3, Floats, Indices, Points, norm, unit
+from ..arrays import IDENTITY_3, Floats, Indices, Points, cross, dot, norm, unit
+from ..tolerances import IN_LINE
 
 FLAT = 0.25  # Art no thicker than this share of its width is a drawing.
 _STUBBY = 0.3  # A limb may run along any side of a piece that is at least this share of the longest.
 _ROUND = 0.8  # With two sides this alike, a piece has no direction of its own.
 _PULL_TO_ENDS = 0.02  # Places a joint whose two axes are too nearly parallel to cross.
+_AT_TAIL = 0.3  # A child this near a tail, as a share of its own distance from the head, vouches for that tail.
+_WILD_TAIL = 4  # A bone this many times longer than its neighbour was guessed by an importer.
+_STRAIGHT = np.radians(2)  # Art that is bent by less than this was meant to be straight.
 _PROBES = np.random.default_rng(0).normal(size=(64, 3))
 
 
@@ -97,3 +101,56 @@ def depth_axis_for(joints: Points, boxes: Sequence[Bounds]) -> int:
     faces = [np.abs(box.axes[2]) for box in boxes if box.is_flat and box.sizes[1] > 1e-3 * box.sizes[0]]
     scores = along - (np.mean(faces, axis=0) if faces else 0) - (0, 0.05, 0)
     return int(scores.argmin())
+
+
+def normal_of(joints: Points, boxes: Sequence[Bounds]) -> Floats:
+    """Return the normal of the plane that a limb's flat art lies in; else of its bend; else its depth axis."""
+    axis = IDENTITY_3[depth_axis_for(joints, boxes)]
+    faces = [box.axes[2] for box in boxes if box.is_flat and box.sizes[1] > IN_LINE * box.sizes[0]]
+    directions = unit(np.diff(joints, axis=0), IDENTITY_3[0])
+    bends = [bend for bend in cross(directions[:-1], directions[1:]) if norm(bend) > 10 * IN_LINE]
+    normal = next(iter([*faces, *bends]), axis - (axis @ directions[0]) * directions[0])
+    return unit(normal if normal @ axis >= 0 else -normal, axis)
+
+
+def tip_of(spines: Floats, children: Points) -> Floats:
+    """Return where a chain of bones ends, given their heads and tails and the heads of the last one's children.
+
+    Formats such as glTF have no tails, so a tail counts only if the joints round it bear it out.
+    """
+    head, tail = spines[-1]
+    length, distances = norm(tail - head), norm(children - head)
+    children, distances = children[distances > 0], distances[distances > 0]
+    if len(children):
+        is_along = norm(children - head - np.outer(distances / length, tail - head)) < _AT_TAIL * distances
+        # Such as fingers round a palm's tail, or a twist bone half way down a forearm.
+        vouches = is_along & (distances < length * (1 + _AT_TAIL)) & (length < _WILD_TAIL * distances)
+        is_only_joint = len(children) == 1 and distances[0] > length * (1 - _AT_TAIL)
+        return np.asarray(tail if vouches.any() and not is_only_joint else children[distances.argmax()])
+    before = head - spines[-2, 0] if len(spines) > 1 else tail - head
+    return np.asarray(head + before / 2 if length > _WILD_TAIL * norm(before) > 0 else tail)
+
+
+def hinged(joints: Points, normal: Floats) -> tuple[Points, Floats]:
+    """Return the joints of a drawn limb, and the side of the normal about which it folds counterclockwise.
+
+    A limb that is all but straight is made so. Its knee points where its foot does; else outwards, or down.
+    """
+    directions = unit(np.diff(joints, axis=0), IDENTITY_3[0])
+    bends = cross(directions[:-1], directions[1:])
+    if len(joints) > 3 and norm(bends[:-1]).max() < _STRAIGHT:
+        chord = unit(joints[-2] - joints[0], directions[0])
+        joints = np.vstack([joints[0] + np.outer((joints[:-1] - joints[0]) @ chord, chord), joints[-1]])
+        toes = directions[-1] - (directions[-1] @ chord) * chord
+        knee = toes if norm(toes) > 10 * _STRAIGHT else np.array((np.sign(joints[0, 0]) or 1, -1, -2))
+        bends = cross(knee, chord)[None]
+    return joints, -normal if len(bends) and dot(bends[0], normal) < 0 else normal
+
+
+def pole_for(joints: Points, hinge: Floats) -> Floats:
+    """Return where a pole leaves a chain as it is. A straight chain folds counterclockwise about `hinge`."""
+    middle, length = joints[(len(joints) - 1) // 2], norm(np.diff(joints, axis=0)).sum()
+    chord = unit(joints[-1] - joints[0], IDENTITY_3[0])
+    offset = middle - joints[0] - ((middle - joints[0]) @ chord) * chord
+    side = offset if norm(offset) > IN_LINE * length / 4 else cross(chord, hinge)
+    return np.asarray(middle + unit(side, IDENTITY_3[np.abs(chord).argmin()]) * length * 0.75)

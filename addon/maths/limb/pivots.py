@@ -48,7 +48,7 @@ def pivots_of(paints: Sequence[Paint], joints: Points, normal: Floats, origins: 
         if origin is not None:
             place = (origin - joints[0]) @ plane.T
             apart = norm(place - found[index])
-            if apart < max(_AT_JOINT * widths[index], norm(place - found[index + 1]) / 2):
+            if apart < max(_AT_JOINT * widths[index], float(norm(place - found[index + 1])) / 2):
                 found[index] = place
     return np.asarray(joints + (found - rough) @ plane)
 

@@ -1,0 +1,71 @@
+"""B-Bones that curve through a limb's joints, and art that bends with them."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from ...data.stacks import TransformRef
+from .changes import change, change_bones
+from .layers import GREASE_PENCIL, OLD_GREASE_PENCIL
+
+_SEGMENTS = 12
+_THICKNESS = 0.06  # Of a bone's length, as B-Bone display shows it.
+_AT_JOINT = 0.05  # Of its length, how far a tail may be from the next joint.
+_CUTS = 4  # Levels of subdivision, for art that has too few faces to bend.
+_FEW_FACES = 100
+
+
+def make_bendy(segments: list[TransformRef], end: TransformRef | None, rollback: ExitStack) -> None:
+    """Curve a limb's bones through its inner joints. The last one twists along its length to meet the end."""
+    bones = [*segments, *filter(None, [end])]
+    changes = {}
+    for index, segment in enumerate(segments):
+        bone, before, after = segment.owner.bone, bones[max(index - 1, 0) : index], bones[index + 1 : index + 2]
+        if after and (after[0].owner.bone.head_local - bone.tail_local).length > _AT_JOINT * bone.length:
+            raise ValueError(
+                f"Cannot make {segment} bendy: a B-Bone curves from head to tail, and its tail is not at the next "
+                "joint. Move it there in Edit Mode, or turn Bendy off."
+            )
+        changes[segment.bone] = {
+            "bbone_segments": max(bone.bbone_segments, _SEGMENTS),
+            "bbone_handle_type_start": "ABSOLUTE",
+            "bbone_handle_type_end": "ABSOLUTE",
+            "bbone_custom_handle_start": before[0].bone if before else "",
+            "bbone_custom_handle_end": after[0].bone if after else "",
+            # A shin runs straight into the ankle, wherever the foot points.
+            "bbone_easein": float(index > 0),
+            "bbone_easeout": float(index < len(segments) - 1),
+            "bbone_x": _THICKNESS * bone.length,
+            "bbone_z": _THICKNESS * bone.length,
+        }
+    change_bones(rollback, segments[0].object, changes)
+
+
+def skin(art: Any, bone: TransformRef, rollback: ExitStack) -> None:
+    """Have a bone deform a whole mesh or Grease Pencil object."""
+    if art.type not in ("MESH", *GREASE_PENCIL):
+        raise ValueError(f'"{art.name}" cannot bend: convert it to a mesh or Grease Pencil, or turn Bendy off')
+    if art.data.users - art.data.use_fake_user > 1 or art.data.library:
+        raise ValueError(f'"{art.name}" shares its data, so it cannot bend alone. Make it single user.')
+    group = art.vertex_groups.new(name=bone.bone)
+    rollback.callback(art.vertex_groups.remove, group)
+    if art.type == "MESH":
+        group.add(range(len(art.data.vertices)), 1, "REPLACE")
+        if len(art.data.polygons) < _FEW_FACES:
+            cuts = {"subdivision_type": "SIMPLE", "levels": _CUTS, "render_levels": _CUTS, "uv_smooth": "NONE"}
+            _add_modifier(art, "Subdivide", "SUBSURF", rollback, **cuts)
+        _add_modifier(art, "Armature", "ARMATURE", rollback, object=bone.object)
+        return
+    is_old = art.type == OLD_GREASE_PENCIL
+    # Unlike painted weights, a modifier also reaches the drawings that are made later.
+    weights = "GP_WEIGHT_ANGLE" if is_old else "GREASE_PENCIL_VERTEX_WEIGHT_ANGLE"
+    prefix = "GP" if is_old else "GREASE_PENCIL"
+    _add_modifier(art, "Subdivide", f"{prefix}_SUBDIV", rollback, subdivision_type="SIMPLE", level=_CUTS - 1)
+    _add_modifier(art, "Weights", weights, rollback, target_vertex_group=group.name, minimum_weight=1)
+    _add_modifier(art, "Armature", f"{prefix}_ARMATURE", rollback, object=bone.object)
+
+
+def _add_modifier(art: Any, name: str, kind: str, rollback: ExitStack, **settings: Any) -> None:
+    modifiers = art.grease_pencil_modifiers if art.type == OLD_GREASE_PENCIL else art.modifiers
+    modifier = modifiers.new(name, kind)
+    rollback.callback(modifiers.remove, modifier)
+    change(ExitStack(), modifier, **settings)

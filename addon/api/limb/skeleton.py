@@ -1,0 +1,215 @@
+"""Give art bones, in one armature for the character, and hang the art from them without moving it."""
+
+import re
+from contextlib import ExitStack
+from itertools import pairwise
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+from ...data.stacks import TransformRef
+from ...engine.graph.parenting import read_local_frame, read_pose
+from ...engine.graph.relations import ancestors_of, parent_of
+from ...engine.results.owner import solved
+from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, invert, norm, transform, unit
+from ...maths.limb.joints import hinged
+from ...maths.tolerances import SAME_POSE
+from .art import Piece, box_of
+from .bendy import skin
+from .carried import bones_skinning
+from .changes import add_bones, change, change_bones, check_bones_editable, copy_parent, link_beside
+from .clips import moves_itself
+from .controls import dress, free_name, name_of_piece
+from .layers import Layer, hang_layer, is_animated
+from .layout import Layout, carriers_above
+
+HIPS = re.compile(r"hip|pelvis|torso|body|(?<![a-z])cog", re.IGNORECASE)
+_MARK = "tether_character"  # On the armatures that were made for art, which later limbs join.
+_NEAR = 2  # In its own lengths, how far a limb with no parent may be from the character that it joins.
+
+
+def add_skeleton(layout: Layout[Piece], rollback: ExitStack, *, connected: bool, bent: int) -> list[TransformRef]:
+    """Return a new bone for each piece. The first `bent` pieces bend with theirs, and the others are parented."""
+    for piece in layout.pieces:
+        _check_still(piece)
+    carriers = carriers_above(layout.top)
+    rig = _armature_for(layout, carriers, rollback)
+    check_bones_editable(rig)
+    root = _bone_for(carriers, rig, layout, rollback) or _hips(rig, layout, rollback)
+
+    to_rest = to_rest_under(root)
+    normal = unit(layout.normal @ np.linalg.pinv(to_rest[:3, :3]), IDENTITY_3[1])
+    joints, hinge = hinged(transform(to_rest, layout.joints), normal)
+    rests: dict[str, tuple[Matrix, float, str]] = {}
+    parent = root.bone
+    for piece, (head, tail) in zip(layout.pieces, pairwise(joints), strict=True):
+        name = free_name(name_of_piece(piece), "", rig.data.bones, rests)
+        rests[name], parent = (_rest(head, tail - head, hinge), float(norm(tail - head)), parent), name
+    add_bones(rollback, rig, rests)
+    change_bones(rollback, rig, {name: {"use_connect": True} for name in list(rests)[1:] if connected})
+
+    bones = [TransformRef(rig, name) for name in rests]
+    for index, (piece, bone) in enumerate(zip(layout.pieces, bones, strict=True)):
+        bone.owner.rotation_mode = "XYZ"
+        if isinstance(piece, Layer):
+            with solved(bone, TransformRef(piece.object)) as depsgraph:
+                for layer in piece.members:
+                    hang_layer(piece.object, layer, bone, depsgraph, rollback)
+        elif index < bent:
+            for child in (each for each in map(TransformRef, piece.object.children) if each not in layout.pieces):
+                _hang(child, bone, rollback)
+            _hang(piece, TransformRef(rig), rollback, carried_by=root)
+            skin(piece.object, bone, rollback)
+        else:
+            _hang(piece, bone, rollback)
+    return bones
+
+
+def to_rest_under(parent: TransformRef) -> Floats:
+    """Return the map from the world to the rests which a bone's present pose takes there. An armature will do too."""
+    with solved(parent) as depsgraph:
+        pose = read_pose(parent, parent.object.evaluated_get(depsgraph))
+    rest = np.array(parent.owner.bone.matrix_local) if parent.bone else IDENTITY_4
+    return np.asarray(rest @ invert(pose[None])[0])
+
+
+def _check_still(piece: Piece) -> None:
+    if any(map(is_animated, piece.members)) if isinstance(piece, Layer) else moves_itself(piece):
+        raise ValueError(
+            f"{piece} has keys, drivers or constraints that move it, so a bone cannot take it over. Clear them first."
+        )
+    if skinning := bones_skinning(piece.object):
+        raise ValueError(f"{piece} is already deformed by {skinning[0]}. Select the limb's bones in Pose Mode.")
+
+
+def _armature_for(layout: Layout[Piece], carriers: list[TransformRef], rollback: ExitStack) -> Any:
+    """Return the armature that the limb's body hangs from, or else the character's own, or else a new one."""
+    if above := [each.object for each in carriers if each.object.type == "ARMATURE"]:
+        return above[0]
+    bodies = [each for each in carriers if not _is_root(each)]
+    top = bodies[-1].object if bodies else layout.top.object
+    scene: Any = bpy.context.scene
+    for rig in (each for each in scene.objects if each.type == "ARMATURE" and _MARK in each.data):
+        is_sibling = rig.parent == top.parent and (top.parent or (not bodies and _is_near(rig, layout)))
+        if is_sibling or any(_bone_following(rig, body) for body in bodies):
+            return rig
+    data = bpy.data.armatures.new(free_name((top.parent or top).name if carriers else "Character", "Rig"))
+    rollback.callback(bpy.data.armatures.remove, data)
+    data[_MARK], data.display_type = True, "STICK"
+    rig = link_beside(rollback, data.name, data, top)
+    rig.show_in_front = True
+    copy_parent(top, rig)
+    normal = unit(layout.normal @ np.linalg.pinv(to_rest_under(TransformRef(rig))[:3, :3]), IDENTITY_3[1])
+    if np.abs(normal).max() < 1 - SAME_POSE:  # Flat limbs bend about an axis of the armature.
+        rig.rotation_euler = Vector((0, 1, 0)).rotation_difference(Vector(normal.tolist())).to_euler()
+    return rig
+
+
+def _is_root(carrier: TransformRef) -> bool:
+    """Tell whether an object stands for a whole character, and so stays above its armature."""
+    each = carrier.object
+    return bool(each.type == "ARMATURE" or (each.type == "EMPTY" and not each.parent and not HIPS.search(each.name)))
+
+
+def _is_near(rig: Any, layout: Layout[Piece]) -> bool:
+    heads = transform(np.array(rig.matrix_world), np.reshape([bone.head for bone in rig.pose.bones], (-1, 3)))
+    return bool((norm(heads - layout.joints[0]) < _NEAR * _length(layout)).any())
+
+
+def _bone_for(
+    carriers: list[TransformRef], rig: Any, layout: Layout[Piece], rollback: ExitStack
+) -> TransformRef | None:
+    """Return the bone that stands for the first of these, giving it and those above it one if need be."""
+    if not carriers or (body := carriers[0]).bone:
+        return next(iter(carriers), None)
+    if _is_root(body):
+        return None
+    above = parent_of(body)
+    if moves_itself(body):  # It keeps its place and its keys, and the bone goes with it.
+        return _bone_following(rig, body) or _add_follower(rig, body, layout, rollback)
+    if above and above.bone:
+        return above
+    parent = _bone_for(list(ancestors_of(body)), rig, layout, rollback) or TransformRef(rig)
+    bone = _add_body_bone(parent, body.object.name, _pivot(body, layout), _length(layout), rollback)
+    _hang(body, bone, rollback)
+    return bone
+
+
+def _hips(rig: Any, layout: Layout[Piece], rollback: ExitStack) -> TransformRef:
+    """Return the bone for limbs that have no body."""
+    if (hips := TransformRef(rig, "Hips")).exists():
+        return hips
+    return _add_body_bone(TransformRef(rig), hips.bone, layout.joints[0], _length(layout), rollback)
+
+
+def _bone_following(rig: Any, body: TransformRef) -> TransformRef | None:
+    bones = (bone for bone in rig.pose.bones for each in bone.constraints if _marks(each, body))
+    return next((TransformRef(rig, bone.name) for bone in bones), None)
+
+
+def _marks(constraint: Any, body: TransformRef) -> bool:
+    marker = constraint.type == "COPY_TRANSFORMS" and constraint.target
+    return bool(marker and marker.parent == body.object)
+
+
+def _add_follower(rig: Any, body: TransformRef, layout: Layout[Piece], rollback: ExitStack) -> TransformRef:
+    bone = _add_body_bone(TransformRef(rig), body.object.name, _pivot(body, layout), _length(layout), rollback)
+    with solved(body, bone) as depsgraph:
+        world, pose = (read_pose(each, each.object.evaluated_get(depsgraph)) for each in (body, bone))
+    # Unlike a Child Of, this does not take twice what moves both the body and the armature.
+    marker = link_beside(rollback, f"{body.object.name} Pivot", None, body.object)
+    marker.parent, marker.hide_viewport = body.object, True
+    marker.matrix_parent_inverse = Matrix((invert(world[None])[0] @ pose).tolist())
+    bone.owner.constraints.new("COPY_TRANSFORMS").target = marker
+    return bone
+
+
+def _pivot(body: TransformRef, layout: Layout[Piece]) -> Floats:
+    """Return a body's origin if that is on its art, and else the middle of the art."""
+    with solved(body) as depsgraph:
+        origin = read_pose(body, body.object.evaluated_get(depsgraph))[:3, 3]
+        box = None if body.object.type == "EMPTY" else box_of(body, layout.pieces, depsgraph)
+    is_inside = box is None or (np.abs(box.axes[:2] @ (origin - box.center)) < 0.45 * box.sizes[:2]).all()
+    return origin if box is None or is_inside else box.center
+
+
+def _add_body_bone(parent: TransformRef, name: str, pivot: Floats, size: float, rollback: ExitStack) -> TransformRef:
+    """Add a bone with the armature's own axes, so that its channels read as an object's do."""
+    rig, to_rest = parent.object, to_rest_under(parent)
+    bone = TransformRef(rig, free_name(name, "", rig.data.bones))
+    length = size / 3 * float(np.linalg.norm(to_rest[:3, :3]) / np.sqrt(3))
+    add_bones(rollback, rig, {bone.bone: (Matrix.Translation(transform(to_rest, pivot).tolist()), length, parent.bone)})
+    dress(bone, "Body", rollback)
+    bone.owner.rotation_mode = "XYZ"
+    return bone
+
+
+def _length(layout: Layout[Piece]) -> float:
+    return float(norm(np.diff(layout.joints, axis=0)).sum())
+
+
+def _rest(head: Floats, along: Floats, hinge: Floats) -> Matrix:
+    """Return the matrix of a bone that folds about its X."""
+    y = unit(along, IDENTITY_3[1])
+    z = unit(np.cross(hinge, y), IDENTITY_3[2])
+    return Matrix([*np.column_stack([np.cross(y, z), y, z, head]).tolist(), (0, 0, 0, 1)])
+
+
+def _hang(
+    child: TransformRef, parent: TransformRef, rollback: ExitStack, carried_by: TransformRef | None = None
+) -> None:
+    """Parent an object as Ctrl P does: its channels stay. `carried_by` is a bone whose pose its skin will add again."""
+    with solved(child, parent) as depsgraph:
+        local = read_local_frame(child, child.object.evaluated_get(depsgraph))
+    # An object hangs from a bone's tail.
+    bone = parent.owner.bone if parent.bone else None
+    socket = bone.matrix_local @ Matrix.Translation((0, bone.length, 0)) if bone else Matrix()
+    inverse = socket.inverted() @ Matrix((to_rest_under(carried_by or parent) @ local).tolist())
+    old = {name: getattr(child.object, name) for name in ("parent", "parent_bone", "parent_type")}
+    # Each of these clears the parent inverse, so on the way back that comes last.
+    change(rollback, child.object, matrix_parent_inverse=inverse)
+    rollback.callback(change, ExitStack(), child.object, **old)
+    new = {"parent": parent.object, "parent_bone": parent.bone, "parent_type": "BONE" if bone else "OBJECT"}
+    change(ExitStack(), child.object, **new, matrix_parent_inverse=inverse)
