@@ -101,7 +101,7 @@ def plain_reach(poses, target, pole=None, *, ik=1, influence=1, softness=0, stre
     folded = upper + fold @ lower
     turn = _arc(chord, direction) @ _arc(folded, chord)
     if pole is not None:
-        side, wanted = (each - (each @ direction) * direction for each in (turn @ upper, pole - base))
+        side, wanted = np.cross(direction, turn @ hinge), pole - base
         turn = about(direction, share * np.arctan2(np.cross(side, wanted) @ direction, side @ wanted)) @ turn
 
     factor = np.clip(

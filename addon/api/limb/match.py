@@ -68,7 +68,9 @@ def match(end: Owner, to: str, frames: Iterable[int] | None = None) -> float:
         return _match_now(limb, to)
     numbers = _checked_frames(frames)
     first, last = clip_range([part.object for part in limb.parts]) or (np.inf, -np.inf)
-    edges = [numbers[0] - 1] * (first <= _time_of(numbers[0] - 1)) + [numbers[-1] + 1] * (last >= _time_of(numbers[-1] + 1))
+    edges = [numbers[0] - 1] * (first <= _time_of(numbers[0] - 1)) + [numbers[-1] + 1] * (
+        last >= _time_of(numbers[-1] + 1)
+    )
     return _match_frames(limb, to, numbers, edges)
 
 
@@ -90,7 +92,7 @@ def clip_frames(end: Owner) -> range:
 
 def _time_of(number: int) -> float:
     """Time stretching moves a frame's keys off its number."""
-    render: Any = bpy.context.scene.render  # type: ignore[union-attr]
+    render: Any = bpy.context.scene.render
     return float(number * render.frame_map_old / render.frame_map_new)
 
 
@@ -101,7 +103,9 @@ def _checked_frames(frames: Any) -> list[int]:
     if not 0 < len(numbers) <= MAX_FRAMES:
         raise ValueError(f"frames must have from 1 to {MAX_FRAMES:,} entries")
     for number in numbers:
-        if not (isinstance(number, Real) and abs(number) <= _LAST_FRAME and number % 1 == 0):
+        if not (
+            isinstance(number, Real) and -_LAST_FRAME <= float(number) <= _LAST_FRAME and float(number).is_integer()
+        ):
             raise ValueError(f"frames must be whole numbers from {-_LAST_FRAME} to {_LAST_FRAME}, not {number!r}")
     return sorted(set(map(int, numbers)))
 
@@ -197,7 +201,10 @@ class _Sampler:
             # In FK the constraints above will act on this pose. A soft one, or one that tilts, would act twice.
             end = owner.poses(as_matrix(compose(result.from_rig, poses[-1])))
             again = run_steps(owner.steps()[:index], end)
-            if not all(np.allclose(getattr(again, each), getattr(end, each), SAME_POSE, SAME_VALUE) for each in ("position", "linear")):
+            if not all(
+                np.allclose(getattr(again, each), getattr(end, each), SAME_POSE, SAME_VALUE)
+                for each in ("position", "linear")
+            ):
                 poses = reach_match.unlimited(result.chain, poses, result.aimed, settings)
         return dict(zip(self._limb.chain, poses, strict=True))
 
@@ -208,7 +215,9 @@ def _tracks(limb: _Limb, to: str, samples: Sequence[_Sample], *, is_keyed: bool)
     for ref, name in samples[0].channels:
         turns = name.startswith("rotation")
         if to == "IK":
-            is_main = name == "location" or (turns and ref == limb.controls["target"] and reach.end_rotation == "TARGET")
+            is_main = name == "location" or (
+                turns and ref == limb.controls["target"] and reach.end_rotation == "TARGET"
+            )
         else:
             is_main = turns
         is_changed = any((ref, name) in sample.changed for sample in samples) and (is_main or to == "FK")

@@ -71,7 +71,11 @@ class _Frame:
         pose, bone = _inverse(self._carried @ self._world) @ matrix, self._bone
         if not bone:
             return pose
-        above = {"parent_matrix": Matrix(self._parent.tolist()), "parent_matrix_local": bone.parent.matrix_local} if bone.parent else {}
+        above = (
+            {"parent_matrix": Matrix(self._parent.tolist()), "parent_matrix_local": bone.parent.matrix_local}
+            if bone.parent
+            else {}
+        )
         return np.array(bone.convert_local_to_pose(Matrix(pose.tolist()), bone.matrix_local, invert=True, **above))
 
     def _hang(self, ref: TransformRef, evaluated: Any, above: Floats) -> None:

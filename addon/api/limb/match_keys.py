@@ -95,7 +95,9 @@ def _write(track: Track, times: Sequence[float], edges: Sequence[float]) -> None
             if is_inside and round(key.co.x, 2) not in keyed:
                 curve.keyframe_points.remove(key, fast=True)
             elif index not in old or (is_inside and (track.is_stepped or len(times) > 1)):
-                key.interpolation = "CONSTANT" if track.is_stepped else "LINEAR" if len(times) > 1 else key.interpolation
+                key.interpolation = (
+                    "CONSTANT" if track.is_stepped else "LINEAR" if len(times) > 1 else key.interpolation
+                )
             elif track.is_stepped and edges and abs(key.co.x - in_action(edges[0])) < NOTICEABLE and key.co.x < low:
                 key.interpolation = "CONSTANT"
         curve.update()
@@ -156,14 +158,18 @@ def _other_clips(holder: Any) -> Iterator[tuple[Any, Any, Any]]:
             if action.library or user == animation or (action, slot) == (animation.action, slot_in_use(animation)):
                 continue
             # A strip that adds to those below is no clip of its own.
-            is_own = user.blend_type == "REPLACE" if user else _suits(holder, bag.fcurves) and not _players(action, slot)
+            is_own = (
+                user.blend_type == "REPLACE" if user else _suits(holder, bag.fcurves) and not _players(action, slot)
+            )
             if is_own:
                 yield action, bag.fcurves, bag.groups
 
 
 def _suits(rig: Any, curves: Any) -> bool:
     """Tell whether curves that nothing plays are this armature's: most of the bones that they key are."""
-    paths = {curve.data_path.rpartition('"].')[0] + '"]' for curve in curves if curve.data_path.startswith("pose.bones[")}
+    paths = {
+        curve.data_path.rpartition('"].')[0] + '"]' for curve in curves if curve.data_path.startswith("pose.bones[")
+    }
     own = {bone.path_from_id() for bone in rig.pose.bones} if rig.pose else set()
     return 2 * len(paths & own) > len(paths)
 

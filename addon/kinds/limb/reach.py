@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from math import pi
+from typing import Any
 
 import numpy as np
 
-from ...maths.arrays import Floats, transform
+from ...maths.arrays import Floats
 from ...maths.scalar import Affine
 from ..core.chain import Bent, Chain, ChainConstraint
 from ..core.common import TARGET, share
@@ -69,6 +70,7 @@ class Reach(ChainConstraint):
         VOLUME_SECTION,
         Section("Bending", ("end_rotation", "bend_max", "planar", "depth_axis")),
     )
+    fixes = {"CONNECTED_CHAIN": "tether.disconnect_chain"}
 
     def moved_parents(self, constraint: Constraint) -> int:
         return int(constraint.chain_length)
@@ -93,10 +95,23 @@ class Reach(ChainConstraint):
             return bool(constraint.stretch_mode == "SCALE")
         return True
 
+    def draw_buttons(self, layout: Any, constraint: Constraint) -> None:
+        if not constraint.target:
+            return
+        grid = layout.column(align=True)
+        for label, whole_clip in (("Match", False), ("Clip", True)):
+            row = grid.row(align=True)
+            for to in ("FK", "IK"):
+                button = row.operator("tether.match", text=f"{label} to {to}")
+                button.to, button.whole_clip = to, whole_clip
+
     def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
-        end = transform(step.frames["space"], shown.position) if "space" in step.frames else shown.position
-        for name, style in (("target", LIMB), ("pole_target", FAINT)):
+        joints = [frames[:, :3, 3] for name, frames in step.frames.items() if name.startswith("joint.")]
+        if not joints:
+            return
+        sketch.add_lines(LIMB, np.stack([joints[:-1], joints[1:]], axis=2))
+        for name, joint in (("target", joints[-1]), ("pole_target", joints[(len(joints) - 1) // 2])):
             if name in step.frames:
                 places = step.frames[name][:, :3, 3]
-                sketch.add_lines(style, np.stack([end, places], axis=1))
+                sketch.add_lines(FAINT, np.stack([joint, places], axis=1))
                 sketch.add_markers(LIMB_POINT, places)

@@ -45,7 +45,8 @@ def flattened(offset: Vector, normal: Vector | None) -> Vector:
 
 def limb_of(chain: Chain, normal: Vector | None) -> Limb:
     """Measure a chain's segments, as seen along the normal if there is one."""
-    poses, directions, lengths = chain.poses, [], []
+    poses, directions = chain.poses, []
+    lengths: list[float] = []
     least = ROUNDING * (abs(poses[0][3]) + abs(poses[0][7]) + abs(poses[0][11]))
     u = v = w = 0.0
     for before, after in pairwise(poses):

@@ -36,7 +36,9 @@ def controls_for(chain: Chain, aimed: Affine, wanted: Affine, settings: Settings
 
     def placed(control: Affine, place: Vector) -> Affine:
         """A flat limb's controls keep their depth."""
-        return affine(linear_of(control), add(origin_of(control), flattened(subtract(place, origin_of(control)), normal)))
+        return affine(
+            linear_of(control), add(origin_of(control), flattened(subtract(place, origin_of(control)), normal))
+        )
 
     offset = subtract(origin_of(aimed), base)
     target = placed(target, add(base, offset, _past_softness(chain, wanted, settings, origin_of(shown[-1]))))
@@ -85,4 +87,4 @@ def _past_softness(chain: Chain, wanted: Affine, settings: Settings, shown: Vect
     for _ in range(_HALVINGS):
         half = (low + high) / 2
         low, high = (half, high) if shortfall(half) > 0 else (low, half)
-    return high
+    return float(high)
