@@ -39,7 +39,7 @@ def plant_feet(
     checked_settings(entry_for(Reach.kind), {"chain_length": chain_length})
     if ground is not None and ground.type != "MESH":
         raise ValueError(f'The ground must be a mesh, and "{ground.name}" is not one')
-    followers, refs = Followers(_as_stored), list(dict.fromkeys(map(_end_for, refs)))
+    followers, refs = Followers(), list(dict.fromkeys(map(_end_for, refs)))
     planned = [_planned(ref, refs, ground, chain_length, followers) for ref in refs]
     names = [_plant(foot, geometry, align, chain_length) for foot in planned]
     with solved(*refs) as depsgraph:
@@ -54,13 +54,9 @@ def plant_feet(
 def grounds_among(objects: Iterable[Any], feet: Iterable[Owner]) -> list[Any]:
     """Return the meshes among these objects that are no part of the feet's characters."""
     roots = {[ref, *ancestors_of(ref)][-1] for ref in refs_of(feet, "feet")}
-    followers = Followers(_as_stored)
-    worn = {skin.object for root in roots for skin in skins_of(root, followers, _as_stored)}
+    followers = Followers()
+    worn = {skin.object for root in roots for skin in skins_of(root, followers)}
     return [each for each in objects if each.type == "MESH" and each not in worn]
-
-
-def _as_stored(original: Any, read: Any) -> Any:
-    return read(original)
 
 
 def _constraints(ref: TransformRef, kind: str) -> list[Constraint]:
@@ -82,7 +78,7 @@ def _planned(
     ref: TransformRef, feet: list[TransformRef], ground: Any, chain_length: int, followers: Followers
 ) -> _Foot:
     check_editable(ref)
-    skins, carried = skins_of(ref, followers, _as_stored), followers.of([ref], only_rigid=True)
+    skins, carried = skins_of(ref, followers), followers.of([ref], only_rigid=True)
     if any(skin.object == ground for skin in skins):
         raise ValueError(f'"{ground.name}" moves with {ref}, so it cannot be its ground')
     if inner := [other for other in feet if other != ref and other in carried]:

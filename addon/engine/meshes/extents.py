@@ -139,7 +139,7 @@ def measure_extent(reader: "StackReader", owner: TransformRef, rule: Rule, _cons
 
 
 def _measure_skin(reader: "StackReader", owner: TransformRef) -> Measure:
-    skins = skins_of(owner, reader.once(Followers), reader.assume)
+    skins = skins_of(owner, reader.once(Followers))
     key = "skin", owner.object.session_uid, owner.bone, *((skin.object.session_uid, *skin[1:]) for skin in skins)
     measure = reader.shared(key, lambda: SkinExtent(owner, skins))
     assert isinstance(measure, SkinExtent)

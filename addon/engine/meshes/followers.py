@@ -19,6 +19,11 @@ Look = Callable[[Any, Callable[[Any], Any]], Any]
 _CARRYING = {"ARMATURE", "CHILD_OF", "COPY_LOCATION", "COPY_TRANSFORMS"}
 
 
+def as_stored(original: Any, read: Callable[[Any], Any]) -> Any:
+    """Serve as a `Look` where no plan is being made."""
+    return read(original)
+
+
 class _Link(NamedTuple):
     follower: TransformRef
     is_rigid: bool  # It is carried along, not bent or stretched towards its leader.
@@ -28,8 +33,8 @@ class _Link(NamedTuple):
 class Followers:
     """Answers for the file as it is now."""
 
-    def __init__(self, look: Look) -> None:
-        self._look = look
+    def __init__(self, look: Look = as_stored) -> None:
+        self.look = look
         self._users = bpy.data.user_map(subset=bpy.data.objects, value_types={"OBJECT"})
         self._links: dict[TransformRef, list[_Link]] = defaultdict(list)
         self._read: set[Any] = set()
@@ -91,7 +96,7 @@ class Followers:
             weight = constraint.targets[index].weight if constraint.type == "ARMATURE" else 1
             return bool(constraint.enabled and weight > 0.5 and (is_animated or constraint.influence > 0.5))
 
-        return bool(self._look(ref.object, read))
+        return bool(self.look(ref.object, read))
 
 
 def _ik_links(ref: TransformRef, constraint: Any) -> Iterator[tuple[TransformRef, bool]]:

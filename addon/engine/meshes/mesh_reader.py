@@ -48,13 +48,25 @@ def read_curve(evaluated: Any, depsgraph: Any) -> Elements | None:
         lines = [line for line in _polylines(evaluated, depsgraph) if len(line[0])]
         vertices = np.concatenate([np.empty((0, 3)), *(points for points, _ in lines)])
         edges = _edges_of(lines)
-        shown = "show_render" if depsgraph.mode == "RENDER" else "show_viewport"
-        deformers = [each for each in evaluated.modifiers if each.type in _DEFORMERS and getattr(each, shown)]
-        if mesh is None or not lines or all(each.use_apply_on_spline for each in deformers):
+        deformers = [each for each in evaluated.modifiers if _deforms_later(each, evaluated, depsgraph)]
+        if mesh is None or not lines or not deformers:
             return vertices, edges
         return _deformed(mesh, evaluated.data, lines, edges)
     finally:
         evaluated.to_mesh_clear()
+
+
+def _deforms_later(modifier: Any, evaluated: Any, depsgraph: Any) -> bool:
+    """Tell whether a modifier bends a curve in a way that `_polylines` leaves out."""
+    if not (modifier.show_render if depsgraph.mode == "RENDER" else modifier.show_viewport):
+        return False
+    if _is_edited(evaluated, depsgraph):
+        return bool(modifier.show_in_editmode and modifier.type in {*_DEFORMERS, "HOOK"})
+    return modifier.type in _DEFORMERS and not modifier.use_apply_on_spline
+
+
+def _is_edited(evaluated: Any, depsgraph: Any) -> bool:
+    return bool(depsgraph.mode != "RENDER" and evaluated.original.data.is_editmode)
 
 
 def _deformed(mesh: Any, curve: Any, lines: list[tuple[Points, bool]], edges: Indices) -> Elements | None:
@@ -79,6 +91,8 @@ def _deformed(mesh: Any, curve: Any, lines: list[tuple[Points, bool]], edges: In
 
 def _polylines(evaluated: Any, depsgraph: Any) -> list[tuple[Points, bool]]:
     """Return each spline's points and whether it is cyclic, after shape keys and modifiers of control points."""
+    if _is_edited(evaluated, depsgraph):  # `to_curve` would give the splines as they were before.
+        return [(_polyline(spline), spline.use_cyclic_u) for spline in evaluated.original.data.splines]
     curve = evaluated.to_curve(depsgraph, apply_modifiers=True)
     try:
         return [(_polyline(spline), spline.use_cyclic_u) for spline in curve.splines]

@@ -1,11 +1,11 @@
 """An owner's skin: the objects that it carries, and the parts of meshes that it deforms."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...data.stacks import TransformRef
+from ...data.stacks import TransformRef, stacks_in
 from ...maths.arrays import Floats
 from .followers import Followers, Look
 from .weights import Weights
@@ -55,11 +55,30 @@ def skin_in(shaped: Any, moved: Collection[TransformRef], look: Look) -> Skin:
     return Skin(shaped, TransformRef(shaped) in moved, own, frozenset(ref.bone for ref in bones))
 
 
-def skins_of(owner: TransformRef, followers: Followers, look: Look) -> list[Skin]:
+def skins_of(owner: TransformRef, followers: Followers) -> list[Skin]:
     """Return all of an owner's skin. What is never rendered, such as a spare shoe, counts only if nothing else does."""
     moved = followers.of([owner], only_rigid=True)
     objects = {ref.object for ref in moved}
     candidates = objects.union(*(followers.users(each) for each in objects if each.type == "ARMATURE"))
-    skins = [skin_in(each, moved, look) for each in candidates if each.type in SHAPED and each.users_collection]
+    skins = [
+        skin_in(each, moved, followers.look) for each in candidates if each.type in SHAPED and each.users_collection
+    ]
     skins = sorted((skin for skin in skins if skin.is_carried or skin.own), key=lambda skin: skin.object.name_full)
     return [skin for skin in skins if not skin.object.hide_render] or skins
+
+
+def measured_skins(holders: Iterable[Any]) -> dict[Any, set[TransformRef]]:
+    """Return, by holder, the objects that its constraints measure as skin. They must be evaluated even if hidden."""
+    owners = [
+        ref
+        for holder in holders
+        for ref, _, stack in stacks_in(holder)
+        if any(constraint.extent == "SKIN" for constraint in stack.slots) and ref.exists()
+    ]
+    found: dict[Any, set[TransformRef]] = {}
+    if owners:
+        followers = Followers()
+        for owner in owners:
+            skins = {skin.object for skin in skins_of(owner, followers)} - {owner.object}
+            found.setdefault(owner.object, set()).update(map(TransformRef, skins))
+    return found

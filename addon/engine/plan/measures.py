@@ -11,4 +11,7 @@ from .rules import Rule
 from .values import measure_value
 
 # Each takes the `StackReader`, the owner, the rule as read so far and the evaluated constraint.
-MEASURES: dict[str, Callable[[Any, TransformRef, Rule, Constraint], Measure]] = {"extent": measure_extent, "value": measure_value}
+MEASURES: dict[str, Callable[[Any, TransformRef, Rule, Constraint], Measure]] = {
+    "extent": measure_extent,
+    "value": measure_value,
+}
