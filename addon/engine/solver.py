@@ -149,7 +149,12 @@ class Solver:
         before = plan.corrections.wanted.copy() if is_checked else plan.corrections.wanted
         sweep.solve()
         is_due = check.is_first or (is_checked and sweep.has_written)
-        if is_due and not (check.passes(before) and plan.still_holds(sweep.updated)):
+        holds = not is_due or (check.passes(before) and plan.still_holds(sweep.updated))
+        if plan.previews:
+            sweep.end_previews()
+            if not holds:  # The next plan must find Blender showing what the carriers hold.
+                self._passes.untagged |= plan.corrections.anchors
+        if not holds:
             return False
         if self._is_viewport:
             plan.playback_cache.remember(self._scene)

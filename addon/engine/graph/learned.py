@@ -15,9 +15,11 @@ class Learned:
     sources: dict[Vertex, set[TransformRef]] = field(default_factory=dict)
     # What Blender placed otherwise than its parent and channels would.
     unpredictable: set[TransformRef] = field(default_factory=set)
+    unpreviewed: set[TransformRef] = field(default_factory=set)  # What a preview did not show as it is solved.
     once_active: set[ConstraintKey] = field(default_factory=set)
 
     def forget_routes(self) -> None:
         """After an edit of the scene's structure: a route that is gone would close loops that are none."""
         self.sources.clear()
         self.unpredictable.clear()
+        self.unpreviewed.clear()

@@ -1,5 +1,6 @@
 """Tell whether a correction could reach what a plan reads by any route but parents and Tether's own references."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +11,11 @@ from bpy.types import Action, Collection, Image, Material, NodeTree, Object, Sce
 from ...data.animation import drivers_of
 from ...data.references import references_in
 from ...data.stacks import holders, stacks_in
+from ..helpers import keep_alive
 from ..helpers.anchors import is_anchor
+
+_ATTRIBUTE = re.compile(r"\.[A-Za-z_]")
+_CHANNEL = re.compile(r'bones\[("(?:[^"\\]|\\.)*"|\d+)\]\.(?:location|rotation_|scale|matrix_basis)')
 
 
 def may_have_other_routes(read: Iterable[Any]) -> bool:
@@ -37,6 +42,27 @@ def may_have_other_routes(read: Iterable[Any]) -> bool:
             found += [used] * (used not in seen)
             seen.add(used)
     return False
+
+
+def bones_with_read_channels(armature: Any) -> set[str] | None:
+    """Name the bones whose channels something reads, not just their pose; None if that may be any of them."""
+    found = set()
+    for user in (armature, *bpy.data.user_map(subset=[armature])[armature]):
+        has_nodes = isinstance(user, NodeTree) and not user.name.startswith(keep_alive.NAME)
+        if has_nodes or any(each.type == "NODES" for each in getattr(user, "modifiers", ())):
+            return None
+        for driver in (curve.driver for curve in drivers_of(user) if not curve.mute):
+            if driver.type == "SCRIPTED" and (driver.use_self or _ATTRIBUTE.search(driver.expression)):
+                return None
+            for variable in driver.variables:
+                for target in variable.targets:
+                    if variable.type == "TRANSFORMS" and target.transform_space == "TRANSFORM_SPACE":
+                        found.add(target.bone_target)
+                    elif variable.type.endswith("PROP") and (path := _CHANNEL.search(target.data_path)):
+                        if not path[1].startswith('"'):
+                            return None
+                        found.add(bpy.utils.unescape_identifier(path[1][1:-1]))
+    return found
 
 
 def _is_placed_by_more(candidate: Any) -> bool:

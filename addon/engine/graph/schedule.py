@@ -15,6 +15,7 @@ from .components import strong_components
 from .learned import Learned
 from .parenting import follows_channels, parenting_of
 from .relations import Relations
+from .routes import bones_with_read_channels
 from .vertices import Bend, GeometryOf, Node, Unbent, Value, Vertex, ref_in
 
 
@@ -42,6 +43,8 @@ class Schedule:
         self._driven = cache(_driven_cells)
         self._needs: dict[int, list[Vertex]] = {}
         self._waits: dict[Vertex, list[Vertex]] = {}  # What uncorrected measures need settled, by where they are used.
+        self._channels_read = cache(bones_with_read_channels)
+        self.previewed: set[TransformRef] = set()  # See `runtime/previews.py`.
         self.parenting = cache(parenting_of)
 
     def looping_rules(self) -> list[tuple[TransformRef, Rule, Vertex]]:
@@ -88,7 +91,15 @@ class Schedule:
                     slots[vertex] = _after(list(self._wants(vertex)), self._wait(vertex, settled), slots, settled)
                 elif isinstance(vertex, TransformRef | Unbent):
                     slots[vertex] = slot = self._slot(vertex, native, len(group) == 1, slots, settled)
-                    if vertex in self._stacks.rules:
+                    if (
+                        slot.phase
+                        and slot.is_computed
+                        and isinstance(vertex, TransformRef)
+                        and self._suits_preview(vertex)
+                    ):
+                        self.previewed.add(vertex)
+                        settled[vertex] = max(native, 1)
+                    elif vertex in self._stacks.rules:
                         settled[vertex] = max(native, slot.phase + 1)
         return slots
 
@@ -118,6 +129,19 @@ class Schedule:
         needs = [*self._parents(node), *self._wants(node)]
         slot = _after(needs, max([0 if is_computed else native, self._wait(node, settled), *waits]), slots, settled)
         return slot._replace(is_computed=is_computed, follows_owner=native > 0)
+
+    def _suits_preview(self, owner: TransformRef) -> bool:
+        """Tell whether a bone's own channels, which nothing else reads, are all that its stack goes by."""
+        rules = self._stacks.rules.get(owner)
+        if not (rules and owner.bone) or owner in self._stacks.ends or owner in self._learned.unpreviewed:
+            return False
+        is_local = self._stacks.spaces[owner] == "LOCAL" and not self._relations.channel_sources(owner)
+        is_alone = not any(self._wants(owner)) and all(
+            rule.kind.ignores_space and not (rule.frames or rule.measures) for outer in rules for rule in outer.walk()
+        )
+        return (
+            is_local and is_alone and (read := self._channels_read(owner.object)) is not None and owner.bone not in read
+        )
 
     def _sources(self, vertex: Vertex) -> list[Vertex]:
         return [*self._native(vertex), *self._wants(vertex), *self._waits.get(vertex, ())]

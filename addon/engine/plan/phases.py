@@ -54,9 +54,17 @@ class PhaseMaker:
     """Fills in a plan's `places` and `chains` as it goes."""
 
     def __init__(
-        self, plan: "Plan", stacks: Stacks, slots: dict[Vertex, Slot], reader: StackReader, *, uses_kernels: bool
+        self,
+        plan: "Plan",
+        stacks: Stacks,
+        previewed: set[TransformRef],
+        slots: dict[Vertex, Slot],
+        reader: StackReader,
+        *,
+        uses_kernels: bool,
     ) -> None:
         self._plan, self._stacks, self._slots, self._reader = plan, stacks, slots, reader
+        self._previewed = previewed
         self._index, self._uses_kernels = plan.nodes.index, uses_kernels
 
     def phases(self) -> list[Phase]:
@@ -82,7 +90,10 @@ class PhaseMaker:
                 phase.tasks += [*self._measuring(phase, measures), place]
             alike: dict[tuple[Any, ...], list[TransformRef]] = defaultdict(list)
             for owner in (node for node in nodes if node in self._stacks.rules and node not in self._stacks.ends):
-                alike[*self._traits(owner), *(rule.signature for rule in self._stacks.rules[owner])].append(owner)
+                alone = owner if owner in self._previewed else None
+                alike[alone, *self._traits(owner), *(rule.signature for rule in self._stacks.rules[owner])].append(
+                    owner
+                )
             for owners in alike.values():
                 phase.tasks += self._solving(phase, owners)
         return phase

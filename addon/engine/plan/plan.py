@@ -21,6 +21,7 @@ from ..runtime.corrections import Corrections
 from ..runtime.measure_table import MeasureTable
 from ..runtime.playback_cache import PlaybackCache
 from ..runtime.pose_table import PoseTable
+from ..runtime.previews import Preview
 from ..runtime.settings_table import SettingsTable
 from .measure import Measure
 from .owners import find_owners
@@ -39,6 +40,7 @@ class Plan:
     measures: MeasureTable
     corrections: Corrections
     phases: list[Phase]
+    previews: list[Preview]
     shared_measures: dict[Hashable, Measure]
     playback_cache: PlaybackCache
     watched: set[Any]  # The evaluated IDs whose updates matter.
@@ -47,6 +49,7 @@ class Plan:
     # These have an entry for each node.
     phase_numbers: Indices
     is_owner: Mask
+    is_previewed: Mask
     is_computed: Mask
     is_read_input: Mask  # Blender gives its input, once its correction is taken away.
 
@@ -67,11 +70,13 @@ class Plan:
         self.corrections = Corrections(depsgraph, self.nodes.refs, stacks.rules)
         self.places: dict[TransformRef, tuple[Batch, int]] = {}  # Each owner's batch and row.
         self.chains: dict[TransformRef, ChainSolver] = {}  # By each member, the end included.
-        self.phases = PhaseMaker(self, stacks, slots, reader, uses_kernels=not is_plain).phases()
+        self.phases = PhaseMaker(self, stacks, schedule.previewed, slots, reader, uses_kernels=not is_plain).phases()
         self.problems, self.shared_measures = reader.problems, reader.shared_measures
 
         refs = self.nodes.refs
         self.phase_numbers = np.array([slots[node].phase for node in refs])
+        self.previews = [Preview(ref, reader.evaluated(ref.object), self.places[ref][0]) for ref in schedule.previewed]
+        self.is_previewed = np.array([node in schedule.previewed for node in refs])
         self.is_owner = np.array([node in stacks.rules for node in refs])
         self.is_computed = np.array([slots[node].is_computed for node in refs])
         self.is_read_input = np.array([slots[node].wave > 0 for node in refs]) & ~self.is_computed
@@ -91,7 +96,7 @@ class Plan:
             self.conditions.setdefault(condition.watched, []).append(condition)
         read = {*self.nodes.watched, *self.columns.sources, *self.measures.by_watched, *self.measures.by_geometry}
         self.watched = {*read, *self.conditions}
-        self.needs_checks = bool(learned.sources or learned.unpredictable) or may_have_other_routes(
+        self.needs_checks = bool(self.previews or learned.sources or learned.unpredictable) or may_have_other_routes(
             evaluated.original for evaluated in self.watched
         )
 

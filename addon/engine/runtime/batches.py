@@ -54,6 +54,13 @@ class Batch:
         )
         self._no_angles, self._not_mirrored = np.zeros((len(owners), 3)), np.ones((len(owners), 3))
 
+    def part(self, steps: slice, inputs: Inputs, *, is_pinned: bool) -> "Batch":
+        """Return some of the steps, to be solved from other inputs."""
+        owners, plans = self.owners.tolist(), self.plans[steps]
+        part = Batch(owners, plans, self.nodes, has_space=self.has_space, is_pinned=is_pinned, inputs=inputs)
+        part.euler_order, part.counts_turns, part.is_dragged = self.euler_order, self.counts_turns, self.is_dragged
+        return part
+
     def solve_changed(self, corrections: Corrections) -> None:
         """Solve the owners whose inputs changed, and show the result."""
         if len(rows := np.flatnonzero(self.nodes.changed[self.needs].any(axis=0))):

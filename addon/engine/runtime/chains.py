@@ -13,10 +13,10 @@ from ...kinds.core.settings import LARGEST
 from ...maths import arrays
 from ...maths.scalar import IDENTITY, Affine, affine, compose, invert, linear_of, origin_of
 from ..plan.rules import Problem
-from .batches import ALL, Batch
+from .batches import Batch
 from .corrections import Corrections
-from .pose_table import Inputs, pack, unpack
-from .rows import Row
+from .pose_table import pack, unpack
+from .rows import LoneStack, Row
 
 
 class ChainResult(NamedTuple):
@@ -30,27 +30,6 @@ class ChainResult(NamedTuple):
     from_rig: Affine
 
 
-class _Stack:
-    """A batch of one owner, which is solved from any input."""
-
-    def __init__(self, batch: Batch, *, uses_kernels: bool) -> None:
-        self.batch, self.row = batch, Row(batch, 0)
-        self._uses_kernels = uses_kernels
-
-    def solve(self, matrix: Affine, space: Affine) -> Affine:
-        """Return the world matrix that is shown for this one: itself if nothing changes."""
-        batch, here = self.batch, 128 * self.row.node
-        pack(batch.inputs.input, here, *matrix)
-        pack(batch.inputs.local, here, *space)
-        if not batch.plans:
-            return matrix
-        if self._uses_kernels and (shown := self.row.solve(matrix, space if batch.has_space else None)):
-            return shown
-        corrections, inputs = batch.solve(ALL)
-        is_same = np.array_equal(corrections[0], arrays.IDENTITY_4)
-        return matrix if is_same else as_floats((corrections @ inputs)[0, :3])
-
-
 class ChainSolver:
     """`batches` has one for each member, on `nodes.bent`; and last the end's whole stack, on `nodes.aimed`."""
 
@@ -62,11 +41,11 @@ class ChainSolver:
         self.result: ChainResult | None = None  # None while the constraint is off.
         self._nodes, self._unbent = whole.nodes, unbent
         self._kind = cast(ChainConstraint, whole.plans[index].kind)
-        self._whole = _Stack(whole, uses_kernels=uses_kernels)
-        self._own = Row(self._part(slice(index, index + 1), whole.inputs, is_pinned=False), 0)
-        self._above = _Stack(self._part(slice(index), whole.inputs, is_pinned=False), uses_kernels=uses_kernels)
-        below = self._part(slice(index + 1, None), whole.nodes.bent, is_pinned=whole.is_pinned)
-        self._stacks = [_Stack(batch, uses_kernels=uses_kernels) for batch in (*batches[:-1], below)]
+        self._whole = LoneStack(whole, uses_kernels=uses_kernels)
+        self._own = Row(whole.part(slice(index, index + 1), whole.inputs, is_pinned=False), 0)
+        self._above = LoneStack(whole.part(slice(index), whole.inputs, is_pinned=False), uses_kernels=uses_kernels)
+        below = whole.part(slice(index + 1, None), whole.nodes.bent, is_pinned=whole.is_pinned)
+        self._stacks = [LoneStack(batch, uses_kernels=uses_kernels) for batch in (*batches[:-1], below)]
         self._members = whole.joints = [stack.row.node for stack in self._stacks]
         self._member_needs = [tuple(set(batch.needs.ravel().tolist()) - {0}) for batch in batches]
         self._needs = tuple({*unbent, *whole.needs.ravel().tolist()} - {0})
@@ -110,20 +89,6 @@ class ChainSolver:
             self._whole.batch.problems[0] = found
         pack(nodes.world, here, *shown)
         corrections.want_one(node, IDENTITY if shown is matrix else _change(matrix, shown))
-
-    def _part(self, steps: slice, inputs: Inputs, *, is_pinned: bool) -> Batch:
-        """Return some steps of the end's stack."""
-        whole = self._whole.batch
-        part = Batch(
-            whole.owners.tolist(),
-            whole.plans[steps],
-            whole.nodes,
-            has_space=whole.has_space,
-            is_pinned=is_pinned,
-            inputs=inputs,
-        )
-        part.euler_order, part.counts_turns, part.is_dragged = whole.euler_order, whole.counts_turns, whole.is_dragged
-        return part
 
     def _bent(self, settings: Settings, to_rig: Affine, from_rig: Affine) -> ChainResult:
         world, last = self._nodes.world, 128 * self._unbent[-1]

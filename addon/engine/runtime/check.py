@@ -37,6 +37,9 @@ class Check:
         wrong = self._sweep.changes_after_pass()
         misplaced = self._shown.misplaced() if self._shown else np.zeros_like(self._computed)
         wrong |= set(self._refs(misplaced & self._read_owners))
+        if self._plan.previews and (wrong or (misplaced & self._plan.is_previewed).any()):
+            self._learned.unpreviewed.update(self._refs(self._plan.is_previewed & (misplaced | bool(wrong))))
+            return False
         if wrong and any(self._learn_sources(wrong, other) for other in (before, self._plan.corrections.neutral)):
             return False
         if not wrong and (first_off := misplaced & self._computed & ~misplaced[self._plan.nodes.parent]).any():
@@ -49,7 +52,7 @@ class Check:
             # Blender may place an object on a bone by settings that can be keyed.
             refs = map(ref_in, self._plan.nodes.refs)
             on_bone = np.array([not ref.bone and bool(ref.object and ref.object.parent_bone) for ref in refs])
-            watched = (self._read_owners | (self._computed & on_bone)) & ~misplaced
+            watched = (self._read_owners | self._plan.is_previewed | (self._computed & on_bone)) & ~misplaced
             self._shown = _Shown(self._sweep, watched) if watched.any() else None
         return True
 

@@ -16,6 +16,7 @@ import numpy as np
 from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask, Matrices
 from ...maths.scalar import Affine
+from ...maths.tolerances import SAME_VALUE
 from ..graph.vertices import Node, ref_in
 from ..helpers import carriers
 from .rna_buffers import differing_rows
@@ -73,6 +74,20 @@ class Corrections:
         """After a pass of Blender's: find out which of these evaluated objects it copied afresh."""
         self._check([self._holders[evaluated] for evaluated in self._holders.keys() & updated])
 
+    def is_intact(self, evaluated: Any) -> bool:
+        """Tell whether an evaluated owner is still the copy that was last written to."""
+        return bool(evaluated.tether.get(_STAMP) == self._holders[evaluated].stamp)
+
+    def anchors_of(self, nodes: Iterable[int]) -> set[Any]:
+        return {self._holder_of[node].anchor for node in nodes}
+
+    def are_nearly_written(self, nodes: Mask) -> bool:
+        """Tell whether only rounding parts what these carriers hold from what they should."""
+        wanted = self.wanted[nodes]
+        return bool(
+            (np.abs(wanted - self._written[nodes]) <= SAME_VALUE * np.abs(wanted).max(axis=1, keepdims=True)).all()
+        )
+
     def want(self, nodes: Indices, corrections: Matrices) -> None:
         # Adding zero turns -0.0 into 0.0, which would count as a change.
         self.wanted.reshape(-1, 4, 4)[nodes] = corrections.transpose(0, 2, 1) + 0.0
@@ -98,7 +113,7 @@ class Corrections:
         return {holder.anchor for holder in holders}
 
     def _check(self, holders: Collection[_Holder]) -> bool:
-        wiped = [holder for holder in holders if holder.evaluated.tether.get(_STAMP) != holder.stamp]
+        wiped = [holder for holder in holders if not self.is_intact(holder.evaluated)]
         for holder in wiped:
             for node in holder.nodes:
                 self._writers.pop(node, None)

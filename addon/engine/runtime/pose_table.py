@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...data.stacks import TransformRef
+from ...kinds.core.kernel import as_floats
 from ...kinds.core.run import out_of_range
 from ...kinds.core.settings import LARGEST
+from ...maths import scalar
 from ...maths.arrays import (
     IDENTITY_3,
     IDENTITY_4,
@@ -24,7 +26,7 @@ from ...maths.arrays import (
     invert_linear,
     turn,
 )
-from ...maths.scalar import Affine, compose
+from ...maths.scalar import Affine, compose, linear_of, origin_of
 from ...maths.tolerances import UNSCALED
 from ..graph.parenting import Parenting, pose_bone_from, read_local_frame
 from ..graph.schedule import Slot
@@ -120,7 +122,7 @@ class PoseTable:
 
     @cached_property
     def aimed(self) -> Inputs:
-        """What the top of a chain end's stack starts from."""
+        """What the top of a chain end's stack starts from; and a preview, from its channels."""
         return Inputs(identities(len(self.refs)), identities(len(self.refs)))
 
     @cached_property
@@ -141,6 +143,10 @@ class PoseTable:
         self.changed |= fresh
         return fresh
 
+    def channels_of(self, node: int) -> Affine:
+        """Return the matrix of a computed node's channels."""
+        return self._matrices.affine(self._pose_row[node])
+
     def channels_reader(self, node: int) -> Callable[[], Affine] | None:
         """Return what gives a computed node's input in the frame of its channels, if that is just its channels."""
         return None if self._is_irregular[node] else partial(self._matrices.affine, int(self._pose_row[node]))
@@ -157,23 +163,35 @@ class PoseTable:
             int(self._inverse_row[node]),
         )
         offset = None if self._parentings[self.refs[node]][1].offset is None else unpack(self._offset, here)
-        is_plain = not (self._is_irregular[node] or self.is_under_piece[node])
+        is_irregular, is_under_piece = bool(self._is_irregular[node]), bool(self.is_under_piece[node])
+        may_be_simple = bool(self._inherits_rotation[node]) and not is_under_piece
+        armature, moves_as_parent = 128 * int(self._armature[node]), is_irregular and not self._has_local_location[node]
+        rests_above = self.at_rest if self.is_under_piece[parent] else frames
+        rest_offset = as_floats((self._parent_rest[node] @ self._offset[node])[:3]) if is_under_piece else None
 
         def follow() -> None:
             if not (changed[node] or changed[parent]):
                 return
-            if not is_plain or self.any_broken:
+            local = carrying = unpack(world, above)
+            if self.any_broken or (
+                is_irregular and not (may_be_simple and _is_unscaled(carrying, unpack(world, armature)))
+            ):
                 self.follow_parents(group())
                 return
             changed[node] = True
-            local = unpack(world, above)
             if offset:
                 local = compose(local, offset)
             if inverse_row:
                 local = compose(local, read(inverse_row))
             pack(frames, here, *local)
+            if rest_offset:
+                at_rest = compose(unpack(rests_above, above), rest_offset)
+                pack(self.at_rest, here, *(compose(at_rest, read(inverse_row)) if inverse_row else at_rest))
             if is_computed:
-                pose = compose(local, read(pose_row))
+                pose = compose(local, channels := read(pose_row))
+                if moves_as_parent:
+                    moved = scalar.turn(linear_of(carrying), origin_of(channels))
+                    pose = scalar.affine(linear_of(pose), scalar.add(origin_of(local), moved))
                 pack(inputs, here, *pose)
                 pack(world, here, *pose)
                 if not hypot(*pose) <= LARGEST:
@@ -289,3 +307,12 @@ class PoseTable:
             poses[self.broken[nodes]] = IDENTITY_4
             self.any_broken = bool(self.broken.any())
         return poses
+
+
+def _is_unscaled(bone: Affine, armature: Affine) -> bool:
+    """Tell whether a bone's pose in its armature is a mere turn and move."""
+    if not (to_armature := scalar.invert(armature)):
+        return False
+    a, b, c, _, d, e, f, _, g, h, i, _ = compose(to_armature, bone)
+    errors = a * a + d * d + g * g - 1, b * b + e * e + h * h - 1, a * b + d * e + g * h
+    return hypot(*errors, d * h - g * e - c, g * b - a * h - f, a * e - d * b - i) < UNSCALED

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from ...kinds.core.chain import ChainConstraint
-from ...kinds.core.kernel import Kernel, Pose, Settings, UnsolvableError
+from ...kinds.core.kernel import Kernel, Pose, Settings, UnsolvableError, as_floats
 from ...kinds.core.run import stack_kernel
 from ...kinds.core.settings import LARGEST
+from ...maths.arrays import IDENTITY_4
 from ...maths.scalar import IDENTITY, ZERO, Affine, Vector, compose, invert
 from ..plan.measure import Measure
-from .batches import Batch
+from .batches import ALL, Batch
 from .corrections import Corrections
 from .pose_table import pack, unpack
 from .steps import StepPlan
@@ -152,6 +153,27 @@ class Row:
         self._frames += [(settings.frames, key, *source) for key, source in sources.items()]
         self._measured += [(measured, key, measures[row]) for key, measures in plan.measures.items()]
         return settings
+
+
+class LoneStack:
+    """A batch of one owner, which is solved from any input."""
+
+    def __init__(self, batch: Batch, *, uses_kernels: bool) -> None:
+        self.batch, self.row = batch, Row(batch, 0)
+        self._uses_kernels = uses_kernels
+
+    def solve(self, matrix: Affine, space: Affine) -> Affine:
+        """Return the world matrix that is shown for this one: itself if nothing changes."""
+        batch, here = self.batch, 128 * self.row.node
+        pack(batch.inputs.input, here, *matrix)
+        pack(batch.inputs.local, here, *space)
+        if not batch.plans:
+            return matrix
+        if self._uses_kernels and (shown := self.row.solve(matrix, space if batch.has_space else None)):
+            return shown
+        corrections, inputs = batch.solve(ALL)
+        is_same = np.array_equal(corrections[0], IDENTITY_4)
+        return matrix if is_same else as_floats((corrections @ inputs)[0, :3])
 
 
 def solve_singly(batch: Batch, rows: list[Row], corrections: Corrections) -> None:

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...maths.arrays import Floats, Mask
+from ...maths.scalar import Affine
 from ..graph.vertices import GeometryOf, Vertex, ref_in
 from .passes import Passes
+from .previews import Preview, shown_in_channels
 
 if TYPE_CHECKING:
     from ..plan.phases import Phase
@@ -26,9 +28,10 @@ class Sweep:
         self.has_written = False
         self.late: set[Vertex] = set()  # What changed after a solve had read it.
         self._unread = set(plan.watched)
+        self.previewed: list[tuple[Preview, Affine]] | None = None  # Set while previews stand in for their carriers.
 
     def start_update(self) -> None:
-        self.updated, self.has_written = set(), False
+        self.updated, self.has_written, self.previewed = set(), False, None
 
     def note_updates(self) -> None:
         """Take note of what Blender's last pass has updated."""
@@ -55,6 +58,11 @@ class Sweep:
         for phase in plan.phases:
             self._solve_phase(phase)
         self.write()
+        # Carriers that were right before, as in looped playback, need no preview.
+        is_untried = plan.previews and self.previewed is None
+        if is_untried and (self.has_written or not plan.corrections.are_nearly_written(plan.is_previewed)):
+            self._start_previews()
+            self.solve()
         plan.nodes.changed[:] = False
 
     def read(self, phase: int = 0) -> None:
@@ -72,7 +80,7 @@ class Sweep:
 
     def changes_after_pass(self) -> set[Vertex]:
         """Have Blender apply what was written, and return what that changes among the things that solves read."""
-        self.passes.settle()
+        self._settle()
         self.read(AFTER_ALL)
         measures = self.plan.measures
         measures.refresh(list(measures.stale))
@@ -84,9 +92,30 @@ class Sweep:
         return late | shapes
 
     def write(self, only: Mask | bool = True, values: Floats | None = None) -> None:
-        if anchors := self.plan.corrections.write(only, values):
+        plan = self.plan
+        if anchors := plan.corrections.write(only & ~plan.is_previewed if plan.previews else only, values):
             self.passes.untagged |= anchors
             self.has_written = True
+
+    def end_previews(self) -> None:
+        """Give the previewed owners their corrections. Blender shows those poses already."""
+        self.previewed = None
+        self.plan.corrections.write(self.plan.is_previewed)
+
+    def _start_previews(self) -> None:
+        plan, corrections = self.plan, self.plan.corrections
+        self.previewed = [(each, channels) for each in plan.previews if (channels := each.limited_channels())]
+        self.passes.untagged |= corrections.write(plan.is_previewed, corrections.neutral)
+        self.passes.untagged |= corrections.anchors_of(each.node for each, _ in self.previewed)
+        self.has_written = True
+
+    def _settle(self) -> None:
+        if self.previewed and self.passes.untagged:
+            self.passes.begin()  # Its handlers may edit, which would undo the previews.
+            with shown_in_channels(self.previewed, self.plan.corrections):
+                self.passes.settle()
+        else:
+            self.passes.settle()
 
     def _solve_phase(self, phase: "Phase") -> None:
         plan, nodes, stale = self.plan, self.plan.nodes, []
@@ -107,7 +136,9 @@ class Sweep:
                 self.has_written or not plan.measures.stale.isdisjoint(phase.uncorrected_measures)
             ):
                 self.write(plan.phase_numbers >= phase.number, plan.corrections.neutral)
-            self.passes.settle()
+            if phase.number and plan.previews and self.has_written and self.previewed is None:
+                self._start_previews()
+            self._settle()
             self.read(phase.number)
         nodes.show_as_read(phase.shown_by_blender)
         if stale:
