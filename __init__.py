@@ -4,9 +4,14 @@ from . import operators, panels
 from .addon.api.bake.bake import BakeResult, bake
 from .addon.api.drag.clamp_keys import clamp_keys
 from .addon.api.drag.drag import Drag
+from .addon.api.drivers import add_driver
 from .addon.api.editing import add, bind, copy, move, remove, stack
+from .addon.api.limb.match import match
 from .addon.api.limb.pieces import rig_limb
 from .addon.api.limb.plant_feet import plant_feet
+from .addon.api.limb.points import add_points
+from .addon.api.limb.rigging import Limb, rig_pieces
+from .addon.api.mirror import mirror
 from .addon.api.motion_paths import update_motion_paths
 from .addon.api.queries import distance_to_limit, problems, progress
 from .addon.data import groups, migration, registry
@@ -14,7 +19,7 @@ from .addon.data.edits import FORMAT_VERSION
 from .addon.data.registry import register_kind, unregister_kind
 from .addon.engine import binding, handlers
 from .addon.engine.plan.rules import Problem
-from .addon.kinds.core.settings import Integer, Menu, Number, Option, Reference, Section, Toggle
+from .addon.kinds.core.settings import Integer, Menu, Number, Off, Option, Reference, Section, Toggle
 from .addon.kinds.core.sketch import Style
 from .addon.kinds.position.base import PositionConstraint
 from .addon.kinds.rotation.base import RotationConstraint
@@ -25,8 +30,10 @@ __all__ = [
     "BakeResult",
     "Drag",
     "Integer",
+    "Limb",
     "Menu",
     "Number",
+    "Off",
     "Option",
     "PositionConstraint",
     "Problem",
@@ -36,11 +43,15 @@ __all__ = [
     "Style",
     "Toggle",
     "add",
+    "add_driver",
+    "add_points",
     "bake",
     "bind",
     "clamp_keys",
     "copy",
     "distance_to_limit",
+    "match",
+    "mirror",
     "move",
     "plant_feet",
     "problems",
@@ -48,6 +59,7 @@ __all__ = [
     "register_kind",
     "remove",
     "rig_limb",
+    "rig_pieces",
     "stack",
     "unregister_kind",
     "update_motion_paths",

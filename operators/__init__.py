@@ -4,12 +4,25 @@ from typing import Any
 
 import bpy
 
-from . import bake, clamp_keys, constraints, geometry, handles, motion_paths, plant_feet, rig_limb
+from . import (
+    bake,
+    clamp_keys,
+    constraints,
+    drivers,
+    geometry,
+    handles,
+    mirror,
+    motion_paths,
+    plant_feet,
+    reach,
+    rig_limb,
+)
 from .drag import modal
 from .translation import in_own_context
 
 # Each has CLASSES.
 _MODULES: tuple[Any, ...] = (
+    reach,
     bake,
     clamp_keys,
     modal,
@@ -19,6 +32,8 @@ _MODULES: tuple[Any, ...] = (
     constraints,
     geometry,
     handles,
+    mirror,
+    drivers,
 )
 
 register, unregister = bpy.utils.register_classes_factory(

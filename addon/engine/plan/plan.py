@@ -1,8 +1,6 @@
 """Compile the stacks of one depsgraph into tables and phases. A plan lasts until the scene's structure changes."""
 
-from collections import defaultdict
 from collections.abc import Hashable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +27,12 @@ from .phases import Phase, PhaseMaker
 from .reader import StackReader
 from .rules import Condition, Stacks
 
-_INHERITANCE = ("length", "use_local_location", "use_inherit_rotation", "inherit_scale", "use_relative_parent")
+_BONE_SETTINGS = {
+    "matrix_local": (16, np.float32),
+    "tail_local": (3, np.float32),
+    "inherit_scale": (1, np.int32),
+    **dict.fromkeys(("use_local_location", "use_inherit_rotation", "use_relative_parent"), (1, bool)),
+}
 
 
 class Plan:
@@ -116,12 +119,8 @@ class Plan:
 
     def _assume_structure(self, reader: StackReader) -> None:
         """Watch for the edits that change a plan without making Blender rebuild its relations."""
-        bones: dict[Any, list[str]] = defaultdict(list)
-        for ref in self.nodes.refs:
-            if isinstance(ref, TransformRef) and ref.bone:
-                bones[ref.object.data].append(ref.bone)
-        for armature, names in bones.items():
-            reader.assume(armature, partial(_bone_structure, names))
+        for armature in {ref.object.data for ref in map(ref_in, self.nodes.refs) if ref.bone}:
+            reader.assume(armature, _bone_structure)
         for anchor in self.corrections.anchors:
             reader.assume(anchor, anchors.is_at_rest)
 
@@ -150,7 +149,10 @@ def _needed_nodes(
     return needed, parentings
 
 
-def _bone_structure(names: list[str], armature: Any) -> tuple[Any, ...]:
-    bones = [armature.bones.get(name) for name in names]
-    flags = [bone and [bone.matrix_local.copy(), *(getattr(bone, name) for name in _INHERITANCE)] for bone in bones]
-    return armature.pose_position, armature.bones.keys(), flags
+def _bone_structure(armature: Any) -> tuple[Any, ...]:
+    """This is read on every frame of a rig that drives its bones' settings, and so all at once."""
+    bones, found = armature.bones, []
+    for name, (width, kind) in _BONE_SETTINGS.items():
+        bones.foreach_get(name, values := np.empty(len(bones) * width, kind))
+        found.append(values.tobytes())
+    return armature.pose_position, bones.keys(), found
