@@ -8,7 +8,7 @@ def scene_camera(scene: Any) -> Any:
     cuts = [marker for marker in scene.original.timeline_markers if marker.camera and not marker.camera.hide_render]
     if not cuts:
         return scene.camera
-    passed = [cut for cut in cuts if cut.frame <= scene.frame_current]
+    passed = [cut for cut in cuts if cut.frame <= int(scene.frame_current_final)]  # With Time Stretching.
     return (max(passed, key=_frame) if passed else min(cuts, key=_frame)).camera
 
 
