@@ -10,25 +10,23 @@ from ..data import edits, overrides
 from ..data.animation import remove_animation
 from ..data.copying import clear_settings, copy_settings
 from ..data.ordering import unique_name
-from ..data.references import references_in
+from ..data.presence import has_name_clash
+from ..data.references import references_of
 from ..data.registry import Entry
-from ..data.stacks import Owner, TransformRef, existing_stack, find_stack, holders, stacks_in
-from ..engine import binding
+from ..data.stacks import Owner, TransformRef, existing_stack, find_stack, stack_path
+from ..engine import binding, readouts
 from ..engine.helpers import anchors, members, rename_tracker, upkeep
 from ..engine.helpers.upkeep import holds_settings as holds_settings
 from ..kinds.core.stored import Constraint, Stack
-from .arguments import checked_settings, constraint_in, editable_ref, entry_for, ref_for
+from .arguments import check_editable, checked_settings, constraint_in, editable_ref, entry_for, ref_for
 
 
 def stack(owner: Owner) -> Stack:
     """Return the stack of an object or pose bone. A bone's is made on first use."""
     ref = ref_for(owner)
-    if not ref.bone:
+    if not ref.bone and not has_name_clash(ref.object):
         return cast(Stack, ref.object.tether)
-    if (found := find_stack(ref)) is None:
-        found = upkeep.ensure_stack(editable_ref(owner))
-        rename_tracker.record([ref])
-    return found
+    return _ensure_stack(ref)
 
 
 def add(owner: Owner, kind: str, **settings: Any) -> Constraint:
@@ -36,7 +34,7 @@ def add(owner: Owner, kind: str, **settings: Any) -> Constraint:
 
     Raises ValueError, and changes nothing, if the kind, a setting or a value is bad.
     """
-    ref, entry = editable_ref(owner), entry_for(kind)
+    ref, entry = _quick_ref(owner), entry_for(kind)
     checked = checked_settings(entry, settings)
     with edits.quietly():
         constraint = _new_constraint(ref, kind, checked.pop("name", "") or entry.kind.label)
@@ -80,22 +78,23 @@ def move(owner: Owner, constraint: Constraint | str, index: int) -> None:
 
 def remove(owner: Owner, constraint: Constraint | str) -> None:
     """Remove a constraint with its keys and drivers. Removing the last leaves no trace of Tether on the owner."""
-    ref = editable_ref(owner)
+    ref = _quick_ref(owner)
     removed = constraint_in(ref, constraint)
     if overrides.is_from_library(removed):
         raise ValueError(f'"{removed.name}" belongs to the library of {ref}; disable it, or remove it there')
+    readouts.remove_readouts_of(ref, removed)
     moved = members.chain_members(ref, removed)
-    remove_animation(ref.object, removed.path_from_id() + ".")
+    names_bones = ref.bone or any(reference.bone for reference in references_of(removed))
+    owner_stack = existing_stack(ref)
+    slots = owner_stack.slots[:]
+    remove_animation(ref.object, f"{stack_path(ref)}.slots[{slots.index(removed)}].")
     clear_settings(removed)
     removed.added_in_override = bool(ref.object.override_library)
-    remaining = existing_stack(ref).constraints
-    if remaining:
-        existing_stack(ref).active_slot = list(existing_stack(ref).slots).index(remaining[-1])
-    for each in (ref, *moved):
-        emptied = find_stack(each)
-        if emptied and not emptied.constraints and not members.is_member(each) and upkeep.can_equip(each):
-            upkeep.release(each, emptied)
-    _forget_unused_names()
+    if remaining := owner_stack.constraints:
+        owner_stack.active_slot = slots.index(remaining[-1])
+    _release_unused([ref, *moved])
+    if names_bones and not upkeep.is_any_bone_named(ref.object):
+        rename_tracker.remove_tracker()
     edits.note_structure_edit(ref.object)
 
 
@@ -110,8 +109,16 @@ def bind(owner: Owner, constraint: Constraint | str) -> None:
     binding.bind(ref, limb)
 
 
+def _ensure_stack(ref: TransformRef) -> Stack:
+    if (found := find_stack(ref)) is None:
+        check_editable(ref)
+        found = upkeep.ensure_stack(ref)
+        rename_tracker.record([ref])
+    return found
+
+
 def _new_constraint(ref: TransformRef, kind: str, name: str) -> Constraint:
-    owner_stack = stack(ref.owner)
+    owner_stack = _ensure_stack(ref)
     edits.note_structure_edit(ref.object)  # What is there is migrated before anything newer joins it.
     others = owner_stack.constraints.values()
     name = unique_name(name, {other.name for other in others})
@@ -142,22 +149,28 @@ def _set_all(group: Any, values: Mapping[str, Any]) -> None:
 
 def _activate(ref: TransformRef, constraint: Constraint) -> None:
     """Give a new constraint all that it needs to act."""
-    holder, owner_stack = ref.object, existing_stack(ref)
     if not anchors.any_in_file():
         # Editing while a render thread runs handlers can crash Blender.
         for scene in bpy.data.scenes:
             scene.render.use_lock_interface = True
     members.note_members(ref, moved := members.chain_members(ref, constraint))
-    rename_tracker.record([*moved, *(reference.ref for reference in references_in(owner_stack))])
+    rename_tracker.record([*moved, *(reference.ref for reference in references_of(constraint))])
     for each in filter(upkeep.can_equip, (ref, *moved)):
         upkeep.equip(each)
-    edits.note_structure_edit(holder)
+    edits.note_structure_edit(ref.object)
     if not constraint.is_bound and binding.can_bind(constraint):
         binding.bind(ref, constraint)
 
 
-def _forget_unused_names() -> None:
-    stacks = [(ref, each) for holder in holders(bpy.data.objects) for ref, _, each in stacks_in(holder)]
-    referred = [reference.ref for _, each in stacks for reference in references_in(each)]
-    rename_tracker.record_only([*referred, *(ref for ref, _ in stacks)])
-    rename_tracker.remove_empty_tracker()
+def _quick_ref(owner: Owner) -> TransformRef:
+    """Be `editable_ref` in a time that does not grow with the rig. Renamed targets are followed later."""
+    rename_tracker.follow_renames_of(ref := TransformRef.of(owner))
+    check_editable(ref)
+    return ref
+
+
+def _release_unused(refs: list[TransformRef]) -> None:
+    """Take the helpers from those that need them no more, and delete the ones that nothing else uses."""
+    for ref in filter(upkeep.can_equip, refs):
+        if (emptied := find_stack(ref)) and not emptied.constraints and not members.is_member(ref):
+            upkeep.release(ref, may_delete=True)

@@ -13,6 +13,7 @@ from ..kinds.core.stored import Constraint, Stack
 from . import edits
 from .ordering import Constraints, unique_name
 from .properties import BROWSABLE, HIDDEN, INSERTABLE, OVERRIDABLE, declare, structure_edited
+from .stacks import forget_bone_indices
 
 # The settings that stand directly on a constraint: those of every built-in kind.
 CONSTRAINT_SETTINGS: dict[str, Setting] = dict(common.CONSTRAINT)
@@ -32,6 +33,10 @@ def _renamed(constraint: Any, context: Any) -> None:
     with edits.quietly():
         constraint.name = unique_name(constraint.name or constraint.kind.replace("_", " ").title(), taken)
     structure_edited(constraint, context)
+
+
+def _bone_changed(_stack: Any, _context: Any) -> None:
+    forget_bone_indices()
 
 
 class TetherGeometry(PropertyGroup):
@@ -79,7 +84,7 @@ class TetherBoneStack(_Stack, PropertyGroup):
     """A bone's stack. Its `name` is a fixed key, which the bone's carrier repeats."""
 
     __annotations__ = {
-        "bone": props.StringProperty(name="Bone", options=HIDDEN, override=OVERRIDABLE),
+        "bone": props.StringProperty(name="Bone", options=HIDDEN, override=OVERRIDABLE, update=_bone_changed),
         "added_in_override": props.BoolProperty(options=HIDDEN),
     }
 

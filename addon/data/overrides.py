@@ -4,14 +4,17 @@ Keys find both by index. On load Blender puts an addition back where it was, whi
 library has gained since, away from the library's keys. So additions are moved to the end, with the shot's keys.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
+
+import bpy
 
 from ..kinds.core.stored import Stack
 from .animation import curves_in, drivers_of, played_actions
 from .copying import copy_settings
 from .ordering import unique_name
+from .presence import has_data, has_name_clash
 
 FIRST_ORDER = 1000  # So that additions run after whatever the library adds later.
 
@@ -19,6 +22,16 @@ FIRST_ORDER = 1000  # So that additions run after whatever the library adds late
 def is_from_library(item: Any) -> bool:
     """Tell whether a constraint or bone stack stands on an override, but was not added there."""
     return bool(item.id_data.override_library) and not item.added_in_override
+
+
+def touch_references() -> None:
+    """Blender 5 drops a stack that was added on an override unless the linked object has the property too."""
+    for candidate in bpy.data.objects:
+        override = candidate.override_library
+        if override and override.reference and not has_name_clash(override.reference):
+            overridden = {each.rna_path.partition(".")[0] for each in override.properties}
+            if has_data(candidate) or "tether" in overridden:
+                override.reference.path_resolve("tether")
 
 
 def make_room_for_library(holder: Any) -> None:
@@ -42,7 +55,7 @@ def _move_additions_last(parent: Any, name: str) -> None:
         for index, place in zip(reversed(added), reversed(places), strict=True) if added != places else ():
             items.move(index, place)
             path = parent.path_from_id(name)
-            _move_own_curves(parent.id_data, {f"{path}[{index}].": f"{path}[{place}]."})
+            move_own_curves(parent.id_data, {f"{path}[{index}].": f"{path}[{place}]."})
 
 
 def _merge(addition: Stack, stack: Stack) -> None:
@@ -53,16 +66,22 @@ def _merge(addition: Stack, stack: Stack) -> None:
         copy_settings(constraint, copy := stack.slots.add())
         copy.name = name
         moves[constraint.path_from_id() + "."] = copy.path_from_id() + "."
-    _move_own_curves(stack.id_data, moves)
+    move_own_curves(stack.id_data, moves)
     addition.bone = ""
 
 
-def _move_own_curves(holder: Any, moves: Mapping[str, str]) -> None:
+def move_own_curves(holder: Any, moves: Mapping[str, str]) -> None:
+    """Move the keys and drivers that this file has given an override."""
     inherited = {(curve.data_path, curve.array_index) for curve in drivers_of(holder.override_library.reference)}
     curves = [curve for curve in drivers_of(holder) if (curve.data_path, curve.array_index) not in inherited]
     curves += [
         curve for action, user in played_actions(holder) if not action.library for curve in curves_in(action, user)
     ]
+    move_curves(curves, moves)
+
+
+def move_curves(curves: Iterable[Any], moves: Mapping[str, str]) -> None:
+    """Replace the starts of F-curves' data paths."""
     for curve in set(curves):
         if old := next(filter(curve.data_path.startswith, moves), None):
             curve.data_path = moves[old] + curve.data_path.removeprefix(old)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ..kinds.core import common
 from ..kinds.core.settings import Reference
 from ..kinds.core.stored import Constraint, Stack
-from .groups import CONSTRAINT_SETTINGS
+from .groups import CONSTRAINT_SETTINGS, TetherObjectStack
 from .registry import entries
 from .stacks import TransformRef
+
+_ANY_REFERENCES = [(name, each) for name, each in CONSTRAINT_SETTINGS.items() if isinstance(each, Reference)]
 
 
 class StoredReference(NamedTuple):
@@ -35,20 +36,20 @@ def references_in(stack: Stack) -> Iterator[StoredReference]:
     """Yield the references of a stack's constraints, and of its shared geometry."""
     for constraint in stack.slots:
         yield from references_of(constraint)
-    if "geometry" in stack.bl_rna.properties:
+    if isinstance(stack, TetherObjectStack):
         yield from _geometry_reference(stack)
 
 
 def references_of(constraint: Constraint) -> Iterator[StoredReference]:
     """Yield the references of one constraint."""
     entry = entries.get(constraint.kind)
-    for name, setting in (common.CONSTRAINT | entry.settings if entry else CONSTRAINT_SETTINGS).items():
-        if isinstance(setting, Reference):
-            group = entry.group(constraint, name) if entry else constraint
-            if getattr(group, name):
-                yield StoredReference(group, name, setting.bone)
+    for name, setting in entry.references if entry else _ANY_REFERENCES:
+        group = entry.group(constraint, name) if entry else constraint
+        if getattr(group, name):
+            yield StoredReference(group, name, setting.bone)
     yield from _geometry_reference(constraint)
-    yield from (StoredReference(point, "object", None) for point in constraint.points if point.object)
+    if entry is None or entry.kind.has_points:
+        yield from (StoredReference(point, "object", None) for point in constraint.points if point.object)
 
 
 def _geometry_reference(group: Any) -> Iterator[StoredReference]:

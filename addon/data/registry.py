@@ -1,14 +1,18 @@
 """The kinds that Tether knows, and where on a constraint each keeps its settings."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, cast
 
 import bpy
 
 from ..kinds import BUILT_IN
+from ..kinds.core import common
+from ..kinds.core.kernel import Settings
 from ..kinds.core.kind import Kind
 from ..kinds.core.settings import Reference, Setting
+from ..kinds.core.step import Step
 from ..kinds.core.stored import Constraint
 from . import edits, groups
 from .properties import OVERRIDABLE, declare
@@ -27,6 +31,12 @@ class Entry:
     @property
     def group_name(self) -> str:
         return f"kind_{self.kind.kind.lower()}"
+
+    @cached_property
+    def references(self) -> list[tuple[str, Reference]]:
+        """Its settings that refer to an object or bone, with those of every constraint."""
+        settings = common.CONSTRAINT | self.settings
+        return [(name, setting) for name, setting in settings.items() if isinstance(setting, Reference)]
 
     def group(self, constraint: Constraint, name: str) -> Any:
         """Return the PropertyGroup on which a setting stands."""
@@ -55,6 +65,8 @@ class _View:
         setattr(self._group(name), name, value)
 
 
+_STORED_NAMES = ("name", "rna_type", "kind", "order", "added_in_override", "geometry", "points")
+
 entries: dict[str, Entry] = {}
 _is_registered = False
 
@@ -73,11 +85,25 @@ def register_kind(kind_class: type[Kind]) -> type[Kind]:
         if not isinstance(setting, Setting):
             raise ValueError(f"Setting {name!r} of {identifier} is not a Number, Integer, Toggle, Menu or Reference")
     own_names = frozenset(name for name in settings if groups.CONSTRAINT_SETTINGS.get(name) != settings[name])
+    _check_names(identifier, settings, own_names)
     entries[identifier] = entry = Entry(kind_class(), settings, own_names)
     if _is_registered:
         _attach(entry)
         _solve_again()
     return kind_class
+
+
+def _check_names(identifier: str, settings: dict[str, Setting], own_names: frozenset[str]) -> None:
+    """Refuse a setting that would be hidden by what its step or its constraint already has under that name."""
+    taken = {name for each in (Step, Settings) for name in (*dir(each), *(field.name for field in fields(each)))}
+    taken |= {*dir(bpy.types.PropertyGroup), *common.CONSTRAINT, "switch_subtarget", *_STORED_NAMES}
+    for name in sorted(own_names):
+        setting = settings[name]
+        for each in (name, *filter(None, [setting.bone if isinstance(setting, Reference) else None])):
+            if not re.fullmatch(r"[A-Za-z]\w{0,62}", each, re.ASCII):
+                raise ValueError(f"Setting {each!r} of {identifier} needs a name of up to 63 letters, digits and _")
+            if each in taken or (each != name and each in settings):
+                raise ValueError(f"Setting {each!r} of {identifier} has a name that is taken; choose another")
 
 
 def unregister_kind(kind_class: type[Kind]) -> None:

@@ -1,7 +1,8 @@
 """Find the stack of an object or bone, and the owner of a stack."""
 
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 from bpy.types import Object, PoseBone
@@ -9,6 +10,8 @@ from bpy.types import Object, PoseBone
 from ..kinds.core.common import GEOMETRY
 from ..kinds.core.stored import Stack
 from .edits import FORMAT_VERSION
+from .presence import has_data
+from .presence import holders as holders
 
 Owner = Object | PoseBone
 
@@ -45,34 +48,53 @@ class TransformRef(NamedTuple):
     def exists(self) -> bool:
         """Tell whether the bone, if this is one, is still there."""
         pose_bone = self.bone and self.object.pose and self.object.pose.bones.get(self.bone)
-        return not self.bone or bool(pose_bone and pose_bone.bone)  # One made in Edit Mode has no `bone` yet.
+        # One that was made or renamed in Edit Mode has no `bone` of its name yet.
+        return not self.bone or bool(pose_bone and (bone := pose_bone.bone) and bone.name == self.bone)
 
     def __str__(self) -> str:
         return f'bone "{self.bone}" of "{self.object.name}"' if self.bone else f'"{self.object.name}"'
 
 
-def holders(objects: Iterable[Any]) -> list[Any]:
-    """Return the objects that hold Tether data. Merely reading `object.tether` would create some."""
-    return [candidate for candidate in objects if candidate.is_property_set("tether")]
+@dataclass
+class _BoneIndex:
+    """Where an armature keeps its bones' stacks. Searching for each of a rig's bones would take quadratic time."""
+
+    places: dict[str, int]
+    count: int
+    maybe_empty: set[str]
+
+
+_indices: dict[int, _BoneIndex] = {}  # By the armature's `session_uid`.
 
 
 def is_newer(holder: Any) -> bool:
     """Tell whether the object's data was written in a format that this version cannot read."""
-    return bool(holder.is_property_set("tether") and holder.tether.format_version > FORMAT_VERSION)
+    return bool(has_data(holder) and holder.tether.format_version > FORMAT_VERSION)
 
 
 def has_shared_geometry(holder: Any) -> bool:
-    is_stored = holder.is_property_set("tether") and holder.tether.is_property_set("geometry")
+    is_stored = has_data(holder) and holder.tether.is_property_set("geometry")
     return bool(is_stored and any(map(holder.tether.geometry.is_property_set, GEOMETRY)))
 
 
 def find_stack(ref: TransformRef) -> Stack | None:
     """Return a frame's stack, or None if it has none yet."""
-    if not ref.object.is_property_set("tether"):
+    if not has_data(ref.object):
         return None
     if not ref.bone:
         return cast(Stack, ref.object.tether)
-    return next((stack for stack in ref.object.tether.bones if stack.bone == ref.bone), None)
+    if (place := _index_of(ref.object).places.get(ref.bone)) is None:
+        return None
+    stack: Stack = ref.object.tether.bones[place]
+    if stack.bone != ref.bone:
+        forget_bone_indices()
+        return find_stack(ref)
+    return stack
+
+
+def stack_path(ref: TransformRef) -> str:
+    """Return the data path of a stack that `find_stack` has found. Blender's `path_from_id` searches for it."""
+    return f"tether.bones[{_index_of(ref.object).places[ref.bone]}]" if ref.bone else "tether"
 
 
 def existing_stack(ref: TransformRef) -> Stack:
@@ -84,12 +106,51 @@ def existing_stack(ref: TransformRef) -> Stack:
 
 def new_bone_stack(ref: TransformRef) -> Stack:
     """Give a bone an empty stack."""
+    index = _index_of(ref.object)
     stack: Stack = ref.object.tether.bones.add()
     # Random, so that a carrier joined in from another armature is never taken for one of ours.
-    stack.name = secrets.token_hex(4)
+    stack.name = f"Stack {secrets.token_hex(4)}"  # The Graph Editor shows it.
     stack.bone = ref.bone
     stack.added_in_override = bool(ref.object.override_library)
+    index.places[ref.bone], index.count = index.count, index.count + 1
+    index.maybe_empty.add(ref.bone)
+    _indices[ref.object.session_uid] = index
     return stack
+
+
+def drop_bone_stack(ref: TransformRef) -> None:
+    """Take a bone's stack from it. The stack keeps its place, since keys find the later ones by theirs."""
+    stack, index = existing_stack(ref), _index_of(ref.object)
+    stack.bone = ""
+    del index.places[ref.bone]
+    _indices[ref.object.session_uid] = index
+
+
+def bones_with_stacks(holder: Any) -> dict[str, int]:
+    """Return the names of the bones that have a stack, with its place."""
+    return _index_of(holder).places if has_data(holder) else {}
+
+
+def bones_with_empty_stacks(holder: Any) -> set[str]:
+    if not has_data(holder):
+        return set()
+    index, stacks = _index_of(holder), holder.tether.bones
+    places = index.places
+    index.maybe_empty = {name for name in index.maybe_empty if name in places and not stacks[places[name]].slots}
+    return index.maybe_empty
+
+
+def forget_bone_indices() -> None:
+    """Call this when stacks may have changed bones."""
+    _indices.clear()
+
+
+def _index_of(holder: Any) -> _BoneIndex:
+    stacks, index = holder.tether.bones, _indices.get(holder.session_uid)
+    if index is None or index.count != len(stacks):
+        places = {stack.bone: place for place, stack in reversed(list(enumerate(stacks))) if stack.bone}
+        index = _indices[holder.session_uid] = _BoneIndex(places, len(stacks), set(places))
+    return index
 
 
 def stacks_in(holder: Any) -> Iterator[tuple[TransformRef, str, Stack]]:

@@ -1,20 +1,28 @@
-"""Where Blender calls Tether."""
+"""Where Blender calls Tether.
+
+Tether has the first and the last handler after each of Blender's passes. The first solves, so that others read
+solved poses. The last follows whatever they have edited. With no others between them, only the first acts.
+"""
 
 import threading
 from typing import Any
 
 import bpy
 
+from ..data import additions
 from ..data.migration import mark_oldest_format
-from ..data.stacks import holders
-from . import binding
-from .helpers import repair
+from ..data.overrides import touch_references
+from ..data.stacks import forget_bone_indices, holders
+from . import binding, dropped_keys, handler_lists, readouts
+from .handler_lists import Handler
+from .helpers import rename_tracker, repair
 from .results.owner import solver_of
 from .solver import Solver
 from .state import state
 
-_app: Any = bpy.app  # The type stubs lack its handlers and timers.
+_app: Any = bpy.app  # The type stubs lack its timers.
 _drawing: list[Any] = []
+_FRAME, _UPDATE = "frame_change_post", "depsgraph_update_post"
 
 
 def _start_solver(depsgraph: Any) -> Solver:
@@ -25,104 +33,160 @@ def _start_solver(depsgraph: Any) -> Solver:
     return solver
 
 
-def _solve(depsgraph: Any, handlers: list[Any]) -> None:
+def _context() -> Any:
+    return bpy.context
+
+
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def _restore_handlers() -> None:
+    if handler_lists.restore():
+        state.solvers.clear()  # They may have missed updates.
+
+
+def _solve_before_others(depsgraph: Any, event: str) -> None:
     solver = solver_of(depsgraph) or _start_solver(depsgraph)
     if solver.is_running:
         solver.note_pass()
         return
-    # What an earlier handler edited is not evaluated yet.
-    solver.run(after_edits=handlers[0] not in (after_frame_change, after_update))
-    if state.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
-        binding.bind_copied_limbs(solver, depsgraph)
+    is_read = handler_lists.has_others(event)
+    with handler_lists.others_left_out():
+        solver.run(settles=is_read)
+        if state.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
+            binding.bind_copied_limbs(solver, depsgraph)
+    if is_read and solver.plan and depsgraph.mode == "RENDER":
+        dropped_keys.mark(depsgraph)
+
+
+def _solve_after_others(depsgraph: Any, event: str) -> None:
+    if not handler_lists.has_others(event) or not (solver := solver_of(depsgraph)) or not solver.plan:
+        return
+    with handler_lists.others_left_out():
+        if _is_main_thread() and depsgraph == _context().view_layer.depsgraph:
+            _context().evaluated_depsgraph_get()  # This updates, and so solves, only if something was edited.
+        elif not solver.is_running:
+            solver.run(after_edits=True)
+            if depsgraph.mode == "RENDER" and dropped_keys.play_again(depsgraph):
+                solver.run(after_edits=True)
 
 
 def before_frame_change(scene: Any, _depsgraph: Any) -> None:
-    if threading.current_thread() is threading.main_thread():
+    _restore_handlers()
+    handler_lists.arrange(_FRAME)
+    if _is_main_thread():
         for solver in list(state.solvers.values()):
             solver.anticipate(scene)
 
 
 def after_frame_change(_scene: Any, depsgraph: Any) -> None:
-    _solve(depsgraph, _app.handlers.frame_change_post)
+    _solve_before_others(depsgraph, _FRAME)
+
+
+def after_frame_handlers(_scene: Any, depsgraph: Any) -> None:
+    _solve_after_others(depsgraph, _FRAME)
+
+
+def before_update(*_: Any) -> None:
+    _restore_handlers()
+    handler_lists.arrange(_UPDATE)
+    # After Join, keys and drivers lead to the wrong stacks, and Blender is about to play them.
+    if _is_main_thread() and not any(solver.is_running for solver in list(state.solvers.values())):
+        rename_tracker.follow_joins()
 
 
 def after_update(_scene: Any, depsgraph: Any) -> None:
-    _solve(depsgraph, _app.handlers.depsgraph_update_post)
+    _solve_before_others(depsgraph, _UPDATE)
+
+
+def after_update_handlers(_scene: Any, depsgraph: Any) -> None:
+    _solve_after_others(depsgraph, _UPDATE)
 
 
 def forget_everything(*_: Any) -> None:
     """Undo and loading replace the data that plans refer to."""
     state.reset()
+    forget_bone_indices()
+    handler_lists.restore()
 
 
 def after_load(*_: Any) -> None:
+    """Have Blender's first evaluation call the handlers.
+
+    Evaluating here would come before other add-ons have filled the driver namespace, and Blender would then skip
+    the animation that it evaluates on loading.
+    """
     forget_everything()
-    touch_override_references()
-    solve_again()
+    touch_references()
+    additions.restore()
+    if found := holders(bpy.data.objects):
+        repair.repair_stacks(found)
+        # Only a depsgraph that exists hears of a tag. This callback makes one, and outside Particle Edit nothing else.
+        _context().scene.tool_settings.particle_edit.path_resolve("show_particles", False).update()
+        found[0].update_tag(refresh={"OBJECT"})
 
 
 def before_render(*_: Any) -> None:
     """A script may render what it has just linked or edited, and a render cannot repair."""
-    if threading.current_thread() is threading.main_thread() and holders(bpy.data.objects):
+    _restore_handlers()
+    if _is_main_thread() and holders(bpy.data.objects):
         repair.repair_file()
 
 
 def before_save(*_: Any) -> None:
-    touch_override_references()
+    readouts.remove_unused()
+    touch_references()
     for holder in holders(bpy.data.objects):
         mark_oldest_format(holder)
+    additions.back_up()
 
 
-def touch_override_references(*_: Any) -> None:
-    """Blender 5 drops a stack that was added on an override unless the linked object has the property too."""
-    for candidate in bpy.data.objects:
-        if candidate.override_library and (reference := candidate.override_library.reference):
-            overridden = [each.rna_path for each in candidate.override_library.properties]
-            if candidate.is_property_set("tether") or any(path.startswith("tether") for path in overridden):
-                reference.path_resolve("tether")
+def after_save(*_: Any) -> None:
+    additions.drop_backup()
 
 
 def solve_again() -> None:
-    """Solve a file that was evaluated without Tether. A depsgraph's first evaluation calls no handler."""
+    """Solve a depsgraph that was evaluated without Tether. Its first evaluation calls no handler."""
     if found := holders(bpy.data.objects):
-        repair.repair_file()
-        depsgraph = bpy.context.evaluated_depsgraph_get()
-        for holder in found:
-            holder.update_tag(refresh={"OBJECT"})
+        depsgraph = _context().evaluated_depsgraph_get()
+        found[0].update_tag(refresh={"OBJECT"})
         depsgraph.update()
 
 
 def before_drawing() -> None:
     """Notice a view layer or scene that is shown for the first time."""
-    context: Any = bpy.context
-    depsgraph = context.view_layer.depsgraph
+    _restore_handlers()
+    depsgraph = _context().view_layer.depsgraph
     if depsgraph and solver_of(depsgraph) is None:
         _start_solver(depsgraph)
         _app.timers.register(solve_again)
 
 
 _HANDLERS = (
-    ("frame_change_pre", before_frame_change),
-    ("frame_change_post", after_frame_change),
-    ("depsgraph_update_post", after_update),
-    *((event, forget_everything) for event in ("load_pre", "undo_pre", "undo_post", "redo_pre", "redo_post")),
-    ("load_post", after_load),
-    ("render_init", before_render),
-    ("save_pre", before_save),
+    Handler("frame_change_pre", before_frame_change),
+    Handler(_FRAME, after_frame_change, "FIRST"),
+    Handler(_FRAME, after_frame_handlers, "LAST"),
+    Handler("depsgraph_update_pre", before_update),
+    Handler(_UPDATE, after_update, "FIRST"),
+    Handler(_UPDATE, after_update_handlers, "LAST"),
+    *(Handler(event, forget_everything) for event in ("load_pre", "undo_pre", "undo_post", "redo_pre", "redo_post")),
+    Handler("load_post", after_load),
+    Handler("render_init", before_render),
+    Handler("save_pre", before_save),
+    *(Handler(event, after_save) for event in ("save_post", "save_post_fail")),
 )
 
 
 def register() -> None:
-    for event, handler in _HANDLERS:
-        getattr(_app.handlers, event).append(_app.handlers.persistent(handler))
+    handler_lists.install(_HANDLERS)
     # Blender hides its data while it enables an add-on, so the open file is solved a moment later.
     _app.timers.register(solve_again)
     _drawing.append(bpy.types.SpaceView3D.draw_handler_add(before_drawing, (), "WINDOW", "PRE_VIEW"))
 
 
 def unregister() -> None:
-    for event, handler in _HANDLERS:
-        getattr(_app.handlers, event).remove(handler)
+    handler_lists.uninstall(_HANDLERS)
     bpy.types.SpaceView3D.draw_handler_remove(_drawing.pop(), "WINDOW")
     while _app.timers.is_registered(solve_again):
         _app.timers.unregister(solve_again)

@@ -20,6 +20,8 @@ class State:
     # The owner and name of each limb constraint that was mirrored. It can be bound once the scene is solved.
     copied_limbs: list[tuple[TransformRef, str]] = field(default_factory=list)
     chain_ends: dict[TransformRef, set[TransformRef]] = field(default_factory=dict)  # By the member that they move.
+    tracked_bones: dict[TransformRef, int] = field(default_factory=dict)  # Their places in the rename tracker.
+    marked_channels: dict[int, Any] = field(default_factory=dict)  # For `dropped_keys`, by `session_uid`.
     shared_anchors: list[Any] = field(default_factory=list)
 
     def reset(self) -> None:

@@ -221,3 +221,31 @@ def test_a_shots_first_constraint_locks_the_interface(library):
     override(library)
     leash(local("Ball"))
     assert bpy.context.scene.render.use_lock_interface
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+@pytest.mark.parametrize(("in_shot", "in_library"), [("Ball", "Ball"), ("Hand", "Hand"), ("Free", "Hand")])
+def test_a_shots_constraints_outlive_the_last_of_the_library(library, tmp_path, in_shot, in_library, replaced):
+    def remove():
+        tether.remove(owner_named(in_library), "Keep in Volume")
+        if replaced:
+            leash(owner_named("Spare"), name="Theirs")
+
+    override(library)
+    key(tether.add(owner_named(in_shot), "HOLD_POSITION", name="Mine"), "position", {1: (0, 0, 20), 2: (0, 0, 30)})
+    snap = {"points": [local("Post")], "influence": 0.5, "stay_within_limits": False}
+    tether.add(owner_named(in_shot), "SNAP_TO_POINTS", name="Also", **snap)
+    for _ in edit_library(library, tmp_path, remove):
+        assert tether.stack(owner_named(in_shot)).constraints.keys() == ["Mine", "Also"]
+        assert_near([at_frame(frame, owner_named(in_shot))[0, 2, 3] for frame in (2, 1)], (18, 12.5))
+        assert codes(owner_named(in_shot)) == []
+        assert in_library == in_shot or not owner_named(in_library).constraints
+        assert "tether_additions" not in bpy.context.scene
+
+
+def test_an_override_that_is_not_editable_refuses_a_constraint(library):
+    override(library)
+    local("Plain").override_library.is_system_override = True
+    with pytest.raises(ValueError, match="cannot be edited"):
+        leash(local("Plain"))
+    assert not local("Plain").tether.constraints

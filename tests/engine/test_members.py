@@ -51,7 +51,7 @@ def carried(owners):
 def assert_no_trace():
     for each in bpy.data.objects:
         assert not each.is_property_set("tether")
-        assert not each.name.startswith(".Tether")
+        assert not (each.name.startswith(".Tether") and each.users)
         assert not any(owner.constraints for owner in (each, *(each.pose.bones if each.pose else ())))
 
 

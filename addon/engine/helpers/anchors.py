@@ -21,7 +21,7 @@ _IDENTITY = Matrix.Identity(4)
 
 
 def is_anchor(candidate: Any) -> bool:
-    return candidate is not None and ROLE in candidate
+    return candidate is not None and candidate.get(ROLE) in ("OWN", "SHARED")
 
 
 def any_in_file() -> bool:
@@ -33,7 +33,9 @@ def is_at_rest(anchor: Any) -> bool:
     return anchor.matrix_basis == _IDENTITY and not (anchor.parent or anchor.constraints or anchor.animation_data)
 
 
-def put_at_rest(anchor: Any) -> None:
+def ensure_at_rest(anchor: Any) -> None:
+    if is_at_rest(anchor):
+        return
     anchor.animation_data_clear()
     anchor.constraints.clear()
     anchor.parent = None

@@ -1,8 +1,10 @@
 """Carriers as files store them: one muted Child Of, last among an owner's native constraints.
 
-Only evaluated copies of a carrier ever hold a correction; `corrections.py` writes those.
+Only evaluated copies of a carrier ever hold a correction; the runtime writes those.
 """
 
+import re
+from operator import attrgetter
 from typing import Any
 
 from mathutils import Matrix
@@ -20,11 +22,13 @@ _SETTINGS = {
     "set_inverse_pending": False,
     "inverse_matrix": Matrix.Identity(4).freeze(),
 }
+_read_settings, _VALUES = attrgetter(*_SETTINGS), tuple(_SETTINGS.values())
+_NAMES = re.compile(rf"{NAME}( Stack)?( [0-9a-f]{{8}})?(\.\d+)?")
 
 
 def name_for(stack: Stack) -> str:
     """Name a stack's carrier. A bone's repeats the stack's key, which shows where a copied bone came from."""
-    return f"{NAME} {stack.name}" if stack.name else NAME
+    return f"{NAME} {stack.name}" if hasattr(stack, "bone") else NAME
 
 
 def key_in(carrier: Any) -> str:
@@ -34,30 +38,22 @@ def key_in(carrier: Any) -> str:
 
 def carriers_of(owner: Any) -> list[Any]:
     """Return an owner's carriers, those that have lost their anchor included."""
-    return [
-        constraint
-        for constraint in owner.constraints
-        if constraint.type == "CHILD_OF"
-        and (is_anchor(constraint.target) or (not constraint.target and constraint.name.partition(" ")[0] == NAME))
-    ]
+    return [constraint for constraint in owner.constraints if constraint.type == "CHILD_OF" and _is_carrier(constraint)]
 
 
 def is_sound(owner: Any) -> bool:
     """Tell whether an original owner's last constraint is a carrier that nobody has edited."""
-    carrier = owner.constraints[-1] if owner.constraints else None
-    return (
-        carrier is not None
-        and carrier.type == "CHILD_OF"
-        and is_anchor(carrier.target)
-        and carrier.mute == _is_stored_muted(owner)
-        and (len(owner.constraints) == 1 or len(carriers_of(owner)) == 1)
-        and all(getattr(carrier, name) == value for name, value in _SETTINGS.items())
-    )
+    constraints = owner.constraints[:]
+    return bool(constraints) and is_anchor(getattr(constraints[-1], "target", None)) and _is_unedited(constraints)
 
 
 def ensure_carrier(owner: Any, stack: Stack, anchor: Any) -> None:
     """Leave the owner with exactly one sound carrier."""
-    found, name = carriers_of(owner), name_for(stack)
+    constraints, name = owner.constraints[:], name_for(stack)
+    is_named = constraints and constraints[-1].name.partition(".")[0] == name  # Blender numbers a name that is taken.
+    if is_named and _is_unedited(constraints) and constraints[-1].target == anchor:
+        return
+    found = carriers_of(owner)
     carrier = next((each for each in found if each.name == name), found[0] if found else None)
     for spare in found:
         if spare != carrier:
@@ -65,8 +61,6 @@ def ensure_carrier(owner: Any, stack: Stack, anchor: Any) -> None:
     if carrier is None:
         carrier = owner.constraints.new("CHILD_OF")
         carrier.show_expanded = False
-    elif carrier.target == anchor and carrier.name == name and carrier == owner.constraints[-1] and is_sound(owner):
-        return
     for setting, value in {"name": name, "target": anchor, "mute": _is_stored_muted(owner), **_SETTINGS}.items():
         if getattr(carrier, setting) != value:
             setattr(carrier, setting, value)
@@ -83,6 +77,24 @@ def own_carriers(owner: Any) -> list[Any]:
 def remove_carriers(owner: Any) -> None:
     for carrier in own_carriers(owner):
         owner.constraints.remove(carrier)
+
+
+def _is_carrier(child_of: Any) -> bool:
+    if child_of.target:
+        return is_anchor(child_of.target)
+    # The user's own may be waiting for its target, under any name.
+    is_as_stored = child_of.mute == _is_stored_muted(child_of) and not child_of.set_inverse_pending
+    return bool(is_as_stored and _NAMES.fullmatch(child_of.name))
+
+
+def _is_unedited(constraints: list[Any]) -> bool:
+    *others, carrier = constraints
+    return (
+        carrier.type == "CHILD_OF"
+        and carrier.mute == _is_stored_muted(carrier)
+        and _read_settings(carrier) == _VALUES
+        and not any(other.type == "CHILD_OF" and _is_carrier(other) for other in others)
+    )
 
 
 def _is_stored_muted(owner: Any) -> bool:

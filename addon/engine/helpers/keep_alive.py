@@ -13,6 +13,7 @@ from typing import Any
 import bpy
 
 from ...data.animation import animated_paths, drivers_of
+from ...data.presence import has_data
 from ...data.stacks import TransformRef
 
 NAME = ".Tether Lookout"
@@ -31,10 +32,11 @@ class Visibility:
             )
             for scene in bpy.data.scenes
         ]
+        self._hides_itself = cache(_hides_itself)
 
     def may_be_skipped(self, target: Any, holder: Any) -> bool:
         """Tell whether some depsgraph may evaluate the holder but not its target."""
-        if target.hide_viewport or target.hide_render or _VISIBILITY & animated_paths(target):
+        if self._hides_itself(target):
             return True
         # A holder in no scene is instanced or pulled in by another object, into any of them.
         scenes = [scene for scene in self._scenes if holder in scene[0]] or self._scenes
@@ -44,6 +46,8 @@ class Visibility:
 def ensure_keep_alive(holder: Any, refs: set[TransformRef]) -> None:
     """Have the holder's keep-alive group read exactly these frames."""
     group = holder.tether.lookout
+    if not (group or refs):
+        return
     targets = [curve.driver.variables[0].targets[0] for curve in drivers_of(group) if curve.driver.variables]
     if {TransformRef(target.id, target.bone_target) for target in targets} != refs:
         # Duplicates share a keep-alive group, so one is replaced, never edited.
@@ -76,6 +80,10 @@ def kept_evaluated(refs: Iterable[TransformRef]) -> Iterator[None]:
         bpy.data.node_groups.remove(group)
 
 
+def _hides_itself(target: Any) -> bool:
+    return bool(target.hide_viewport or target.hide_render or _VISIBILITY & animated_paths(target))
+
+
 def _shown_in(layer_collection: Any) -> Iterator[Any]:
     collection = layer_collection.collection
     if not (collection.hide_viewport or collection.hide_render):
@@ -96,7 +104,7 @@ def _new_keep_alive(refs: Iterable[TransformRef]) -> Any:
         pose.type = "TRANSFORMS"
         pose.targets[0].id, pose.targets[0].bone_target = ref
         # "dimensions" needs the geometry; any setting of Tether's needs all keyed and driven ones.
-        is_shaped, has_settings = ref.object.type in {"MESH", "CURVE"}, ref.object.is_property_set("tether")
+        is_shaped, has_settings = ref.object.type in {"MESH", "CURVE"}, has_data(ref.object)
         for path in ["dimensions"] * is_shaped + ["tether.influence"] * has_settings:
             target = curve.driver.variables.new().targets[0]
             target.id, target.data_path = ref.object, path

@@ -15,7 +15,7 @@ _WHOLE_OBJECT = {"OBJECT", "ARMATURE", "LATTICE"}  # The parent types that hang 
 def chain_members(ref: TransformRef, constraint: Constraint) -> list[TransformRef]:
     """Return the parents that an owner's constraint moves, base first. There may be fewer than it asks for."""
     entry = entries.get(constraint.kind)
-    if entry is None or not isinstance(entry.kind, ChainConstraint):
+    if entry is None or not isinstance(entry.kind, ChainConstraint) or not ref.exists():
         return []
     members: list[TransformRef] = []
     member = ref.owner
@@ -48,4 +48,4 @@ def _moves(end: TransformRef, ref: TransformRef) -> bool:
         stack = find_stack(end)
     except ReferenceError:  # It has been deleted.
         return False
-    return stack is not None and end.exists() and ref in moved_by(end, stack)
+    return stack is not None and ref in moved_by(end, stack)

@@ -1,84 +1,78 @@
-"""Keep stored bone names right when bones are renamed.
+"""Notice bones that were renamed, or joined or separated into another armature.
 
-Blender rewrites bone names in native constraints but not in an add-on's strings. So one unlinked Empty, the
-tracker, lists every bone that stacks name: once in an Armature constraint, and once as plain text. Where the
-two differ, the bone was renamed. No depsgraph contains the tracker, so it costs nothing and makes no cycles.
+Blender rewrites bones in native constraints but not in an add-on's strings. So one unlinked Empty, the tracker,
+lists every bone that stacks name: once in an Armature constraint, and once as plain text. Where the two differ, the
+bone was renamed. It also holds on to their armatures, since Join would else free one with its stacks before they
+can be moved. No depsgraph contains the tracker, so it costs nothing and makes no cycles.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import bpy
 
-from ...data import edits
-from ...data.references import references_in
-from ...data.stacks import TransformRef, holders, is_newer, stacks_in
+from ...data.stacks import TransformRef, bones_with_empty_stacks, find_stack
+from ..state import state
+from . import carriers
+from .renaming import rename
 
 NAME = ".Tether Bone Names"
 
 
 def follow_renames() -> None:
-    """Rewrite the names of bones that were renamed since they were recorded."""
-    entries, recorded = _listed(tracker := _find_tracker())
-    present = [entry.subtarget for entry in entries]
-    if present != recorded:
-        tracker["names"] = present
-        names = zip(entries, recorded, present, strict=False)
-        rename({TransformRef(entry.target, old): new for entry, old, new in names if old != new})
+    """Rewrite the stacks for the bones that have changed since they were recorded."""
+    if tracker := _find_tracker():
+        listed = list(_listed(tracker))
+        if renames := {old: new for old, new in listed if old != new and old.object and new.object}:
+            _list_only(tracker, {new for _, new in listed if new.object})
+            rename(renames)
 
 
-def rename(renames: Mapping[TransformRef, str]) -> None:
-    """Give these bones their new names in every stack of this file."""
-    taken: dict[Any, set[str]] = {}
-    for ref, name in renames.items():
-        taken.setdefault(ref.object, set()).add(name)
-    with edits.quietly():
-        for holder in holders(bpy.data.objects):
-            if holder.library or is_newer(holder):
-                continue
-            for ref, _, stack in list(stacks_in(holder)):
-                if ref in renames:
-                    stack.bone = renames[ref]
-                    edits.note_structure_edit(holder)
-                elif ref.bone in taken.get(holder, ()):
-                    stack.bone = ""  # Its own bone was deleted, and another now has the name.
-                for reference in references_in(stack):
-                    if reference.bone_setting and (named := TransformRef(reference.target, reference.bone)) in renames:
-                        setattr(reference.group, reference.bone_setting, renames[named])
-                        edits.note_structure_edit(holder)
+def follow_joins() -> None:
+    """Do so only if an armature has lost all its bones."""
+    armatures = tracker.get("armatures", {}).values() if (tracker := _find_tracker()) else ()
+    if any(armature and not armature.pose.bones for armature in armatures):
+        follow_renames()
+
+
+def follow_renames_of(ref: TransformRef) -> None:
+    """Do so only if it may change which stack is this owner's. That is quick to tell, however many bones there are."""
+    if ref.bone:
+        stack, keys = find_stack(ref), [carriers.key_in(carrier) for carrier in carriers.carriers_of(ref.owner)]
+        if stack:
+            is_sure = stack.name in keys if keys else _is_still_listed(_find_tracker(), ref)
+        else:  # An empty stack has no carrier to show that it was this bone's.
+            is_sure = not keys and all(name in ref.object.pose.bones for name in bones_with_empty_stacks(ref.object))
+        if not is_sure:
+            follow_renames()
 
 
 def record(refs: Iterable[TransformRef]) -> None:
-    """Start following these bones' names."""
-    if not (wanted := _renamable(refs)):
-        return
-    follow_renames()
-    entries, names = _listed(tracker := _find_tracker())
-    bones = {ref.bone for ref in wanted}
-    wanted -= {TransformRef(entry.target, name) for entry, name in zip(entries, names, strict=False) if name in bones}
-    if missing := sorted(wanted, key=str):
-        tracker = tracker or bpy.data.objects.new(NAME, None)
-        tracker.use_fake_user = True
-        listing: Any = tracker.constraints[0] if tracker.constraints else tracker.constraints.new("ARMATURE")
-        for ref in missing:
-            entry = listing.targets.new()
-            entry.target, entry.subtarget = ref
-        tracker["names"] = [*names, *(ref.bone for ref in missing)]
+    """Start following these bones."""
+    if wanted := _renamable(refs):
+        tracker = _find_tracker() or _new_tracker()
+        places = _places(tracker)
+        if not all(_is_still_listed(tracker, ref) for ref in wanted & places.keys()):
+            follow_renames()
+        _append(tracker, wanted - places.keys())
 
 
 def record_only(refs: Iterable[TransformRef]) -> None:
-    """Follow these bones' names and no others."""
+    """Follow these bones and no others. Renames must have been followed."""
     wanted = _renamable(refs)
-    entries, _ = _listed(tracker := _find_tracker())
-    if not wanted.issuperset(TransformRef(entry.target, entry.subtarget) for entry in entries):
-        tracker.constraints.clear()
-        tracker.use_fake_user = False
-    record(wanted)
+    if tracker := _find_tracker():
+        state.tracked_bones.clear()
+        if not wanted.issuperset(_places(tracker)):
+            _list_only(tracker, wanted)
+    if wanted:
+        tracker = tracker or _new_tracker()
+        _append(tracker, wanted - _places(tracker).keys())
 
 
-def remove_empty_tracker() -> None:
-    if (tracker := _find_tracker()) and not tracker.constraints:
+def remove_tracker() -> None:
+    if tracker := _find_tracker():
         bpy.data.objects.remove(tracker)
+        state.tracked_bones.clear()
 
 
 def _find_tracker() -> Any:
@@ -86,8 +80,65 @@ def _find_tracker() -> Any:
     return bpy.data.objects.get(local_name)
 
 
-def _listed(tracker: Any) -> tuple[Any, list[str]]:
-    return (tracker.constraints[0].targets, list(tracker["names"])) if tracker and tracker.constraints else ((), [])
+def _new_tracker() -> Any:
+    _list_only(tracker := bpy.data.objects.new(NAME, None), set())
+    return tracker
+
+
+def _listed(tracker: Any) -> Iterator[tuple[TransformRef, TransformRef]]:
+    """Yield each bone as it was recorded and as it is, in order."""
+    entries = tracker.constraints[0].targets if tracker.constraints else ()
+    if _is_format_1(tracker):
+        for entry, name in zip(entries, tracker.get("names", ()), strict=False):
+            yield TransformRef(entry.target, name), TransformRef(entry.target, entry.subtarget)
+        return
+    armature, armatures = None, dict(tracker["armatures"].items())  # By the place at which a run of its bones starts.
+    for entry, (place, name) in zip(entries, tracker["bones"].items(), strict=False):
+        armature = armatures.get(place, armature)
+        yield TransformRef(armature, name), TransformRef(entry.target, entry.subtarget)
+
+
+def _is_format_1(tracker: Any) -> bool:
+    """Its release keeps a list of names, which would have to be written whole for each new bone."""
+    return bool(not tracker.constraints or "bones" not in tracker or len(tracker["names"]))
+
+
+def _places(tracker: Any) -> dict[TransformRef, int]:
+    """Return where each recorded bone stands in the list."""
+    places = state.tracked_bones
+    if not places:
+        if _is_format_1(tracker):
+            follow_renames()
+            _list_only(tracker, {ref for _, ref in _listed(tracker) if ref.object})
+        places.update((ref, place) for place, (ref, _) in enumerate(_listed(tracker)))
+    return places
+
+
+def _is_still_listed(tracker: Any, ref: TransformRef) -> bool:
+    if not tracker or (place := _places(tracker).get(ref)) is None:
+        return False
+    entry = tracker.constraints[0].targets[place]
+    return bool(ref == (entry.target, entry.subtarget))
+
+
+def _list_only(tracker: Any, refs: set[TransformRef]) -> None:
+    tracker.constraints.clear()
+    tracker.constraints.new("ARMATURE")
+    tracker["names"], tracker["bones"], tracker["armatures"], tracker.use_fake_user = [], {}, {}, False
+    state.tracked_bones.clear()
+    _append(tracker, refs)
+
+
+def _append(tracker: Any, refs: set[TransformRef]) -> None:
+    entries, names = tracker.constraints[0].targets, tracker["bones"]
+    armature = next(reversed(state.tracked_bones), TransformRef(None)).object
+    for ref in sorted(refs, key=lambda each: (each.object.name, each.bone)):
+        entry, place = entries.new(), len(names)
+        entry.target, entry.subtarget = ref
+        names[str(place)] = ref.bone
+        if ref.object != armature:
+            tracker["armatures"][str(place)] = ref.object
+        state.tracked_bones[ref], armature, tracker.use_fake_user = place, ref.object, True
 
 
 def _renamable(refs: Iterable[TransformRef]) -> set[TransformRef]:

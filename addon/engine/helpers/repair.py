@@ -3,52 +3,54 @@
 This writes original data, so it runs on the main thread only. It writes nothing where all is well.
 """
 
-from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import bpy
 
 from ...data import edits
-from ...data.copying import copy_stack, mirror_stack
 from ...data.migration import migrate
 from ...data.overrides import make_room_for_library
+from ...data.presence import holders
 from ...data.references import references_in
-from ...data.stacks import TransformRef, find_stack, holders, is_newer, new_bone_stack, stacks_in
+from ...data.stacks import TransformRef, forget_bone_indices, is_newer, stacks_in
+from ...kinds.core.stored import Stack
+from .. import readouts
 from ..state import state
 from . import anchors, carriers, keep_alive, members, rename_tracker, upkeep
+from .copied_bones import follow_copied_bones
+
+
+def repair_stacks(found: list[Any]) -> None:
+    """Put these holders' stored data right. On loading this comes before any key is played into it."""
+    with edits.quietly():
+        for holder in found:
+            if holder.tether.format_version == 1:
+                migrate(holder)
+            if holder.override_library and not is_newer(holder):
+                make_room_for_library(holder)
+    forget_bone_indices()
 
 
 def repair_file() -> None:
     """Repair carriers, anchors and keep-alive groups, and follow renamed and copied bones."""
+    forget_bone_indices()
     rename_tracker.follow_renames()
-    all_holders = [holder for holder in holders(bpy.data.objects) if not is_newer(holder)]
-    simulated, visibility, placed = anchors.needing_their_own(), keep_alive.Visibility(), placed_objects()
-    named = []
+    readouts.follow_drivers()
+    repair_stacks(found := _readable_holders())
+    placed = placed_objects()
     with edits.quietly():
-        _hide_anchors()
-        for holder in all_holders:
-            migrate(holder)
-            if holder.override_library:
-                make_room_for_library(holder)
+        _hide_anchors(placed)
+        for holder in found:
             if holder.pose and holder.mode != "EDIT" and not holder.library:
-                _follow_copied_bones(holder)
-        for member in _find_members(all_holders):
-            if upkeep.can_equip(member):
-                upkeep.ensure_stack(member)
-        for holder in [holder for holder in holders(bpy.data.objects) if not is_newer(holder)]:
-            stacks = list(stacks_in(holder))
-            referred = {reference.ref for *_, stack in stacks for reference in references_in(stack)}
-            # Blender refuses some edits of linked and overridden data. The solver reports what is left.
-            with suppress(RuntimeError, AttributeError):
-                _repair_carriers(holder, holder in simulated)
-            if not holder.is_property_set("tether"):
-                continue
-            named += [*referred, *(ref for ref, *_ in stacks_in(holder))]
-            if not holder.library:
-                targets = {ref.object for ref in referred if not is_lost(ref.object, placed)}
-                hidden = {target for target in targets if visibility.may_be_skipped(target, holder)}
-                keep_alive.ensure_keep_alive(holder, {ref for ref in referred if ref.object in hidden})
-    rename_tracker.record_only(named)
+                follow_copied_bones(holder)
+        stacks = _stacks_with_members(found)
+        if unused := _repair_carriers(stacks):
+            for ref in unused:
+                upkeep.release(ref, may_delete=False)
+            stacks = _stacks_with_members(_readable_holders())
+        named = _repair_keep_alive(stacks, placed)
+    rename_tracker.record_only(ref for ref in named if ref.object in placed)
 
 
 def placed_objects() -> set[Any]:
@@ -61,74 +63,68 @@ def is_lost(target: Any, placed: set[Any]) -> bool:
     return bool(target.is_missing or (target not in placed and not target.library))
 
 
+def _readable_holders() -> list[Any]:
+    return [holder for holder in holders(bpy.data.objects) if holder.tether.format_version <= edits.FORMAT_VERSION]
+
+
 def _collections() -> list[Any]:
     return [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
 
 
-def _hide_anchors() -> None:
+def _hide_anchors(placed: set[Any]) -> None:
     """Appending links anchors into the scene, where they get moved or deleted."""
-    for collection in _collections():
-        if not (collection.library or collection.override_library):
-            for anchor in [candidate for candidate in collection.objects if anchors.is_anchor(candidate)]:
+    for anchor in filter(anchors.is_anchor, placed):
+        for collection in anchor.users_collection:
+            if not (collection.library or collection.override_library):
                 collection.objects.unlink(anchor)
 
 
-def _find_members(all_holders: list[Any]) -> list[TransformRef]:
+Stacks = dict[Any, list[tuple[TransformRef, Stack]]]  # By their holder.
+
+
+def _stacks_with_members(found: list[Any]) -> Stacks:
+    """Return all stacks, after giving one to each member that lacks it."""
+    stacks = {holder: [(ref, stack) for ref, _, stack in stacks_in(holder)] for holder in found}
     state.chain_ends.clear()
-    for holder in all_holders:
-        for ref, _, stack in stacks_in(holder):
-            if ref.exists():
-                members.note_members(ref, members.moved_by(ref, stack))
-    return list(state.chain_ends)
+    for own in stacks.values():
+        for ref, stack in own:
+            members.note_members(ref, members.moved_by(ref, stack))
+    equipped = [member for member in state.chain_ends if upkeep.can_equip(member)]
+    for member in equipped:
+        upkeep.ensure_stack(member)
+    for holder in {member.object for member in equipped}:  # A new stack moves its neighbours in memory.
+        stacks[holder] = [(ref, stack) for ref, _, stack in stacks_in(holder)]
+    return stacks
 
 
-def _repair_carriers(holder: Any, is_simulated: bool) -> None:
-    stacks = [(ref, stack) for ref, _, stack in stacks_in(holder) if ref.exists()]
-    anchor, unused = None, []
-    for ref, stack in stacks:
-        if ref.bone and holder.mode == "EDIT":
-            continue
-        if not stack.constraints and ref not in state.chain_ends:
-            unused += [(ref, stack)] * (not holder.library and bool(carriers.own_carriers(ref.owner)))
-            continue
-        if anchor is None:
-            anchor = (
-                holder.tether.anchor if holder.library else anchors.ensure_anchor(holder, is_simulated=is_simulated)
+def _repair_carriers(stacks: Stacks) -> list[TransformRef]:
+    """Give each owner and member a sound carrier. Return the others that have one."""
+    simulated, rest_anchor, unused = anchors.needing_their_own(), cache(anchors.ensure_at_rest), []
+    for holder, own in stacks.items():
+        anchor, is_linked = None, holder.library
+        for ref, stack in own:
+            if ref.bone and (holder.mode == "EDIT" or not ref.exists()):
+                continue
+            if any(slot.kind for slot in stack.slots) or ref in state.chain_ends:
+                if anchor is None and not is_linked:
+                    anchor = anchors.ensure_anchor(holder, is_simulated=holder in simulated)
+                if anchor := anchor or holder.tether.anchor:
+                    rest_anchor(anchor)
+                    carriers.ensure_carrier(ref.owner, stack, anchor)
+            elif not is_linked and carriers.own_carriers(ref.owner):
+                unused.append(ref)
+    return unused
+
+
+def _repair_keep_alive(stacks: Stacks, placed: set[Any]) -> set[TransformRef]:
+    """Keep hidden targets evaluated. Return all that the stacks name."""
+    visibility, named = keep_alive.Visibility(), set()
+    for holder, own in stacks.items():
+        referred = {reference.ref for _, stack in own for reference in references_in(stack)}
+        named.update(referred, [ref for ref, _ in own])
+        if not holder.library:
+            present = [ref for ref in referred if not is_lost(ref.object, placed)]
+            keep_alive.ensure_keep_alive(
+                holder, {ref for ref in present if visibility.may_be_skipped(ref.object, holder)}
             )
-            if anchor and not anchors.is_at_rest(anchor):
-                anchors.put_at_rest(anchor)
-        if anchor:
-            carriers.ensure_carrier(ref.owner, stack, anchor)
-    for ref, stack in unused:
-        if holder.is_property_set("tether"):
-            upkeep.release(ref, stack)
-        else:
-            carriers.remove_carriers(ref.owner)
-
-
-def _follow_copied_bones(armature: Any) -> None:
-    """Give duplicated and mirrored bones a stack, as Blender has given them the carrier."""
-    bones = armature.pose.bones
-    homes = {stack.name: stack.bone for stack in armature.tether.bones}
-    for bone in bones:
-        keys = [carriers.key_in(carrier) for carrier in carriers.carriers_of(bone)]
-        if not keys or any(homes.get(key) == bone.name for key in keys):
-            continue
-        ref, home = TransformRef(armature, bone.name), homes.get(keys[0])
-        if home is None:
-            if find_stack(ref) is None:
-                carriers.remove_carriers(bone)
-        elif home not in bones and find_stack(ref) is None:
-            rename_tracker.rename({TransformRef(armature, home): bone.name})
-            homes[keys[0]] = bone.name
-        else:
-            is_mirrored, copy = bpy.utils.flip_name(home) == bone.name, find_stack(ref) or new_bone_stack(ref)
-            if copy.constraints and not is_mirrored:
-                continue  # Copying native constraints to a bone must not cost it its stack.
-            copy_stack(armature.tether.bones[keys[0]], copy)
-            if is_mirrored:
-                mirror_stack(copy)
-                for limb in (constraint for constraint in copy.constraints if constraint.is_bound):
-                    limb.is_bound = False
-                    state.copied_limbs.append((ref, limb.name))
-            edits.note_structure_edit(armature)
+    return named

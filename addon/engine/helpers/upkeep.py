@@ -1,13 +1,26 @@
 """Give one object or bone the helpers that it needs, and take them away again without trace."""
 
+from itertools import chain
 from typing import Any
 
 import bpy
 
 from ...data import edits
-from ...data.animation import remove_animation
+from ...data.animation import animated_paths, remove_animation
+from ...data.presence import has_data, has_name_clash, holders
 from ...data.references import references_in
-from ...data.stacks import TransformRef, find_stack, has_shared_geometry, holders, is_newer, new_bone_stack, stacks_in
+from ...data.stacks import (
+    TransformRef,
+    bones_with_stacks,
+    drop_bone_stack,
+    find_stack,
+    forget_bone_indices,
+    has_shared_geometry,
+    is_newer,
+    new_bone_stack,
+    stack_path,
+    stacks_in,
+)
 from ...kinds.core import common
 from ...kinds.core.stored import Stack
 from . import anchors, carriers, keep_alive, members, rename_tracker
@@ -22,7 +35,7 @@ def ensure_stack(ref: TransformRef) -> Stack:
 
 
 def can_equip(ref: TransformRef) -> bool:
-    return not (ref.object.library or is_newer(ref.object))
+    return not (ref.object.library or is_newer(ref.object) or has_name_clash(ref.object))
 
 
 def equip(ref: TransformRef) -> None:
@@ -30,42 +43,74 @@ def equip(ref: TransformRef) -> None:
     carriers.ensure_carrier(ref.owner, ensure_stack(ref), anchors.ensure_anchor(ref.object))
 
 
-def release(ref: TransformRef, stack: Stack) -> None:
-    """Take the helpers from an owner that has no constraint and is no member. What others use of its stack stays."""
+def release(ref: TransformRef, *, may_delete: bool) -> None:
+    """Take the helpers from an owner that has no constraint and is no member.
+
+    A handler may not delete IDs. Blender drops the unused ones on saving.
+    """
     holder = ref.object
     carriers.remove_carriers(ref.owner)
-    if not holder.override_library:
-        stack.slots.clear()
-        if not _is_switch(ref, stack):
-            for name in (*common.STACK, "slots", "active_slot"):
-                remove_animation(holder, f"{stack.path_from_id()}.{name}")
-                stack.property_unset(name)
-            if ref.bone:
-                stack.bone = ""
-        if not any(each.constraints or members.is_member(other) for other, _, each in stacks_in(holder)):
-            anchors.release_anchor(holder)
-            keep_alive.release_keep_alive(holder)
+    if not holder.override_library and (stack := find_stack(ref)):
+        _clear_stack(ref, stack)
+        if not _needs_anchor(holder):
+            if may_delete:
+                anchors.release_anchor(holder)
+                keep_alive.release_keep_alive(holder)
+            holder.tether.anchor = holder.tether.lookout = None
             if not holds_settings(holder):
                 holder.property_unset("tether")
     edits.note_structure_edit(holder)
 
 
 def holds_settings(holder: Any) -> bool:
+    """Tell whether an object's Tether data is of use even if it has no constraint."""
     stored = holder.tether
-    return (
-        bool(stored.anchor)
-        or any(bone.bone for bone in stored.bones)
-        or any(stored.is_property_set(name) for name in common.STACK)
-        or has_shared_geometry(holder)
+    is_set = any(stored.is_property_set(name) for name in common.STACK)
+    return bool(is_set or stored.anchor or bones_with_stacks(holder) or has_shared_geometry(holder))
+
+
+def is_any_bone_named(first: Any) -> bool:
+    """Tell whether any stack is a bone's or refers to one. `first` is the object most likely to have such a stack."""
+    if bones_with_stacks(first):
+        return True
+    return any(
+        bones_with_stacks(holder) or any(reference.bone for reference in references_in(holder.tether))
+        for holder in reversed(bpy.data.objects[:])
+        if has_data(holder)
     )
 
 
-def _is_switch(ref: TransformRef, stack: Stack) -> bool:
-    """Tell whether some constraint reads this stack's influence."""
+def _needs_anchor(holder: Any) -> bool:
+    for bone in chain([""], reversed(bones_with_stacks(holder))):
+        stack = find_stack(ref := TransformRef(holder, bone))
+        if (stack and stack.constraints) or members.is_member(ref):
+            return True
+    return False
+
+
+def _clear_stack(ref: TransformRef, stack: Stack) -> None:
+    """Forget an empty stack, unless its influence is a switch for other constraints."""
+    holder, path = ref.object, stack_path(ref)
+    stack.slots.clear()
+    own = tuple(f"{path}.{name}" for name in (*common.STACK, "slots", "active_slot"))
+    animated = [each for each in animated_paths(holder) if each.startswith(own)]
+    # A switch with no stack counts as 1, so only another value is worth the search.
+    if (stack.influence != 1 or f"{path}.influence" in animated) and _is_switch(ref):
+        forget_bone_indices()
+        return
+    for each in animated:
+        remove_animation(holder, each)
+    for name in (*common.STACK, "slots", "active_slot"):
+        stack.property_unset(name)
+    if ref.bone:
+        drop_bone_stack(ref)
+
+
+def _is_switch(ref: TransformRef) -> bool:
     rename_tracker.follow_renames()
     return any(
         reference.name == "switch" and reference.ref == ref
         for holder in holders(bpy.data.objects)
-        for *_, each in stacks_in(holder)
-        for reference in references_in(each)
+        for *_, stack in stacks_in(holder)
+        for reference in references_in(stack)
     )
