@@ -166,6 +166,15 @@ class Sector(_Round):
         level = Plane(self.placement).nearest(points)
         return np.where(self._covers(level)[:, None], level, nearest_of(level, self._outline(level)))
 
+    def _right_of(self, runs: Floats) -> Floats:
+        """Return the outward normals of (N, K, 3) stretches of the outline, which runs from +X towards +Y."""
+        return unit(cross(runs, cross(self._axes[:, :1], self._axes[:, 1:])), np.zeros(3))
+
+    @cached_property
+    def side_normals(self) -> Floats:
+        """(N, 2, 3): outwards from the side at the start, and from the one at the end."""
+        return self._right_of(np.stack([self._axes[:, 0], -self._spoke(self.span)], axis=1))
+
     def rim(self, points: Points) -> Contact:
         """Return where the outline is nearest, within the plane."""
         level = Plane(self.placement).nearest(points)
@@ -175,9 +184,8 @@ class Sector(_Round):
         gap = norm(place - level)
         normal = unit(place - level, np.zeros(3)) * side[:, None]
         if (is_on := gap < LEAST_RATIO * (norm(level) + self.radius)).any():
-            runs = [self._spoke(self._nearest_angle(level) + np.pi / 2), self._axes[:, 0], -self._spoke(self.span)]
-            across = cross(pick(np.stack(runs, axis=1), best), cross(self._axes[:, 0], self._axes[:, 1]))
-            normal = np.where(is_on[:, None], unit(across, np.zeros(3)), normal)
+            on_rim = self._right_of(self._spoke(self._nearest_angle(level) + np.pi / 2)[:, None])
+            normal = np.where(is_on[:, None], pick(np.hstack([on_rim, self.side_normals]), best), normal)
         return Contact(place, normal, gap * side)
 
     def room(self, points: Points) -> Floats:

@@ -38,7 +38,7 @@ class Field:
     # Gives (K, F) rooms, negative past the limit, and the (K, F, 3) ways in which they grow: F faces for each point.
     measure: Callable[[Points], tuple[Floats, Floats]]
     size: float  # Of what bounds it.
-    depth: float = np.inf  # About the most room that a point can have. A convex field need not say.
+    depth: float = np.inf  # About the most room that a point can have. A symmetric convex field need not say.
     is_convex: bool = False  # Whether an edge is legal wherever its ends are. If not, it has one face.
     is_mesh: bool = False  # Whether it is slow to measure, and in single precision.
     is_obstacle: bool = False  # Whether it is the outside of a convex volume.
@@ -93,7 +93,7 @@ class Clearance:
 
     def depth(self, center: Floats) -> float:
         """Return about the most room that the body can have. A convex field is deepest at this center."""
-        if not self.limit.is_convex:
+        if not self.limit.is_convex or self.limit.depth < np.inf:
             return max(self.limit.depth - self.margin, 0)
         return max(self.room(center - self.body.linear @ np.mean(self.body.bounds, axis=0))[0], 0)
 
@@ -199,6 +199,8 @@ class Clearance:
         """Return the places between samples where an edge has the least room, with those rooms and their normals."""
         table = np.column_stack([offsets, rooms, normals])[: len(self.body.edges) * len(_SHARES)]
         ends, slopes = _brackets(table.reshape(-1, len(_SHARES), 7))
+        is_near = ends[:, :, 3].min(axis=1) < 2 * np.abs(slopes).max(axis=1)
+        ends, slopes = ends[is_near], slopes[is_near]
         for _ in range(_REFINEMENTS):
             if not len(ends):
                 break

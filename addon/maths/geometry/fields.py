@@ -15,7 +15,7 @@ from .meshes import Mesh
 from .normals import side_contact
 from .placement import Placement
 from .shape import Contact, Shape
-from .shapes import Plane, Plate
+from .shapes import Disc, Plane, Plate
 from .volumes import ConvexVolume, Face
 
 Some = TypeVar("Some", bound=Shape)
@@ -55,8 +55,22 @@ def area_field(shape: Filled, row: int) -> Field:
     else:
         half, share = shape.surface.half_size, 1
     shapes, depth = _copies(shape, row), float((half * placement.flat.spacings[row])[:2].min() * share)
-    rims = _of_contacts(lambda points: shapes(len(points)).rim(points), 1)
-    return Field(rims, _size(placement, row, half * (1, 1, 0)), depth, normal=normal)
+    size = _size(placement, row, half * (1, 1, 0))
+    if isinstance(shape, Sector) and shape.span[row] <= np.pi:
+        return Field(_of_wedge(shape, row), size, depth, is_convex=True, normal=normal)
+    return Field(_of_contacts(lambda points: shapes(len(points)).rim(points), 1), size, depth, normal=normal)
+
+
+def _of_wedge(sector: Sector, row: int) -> Callable[[Points], tuple[Floats, Floats]]:
+    """A sector of at most half a turn is a disc, cut by the lines of its sides."""
+    disc, inwards = area_field(Disc(sector.placement, sector.radius), row), -sector.side_normals[row]
+
+    def measure(points: Points) -> tuple[Floats, Floats]:
+        rooms, normals = disc.measure(points)
+        sides = (points - sector.placement.origin[row]) @ inwards.T
+        return np.hstack([rooms, sides]), np.hstack([normals, np.broadcast_to(inwards, (len(points), 2, 3))])
+
+    return measure
 
 
 def _size(placement: Placement, row: int, half: Floats) -> float:

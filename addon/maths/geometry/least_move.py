@@ -6,10 +6,10 @@ result depends on no earlier frame.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import hypot, inf, sqrt
+from math import dist, hypot, inf, sqrt
 from typing import NamedTuple
 
-from ..scalar import ZERO, Vector, add, dot, scaled, subtract
+from ..scalar import ZERO, Linear, Vector, add, dot, scaled, subtract, transposed, turn
 from ..tolerances import CLOSE_ENOUGH, TINY
 from .half_spaces import HalfSpace, easing_step, nearest_step, overlap, push_of
 
@@ -19,12 +19,16 @@ _RESTORING_STEPS = 24
 _DESCENDING_STEPS = 40
 _EASING_STEPS = 80
 _SHARES = (1.0, 0.5, 0.2)
+_LEAP = 50  # A step this many times as long as the overlap comes from tangents that are nearly parallel.
+_LEAST_BEND, _MOST_BEND = 0.2, 30  # What one step may say of the curvature, against what was thought.
 _LEAST_DAMPING = 1e-5
 _LEAST_GAIN = 0.2  # The share of its promised gain that a step must bring.
 # A move is not compared with others if it is no longer than this times what the first tangents asked for, and its
 # direction has at least this cosine with theirs.
 _TRUSTED_LENGTH, _TRUSTED_COSINE = 1.5, 0.95
 _RIVALS = 2
+_SAME_PLACE = 0.05  # A rival that comes within this share of the best move would end there.
+_HOPE = 10  # So many times what its next step promises is all that a rival can still gain.
 
 
 class Reading(NamedTuple):
@@ -44,6 +48,43 @@ class _Trial(NamedTuple):
     limits: Sequence[HalfSpace]
     tangents: Sequence[HalfSpace]
     overlap: float
+
+
+class _Metric:
+    """Axes in which the way along the limits is evenly curved, as the steps so far have shown it (BFGS)."""
+
+    def __init__(self) -> None:
+        self._linear: Linear = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
+
+    def place(self, own: Vector) -> Vector:
+        return turn(self._linear, own)
+
+    def step(self, move: Vector, tangents: Sequence[HalfSpace], slack: float) -> Vector | None:
+        """Return, in these axes, the legal step that shortens a move most."""
+        back = transposed(self._linear)
+        limits = [(*turn(back, (x, y, z)), max(room, 0)) for x, y, z, room in tangents]
+        return nearest_step(turn(back, scaled(move, -1)), limits, slack)
+
+    def learn(self, wanted: Vector, share: float, next_wanted: Vector) -> None:
+        step, change = scaled(wanted, share), subtract(wanted, next_wanted)
+        squared, bend = dot(step, step), dot(step, change)
+        if not 0 < dot(change, change) < _MOST_BEND**2 * squared:
+            return
+        if bend < _LEAST_BEND * squared:
+            change = add(step, subtract(change, step), (1 - _LEAST_BEND) * squared / (squared - bend))
+            bend = _LEAST_BEND * squared
+        self._shear(step, scaled(subtract(scaled(step, sqrt(bend / squared)), change), 1 / bend))
+
+    def shorten(self, own: Vector) -> None:
+        self._shear(own, scaled(own, -0.5 / dot(own, own)))
+
+    def _shear(self, along: Vector, by: Vector) -> None:
+        change = [each * other for each in self.place(along) for other in by]
+        self._linear = tuple(old + more for old, more in zip(self._linear, change, strict=True))
+
+
+def _gain(trial: _Trial, other: _Trial) -> float:
+    return dot(trial.move, trial.move) - dot(other.move, other.move)
 
 
 @dataclass
@@ -68,7 +109,8 @@ class Search:
             best = self._restored(eased)
         best = best and self._descended(best)
         if self.radii and not (best and self._is_expected(best.move, start)):
-            for rival in map(self._descended, self._other_starts(best)):
+            for other in self._other_starts(best):
+                rival = self._descended(other, best)
                 if best is None or hypot(*rival.move) < hypot(*best.move) - sqrt(self.slack * hypot(*best.move)):
                     best = rival
         return Move(best.move, 0.0) if best else Move(eased.move, eased.overlap)
@@ -83,11 +125,12 @@ class Search:
 
     def _restored(self, trial: _Trial) -> _Trial | None:
         """Return a legal move near this one, if Newton's method finds one."""
+        met: list[HalfSpace] = []  # What the last step left, which in a corner the next would run into again.
         for _ in range(_RESTORING_STEPS):
             if trial.overlap <= self.slack:
                 return trial
-            step = nearest_step(ZERO, trial.tangents, self.slack / 8)
-            if step is None and trial.tangents is not trial.limits:
+            step = nearest_step(ZERO, [*trial.tangents, *met], self.slack / 8)
+            if step is None or (met and hypot(*step) > _LEAP * trial.overlap):
                 step = nearest_step(ZERO, trial.limits, self.slack / 8)
             if step is None:
                 return None
@@ -95,6 +138,8 @@ class Search:
             better = next((each for each in tried if each.overlap < 0.98 * trial.overlap), None)
             if better is None:
                 return None
+            moved = subtract(better.move, trial.move)
+            met = [(x, y, z, max(room + dot((x, y, z), moved), 0)) for x, y, z, room in trial.limits if room < 0]
             trial = better
         return None
 
@@ -116,30 +161,34 @@ class Search:
                 damping = max(min(bend, 16 * damping), 2 * damping)
         return trial
 
-    def _descended(self, trial: _Trial) -> _Trial:
-        """Slide a legal move along the limits for as long as it gets shorter."""
-        rate = 1.0
+    def _descended(self, trial: _Trial, best: _Trial | None = None) -> _Trial:
+        """Slide a legal move along the limits for as long as it gets shorter, and may yet beat the best so far."""
+        metric, last = _Metric(), None
         cuts: list[HalfSpace] = []
         for _ in range(_DESCENDING_STEPS):
-            move = trial.move
-            step = nearest_step(scaled(move, -rate), [*trial.tangents, *cuts], self.slack)
-            if step is None or not hypot(*step) > self.slack + CLOSE_ENOUGH * rate * hypot(*move):
+            move, tangents = trial.move, [*trial.tangents, *cuts]
+            own = metric.step(move, tangents, self.slack)
+            if last and own:
+                metric.learn(*last, own)
+                own = metric.step(move, tangents, self.slack)
+            whole = metric.place(own or ZERO)
+            if own is None or not hypot(*whole) > self.slack + CLOSE_ENOUGH * hypot(*move):
                 break
-            step = self._capped(step)
+            step, last = self._capped(whole), None
+            promise = -2 * dot(move, step) - hypot(*step) / hypot(*whole) * dot(own, own)
+            if best and (dist(move, best.move) < _SAME_PLACE * hypot(*move) or _HOPE * promise < _gain(trial, best)):
+                break
             tried = self._try(add(move, step))
             legal = self._restored(tried)
-            squared = dot(step, step)
-            if squared < 4 * self.slack * hypot(*move):  # Its gain could not be told from rounding.
-                return legal or trial
-            gain = dot(move, move) - dot(legal.move, legal.move) if legal else -inf
-            if legal and gain > _LEAST_GAIN * abs(squared + 2 * dot(move, step)):
-                trial, cuts = legal, []
-                rate /= min(max(2 - gain * rate / squared, 0.25), 8)
+            if promise < 4 * self.slack * hypot(*move):  # Its gain could not be told from rounding.
+                return legal if legal and _gain(legal, trial) < 8 * self.slack * hypot(*move) else trial
+            if legal and _gain(trial, legal) > _LEAST_GAIN * promise:
+                trial, cuts, last = legal, [], None if cuts else (own, hypot(*step) / hypot(*whole))
                 continue
             # What the step ran into may be the other side of a crease.
             met = [(x, y, z, max(room - dot((x, y, z), step), 0)) for x, y, z, room in tried.limits if room < 0]
             if cuts or not met:
-                rate /= 2
+                metric.shorten(own)
             cuts += met
         return trial
 
