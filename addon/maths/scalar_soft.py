@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from math import atan2, cbrt, expm1, log1p, pi, sqrt, tan
 
-from .soft import _NEWTON_STEPS, _STRENGTH_MARGIN, POWERS
+from .soft import POWERS
 from .tolerances import CONVERGED
 
 # Takes an input's room, which is below the band, and the band; returns the room that is shown.
 Ease = Callable[[float, float], float]
+_STRENGTH_MARGIN = 1e-15  # The formulas divide by the strength, and by what it lacks to 1.
+_NEWTON_STEPS = 40
 _ROOT_3 = sqrt(3)
 
 

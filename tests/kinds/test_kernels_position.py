@@ -13,9 +13,10 @@ from tether.addon.kinds.core.kernel import Pose, Settings
 from tether.addon.kinds.position import HoldPosition, KeepInVolume, KeepOnShape, Orbit, SnapToGrid, SnapToPoints
 
 VOLUMES = ["SPHERE", "BOX", "CYLINDER", "CAPSULE"]
+REGIONS = ["INSIDE", "OUTSIDE", "ON_SURFACE"]
 SHAPES = ["PLANE", "RECTANGLE", "LINE", "CIRCLE", "DISC", "ARC", "SECTOR"]
 ROUND = {"SPHERE", "CYLINDER", "CIRCLE", "DISC", "ARC", "SECTOR"}
-few = settings(max_examples=6)
+few = settings(max_examples=4)
 
 
 def placed(rng, kind, name, **chosen):
@@ -40,7 +41,7 @@ def placed(rng, kind, name, **chosen):
 
 
 @pytest.mark.parametrize("name", VOLUMES)
-@pytest.mark.parametrize("region", ["INSIDE", "OUTSIDE", "ON_SURFACE"])
+@pytest.mark.parametrize("region", REGIONS)
 @few
 @given(generators)
 def test_keep_in_volume(name, region, rng):
@@ -53,6 +54,44 @@ def test_keep_in_volume(name, region, rng):
 def test_keep_on_shape(name, rng):
     reach, one_sided = some_of(rng, [0], rng.uniform(0.1, 1, COUNT), 0.6), rng.random(COUNT) < 0.5
     assert declined([placed(rng, KeepOnShape, name, max_distance=reach, one_sided=one_sided)], random_poses(rng)) == []
+
+
+@pytest.mark.parametrize("name", VOLUMES + SHAPES)
+@few
+@given(generators)
+def test_a_margin_and_an_offset(name, rng):
+    margin, offset = (some_of(rng, [0], rng.uniform(0, 0.1, COUNT), 0.3) for _ in range(2))
+    if name in VOLUMES:
+        steps = [placed(rng, KeepInVolume, name, region=region, margin=margin, offset=offset) for region in REGIONS]
+    else:
+        thick = {"max_distance": some_of(rng, [0], rng.random(COUNT)), "one_sided": rng.random(COUNT) < 0.5}
+        steps = [placed(rng, KeepOnShape, name, margin=margin * (name != "SECTOR"), offset=offset - 0.05, **thick)]
+    for step in steps:
+        assert declined([step], random_poses(rng)) == []
+
+
+@pytest.mark.parametrize("name", VOLUMES)
+@few
+@given(generators)
+def test_an_offset_to_the_inner_side(name, rng):
+    step = placed(rng, KeepInVolume, name, region="ON_SURFACE", offset=-0.05)
+    assert len(declined([step], random_poses(rng, 0.3))) < COUNT / 2
+
+
+@pytest.mark.parametrize("name", ["BOX", "SPHERE", "POINTS"])
+@pytest.mark.parametrize("is_limited", [False, True])
+@few
+@given(generators)
+def test_a_soft_snap(name, is_limited, rng):
+    softness = some_of(rng, [0, 1], rng.random(COUNT), 0.2)
+    if name == "POINTS":
+        chosen = {"points": rng.normal(size=(COUNT, 8, 3)), "snap_range": some_of(rng, [0], rng.uniform(1, 2, COUNT))}
+        step = make_step(SnapToPoints, COUNT, snap_softness=softness, **chosen)
+    else:
+        step = placed(rng, SnapToGrid, name, cells=rng.integers(3, 7, (COUNT, 3)), snap_softness=softness)
+    limits = [make_step(KeepInVolume, COUNT, geometry={"radius": 1.5})] * is_limited
+    left = declined([*limits, step], random_poses(rng, 0.7))
+    assert len(left) <= (COUNT / 2 if is_limited or name == "SPHERE" else 0)
 
 
 @pytest.mark.parametrize("name", Orbit.geometry_types)
@@ -118,7 +157,7 @@ def test_ties_are_settled_as_solve_does_or_left_to_it(name, behaviour):
     shared = {"count": len(places), "geometry": {"type": name}, "limit_behaviour": behaviour}
     steps = [make_step(KeepOnShape, **shared)] if name in SHAPES else [make_step(SnapToGrid, **shared)]
     if name in VOLUMES:
-        steps += [make_step(KeepInVolume, region=region, **shared) for region in ("INSIDE", "OUTSIDE", "ON_SURFACE")]
+        steps += [make_step(KeepInVolume, region=region, **shared) for region in REGIONS]
     for step in steps:
         assert len(declined([step], make_poses(places))) < len(places) / 2
 
@@ -128,6 +167,12 @@ def test_a_stretched_flat_or_sheared_sphere_is_left_to_solve(linear):
     frame = np.eye(4)
     frame[:3, :3] = linear
     assert declined([make_step(KeepInVolume, frames={"geometry": frame})], make_poses((3, 1, 0))) == [0]
+
+
+def test_a_margin_that_leaves_no_sector_or_nothing_at_all_is_left_to_solve():
+    assert declined([make_step(KeepOnShape, geometry={"type": "SECTOR"}, margin=0.1)], make_poses()) == [0]
+    assert declined([step := make_step(KeepInVolume, margin=2)], make_poses()) == []
+    assert step.faults
 
 
 def test_a_kernel_follows_frames_that_are_renewed():

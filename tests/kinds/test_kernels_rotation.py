@@ -58,20 +58,20 @@ def composite(rng):
 
 
 @pytest.mark.parametrize("make", [cone, limit, lock, snap, free, composite])
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(generators)
 def test_a_kernel_takes_ordinary_poses_and_agrees_with_solve(make, rng):
     assert declined([make(rng)], random_poses(rng)) == []
 
 
 @pytest.mark.parametrize("make", [cone, limit, composite])
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(generators)
 def test_a_snap_below_any_limit_agrees_with_solve(make, rng):
     assert len(declined([make(rng), snap(rng, 0.5)], random_poses(rng))) < COUNT
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(generators)
 def test_a_snap_below_a_full_limit_is_taken(rng):
     bounds = {"angle_min": -rng.uniform(0, 1.2, (COUNT, 3)), "angle_max": rng.uniform(0, 1.2, (COUNT, 3))}

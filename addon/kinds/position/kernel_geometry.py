@@ -23,10 +23,10 @@ _PRIMITIVES: dict[str, Callable[..., Region]] = {
     "CYLINDER": volumes.Cylinder,
     "CAPSULE": volumes.Capsule,
     "PLANE": shapes.Plane,
-    "RECTANGLE": shapes.rectangle,
+    "RECTANGLE": shapes.Rectangle,
     "LINE": shapes.Line,
     "CIRCLE": shapes.Arc,
-    "DISC": shapes.disc,
+    "DISC": shapes.Disc,
     "ARC": shapes.Arc,
     "SECTOR": shapes.Sector,
 }
@@ -61,7 +61,7 @@ class Placed(Generic[Built]):
         space = frame and self._frames.get("space")
         if (frame, space) != self._seen or (surface and surface.vertices is not self._vertices):
             if frame is None:
-                rigid, scales = self._inline, (1.0, 1.0, 1.0)
+                rigid, scales = self._inline, volumes.UNSCALED_AXES
             else:
                 rigid, scales = _split(self._in_space(frame, space))
             self._known = rigid, self._build(self._shape(scales, *self._sizes))

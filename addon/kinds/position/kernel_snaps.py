@@ -1,11 +1,12 @@
 """The kernels of Snap to Grid and Snap to Points."""
 
 from collections.abc import Iterable, Iterator
-from math import dist, hypot
+from math import dist, hypot, inf
 
+from ...maths.detents import detent
 from ...maths.geometry.scalar_grids import Grid
-from ...maths.scalar import RareCaseError, Vector, subtract, transform
-from ...maths.tolerances import NOISE, SAME_VALUE
+from ...maths.scalar import RareCaseError, Vector, add, subtract, transform
+from ...maths.tolerances import NOISE, SAME_VALUE, TINY
 from ..core.kernel import Kernel, Pose, Settings, hard_limits
 from .base import PositionConstraint
 from .kernel_geometry import Placed, to_own
@@ -14,11 +15,11 @@ from .kernels import moved, uses_others
 
 def snap_to_grid(settings: Settings) -> Kernel | None:
     cells, influence, limits = settings.values["cells"], settings.influence, _limits_above(settings)
-    if limits is None or settings.surface or uses_others(settings):
+    if limits is None or settings.surface or uses_others(settings, "snap_softness"):
         return None
     if not any(cells):
         return lambda pose: pose
-    placed = Placed(settings, lambda volume: Grid(volume, cells))
+    placed, softness = Placed(settings, lambda volume: Grid(volume, cells)), settings.values["snap_softness"]
 
     def kernel(pose: Pose) -> Pose | None:
         def allows(own: Vector) -> bool:
@@ -34,10 +35,13 @@ def snap_to_grid(settings: Settings) -> Kernel | None:
 
         try:
             frame, grid = placed.now()
-            place = grid.nearest(to_own(frame, pose.position), allows if limits else None)
+            own, test = to_own(frame, pose.position), allows if limits else None
+            place = transform(frame, grid.eased(own, softness, test) if softness else grid.nearest(own, test))
+            if softness and any(_refusals(limits, pose.moved(place))):
+                return None
         except RareCaseError:
             return None
-        return moved(pose, transform(frame, place), influence)
+        return moved(pose, place, influence)
 
     return kernel
 
@@ -46,23 +50,40 @@ def snap_to_points(settings: Settings) -> Kernel | None:
     flat, reach, influence = settings.values["points"], settings.values["snap_range"], settings.influence
     points: list[Vector] = list(zip(flat[::3], flat[1::3], flat[2::3], strict=True))
     limits = _limits_above(settings)
-    if limits is None or uses_others(settings):
+    if limits is None or uses_others(settings, "snap_softness"):
         return None
 
-    def kernel(pose: Pose) -> Pose | None:
-        position, left = pose.position, points.copy()
-        distances = [dist(point, position) for point in points]
+    softness = settings.values["snap_softness"]
+
+    def allowed(pose: Pose) -> Iterator[tuple[float, Vector]]:
+        """Yield the allowed points from the nearest on; of those that only noise parts, the first."""
+        left, distances = points.copy(), [dist(point, pose.position) for point in points]
         while left:
-            # Of the points that only noise parts, the first.
             bound = min(distances) * (1 + NOISE)
             index = next((index for index, distance in enumerate(distances) if distance <= bound), 0)
             distance, point = distances.pop(index), left.pop(index)
-            try:
-                if not (limits and any(_refusals(limits, pose.moved(point)))):
-                    return pose if 0 < reach < distance else moved(pose, point, influence)
-            except RareCaseError:
-                break
-        return None
+            if not (limits and any(_refusals(limits, pose.moved(point)))):
+                yield distance, point
+
+    def kernel(pose: Pose) -> Pose | None:
+        try:
+            found = allowed(pose)
+            distance, place = next(found, (inf, None))
+            if place is None:
+                return None
+            if 0 < reach < distance:
+                place = pose.position
+            elif softness:
+                stop = place
+                rival = next((far for far, other in found if dist(other, stop) > SAME_VALUE * hypot(*stop)), inf)
+                offset = min(max(2 * distance / (distance + rival + TINY), distance / (reach or inf)), 1.0)
+                share = detent(offset, softness) / offset if offset else softness
+                place = add(place, subtract(pose.position, place), share)
+            if softness and any(_refusals(limits, pose.moved(place))):
+                return None
+        except RareCaseError:
+            return None
+        return moved(pose, place, influence)
 
     return kernel
 

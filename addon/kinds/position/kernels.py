@@ -1,10 +1,9 @@
 """The kernels of the kinds that hold their owner in a volume, on a shape or at a place."""
 
-from collections.abc import Callable
 from math import atan2, dist, hypot
 from typing import Any
 
-from ...maths.geometry.scalar_regions import Near, OnSurface, Outside, Region
+from ...maths.geometry.scalar_regions import Near, OnSurface, Outside, Raised, Region, Solid
 from ...maths.rotation.scalar import about
 from ...maths.scalar import (
     IDENTITY,
@@ -23,9 +22,8 @@ from ...maths.scalar import (
 from ...maths.scalar_soft import easing
 from ...maths.tolerances import LEAST_RATIO, NOISE
 from ..core.kernel import Kernel, Pose, Settings
+from .geometry import is_filled, is_flat
 from .kernel_geometry import Placed, to_own
-
-_FLAT = ("PLANE", "RECTANGLE", "CIRCLE", "DISC", "ARC", "SECTOR")
 
 
 def uses_others(settings: Settings, *known: str) -> bool:
@@ -51,26 +49,38 @@ def hold_position(settings: Settings) -> Kernel | None:
 
 
 def keep_in_volume(settings: Settings) -> Kernel | None:
-    region = settings.menus["region"]
-    is_soft = region != "ON_SURFACE" and settings.menus["limit_behaviour"] != "HARD_STOP"
-    if uses_others(settings) or (is_soft and settings.surface):
+    name, margin, offset = settings.menus["region"], settings.values["margin"], settings.values["offset"]
+    is_plain = not offset if name == "ON_SURFACE" else not margin and settings.menus["limit_behaviour"] == "HARD_STOP"
+    if uses_others(settings, "margin", "offset") or (settings.surface and not is_plain):
         return None
-    build: Callable[[Any], Region] = _itself if region == "INSIDE" else Outside if region == "OUTSIDE" else OnSurface
-    return _holding(settings, Placed(settings, build, is_volume=True))
+
+    def region(solid: Solid) -> Region:
+        if name == "INSIDE":
+            return solid.inset(margin) if margin else solid
+        return Outside(solid, margin) if name == "OUTSIDE" else OnSurface(solid, offset)
+
+    return _holding(settings, Placed(settings, region, is_volume=True))
 
 
 def keep_on_shape(settings: Settings) -> Kernel | None:
-    if uses_others(settings):
+    values = settings.values
+    reach, offset, margin = values["max_distance"], values["offset"], values["margin"] * is_filled(settings.menus)
+    is_one_sided = values["one_sided"] and reach > 0
+    if uses_others(settings, "margin", "offset") or ((offset or is_one_sided) and not is_flat(settings.menus)):
         return None
-    reach = settings.values["max_distance"]
-    is_one_sided = settings.values["one_sided"] and settings.menus["geometry.type"] in _FLAT
-    return _holding(settings, Placed(settings, (lambda shape: Near(shape, reach, is_one_sided)) if reach else _itself))
+
+    def region(shape: Region) -> Region:
+        shape = shape.inset(margin) if margin else shape
+        shape = Near(shape, reach, is_one_sided) if reach else shape
+        return Raised(shape, offset) if offset else shape
+
+    return _holding(settings, Placed(settings, region))
 
 
 def orbit(settings: Settings) -> Kernel | None:
     if uses_others(settings):
         return None
-    placed = Placed(settings, OnSurface if settings.menus["geometry.type"] == "SPHERE" else _itself)
+    placed = Placed(settings, OnSurface if settings.menus["geometry.type"] == "SPHERE" else lambda circle: circle)
     hold, influence, name = _holding(settings, placed), settings.influence, settings.menus["face_axis"]
     if not settings.values["face_center"]:
         return hold
@@ -92,10 +102,6 @@ def orbit(settings: Settings) -> Kernel | None:
         return held.turned(multiply(about(x / sine, y / sine, z / sine, angle), linear), held.euler)
 
     return kernel
-
-
-def _itself(shape: Region) -> Region:
-    return shape
 
 
 def _holding(settings: Settings, placed: Placed[Any]) -> Kernel:

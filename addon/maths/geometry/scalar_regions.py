@@ -6,8 +6,9 @@ Points are in the shape's own frame, with its scale taken into its sizes, so len
 from collections.abc import Callable, Sequence
 from math import dist, hypot, inf
 
-from ..scalar import ZERO, Vector, add, subtract, unit
+from ..scalar import ZERO, RareCaseError, Vector, add, subtract, unit
 from ..scalar_soft import Ease
+from ..tolerances import LEAST_RATIO
 
 # The room and depth of a `Wall`; then its normal, or for a bent one its `slide`.
 Wall = tuple[float, float, Vector | Callable[[Vector, float], Vector]]
@@ -23,6 +24,10 @@ class Region:
     def walls(self, point: Vector, held: Vector) -> Sequence[Wall]:
         """Return the limits that are eased apart, for a point and its nearest place."""
         return ()
+
+    def inset(self, margin: float) -> "Region":
+        """Return the region less a margin within its walls."""
+        raise RareCaseError
 
     def eased(self, point: Vector, band: float, ease: Ease) -> Vector:
         """Return the place that is shown under soft limits."""
@@ -48,23 +53,46 @@ class Solid(Region):
 
 
 class Outside(Region):
-    def __init__(self, solid: Solid) -> None:
-        self._solid = solid
+    def __init__(self, solid: Solid, margin: float) -> None:
+        self._solid, self._margin = solid, margin
 
     def nearest(self, point: Vector) -> Vector:
-        return self._solid.contact(point)[0] if self._solid.contains(point) else point
+        if not (self._margin or self._solid.contains(point)):
+            return point
+        place, normal, room = self._solid.contact(point)
+        return add(place, normal, self._margin) if room > -self._margin else point
 
     def walls(self, point: Vector, held: Vector) -> Sequence[Wall]:
         _, (x, y, z), room = self._solid.contact(point)
-        return ((-room, inf, (-x, -y, -z)),)
+        return ((-room - self._margin, inf, (-x, -y, -z)),)
 
 
 class OnSurface(Region):
-    def __init__(self, solid: Solid) -> None:
-        self._solid = solid
+    def __init__(self, solid: Solid, offset: float = 0.0) -> None:
+        self._solid, self._offset = solid, offset
 
     def nearest(self, point: Vector) -> Vector:
-        return self._solid.contact(point)[0]
+        (place, normal, _), offset = self._solid.contact(point), self._offset
+        held = add(place, normal, offset) if offset else place
+        # On the inner side, another part of the surface may be nearer than that.
+        if offset < 0 and self._solid.contact(held)[2] < -offset * (1 - LEAST_RATIO):
+            raise RareCaseError
+        return held
+
+
+class Raised(Region):
+    """A flat region, moved along Z."""
+
+    def __init__(self, region: Region, height: float) -> None:
+        self._region, self._height = region, height
+
+    def nearest(self, point: Vector) -> Vector:
+        x, y, z = self._region.nearest((point[0], point[1], point[2] - self._height))
+        return x, y, z + self._height
+
+    def eased(self, point: Vector, band: float, ease: Ease) -> Vector:
+        x, y, z = self._region.eased((point[0], point[1], point[2] - self._height), band, ease)
+        return x, y, z + self._height
 
 
 class Near(Region):

@@ -6,7 +6,7 @@ from math import asin, atan2, copysign, cos, dist, hypot, pi, sin, tau
 from ..scalar import ZERO, RareCaseError, Vector, add, dot, scaled, subtract, unit
 from ..tolerances import LEAST_RATIO, NOISE, TINY
 from .scalar_regions import Region, Wall
-from .scalar_volumes import Box, Convex, Cylinder, even
+from .scalar_volumes import UNSCALED_AXES, Box, Convex, Cylinder, even, less
 
 
 class Plane(Region):
@@ -30,12 +30,21 @@ class _Plate(Region):
         return self._volume.walls(point, held)[:-1]
 
 
-def rectangle(scales: Vector, size: Vector) -> Region:
-    return _Plate(Box(scales, (size[0], size[1], 0.0)))
+class Rectangle(_Plate):
+    def __init__(self, scales: Vector, size: Vector) -> None:
+        super().__init__(Box(scales, (size[0], size[1], 0.0)))
+
+    def inset(self, margin: float) -> Region:
+        x, y = less(margin, *self._volume.half_size[:2])
+        return Rectangle(UNSCALED_AXES, (2 * x, 2 * y, 0.0))
 
 
-def disc(scales: Vector, radius: float) -> Region:
-    return _Plate(Cylinder(scales, radius, 0.0))
+class Disc(_Plate):
+    def __init__(self, scales: Vector, radius: float) -> None:
+        super().__init__(Cylinder(scales, radius, 0.0))
+
+    def inset(self, margin: float) -> Region:
+        return Disc(UNSCALED_AXES, less(margin, self._volume.half_size[0])[0])
 
 
 class Line(Region):

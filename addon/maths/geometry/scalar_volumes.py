@@ -8,6 +8,7 @@ from ..tolerances import LEAST_RATIO, NOISE, UNSCALED
 from .scalar_regions import Solid, Wall
 
 Face = tuple[float, float, Vector]  # Room, depth and normal. In the very middle of a round one the normal is ZERO.
+UNSCALED_AXES: Vector = (1.0, 1.0, 1.0)
 _X, _Y, _Z = (
     ((-1.0, 0.0, 0.0), (1.0, 0.0, 0.0)),
     ((0.0, -1.0, 0.0), (0.0, 1.0, 0.0)),
@@ -20,6 +21,13 @@ def even(*scales: float) -> float:
     if max(scales) - min(scales) > UNSCALED * scales[0]:
         raise RareCaseError
     return scales[0]
+
+
+def less(margin: float, *sizes: float) -> list[float]:
+    """Return sizes less a margin, which must leave something of each."""
+    if min(sizes) < margin:
+        raise RareCaseError
+    return [size - margin for size in sizes]
 
 
 class Convex(Solid):
@@ -65,6 +73,10 @@ class Box(Convex):
     def __init__(self, scales: Vector, size: Vector) -> None:
         self.half_size = scales[0] * size[0] / 2, scales[1] * size[1] / 2, scales[2] * size[2] / 2
 
+    def inset(self, margin: float) -> Solid:
+        x, y, z = less(margin, *self.half_size)
+        return Box(UNSCALED_AXES, (2 * x, 2 * y, 2 * z))
+
     def nearest(self, point: Vector) -> Vector:
         (x, y, z), (u, v, w) = point, self.half_size
         if -u <= x <= u and -v <= y <= v and -w <= z <= w:
@@ -85,6 +97,10 @@ class Cylinder(Convex):
         radius *= even(scales[0], scales[1])
         self.half_size = radius, radius, scales[2] * length / 2
 
+    def inset(self, margin: float) -> Solid:
+        radius, _, half = less(margin, *self.half_size)
+        return Cylinder(UNSCALED_AXES, radius, 2 * half)
+
     def nearest(self, point: Vector) -> Vector:
         (x, y, z), (radius, _, half) = point, self.half_size
         distance = hypot(x, y)
@@ -103,6 +119,9 @@ class Capsule(Convex):
     def __init__(self, scales: Vector, radius: float, length: float) -> None:
         self._radius, self._half = radius * max(scales[0], scales[1]), scales[2] * length / 2
         self.half_size = self._radius, self._radius, self._radius + self._half
+
+    def inset(self, margin: float) -> Solid:
+        return Capsule(UNSCALED_AXES, less(margin, self._radius)[0], 2 * self._half)
 
     def nearest(self, point: Vector) -> Vector:
         (x, y, z), half = point, self._half
