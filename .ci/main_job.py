@@ -1,4 +1,4 @@
-"""Check an installed Tether: the example arm stretches, thins and stops at its limit, and so does a drag.
+"""Check an installed Tether: the example arm bends, stretches, thins and stops at its limit, and so does a drag.
 
 Runs in a folder that holds a copy of examples/arm.py and the installation, and takes that folder's path.
 """
@@ -14,22 +14,31 @@ from numpy.testing import assert_allclose
 assert Path(tether.__file__).is_relative_to(sys.argv[1]), f"{tether.__file__} is not the installed copy"
 
 scene = arm.build()
-objects = scene.objects
-rest_length = (arm.HAND - arm.ELBOW).length
-scene.frame_set(37)
-depsgraph = bpy.context.evaluated_depsgraph_get()
-goal, hand, elbow, forearm = (
-    objects[name].evaluated_get(depsgraph).matrix_world for name in ("Goal", "Hand", "Elbow", "Forearm")
-)
+rig = scene.objects["Shoulder Rig"]
+lengths = (arm.ELBOW - arm.SHOULDER).length, (arm.WRIST - arm.ELBOW).length
 
+
+def pose_at(frame):
+    """Return the matrices of the goal, the hand and the forearm."""
+    scene.frame_set(frame)
+    bones = rig.evaluated_get(bpy.context.evaluated_depsgraph_get()).pose.bones
+    return (bones[name].matrix.copy() for name in ("Hand Goal", "Hand", "Forearm"))
+
+
+goal, hand, forearm = pose_at(13)
+assert goal.translation.length < 0.7 * sum(lengths)
+assert_allclose(hand.translation, goal.translation, atol=1e-5)
+assert_allclose((forearm.translation.length, (hand.translation - forearm.translation).length), lengths, atol=1e-4)
+
+goal, hand, forearm = pose_at(37)
 assert goal.translation.length > arm.REACH + 0.5
 assert_allclose(hand.translation, goal.translation.normalized() * arm.REACH, atol=1e-5)
-
-stretch = (hand.translation - elbow.translation).length / rest_length
+stretch = arm.REACH / sum(lengths)
 width = stretch ** (-arm.VOLUME / 2)
 assert stretch > 1.5
-assert_allclose(forearm.to_scale(), (width, width, stretch), atol=1e-4)
-assert not any(tether.problems(owner) for owner in objects)
+assert_allclose(forearm.to_scale(), (width, stretch, width), atol=1e-4)
+assert_allclose(hand.to_scale(), (1, 1, 1), atol=1e-4)
+assert not any(tether.problems(bone) for bone in rig.pose.bones)
 
 knob = bpy.data.objects.new("Knob", None)
 scene.collection.objects.link(knob)

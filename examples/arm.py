@@ -1,6 +1,6 @@
-"""A stretchy two-segment arm whose hand follows a goal, but never leaves a sphere round the shoulder.
+"""A stretchy IK arm whose hand follows a goal, but never leaves a sphere round the shoulder.
 
-With Tether installed, open this in Blender's Text Editor and run it: it adds a scene. Play it, or move the Goal.
+With Tether installed, open this in Blender's Text Editor and run it: it adds a scene. Play it, or pose the goal.
 """
 
 import math
@@ -11,18 +11,11 @@ from bpy.types import Material, Object, Scene
 from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 from mathutils import Matrix, Vector
 
-SHOULDER, ELBOW, HAND = Vector((0, 0, 0)), Vector((0.6, 0, -0.35)), Vector((1.2, 0, 0.05))
+SHOULDER, ELBOW, WRIST = Vector((0, 0, 0)), Vector((0.8, 0, -0.2)), Vector((1.6, 0, 0))
 REACH = 2.8
 VOLUME = 1.5  # 1 would keep the volume; more exaggerates the thinning.
-# By frame: where the goal is, and how far the elbow hangs below the line from shoulder to hand.
-KEYS = {
-    1: (HAND, 0.375),
-    13: ((1.9, 0, 0.55), 0.3),
-    25: ((2.56, 0, 1.134), 0.1),
-    37: ((3.55, 0, 1.7), 0.05),
-    49: ((3.65, 0, -1.0), 0.05),
-    73: (HAND, 0.375),
-}
+# Where the goal is, by frame. Nothing else is keyed.
+KEYS = {1: WRIST, 13: (1, 0, 0.4), 25: (2.3, 0, 0.9), 37: (3.55, 0, 1.7), 49: (3.65, 0, -1), 73: WRIST}
 
 
 def build() -> Scene:
@@ -30,34 +23,27 @@ def build() -> Scene:
     scene.frame_end = max(KEYS)
     skin, dark = paint("Skin", (1, 0.62, 0.36)), paint("Dark", (0.02, 0.025, 0.05))
     stripes = paint("Red", (0.9, 0.1, 0.09)), paint("White", (0.95, 0.92, 0.85))
-    shoulder = ball("Shoulder", SHOULDER, 0.15, skin)
-    elbow = ball("Elbow", ELBOW, 0.1, skin)
-    hand = ball("Hand", HAND, 0.17, skin)
-    upper_arm = segment("Upper Arm", SHOULDER, ELBOW, stripes)
-    forearm = segment("Forearm", ELBOW, HAND, stripes)
-    goal = ring("Goal", 0.27, 0.03, paint("Goal", (1, 0.7, 0.05), flat=True))
-    animate(goal, elbow, hand)
-    scene.frame_set(1)
+    shoulder = ball("Shoulder", SHOULDER, 0.22, stripes[0])
+    upper_arm, forearm = sleeve("Upper Arm", SHOULDER, ELBOW, stripes), sleeve("Forearm", ELBOW, WRIST, stripes)
+    hand = ball("Hand", WRIST, 0.2, skin)
+    hand.data.transform(Matrix.Translation((0.06, 0, 0)))
+    upper_arm.parent = forearm.parent = hand.parent = shoulder
 
-    # The whole of the Tether rig.
-    tether.add(hand, "KEEP_IN_VOLUME", source="TARGET", target=shoulder, geometry={"type": "SPHERE", "radius": REACH})
-    tether.add(upper_arm, "TWO_POINTS", target=shoulder, second_target=elbow, volume=VOLUME, volume_mode="ROUND")
-    tether.add(forearm, "TWO_POINTS", target=elbow, second_target=hand, volume=VOLUME, volume_mode="ROUND")
+    # The whole of the Tether rig. The limit stands above Reach, so the arm bends to where it lets the hand go.
+    arm = tether.rig_pieces([upper_arm, forearm, hand], "IK", bendy=True, volume=VOLUME, end_rotation="FOLLOW")
+    wrist, goal = arm.pieces[-1], arm.controls[0]
+    sphere = {"type": "SPHERE", "radius": REACH}
+    tether.move(wrist, tether.add(wrist, "KEEP_IN_VOLUME", source="TARGET", target=shoulder, geometry=sphere), 0)
 
+    for frame, place in KEYS.items():
+        goal.location = Vector(place) - WRIST
+        goal.keyframe_insert("location", frame=frame)
+    follow = ring("Goal", 0.32, 0.03, paint("Goal", (1, 0.7, 0.05), flat=True)).constraints.new("COPY_LOCATION")
+    follow.target, follow.subtarget = goal.id_data, goal.name
     add_body(skin, dark)
     add_stage(scene)
+    scene.frame_set(1)
     return scene
-
-
-def animate(goal: Object, elbow: Object, hand: Object) -> None:
-    hand.constraints.new("COPY_LOCATION").target = goal
-    # The elbow stands half way between its own location and the hand, wherever Tether has put that.
-    halfway = elbow.constraints.new("COPY_LOCATION")
-    halfway.target, halfway.influence = hand, 0.5
-    for frame, (place, hang) in KEYS.items():
-        goal.location, elbow.location = place, (0, 0, -2 * hang)
-        goal.keyframe_insert("location", frame=frame)
-        elbow.keyframe_insert("location", frame=frame)
 
 
 def paint(name: str, color: tuple[float, float, float], *, flat: bool = False) -> Material:
@@ -86,14 +72,20 @@ def ball(name: str, place: Vector | tuple[float, ...], radius: float, *materials
     return finish(name, *materials)
 
 
-def segment(name: str, start: Vector, end: Vector, stripes: tuple[Material, Material]) -> Object:
-    """Make a striped sleeve that lies from start to end."""
-    sleeve = ball(name, (start + end) / 2, 1, *stripes)
-    for face in sleeve.data.polygons:
-        face.material_index = math.floor(math.acos(face.center.z) / math.pi * 14 + 1) // 2 % 2
-    sleeve.data.transform(Matrix.Diagonal((0.22, 0.22, (end - start).length / 2, 1)))
-    sleeve.rotation_euler = (end - start).to_track_quat("Z", "Y").to_euler()
-    return sleeve
+def sleeve(name: str, start: Vector, end: Vector, stripes: tuple[Material, Material]) -> Object:
+    """Make a striped tube from start to end, with its origin at the start."""
+    rings, sides, length = 24, 32, (end - start).length
+    circle = [
+        (0.17 * math.cos(math.tau * side / sides), 0.17 * math.sin(math.tau * side / sides)) for side in range(sides)
+    ]
+    vertices = [(x, y, length * index / rings) for index in range(rings + 1) for x, y in circle]
+    edges = [(index, index - index % sides + (index + 1) % sides) for index in range(rings * sides)]
+    bpy.ops.object.add(type="MESH", location=start, rotation=(end - start).to_track_quat("Z", "Y").to_euler())
+    tube = finish(name, *stripes)
+    tube.data.from_pydata(vertices, [], [(a, b, b + sides, a + sides) for a, b in edges], shade_flat=False)
+    for face in tube.data.polygons:
+        face.material_index = face.index // (4 * sides) % 2
+    return tube
 
 
 def ring(name: str, radius: float, thickness: float, material: Material) -> Object:

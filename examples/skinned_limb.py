@@ -1,25 +1,24 @@
-"""A skinned arm that winds up, squashes, and throws a rubbery punch. Rig Limb turns its two bones into the limb.
+"""A skinned arm that winds up and throws a rubbery punch. Rig Limb gives its bones an IK goal.
 
-With Tether installed, open this in Blender's Text Editor and run it: it adds a scene. Play it, or pose a point.
+With Tether installed, open this in Blender's Text Editor and run it: it adds a scene. Play it, or pose the goal.
 """
 
 import math
 
 import bpy
-from bl_ext.user_default import tether
 from bpy.types import Material, Object, Scene
 from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 from mathutils import Vector
 
-SHOULDER, ELBOW, WRIST = Vector((0, 0, 0)), Vector((1, 0, 0)), Vector((2, 0, 0))
+SHOULDER, ELBOW, WRIST = Vector((0, 0, 0)), Vector((1, 0, -0.1)), Vector((2, 0, 0))
 RINGS, SIDES, RADIUS = 48, 24, 0.24
-# By frame: where the elbow and the wrist are.
+# By frame: where the goal is, and how far it is rolled. Nothing else is keyed.
 KEYS = {
-    1: (ELBOW, WRIST),
-    14: ((0.55, -0.1, -0.3), (0.95, -0.2, 0.25)),
-    22: ((1.9, -0.2, 0.3), (3.8, -0.5, 0.8)),
-    32: ((1.2, 0.1, -0.55), (2.2, -0.6, 0.5)),
-    48: (ELBOW, WRIST),
+    1: (WRIST, 0),
+    14: ((1.05, -0.2, 0.35), 0),
+    22: ((3.8, -0.5, 0.8), 1.4),
+    32: ((1.7, -0.5, 0.2), 0.5),
+    48: (WRIST, 0),
 }
 
 
@@ -28,21 +27,21 @@ def build() -> Scene:
     scene.frame_end = max(KEYS)
     rig = add_skeleton()
     add_sleeve(rig)
+    add_props(scene, rig)
 
-    # The whole of the Tether rig: select the bones, press Rig Limb, and change a setting or two.
+    # The whole of the Tether rig: select the bones, and press Rig Limb.
+    bpy.context.view_layer.objects.active = rig
     bpy.ops.object.mode_set(mode="POSE")
     bpy.ops.pose.select_all(action="SELECT")
-    bpy.ops.tether.rig_limb(volume=1)
-    bpy.ops.object.mode_set(mode="OBJECT")
-    for name in ("Upper Arm.L", "Forearm.L"):
-        tether.stack(rig.pose.bones[name]).constraints[0].volume_max = 1.3
+    bpy.ops.tether.rig_limb(control="IK", bendy=True, volume=1)
 
-    points = rig.pose.bones["Forearm Start.L"], rig.pose.bones["Forearm End.L"]
-    for frame, places in KEYS.items():
-        for point, place in zip(points, places, strict=True):
-            point.location = Vector(place) - point.bone.head_local
-            point.keyframe_insert("location", frame=frame)
-    add_props(scene, rig)
+    goal = bpy.context.active_pose_bone
+    goal.rotation_mode = "XYZ"
+    for frame, (place, roll) in KEYS.items():
+        goal.location, goal.rotation_euler.y = Vector(place) - WRIST, roll
+        goal.keyframe_insert("location", frame=frame)
+        goal.keyframe_insert("rotation_euler", frame=frame)
+    bpy.ops.object.mode_set(mode="OBJECT")
     scene.frame_set(1)
     return scene
 
@@ -51,9 +50,11 @@ def add_skeleton() -> Object:
     bpy.ops.object.armature_add(enter_editmode=True, location=(0, 0, 0))
     rig = bpy.context.object
     rig.name, rig.show_in_front = "Arm Rig", True
-    upper, lower = rig.data.edit_bones[0], rig.data.edit_bones.new("Forearm.L")
+    bones = rig.data.edit_bones
+    upper, lower, hand = bones[0], bones.new("Forearm.L"), bones.new("Hand.L")
     upper.name, upper.head, upper.tail = "Upper Arm.L", SHOULDER, ELBOW
     lower.tail, lower.parent, lower.use_connect = WRIST, upper, True
+    hand.tail, hand.parent, hand.use_connect = WRIST + Vector((0.5, 0, 0)), lower, True
     bpy.ops.object.mode_set(mode="OBJECT")
     return rig
 
@@ -62,7 +63,8 @@ def add_sleeve(rig: Object) -> None:
     """Skin a striped tube to the two bones, with weights that blend round the elbow."""
     turns = [math.tau * side / SIDES for side in range(SIDES)]
     places = [WRIST.x * ring / RINGS for ring in range(RINGS + 1)]
-    vertices = [(x, RADIUS * math.cos(turn), RADIUS * math.sin(turn)) for x in places for turn in turns]
+    middles = [(x, ELBOW.z * (1 - abs(x - ELBOW.x))) for x in places]
+    vertices = [(x, RADIUS * math.cos(turn), z + RADIUS * math.sin(turn)) for x, z in middles for turn in turns]
     edges = [(index, index - index % SIDES + (index + 1) % SIDES) for index in range(RINGS * SIDES)]
     mesh = bpy.data.meshes.new("Sleeve")
     mesh.from_pydata(vertices, [], [(a, b, b + SIDES, a + SIDES) for a, b in edges], shade_flat=False)
@@ -88,19 +90,20 @@ def cloth(name: str, color: tuple[float, float, float]) -> Material:
 
 
 def add_props(scene: Scene, rig: Object) -> None:
-    """Add a shoulder and a glove, which follow the points without stretching, then light and a camera."""
+    """Add a shoulder and a glove, then light and a camera."""
     red = cloth("Red", (0.85, 0.05, 0.04))
-    for name, point, offset, radius, material in (
-        ("Shoulder", "Upper Arm Start.L", (-0.1, 0, 0), 0.42, bpy.data.objects["Sleeve"].data.materials[0]),
-        ("Glove", "Forearm End.L", (0.18, 0, 0.03), 0.42, red),
-        ("Thumb", "Forearm End.L", (0.05, 0, 0.38), 0.19, red),
+    for name, bone, place, radius, material in (
+        ("Shoulder", "", (-0.1, 0, 0), 0.42, bpy.data.objects["Sleeve"].data.materials[0]),
+        ("Glove", "Hand.L", (2.18, 0, 0.03), 0.42, red),
+        ("Thumb", "Hand.L", (2.05, 0, 0.38), 0.19, red),
     ):
-        bpy.ops.mesh.primitive_uv_sphere_add(radius=radius, location=offset)
+        bpy.ops.mesh.primitive_uv_sphere_add(radius=radius, location=place)
         prop = bpy.context.object
         prop.name, prop.active_material = name, material
         prop.data.shade_smooth()
-        follow = prop.constraints.new("COPY_LOCATION")
-        follow.target, follow.subtarget, follow.use_offset = rig, point, True
+        world = prop.matrix_world.copy()
+        prop.parent, prop.parent_type, prop.parent_bone = rig, "BONE" if bone else "OBJECT", bone
+        prop.matrix_world = world
     bpy.ops.object.light_add(type="SUN", rotation=(0.9, 0, -0.4))
     bpy.context.object.data.energy = 3
     bpy.ops.object.camera_add(location=(1.9, -8.2, 0.3), rotation=(math.pi / 2, 0, 0))

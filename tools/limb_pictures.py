@@ -101,9 +101,9 @@ def main(folder: str | Path = ROOT / "docs" / "images") -> None:
     for name, grid in GRIDS.items():
         bpy.ops.wm.read_homefile(use_empty=True)
         save_frames(build_grid(*grid), (1,), Path(folder, f"limb_{name}.png"))
-    for name, frames in (("cutout_character", (1, 12, 26, 54)), ("skinned_limb", (1, 14, 22))):
-        scene = runpy.run_path(str(ROOT / "examples" / f"{name}.py"))["build"]()
-        save_frames(scene, frames, Path(folder, f"{name}.png"))
+    save_frames(CUTOUT["build"](), (13, 19, 47, 59), Path(folder, "cutout_character.png"))
+    scene = runpy.run_path(str(ROOT / "examples" / "skinned_limb.py"))["build"]()
+    save_frames(scene, (1, 14, 22), Path(folder, "skinned_limb.png"))
 
 
 if __name__ == "__main__":

@@ -176,6 +176,8 @@ def test_layers_of_one_object_become_limbs(is_placed):
     assert_near(layer_points(drawing, "Leg 0")[0], resting[4, 0] - (0, 0, 0.5), 0.02)
     assert_near(layer_points(drawing, "Leg 0")[1], layer_points(drawing, "Leg 1")[0], 0.02)
     assert_near(layer_points(drawing, "Leg 2"), resting[6], 1e-4)
+    drawing.location.y += 1
+    assert_near(layer_points(drawing, "Leg 2"), resting[6], 1e-4)
 
 
 @pytest.mark.skipif(bpy.app.version < (4, 4), reason="Python can group layers from Blender 4.4 on")

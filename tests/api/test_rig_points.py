@@ -120,7 +120,7 @@ def test_bones_that_carry_layers_are_flat():
     drawing = layered("Drawing", {"Upper": FLAT[:2], "Fore": FLAT[1:3]})
     for name in NAMES[:2]:
         layer = drawing.data.layers[name]
-        layer.parent_bone, layer.parent = name, rig
+        layer.parent, layer.parent_bone = rig, name
     rig_selected(*rig.pose.bones)
     limb = limb_of(rig.pose.bones["Fore"])
     assert (limb.volume_mode, limb.roll, limb.depth_axis) == ("FLAT", "PLANE", "Y")

@@ -11,7 +11,7 @@ import numpy as np
 
 from toolkit import ROOT
 
-CAPTIONS = {1: "At rest", 13: "Stretches, thins", 25: "Meets its limit", 37: "Stops there", 49: "Slides along it"}
+CAPTIONS = {1: "At rest", 13: "Bends", 25: "Stretches, thins", 37: "Stops at its limit", 49: "Slides along it"}
 GAP = 4  # Pixels between frames.
 
 
@@ -57,7 +57,7 @@ def main(blend: str, strip: str) -> None:
     arm["finish"]("Caption Band", arm["paint"]("Caption Band", (0.005, 0.007, 0.014), flat=True))
     caption = label("", (1.55, -2.12), 0.52, arm["paint"]("Caption", (0.9, 0.9, 0.9), flat=True))
     label("limit", (1.75, 2.55), 0.4, bpy.data.materials["Limit"])
-    follow = label("goal", (0.2, 0.47), 0.4, bpy.data.materials["Goal"]).constraints.new("COPY_LOCATION")
+    follow = label("goal", (0.2, 0.52), 0.4, bpy.data.materials["Goal"]).constraints.new("COPY_LOCATION")
     follow.target, follow.use_offset = scene.objects["Goal"], True
     frames = []
     for number, (frame, text) in enumerate(CAPTIONS.items(), start=1):

@@ -17,7 +17,7 @@ def bones_carrying(art: Any) -> list[TransformRef]:
 def bones_skinning(art: Any) -> list[TransformRef]:
     """Return the bones that have a vertex group in an object which their armature deforms."""
     modifiers = (*art.modifiers, *getattr(art, "grease_pencil_modifiers", ()))
-    rigs = [each.object for each in modifiers if each.type.endswith("ARMATURE") and each.object]
+    rigs = [each.object for each in modifiers if each.type.endswith("ARMATURE") and each.use_vertex_groups]
     rigs += [art.parent] if art.parent and art.parent_type == "ARMATURE" else []
-    bones = [TransformRef.referred(rig, group.name) for rig in rigs for group in art.vertex_groups]
+    bones = [TransformRef.referred(rig, group.name) for rig in filter(None, rigs) for group in art.vertex_groups]
     return [bone for bone in bones if bone.bone and bone.exists()]

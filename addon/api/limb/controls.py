@@ -9,13 +9,13 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...data.sides import side_of
 from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_3, Floats, norm
 from .art import Piece
 from .layers import Layer
 
 _SUFFIXES = re.compile(r"(.*?)([._\- ](?:l|r|left|right))?(\.\d+)?\Z", re.IGNORECASE | re.DOTALL)
-_SIDE = re.compile(r"(?<![A-Za-z])(?:[LlRr](?![A-Za-z])|left|right|LEFT|RIGHT)|Left|Right")
 _NAME_BYTES = 63
 _LEFT, _RIGHT, _MIDDLE = "THEME04", "THEME01", "THEME09"  # Blue, red and yellow.
 _OFF_CENTER = 0.05  # Of its first bone's length.
@@ -43,8 +43,8 @@ def free_name(name: str, role: str, *taken: Container[str]) -> str:
 
 def palette_for(bones: list[TransformRef]) -> str:
     """Return the colour of a limb's side: as its names say, or else as it hangs from its parent in the front view."""
-    if named := next(filter(None, (_SIDE.search(bone.bone) for bone in bones)), None):
-        return _LEFT if named[0][0] in "Ll" else _RIGHT
+    if named := next(filter(None, (side_of(bone.bone) for bone in bones)), None):
+        return _LEFT if named == "L" else _RIGHT
     base = bones[0].owner.bone
     offset = base.head_local - base.parent.head_local if base.parent else base.head_local
     across = (bones[0].object.matrix_world.to_3x3().normalized() @ offset).x

@@ -83,9 +83,10 @@ def hang_layer(drawing: Any, layer: Any, bone: TransformRef, depsgraph: Any, rol
     placement = Matrix(_placement(drawing, layer, depsgraph).tolist())
     if drawing.type == OLD_GREASE_PENCIL:
         pose = Matrix(read_pose(bone, bone.object.evaluated_get(depsgraph)).tolist())
-        change(rollback, layer, parent_bone=bone.bone, parent=bone.object)
-        change(rollback, layer, parent_type="BONE", matrix_inverse=pose.inverted_safe() @ placement)
+        change(rollback, layer, parent=bone.object, parent_type="BONE", parent_bone=bone.bone)
+        change(rollback, layer, matrix_inverse=pose.inverted_safe() @ placement)
         placement = Matrix()
+        _wait_for_transform(drawing, bone.object, rollback)
     else:
         change(rollback, layer, parent=bone.object, parent_bone=bone.bone)
     location, rotation, scale = placement.decompose()
@@ -97,6 +98,15 @@ def read_all(items: Any, name: str, width: int) -> Floats:
     values = np.empty((len(items), width), np.float32)
     items.foreach_get(name, values.ravel())
     return values if width > 1 else values[:, 0]
+
+
+def _wait_for_transform(drawing: Any, rig: Any, rollback: ExitStack) -> None:
+    """Blender 4.2 places parented layers by their object's matrix, but waits for that only if a modifier reads it."""
+    modifiers = drawing.grease_pencil_modifiers
+    if not any(each.type == "GP_ARMATURE" for each in modifiers):
+        modifier = modifiers.new("Layer Parents", "GP_ARMATURE")
+        rollback.callback(modifiers.remove, modifier)
+        modifier.object, modifier.use_vertex_groups = rig, False
 
 
 def _names_over(layer: Any) -> Iterator[str]:

@@ -13,7 +13,7 @@ OPAQUE = 0.5
 
 
 def painted_points(mesh: Any, materials: list[Any]) -> Points | None:
-    """Return points on the opaque part of a mesh; None if all of it is opaque, or none of it."""
+    """Return points round the opaque part of a mesh; None if all of it is opaque, or none of it."""
     images = {index: image for index, material in enumerate(materials) if (image := image_of(material))}
     if not images or not mesh.uv_layers or not (triangles := mesh.loop_triangles):
         return None
@@ -21,14 +21,18 @@ def painted_points(mesh: Any, materials: list[Any]) -> Points | None:
     for name, values in (("loops", corners), ("vertices", vertices), ("material_index", slots)):
         triangles.foreach_get(name, values)
     uv_map = next((each for each in mesh.uv_layers if each.active_render), mesh.uv_layers[0])
-    weights = _spread(_SAMPLES // len(triangles))
+    pixels = max(image.size[0] * image.size[1] for image in images.values())
+    weights = _spread(min(2 * pixels, _SAMPLES) // len(triangles))
     uvs = weights @ read_all(uv_map.uv, "vector", 2)[corners.reshape(-1, 3)]
     is_opaque = np.ones(uvs.shape[:2], dtype=bool)
     for index, image in images.items():
         is_opaque[slots == index] = alpha_at(image, uvs[slots == index]) > OPAQUE
     if is_opaque.all() or not is_opaque.any():
         return None
-    return np.asarray((weights @ read_all(mesh.vertices, "co", 3)[vertices.reshape(-1, 3)])[is_opaque])
+    is_inner = np.roll(is_opaque, 1, axis=1) & np.roll(is_opaque, -1, axis=1) & weights.all(axis=1)
+    triangle, sample = np.nonzero(is_opaque & ~is_inner)
+    places = read_all(mesh.vertices, "co", 3)[vertices.reshape(-1, 3)[triangle]]
+    return np.asarray(np.einsum("ni,nij->nj", weights[sample], places))
 
 
 def image_of(material: Any) -> Any:
@@ -52,6 +56,6 @@ def alpha_at(image: Any, uvs: Floats) -> Floats:
     width, height = image.size
     pixels = np.empty((height, width, 4), np.float32)
     image.pixels.foreach_get(pixels.ravel())
-    wrapped = np.nan_to_num(np.where(uvs == 1, 1, uvs % 1))
-    places = np.minimum((wrapped * (width, height)).astype(int), (width - 1, height - 1))
-    return np.asarray(pixels[places[..., 1], places[..., 0], 3])
+    # The far edge of a canvas belongs to its last pixel, and not to the next repeat.
+    places = np.floor(np.nan_to_num(uvs) * (width - 0.01, height - 0.01)).astype(int)
+    return np.asarray(pixels[places[..., 1] % height, places[..., 0] % width, 3])
