@@ -104,6 +104,12 @@ def test_only_kinds_and_the_rigging_tools_ask_for_a_kind_by_name():
     assert {file: named for file in others if (named := kinds_named_in((ROOT / file).read_bytes()))} == {}
 
 
+def test_one_module_asks_whether_an_object_has_data():
+    """On Blender 4, asking deletes a user's custom property of the same name."""
+    asking = [file.as_posix() for file in FILES if 'is_property_set("tether")' in (ROOT / file).read_text("utf-8")]
+    assert set(asking) <= {"addon/data/presence.py"}
+
+
 def test_wheel_lists_every_package_and_has_the_version_of_the_zip():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
     manifest = tomllib.loads((ROOT / "blender_manifest.toml").read_text(encoding="utf-8"))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object, PoseBone
 
+from ..data.presence import has_name_clash
 from ..data.registry import Entry, entries
 from ..data.stacks import Owner, TransformRef, find_stack, is_newer
 from ..engine.helpers import rename_tracker
@@ -33,6 +34,8 @@ def check_editable(ref: TransformRef, *, is_posing: bool = False) -> None:
         and holder.override_library.is_system_override,
         "has a stack that was saved by a newer Tether; update the add-on to edit it": not is_posing
         and is_newer(holder),
+        'has a custom property named "tether", where this Blender would store its stack; rename that': not is_posing
+        and has_name_clash(holder),
         "cannot be posed in Edit Mode; switch to Pose Mode": is_posing and ref.bone and holder.data.is_editmode,
         "cannot be posed in Rest Position; switch the armature to Pose Position": is_posing
         and ref.bone

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from .presence import has_data
+
 FORMAT_VERSION = 2
 
 
@@ -35,7 +37,7 @@ def quietly() -> Iterator[None]:
 
 def note_number_edit(holder: Any) -> None:
     """Have the holder's numbers and toggles read again at the next update."""
-    if holder.is_property_set("tether") and not holder.tether.format_version:
+    if has_data(holder) and not holder.tether.format_version:
         note_structure_edit(holder)  # Its first data, which a switch may have been waiting for.
     _note_edit(holder)
     log.last_number_edit[holder.session_uid] = log.count
@@ -49,7 +51,7 @@ def note_structure_edit(holder: Any) -> None:
 
 def _note_edit(holder: Any) -> None:
     log.count += 1
-    if holder.is_property_set("tether") and holder.tether.format_version < FORMAT_VERSION:
+    if has_data(holder) and holder.tether.format_version < FORMAT_VERSION:
         for migrate in log.migrations:
             migrate(holder)
         holder.tether.format_version = FORMAT_VERSION

@@ -87,7 +87,9 @@ class Solver:
         if self.plan:
             self._sweep.start_update()
         self._note_updates()
-        if not self._is_outdated and (self.plan is None or self._solve_as_planned(self.plan, after_edits)):
+        if after_edits:
+            self._passes.begin()
+        if not self._is_outdated and (self.plan is None or self._solve_as_planned(self.plan)):
             return
         if self._is_outdated:
             self._learned.forget_routes()
@@ -99,15 +101,13 @@ class Solver:
         for owner in self.plan.places:
             self.plan.problems.setdefault(owner, []).append((UNSETTLED, []))
 
-    def _solve_as_planned(self, plan: Plan, after_edits: bool) -> bool:
+    def _solve_as_planned(self, plan: Plan) -> bool:
         """Solve with the plan at hand, and tell whether it still suited."""
         sweep = self._sweep
         if self._scene in plan.watched:
             sweep.updated.add(self._scene)  # A new frame may cut to another camera, and Blender lists no update.
-        if not (sweep.updated or after_edits or self._edit_count != edits.log.count):
+        if not (sweep.updated or self._edit_count != edits.log.count):
             return True
-        if after_edits:
-            self._passes.begin()
         # A loop that was learned may be open again, and only learning afresh can tell.
         self._is_outdated |= bool(self._learned.sources) and plan.has_loop()
         try:

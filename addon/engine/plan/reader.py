@@ -6,6 +6,7 @@ from operator import methodcaller
 from typing import Any
 
 from ...data.animation import animated_paths
+from ...data.presence import has_data
 from ...data.registry import Entry, entries
 from ...data.stacks import TransformRef, has_shared_geometry, is_newer, stacks_in
 from ...kinds.core import common
@@ -237,7 +238,7 @@ class StackReader:
 
     def _stack_path(self, ref: TransformRef) -> str | None:
         _refuse_newer(ref)
-        return self.stack_paths(ref.object).get(ref.bone) if ref.object.is_property_set("tether") else None
+        return self.stack_paths(ref.object).get(ref.bone) if has_data(ref.object) else None
 
     def _referred(self, setting: Any, target: Any, bone: str) -> TransformRef:
         label, types = setting.label, setting.object_types

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ...data.presence import has_data
 from ...data.stacks import TransformRef
 from ...kinds.core import common
 from ...kinds.core.chain import ChainConstraint
@@ -71,7 +72,7 @@ def pieces_following(points: Iterable[TransformRef], depsgraph: Any) -> list[Tra
 def shared_step(holder: Any, depsgraph: Any) -> Step | None:
     """Return an object's shared geometry as a step with no other settings, or None if it is no sound primitive."""
     evaluated = holder.evaluated_get(depsgraph)
-    if not evaluated.is_property_set("tether"):
+    if not has_data(evaluated):
         return None
     geometry, follows = evaluated.tether.geometry, evaluated.tether.geometry_follows
     names = common.GEOMETRY_SETTINGS[geometry.type]
