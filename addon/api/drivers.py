@@ -5,14 +5,14 @@ from typing import Any
 
 import bpy
 
-from ..data.stacks import Owner, TransformRef
+from ..data.stacks import Owner, TransformRef, has_shared_geometry
 from ..engine import readouts
 from ..engine.plan.values import read_values, source_of
-from ..engine.results.owner import plan_of, problems_of, solved
+from ..engine.results.owner import plan_of
 from ..kinds import READOUT_KIND
 from ..kinds.core.stored import Constraint
-from ..kinds.readout import RESTING, VALUES
-from .arguments import constraint_in, editable_ref
+from ..kinds.readout import RESTING, VALUES, offers
+from .arguments import constraint_in, editable_ref, entry_for
 from .editing import add
 
 _NEEDS = {
@@ -31,15 +31,15 @@ def add_driver(owner: Owner, constraint: Constraint | str, value: str, data: Any
     value's name in lower case. Raises ValueError, and changes nothing, if there is no such value or property.
     """
     ref = editable_ref(owner)
-    name = constraint_in(ref, constraint).name
-    _check_value(ref, name, value)
+    source = constraint_in(ref, constraint)
+    _check_value(source, value)
     _check_property(data, path, index)
     try:
         data.driver_remove(path, index)
         added = data.driver_add(path, index)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path!r} cannot be driven: {error}") from None
-    readout = _ensure_readout(ref, constraint_in(ref, name), value)
+    readout = _ensure_readout(ref, source, value)
     for curve in added if isinstance(added, list) else [added]:
         curve.driver.type, curve.driver.expression = "SCRIPTED", value.lower()
         # Without the keys or the modifier that Blender starts a driver with, the value passes as it is.
@@ -68,14 +68,13 @@ def shown_values(ref: TransformRef, constraint: str, depsgraph: Any) -> dict[str
     return read_values(plan, ref, constraint, [each.identifier for each in VALUES]) if plan else {}
 
 
-def _check_value(ref: TransformRef, name: str, value: str) -> None:
+def _check_value(constraint: Constraint, value: str) -> None:
     if not isinstance(value, str) or value not in _NEEDS:
         raise ValueError(f"value cannot be {value!r}; choose from {', '.join(_NEEDS)}")
-    with solved(ref) as depsgraph:
-        if value not in shown_values(ref, name, depsgraph):
-            causes = [each.message for each in problems_of(ref, depsgraph) if each.constraint in (name, "")]
-            causes += ["Switch the armature to Pose Position."] * bool(ref.bone and ref.object.data.pose_position == "REST")
-            raise ValueError(f'"{name}" has no {value}. {(*causes, f"That needs {_NEEDS[value]}.")[0]}')
+    entry = entry_for(constraint.kind)
+    is_waiting = constraint.source == "SHARED" and not (constraint.target and has_shared_geometry(constraint.target))
+    if is_waiting or not offers(entry.kind, entry.view(constraint), value):
+        raise ValueError(f'"{constraint.name}" has no {value}. That needs {_NEEDS[value]}')
 
 
 def _check_property(data: Any, path: str, index: int) -> None:

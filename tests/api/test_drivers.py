@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import tether
 from scenes import armature, assert_near, at_frame, codes, cube, empty, key, leash, position, rendered, save_and_reload, upright
-from tether.addon.api.drivers import ranged_expression
+from tether.addon.api.drivers import ranged_expression, shown_values
 from tether.addon.data.animation import drivers_of
+from tether.addon.data.stacks import TransformRef
 
 LINE = {"type": "LINE", "start": (0, 0, 0), "end": (4, 0, 0)}
 
@@ -69,6 +70,18 @@ def test_x_and_y_run_across_a_turned_and_scaled_board(scene):
     assert_near(list(map(reads, gauges)), (0.25, -0.5))
     stick.geometry.type, knob.location = "DISC", (-5, 0, 0)
     assert_near(list(map(reads, gauges)), (-1, 0))
+
+
+@pytest.mark.parametrize(("shape", "value"), [("LINE", "PROGRESS"), ("RECTANGLE", "X"), ("RECTANGLE", "Y"), ("SECTOR", "Y")])
+def test_the_route_in_floats_agrees_with_the_arrays(scene, shape, value):
+    random = np.random.default_rng(2)
+    knob = empty("Knob", parent=empty("Board", (5, 0, 1), rotation_euler=(0.4, 1, 0.2), scale=(-2, 0.5, 3)))
+    constraint = tether.add(knob, "KEEP_ON_SHAPE", geometry={"type": shape}, influence=0.7)
+    driven, geometry = gauge(knob, constraint, value), constraint.geometry
+    for _ in range(15):
+        knob.location, geometry.center, geometry.rotation, geometry.start, geometry.end = random.uniform(-1, 1, (5, 3))
+        geometry.radius, *geometry.size = random.choice([0, 0.5, 2, 3], 4)
+        assert_near(reads(driven), shown_values(TransformRef(knob), constraint.name, bpy.context.view_layer.depsgraph)[value])
 
 
 def test_room_follows_a_limit_that_moves_while_its_owner_does_not(scene):

@@ -1,14 +1,17 @@
 """Read a value of a solved constraint: for its readouts while solving, and for the sidebar."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from math import isfinite, nan
 from typing import Any
 
 import numpy as np
 
 from ...data.stacks import TransformRef, find_stack
+from ...kinds.core.kernel import as_floats
 from ...kinds.core.stored import Constraint
-from ...kinds.readout import RESTING, Solved, value_of
+from ...kinds.readout import RESTING, Solved, value_kernel, value_of
+from ...maths.scalar import IDENTITY, Vector, invert, transform
 from ..graph.vertices import ref_in
 from .measure import Measure
 from .rules import Rule
@@ -46,11 +49,30 @@ class _Value(Measure):
         self._owner, self._constraint, self._name = owner, constraint, name
         self.needs = [owner]
         self.value = self._resting = RESTING.get(name, 0.0)
+        self._edition = -1
+        self._kernel: Callable[[Vector], float] | None = None
 
     def refresh(self, plan: Any) -> bool:
-        earlier = self.value
-        self.value = read_values(plan, self._owner, self._constraint, [self._name]).get(self._name, self._resting)
-        return bool(self.value != earlier)
+        earlier, value = self.value, self._by_kernel(plan)
+        if not isfinite(value):
+            value = read_values(plan, self._owner, self._constraint, [self._name]).get(self._name, self._resting)
+        self.value = value
+        return bool(value != earlier)
+
+    def _by_kernel(self, plan: Any) -> float:
+        """Return the value, or NaN where the arrays must give it."""
+        batch, row = plan.places.get(self._owner, (None, 0))
+        if batch is None or plan.nodes.any_broken:
+            return nan
+        if self._edition != plan.nodes.editions[node := int(batch.owners[row])]:
+            self._edition = plan.nodes.editions[node]
+            if step := next((each for each in batch.plans if each.names[row] == self._constraint), None):
+                values = {key: column.values[row] for key, column in step.columns.items()}
+                self._kernel = value_kernel(self._name, step.menus, values)
+        to_space = invert(as_floats(batch.inputs.local[node, :3])) if batch.has_space else IDENTITY
+        if self._kernel is None or to_space is None:
+            return nan
+        return self._kernel(transform(to_space, as_floats(plan.nodes.world[node, :3, 3])))
 
 
 def measure_value(_reader: Any, _owner: TransformRef, rule: Rule, readout: Constraint) -> Measure:
