@@ -1,7 +1,7 @@
-"""Ten toys to drag: knobs, a slider, a clock hand, a steering wheel, a bead and a peg board.
+"""Toys to drag: knobs, sliders, wheels, a bead, a peg board, a face board, a flipbook and a crate on rough ground.
 
 With Tether installed, open this in Blender's Text Editor and run it: it adds a scene. Look from the top, choose
-Tether Drag in the toolbar, and drag anything orange.
+Tether Drag in the toolbar, and drag anything orange. Or select it, and press G or R.
 """
 
 import math
@@ -11,7 +11,8 @@ from typing import Any
 import bmesh
 import bpy
 from bl_ext.user_default import tether
-from bpy.types import Object, Scene
+from bpy.types import Object, Scene, ShapeKey
+from mathutils import Vector
 
 Point = tuple[float, float]
 COLUMNS, SPACING = 5, (3.0, 3.4)
@@ -40,7 +41,7 @@ def ellipse(base: Object) -> Object:
 
 def pie_wedge(base: Object) -> Object:
     start, end = math.radians(45), math.radians(135)
-    plate(base, [(0, -0.8), *((x, y - 0.8) for x, y in arc(1.7, start, end))])
+    plate(base, [(0, -0.8), *moved(arc(1.7, start, end), 0, -0.8)])
     return kept_on(knob(base), type="SECTOR", radius=1.7, center=(0, -0.8, 0), angle_start=start, angle_end=end)
 
 
@@ -60,7 +61,7 @@ def clock_hand(base: Object) -> Object:
 def steering_wheel(base: Object) -> Object:
     inner, outer = arc(0.85), arc(1.1)
     rim = [[inner[i], outer[i], outer[i + 1], inner[i + 1]] for i in range(len(inner) - 1)]
-    spokes = [box(0.9, 0.12), [(x, y - 0.51) for x, y in box(0.12, 0.39)]]
+    spokes = [box(0.9, 0.12), moved(box(0.12, 0.39), 0, -0.51)]
     handle = slab("Wheel", base, rim + spokes, "Handle", 0.02, 0.12)
     lock = math.radians(450)  # A turn and a quarter each way.
     tether.add(handle, "LIMIT_ROTATION", angle_min=(0, 0, -lock), angle_max=(0, 0, lock))
@@ -68,7 +69,7 @@ def steering_wheel(base: Object) -> Object:
 
 
 def off_center_start(base: Object) -> Object:
-    plate(base, [(x + 0.2, y + 0.1) for x, y in arc(0.95)])
+    plate(base, moved(arc(0.95), 0.2, 0.1))
     return kept_on(knob(base, (-0.4, -0.3)), type="DISC", radius=0.95, center=(0.2, 0.1, 0))
 
 
@@ -86,6 +87,65 @@ def peg_board(base: Object) -> Object:
     return handle
 
 
+def face_board(base: Object) -> Object:
+    """A joystick for the eyes and two sliders, which drive shape keys. Return the joystick."""
+    head = plate(base, arc(1.15))
+    eyes = slab("Eyes", base, [moved(arc(0.27, count=24), x, 0.3) for x in (-0.42, 0.42)], "Mark", 0, 0.01)
+    pupils = slab("Pupils", base, [moved(arc(0.11, count=16), x, 0.3) for x in (-0.42, 0.42)], "Board", 0.01, 0.02)
+    brows = slab("Brows", base, [moved(box(0.24, 0.04), x, 0.68) for x in (-0.42, 0.42)], "Board", 0, 0.02)
+    mouth = slab("Mouth", base, [moved(box(0.025, 0.05), step / 20, -0.5) for step in range(-10, 11)], "Board", 0, 0.02)
+    for part in (head, eyes, pupils, brows, mouth):
+        part.location.x = -2.8
+
+    plate(base, box(0.9, 0.9))
+    stick = kept_on(knob(base), type="RECTANGLE", size=(1.8, 1.8))
+    # Each key takes one half of an axis, since a shape key's value stops at 0.
+    for name, value, sign in (("Right", "X", 1), ("Left", "X", -1), ("Up", "Y", 1), ("Down", "Y", -1)):
+        shift = (0.15 * sign, 0) if value == "X" else (0, 0.15 * sign)
+        key = shape_key(pupils, f"Look {name}", lambda _x, _y, shift=shift: shift)
+        driver = tether.add_driver(stick, "Keep on Shape", value, key, "value").driver
+        driver.expression = driver.expression if sign > 0 else f"-{driver.expression}"
+
+    smile = shape_key(mouth, "Smile", lambda x, y: (0, 0.9 * x * x - 0.1 - (0.8 * (0.25 - x * x) if y < -0.5 else 0)))
+    worry = shape_key(brows, "Worry", lambda x, _y: (0, 0.35 * (0.75 - abs(x))))
+    for key, x in ((smile, 2.2), (worry, 3.4)):
+        wire(base, [(x, -0.9), (x, 0.9)])
+        slider = kept_on(knob(base, (x, -0.9)), type="LINE", start=(x, -0.9, 0), end=(x, 0.9, 0))
+        slider.name = key.name
+        tether.add_driver(slider, "Keep on Shape", "PROGRESS", key, "value")
+    return stick
+
+
+def flipbook(base: Object) -> Object:
+    """A slider with a stop for each drawing, which shows that one and hides the others."""
+    sides = (3, 4, 5, 6, 48)
+    stops = [(-1 + 2 * page / (len(sides) - 1), -0.95) for page in range(len(sides))]
+    wire(base, [stops[0], stops[-1]])
+    dots(base, stops, 0.1, "Field")
+    handle = kept_on(knob(base, stops[0]), type="LINE", start=(*stops[0], 0), end=(*stops[-1], 0))
+    tether.add(handle, "SNAP_TO_POINTS", points=[(*stop, 0) for stop in stops])
+    for page, count in enumerate(sides):
+        outline = moved(arc(0.8, math.pi / 2, 2.5 * math.pi, count)[:-1], 0, 0.3)
+        drawing = slab(f"Drawing {page + 1}", base, [outline], "Mark", 0, 0.01)
+        for hidden in ("hide_viewport", "hide_render"):
+            driver = tether.add_driver(handle, "Keep on Shape", "PROGRESS", drawing, hidden).driver
+            driver.expression = f"round(progress * {len(sides) - 1}) != {page}"
+    return handle
+
+
+def rough_ground(base: Object) -> Object:
+    shape, mesh = bmesh.new(), bpy.data.meshes.new("Ground")
+    bmesh.ops.create_grid(shape, x_segments=32, y_segments=32, size=1.15)
+    for vertex in shape.verts:
+        vertex.co.z = 0.25 + 0.2 * math.sin(3 * vertex.co.x) * math.cos(2.5 * vertex.co.y)
+    shape.to_mesh(mesh)
+    mesh.shade_smooth()
+    ground = add("Ground", base, mesh, "Field")
+    crate = kept_on(slab("Crate", base, [box(0.17, 0.17)], "Handle", 0, 0.3), type="RECTANGLE", size=(1.8, 1.8))
+    tether.add(crate, "KEEP_ABOVE", geometry={"object": ground}, extent="BOUNDS", align=1)
+    return crate
+
+
 TOYS: dict[str, Callable[[Object], Object]] = {
     "Circle": circle,
     "Soft Rectangle": rectangle,
@@ -97,20 +157,28 @@ TOYS: dict[str, Callable[[Object], Object]] = {
     "Off-Center Start": off_center_start,
     "Bead on a Curve": bead_on_a_curve,
     "Peg Board": peg_board,
+    "Face Board": face_board,
+    "Flipbook": flipbook,
+    "Rough Ground": rough_ground,
 }
+WIDTHS = {"Face Board": 3}  # In columns.
 
 
 def build() -> dict[str, Object]:
     """Add the scene, and return each toy's handle by name. A handle's limits are relative to its board."""
     scene = bpy.context.window.scene = bpy.data.scenes.new("Tether Playground")
-    handles = {}
-    for index, (name, toy) in enumerate(TOYS.items()):
-        row, column = divmod(index, COLUMNS)
-        base = slab(f"{name} Base", None, [[(x, y - 0.2) for x, y in box(1.4, 1.6)]], "Board", -0.12, -0.02)
-        base.location = ((column - (COLUMNS - 1) / 2) * SPACING[0], (0.5 - row) * SPACING[1] + 0.2, 0)
+    handles, taken = {}, 0
+    for name, toy in TOYS.items():
+        (row, column), width = divmod(taken, COLUMNS), WIDTHS.get(name, 1)
+        taken += width
+        outline = moved(box(width * SPACING[0] / 2 - 0.1, 1.6), 0, -0.2)
+        base = slab(f"{name} Base", None, [outline], "Board", -0.12, -0.02)
+        base.location = ((column + (width - COLUMNS) / 2) * SPACING[0], (1 - row) * SPACING[1] + 0.2, 0)
         label(base, name)
         handles[name] = toy(base)
-        handles[name].name, handles[name].hide_select = name, False
+        handles[name].name = name
+    for handle in (each for each in scene.objects if each.data.materials[0].name == "Toy Handle"):
+        handle.hide_select, tether.stack(handle).affect_transform = False, True
     add_stage(scene)
     return handles
 
@@ -127,6 +195,20 @@ def arc(radius: float, start: float = 0, end: float = math.tau, count: int = 64)
 
 def box(x: float, y: float) -> list[Point]:
     return [(-x, -y), (x, -y), (x, y), (-x, y)]
+
+
+def moved(outline: list[Point], x: float, y: float) -> list[Point]:
+    return [(u + x, v + y) for u, v in outline]
+
+
+def shape_key(shaped: Object, name: str, shift: Callable[[float, float], Point]) -> ShapeKey:
+    """Add a shape key that moves each vertex by `shift` of its place."""
+    if not shaped.data.shape_keys:
+        shaped.shape_key_add(name="Basis")
+    key = shaped.shape_key_add(name=name, from_mix=False)
+    for vertex in key.data:
+        vertex.co.xy += Vector(shift(*vertex.co.xy))
+    return key
 
 
 def add(name: str, parent: Object | None, data: Any, color: str) -> Object:
@@ -155,7 +237,7 @@ def plate(base: Object, outline: list[Point]) -> Object:
 
 
 def dots(base: Object, places: list[Point], radius: float, color: str) -> None:
-    slab("Dots", base, [[(x + u, y + v) for u, v in arc(radius, count=16)] for x, y in places], color, 0, 0.01)
+    slab("Dots", base, [moved(arc(radius, count=16), *place) for place in places], color, 0, 0.01)
 
 
 def knob(base: Object, place: Point = (0, 0)) -> Object:
@@ -189,7 +271,7 @@ def label(base: Object, name: str) -> None:
 
 def add_stage(scene: Scene) -> None:
     scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
-    scene.camera.location, scene.camera.rotation_euler = (0, -9, 20.5), (math.atan2(9, 20.5), 0, 0)
+    scene.camera.location, scene.camera.rotation_euler = (0, -11.5, 25), (math.atan2(11, 25), 0, 0)
     scene.collection.objects.link(scene.camera)
     scene.render.engine = "BLENDER_WORKBENCH"
 
