@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 import tether
 from scenes import armature, assert_near, at_frame, codes, empty, key, position, save_and_reload, shown, upright
+from tether.addon.api import fitting
+from tether.addon.kinds.core.kind import Kind
+from tether.panels.overlay.outlines import sketch_scene
 from toolkit import ROOT
 
 
@@ -36,6 +39,29 @@ def test_the_example_gets_soft_limits_and_dragging(example):
     drag.move((2, -5, -3), (0, 1, 0))
     drag.confirm()
     assert_near(owner.location, (2, 0, 1))
+
+
+def test_the_example_is_fitted_mirrored_and_outlined(example):
+    bones = armature({"Foot.L": upright(2, 0, 0), "Foot.R": upright(-2, 0, 0)}).pose.bones
+    left, right = bones["Foot.L"], bones["Foot.R"]
+    left.location = (1, 0, -3)
+    constraint = tether.add(left, example.kind, slope=0.5)
+    fitting.fit(left, constraint)
+    assert_near((constraint.kind_studio_stay_above.height, *position(left)), (-3.5, 3, 0, -3))
+    assert tether.mirror(left).cautions == []
+    left.location, right.location = (3, 0, -9), (-3, 0, -9)
+    assert_near((position(left), position(right)), ((5, 0, -2), (-5, 0, -2)))
+    bpy.context.window_manager.tether.outlines = "ALL"
+    (lines,) = sketch_scene(bpy.context).lines.values()
+    x, _, z = np.concatenate(lines).reshape(-1, 3).T
+    assert len(x) == 16
+    assert_near(z, 0.5 * (np.abs(x) - 2) - 3.5)
+
+
+def test_the_page_lists_all_that_a_kind_can_declare():
+    page = (ROOT / "docs/extending.md").read_text("utf-8")
+    declared = {name for name in (*vars(Kind), *Kind.__annotations__) if not name.startswith("_")}
+    assert [name for name in declared if not re.search(rf"`{name}[`(]", page)] == []
 
 
 def test_an_unregistered_kind_is_kept_skipped_and_reported(example, tmp_path):
