@@ -13,12 +13,13 @@ import bpy
 
 from ..data import edits
 from ..data.animation import curves_in, indexed_path
+from ..data.presence import has_data
 from ..data.registry import entries
 from ..data.stacks import has_shared_geometry, holders, is_newer, stacks_in
+from ..engine.handler_lists import Handler, install, uninstall
 
 OBJECT_GROUP = "Tether"
 _BONE_STACK = re.compile(r"tether\.bones\[(\d+)\]")
-_app: Any = bpy.app  # The type stubs lack its handlers.
 _last_seen: list[object] = [None]
 
 
@@ -72,7 +73,7 @@ def _is_own(holder: Any) -> bool:
 def before_update(_scene: Any, _depsgraph: Any) -> None:
     """Notice a new channel or name on the active object."""
     holder = getattr(bpy.context, "object", None) if threading.current_thread() is threading.main_thread() else None
-    if not (holder and (animation := holder.animation_data) and holder.is_property_set("tether")):
+    if not (holder and (animation := holder.animation_data) and has_data(holder)):
         return
     action = animation.action
     count = len(curves_in(action, animation)) if action else 0
@@ -95,14 +96,16 @@ def forget(*_: Any) -> None:
     _last_seen[0] = None
 
 
-_HANDLERS = (("depsgraph_update_pre", before_update), ("save_pre", before_save), ("undo_post", forget), ("redo_post", forget))
+_HANDLERS = (
+    Handler("depsgraph_update_pre", before_update),
+    Handler("save_pre", before_save),
+    *(Handler(event, forget) for event in ("undo_post", "redo_post")),
+)
 
 
 def register() -> None:
-    for event, handler in _HANDLERS:
-        getattr(_app.handlers, event).append(_app.handlers.persistent(handler))
+    install(_HANDLERS)
 
 
 def unregister() -> None:
-    for event, handler in _HANDLERS:
-        getattr(_app.handlers, event).remove(handler)
+    uninstall(_HANDLERS)

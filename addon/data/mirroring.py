@@ -59,7 +59,7 @@ def _reorientation(constraint: Constraint, source: TransformRef, old_carrier: Tr
     bones = source.owner, ref_of(stack).owner
     mirror = mirror_between(*(each.bone for each in bones))
     space = geometry = own = _between(bones[0].bone, bones[1].bone, mirror)
-    if stack.space == "WORLD":
+    if stack.space == "WORLD" or entries[constraint.kind].kind.is_in_world:
         world = np.array(source.object.matrix_world)
         across = world @ mirror @ np.linalg.pinv(world) @ _ACROSS_X
         space = geometry = affine(_tidied(across), np.where(np.abs(across[None, :3, 3]) > NOTICEABLE, across[:3, 3], 0))[0]

@@ -17,7 +17,13 @@ from ...addon.maths.arrays import Floats, norm
 from ...operators.drag.status import length_text
 from .widgets import draw_message, draw_setting, draw_with_menu, draw_world_length, is_length
 
-_BARS = {"PROGRESS": (0, 1), "X": (-1, 1), "Y": (-1, 1), "STRETCH": (0, 2)}  # The ends of each value's bar.
+# Each value's text, and the ends of its bar.
+_BARS = {
+    "PROGRESS": ("Progress {:.0%}", 0, 1),
+    "X": ("X {:.2f}", -1, 1),
+    "Y": ("Y {:.2f}", -1, 1),
+    "STRETCH": ("Stretched to {:.0%}", 0, 2),
+}
 
 
 class Form:
@@ -58,9 +64,8 @@ class Form:
                 is_angle = isinstance(self.entry.kind, RotationConstraint)
                 row.label(text=f"Room {f'{degrees(value):.1f}°' if is_angle else length_text(self.context, value)}")
             else:
-                low, high = _BARS[name]
-                text = f"{round(value, 2) + 0:.2f}" if low else f"{value:.0%}"
-                row.progress(text=f"{name.title()} {text}", factor=(value - low) / (high - low))
+                text, low, high = _BARS[name]
+                row.progress(text=text.format(round(value, 2) + 0), factor=(value - low) / (high - low))
             row.operator("tether.copy_as_driver", text="", icon="DRIVER").value = name
             row.operator("tether.drive_shape_key", text="", icon="SHAPEKEY_DATA").value = name
 

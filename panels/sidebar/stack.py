@@ -8,6 +8,7 @@ from bpy.types import Menu, UIList
 
 from ...addon.api.cautions import cautions
 from ...addon.data.groups import stack_of
+from ...addon.data.presence import has_name_clash
 from ...addon.data.registry import entries
 from ...addon.data.stacks import find_stack, is_newer, ref_of
 from ...addon.engine.results.owner import problems_of
@@ -15,6 +16,8 @@ from ...addon.kinds.core.stored import Constraint, Stack
 from ...operators.stack_operator import active_ref
 from ...operators.translation import Layout
 from .widgets import SidebarPanel, draw_message
+
+_NAME_CLASH = 'A custom property of this object is named "tether", where Tether keeps its data. Rename it.'
 
 
 class TETHER_MT_add(Menu):
@@ -76,7 +79,9 @@ class TETHER_PT_constraints(SidebarPanel):
             return
         layout.label(text=ref.owner.name, icon="BONE_DATA" if ref.bone else "OBJECT_DATA", translate=False)
         stack, depsgraph = find_stack(ref), context.view_layer.depsgraph
-        if not is_newer(ref.object):
+        if has_name_clash(ref.object):
+            draw_message(layout, context, _NAME_CLASH, "ERROR")
+        elif not is_newer(ref.object):
             layout.menu("TETHER_MT_add", text="Add Constraint", icon="ADD")
             if stack is not None and stack.constraints:
                 _draw_list(layout, stack)

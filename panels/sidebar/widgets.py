@@ -7,6 +7,7 @@ import blf
 import numpy as np
 from bpy.types import Panel, UILayout
 
+from ...addon.data.animation import curves_in, drivers_of
 from ...addon.kinds.core import common
 from ...addon.kinds.core.settings import Integer, Number, Off, Reference, Setting, Toggle, VertexGroup
 from ...addon.kinds.core.stored import Geometry
@@ -99,9 +100,18 @@ def _draw_optional(layout: Any, group: Any, name: str, index: int, off: Off, lab
     text, icon = ("", "CHECKBOX_HLT") if is_on else (off.label, "CHECKBOX_DEHLT")
     toggle = field.operator("tether.set_number", text=text, icon=icon)
     toggle.setting, toggle.index, toggle.value = name, index, 0 if is_on else off.on_value
-    if is_on:
+    if is_on or _is_animated(group, name, index):  # A key button needs the number beside it.
         field.prop(group, name, index=index, text="")
-    margin.prop_decorator(group, name, index=index)
+        margin.prop_decorator(group, name, index=index)
+    else:
+        margin.label(icon="BLANK1")
+
+
+def _is_animated(group: Any, name: str, index: int) -> bool:
+    animation = group.id_data.animation_data
+    keyed = curves_in(animation.action, animation) if animation and animation.action else ()
+    path = group.path_from_id(name)
+    return any(curves and curves.find(path, index=max(index, 0)) for curves in (keyed, drivers_of(group.id_data)))
 
 
 def labelled_row(layout: Any, label: str) -> tuple[Any, Any]:

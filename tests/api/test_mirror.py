@@ -172,6 +172,13 @@ def test_with_both_sides_selected_the_active_side_leads(scene):
     assert [each.geometry.radius for each in tether.stack(rig.pose.bones["hand.L"]).constraints] == [2]
 
 
+def test_a_floor_stays_level_whatever_the_twins_roll(scene):
+    bones = two_arms("any roll", rotation_euler=(0, 0, 0.6)).pose.bones
+    tether.add(bones["hand.L"], "KEEP_ABOVE", geometry={"center": (1, 2, 3)})
+    mirror(bones["hand.L"])
+    assert_near(position(bones["hand.R"])[2], 3)
+
+
 def test_objects_are_flipped_by_name_and_one_without_a_twin_is_named(scene):
     hand, posts = two_arms().pose.bones["hand.L"], [empty(name) for name in ("Post.L", "Post.R", "Peg.L")]
     leash(hand, posts[0])

@@ -11,7 +11,9 @@ from scenes import armature, assert_near, codes, cube, empty, leash, position, s
 from tether.addon.api import fitting
 from tether.addon.data.registry import entries
 
-NEEDS_TARGETS = {"TWO_POINTS", "COMPOSITE"}
+# What cannot be fitted. These owners have one parent.
+PROBLEMS = dict.fromkeys(("TWO_POINTS", "THREE_POINTS", "FOLLOW_END", "COMPOSITE"), ["MISSING_TARGET"])
+PROBLEMS["REACH"] = ["CHAIN_TOO_SHORT"]
 
 
 def activate(owner):
@@ -42,10 +44,10 @@ def awkward_bone():
 def test_no_kind_and_no_type_of_geometry_moves_its_owner(scene, make, space):
     owner = make()
     before = shown(owner)
-    for kind, entry in list(entries.items()):
+    for kind, entry in [(kind, entry) for kind, entry in entries.items() if entry.kind.group]:
         tether.stack(owner).space = space
         bpy.ops.tether.add_constraint(kind=kind)
-        assert codes(owner) == ["MISSING_TARGET"] * (kind in NEEDS_TARGETS), kind
+        assert codes(owner) == PROBLEMS.get(kind, []), kind
         assert_near(shown(owner), before, 1e-4)
         for name in reversed(entry.kind.geometry_types):
             bpy.ops.tether.set_geometry_type(type=name)
@@ -63,6 +65,14 @@ def test_a_new_constraint_fits_the_pose_that_those_above_give(scene):
         bpy.ops.tether.add_constraint(kind=kind)
         assert_near(shown(owner), before)
         assert codes(owner) == []
+
+
+def test_a_grid_that_is_added_under_a_shape_has_a_cell_on_it(scene):
+    owner = activate(empty(location=(0.4, 0, 0)))
+    tether.add(owner, "KEEP_ON_SHAPE", geometry={"type": "DISC"})
+    bpy.ops.tether.add_constraint(kind="SNAP_TO_GRID")
+    assert codes(owner) == []
+    assert_near(position(owner), (0.4, 0, 0))
 
 
 def test_a_disc_is_centered_and_sized_on_its_owner_even_by_way_of_a_circle(scene):

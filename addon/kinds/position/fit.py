@@ -1,5 +1,6 @@
 """Center, size and mirror stored geometry."""
 
+from dataclasses import replace
 from math import pi
 
 import numpy as np
@@ -55,12 +56,12 @@ def center(geometry: Geometry, arrival: Arrival) -> None:
 
 
 def held(arrival: Arrival, place: Floats) -> Floats:
-    """Return where a hard stop would put a place in the geometry's frame."""
+    """Return where a hard stop would put a place in the geometry's frame, whatever the limits above allow."""
     step = arrival.step
     if step is None or not isinstance(step.kind, PositionConstraint):
         return place
     with np.errstate(all="ignore"):
-        places = step.kind.constrain(transform(invert(arrival.to_geometry[None]), place), step)
+        places = step.kind.constrain(transform(invert(arrival.to_geometry[None]), place), replace(step, above=()))
     return transform(arrival.to_geometry, places[0])
 
 
