@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import bpy
 
 from ...data.animation import animated_paths
+from ...data.presence import has_data
 from ...data.references import references_of
 from ...data.registry import entries
 from ...data.stacks import TransformRef, is_newer, stacks_in
@@ -65,7 +66,7 @@ class Followers:
             if (ref := TransformRef(holder, name)).exists():
                 for leader, link in self._native_links(ref):
                     self._links[leader].append(link)
-        if holder.is_property_set("tether") and not is_newer(holder):
+        if has_data(holder) and not is_newer(holder):
             for leader, link in _limb_links(holder):
                 self._links[leader].append(link)
 

@@ -1,6 +1,7 @@
 """Keep Above: lift the owner out of the ground, straight up."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from math import pi
 
 import numpy as np
@@ -9,21 +10,22 @@ from ...maths.arrays import IDENTITY_3, Floats, Points, norm, transform, turn
 from ...maths.geometry.ground import is_upright
 from ...maths.geometry.walls import Wall, straight_wall
 from ...maths.rotation.euler import from_euler
-from ...maths.scalar import Linear, Vector
 from ...maths.tolerances import ROUNDING
 from ..core import common
 from ..core.arrival import Arrival, fitting_radius, tidy
-from ..core.kernel import Kernel, Settings, UnsolvableError, as_floats, solve_by_kernels
+from ..core.kernel import Kernel, Settings, as_floats, solve_by_kernels
 from ..core.settings import Menu, Number, Off, Option, Section
-from ..core.sketch import BAND_END, FAINT, NEEDLE, SNAP_POINT, Sketch
+from ..core.sketch import BAND_END, NEEDLE, SNAP_POINT, Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
+from .extent import extent_measures, sketch_extent
 from .fit import mirror_geometry
-from .keep_above_footing import UP_AXES, Footing
+from .keep_above_footing import UP_AXES, Footing, footings
+from .keep_above_turn import room_above, turned_above
 from .outlines import sketch_geometry
 from .with_geometry import GeometryConstraint
 
-_BAND_SHARE = 0.4  # Of the owner's length.
+_BAND_SHARE = 0.25  # Of the owner's length.
 _LEVEL = {"X": (0.0, pi / 2, 0.0), "Y": (-pi / 2, 0.0, 0.0), "Z": common.ORIGIN}  # A plane across each axis.
 
 
@@ -63,22 +65,31 @@ class KeepAbove(GeometryConstraint):
     sections = (Section("Ground", ("up_axis", "step_height")), common.SOFT_SECTION)
 
     def measures(self, menus: Mapping[str, str]) -> tuple[str, ...]:
-        return () if menus["extent"] == "ORIGIN" else ("extent",)
+        return extent_measures(menus)
 
     def kernel(self, settings: Settings) -> Kernel | None:
-        return Footing(settings)
+        footing = Footing(settings)
+        return footing.lifted if settings.response == "MOVE" else footing.if_clear
 
     def solve(self, poses: Poses, step: Step) -> Poses:
-        return solve_by_kernels(poses, step)
+        step.linear = poses.linear
+        if step.response == "MOVE":
+            return solve_by_kernels(poses, step)
+        return turned_above(solve_by_kernels(poses, replace(step, kind=_ALIGN_ALONE)), step)
 
     def constrain(self, positions: Points, step: Step) -> Points:
         return positions + _ups(step) * np.maximum(-self.distance_to_limit(positions, step), 0)[:, None]
 
     def distance_to_limit(self, positions: Points, step: Step) -> Floats:
-        return _rooms(positions, IDENTITY_3[None].repeat(len(positions), axis=0), step)
+        rooms = np.full(len(positions), np.inf)
+        linears = IDENTITY_3[None].repeat(len(positions), axis=0) if step.linear is None else step.linear
+        for row, footing, origin, linear in footings(positions, linears, step) if step.response == "MOVE" else ():
+            rooms[row] = footing.room(origin, linear)
+        return rooms
 
     def room(self, poses: Poses, step: Step) -> Floats:
-        return _rooms(poses.position, poses.linear, step)
+        step.linear = poses.linear
+        return super().room(poses, step) if step.response == "MOVE" else room_above(poses, step)
 
     def walls(self, positions: Points, step: Step) -> list[Wall]:
         return [straight_wall(self.distance_to_limit(positions, step), np.full(len(positions), np.inf), -_ups(step))]
@@ -86,6 +97,8 @@ class KeepAbove(GeometryConstraint):
     def shows(self, name: str, constraint: Constraint) -> bool:
         if name == "limit_distance" and constraint.align > 0:
             return True
+        if name == "response":
+            return bool(constraint.extent != "ORIGIN" or constraint.response == "TURN")
         return super().shows(name, constraint)
 
     def fit(self, constraint: Constraint, arrival: Arrival) -> None:
@@ -98,8 +111,8 @@ class KeepAbove(GeometryConstraint):
         arrival = arrival.again()
         if (step := arrival.step) is None:
             return
-        step.values["step_height"] = np.zeros(1)
-        for _, footing, origin, linear in _footings(arrival.poses.position, arrival.poses.linear, step):
+        step = replace(step, values=step.values | {"step_height": np.zeros(1)})
+        for _, footing, origin, linear in footings(arrival.poses.position, arrival.poses.linear, step):
             sunk = arrival.poses.position + _ups(step) * -footing.room(origin, linear)
             # The plane goes down by as much as the owner would have to go up.
             geometry.center = tidy(2 * arrival.place - transform(arrival.to_geometry, sunk[0]))
@@ -117,7 +130,8 @@ class KeepAbove(GeometryConstraint):
     def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
         """Also drop a line from the owner's nearest point to the ground, and mark where slowing starts."""
         sketch_geometry(sketch, step, shown.position, sizes)
-        for row, footing, origin, linear in _footings(shown.position, shown.linear, step):
+        sketch_extent(sketch, step, shown)
+        for row, footing, origin, linear in footings(shown.position, shown.linear, step):
             points = footing.points(origin, linear)
             gaps, up = footing.ground.gaps(points, footing.ceiling(points)), np.array(footing.up)
             if np.isfinite(gaps.min()):
@@ -127,8 +141,16 @@ class KeepAbove(GeometryConstraint):
                 sketch.add_markers(SNAP_POINT, ground + up * step.margin[row])
                 if step.limit_behaviour != "HARD_STOP" or step.align[row]:
                     sketch.add_markers(BAND_END, ground + up * (step.margin[row] + step.limit_distance[row]))
-            if step.extent != "ORIGIN":
-                sketch.add_markers(FAINT, points)
+
+
+class _AlignAlone(KeepAbove):
+    """What comes before the turning response."""
+
+    def kernel(self, settings: Settings) -> Kernel | None:
+        return Footing(settings).aligned
+
+
+_ALIGN_ALONE = _AlignAlone()
 
 
 def fitting_band(points: Points, fallback: float = 0.2) -> float:
@@ -141,21 +163,3 @@ def _ups(step: Step) -> Points:
     """Return one of the world's lengths up, in the stack's space."""
     up = np.array(UP_AXES[step.up_axis])
     return np.tile(up, (len(step.active), 1)) if step.to_space is None else turn(step.to_space[:, :3, :3], up)
-
-
-def _footings(positions: Points, linears: Floats, step: Step) -> Iterator[tuple[int, Footing, Vector, Linear]]:
-    """Yield the rows that have a ground, with their owners' places and linear maps in the world."""
-    for row in range(len(positions)):
-        footing = Footing(Settings.of(step, row))
-        try:
-            _ = footing.ground
-        except UnsolvableError:  # Solving names it.
-            continue
-        yield row, footing, *footing.in_world(as_floats(positions[row]), as_floats(linears[row]))
-
-
-def _rooms(positions: Points, linears: Floats, step: Step) -> Floats:
-    rooms = np.full(len(positions), np.inf)
-    for row, footing, origin, linear in _footings(positions, linears, step):
-        rooms[row] = footing.room(origin, linear)
-    return rooms

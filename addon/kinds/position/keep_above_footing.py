@@ -1,5 +1,6 @@
 """One owner over its ground, in plain floats."""
 
+from collections.abc import Iterator
 from math import atan2, hypot, inf, sqrt
 
 import numpy as np
@@ -11,8 +12,8 @@ from ...maths.rotation.scalar import about, from_euler
 from ...maths.scalar import IDENTITY, Linear, Vector, add, linear_of, multiply
 from ...maths.scalar_soft import easing
 from ...maths.tolerances import SAME_ANGLE
-from ..core.kernel import Pose, Settings, UnsolvableError
-from ..core.step import EULER_ORDERS
+from ..core.kernel import Pose, Settings, UnsolvableError, as_floats
+from ..core.step import EULER_ORDERS, Step
 
 UP_AXES: dict[str, Vector] = {
     "X": (1.0, 0.0, 0.0),
@@ -30,15 +31,17 @@ class Footing:
     def __init__(self, settings: Settings) -> None:
         self.up = UP_AXES[settings.up_axis]
         self._settings, self._extent = settings, settings.extent
-        self._margin, self._step_height = settings.margin, settings.step_height or inf
+        self._margin: float = settings.margin
+        self._step_height: float = settings.step_height or inf
         self._align, self._fade = settings.align, settings.limit_distance
         self._band, self._ease = easing(settings.limit_behaviour, settings.limit_distance, settings.limit_strength)
+        self._near = max(self._band, self._fade if self._align else 0.0)  # With more room than this, nothing changes.
         self._known: tuple[object, object, Ground] | None = None
 
-    def __call__(self, pose: Pose) -> Pose:
+    def lifted(self, pose: Pose) -> Pose:
         """Return the pose tilted and lifted."""
         origin, linear = self.in_world(pose.position, pose.linear)
-        room = self.room(origin, linear, max(self._band, self._fade if self._align else 0.0))
+        room = self.room(origin, linear, self._near)
         wanted, tilt = self._ease(room, self._band) if room < self._band else room, None
         if self._align and (tilt := self._tilt(origin, linear, room, 1.0)):
             # It keeps the room that it would have had upright, so a foot that was in the ground does not hover.
@@ -53,8 +56,14 @@ class Footing:
     def aligned(self, pose: Pose) -> Pose:
         """Return the pose tilted, and no more."""
         origin, linear = self.in_world(pose.position, pose.linear)
-        tilt = self._tilt(origin, linear, self.room(origin, linear), self._settings.influence)
+        room = self.room(origin, linear, self._near)
+        tilt = self._tilt(origin, linear, room, self._settings.influence) if self._align else None
         return self._from_world(pose, 0.0, tilt) if tilt else pose
+
+    def if_clear(self, pose: Pose) -> Pose | None:
+        """Return a pose that the turning response leaves alone, and None for any other."""
+        is_clear = self.room(*self.in_world(pose.position, pose.linear), self._near) > self._near
+        return pose if is_clear and self._extent != "ORIGIN" else None
 
     @property
     def ground(self) -> Ground:
@@ -139,3 +148,14 @@ class Footing:
         if not self._settings.surface.has_faces:
             raise UnsolvableError("EMPTY_GEOMETRY", "The mesh has no faces to stand on. Give it some, or pick another.")
         return MeshGround(self._settings.surface, frame, self.up)
+
+
+def footings(positions: Points, linears: Floats, step: Step) -> Iterator[tuple[int, Footing, Vector, Linear]]:
+    """Yield the rows that have a ground, with their owners' places and linear maps in the world."""
+    for row in range(len(positions)):
+        footing = Footing(Settings.of(step, row))
+        try:
+            _ = footing.ground
+        except UnsolvableError:  # Solving names it.
+            continue
+        yield row, footing, *footing.in_world(as_floats(positions[row]), as_floats(linears[row]))

@@ -24,6 +24,7 @@ _MOST_CLIMBS = 16
 
 class Ground(ABC):
     up: Vector
+    depth = 0.0  # From its highest point to its lowest, if it has those.
     noise: float  # Gaps are no more exact than this.
 
     @abstractmethod
@@ -80,6 +81,7 @@ class MeshGround(Ground):
         half_size = surface.half_size.tolist()
         depth = sum(abs(way) * half for way, half in zip(self._down, half_size, strict=True))
         self._top = depth + NOTICEABLE * max(half_size) + LEAST_SIZE  # Where rays start, against `down`.
+        self.depth = 2 * self._top / self._rate
         self.noise = ROUNDING * self._top / self._rate
 
     def probe(self, point: Vector, ceiling: float) -> Probe:
@@ -162,4 +164,5 @@ def _box_gaps(halves: Floats, triangles: Floats, up: Floats, lift: float) -> Flo
     gaps: Floats = -np.where(is_steep, inf, overlaps / np.where(is_steep, 1, rises)).min(axis=1)
     # The last six axes are level. If one parts them, the box passes beside the triangle.
     is_under = ((overlaps >= 0) & (along.min(axis=2) <= extents))[:, -6:].all(axis=1)
-    return gaps[is_under & (np.abs(dot(normals[:, 0], up)) > SAME_ANGLE * norm(normals[:, 0]))]
+    is_wall = np.abs(dot(normals[:, 0], up)) <= SAME_ANGLE * norm(normals[:, 0])
+    return gaps.compress(is_under & ~is_wall)
