@@ -80,7 +80,7 @@ def keep_on_shape(settings: Settings) -> Kernel | None:
 def orbit(settings: Settings) -> Kernel | None:
     if uses_others(settings):
         return None
-    placed = Placed(settings, OnSurface if settings.menus["geometry.type"] == "SPHERE" else lambda circle: circle)
+    placed = Placed(settings, lambda shape: OnSurface(shape) if isinstance(shape, Solid) else shape)
     hold, influence, name = _holding(settings, placed), settings.influence, settings.menus["face_axis"]
     if not settings.values["face_center"]:
         return hold
