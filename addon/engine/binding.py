@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ..data import edits
 from ..data.animation import drivers_of
@@ -27,14 +28,14 @@ from .state import state
 def can_bind(constraint: Constraint) -> bool:
     """Tell whether its kind binds, and all its points are set and exist."""
     entry = entries.get(constraint.kind)
-    return bool(entry and entry.kind.bind_points and _references(constraint).keys() >= set(entry.kind.bind_points))
+    return bool(
+        entry and entry.kind.bind_points and references_by_name(constraint).keys() >= set(entry.kind.bind_points)
+    )
 
 
 def bind(owner: TransformRef, constraint: Constraint) -> None:
     """Bind a constraint for which `can_bind` holds."""
-    _store(
-        constraint, entries[constraint.kind].kind.bind(_present_frames(owner, constraint), _is_orthographic(constraint))
-    )
+    _bind_to(owner, constraint, _present_frames(owner, constraint))
 
 
 def bind_copied_limbs(solver: Solver, depsgraph: Any) -> None:
@@ -44,8 +45,7 @@ def bind_copied_limbs(solver: Solver, depsgraph: Any) -> None:
         constraint = existing_stack(owner).constraints[name]
         if can_bind(constraint):
             solver.run(settles=True)
-            frames = _evaluated_frames(owner, _references(constraint), depsgraph)
-            _store(constraint, entries[constraint.kind].kind.bind(frames, _is_orthographic(constraint)))
+            _bind_to(owner, constraint, _evaluated_frames(owner, references_by_name(constraint), depsgraph))
     solver.run()
 
 
@@ -54,7 +54,7 @@ def reference_edited(group: Any, name: str) -> None:
     constraint = group.id_data.path_resolve(re.sub(r"\.kind_\w+$", "", group.path_from_id()))
     if getattr(constraint, "kind", "") not in entries:
         return
-    references, kind = _references(constraint), entries[constraint.kind].kind
+    references, kind = references_by_name(constraint), entries[constraint.kind].kind
     rename_tracker.record(references.values())
     if not can_bind(constraint):
         return
@@ -63,10 +63,34 @@ def reference_edited(group: Any, name: str) -> None:
         bind(owner, constraint)
     elif name in references and constraint.is_bound:
         frames = _present_frames(owner, constraint)
-        _store(constraint, kind.bind_late(constraint, name, frames, _is_orthographic(constraint)))
+        hung = {key: value for key, value in hangings_of(owner, constraint).items() if key == f"hung_{name}"}
+        store(constraint, kind.bind_late(constraint, name, frames, _is_orthographic(constraint)) | hung)
 
 
-def _references(constraint: Constraint) -> dict[str, TransformRef]:
+def hangings_of(owner: TransformRef, constraint: Constraint) -> dict[str, tuple[float, ...]]:
+    """Return the settings that record how a piece and its points hang now, which tell later that the rig was edited.
+
+    For a bone that is its rest, as large as the bone is long. For the owner, if an object, it is the parent inverse.
+    """
+    refs = {
+        name: ref for name, ref in references_by_name(constraint).items() if ref.bone and ref.object == owner.object
+    }
+    hangings, settings = {}, entries[constraint.kind].settings
+    for name, ref in (refs | {"owner": owner}).items():
+        if f"hung_{name}" in settings:
+            bone = ref.bone and ref.object.data.bones[ref.bone]
+            matrix = bone.matrix_local @ Matrix.Scale(bone.length, 4) if bone else ref.object.matrix_parent_inverse
+            hangings[f"hung_{name}"] = tuple(value for row in matrix for value in row)
+    return hangings
+
+
+def _bind_to(owner: TransformRef, constraint: Constraint, frames: Mapping[str, Floats]) -> None:
+    rest = entries[constraint.kind].kind.bind(frames, _is_orthographic(constraint))
+    store(constraint, rest | hangings_of(owner, constraint))
+
+
+def references_by_name(constraint: Constraint) -> dict[str, TransformRef]:
+    """Return the references that are set and exist."""
     entry, refs = entries[constraint.kind], {}
     view = entry.view(constraint)
     for name, setting in (common.CONSTRAINT | entry.settings).items():
@@ -87,7 +111,8 @@ def _is_orthographic(constraint: Constraint) -> bool:
     return bool((camera := _camera(constraint)) and camera.data.type == "ORTHO")
 
 
-def _store(constraint: Constraint, settings: Mapping[str, Any]) -> None:
+def store(constraint: Constraint, settings: Mapping[str, Any]) -> None:
+    """Set a constraint's hidden settings."""
     with edits.quietly():
         for name, value in settings.items():
             setattr(entries[constraint.kind].view(constraint), name, value)
@@ -95,7 +120,7 @@ def _store(constraint: Constraint, settings: Mapping[str, Any]) -> None:
 
 
 def _present_frames(owner: TransformRef, constraint: Constraint) -> dict[str, Floats]:
-    references = {name: ref for name, ref in _references(constraint).items() if name != "switch"}
+    references = {name: ref for name, ref in references_by_name(constraint).items() if name != "switch"}
     # Updating the scene for each of a thousand limbs would take minutes, and mostly the channels say it all.
     frames = {name: _pose_from_channels(ref) for name, ref in references.items()}
     frames |= {"at_rest": _local_from_channels(owner), "input": np.array(owner.owner.matrix_basis)}

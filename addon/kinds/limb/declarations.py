@@ -14,6 +14,7 @@ def crossed_message(name: str) -> str:
     return f"Min {name} is above Max {name}. Lower it, or set the maximum to 0 for none."
 
 
+SECOND_POINT = Reference("Second Point", "The second object or bone that the piece follows", "second_subtarget")
 POLE = Reference("Pole", "The object or bone that the limb's bend or width points at", "pole_subtarget")
 
 DISTANCE_MAX = ratio("Max Length", "The most length, as a share of the rest length; 0 for none", 0.0, 4, on_value=1.5)

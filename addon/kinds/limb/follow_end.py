@@ -1,55 +1,49 @@
 """Follow End: keep a hand or shoe on the end of the piece that it is parented to, without that piece's stretch."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from ...maths.arrays import Floats, affine, invert, transform, turn
+from ...maths import scalar
+from ...maths.arrays import Matrices, affine, invert, transform, turn
+from ...maths.limb.carrying import nearest_turn
+from ...maths.scalar import Affine
 from ..core.common import TARGET
-from ..core.kind import Kind
-from ..core.step import Poses, Step
-from ..core.stored import Constraint
-from .segment_rest import REST_SETTINGS
-
-_RESTS = ("is_bound", "rest_frame", "rest_local", "rest_target")
+from ..core.kernel import Settings
+from ..core.step import Step
+from .piece import Piece, rest_settings
 
 
-class FollowEnd(Kind):
+class FollowEnd(Piece):
     kind = "FOLLOW_END"
     label = "Follow End"
     description = "Stay on the end of the parent piece, where the target point rests, and turn with it but not stretch"
-    group = "Limb"
     icon = "CON_CHILDOF"
     since_format = 2
-    is_limb = True
 
-    settings = {"target": TARGET, **{name: REST_SETTINGS[name] for name in _RESTS}}
+    settings = {"target": TARGET, **rest_settings(target="first point")}
     bind_points = ("target",)
 
-    def bind(self, frames: Mapping[str, Floats], is_orthographic: bool) -> dict[str, Any]:
-        rests = {"rest_frame": frames["at_rest"], "rest_local": frames["input"], "rest_target": frames["target"]}
-        return {"is_bound": True, **{name: tuple(np.ravel(matrix).tolist()) for name, matrix in rests.items()}}
-
-    def drag_handles(self, constraint: Constraint) -> tuple[str, ...]:
-        return self.bind_points
-
-    def solve(self, poses: Poses, step: Step) -> Poses:
+    def rig_map(self, step: Step, to_rig: Matrices) -> Matrices:
         step.report(~step.is_bound, "NOT_BOUND", "The end has no rest pose. Set its target, then Rebind.")
-        # Rig space is the world as it was at bind, where a turn is still a turn however the root is scaled now.
-        to_rig = step.rest_frame.reshape(-1, 4, 4) @ invert(step.frames["at_rest"])
+        # In rig space a turn is still a turn, however the root is scaled now.
         piece = to_rig @ step.frames["local"] @ invert(step.rest_frame.reshape(-1, 4, 4))
         left, _, right = np.linalg.svd(np.nan_to_num(piece[:, :3, :3]))
         linear = piece[:, :3, :3] + step.influence[:, None, None] * (left @ right - piece[:, :3, :3])
         wrist = step.rest_target.reshape(-1, 4, 4)[:, :3, 3]
-        rigid = affine(linear, transform(piece, wrist) - turn(linear, wrist))
-        change = invert(to_rig) @ rigid @ invert(piece) @ to_rig
-        if step.to_space is not None:
-            change = step.to_space @ change @ step.frames["space"]
-        return replace(
-            poses,
-            position=transform(change, poses.position),
-            linear=change[:, :3, :3] @ poses.linear,
-            counts_turns=np.zeros_like(poses.counts_turns),
-        )
+        return affine(linear, transform(piece, wrist) - turn(linear, wrist))
+
+    def rig_kernel(self, settings: Settings) -> Callable[[Affine], Affine | None] | None:
+        frames, influence, wrist = settings.frames, settings.influence, scalar.origin_of(settings.rest_target)
+        from_rest = scalar.invert(settings.rest_frame[:12]) or scalar.IDENTITY
+
+        def rig_map(to_rig: Affine) -> Affine | None:
+            piece = scalar.compose(scalar.compose(to_rig, frames["local"]), from_rest)
+            if (linear := nearest_turn(piece)) is None:
+                return None
+            if influence < 1:
+                pairs = zip(scalar.linear_of(piece), linear, strict=True)
+                linear = tuple(own + influence * (rigid - own) for own, rigid in pairs)
+            return scalar.affine(linear, scalar.subtract(scalar.transform(piece, wrist), scalar.turn(linear, wrist)))
+
+        return rig_map

@@ -9,7 +9,6 @@ import numpy as np
 
 from ...maths.arrays import (
     IDENTITY_3,
-    IDENTITY_4,
     Floats,
     Linears,
     Mask,
@@ -25,22 +24,14 @@ from ...maths.arrays import (
 from ...maths.limb import segment
 from ...maths.rotation.rotations import transposed
 from ...maths.tolerances import IN_LINE, ROUNDING
-from ..core.settings import Number, Setting, Toggle
+from ..core.kernel import Settings
+from ..core.settings import Setting, Toggle
 from ..core.step import Fault, Step
-
-
-def _matrix(label: str, description: str) -> Number:
-    return Number(label, f"{description}, row by row", tuple(IDENTITY_4.ravel().tolist()), hidden=True)
-
+from .piece import matrix_setting, rest_settings
 
 REST_SETTINGS: dict[str, Setting] = {
-    "is_bound": Toggle("Bound", "A rest pose is stored", hidden=True),
-    "rest_frame": _matrix("Rest Frame", "The frame of the owner's channels at bind"),
-    "rest_local": _matrix("Rest Input", "The owner's matrix in the frame of its channels at bind"),
-    "rest_target": _matrix("Rest of the First Point", "The first point's matrix at bind"),
-    "rest_second_target": _matrix("Rest of the Second Point", "The second point's matrix at bind"),
-    "rest_pole_target": _matrix("Rest of the Pole", "The pole's matrix at bind"),
-    "rest_camera": _matrix("Rest of the Camera", "The camera's matrix at bind"),
+    **rest_settings(target="first point", second_target="second point", pole_target="pole"),
+    "rest_camera": matrix_setting("Rest of the Camera", "The camera's matrix at bind"),
     "has_rest_pole_target": Toggle("Pole Bound", "The pole's rest is stored", hidden=True),
     "has_rest_camera": Toggle("Camera Bound", "The camera's rest is stored", hidden=True),
     "rest_orthographic": Toggle("Orthographic at Rest", "The camera was orthographic at bind", hidden=True),
@@ -62,12 +53,12 @@ class Rest:
     faults: tuple[Fault, ...]
 
 
-def point_names(step: Step) -> tuple[str, str]:
+def point_names(step: Step | Settings) -> tuple[str, str]:
     """Name the primary point's reference, then the other's."""
     return ("target", "second_target") if step.primary == "FIRST" else ("second_target", "target")
 
 
-def depth_index(step: Step) -> int:
+def depth_index(step: Step | Settings) -> int:
     """Return the depth axis as 0, 1 or 2."""
     return "XYZ".index(step.depth_axis)
 

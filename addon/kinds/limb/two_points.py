@@ -1,49 +1,35 @@
 """Two Points: move, turn and stretch a piece so that it follows two points."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ...maths.arrays import Floats, Matrices, invert, transform
+from ...maths.arrays import Floats, Matrices, invert
+from ...maths.scalar import Affine
 from ..core.common import TARGET, share
-from ..core.kind import Kind
+from ..core.kernel import Settings
 from ..core.settings import Menu, Option, Reference, Section
-from ..core.sketch import LIMB, LIMB_POINT, Sketch
-from ..core.step import Poses, Step
+from ..core.step import Step
 from ..core.stored import Constraint
-from .declarations import DEPTH_AXIS, DISTANCE_MAX, POLE, VOLUME, VOLUME_SECTION, ratio
+from .declarations import DEPTH_AXIS, DISTANCE_MAX, POLE, SECOND_POINT, VOLUME, VOLUME_SECTION, ratio
+from .piece import Piece, as_rows
+from .segment_kernel import limb_kernel
 from .segment_map import limb_map
 from .segment_rest import REST_SETTINGS, rest_of
 
 _ORIENTATION = ("skew", "roll", "pole_target", "depth_axis", "flatten", "camera", "transform_type")
 
 
-def _rows(matrix: Floats) -> tuple[float, ...]:
-    return tuple(np.ravel(matrix).tolist())
-
-
-def _still_frame(step: Step) -> Matrices:
-    """Return the "at_rest" frames, as the same array for as long as no root moves, so their inverse can be kept."""
-    frames = step.frames["at_rest"]
-    last = step.kept("at_rest", lambda: [frames.copy()])
-    if not np.array_equal(last[0], frames):
-        last[0] = frames.copy()
-    return last[0]
-
-
-class TwoPoints(Kind):
+class TwoPoints(Piece):
     kind = "TWO_POINTS"
     label = "Two Points"
     description = "Move, turn and stretch the owner so that it follows two points"
-    group = "Limb"
     icon = "CON_STRETCHTO"
-    is_limb = True
 
     settings = {
         "target": TARGET,
-        "second_target": Reference("Second Point", "The object or bone at the limb's other end", "second_subtarget"),
+        "second_target": SECOND_POINT,
         "primary": Menu(
             "Primary",
             "The point that the limb starts from",
@@ -104,12 +90,8 @@ class TwoPoints(Kind):
     bind_points = ("target", "second_target")
 
     def bind(self, frames: Mapping[str, Floats], is_orthographic: bool) -> dict[str, Any]:
-        references = ("target", "second_target", "pole_target", "camera")
         return {
-            "is_bound": True,
-            "rest_frame": _rows(frames["at_rest"]),
-            "rest_local": _rows(frames["input"]),
-            **{f"rest_{name}": _rows(frames[name]) for name in references if name in frames},
+            **super().bind(frames, is_orthographic),
             "has_rest_pole_target": "pole_target" in frames,
             "has_rest_camera": "camera" in frames,
             "rest_orthographic": is_orthographic,
@@ -121,16 +103,15 @@ class TwoPoints(Kind):
         if name not in ("pole_target", "camera"):
             return {}
         in_rig = np.reshape(constraint.rest_frame, (4, 4)) @ invert(frames["at_rest"][None])[0] @ frames[name]
-        settings = {f"rest_{name}": _rows(in_rig), f"has_rest_{name}": True}
+        settings = {f"rest_{name}": as_rows(in_rig), f"has_rest_{name}": True}
         return {**settings, "rest_orthographic": is_orthographic} if name == "camera" else settings
 
     def drag_handles(self, constraint: Constraint) -> tuple[str, ...]:
         return self.bind_points if constraint.primary == "FIRST" else self.bind_points[::-1]
 
-    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
-        ends = np.stack([step.frames[name][:, :3, 3] for name in self.bind_points], axis=1)
-        sketch.add_lines(LIMB, ends)
-        sketch.add_markers(LIMB_POINT, ends)
+    def draw_buttons(self, layout: Any, constraint: Constraint) -> None:
+        if not (constraint.target and constraint.second_target):
+            layout.operator("tether.add_points", icon="ADD")
 
     def references(self, menus: Mapping[str, str]) -> tuple[str, ...]:
         pole = ("pole_target",) if menus["roll"] == "POLE" else ()
@@ -152,22 +133,11 @@ class TwoPoints(Kind):
                 return bool(swings_flat or constraint.roll == "PLANE" or constraint.flatten == "IGNORE_3D")
         return True
 
-    def solve(self, poses: Poses, step: Step) -> Poses:
-        at_rest, local = _still_frame(step), step.frames["local"]
-        rest_frame = step.rest_frame.reshape(-1, 4, 4)
-        to_rig = step.kept("to_rig", lambda: rest_frame @ invert(at_rest), at_rest, step.rest_frame)
+    def rig_map(self, step: Step, to_rig: Matrices) -> Matrices:
         cameras = to_rig @ step.frames["camera"] if step.flatten == "PROJECT" else None
         rest = rest_of(step, cameras)
         step.faults.extend(rest.faults)
-        from_rig = step.kept("from_rig", lambda: at_rest @ rest.frame_inverse, at_rest, step.rest_frame)
-        # Entering through `local` and leaving through `at_rest` undoes what the pieces above did.
-        entering = to_rig if local is step.frames["at_rest"] else rest_frame @ invert(local)
-        change = from_rig @ limb_map(step, rest, to_rig, cameras) @ entering
-        if step.to_space is not None:
-            change = step.to_space @ change @ step.frames["space"]
-        return replace(
-            poses,
-            position=transform(change, poses.position),
-            linear=change[:, :3, :3] @ poses.linear,
-            counts_turns=np.zeros_like(poses.counts_turns),
-        )
+        return limb_map(step, rest, to_rig, cameras)
+
+    def rig_kernel(self, settings: Settings) -> Callable[[Affine], Affine | None] | None:
+        return limb_kernel(settings)

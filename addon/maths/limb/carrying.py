@@ -1,12 +1,14 @@
 """Carry the poses of a chain's members along with its segments, in plain floats."""
 
-from math import atan2, pi
+from math import atan2, dist, hypot, pi, sqrt
 
 from ..rotation.scalar import about, orientation, partial_turn
-from ..scalar import Affine, Linear, Vector, dot, multiply, transposed
+from ..scalar import ZERO, Affine, Linear, Vector, affine, dot, invert, linear_of, multiply, transposed
+from ..tolerances import CLOSE_ENOUGH
 from .bending import Swing
 
 _UNMIRRORED = (1.0, 1.0, 1.0)
+_POLAR_STEPS = 20
 
 
 def carried(pose: Affine, swing: Swing, origin: Vector, scale: Vector | None = None) -> Affine:
@@ -32,6 +34,23 @@ def turn_between(start: Linear, end: Linear) -> Linear | None:
     """Return the rotation that turns one linear map as another is turned, or None if either is flat."""
     first, second = orientation(start, _UNMIRRORED), orientation(end, _UNMIRRORED)
     return first and second and multiply(second, transposed(first))
+
+
+def nearest_turn(matrix: Affine) -> Linear | None:
+    """Return what is left of a map without its stretch, by Newton's method; None if it is flat."""
+    linear = linear_of(matrix)
+    for _ in range(_POLAR_STEPS):
+        if (inverse := invert(affine(linear, ZERO))) is None:
+            break
+        other = transposed(linear_of(inverse))
+        factor = sqrt(hypot(*other) / hypot(*linear))
+        earlier, linear = (
+            linear,
+            tuple([(own * factor + its / factor) / 2 for own, its in zip(linear, other, strict=True)]),
+        )
+        if dist(earlier, linear) < CLOSE_ENOUGH:
+            return linear
+    return None
 
 
 def share_of(rotation: Linear, share: float) -> Linear:
