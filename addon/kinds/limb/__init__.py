@@ -2,6 +2,7 @@
 
 from .follow_end import FollowEnd
 from .reach import Reach
+from .three_points import ThreePoints
 from .two_points import TwoPoints
 
-KINDS = (Reach, TwoPoints, FollowEnd)
+KINDS = (Reach, TwoPoints, ThreePoints, FollowEnd)
