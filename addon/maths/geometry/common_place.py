@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from math import dist, hypot
 
 from ..scalar import ZERO, Vector, add, dot, scaled, subtract, unit
@@ -10,6 +11,10 @@ from .half_spaces import HalfSpace
 from .least_move import AXES, Reading, Search
 
 _PROBES = [scaled(axis, side) for axis in AXES for side in (1, -1)]
+_ALL_ROUND = [*_PROBES, *(unit((x, y, z), ZERO) for x, y, z in product((1.0, -1.0), repeat=3))]
+_SWEEPS = 3
+_WORTH_A_LOOK, _APART = 1.25, 0.15  # As shares of the best move so far.
+_MOST_STARTS = 4
 _LEAST_PUSH = 0.05  # A probe that is pushed back less than this share of its reach tells nothing.
 _SAME_WAY = 0.02  # Nor does a push that leaves the line or plane of the others by less than this sine.
 
@@ -35,14 +40,30 @@ class Regions:
             place = add(point, move)
             readings = [_tangents(nearest, place, reach) for nearest in self.nearest]
             limits = [*(limit for each in readings for limit in each.limits), *(walls(place) if walls else ())]
-            return Reading(limits, [guide for each in readings for guide in each.guides])
+            guides = [guide for each in readings for guide in each.guides]
+            return Reading(limits, guides, [spring for each in readings for spring in each.springs])
 
         slack = size * (NOISE if self.roughness else 2 * LEAST_RATIO)
-        move = Search(read, slack, (2 * gap, 8 * gap) if gap > slack else ()).least_move()
+        radii = (2 * gap, 8 * gap) if gap > slack else ()
+        move = Search(read, slack, radii, scout=lambda best: self._scouted(point, best, gap)).least_move()
         place = add(point, move.vector)
         for nearest in self.nearest if move.overlap else ():
             place = nearest([place])[0]
         return place, move.overlap <= SAME_VALUE * size
+
+    def _scouted(self, point: Vector, best: Vector, gap: float) -> list[Vector]:
+        """Return moves that may lead to a nearer place: where going from region to region ends, from all round."""
+        length = hypot(*best)
+        if length <= gap * (1 + SAME_VALUE):  # None can be shorter than the way to the furthest region.
+            return []
+        places: Sequence[Vector] = [add(point, way, length) for way in _ALL_ROUND]
+        for nearest in [*self.nearest] * _SWEEPS:
+            places = nearest(places)
+        moves = [best]
+        for move in sorted((subtract(place, point) for place in places), key=lambda move: hypot(*move)):
+            if hypot(*move) < _WORTH_A_LOOK * length and all(dist(move, other) > _APART * length for other in moves):
+                moves.append(move)
+        return moves[1:_MOST_STARTS]
 
 
 def _tangents(nearest: Nearest, point: Vector, reach: float) -> Reading:
@@ -65,7 +86,9 @@ def _tangents(nearest: Nearest, point: Vector, reach: float) -> Reading:
         way = unit(_within(normal, basis), ZERO)
         inside = dot(normal, subtract(held, back))
         guides.append((*way, dot(way, subtract(point, held)) + (inside if inside > _SAME_WAY * reach else 0.0)))
-    return Reading([(*unit(_within(own, basis), own), -gap)] if gap else [], guides)
+    limits = [(*unit(_within(own, basis), own), -gap)] if gap else []
+    sides = [(axis, [dot(axis, normal) for normal, _ in ends]) for axis in basis[gap > reach :]]
+    return Reading(limits, guides, [axis for axis, each in sides if gap > reach and min(each) < 0 < max(each)])
 
 
 def _within(vector: Vector, basis: Sequence[Vector]) -> Vector:

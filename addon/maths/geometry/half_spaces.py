@@ -79,11 +79,10 @@ def push_of(limits: Sequence[HalfSpace]) -> Vector:
     return push
 
 
-def easing_step(limits: Sequence[HalfSpace], damping: float) -> Vector:
-    """Return the step that makes the overlap least, when its own squared length counts with this weight."""
+def easing_step(push: Vector, stiff: Sequence[Vector], damping: float) -> Vector:
+    """Return how far a push goes against a spring along each stiff way, and one of `damping` along all."""
     first, second, third = (damping, 0.0, 0.0), (0.0, damping, 0.0), (0.0, 0.0, damping)
-    for x, y, z, room in limits:
-        if room < 0:
-            first, second, third = add(first, (x, y, z), x), add(second, (x, y, z), y), add(third, (x, y, z), z)
-    x, y, z = _split(push_of(limits), [first, second, third])[0]
+    for way in stiff:
+        first, second, third = add(first, way, way[0]), add(second, way, way[1]), add(third, way, way[2])
+    x, y, z = _split(push, [first, second, third])[0]
     return x, y, z

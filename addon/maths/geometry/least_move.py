@@ -6,12 +6,13 @@ result depends on no earlier frame.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import dist, hypot, inf, sqrt
+from math import dist, hypot, inf
 from typing import NamedTuple
 
-from ..scalar import ZERO, Linear, Vector, add, dot, scaled, subtract, transposed, turn
+from ..scalar import ZERO, Vector, add, dot, scaled, subtract, unit
 from ..tolerances import CLOSE_ENOUGH, TINY
 from .half_spaces import HalfSpace, easing_step, nearest_step, overlap, push_of
+from .metric import Metric
 
 AXES: tuple[Vector, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
@@ -20,12 +21,14 @@ _DESCENDING_STEPS = 40
 _EASING_STEPS = 80
 _SHARES = (1.0, 0.5, 0.2)
 _LEAP = 50  # A step this many times as long as the overlap comes from tangents that are nearly parallel.
-_LEAST_BEND, _MOST_BEND = 0.2, 30  # What one step may say of the curvature, against what was thought.
 _LEAST_DAMPING = 1e-5
 _LEAST_GAIN = 0.2  # The share of its promised gain that a step must bring.
 # A move is not compared with others if it is no longer than this times what the first tangents asked for, and its
 # direction has at least this cosine with theirs.
 _TRUSTED_LENGTH, _TRUSTED_COSINE = 1.5, 0.95
+_SAME_PUSH = 0.8  # A cosine.
+_MOST_PUSHES = 4
+_MOST_TRIES = 200  # Past this, the best so far is taken.
 _RIVALS = 2
 _SAME_PLACE = 0.05  # A rival that comes within this share of the best move would end there.
 _HOPE = 10  # So many times what its next step promises is all that a rival can still gain.
@@ -36,6 +39,7 @@ class Reading(NamedTuple):
 
     limits: Sequence[HalfSpace]
     guides: Sequence[HalfSpace] = ()  # Further tangents, which steer a step but do not count as overlap.
+    springs: Sequence[Vector] = ()  # Further ways in which any step makes the overlap grow.
 
 
 class Move(NamedTuple):
@@ -47,40 +51,18 @@ class _Trial(NamedTuple):
     move: Vector
     limits: Sequence[HalfSpace]
     tangents: Sequence[HalfSpace]
+    springs: Sequence[Vector]
     overlap: float
 
 
-class _Metric:
-    """Axes in which the way along the limits is evenly curved, as the steps so far have shown it (BFGS)."""
-
-    def __init__(self) -> None:
-        self._linear: Linear = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
-
-    def place(self, own: Vector) -> Vector:
-        return turn(self._linear, own)
-
-    def step(self, move: Vector, tangents: Sequence[HalfSpace], slack: float) -> Vector | None:
-        """Return, in these axes, the legal step that shortens a move most."""
-        back = transposed(self._linear)
-        limits = [(*turn(back, (x, y, z)), max(room, 0)) for x, y, z, room in tangents]
-        return nearest_step(turn(back, scaled(move, -1)), limits, slack)
-
-    def learn(self, wanted: Vector, share: float, next_wanted: Vector) -> None:
-        step, change = scaled(wanted, share), subtract(wanted, next_wanted)
-        squared, bend = dot(step, step), dot(step, change)
-        if not 0 < dot(change, change) < _MOST_BEND**2 * squared:
-            return
-        if bend < _LEAST_BEND * squared:
-            change = add(step, subtract(change, step), (1 - _LEAST_BEND) * squared / (squared - bend))
-            bend = _LEAST_BEND * squared
-        self._shear(step, scaled(subtract(scaled(step, sqrt(bend / squared)), change), 1 / bend))
-
-    def shorten(self, own: Vector) -> None:
-        self._shear(own, scaled(own, -0.5 / dot(own, own)))
-
-    def _shear(self, along: Vector, by: Vector) -> None:
-        change = [each * other for each in self.place(along) for other in by]
-        self._linear = tuple(old + more for old, more in zip(self._linear, change, strict=True))
+def _pushes(trial: _Trial) -> list[Vector]:
+    """Return the distinct ways in which the limits push, from the deepest overlap on."""
+    ways: list[Vector] = []
+    for x, y, z, room in sorted(trial.limits, key=lambda limit: limit[3]):
+        way = unit((x, y, z), ZERO)
+        if room < 0 and len(ways) < _MOST_PUSHES and any(way) and all(dot(way, other) < _SAME_PUSH for other in ways):
+            ways.append(way)
+    return ways
 
 
 def _gain(trial: _Trial, other: _Trial) -> float:
@@ -97,6 +79,9 @@ class Search:
     radii: Sequence[float] = ()
     axes: Sequence[Vector] = AXES  # The directions of those starts. The first wins a tie.
     stride: float = inf  # The longest step for which tangents mean anything.
+    # A quick way to other starts, given the best move so far. It is then always asked.
+    scout: Callable[[Vector], Sequence[Vector]] | None = None
+    _tries: int = 0
 
     def least_move(self) -> Move:
         """Return the shortest move that meets the limits; if none does, the one that overlaps them least."""
@@ -108,16 +93,16 @@ class Search:
             eased = self._eased(start)
             best = self._restored(eased)
         best = best and self._descended(best)
-        if self.radii and not (best and self._is_expected(best.move, start)):
-            for other in self._other_starts(best):
-                rival = self._descended(other, best)
-                if best is None or hypot(*rival.move) < hypot(*best.move) - sqrt(self.slack * hypot(*best.move)):
-                    best = rival
+        for other in self._other_starts(start, best):
+            rival = self._descended(other, best)
+            if best is None or _gain(best, rival) > 16 * self.slack * hypot(*best.move):
+                best = rival
         return Move(best.move, 0.0) if best else Move(eased.move, eased.overlap)
 
     def _try(self, move: Vector) -> _Trial:
-        limits, guides = self.read(move)
-        return _Trial(move, limits, [*limits, *guides] if guides else limits, overlap(limits))
+        limits, guides, springs = self.read(move)
+        self._tries += 1
+        return _Trial(move, limits, [*limits, *guides] if guides else limits, springs, overlap(limits))
 
     def _capped(self, step: Vector) -> Vector:
         length = hypot(*step)
@@ -132,7 +117,7 @@ class Search:
             step = nearest_step(ZERO, [*trial.tangents, *met], self.slack / 8)
             if step is None or (met and hypot(*step) > _LEAP * trial.overlap):
                 step = nearest_step(ZERO, trial.limits, self.slack / 8)
-            if step is None:
+            if step is None or self._tries > _MOST_TRIES:
                 return None
             tried = (self._try(add(trial.move, self._capped(step), share)) for share in _SHARES)
             better = next((each for each in tried if each.overlap < 0.98 * trial.overlap), None)
@@ -147,13 +132,14 @@ class Search:
         """Return the move near this one that overlaps least, by the method of Levenberg and Marquardt."""
         damping = 0.1
         for _ in range(_EASING_STEPS):
-            step = self._capped(easing_step(trial.limits, damping))
+            stiff = [*trial.springs, *((x, y, z) for x, y, z, room in trial.limits if room < 0)]
+            step = self._capped(easing_step(push_of(trial.limits), stiff, damping))
             length = hypot(*step)
             if trial.overlap <= self.slack or not length > self.slack + CLOSE_ENOUGH * trial.overlap:
                 break
             tried = self._try(add(trial.move, step))
             # The damping stands for the curvature that tangents lack.
-            flat = sum(dot((x, y, z), step) ** 2 for x, y, z, room in trial.limits if room < 0)
+            flat = sum(dot(way, step) ** 2 for way in stiff)
             bend = (dot(subtract(push_of(trial.limits), push_of(tried.limits)), step) - flat) / length**2
             if tried.overlap < trial.overlap:
                 trial, damping = tried, max(bend, damping / 8, _LEAST_DAMPING)
@@ -163,7 +149,7 @@ class Search:
 
     def _descended(self, trial: _Trial, best: _Trial | None = None) -> _Trial:
         """Slide a legal move along the limits for as long as it gets shorter, and may yet beat the best so far."""
-        metric, last = _Metric(), None
+        metric, last = Metric(), None
         cuts: list[HalfSpace] = []
         for _ in range(_DESCENDING_STEPS):
             move, tangents = trial.move, [*trial.tangents, *cuts]
@@ -172,7 +158,7 @@ class Search:
                 metric.learn(*last, own)
                 own = metric.step(move, tangents, self.slack)
             whole = metric.place(own or ZERO)
-            if own is None or not hypot(*whole) > self.slack + CLOSE_ENOUGH * hypot(*move):
+            if own is None or self._tries > _MOST_TRIES or not hypot(*whole) > self.slack + CLOSE_ENOUGH * hypot(*move):
                 break
             step, last = self._capped(whole), None
             promise = -2 * dot(move, step) - hypot(*step) / hypot(*whole) * dot(own, own)
@@ -193,17 +179,23 @@ class Search:
         return trial
 
     def _is_expected(self, move: Vector, start: _Trial) -> bool:
-        first = nearest_step(ZERO, start.tangents, self.slack)
-        if first is None:
+        """Tell whether all that overlapped at the start asked for about this move, so that no other is likely."""
+        first, way = nearest_step(ZERO, start.tangents, self.slack), unit(move, ZERO)
+        if first is None or any(dot(way, push) < _SAME_PUSH for push in _pushes(start)):
             return False
-        length, expected = hypot(*move), hypot(*first)
-        return length <= _TRUSTED_LENGTH * expected and dot(move, first) >= _TRUSTED_COSINE * length * expected
+        return hypot(*move) <= _TRUSTED_LENGTH * hypot(*first) and dot(way, unit(first, ZERO)) >= _TRUSTED_COSINE
 
-    def _other_starts(self, best: _Trial | None) -> list[_Trial]:
-        """Return the most promising legal moves that are found from all round."""
-        for radius in (hypot(*best.move), *self.radii) if best else self.radii:
-            starts = [scaled(axis, side * radius) for axis in self.axes for side in (1, -1)]
-            if found := [legal for start in starts if (legal := self._restored(self._try(start)))]:
+    def _other_starts(self, start: _Trial, best: _Trial | None) -> list[_Trial]:
+        """Return the most promising legal moves that are found from elsewhere."""
+        ways = [*(scaled(axis, side) for axis in self.axes for side in (1, -1)), *_pushes(start)]
+        rounds = [[scaled(way, radius) for way in ways] for radius in self.radii]
+        if best and self.scout:
+            rounds = [list(self.scout(best.move))]
+        elif best and rounds:
+            is_expected = self._is_expected(best.move, start)
+            rounds = [] if is_expected else [[scaled(way, hypot(*best.move)) for way in ways]]
+        for starts in rounds:
+            if found := [legal for move in starts if (legal := self._restored(self._try(move)))]:
                 return sorted(found, key=self._promise)[:_RIVALS]
         return []
 

@@ -121,10 +121,13 @@ def inset(shape: Shape, margin: Floats, low: Points, high: Points) -> tuple[Shap
         scale = np.linalg.norm(placement.linear[:, :, :2], 2, axis=(1, 2))
         sizes, exact = {"radius": shape.radius - margin / scale}, is_point
     elif isinstance(shape, Sphere | Disc | Cylinder):
-        sizes, scale = {"radius": shape.radius - widths[:, 0] / 2}, placement.spacings[:, 0]
-        exact = is_point & placement.even
+        round_axes = placement.linear[:, :, : 3 if isinstance(shape, Sphere) else 2]
+        scale = np.linalg.svd(round_axes, compute_uv=False)[:, -1]
+        sizes = {"radius": shape.radius - margin / scale}
+        # An ellipse does not shrink to an ellipse, until only its center is left.
+        exact = is_point & ((placement.even if isinstance(shape, Sphere) else placement.flat.even) | (sizes["radius"] <= 0))
         if isinstance(shape, Cylinder):
-            sizes["length"], exact = shape.length - widths[:, 2], is_point & placement.square & placement.flat.even
+            sizes["length"], exact = shape.length - widths[:, 2], exact & placement.square
     else:
         return shape, np.zeros(len(margin), dtype=bool), np.zeros(len(margin), dtype=bool)
     lacking = np.max([(-size * scale).reshape(len(margin), -1).max(axis=1) for size in sizes.values()], axis=0)
