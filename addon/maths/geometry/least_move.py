@@ -93,9 +93,11 @@ class Search:
             eased = self._eased(start)
             best = self._restored(eased)
         best = best and self._descended(best)
-        for other in self._other_starts(start, best):
+        if best is None and (others := self._other_starts(start, None)):
+            best = self._descended(others[0])
+        for other in self._other_starts(start, best) if best else ():
             rival = self._descended(other, best)
-            if best is None or _gain(best, rival) > 16 * self.slack * hypot(*best.move):
+            if best and _gain(best, rival) > 16 * self.slack * hypot(*best.move):
                 best = rival
         return Move(best.move, 0.0) if best else Move(eased.move, eased.overlap)
 
@@ -149,7 +151,8 @@ class Search:
 
     def _descended(self, trial: _Trial, best: _Trial | None = None) -> _Trial:
         """Slide a legal move along the limits for as long as it gets shorter, and may yet beat the best so far."""
-        metric, last = Metric(), None
+        metric, last, stride = Metric(), None, self.stride
+        step, is_sure = ZERO, False
         cuts: list[HalfSpace] = []
         for _ in range(_DESCENDING_STEPS):
             move, tangents = trial.move, [*trial.tangents, *cuts]
@@ -158,23 +161,34 @@ class Search:
                 metric.learn(*last, own)
                 own = metric.step(move, tangents, self.slack)
             whole = metric.place(own or ZERO)
-            if own is None or self._tries > _MOST_TRIES or not hypot(*whole) > self.slack + CLOSE_ENOUGH * hypot(*move):
+            is_stuck = not hypot(*whole) > self.slack + CLOSE_ENOUGH * hypot(*move)
+            if is_stuck and cuts and not is_sure:  # A tangent from far inside an obstacle may bar a way that is open.
+                cuts, stride, is_sure = [], min(stride, hypot(*step)) / 16, True
+                continue
+            if own is None or is_stuck or self._tries > _MOST_TRIES:
                 break
-            step, last = self._capped(whole), None
-            promise = -2 * dot(move, step) - hypot(*step) / hypot(*whole) * dot(own, own)
-            if best and (dist(move, best.move) < _SAME_PLACE * hypot(*move) or _HOPE * promise < _gain(trial, best)):
+            most = -2 * dot(move, whole) - dot(own, own)
+            if best and (dist(move, best.move) < _SAME_PLACE * hypot(*move) or _HOPE * most < _gain(trial, best)):
                 break
+            share, last = min(stride / hypot(*whole), 1), None
+            step, promise = scaled(whole, share), share * most
             tried = self._try(add(move, step))
             legal = self._restored(tried)
             if promise < 4 * self.slack * hypot(*move):  # Its gain could not be told from rounding.
                 return legal if legal and _gain(legal, trial) < 8 * self.slack * hypot(*move) else trial
             if legal and _gain(trial, legal) > _LEAST_GAIN * promise:
-                trial, cuts, last = legal, [], None if cuts else (own, hypot(*step) / hypot(*whole))
+                last, stride = None if cuts else (own, share), min(4 * stride, self.stride)
+                trial, cuts, is_sure = legal, [], False
                 continue
             # What the step ran into may be the other side of a crease.
-            met = [(x, y, z, max(room - dot((x, y, z), step), 0)) for x, y, z, room in tried.limits if room < 0]
-            if cuts or not met:
-                metric.shorten(own)
+            doubt = _LEAST_GAIN * hypot(*step) / self.stride
+            met = [
+                (x, y, z, back)
+                for x, y, z, room in tried.limits
+                if room < 0 and (back := room - dot((x, y, z), step)) > doubt * room - 4 * self.slack
+            ]
+            if cuts or len(met) < sum(limit[3] < -self.slack for limit in tried.limits) or not met:
+                stride = hypot(*step) / 2
             cuts += met
         return trial
 

@@ -32,11 +32,6 @@ class Metric:
         if bend < _LEAST_BEND * squared:
             change = add(step, subtract(change, step), (1 - _LEAST_BEND) * squared / (squared - bend))
             bend = _LEAST_BEND * squared
-        self._shear(step, scaled(subtract(scaled(step, sqrt(bend / squared)), change), 1 / bend))
-
-    def shorten(self, own: Vector) -> None:
-        self._shear(own, scaled(own, -0.5 / dot(own, own)))
-
-    def _shear(self, along: Vector, by: Vector) -> None:
-        change = [each * other for each in self.place(along) for other in by]
-        self._linear = tuple(old + more for old, more in zip(self._linear, change, strict=True))
+        by = scaled(subtract(scaled(step, sqrt(bend / squared)), change), 1 / bend)
+        shear = [each * other for each in self.place(step) for other in by]
+        self._linear = tuple(old + more for old, more in zip(self._linear, shear, strict=True))
