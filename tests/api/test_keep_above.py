@@ -140,8 +140,21 @@ def test_align_tilts_by_the_slope_and_fades_with_height(on_mesh, height, share):
 
 def test_an_aligned_box_lies_flat_on_a_slope():
     slope = terrain(lambda x, y: 0.3 * x - 0.2 * y, cells=4)
-    corners = shown_vertices(above(cube(half=0.3, location=(0, 0, 0.38)), slope, extent="BOUNDS", align=1))[::2]
+    corners = shown_vertices(above(cube(half=0.3, location=(0, 0, 0.25)), slope, extent="BOUNDS", align=1))[::2]
     assert_near(corners[:, 2], heights(slope, corners))
+
+
+def test_align_never_lowers_an_owner_nor_tilts_it_off_the_ground():
+    slope = terrain(lambda x, y: 0.3 * x, cells=2)
+    box = above(cube(half=0.3), slope, extent="BOUNDS", align=1, limit_distance=0.1)
+    key(box, "location", {0: (0, 0, 0.55), 40: (0, 0, 0.25)})
+    leans = []
+    for frame in range(41):
+        leans.append(-at_frame(frame, box)[0, 0, 2])
+        assert position(box)[2] > box.location.z - 1e-6
+        assert -1e-5 < clearance(slope, shown_vertices(box)) < max(box.location.z - 0.39, 0) + 0.005
+    assert_near([leans[0], leans[-1]], (0, 0.3 / 1.09**0.5))
+    assert -0.005 < np.diff(leans).min() < np.diff(leans).max() < 0.05
 
 
 def test_align_does_not_pop_at_an_edge_or_tilt_on_stairs():

@@ -46,7 +46,9 @@ def test_a_clip_walks_over_bumps(align):
     tether.plant_feet(rig.pose.bones["Foot.L"], ground, align=align)
     planted, planted_gaps = walk(rig, body, ground)
     assert np.count_nonzero(gaps < -0.02) > 4
-    assert_near(planted_gaps, np.maximum(gaps, 0), 1e-4)
+    assert_near(planted_gaps[gaps < 0], 0, 0.004 if align else 1e-4)
+    assert planted_gaps.min() > -1e-4
+    assert (planted[:, 2, 2] > joints[:, 2, 2] - 1e-6).all()
     assert_near(planted[:, 2, :2], joints[:, 2, :2])
     assert_near(*(np.linalg.norm(np.diff(each, axis=1), axis=2) for each in (planted, joints)))
     assert np.array_equal(planted[6], joints[6])
@@ -146,7 +148,7 @@ def test_the_examples_robot_never_sinks():
         low = ground.matrix_world.inverted()
         hits = [(z, ground.ray_cast((x + low[0][3], y, 5), (0, 0, -1))[1].z) for x, y, z in shown_vertices(robot)]
         gaps.append(min(z - height for z, height in hits))
-    assert_near([min(gaps), np.median(gaps)], 0, 1e-3)
+    assert_near([min(gaps), np.median(gaps)], 0, 4e-3)
 
 
 RIGIFY = """
@@ -176,7 +178,7 @@ places, gaps = walk()
 [constraint] = tether.plant_feet(bones["foot_ik.L"], ground)
 assert (constraint.extent, len(tether.stack(bones["foot_ik.L"]).constraints)) == ("SKIN", 1)
 planted, planted_gaps = walk()
-assert_near(planted_gaps, np.maximum(gaps, 0), 1e-3)
+assert_near(planted_gaps, np.maximum(gaps, 0), 0.004)
 assert_near(planted[:, :2], places[:, :2])
 assert codes(bones["foot_ik.L"]) == []
 print("frames lifted:", np.count_nonzero(gaps < 0))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import atan2, hypot, inf, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,16 @@ UP_AXES: dict[str, Vector] = {
     "NEG_Y": (0.0, -1.0, 0.0),
     "NEG_Z": (0.0, 0.0, -1.0),
 }
+_PLAY = 0.04  # The share of the fading distance by which a tilt may part an owner from the ground.
+_TILT_TRIES = 3
+
+
+class Tilt(NamedTuple):
+    axis: Vector
+    angle: float
+
+    def linear(self, share: float = 1.0) -> Linear:
+        return about(*self.axis, self.angle * share)
 
 
 class Footing:
@@ -42,22 +53,16 @@ class Footing:
         """Return the pose tilted and lifted."""
         origin, linear = self.in_world(pose.position, pose.linear)
         room = self.room(origin, linear, self._near)
-        wanted, tilt = self._ease(room, self._band) if room < self._band else room, None
-        if self._align and (tilt := self._tilt(origin, linear, room, 1.0)):
-            # It keeps the room that it would have had upright, so a foot that was in the ground does not hover.
-            if (tilted := self.room(origin, multiply(tilt, linear), inf)) < inf:
-                room = tilted
-            if self._settings.influence < 1:
-                tilt = self._tilt(origin, linear, self.room(origin, linear), self._settings.influence)
-        elif wanted == room or wanted - room <= self.ground.noise:
-            return pose
-        return self._from_world(pose, (wanted - room) * self._settings.influence, tilt)
+        if tilt := self._align and self._tilt(origin, linear, room):
+            tilt, room = self._in_touch(origin, linear, room, tilt)
+        lift = self._ease(room, self._band) - room if room < self._band else 0.0
+        return self._from_world(pose, lift, tilt or None) if tilt or lift > self.ground.noise else pose
 
     def aligned(self, pose: Pose) -> Pose:
         """Return the pose tilted, and no more."""
         origin, linear = self.in_world(pose.position, pose.linear)
         room = self.room(origin, linear, self._near)
-        tilt = self._tilt(origin, linear, room, self._settings.influence) if self._align else None
+        tilt = self._align and self._tilt(origin, linear, room)
         return self._from_world(pose, 0.0, tilt) if tilt else pose
 
     def if_clear(self, pose: Pose) -> Pose | None:
@@ -103,7 +108,7 @@ class Footing:
         own: Floats = np.zeros((1, 3)) if self._extent == "ORIGIN" else self._settings.measured["extent"]
         return own
 
-    def _tilt(self, origin: Vector, linear: Linear, room: float, influence: float) -> Linear | None:
+    def _tilt(self, origin: Vector, linear: Linear, room: float) -> Tilt | None:
         """Return the turn by the ground's slope, or None if there is none at this height."""
         if room > 0 and room >= self._fade:
             return None
@@ -122,18 +127,32 @@ class Footing:
         x, y, z = scalar.cross(self.up, normal)
         if (sine := hypot(x, y, z)) < SAME_ANGLE:
             return None
-        share = self._align * influence * left * left * (3 - 2 * left)
-        return about(x / sine, y / sine, z / sine, share * atan2(sine, scalar.dot(self.up, normal)))
+        share = self._align * left * left * (3 - 2 * left)
+        return Tilt((x / sine, y / sine, z / sine), share * atan2(sine, scalar.dot(self.up, normal)))
 
-    def _from_world(self, pose: Pose, lift: float, tilt: Linear | None) -> Pose:
-        up = self.up
+    def _in_touch(self, origin: Vector, linear: Linear, room: float, tilt: Tilt) -> tuple[Tilt, float]:
+        """Return as much of a tilt as does not take the owner off the ground, and the room that it leaves.
+
+        Lowering the owner instead would snap a leg that is nearly straight.
+        """
+        most = max(room, 0) + _PLAY * self._fade
+        for tries_left in reversed(range(_TILT_TRIES)):
+            tilted = self.room(origin, multiply(tilt.linear(), linear))
+            if not (tries_left and most + self.ground.noise < tilted < inf):
+                break
+            tilt = tilt._replace(angle=tilt.angle * (most - room) / (tilted - room))
+        return tilt, tilted
+
+    def _from_world(self, pose: Pose, lift: float, tilt: Tilt | None) -> Pose:
+        up, influence = self.up, self._settings.influence
+        turn = tilt.linear(influence) if tilt else None
         if (space := self._settings.frames.get("space")) is not None:
             if (inverse := scalar.invert(space)) is None:  # A parent that is scaled flat leaves no way up.
                 return pose
             up = scalar.turn(linear_of(inverse), up)
-            tilt = tilt and multiply(linear_of(inverse), multiply(tilt, linear_of(space)))
-        pose = pose.moved(add(pose.position, up, lift))
-        return pose.turned(multiply(tilt, pose.linear), pose.euler) if tilt else pose
+            turn = turn and multiply(linear_of(inverse), multiply(turn, linear_of(space)))
+        pose = pose.moved(add(pose.position, up, lift * influence))
+        return pose.turned(multiply(turn, pose.linear), pose.euler) if turn else pose
 
     def _plane(self, frame: scalar.Affine) -> Ground:
         values = self._settings.values
