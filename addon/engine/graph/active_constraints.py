@@ -1,15 +1,18 @@
-"""Which native constraints tie one frame to another at present.
+"""Which native constraints, modifiers and drivers tie one frame to another at present.
 
 Rigs are full of constraints that are switched off: every parent that an IK hand could have, say. Counting
 those as dependencies would cost a pass of Blender's for each, and report loops that are none.
 """
 
+from collections.abc import Callable
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
+from ...data.animation import drivers_of
 from ..plan.reader import StackReader
 
-ConstraintKey = tuple[int, str]  # The object's `session_uid`, and the data path of an influence or weight.
+ConstraintKey = tuple[int, str]  # The object's `session_uid`, and the data path of an influence, weight or toggle.
 
 
 class ActiveConstraints:
@@ -19,6 +22,7 @@ class ActiveConstraints:
         self._reader = reader
         self._seen = seen
         self._is_strict = False
+        self.scene = reader.depsgraph.scene
 
     def judge_strictly(self) -> None:
         """From now on count only the present. Whether there is a loop must not depend on earlier frames."""
@@ -28,7 +32,21 @@ class ActiveConstraints:
         """Tell whether an original constraint, or one target of an Armature constraint, has any effect."""
         holder, path = constraint.id_data, constraint.path_from_id()
         weight = f"{path}.influence" if target is None else f"{path}.targets[{target}].weight"
-        read, key = partial(_has_effect, f"{path}.enabled", weight), (holder.session_uid, weight)
+        return self._counts(holder, weight, partial(_has_effect, f"{path}.enabled", weight))
+
+    def modifies(self, modifier: Any) -> bool:
+        """Tell whether an original modifier is on in this depsgraph."""
+        path = modifier.path_from_id("show_render" if self._reader.depsgraph.mode == "RENDER" else "show_viewport")
+        return self._counts(modifier.id_data, path, methodcaller("path_resolve", path))
+
+    def drives(self, curve: Any) -> bool:
+        """Tell whether an original driver is on. Rigs have too many to watch unless a loop hangs on it."""
+        if self._is_strict and not curve.id_data.is_embedded_data:
+            self._reader.assume(curve.id_data, partial(_driver_state, curve.data_path, curve.array_index))
+        return not curve.mute
+
+    def _counts(self, holder: Any, path: str, read: Callable[[Any], Any]) -> bool:
+        key = holder.session_uid, path
         if self._is_strict or not (key in self._seen or read(self._reader.evaluated(holder))):
             return bool(self._reader.assume(holder, read))
         self._seen.add(key)
@@ -37,3 +55,9 @@ class ActiveConstraints:
 
 def _has_effect(enabled: str, weight: str, evaluated: Any) -> bool:
     return bool(evaluated.path_resolve(weight) and evaluated.path_resolve(enabled))
+
+
+def _driver_state(path: str, index: int, evaluated: Any) -> object:
+    drivers = drivers_of(evaluated.original)
+    curve = drivers.find(path, index=index) if drivers else None
+    return curve and (curve.mute, curve.driver.type, curve.driver.expression)

@@ -5,10 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from mathutils import Matrix
 
+from ...data.animation import animated_paths
 from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Matrices
 from ..helpers.carriers import carriers_of
 from .relations import follows_path, parent_of
+
+_PLACE_ON_BONE = "parent_bone_head_tail_factor"
 
 
 class Parenting(NamedTuple):
@@ -30,8 +33,14 @@ def parenting_of(ref: TransformRef) -> Parenting:
         return Parenting(None, None, True)
     if parent.bone:
         bone = parent.owner.bone
-        return Parenting(parent, Matrix.Translation((0, bone.length, 0)), not bone.use_relative_parent)
+        is_regular = not bone.use_relative_parent and _PLACE_ON_BONE not in animated_paths(ref.object)
+        return Parenting(parent, Matrix.Translation((0, bone.length * place_on_bone(ref.object), 0)), is_regular)
     return Parenting(parent, None, not (ref.object.parent_type.startswith("VERTEX") or follows_path(ref.object)))
+
+
+def place_on_bone(child: Any) -> float:
+    """Return where an object hangs between its parent bone's head, 0, and its tail. Older Blenders have no choice."""
+    return getattr(child, _PLACE_ON_BONE, 1.0)
 
 
 def follows_channels(ref: TransformRef) -> bool:

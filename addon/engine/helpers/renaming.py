@@ -61,7 +61,7 @@ def _move_stacks(source: Any, armature: Any, stacks: list[tuple[str, str]]) -> N
             own_moves[path + "."] = moves[path + "."]
         stack.bone = ""
         stack.slots.clear()
-    if not source.data.bones:
+    if not source.pose.bones:
         _move_joined_drivers(source, armature, moves)
         move_curves([curve for played in played_actions(source) for curve in curves_in(*played)], own_moves)
     edits.note_structure_edit(source)
