@@ -36,9 +36,11 @@ class Regions:
         size = gap + hypot(*point) + self.roughness + LEAST_RATIO
         reach = size * (NOTICEABLE / 4 if self.roughness else SAME_VALUE)
 
+        feelers = [_Feeler(nearest, reach) for nearest in self.nearest]
+
         def read(move: Vector) -> Reading:
             place = add(point, move)
-            readings = [_tangents(nearest, place, reach) for nearest in self.nearest]
+            readings = [feeler.read(place) for feeler in feelers]
             limits = [*(limit for each in readings for limit in each.limits), *(walls(place) if walls else ())]
             guides = [guide for each in readings for guide in each.guides]
             return Reading(limits, guides, [spring for each in readings for spring in each.springs])
@@ -64,6 +66,30 @@ class Regions:
             if hypot(*move) < _WORTH_A_LOOK * length and all(dist(move, other) > _APART * length for other in moves):
                 moves.append(move)
         return moves[1:_MOST_STARTS]
+
+
+@dataclass
+class _Feeler:
+    """One region. From inside, nearest points say nothing of its limit, so it looks where it last met that."""
+
+    nearest: Nearest
+    reach: float
+    _met: tuple[Vector, Vector] | None = None  # A place on the limit, and the way in from there.
+
+    def read(self, point: Vector) -> Reading:
+        reading = _tangents(self.nearest, point, self.reach)
+        if reading.limits:
+            x, y, z, room = reading.limits[0]
+            self._met = add(point, (x, y, z), -room), (x, y, z)
+        elif self._met and not reading.guides:
+            place, way = self._met
+            probe = add(point, way, -max(dot(subtract(point, place), way), 0) - dist(point, place) / 2 - self.reach)
+            place = self.nearest([probe])[0]
+            way = unit(subtract(place, probe), ZERO)
+            if any(way) and (room := dot(subtract(point, place), way)) >= 0:
+                self._met = place, way
+                return Reading((), [(*way, room)])
+        return reading
 
 
 def _tangents(nearest: Nearest, point: Vector, reach: float) -> Reading:
