@@ -15,11 +15,12 @@ from ..addon.api.drag.channels import RotationChannels, read_channel
 from ..addon.api.drag.clamp import clamp_channels
 from ..addon.api.drag.clamp_keys import clamp_keys_at
 from ..addon.data.stacks import TransformRef, holders, stacks_in
+from ..addon.engine.handler_lists import Handler, install, uninstall
 from ..addon.engine.results.owner import solved
 from ..addon.maths.arrays import Floats
 from .drag.late_fixes import fix_late, forget_late_fixes, repeat_late_fixes
 
-_app: Any = bpy.app  # The type stubs lack its handlers and timers.
+_app: Any = bpy.app  # The type stubs lack its timers.
 _Channel = tuple[TransformRef, str]
 
 
@@ -176,24 +177,19 @@ def _keep_turns(transform: _Transform, ref: TransformRef, name: str) -> None:
     transform.unclamped[channel] = angles
 
 
-HANDLERS = (
-    ("depsgraph_update_pre", before_update),
-    ("frame_change_pre", before_update),
-    ("undo_post", after_undo),
-    ("redo_post", after_undo),
-    ("load_pre", before_load),
+_HANDLERS = (
+    *(Handler(event, before_update) for event in ("depsgraph_update_pre", "frame_change_pre")),
+    *(Handler(event, after_undo) for event in ("undo_post", "redo_post")),
+    Handler("load_pre", before_load),
 )
 
 
 def register() -> None:
-    for event, handler in HANDLERS:
-        getattr(_app.handlers, event).append(_app.handlers.persistent(handler))
+    install(_HANDLERS)
 
 
 def unregister() -> None:
-    for event, handler in HANDLERS:
-        if handler in (handlers := getattr(_app.handlers, event)):
-            handlers.remove(handler)
+    uninstall(_HANDLERS)
     if _app.timers.is_registered(_tick):
         _app.timers.unregister(_tick)
     before_load()

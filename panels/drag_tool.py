@@ -28,6 +28,7 @@ class _DragTool:
         layout.row().prop(settings, "mode", expand=True)
         if settings.mode != "ROTATE":
             layout.prop(settings, "center_on_pointer")
+            layout.prop(settings, "continuous")
         layout.prop(settings, "follow_speed")
 
 

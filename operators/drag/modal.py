@@ -7,13 +7,18 @@ import bpy
 from bpy import props
 from mathutils import Vector
 
+from ...addon.api.arguments import refs_of
 from ...addon.api.drag.drag import Drag
 from ...addon.api.drag.owners import suited_mode
+from .grabbing import grabbed_owners, hand_selection_over, pick_owners
+from .guidance import Guidance
+from .keymap import TransformKeys
 from .keys import auto_key
-from .pointer import Pointer, grabbed_owners, pick_owners
+from .pointer import Pointer
 from .status import clear_status, show_keys, show_reading
 
 _TICK = 1 / 60
+_MODES = {"TRANSLATE": "MOVE", "ROTATE": "ROTATE"}  # By the action of a key.
 _FRESH: Any = {"SKIP_SAVE"}  # The menu must not inherit the tool's settings.
 
 
@@ -45,6 +50,12 @@ class TETHER_OT_drag(bpy.types.Operator):
         precision=1,
         options=_FRESH,
     )
+    continuous: props.BoolProperty(
+        name="Continuous",
+        description="Go the way that the pointer goes: jump no gap in a shape, and pass through no wall",
+        default=True,
+        options=_FRESH,
+    )
     pick: props.BoolProperty(
         name="Pick",
         description="Grab what is under the pointer, and let go when the button is released",
@@ -57,24 +68,23 @@ class TETHER_OT_drag(bpy.types.Operator):
         return context.mode in ("OBJECT", "POSE") and getattr(context.area, "type", None) == "VIEW_3D"
 
     def invoke(self, context: Any, event: Any) -> Any:
-        self._pointer = Pointer(context, event)
-        owners = pick_owners(context, self._pointer.place) if self.pick else grabbed_owners(context)
+        self._pointer, self._keys = Pointer(context, event), TransformKeys(context)
+        owners = pick_owners(context, self._pointer) if self.pick else grabbed_owners(context)
         if not owners and self.pick:
             return {"PASS_THROUGH"}
+        self._grabbed = refs_of(owners)
         try:
-            self._drag = self._start(context, owners)
+            self._start(context, self.mode)
         except ValueError as error:
             self.report({"WARNING"}, str(error))
             return {"CANCELLED"}
         self._button = event.type if self.pick else "LEFTMOUSE"
         self._is_held: bool = self.pick
-        self._has_begun = False
+        self._has_begun = self._has_recorded = False
         self._last_time = time.monotonic()
         manager, window = context.window_manager, context.window
         self._timer = manager.event_timer_add(_TICK, window=window) if self.follow_speed else None
-        window.cursor_modal_set("SCROLL_XY" if self._drag.mode == "MOVE" else "HAND")
-        show_keys(context)
-        show_reading(context, self._drag)
+        show_keys(context, self._keys)
         manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -89,34 +99,61 @@ class TETHER_OT_drag(bpy.types.Operator):
         self._leave(context)
         self._drag.cancel()
 
-    def _start(self, context: Any, owners: list[Any]) -> Drag:
-        if not owners:
+    def _start(self, context: Any, mode: str) -> None:
+        if not (owners := [ref.owner for ref in self._grabbed]):
             raise ValueError("Nothing is selected to drag")
-        mode = suited_mode(owners[0]) if self.mode == "AUTO" else self.mode
-        ray, axis = self._pointer.ray(context), self._pointer.view_axis(context)
-        drag = Drag(owners, *ray, mode, self.center_on_pointer, self.follow_speed, view_axis=axis)
+        ray, axis = self._pointer.ray(context, is_at_press=True), self._pointer.view_axis(context)
+        mode = suited_mode(owners[0], ray) if mode == "AUTO" else mode
+        drag = Drag(
+            owners,
+            ray.origin,
+            ray.direction,
+            mode,
+            self.center_on_pointer,
+            self.follow_speed,
+            view_axis=axis,
+            continuous=self.continuous,
+        )
         if drag.is_locked:
             channels = "location is locked, or the bone is connected" if mode == "MOVE" else "rotation is locked"
             raise ValueError(f'"{drag.owners[0].name}" cannot be dragged: its {channels}')
-        return drag
+        self._drag, self._guidance = drag, Guidance(context, self._keys, self._pointer.region(context), drag)
+        context.window.cursor_modal_set("SCROLL_XY" if mode == "MOVE" else "HAND")
+        show_reading(context, drag)
+
+    def _switch(self, context: Any, mode: str) -> None:
+        """Start again in another mode, or where that is locked, in this one."""
+        self._drag.cancel()
+        try:
+            self._start(context, mode)
+        except ValueError as error:
+            self.report({"WARNING"}, str(error))
+            self._start(context, self._drag.mode)
 
     def _handle(self, context: Any, event: Any) -> set[str]:
-        is_press = event.value == "PRESS"
+        actions = self._keys.actions(event)
+        if "CANCEL" in actions or not self._drag.owners:
+            self.cancel(context)
+            # Recorded keys stay, as they do after G, so they need an undo step.
+            return {"FINISHED" if self._has_recorded else "CANCELLED"}
         if event.type == self._button:
             if event.value == "RELEASE" and self._is_held:
                 return self._confirm(context)
             self._is_held = event.value != "RELEASE"
-        elif event.type in ("RET", "NUMPAD_ENTER", "SPACE") and is_press:
+        elif "CONFIRM" in actions:
             return self._confirm(context)
-        elif (event.type in ("ESC", "RIGHTMOUSE") and is_press) or not self._drag.owners:
-            self.cancel(context)
-            return {"CANCELLED"}
-        elif event.type == "MOUSEMOVE":
-            self._pointer.follow(event)
+        mode = next((_MODES[each] for each in actions if each in _MODES), self._drag.mode)
+        if is_switched := mode != self._drag.mode:
+            self._switch(context, mode)
+        is_guided = self._guidance.take(context, event, actions)
+        self._has_begun |= self._guidance.is_typed
+        if event.type == "MOUSEMOVE":
+            self._pointer.follow(event, is_precise=self._keys.is_held("PRECISION", event))
             # A click that selects must not nudge or key anything.
             travel = (Vector((event.mouse_x, event.mouse_y)) - self._pointer.pressed_at).length
             self._has_begun |= travel > context.preferences.inputs.drag_threshold_mouse * self.pick
-        if event.type == ("TIMER" if self._timer else "MOUSEMOVE"):
+        is_new_frame = event.type.startswith("TIMER") and context.screen.is_animation_playing
+        if is_switched or is_guided or is_new_frame or event.type == ("TIMER" if self._timer else "MOUSEMOVE"):
             self._step(context)
         return {"RUNNING_MODAL"}
 
@@ -124,11 +161,19 @@ class TETHER_OT_drag(bpy.types.Operator):
         before, self._last_time = self._last_time, time.monotonic()
         if self._has_begun:
             self._drag.move(*self._pointer.ray(context), dt=self._last_time - before)
-            show_reading(context, self._drag)
+            if context.screen.is_animation_playing and context.scene.tool_settings.use_keyframe_insert_auto:
+                self._drag.settle()
+                auto_key(context, self._drag.changed_channels())
+                self._has_recorded = True
+        show_reading(context, self._drag, self._guidance.text())
 
     def _confirm(self, context: Any) -> set[str]:
+        if context.screen.is_animation_playing:
+            self._step(context)  # A new frame may have put the keyed pose back.
         self._drag.confirm()
-        if warning := auto_key(context, self._drag.changed_channels()):
+        if changed := self._drag.changed_channels():
+            hand_selection_over(context, self._grabbed, self._drag.owners)
+        if warning := auto_key(context, changed):
             self.report({"WARNING"}, warning)
         self._leave(context)
         return {"FINISHED"}

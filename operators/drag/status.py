@@ -10,16 +10,27 @@ from ...addon.api.queries import shown_progress
 from ...addon.data.stacks import TransformRef
 from ...addon.engine.results.owner import inspect
 from ...addon.maths.arrays import invert
+from .keymap import TransformKeys
 
-_KEYS = (("Confirm", "MOUSE_LMB"), ("", "EVENT_ESC"), ("Cancel", "MOUSE_RMB"), ("Precise", "EVENT_SHIFT"))
+_ACTIONS = (
+    ("Confirm", "CONFIRM"),
+    ("Cancel", "CANCEL"),
+    ("Axis", "AXIS_X", "AXIS_Y", "AXIS_Z"),
+    ("Plane", "PLANE_X", "PLANE_Y", "PLANE_Z"),
+    ("Increments", "SNAP_INV_ON"),
+    ("Precise", "PRECISION"),
+    ("Move", "TRANSLATE"),
+    ("Rotate", "ROTATE"),
+)
 
 
-def show_keys(context: Any) -> None:
-    context.workspace.status_text_set(_draw_keys)
+def show_keys(context: Any, keys: TransformKeys) -> None:
+    bound = {text: ", ".join(filter(None, map(keys.label, actions))) for text, *actions in _ACTIONS}
+    context.workspace.status_text_set("      ".join(f"{text}: {names}" for text, names in bound.items() if names))
 
 
-def show_reading(context: Any, drag: Drag) -> None:
-    context.area.header_text_set(reading(context, drag))
+def show_reading(context: Any, drag: Drag, guidance: str = "") -> None:
+    context.area.header_text_set(f"{reading(context, drag)}     {guidance}".rstrip())
 
 
 def clear_status(context: Any) -> None:
@@ -50,9 +61,3 @@ def length_text(context: Any, value: float) -> str:
 
 def _without_minus_zero(value: float, digits: int) -> float:
     return round(float(value), digits) + 0.0
-
-
-def _draw_keys(header: Any, _context: Any) -> None:
-    row = header.layout.row()
-    for text, icon in _KEYS:
-        row.label(text=text, icon=icon)

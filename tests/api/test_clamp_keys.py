@@ -6,10 +6,10 @@ import bpy
 import numpy as np
 import pytest
 import tether
+from drag_support import ODD_OWNERS
 from hand_support import keys_on
 from limb_scenes import unit_limb
 from scenes import armature, assert_near, at_frame, empty, key, leash, position, shown, upright
-from drag_support import ODD_OWNERS
 from tether.addon.data.animation import curves_in
 
 pytestmark = pytest.mark.usefixtures("scene")

@@ -44,7 +44,8 @@ def test_a_turned_piece_turns_with_the_pointer():
     drag = grab(piece, ortho(FRONT), at=(0, 0, 1), mode="ROTATE")
     drag.to((1, 0, 0))
     drag.confirm()
-    assert_near(shown(piece)[:3, 0], (1, 0, 0))
+    assert_near(shown(piece)[:3, 0], (2, 0, 0))
+    assert_near(second.location, (2, 0, 0))
 
 
 def test_owners_move_together_at_any_depth_each_under_its_own_stack():

@@ -24,13 +24,15 @@ _PROBE_AGREEMENT = 1e-2
 class Grip:
     """Keeps numbers and a TransformRef, so the owner may be deleted or undone under it. Matrices are in the world."""
 
-    def __init__(self, ref: TransformRef, depsgraph: Any) -> None:
+    def __init__(self, ref: TransformRef, depsgraph: Any, joint: Floats | None = None) -> None:
         self.ref, owner = ref, ref.owner
+        self.joint = joint  # For a handle that swings round a piece's joint: that, with the piece's axes.
         self._session_uid = ref.object.session_uid
         evaluated, result = ref.object.evaluated_get(depsgraph), inspect(ref, depsgraph)
         self.shown = result.shown if result else read_pose(ref, evaluated)
         self.input = result.input if result else self.shown
         self.location: Floats = np.array(owner.location[:])
+        self._scale = read_channel(ref, "scale")
         self.rotation = RotationChannels(owner)
         if any(out_of_range(each[None]) is not None for each in (self.input, self.location, self.rotation.start)):
             raise ValueError(f"The transform of {ref} is NaN, infinite or huge; check its keys and drivers")
@@ -39,7 +41,12 @@ class Grip:
         self.locked: Mask = np.array(owner.lock_location[:]) | bool(ref.bone and owner.bone.use_connect)
         self._has_drag_steps = result is not None and _has_drag_step(result.steps())
         # What a change of location does in the world, and the frame in which the rotation channels act.
-        if ref.bone:
+        is_bent_end = bool(result and result.chain and result.chain.bent and result.chain_refs[-1] == ref)
+        self.is_carried = self.limits.is_piece or is_bent_end  # Whether a limb turns it after its channels.
+        if result and is_bent_end:  # Its channels act in the chain as it was before the bend.
+            self.moving = result.local[:3, :3]
+            self.turning = self.moving if ref.bone else self.moving @ _delta_rotation(owner)
+        elif ref.bone:
             self.moving, self.turning = _bone_frames(ref, evaluated)
         else:
             self.moving = read_local_frame(ref, ref.object.evaluated_get(depsgraph))[:3, :3]
@@ -59,7 +66,7 @@ class Grip:
             return heir is not None and self.ref.exists()
 
     def is_free(self, mode: str) -> bool:
-        return not (self.locked if mode == "MOVE" else self.rotation.locked).all()
+        return not (self.locked if mode == "MOVE" or self.joint is not None else self.rotation.locked).all()
 
     def mark_dragged(self, is_dragged: bool) -> None:
         if self._has_drag_steps:
@@ -111,7 +118,7 @@ class Grip:
             self.write(name, self._start()[name])
 
     def _start(self) -> dict[str, Floats]:
-        return {"location": self.location, self.rotation.name: self.rotation.start}
+        return {"location": self.location, self.rotation.name: self.rotation.start, "scale": self._scale}
 
     def _allow_for_native_constraints(self, depsgraph: Any) -> None:
         """Measure what constraints such as Child Of do to a move. One that clamps or overrides it has no say."""

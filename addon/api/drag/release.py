@@ -22,7 +22,7 @@ def release(grip: Grip, mode: str, depsgraph: Any) -> None:
         return
     raw = {name: grip.read(name) for name in ("location", grip.rotation.name)}
     nearest = _nearest_channels(grip, result, raw, depsgraph)
-    dragged, other = raw if mode == "MOVE" else reversed(raw)
+    dragged, other = raw if mode == "MOVE" or grip.joint is not None else reversed(raw)
     # The other channels change only where a `DRAG` constraint has changed what they show.
     choices = [
         {dragged: first[dragged], other: second[other]} for first, second in product((nearest, raw), (raw, nearest))

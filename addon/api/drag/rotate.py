@@ -13,10 +13,11 @@ from ...kinds.core.turning import orientation_of
 from ...maths.arrays import IDENTITY_3, Floats, cross, invert_linear, norm, unit
 from ...maths.geometry.rays import Ray
 from ...maths.rotation import euler
-from ...maths.rotation.rotations import to_vectors, transposed
+from ...maths.rotation.rotations import from_vectors, to_vectors, transposed
 from ...maths.tolerances import NOTICEABLE, SAME_ANGLE
 from .channels import gimbal_axis
 from .grip import Grip
+from .guide import Guide
 from .limits import in_full, rotation_kind, unsolved
 
 _EDGE_ON = 0.1  # Seen flatter than this, a wheel is turned by going round it on the screen.
@@ -28,9 +29,10 @@ class Rotate:
     """The pointer goes round the first owner. Each owner turns by as much, the same way, about its own origin."""
 
     def __init__(self, grips: list[Grip], ray: Ray, view_axis: Floats) -> None:
-        self._wheels = {grip: _Wheel(grip, view_axis) for grip in grips}
+        self._view_axis, self._guide = view_axis, Guide()
+        self._wheels = {grip: _wheel(grip, view_axis, None) for grip in grips}
         self._first = first = self._wheels[grips[0]]
-        self._center, self._sense = grips[0].shown[:3, 3], first.sense
+        self._center, self._sense = (grips[0].shown if grips[0].joint is None else grips[0].joint)[:3, 3], first.sense
         self._to_dial, self._axis = invert_linear(first.frame[None])[0], first.axis
         facing = float(unit(self._to_dial.T @ first.axis, view_axis) @ ray.direction)
         if abs(facing) < _EDGE_ON:
@@ -39,15 +41,22 @@ class Rotate:
         self._spoke = self._spoke_of(ray)
         self._goal = self._angle = 0.0
 
-    def follow(self, ray: Ray, share: float, grips: list[Grip]) -> None:
+    def follow(self, ray: Ray, share: float, grips: list[Grip], guide: Guide) -> None:
+        if guide.axes != self._guide.axes or not np.array_equal(guide.orientation, self._guide.orientation):
+            self._wheels = {grip: _wheel(grip, self._view_axis, guide.turn_axis(grip)) for grip in self._wheels}
+            self._first = next(iter(self._wheels.values()))
+        self._guide = guide
         if (spoke := self._spoke_of(ray)) is not None:
             if self._spoke is not None:
                 self._goal += math.atan2(cross(self._spoke, spoke) @ self._axis, self._spoke @ spoke)
             self._spoke = spoke
         self._angle += (self._goal - self._angle) * share
-        for grip in grips:
-            wheel = self._wheels[grip]
-            wheel.turn(self._angle * self._sense * wheel.sense)
+        clockwise = float(guide.stepped(np.array(self._angle * self._sense)))
+        for wheel in map(self._wheels.__getitem__, grips):
+            if guide.values is None:
+                wheel.turn(clockwise * wheel.sense)
+            else:
+                wheel.turn(guide.values[0] * (wheel.handedness if guide.axes else wheel.sense))
 
     def shown_angle(self) -> float:
         return self._first.shown_angle()
@@ -60,24 +69,25 @@ class Rotate:
 
 
 class _Wheel:
-    """One owner. Its input leads the pointer by `_slack`, for the reason that `drag_slack` gives."""
+    """One owner. Its input leads the pointer by `_slack`, for the reason that `slack` gives."""
 
-    def __init__(self, grip: Grip, view_axis: Floats) -> None:
+    def __init__(self, grip: Grip, view_axis: Floats, world_axis: Floats | None) -> None:
         self._grip, channels = grip, grip.rotation
         self.frame = grip.turning
-        if grip.limits.limb:
+        if grip.is_carried:
             self.frame = grip.shown[:3, :3] @ np.linalg.pinv(grip.input[:3, :3]) @ grip.turning
         self._shown = self._base = channels.start
-        if grip.poses and grip.lasting_limits.rotations:
-            self._shown = grip.rotation_for(run_steps(grip.lasting_limits.rotations, grip.poses), channels.start)
-        free_axis = self._free_axis()
+        if grip.poses and grip.lasting_limits.turns:
+            self._shown = grip.rotation_for(run_steps(grip.lasting_limits.turns, grip.poses), channels.start)
+        free_axis = self._free_axis() if world_axis is None else np.linalg.pinv(self.frame) @ world_axis
+        self.handedness = math.copysign(1, np.linalg.det(self.frame))
         self.axis = unit(-self.frame.T @ view_axis if free_axis is None else free_axis, IDENTITY_3[2])
         # Whether a positive angle looks clockwise.
         self.sense = math.copysign(1, np.linalg.det(self.frame) * (np.linalg.pinv(self.frame) @ view_axis @ self.axis))
         self._slack, self._stops = 0.0, (-math.inf, math.inf)
-        if grip.limits.rotations:
+        if grip.limits.turns:
             inputs, self._slack = self._unsolved(self._shown)
-            may_jump = len(grip.limits.rotations) > len(grip.lasting_limits.rotations)  # `DRAG` steps start now.
+            may_jump = len(grip.limits.turns) > len(grip.lasting_limits.turns)  # `DRAG` steps start now.
             if not (may_jump or self._shows_start(inputs)):
                 inputs, self._slack = channels.start, 0.0
             self._base = channels.turned(inputs, self.axis, -self._slack)
@@ -99,7 +109,7 @@ class _Wheel:
         if self._written is None:
             return 0.0
         values, angle = self._written
-        if steps := self._grip.limits.rotations:
+        if steps := self._grip.limits.turns:
             shown = self._grip.rotation_for(run_steps(steps, self._grip.poses_for([values])), values)
             angle += self._angle_between(values, shown)
         return angle
@@ -108,7 +118,7 @@ class _Wheel:
         """Under a squashed parent, a limit in the world shows a shear that only the present channels give."""
         grip = self._grip
         now, before = run_steps(
-            [step.take(np.zeros(2, np.intp)) for step in grip.lasting_limits.rotations],
+            [step.take(np.zeros(2, np.intp)) for step in grip.lasting_limits.turns],
             grip.poses_for([grip.rotation.with_locks(values), grip.rotation.start]),
         ).linear
         return bool(np.abs(now - before).max() <= NOTICEABLE * np.abs(before).max())
@@ -116,7 +126,7 @@ class _Wheel:
     def _unsolved(self, shown: Floats) -> tuple[Floats, float]:
         """Return the channels that show these, and how much further round the axis they are."""
         grip = self._grip
-        inputs = grip.rotation_for(unsolved(grip.limits.rotations, grip.poses_for([shown])), shown)
+        inputs = grip.rotation_for(unsolved(grip.limits.turns, grip.poses_for([shown])), shown)
         return inputs, self._angle_between(shown, inputs)
 
     def _angle_between(self, start: Floats, end: Floats) -> float:
@@ -146,7 +156,7 @@ class _Wheel:
         """Return the last angle before a limit that cannot count turns would flip to its other bound."""
         grip, channels = self._grip, self._grip.rotation
         start = grip.poses_for([self._shown])
-        limits = [step for step in grip.limits.rotations if np.isfinite(step.kind.room(start, step)[0])]
+        limits = [step for step in grip.limits.turns if np.isfinite(step.kind.room(start, step)[0])]
         if not limits:
             return direction * math.inf
         samples = [channels.turned(self._base, self.axis, self._slack)]
@@ -156,6 +166,33 @@ class _Wheel:
         shown = run_steps([step.take(rows) for step in limits], poses)
         jumps = np.flatnonzero(_turns_between(shown) > _JUMP + _turns_between(poses))
         return self._slack + direction * _SAMPLE * max(int(jumps[0]) - 1, 0) if len(jumps) else direction * math.inf
+
+
+class _Swing:
+    """A handle that goes round a piece's joint, and turns along with what hangs from it."""
+
+    frame, handedness = IDENTITY_3, 1.0
+
+    def __init__(self, grip: Grip, joint: Floats, view_axis: Floats, world_axis: Floats | None) -> None:
+        self._grip, self._center, self._angle = grip, joint[:3, 3], 0.0
+        self.axis = -view_axis if world_axis is None else world_axis
+        self.sense = math.copysign(1, view_axis @ self.axis)
+        self._wheel = _Wheel(grip, view_axis, self.axis)
+
+    def turn(self, angle: float) -> None:
+        grip, self._angle = self._grip, angle
+        spoke = from_vectors(self.axis[None] * angle)[0] @ (grip.shown[:3, 3] - self._center)
+        grip.write("location", grip.location_for(self._center + spoke))
+        self._wheel.turn(angle * self._wheel.handedness)
+
+    def shown_angle(self) -> float:
+        return self._angle
+
+
+def _wheel(grip: Grip, view_axis: Floats, world_axis: Floats | None) -> _Wheel | _Swing:
+    return (
+        _Wheel(grip, view_axis, world_axis) if grip.joint is None else _Swing(grip, grip.joint, view_axis, world_axis)
+    )
 
 
 def _turns_between(poses: Poses) -> Floats:

@@ -1,0 +1,127 @@
+"""Find the art that is seen along a ray: not a transparent part of a canvas, nor the gaps in a drawing."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from mathutils import Vector
+from mathutils.interpolate import poly_3d_calc
+
+from ...data.stacks import TransformRef
+from ...maths.arrays import Floats, Points, cross, norm
+from ...maths.geometry.nearest import nearest_on_segments
+from ...maths.geometry.rays import Ray
+from ...maths.tolerances import CLEARANCE
+from ..limb.carried import bones_skinning
+from ..limb.layers import bone_of_layer, layers_in, strokes_of
+from ..limb.paint import OPAQUE, alpha_at, image_of
+
+_MOST_FACES = 16  # The transparent faces of one mesh that a ray passes through.
+
+
+class Hit(NamedTuple):
+    depth: float  # Along the ray.
+    layer_bone: TransformRef | None = None
+    skin_bone: TransformRef | None = None  # The one with the most weight there.
+
+
+def can_be_hit(art: Any) -> bool:
+    """Tell whether `hit_on` knows where an object is seen. A drawing's modifiers may have moved its strokes."""
+    if art.type == "MESH":
+        return art.display_type not in ("WIRE", "BOUNDS") and bool(art.data.polygons or art.modifiers)
+    return bool(layers_in(art)) and not (art.modifiers or getattr(art, "grease_pencil_modifiers", ()))
+
+
+def hit_on(art: Any, ray: Ray, depsgraph: Any) -> Hit | None:
+    """Return where a ray meets the paint of a mesh or a Grease Pencil object."""
+    return _mesh_hit(art, ray, depsgraph) if art.type == "MESH" else _drawing_hit(art, ray, depsgraph)
+
+
+def is_on_canvas(art: Any, ray: Ray, depsgraph: Any) -> bool:
+    """Tell whether a ray meets a mesh at all, painted or not."""
+    return art.type == "MESH" and any(_faces_hit(art.evaluated_get(depsgraph), ray, depsgraph))
+
+
+def _mesh_hit(art: Any, ray: Ray, depsgraph: Any) -> Hit | None:
+    evaluated = art.evaluated_get(depsgraph)
+    for place, face in _faces_hit(evaluated, ray, depsgraph):
+        corners = [evaluated.data.vertices[each] for each in face.vertices]
+        weights = poly_3d_calc([corner.co for corner in corners], place)
+        if _is_opaque(evaluated, face, weights):
+            depth = float((np.array(evaluated.matrix_world @ place) - ray.origin) @ ray.direction)
+            return Hit(depth, skin_bone=_heaviest_bone(art, corners, weights))
+    return None
+
+
+def _faces_hit(evaluated: Any, ray: Ray, depsgraph: Any) -> Iterator[tuple[Any, Any]]:
+    """Yield each place where a ray meets a mesh, in the mesh's own frame, with its face."""
+    to_own = evaluated.matrix_world.inverted_safe()
+    origin, direction = to_own @ Vector(ray.origin.tolist()), to_own.to_3x3() @ Vector(ray.direction.tolist())
+    direction.normalize()
+    for _ in range(_MOST_FACES if evaluated.is_evaluated and evaluated.data.polygons else 0):
+        is_hit, place, _, index = evaluated.ray_cast(origin, direction, depsgraph=depsgraph)
+        if not is_hit:
+            return
+        yield place, evaluated.data.polygons[index]
+        origin = place + direction * CLEARANCE * (1 + place.length + (place - origin).length)
+
+
+def _is_opaque(evaluated: Any, face: Any, weights: list[float]) -> bool:
+    slots = evaluated.material_slots
+    material = slots[min(face.material_index, len(slots) - 1)].material if slots else None
+    uv_map = next((each for each in evaluated.data.uv_layers if each.active_render), None)
+    if not (material and uv_map and (image := image_of(material.original))):
+        return True
+    uv = np.dot(weights, [uv_map.uv[corner].vector for corner in face.loop_indices])
+    return bool(alpha_at(image, uv[None])[0] > OPAQUE)
+
+
+def _heaviest_bone(art: Any, corners: list[Any], weights: list[float]) -> TransformRef | None:
+    bones = {art.vertex_groups[bone.bone].index: bone for bone in bones_skinning(art)}
+    totals: dict[int, float] = {}
+    for corner, weight in zip(corners, weights, strict=True):
+        for each in corner.groups:
+            if each.group in bones:
+                totals[each.group] = totals.get(each.group, 0) + each.weight * weight
+    return bones[max(totals, key=totals.__getitem__)] if totals else None
+
+
+def _drawing_hit(art: Any, ray: Ray, depsgraph: Any) -> Hit | None:
+    for layer in reversed(layers_in(art)):
+        for points, radii, is_filled in () if layer.hide else _strokes(art, layer, depsgraph):
+            depths = (points - ray.origin) @ ray.direction
+            offsets = points - ray.origin - ray.direction * depths[:, None]
+            spans = np.diff(offsets, axis=0, append=offsets[-1:])
+            is_on_line = norm(nearest_on_segments(np.zeros_like(offsets), offsets, spans)) <= radii
+            if depths.max() > 0 and (is_on_line.any() or (is_filled and _surrounds(offsets, ray.direction))):
+                return Hit(float(depths[norm(offsets).argmin()]), layer_bone=bone_of_layer(layer))
+    return None
+
+
+def _strokes(art: Any, layer: Any, depsgraph: Any) -> Iterator[tuple[Points, Floats, bool]]:
+    """Yield the points and radii of each stroke in the world, and whether it is filled."""
+    if not (paints := list(strokes_of(art, layer, depsgraph))):
+        return
+    points, radii = (np.concatenate(each) for each in zip(*paints, strict=True))
+    if hasattr(layer, "get_frame_at"):
+        strokes = layer.get_frame_at(depsgraph.scene.frame_current).drawing.strokes
+    else:
+        strokes = art.evaluated_get(depsgraph).data.layers[layer.info].active_frame.strokes
+    start = 0
+    for stroke in strokes:
+        rows = slice(start, start := start + len(stroke.points))
+        if rows.stop > rows.start:
+            yield points[rows], radii[rows], _is_filled(art, stroke)
+
+
+def _is_filled(art: Any, stroke: Any) -> bool:
+    if hasattr(stroke, "fill_id"):  # Later versions of Blender moved this from the material.
+        return bool(stroke.fill_id)
+    slots = art.material_slots[stroke.material_index : stroke.material_index + 1]
+    return any(slot.material and slot.material.grease_pencil.show_fill for slot in slots)
+
+
+def _surrounds(offsets: Points, direction: Floats) -> bool:
+    """Tell whether a closed outline winds round the ray."""
+    following = np.roll(offsets, -1, axis=0)
+    return bool(abs(np.arctan2(cross(offsets, following) @ direction, (offsets * following).sum(axis=1)).sum()) > np.pi)
