@@ -1,4 +1,4 @@
-"""The buttons of a Reach limb."""
+"""The buttons of a limb: Match, and the fixes of its problems."""
 
 from contextlib import ExitStack
 from math import dist
@@ -9,13 +9,14 @@ from bpy.props import BoolProperty, EnumProperty
 from ..addon.api.arguments import entry_for
 from ..addon.api.limb.connections import disconnect_bones
 from ..addon.api.limb.match import clip_frames, match, switch_from_now
+from ..addon.api.limb_repair import repair_limb
 from ..addon.data.stacks import Owner, TransformRef
 from ..addon.engine.graph.parenting import read_pose
 from ..addon.engine.helpers.members import chain_members
 from ..addon.kinds.core.chain import ChainConstraint
 from ..addon.kinds.core.stored import Constraint
 from ..addon.maths.tolerances import NOTICEABLE
-from .stack_operator import StackOperator
+from .stack_operator import StackOperator, require_trait
 
 _DESCRIPTIONS = {
     "IK": "Place the target and the pole on the limb, and let them lead",
@@ -82,10 +83,25 @@ class TETHER_OT_disconnect_chain(ChainOperator):
                 rollback.pop_all()
 
 
+class TETHER_OT_repair_limb(StackOperator):
+    """Take back a pose that was applied to the limb's pieces, and move its points to joints that have left them"""
+
+    bl_idname = "tether.repair_limb"
+    bl_label = "Repair Limb"
+    acts_on_limb = True
+
+    @classmethod
+    def require(cls, context: Any, constraint: Constraint) -> None:
+        require_trait(constraint, "bind_points", "rest pose")
+
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
+        repair_limb(owner)
+
+
 def _span(end: Owner, constraint: Constraint) -> float:
     ref = TransformRef.of(end)
     joints = [read_pose(each, each.object)[:3, 3] for each in (*chain_members(ref, constraint), ref)]
     return sum(map(dist, joints, joints[1:]))
 
 
-CLASSES = (TETHER_OT_match, TETHER_OT_disconnect_chain)
+CLASSES = (TETHER_OT_match, TETHER_OT_disconnect_chain, TETHER_OT_repair_limb)
