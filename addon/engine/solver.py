@@ -84,6 +84,7 @@ class Solver:
 
     def _run(self, after_edits: bool) -> None:
         self._is_outdated |= self.is_plain or self._edit_count < edits.log.last_structure_edit
+        is_edited = self._is_outdated
         if self.plan:
             self._sweep.start_update()
         self._note_updates()
@@ -93,6 +94,8 @@ class Solver:
             return
         if self._is_outdated:
             self._learned.forget_routes()
+            if self.plan and not is_edited and self._can_keep(self.plan) and self._solve_as_planned(self.plan):
+                return
         for _ in range(MOST_PLANS):
             self._make_plan()
             if not self.plan or self._solve(self.plan):
@@ -124,13 +127,24 @@ class Solver:
             except ReferenceError:
                 self._is_outdated = True
 
+    def _can_keep(self, plan: Plan) -> bool:
+        """After Blender has rebuilt its relations: tell whether the plan still suits."""
+        if not plan.may_outlive_relations:
+            return False
+        self._repair()
+        self._is_outdated = self._edit_count < edits.log.last_structure_edit or not plan.outlives_new_relations()
+        return not self._is_outdated
+
+    def _repair(self) -> None:
+        if self._is_viewport and threading.current_thread() is threading.main_thread():
+            self._passes.begin()
+            repair.repair_file()
+            self._depsgraph.update()
+
     def _make_plan(self) -> None:
         earlier, self.plan = self.plan, None
         if holders(bpy.data.objects):
-            if self._is_viewport and threading.current_thread() is threading.main_thread():
-                self._passes.begin()
-                repair.repair_file()
-                self._depsgraph.update()
+            self._repair()
             self._passes.settle()
             plan = Plan(self._depsgraph, earlier, self._learned, is_plain=self.is_plain)
             self._sweep = Sweep(plan, self._passes)

@@ -132,16 +132,12 @@ class Schedule:
 
     def _suits_preview(self, owner: TransformRef) -> bool:
         """Tell whether a bone's own channels, which nothing else reads, are all that its stack goes by."""
-        rules = self._stacks.rules.get(owner)
-        if not (rules and owner.bone) or owner in self._stacks.ends or owner in self._learned.unpreviewed:
+        if not (owner.bone and self._stacks.rules.get(owner)) or owner in self._learned.unpreviewed:
             return False
-        is_local = self._stacks.spaces[owner] == "LOCAL" and not self._relations.channel_sources(owner)
-        is_alone = not any(self._wants(owner)) and all(
-            rule.kind.ignores_space and not (rule.frames or rule.measures) for outer in rules for rule in outer.walk()
-        )
-        return (
-            is_local and is_alone and (read := self._channels_read(owner.object)) is not None and owner.bone not in read
-        )
+        is_driven = any(self._wants(owner)) or self._relations.channel_sources(owner)
+        if is_driven or not self._stacks.goes_by_channels(owner):
+            return False
+        return (read := self._channels_read(owner.object)) is not None and owner.bone not in read
 
     def _sources(self, vertex: Vertex) -> list[Vertex]:
         return [*self._native(vertex), *self._wants(vertex), *self._waits.get(vertex, ())]

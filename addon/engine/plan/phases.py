@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..graph.schedule import Slot
 from ..graph.vertices import Bend, Node, Unbent, Vertex, ref_in
 from ..runtime.batches import Batch
 from ..runtime.chains import ChainSolver
+from ..runtime.families import LEAST_FAMILY, Family
 from ..runtime.pose_table import Inputs
 from ..runtime.rows import Row, solve_singly
 from ..runtime.steps import StepPlan
@@ -50,6 +52,14 @@ class Phase:
     uncorrected_measures: list[Measure]
 
 
+class _Kin(NamedTuple):
+    """What a phase's `Family` is made of."""
+
+    members: dict[Node, None]
+    rows: list[Row]
+    tasks: list[Task]
+
+
 class PhaseMaker:
     """Fills in a plan's `places` and `chains` as it goes."""
 
@@ -65,6 +75,7 @@ class PhaseMaker:
     ) -> None:
         self._plan, self._stacks, self._slots, self._reader = plan, stacks, slots, reader
         self._previewed = previewed
+        self._modes_assumed: set[tuple[Any, bool]] = set()
         self._index, self._uses_kernels = plan.nodes.index, uses_kernels
 
     def phases(self) -> list[Phase]:
@@ -75,28 +86,58 @@ class PhaseMaker:
 
     def _phase(self, number: int, waves: dict[int, list[Any]]) -> Phase:
         shown_by_blender = np.array([self._index[node] for node in waves.pop(0, ())], np.intp)
-        phase = Phase(number, shown_by_blender, [], [], [])
+        phase, family = Phase(number, shown_by_blender, [], [], []), _Kin({}, [], [])
         for _, vertices in sorted(waves.items()):
             nodes = [vertex for vertex in vertices if not isinstance(vertex, Bend)]
             phase.read_inputs += [self._read_input(node) for node in nodes if not self._slots[node].is_computed]
-            phase.tasks += self._following(nodes, is_computed=True) + self._following(nodes, is_computed=False)
+            alike: dict[tuple[Any, ...], list[TransformRef]] = defaultdict(list)
+            for owner in (node for node in nodes if node in self._stacks.rules and node not in self._stacks.ends):
+                traits = owner in self._previewed and owner, self._is_kin(owner, family), *self._traits(owner)
+                alike[*traits, *(rule.signature for rule in self._stacks.rules[owner])].append(owner)
+            batches = [(owners, self._batch(owners)) for owners in alike.values()]
+            crowded = {owner for owners, batch in batches if batch.is_crowd for owner in owners}
+            kin = dict.fromkeys(node for node in nodes if node not in crowded and self._is_kin(node, family))
+            family.members.update(kin)
+            family.tasks.extend(self._following(list(kin)))
+            phase.tasks += self._following([node for node in nodes if node not in kin])
             for bend in (vertex for vertex in vertices if isinstance(vertex, Bend)):
                 chain = self._chain(bend.end)
                 phase.tasks += [*self._measuring(phase, chain.measures), chain.bend]
             for member in filter(self._stacks.ends.__contains__, nodes):
-                chain, measures = self._plan.chains[member], self._plan.places[member][0].measures
-                measures = [each for each in measures if each not in chain.measures or member != chain.refs[-1]]
-                place = partial(chain.place, chain.refs.index(member), self._plan.corrections)
-                phase.tasks += [*self._measuring(phase, measures), place]
-            alike: dict[tuple[Any, ...], list[TransformRef]] = defaultdict(list)
-            for owner in (node for node in nodes if node in self._stacks.rules and node not in self._stacks.ends):
-                alone = owner if owner in self._previewed else None
-                alike[alone, *self._traits(owner), *(rule.signature for rule in self._stacks.rules[owner])].append(
-                    owner
-                )
-            for owners in alike.values():
-                phase.tasks += self._solving(phase, owners)
+                phase.tasks += self._placing(phase, member)
+            for owners, batch in batches:
+                rows = [] if batch.is_crowd or not self._uses_kernels else self._rows(batch, owners)
+                solve = partial(solve_singly, batch, rows) if rows else batch.solve_changed
+                tasks = family.tasks if owners[0] in kin else phase.tasks
+                tasks.extend([*self._measuring(phase, batch.measures), partial(solve, self._plan.corrections)])
+                family.rows.extend(rows if owners[0] in kin else ())
+        if len(family.members) >= LEAST_FAMILY:
+            whole = Family(self._plan.nodes, [self._index[node] for node in family.members], family.rows, family.tasks)
+            phase.tasks.insert(0, partial(whole.solve, self._plan.corrections))
+        else:
+            phase.tasks[:0] = family.tasks
         return phase
+
+    def _is_kin(self, node: Node, family: _Kin) -> bool:
+        """Tell whether a node needs nothing of its phase but parents that are in the phase's family."""
+        table, slot = self._plan.nodes, self._slots[node]
+        if not (self._uses_kernels and slot.is_computed and table.inherits_fully(self._index[node])):
+            return False
+        parent = table.refs[table.parent[self._index[node]]]
+        is_known = parent in family.members or not self._slots[parent].wave or self._slots[parent].phase < slot.phase
+        is_owner = isinstance(node, TransformRef) and node in self._stacks.rules
+        return is_known and (not is_owner or self._stacks.goes_by_channels(ref_in(node)))
+
+    def _placing(self, phase: Phase, member: TransformRef) -> list[Task]:
+        chain, measures = self._plan.chains[member], self._plan.places[member][0].measures
+        measures = [each for each in measures if each not in chain.measures or member != chain.refs[-1]]
+        return [
+            *self._measuring(phase, measures),
+            partial(chain.place, chain.refs.index(member), self._plan.corrections),
+        ]
+
+    def _rows(self, batch: Batch, owners: list[TransformRef]) -> list[Row]:
+        return [Row(batch, row, is_computed=self._slots[owner].is_computed) for row, owner in enumerate(owners)]
 
     def _read_input(self, node: Node) -> ReadInput:
         ref, cleared = ref_in(node), [ref_in(node)]
@@ -106,23 +147,19 @@ class PhaseMaker:
         evaluated, follows_owner = self._reader.evaluated(ref.object), self._slots[node].follows_owner
         return ReadInput(self._index[node], evaluated, follows_owner, [self._index[each] for each in cleared])
 
-    def _following(self, wave: list[Node], *, is_computed: bool) -> list[Task]:
-        table = self._plan.nodes
-        nodes = [self._index[node] for node in wave if self._slots[node].is_computed == is_computed]
-        if len(nodes) < FOLLOWING_CROWD and self._uses_kernels:
-            return [table.follower(node, is_computed=is_computed) for node in nodes]
-        return [partial(table.follow_parents, table.parent_group(nodes, is_computed=is_computed))] if nodes else []
+    def _following(self, wave: list[Node]) -> list[Task]:
+        table, tasks = self._plan.nodes, list[Task]()
+        for is_computed in (True, False):
+            nodes = [self._index[node] for node in wave if self._slots[node].is_computed == is_computed]
+            if len(nodes) < FOLLOWING_CROWD and self._uses_kernels:
+                tasks += [table.follower(node, is_computed=is_computed) for node in nodes]
+            elif nodes:
+                tasks.append(partial(table.follow_parents, table.parent_group(nodes, is_computed=is_computed)))
+        return tasks
 
     def _measuring(self, phase: Phase, measures: list[Measure]) -> list[Task]:
         phase.uncorrected_measures += [measure for measure in measures if measure.is_uncorrected]
         return [partial(self._plan.measures.refresh, measures)] if measures else []
-
-    def _solving(self, phase: Phase, owners: list[TransformRef]) -> list[Task]:
-        batch, corrections = self._batch(owners), self._plan.corrections
-        if batch.is_crowd or not self._uses_kernels:
-            return [*self._measuring(phase, batch.measures), partial(batch.solve_changed, corrections)]
-        rows = [Row(batch, row, is_computed=self._slots[owner].is_computed) for row, owner in enumerate(owners)]
-        return [*self._measuring(phase, batch.measures), partial(solve_singly, batch, rows, corrections)]
 
     def _chain(self, end: TransformRef) -> ChainSolver:
         nodes, (rule, unbent) = self._plan.nodes, self._stacks.chains[end]
@@ -151,12 +188,20 @@ class PhaseMaker:
         batch = Batch(nodes, plans, plan.nodes, has_space=has_space, is_pinned=is_pinned, inputs=inputs)
         for row, owner in enumerate(owners):
             plan.places[owner] = batch, row
-            mode = self._reader.assume(owner.object, partial(_rotation_mode, owner)) if batch.reads_angles else ""
+            mode = self._rotation_mode(owner) if batch.reads_angles else ""
             if mode in EULER_ORDERS:
                 batch.euler_order[row] = EULER_ORDERS.index(mode)
                 batch.counts_turns[row] = self._stacks.spaces[owner] == "LOCAL"
         return batch
 
+    def _rotation_mode(self, owner: TransformRef) -> str:
+        if (key := (owner.object, bool(owner.bone))) not in self._modes_assumed:
+            self._modes_assumed.add(key)
+            self._reader.assume(owner.object, _bones_modes if owner.bone else attrgetter("rotation_mode"))
+        return str(owner.within(self._reader.evaluated(owner.object)).rotation_mode)
 
-def _rotation_mode(owner: TransformRef, evaluated: Any) -> str:
-    return str(owner.within(evaluated).rotation_mode)
+
+def _bones_modes(armature: Any) -> bytes:
+    bones = armature.pose.bones
+    bones.foreach_get("rotation_mode", modes := np.empty(len(bones), np.int32))
+    return modes.tobytes()

@@ -3,16 +3,20 @@
 from collections.abc import Hashable
 from typing import Any
 
+import bpy
 import numpy as np
 
-from ...data.stacks import TransformRef
+from ...data.animation import animated_paths
+from ...data.stacks import TransformRef, holders
 from ...maths.arrays import Indices, Mask
 from ..graph.learned import Learned
 from ..graph.parenting import Parenting
+from ..graph.relations import parent_of
 from ..graph.routes import may_have_other_routes
 from ..graph.schedule import Schedule, Slot
 from ..graph.vertices import Node, Unbent, Vertex, ref_in
 from ..helpers import anchors
+from ..helpers.repair import placed_objects
 from ..runtime.batches import Batch
 from ..runtime.chains import ChainSolver
 from ..runtime.corrections import Corrections
@@ -102,6 +106,10 @@ class Plan:
         self.needs_checks = bool(self.previews or learned.sources or learned.unpredictable) or may_have_other_routes(
             evaluated.original for evaluated in self.watched
         )
+        self.may_outlive_relations = not (
+            self.needs_checks or self.measures.users or self.problems or stacks.has_dropped_rules
+        )
+        self._structure = self._read_structure() if self.may_outlive_relations else []
 
     def still_holds(self, updated: set[Any]) -> bool:
         """Tell whether what the plan takes for granted of these evaluated IDs is still so."""
@@ -113,6 +121,30 @@ class Plan:
             )
         except (KeyError, ValueError):  # What it read was renamed or removed.
             return False
+
+    def outlives_new_relations(self) -> bool:
+        """Tell whether Blender's relations were rebuilt for something that has nothing to do with this plan."""
+        try:
+            return (
+                all(each.is_evaluated and each.original.evaluated_get(self.depsgraph) == each for each in self.watched)
+                and self._structure == self._read_structure()
+                and not may_have_other_routes(each.original for each in self.watched)
+                and self.still_holds(self.watched)
+            )
+        except (ReferenceError, KeyError):
+            return False
+
+    def _read_structure(self) -> list[Any]:
+        """Return all else that a plan without other routes, measures or problems goes by."""
+        placed, evaluated = placed_objects(), [each.evaluated_get(self.depsgraph) for each in holders(bpy.data.objects)]
+        return [
+            [(each.is_evaluated, each, each.original.tether.anchor) for each in evaluated],
+            [(parent_of(ref), ref.object in placed) for ref in map(ref_in, self.nodes.refs[1:])],
+            [
+                (each.original.data, each.original in placed, animated_paths(each.original))
+                for each in self.columns.sources
+            ],
+        ]
 
     def has_loop(self) -> bool:
         return any(problem.code == "DEPENDENCY_LOOP" for found in self.problems.values() for problem, _ in found)

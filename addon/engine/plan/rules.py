@@ -90,6 +90,7 @@ class Stacks:
     chains: dict[TransformRef, ChainRule] = field(default_factory=dict)  # By their end.
     ends: dict[TransformRef, TransformRef] = field(default_factory=dict)  # By member, the end included.
     before_ik: set[Unbent] = field(default_factory=set)  # Bones of native IK chains, as their own goal sees them.
+    has_dropped_rules: bool = False
 
     def rules_at(self, vertex: Vertex) -> list[Rule]:
         """Return the rules that run there. A chain's end has those below the chain's, and its bend the others."""
@@ -102,7 +103,17 @@ class Stacks:
         count = 1 + next(index for index, rule in enumerate(rules) if rule is chain.rule)
         return rules[count:] if vertex is owner else rules[:count]
 
+    def goes_by_channels(self, owner: TransformRef) -> bool:
+        """Tell whether a stack gives the same result in the frame of its owner's channels wherever that stands."""
+        is_local = self.spaces[owner] == "LOCAL" or not (owner.bone or owner.object.parent)
+        steps = [rule for outer in self.rules[owner] for rule in outer.walk()]
+        is_alone = all(
+            rule.kind.ignores_space and not (rule.frames or rule.measures or any(rule.points)) for rule in steps
+        )
+        return is_local and is_alone and owner not in self.ends
+
     def drop(self, owner: TransformRef, rule: Rule) -> None:
+        self.has_dropped_rules = True
         self.rules[owner] = [other for other in self.rules[owner] if other is not rule]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from math import hypot
 from struct import Struct
 from typing import Any, NamedTuple
@@ -106,6 +106,7 @@ class PoseTable:
                 self._vectors.ask(ref, "scale", self.scale_row, node)
         self.watched = {*self._matrices.allocate(), *self._vectors.allocate()}
         self.vectors = self._vectors.values
+        self._pose_rows: list[int] = self._pose_row.tolist()
 
     def parent_group(self, nodes: list[int], *, is_computed: bool) -> ParentGroup:
         parentings = [self._parentings[self.refs[node]][1] for node in nodes]
@@ -145,11 +146,16 @@ class PoseTable:
 
     def channels_of(self, node: int) -> Affine:
         """Return the matrix of a computed node's channels."""
-        return self._matrices.affine(self._pose_row[node])
+        return self._matrices.affine(self._pose_rows[node])
 
-    def channels_reader(self, node: int) -> Callable[[], Affine] | None:
-        """Return what gives a computed node's input in the frame of its channels, if that is just its channels."""
-        return None if self._is_irregular[node] else partial(self._matrices.affine, int(self._pose_row[node]))
+    def offsets_and_channels(self, nodes: Indices) -> tuple[Matrices, Matrices]:
+        """Return the two matrices that follow the parent's pose, for computed nodes that inherit fully."""
+        offsets, inverse_rows = self._offset.take(nodes, axis=0), self._inverse_row[nodes]
+        offsets = offsets @ self._matrices.take(inverse_rows) if inverse_rows.any() else offsets
+        return offsets, self._matrices.take(self._pose_row[nodes])
+
+    def inherits_fully(self, node: int) -> bool:
+        return not (self._is_irregular[node] or self.is_under_piece[node])
 
     def follower(self, node: int, *, is_computed: bool) -> Callable[[], None]:
         """Return `follow_parents` for one node, in plain floats."""

@@ -31,7 +31,7 @@ class Row:
         self._batch, self._row, self._nodes = batch, row, batch.nodes
         self.node = node = int(batch.owners[row])
         self._needs = tuple(set(batch.needs[1:, row].tolist()) - {0})
-        self._channels = batch.nodes.channels_reader(node) if is_computed and batch.has_space else None
+        self._is_channels = is_computed and batch.has_space and batch.nodes.inherits_fully(node)
         self._euler_at, self._scale_at = 12 * int(batch.nodes.euler_row[node]), 12 * int(batch.nodes.scale_row[node])
         self._edition = -1
         self._kernel: Kernel | None = None
@@ -67,15 +67,22 @@ class Row:
 
     def solve(self, matrix: Affine, space: Affine | None) -> Affine | None:
         """Return the world matrix that is shown for this one: itself if nothing changes, and None if declined."""
-        if self.settings() is None or self._kernel is None:
-            return None
-        if self._channels:
-            own = self._channels()
+        if self._is_channels:
+            own = self._nodes.channels_of(self.node)
         elif space is None:
             own = matrix
         elif to_space := invert(space):
             own = compose(to_space, matrix)
         else:
+            return None
+        if (limited := self.limit(own)) is None or limited is own:
+            return limited and matrix
+        shown = limited if space is None else compose(space, limited)
+        return shown if hypot(*shown) <= LARGEST else None
+
+    def limit(self, own: Affine) -> Affine | None:
+        """Do what `solve` does, in the stack's space."""
+        if self.settings() is None or self._kernel is None:
             return None
         a, b, c, x, d, e, f, y, g, h, i, z = own
         euler, mirrored = ZERO, _UNMIRRORED
@@ -98,11 +105,9 @@ class Row:
         if self._batch.problems:
             self._batch.problems.pop(self._row, None)
         if solved is pose or solved is None:
-            return None if solved is None else matrix
+            return None if solved is None else own
         (a, b, c, d, e, f, g, h, i), (x, y, z) = solved.linear, solved.position
-        own = a, b, c, x, d, e, f, y, g, h, i, z
-        shown = own if space is None else compose(space, own)
-        return shown if hypot(*shown) <= LARGEST else None
+        return a, b, c, x, d, e, f, y, g, h, i, z
 
     def _compile(self) -> None:
         batch, self._edition = self._batch, self._nodes.editions[self.node]
@@ -110,8 +115,6 @@ class Row:
         self._frames, self._measured, self._settings, self._kernel = [], [], None, None
         try:
             self._settings = self._read(batch.plans, ())
-            for frames, key, table, offset in self._frames:
-                frames[key] = unpack(table, offset)
             self._kernel = stack_kernel(list(filter(None, self._settings)), is_pinned=batch.is_pinned)
         except UnsolvableError:
             pass  # The batch names the problem.
@@ -150,7 +153,9 @@ class Row:
             sources["at_rest"] = nodes.at_rest if nodes.is_under_piece[self.node] else batch.inputs.local, here
         measured = {key: measures[row].value for key, measures in plan.measures.items()}
         settings = Settings(kind, plan.menus, values, influence, {}, measured, surface=plan.surface)
-        self._frames += [(settings.frames, key, *source) for key, source in sources.items()]
+        settings.frames.update((key, unpack(*source)) for key, source in sources.items())
+        if plan.frames or measured or kind.has_inner_stack or not kind.ignores_space:
+            self._frames += [(settings.frames, key, *source) for key, source in sources.items()]
         self._measured += [(measured, key, measures[row]) for key, measures in plan.measures.items()]
         return settings
 
