@@ -81,7 +81,8 @@ def _overrider(reader: StackReader, relations: Relations, ref: TransformRef) -> 
     solvers = [reader.assume(ref.object, partial(_ik_in_use, *solver)) for solver in relations.ik_solvers(ref)]
     if solver := next(filter(None, solvers), None):
         return "IK_OVERRIDE", f"{solver} overrides this bone. Constrain its target instead, or shorten its chain."
-    if not ref.bone and ref.object.rigid_body and reader.assume(ref.object, _is_simulated):
+    is_body = not ref.bone and ref.object.rigid_body and reader.assume(ref.object, _is_simulated)
+    if is_body and reader.assume(reader.depsgraph.scene, partial(_simulates, ref.object.name)):
         message = "The rigid body simulation moves this object. Turn on Animated, or use a rigid body constraint."
         return "RIGID_BODY", message
     return None
@@ -95,6 +96,11 @@ def _ik_in_use(bone: str, name: str, armature: Any) -> str:
 def _is_simulated(evaluated: Any) -> bool:
     body = evaluated.rigid_body
     return bool(body and body.type == "ACTIVE" and body.enabled and not body.kinematic)
+
+
+def _simulates(name: str, scene: Any) -> bool:
+    world = scene.rigidbody_world
+    return bool(world and world.enabled and world.collection and name in world.collection.all_objects)
 
 
 def _loop_message(need: Vertex) -> str:

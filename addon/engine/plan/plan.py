@@ -10,7 +10,7 @@ from ...data.animation import animated_paths
 from ...data.stacks import TransformRef, holders
 from ...maths.arrays import Indices, Mask
 from ..graph.learned import Learned
-from ..graph.parenting import Parenting
+from ..graph.parenting import Parenting, place_on_bone
 from ..graph.relations import parent_of
 from ..graph.routes import may_have_other_routes
 from ..graph.schedule import Schedule, Slot
@@ -153,6 +153,9 @@ class Plan:
         """Watch for the edits that change a plan without making Blender rebuild its relations."""
         for armature in {ref.object.data for ref in map(ref_in, self.nodes.refs) if ref.bone}:
             reader.assume(armature, _bone_structure)
+        for node, ref in enumerate(map(ref_in, self.nodes.refs)):
+            if self.is_computed[node] and not ref.bone and ref.object.parent_bone:
+                reader.assume(ref.object, place_on_bone)
         for anchor in self.corrections.anchors:
             reader.assume(anchor, anchors.is_at_rest)
 
