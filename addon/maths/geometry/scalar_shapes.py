@@ -52,18 +52,18 @@ class Line(Region):
         x, y, z = scales
         self._start = x * start[0], y * start[1], z * start[2]
         span = subtract((x * end[0], y * end[1], z * end[2]), self._start)
-        self._direction, self._length, self._infinite = unit(span, ZERO), hypot(*span), infinite
+        self.direction, self._length, self._infinite = unit(span, ZERO), hypot(*span), infinite
 
     def nearest(self, point: Vector) -> Vector:
-        along = dot(subtract(point, self._start), self._direction)
-        return add(self._start, self._direction, along if self._infinite else min(max(along, 0.0), self._length))
+        along = dot(subtract(point, self._start), self.direction)
+        return add(self._start, self.direction, along if self._infinite else min(max(along, 0.0), self._length))
 
     def walls(self, point: Vector, held: Vector) -> Sequence[Wall]:
         if self._infinite:
             return ()
         half = self._length / 2
-        from_middle = dot(subtract(point, self._start), self._direction) - half
-        return ((half - abs(from_middle), half, scaled(self._direction, copysign(1, from_middle))),)
+        from_middle = dot(subtract(point, self._start), self.direction) - half
+        return ((half - abs(from_middle), half, scaled(self.direction, copysign(1, from_middle))),)
 
 
 class _Round(Region):
