@@ -22,12 +22,16 @@ def aim(chain: Chain, settings: Settings) -> Affine:
     end, target, ik = chain.poses[-1], chain.frames.get("target"), settings.values["ik"]
     if target is None or ik <= 0:
         return end
-    normal, place, linear = normal_of(chain, settings), origin_of(target), linear_of(end)
+    normal, turns = normal_of(chain, settings), settings.menus["end_rotation"] == "TARGET"
+    if ik == 1 and not (normal or turns):
+        a, b, c, _, d, e, f, _, g, h, i, _ = end
+        return a, b, c, target[3], d, e, f, target[7], g, h, i, target[11]
+    place, linear = origin_of(target), linear_of(end)
     if normal or ik < 1:
         base = origin_of(chain.poses[0])
         start, offset = flattened(subtract(origin_of(end), base), normal), flattened(subtract(place, base), normal)
         place = add(subtract(origin_of(end), start), part_way(start, offset, ik, normal))
-    if settings.menus["end_rotation"] == "TARGET" and (turn := turn_between(linear, linear_of(target))):
+    if turns and (turn := turn_between(linear, linear_of(target))):
         linear = multiply(about(*normal, ik * twist_about(turn, normal)) if normal else share_of(turn, ik), linear)
     return affine(linear, place)
 

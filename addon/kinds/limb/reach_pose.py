@@ -61,23 +61,26 @@ def bend(chain: Chain, wanted: Affine, settings: Settings) -> Bent | None:
     if values["twist"] and not normal:
         swings[-1] = _twisted(swings[-1], poses[-1], linear, values["twist"] * goal.pole_share)
 
-    shown: list[Affine] = []
     plain: list[Affine] = []
-    joint, is_round = origin_of(poses[0]), menus["volume_mode"] == "ROUND"
+    shown: list[Affine] = []
+    narrowest, widest = values["volume_min"], values["volume_max"] or inf
+    is_scaled = scales and not (stretches[0] == stretches[-1] == 1 and narrowest <= 1 <= widest)
+    x, y, z = poses[0][3::4]
     for index, swing in enumerate(swings):
         pose, factor, depth = poses[index], stretches[index], 1.0
-        plain.append(carried(pose, swing, joint))
-        if scales:
-            widest = values["volume_max"] or inf
-            width = width_for(factor, values["volume"], is_round, values["volume_min"], widest, goal.share)
+        plain.append(carried(pose, swing, (x, y, z)))
+        if is_scaled:
+            is_round = menus["volume_mode"] == "ROUND"
+            width = width_for(factor, values["volume"], is_round, narrowest, widest, goal.share)
             depth = width if is_round else 1.0
-        is_scaled = scales and (factor != 1 or width != 1)
-        shown.append(carried(pose, swing, joint, (factor, width, depth)) if is_scaled else plain[-1])
-        joint = add(joint, swing[2], factor * lengths[index])
+            shown.append(carried(pose, swing, (x, y, z), (factor, width, depth)))
+        (u, v, w), length = swing[2], factor * lengths[index]
+        x, y, z = x + length * u, y + length * v, z + length * w
         if normal:
-            joint = add(joint, normal, depth * dot(subtract(origin_of(poses[index + 1]), origin_of(pose)), normal))
-    end = affine(linear, joint)
-    return Bent((*shown, end), None if shown == plain else (*plain, end), stretch)
+            rise = dot(subtract(origin_of(poses[index + 1]), origin_of(pose)), normal)
+            x, y, z = add((x, y, z), normal, depth * rise)
+    end = affine(linear, (x, y, z))
+    return Bent((*shown, end), (*plain, end), stretch) if is_scaled else Bent((*plain, end), None, stretch)
 
 
 def _pinned(
