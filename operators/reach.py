@@ -9,14 +9,16 @@ from bpy.props import BoolProperty, EnumProperty
 from ..addon.api.arguments import entry_for
 from ..addon.api.limb.connections import disconnect_bones
 from ..addon.api.limb.match import clip_frames, match, switch_from_now
+from ..addon.api.limb_parts import is_limb
 from ..addon.api.limb_repair import repair_limb
-from ..addon.data.stacks import Owner, TransformRef
+from ..addon.data.groups import stack_of
+from ..addon.data.stacks import Owner, TransformRef, ref_of
 from ..addon.engine.graph.parenting import read_pose
 from ..addon.engine.helpers.members import chain_members
 from ..addon.kinds.core.chain import ChainConstraint
 from ..addon.kinds.core.stored import Constraint
 from ..addon.maths.tolerances import NOTICEABLE
-from .stack_operator import StackOperator, require_trait
+from .stack_operator import StackOperator, active_limbs, require_trait
 
 _DESCRIPTIONS = {
     "IK": "Place the target and the pole on the limb, and let them lead",
@@ -88,7 +90,14 @@ class TETHER_OT_repair_limb(StackOperator):
 
     bl_idname = "tether.repair_limb"
     bl_label = "Repair Limb"
-    acts_on_limb = True
+
+    @classmethod
+    def subject(cls, context: Any) -> tuple[Owner | None, Any]:
+        """A point belongs to two pieces, and either will do."""
+        owner, constraint = super().subject(context)
+        if not (constraint and is_limb(constraint)) and (limbs := active_limbs(context)):
+            return ref_of(stack_of(limbs[0])).owner, limbs[0]
+        return owner, constraint
 
     @classmethod
     def require(cls, context: Any, constraint: Constraint) -> None:

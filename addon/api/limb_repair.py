@@ -36,7 +36,7 @@ def repair_limb(owner: Owner) -> None:
             assert result is not None
             in_world = (result.at_rest @ np.linalg.pinv(stored(limb, "frame")))[:3, :3] @ shift
             frame = read_local_frame(point, point.object.evaluated_get(depsgraph))
-            offset = Vector(np.linalg.pinv(frame[:3, :3]) @ in_world)
+            offset = Vector((np.linalg.pinv(frame[:3, :3]) @ in_world).tolist())
             if point.bone and point.object == piece.object:
                 check_bones_editable(point.object)
                 bone = point.owner.bone

@@ -29,7 +29,7 @@ def rest_after_bone_edit(
     # From the armature into rig space. Applying its transform changes the one and must leave the other.
     old_to_rig = frame @ inverse(_unsized(old["owner"]))
     to_rig = old_to_rig @ inverse(stood) @ world
-    rests = {"frame": to_rig @ _unsized(new["owner"])}
+    rests: dict[str, Floats] = {"frame": to_rig @ _unsized(new["owner"])}
     rests["local"] = IDENTITY_4 if _has_taken_pose(ref, old["owner"], new["owner"]) else local
     old_ends = _ends(frame @ local, old["owner"])
     new_ends = _ends(rests["frame"] @ rests["local"], new["owner"])
@@ -82,7 +82,7 @@ def _ends(pose: Floats, hanging: Floats) -> Floats:
 
 def _unsized(hanging: Floats) -> Floats:
     size = 1 / norm(hanging[:3, 1])
-    return hanging @ np.diag([size, size, size, 1])
+    return np.asarray(hanging @ np.diag([size, size, size, 1]))
 
 
 def inverse(matrix: Floats) -> Floats:

@@ -6,7 +6,7 @@ import pytest
 import tether
 from reach_scenes import JOINTS, STYLES, activate, key_goal, make_leg, play, turn, walk
 from scenes import assert_near, drive, empty, position
-from tether.addon.api.limb.match import match
+from tether import match
 from tether.addon.data.animation import curves_in
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -209,6 +209,16 @@ def test_the_frames_outside_a_range_stay(to, frames):
     for frame in FRAMES:
         leg.poses(frame)
         assert leg.reach.ik == ((frame in frames) == (to == "IK"))
+
+
+def test_a_flipped_clip_goes_to_fk_and_back():
+    leg = make_leg()
+    key_goal(leg, {1: (0, 0, 0.4), 9: (0, 1, 0.8)})
+    leg.add(flip=True, pole_target=None)
+    before = played(leg)
+    for to in ("FK", "IK"):
+        match(leg.foot, to, FRAMES)
+        assert_near(played(leg), before, 1e-4)
 
 
 def test_old_keys_between_the_frames_are_replaced():

@@ -26,7 +26,7 @@ from ..timeline import scrubbing
 from .match_channels import Channels, channels_for
 from .match_keys import Track, check_writable, clip_range, write_keys
 
-MAX_FRAMES = 100_000
+MAX_FRAMES = 20_000
 _LAST_FRAME = 1_048_574  # Blender's own limit, either side of zero.
 _GIRTH = 0.1  # In the limb's length: how far from a joint a turn is measured.
 

@@ -1,6 +1,7 @@
 """Key what Match has worked out, so that other frames and the rig's other clips play as they did."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import bpy
@@ -8,7 +9,8 @@ import numpy as np
 
 from ...data.animation import curves_in, drivers_of, indexed_path, played_actions, slot_in_use
 from ...maths.arrays import Floats
-from ...maths.tolerances import NOTICEABLE
+
+_SAME_TIME = 0.01  # In frames. Blender replaces a key that is this near, and keeps its time.
 
 
 class Track(NamedTuple):
@@ -80,26 +82,20 @@ def _write(track: Track, times: Sequence[float], edges: Sequence[float]) -> None
     for curve in old.values():
         for edge in edges:
             _split(curve, in_action(edge))
-    if edges and len(old) < len(present):
-        for edge in edges:
-            for index in set(range(len(present))) - set(old):
-                _insert(track, edge, index if len(present) > 1 else -1)
-    low, high = sorted(map(in_action, (min(times), max(times))))
+    for edge, index in product(edges, set(range(len(present))) - set(old)):
+        _insert(track, edge, index if len(present) > 1 else -1)
     for time, values in zip(times, track.values, strict=True):
         track.set(values)
         _insert(track, time, -1)
-    keyed = {round(in_action(time), 2) for time in times}
-    for index, curve in _curves(track).items():
+
+    keyed, first = np.array([in_action(time) for time in times]), in_action(min(*times, *edges, np.inf))
+    low, high = keyed.min() - _SAME_TIME, keyed.max() + _SAME_TIME
+    for curve in _curves(track).values():
         for key in reversed(curve.keyframe_points.values()):
-            is_inside = low - NOTICEABLE <= key.co.x <= high + NOTICEABLE
-            if is_inside and round(key.co.x, 2) not in keyed:
+            if low <= key.co.x <= high and np.abs(keyed - key.co.x).min() > _SAME_TIME:
                 curve.keyframe_points.remove(key, fast=True)
-            elif index not in old or (is_inside and (track.is_stepped or len(times) > 1)):
-                key.interpolation = (
-                    "CONSTANT" if track.is_stepped else "LINEAR" if len(times) > 1 else key.interpolation
-                )
-            elif track.is_stepped and edges and abs(key.co.x - in_action(edges[0])) < NOTICEABLE and key.co.x < low:
-                key.interpolation = "CONSTANT"
+            elif first - _SAME_TIME <= key.co.x <= high and (track.is_stepped or len(times) > 1):
+                key.interpolation = "CONSTANT" if track.is_stepped else "LINEAR"
         curve.update()
 
 
@@ -110,10 +106,10 @@ def _insert(track: Track, time: float, index: int) -> None:
 def _split(curve: Any, time: float) -> None:
     """Add a key that changes nothing, and fix the handles round it, so that keys beyond it change nothing here."""
     keys, value = curve.keyframe_points, curve.evaluate(time)
-    before = [key for key in keys if key.co.x <= time + NOTICEABLE][-1:]
-    for key in (*before, *[key for key in keys if key.co.x >= time - NOTICEABLE][:1]):
+    before = [key for key in keys if key.co.x <= time + _SAME_TIME][-1:]
+    for key in (*before, *[key for key in keys if key.co.x >= time - _SAME_TIME][:1]):
         key.handle_left_type = key.handle_right_type = "FREE"
-    if not (before and before[0].co.x >= time - NOTICEABLE):
+    if not (before and before[0].co.x >= time - _SAME_TIME):
         interpolation = before[0].interpolation if before and time < keys[-1].co.x else "LINEAR"
         if before and time > keys[-1].co.x:
             before[0].interpolation = "LINEAR"
