@@ -4,11 +4,11 @@ from contextlib import contextmanager
 
 import bpy
 import tether
-from tether.addon.data.animation import animated_paths
+from sidebar_support import ROW, hover
+from tether.addon.data.animation import animated_paths, curves_in
 from tether.addon.data.registry import entries
 from tether.panels.sidebar import constraint, limb, owner, tools, widgets
 
-ROW = 26  # Pixels from one setting to the next.
 
 
 class Floor(tether.PositionConstraint):
@@ -66,8 +66,10 @@ def panels_drawn():
 
 def test_every_kind_draws_the_sub_panels_that_act(window):
     expected = {
-        "KEEP_ON_SHAPE": {"Geometry"},
-        "KEEP_IN_VOLUME": {"Geometry", "Limit Behaviour"},
+        "KEEP_ON_SHAPE": {"Geometry", "Contact"},
+        "KEEP_IN_VOLUME": {"Geometry", "Contact", "Limit Behaviour"},
+        "KEEP_ABOVE": {"Geometry", "Ground", "Limit Behaviour"},
+        "REACH": {"Length", "Volume", "Bending"},
         "SNAP_TO_GRID": {"Geometry"},
         "SNAP_TO_POINTS": {"Points"},
         "ORBIT": {"Geometry"},
@@ -82,7 +84,7 @@ def test_every_kind_draws_the_sub_panels_that_act(window):
     with panels_drawn() as drawn:
         yield from window.open_sidebar("Tether")
         assert not bone.id_data.is_property_set("tether"), "looking must store nothing"
-        for kind in entries:
+        for kind in [kind for kind, entry in entries.items() if entry.kind.group]:
             with window.context():
                 bpy.ops.tether.add_constraint(kind=kind)
             tether.stack(bone).constraints[-1].switch = bone.id_data
@@ -90,6 +92,8 @@ def test_every_kind_draws_the_sub_panels_that_act(window):
             yield
             assert drawn - {"", "Activation", "Stack", "Tools", "Display"} == expected.get(kind, set()), kind
             assert {"", "Activation"} <= drawn
+            if kind != Floor.kind:
+                tether.remove(bone, tether.stack(bone).constraints[-1])
         with window.context():
             bpy.ops.wm.call_menu(name="TETHER_MT_add")
         yield
@@ -125,18 +129,6 @@ def test_shared_geometry_draws_and_looking_gives_the_target_none(window):
         assert "Shared Geometry" in drawn
 
 
-def hover(window, name):
-    """Move down the sidebar's values until the pointer is over a property."""
-    region = window.region("UI")
-    for depth in range(150, region.height, 18):
-        window.move((region.x + int(0.6 * region.width), region.y + region.height - depth))
-        yield
-        with bpy.context.temp_override(window=window.native, area=window.area, region=region):
-            if bpy.context.property and bpy.context.property[1].endswith(name):
-                return
-    raise AssertionError(f"The sidebar shows no {name}")
-
-
 def test_a_bones_key_button_keys_and_the_type_menu_undoes_in_one_step(window):
     bone = add_bone(window)
     with window.context():
@@ -149,7 +141,9 @@ def test_a_bones_key_button_keys_and_the_type_menu_undoes_in_one_step(window):
     window.tap()
     yield
     assert animated_paths(bone.id_data) == {"tether.bones[0].slots[0].influence"}
-    yield from hover(window, "radius")
+    animation = bone.id_data.animation_data
+    assert curves_in(animation.action, animation)[0].group.name == bone.name
+    yield from hover(window, "radius", 380)
     window.move((window.pointer[0], window.pointer[1] + 2 * ROW))  # Type stands above Source.
     yield
     window.tap()
