@@ -53,7 +53,10 @@ class TETHER_OT_paste_driver(Operator):
         try:
             if ref.object is None or not ref.exists():
                 raise ValueError("The owner of the copied value is gone; copy it again")
-            add_driver(ref.owner, name, value, *context.property)
+            # The path in `context.property` is cut short for what an add-on has nested.
+            data, path = context.button_pointer, context.button_prop.identifier
+            path = path if path in data.bl_rna.properties else f'["{bpy.utils.escape_identifier(path)}"]'
+            add_driver(ref.owner, name, value, data, path, context.property[2])
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

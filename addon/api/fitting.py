@@ -104,13 +104,11 @@ def _radius_of(geometry: Geometry) -> float:
 
 
 def _facing(view: Floats, from_world: Floats) -> Floats | None:
-    """Return the rotation in a frame that faces a view, if that looks along an axis of the frame or of the world."""
+    """Return the rotation in a frame that faces a view, if that looks along an axis of the world or of the frame."""
+    if (square := nearest_quarter_turns(view))[:, 2] @ view[:, 2] > _SQUARE_ON:
+        return spanned_by(*(from_world @ square).T[:2])
     seen = spanned_by(*(from_world @ view).T[:2])
-    if (tidied := nearest_quarter_turns(seen))[:, 2] @ seen[:, 2] > _SQUARE_ON:
-        return tidied
-    if (tidied := nearest_quarter_turns(view))[:, 2] @ view[:, 2] > _SQUARE_ON:
-        return spanned_by(*(from_world @ tidied).T[:2])
-    return None
+    return square if (square := nearest_quarter_turns(seen))[:, 2] @ seen[:, 2] > _SQUARE_ON else None
 
 
 def _arrival(ref: TransformRef, constraint: Constraint, view: Floats | None = None) -> Arrival:

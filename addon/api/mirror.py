@@ -22,7 +22,7 @@ from ..kinds.core.stored import Constraint
 from . import editing
 from .arguments import check_editable, entry_for, refs_of
 from .limb_parts import is_limb
-from .twin_controls import add_twin_controls
+from .twin_controls import missing_controls, prepare_twins
 
 
 class Mirrored(NamedTuple):
@@ -39,9 +39,21 @@ def mirror(bones: Iterable[PoseBone] | PoseBone) -> Mirrored:
     Raises ValueError, and changes nothing, if a bone has no constraints or no twin.
     """
     refs = refs_of(bones, "bones")
-    pairs = sorted(((ref, _checked_twin(ref, refs)) for ref in refs), key=lambda pair: len(pair[1].owner.parent_recursive))
+    for ref in refs:
+        _check_source(ref, refs)
     with solved(*refs):  # Objects' matrices are read.
-        add_twin_controls(pairs)
+        paired = [(ref, twin) for ref in refs if (twin := _twin(ref))]
+        controls = missing_controls(paired)
+        if single := next((ref for ref in refs if not (ref in controls or _twin(ref))), None):
+            wanted = flipped(single.bone)
+            fix = "End its name in .L or .R" if wanted == single.bone else f'Add a bone named "{wanted}"'
+            raise ValueError(f"{single} has no twin on the other side. {fix}")
+        limited = [control for control in controls if _constraints_of(control)]
+        for control in limited:
+            _check_source(control, refs)
+        prepare_twins(paired, controls)
+    sources = sorted(dict.fromkeys([*limited, *refs]), key=lambda ref: len(ref.owner.parent_recursive))
+    pairs = [(ref, twin) for ref in sources if (twin := _twin(ref))]
     cautions, unbound = [], []
     for ref, twin in pairs:
         stack = editing.stack(twin.owner)
@@ -58,23 +70,28 @@ def mirror(bones: Iterable[PoseBone] | PoseBone) -> Mirrored:
     return Mirrored([twin.owner for _, twin in pairs], cautions)
 
 
-def _checked_twin(ref: TransformRef, refs: list[TransformRef]) -> TransformRef:
+def _twin(ref: TransformRef) -> TransformRef | None:
+    bone = twin_of(ref.owner.bone)
+    return TransformRef(ref.object, bone.name) if bone else None
+
+
+def _constraints_of(ref: TransformRef) -> list[Constraint]:
+    stack = find_stack(ref)
+    return stack.constraints.values() if stack else []
+
+
+def _check_source(ref: TransformRef, refs: list[TransformRef]) -> None:
     if not ref.bone:
         raise ValueError(f"{ref} is an object; only bones have another side")
     check_editable(ref)
-    if not ((stack := find_stack(ref)) and stack.constraints):
+    if not _constraints_of(ref):
         raise ValueError(f"{ref} has no Tether constraints to mirror")
-    if (bone := twin_of(ref.owner.bone)) is None:
-        wanted = flipped(ref.bone)
-        fix = "End its name in .L or .R" if wanted == ref.bone else f'Add a bone named "{wanted}"'
-        raise ValueError(f"{ref} has no twin on the other side. {fix}")
-    if (twin := TransformRef(ref.object, bone.name)) in refs:
+    if (twin := _twin(ref)) and twin in refs:
         raise ValueError(f'"{ref.bone}" and "{twin.bone}" are twins; give only the one to copy from')
-    for constraint in stack.constraints:
+    for constraint in _constraints_of(ref):
         entry_for(constraint.kind)
-        if (old := _counterpart(constraint, twin)) and is_from_library(old):
+        if twin and (old := _counterpart(constraint, twin)) and is_from_library(old):
             raise ValueError(f'"{old.name}" of {twin} belongs to its library; mirror it there')
-    return twin
 
 
 def _counterpart(constraint: Constraint, twin: TransformRef) -> Constraint | None:

@@ -10,6 +10,7 @@ from ..data.animation import animated_paths
 from ..data.sides import flipped, flipped_object, mirror_between, twin_of
 from ..data.stacks import TransformRef, existing_stack
 from ..engine.helpers.members import chain_members
+from ..kinds.core.stored import Constraint
 from ..maths.arrays import Floats
 from ..maths.tolerances import NOTICEABLE
 from .limb.changes import add_bones, change_bones, check_bones_editable
@@ -25,17 +26,18 @@ _POSE_SETTINGS = (
 _OTHER_COLOR = {"THEME01": "THEME04", "THEME04": "THEME01"}  # Red and blue.
 
 
-def add_twin_controls(pairs: list[Pair]) -> None:
-    """Add the goals, poles and points that the twins' limbs lack, and disconnect what is free on the first side.
+def missing_controls(pairs: list[Pair]) -> dict[TransformRef, Pair]:
+    """Return the goals, poles and points of these bones' limbs that need a twin made, each with its limb's pair.
 
-    Raises ValueError, and changes nothing, if a limb follows something that can have no twin.
+    Raises ValueError if a limb follows something that can have no twin.
     """
-    missing: dict[TransformRef, Pair] = {}
-    connected = []
-    for ref, twin in pairs:
-        for limb in filter(is_limb, existing_stack(ref).constraints):
-            missing |= {part: (ref, twin) for part in parts_used_by(limb) if _lacks_twin(part, (ref, twin))}
-            connected += filter(None, map(_twin_to_disconnect, (ref, *chain_members(ref, limb))))
+    return {part: pair for pair, limb in _limbs(pairs) for part in parts_used_by(limb) if _lacks_twin(part, pair)}
+
+
+def prepare_twins(pairs: list[Pair], missing: dict[TransformRef, Pair]) -> None:
+    """Add the missing controls, and disconnect the bones of limbs that are free on the first side."""
+    moved = [each for (ref, _), limb in _limbs(pairs) for each in (ref, *chain_members(ref, limb))]
+    connected = list(filter(None, map(_twin_to_disconnect, moved)))
     for rig in {ref.object for ref in (*missing, *connected)}:
         check_bones_editable(rig)
     with ExitStack() as rollback:
@@ -44,6 +46,10 @@ def add_twin_controls(pairs: list[Pair]) -> None:
         for control in sorted(missing, key=lambda each: len(each.owner.parent_recursive)):
             _add_twin(control, missing[control], rollback)
         rollback.pop_all()
+
+
+def _limbs(pairs: list[Pair]) -> list[tuple[Pair, Constraint]]:
+    return [(pair, each) for pair in pairs for each in existing_stack(pair[0]).constraints if is_limb(each)]
 
 
 def _lacks_twin(part: TransformRef, pair: Pair) -> bool:

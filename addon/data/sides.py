@@ -12,7 +12,7 @@ from ..maths.tolerances import NOTICEABLE
 # Blender looks only at a name's ends. Imported rigs also have "mixamorig:LeftArm" and "leg_L_1".
 _SIDE = re.compile(r"(?<![A-Za-z])(?:[LlRr](?![A-Za-z])|left|right|LEFT|RIGHT)|Left|Right")
 _OPPOSITES = {"l": "r", "r": "l", "left": "right", "right": "left"}
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(r"_*\d+_*")
 
 
 def flipped(name: str) -> str:
@@ -40,16 +40,22 @@ def _opposite(side: re.Match[str]) -> str:
 
 def twin_of(bone: Any) -> Any:
     """Return the bone on the other side, or None. Exporters number bones, so the two names may differ in that too."""
-    bones, name = bone.id_data.bones, flipped(bone.name)
-    if name == bone.name or name in bones:
-        return None if name == bone.name else bones[name]
-    parent = bone.parent and (twin_of(bone.parent) or bone.parent)
-    alike = [
-        each
-        for each in bones
-        if _NUMBER.sub("", each.name) == _NUMBER.sub("", name) and each.parent == parent and flipped(each.name) not in bones
-    ]
+    name = flipped(bone.name)
+    if (named := _named_twin(bone)) or name == bone.name:
+        return named
+    parent, stem = bone.parent and (twin_of(bone.parent) or bone.parent), _NUMBER.sub("", name)
+    siblings = parent.children if parent else [each for each in bone.id_data.bones if not each.parent]
+    alike = [each for each in siblings if _NUMBER.sub("", each.name) == stem and not _named_twin(each)]
     return alike[0] if len(alike) == 1 else None
+
+
+def _named_twin(bone: Any) -> Any:
+    """Return the bone with the flipped name, unless that is only numbered alike and stands elsewhere in its limb."""
+    twin = bone.id_data.bones.get(flipped(bone.name))
+    if twin in (None, bone):
+        return None
+    is_blenders = bpy.utils.flip_name(bone.name) == twin.name
+    return twin if is_blenders or len(bone.parent_recursive) == len(twin.parent_recursive) else None
 
 
 def mirror_between(bone: Any, twin: Any) -> Floats:

@@ -136,11 +136,12 @@ def test_a_reach_gets_a_goal_and_a_pole_of_its_own_with_only_its_goal_selected(s
     goal, pole = add_controls(rig, goal=None, pole=(1.3, 2, 1.9))
     goal.bone.color.palette, goal.rotation_mode = "THEME04", "XYZ"
     tether.add(rig.pose.bones["hand.L"], "REACH", target=goal, pole_target=pole, end_rotation="TARGET", stretch=1)
+    leash(goal, radius=1.5)
     for bone in rig.pose.bones:
         set_selected(bone, bone == goal)
     bpy.ops.tether.mirror()
     assert (rig.mode, rig.data.bones["goal.R"].color.palette) == ("POSE", "THEME01")
-    for location in ((0.3, -0.6, 0.2), (0, 1, 0.4)):
+    for location in ((0.3, -0.6, 0.2), (0, 2, 0.4)):
         pose_both(rig, "goal.L", location, (0.3, 0.2, 0.5))
         assert_near(position(rig.pose.bones["hand.R"]), position(rig.pose.bones["goal.R"]), 1e-4)
         for name in ("upper.L", "fore.L", "hand.L"):
@@ -195,6 +196,15 @@ def test_twins_are_found_under_the_names_that_importers_leave(scene, names):
     places = dict(zip((*names, "upright"), (1, -1, 0), strict=True))
     bones = armature({name: ((x, 0, 0), (x, 0, 1)) for name, x in places.items()}).data.bones
     assert [twin_of(bone) for bone in bones] == [bones[1], bones[0], None]
+
+
+def test_an_exporters_numbers_do_not_pair_a_hand_with_an_elbow(scene):
+    left, right = ("arm_L__4_", "arm_L__3_", "arm_L__2_"), ("arm_R", "arm_R__2_", "arm_R__3_")
+    bones = {}
+    for names, x in ((left, 1), (right, -1)):
+        bones |= {name: ((x, 0, -z), (x, 0, -z - 1), *names[:z][-1:]) for z, name in enumerate(names)}
+    bones = armature(bones).data.bones
+    assert [twin_of(bones[name]).name for name in (*left, *right)] == [*right, *left]
 
 
 def test_a_rig_that_faces_along_x_is_mirrored_across_its_own_middle(scene):

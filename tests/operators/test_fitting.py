@@ -148,9 +148,9 @@ def test_a_disc_added_in_front_view_faces_it(scene, make):
     assert np.linalg.matrix_rank(places, 1e-5) == 2
 
 
-def test_a_disc_keeps_round_angles_on_a_board_that_nearly_faces_the_view(scene):
-    owner = empty(parent=empty("Board", rotation_euler=(0.1, 0, 0.1)))
-    assert_near(disc_seen_from(owner, FRONT).geometry.rotation, (math.pi / 2, 0, 0))
+def test_a_disc_lies_flat_on_a_turned_board_that_nearly_faces_the_view(scene):
+    owner = empty(parent=empty("Board", rotation_euler=(0.1, 0, 0.7)))
+    assert_near(disc_seen_from(owner, np.array(Euler((1.6, 0, 0.8)).to_matrix())).geometry.rotation, (math.pi / 2, 0, 0))
 
 
 def test_an_oblique_view_turns_nothing_and_no_view_turns_a_box(scene):
