@@ -10,7 +10,7 @@ from tether.addon.data.animation import curves_in
 _KEYS = dict(
     zip("0123456789", ["ZERO", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE"], strict=True)
 )
-_KEYS |= {".": "PERIOD", "-": "MINUS", "\n": "RET", "\t": "TAB", "\b": "BACK_SPACE"}
+_KEYS |= {".": "PERIOD", "-": "MINUS", "/": "SLASH", "\n": "RET", "\t": "TAB", "\b": "BACK_SPACE"}
 
 
 def type_in(window, text):

@@ -17,7 +17,7 @@ def start_drag(window, **settings):
         bpy.ops.tether.drag("INVOKE_DEFAULT", True, **settings)
 
 
-def take_tool(window, *selected, **settings):
+def take_tool(window, *selected):
     yield from start_posing(window, *selected)
     with window.context():
         bpy.ops.wm.tool_set_by_id(name="tether.drag_tool")
@@ -51,8 +51,8 @@ def perform(window, keys, end, modifiers):
 def test_the_keys_do_what_they_do_in_g_and_r(window):
     owner = empty("Owner", rotation_euler=(0.3, 0.2, 0.6))
     yield from start_posing(window, owner, auto_key=False)
-    cases, misses = [], {}
-    cases += [("g", keys, {}) for keys in ("", "x", "yy", "xxx", "Z", "YY", "zz-1.5", "1\t\t4/")]
+    misses = {}
+    cases = [("g", keys, {}) for keys in ("", "x", "yy", "xxx", "Z", "YY", "zz-1.5", "1\t\t4/")]
     cases += [("r", keys, {}) for keys in ("", "30", "x-200", "zz45")]
     cases += [("g", "", {"ctrl": True}), ("g", "xx", {"ctrl": True}), ("r", "", {"ctrl": True})]
     for projection, eye, some in (("PERSP", (3, -10, 4), cases), ("ORTHO", (0, -10, 0), cases[-3:-2])):
@@ -121,19 +121,20 @@ def test_a_drag_records_in_playback(window):
         bpy.ops.screen.animation_play()
     try:
         start_drag(window)
-        window.move(window.pixel((2, 0, 0)))
-        for _ in range(60):
-            yield
-            if (recorded := len(keys_on(stick, "location"))) > 4:
-                break
-        frame = bpy.context.scene.frame_current
-        assert recorded > 4, frame
+        for height in (0, 1, 2, 3):
+            window.move(window.pixel((2, 0, height)))
+            frame = bpy.context.scene.frame_current
+            while bpy.context.scene.frame_current - frame < 2:
+                yield
         window.tap("RET")
         yield
     finally:
         with window.context():
             bpy.ops.screen.animation_cancel()
-    assert_near(list(keys_on(stick, "location").values())[1:], 0.5)
+    xs, zs = (keys_on(stick, "location", index) for index in (0, 2))
+    frames = [frame for frame in xs if frame in zs and frame > 1]
+    assert len(frames) >= 3
+    assert_near([math.hypot(xs[frame], zs[frame]) for frame in frames], 0.5)
     yield from undo(window)
     assert keys_on(bpy.data.objects["Stick"], "location") == {1: 0}
 

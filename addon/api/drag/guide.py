@@ -1,5 +1,6 @@
 """What G's keys do to a drag: hold it to axes, step it, or give it by numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,17 +46,20 @@ class Guide:
         return np.rint(amounts / self.increment) * self.increment if self.increment else amounts
 
 
-def along_axes(ray: Ray, start: Floats, axes: Floats, shift: Floats, normal: Floats) -> Floats | None:
-    """Return how far along one or two axes the ray has gone. `shift` is its way in the plane that faces `normal`."""
+def along_axes(
+    sight: Callable[[Floats], Ray], start: Floats, axes: Floats, shift: Floats, normal: Floats
+) -> Floats | None:
+    """Return how far along one or two axes a shift in the plane that faces `normal` leads, as Blender measures it."""
     if len(axes) == 1:
         if norm(cross(axes[0], normal)) < _EDGE_ON:  # Seen end on, up is away.
             up = IDENTITY_3[1 if abs(normal[2]) > 1 - _EDGE_ON else 2]
             return np.array([shift @ up * np.sign(axes[0] @ normal)])
-        length = ray.along_line(start, axes[0])
+        beside = unit(cross(sight(start).direction, axes[0]), np.zeros(3))
+        length = sight(start + shift - beside * (shift @ beside)).along_line(start, axes[0])
         return None if length is None else np.array([length])
     across = unit(cross(*axes), normal)
     if abs(slope := float(across @ normal)) > _EDGE_ON:
-        if (place := ray.on_plane(start, across * np.sign(slope))) is None:
+        if (place := sight(start + shift).on_plane(start, across * np.sign(slope))) is None:
             return None
         shift = place - start
     return np.asarray(shift @ np.linalg.pinv(axes))

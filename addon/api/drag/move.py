@@ -1,6 +1,7 @@
 """A drag in `MOVE` mode: from the pointer's ray to each owner's location."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -59,12 +60,9 @@ class Move:
             return amounts
         start, found = self._first.shown[:3, 3], None
         if (level := ray.on_plane(self._grabbed, self._normal)) is not None:
-            # Blender aims along the line of sight through the owner's origin, wherever the pointer is.
-            shift = level - self._grabbed
             is_perspective = norm(ray.origin - self._eye) <= SAME_POSE * norm(start - self._eye)
-            sight = Ray(ray.origin, unit(start + shift - ray.origin, ray.direction))
-            sight = sight if is_perspective else Ray(ray.origin + start - self._grabbed, ray.direction)
-            found = along_axes(sight, start, axes, shift, self._normal)
+            sight = partial(_sight, ray, is_perspective=bool(is_perspective))
+            found = along_axes(sight, start, axes, level - self._grabbed, self._normal)
         if found is None:
             return self._amounts * guide.free
         amounts[guide.free] = found
@@ -176,6 +174,13 @@ class _Follower:
         assert poses
         poses = replace(poses, position=transform(limits.to_space, position)[None])
         return transform(limits.space, run_steps(steps, poses).position[0])
+
+
+def _sight(ray: Ray, point: Floats, *, is_perspective: bool) -> Ray:
+    """Return the ray through a point, in the view that another ray comes from."""
+    if is_perspective:
+        return Ray(ray.origin, unit(point - ray.origin, ray.direction))
+    return Ray(ray.origin + point - ray.foot(point), ray.direction)
 
 
 def _grabbed_point(grip: Grip, ray: Ray, normal: Floats) -> Floats:
