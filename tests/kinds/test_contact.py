@@ -59,6 +59,7 @@ def test_an_owner_is_moved_the_least_way_to_where_all_of_it_is_clear(name, regio
     scene = Scene(name, region, extent)
     before, after = scene.poses, scene.solve(scene.poses)
     assert after.linear is before.linear
+    assert region or np.allclose((after.position - scene.matrix[:3, 3]) @ scene.matrix[:3, 2], 0)
     assert_allclose(scene.room(after.position, after.linear), 0, atol=0.02 if extent in ("BONE", "BOUNDS") else 1e-8)
     assert scene.room(after.position, after.linear).min() > -1e-7
     for start, found, linear in zip(before.position, after.position, after.linear, strict=True):

@@ -1,7 +1,10 @@
 """Turn one of an owner's axes to a direction, a surface's normal or a path's tangent."""
 
+from math import atan2, hypot
+
 import numpy as np
 
+from ...maths import scalar
 from ...maths.arrays import IDENTITY_3, Floats, Points, cross, dot, norm, turn, unit
 from ...maths.geometry.arcs import Arc
 from ...maths.geometry.fills import FilledCurve
@@ -12,7 +15,10 @@ from ...maths.geometry.shape import Shape, Volume
 from ...maths.geometry.shapes import Line
 from ...maths.geometry.tracks import ride_along, turns_onto
 from ...maths.rotation.rotations import to_vectors
+from ...maths.rotation.scalar import about
+from ...maths.scalar import Vector
 from ...maths.tolerances import LEAST_RATIO, NOISE
+from ..core.kernel import Pose
 from ..core.step import Poses, Step
 from .extent import turned
 
@@ -46,8 +52,22 @@ def facing(poses: Poses, name: str, directions: Points, shares: Floats) -> Poses
     # Facing away, every way round is as short, so the owner turns about its own up axis.
     up = poses.linear[:, :, 1 if name.endswith("Z") else 2]
     up = unit(cross(cross(axes, up), axes), unit(cross(axes, OBLIQUE), IDENTITY_3[2]))
-    about = np.where(norm(normal)[:, None] > NOISE, unit(normal, up), up)
-    return turned(poses, np.where(turns[:, None], about * angle[:, None], 0))
+    hinges = np.where(norm(normal)[:, None] > NOISE, unit(normal, up), up)
+    return turned(poses, np.where(turns[:, None], hinges * angle[:, None], 0))
+
+
+def faced(pose: Pose, name: str, direction: Vector, share: float) -> Pose | None:
+    """Return `facing` for one pose in plain floats, or None where it faces away."""
+    index, sign, linear = "XYZ".index(name[-1]), -1 if name.startswith("NEG") else 1, pose.linear
+    axis = scalar.unit((linear[index] * sign, linear[index + 3] * sign, linear[index + 6] * sign), scalar.ZERO)
+    x, y, z = scalar.cross(axis, direction)
+    sine, cosine = hypot(x, y, z), scalar.dot(axis, direction)
+    angle = atan2(sine, cosine) * share
+    if angle <= LEAST_RATIO or hypot(*direction) <= LEAST_RATIO or not any(axis):
+        return pose
+    if sine <= -NOISE * cosine:
+        return None
+    return pose.turned(scalar.multiply(about(x / sine, y / sine, z / sine, angle), linear), pose.euler)
 
 
 def mirrored_axis(name: str, *, is_reversed: bool = False) -> str:

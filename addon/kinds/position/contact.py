@@ -7,12 +7,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...maths.arrays import Floats, Mask, Points, unit
+from ...maths.arrays import Floats, Mask, Points, norm, unit
 from ...maths.geometry.clearance import Field
 from ...maths.geometry.regions import Clear, Offset, inset, own_placement
 from ...maths.geometry.shape import Everywhere, Shape
 from ...maths.geometry.walls import Wall
+from ...maths.tolerances import TINY
 from ..core import common
+from ..core.arrival import Arrival
 from ..core.settings import Number, Section, Setting
 from ..core.sketch import FAINT, Sketch
 from ..core.step import Poses, Step
@@ -124,6 +126,26 @@ class ContactConstraint(GeometryConstraint):
             return self.has_inside(menus) and (name != "response" or has_lever)
         return self.has_surface(menus) and (name != "align_axis" or constraint.align > 0)
 
+    def fit(self, constraint: Constraint, arrival: Arrival) -> None:
+        """Leave room for the extent and the margin too."""
+        arrival = _moving(arrival)
+        step, geometry = arrival.step, constraint.geometry
+        if step is None:
+            return super().fit(constraint, arrival)
+        scale = float(norm(arrival.to_geometry[:3, :3].T).min())
+        if self.has_inside(step.menus) and step.menus.get("region") != "OUTSIDE":
+            needed = (body_of(step, 0).reach + step.margin[0]) * (3 if geometry.type == "SECTOR" else 1.5)
+            scales = np.maximum(norm(arrival.poses.linear[0].T), TINY)
+            arrival = arrival._replace(extents=np.maximum(arrival.extents, needed / scales))
+        super().fit(constraint, arrival)
+        if constraint.source == "TARGET" and geometry.type == "SPHERE" and not any(geometry.center):
+            # It has been sized to reach the bare origin.
+            if self.has_surface(step.menus):
+                geometry.radius -= step.offset[0] * scale
+            elif (again := arrival.again().step) and (room := self.distance_to_limit(arrival.poses.position, again)[0]) < 0:
+                geometry.radius += room * scale * (1 if step.region == "OUTSIDE" else -1)
+        return None
+
     def mirror(self, constraint: Constraint) -> None:
         super().mirror(constraint)
         # A mirrored arc still runs from +X towards +Y, so against its image.
@@ -156,6 +178,14 @@ class ContactConstraint(GeometryConstraint):
     def _aligned(self, poses: Poses, inputs: Points, step: Step) -> Poses:
         shape = self.geometry_of(step)
         return poses if isinstance(shape, Everywhere) else aligned(poses, inputs, shape, step)
+
+
+def _moving(arrival: Arrival) -> Arrival:
+    """Return an arrival whose step moves the owner as it is turned, whatever its response."""
+    step = arrival.step and replace(arrival.step, menus=arrival.step.menus | {"response": "MOVE"})
+    if step:
+        step.linear = arrival.poses.linear
+    return arrival._replace(step=step, again=lambda: _moving(arrival.again()))
 
 
 def tests_more(step: Step) -> Mask:

@@ -20,6 +20,7 @@ from ..core.step import Step
 from ..core.stored import Constraint
 from . import contact
 from .contact import ContactConstraint, tests_more
+from .contact_kernels import contact_kernel
 from .extent import body_of
 from .geometry import volume_of
 from .kernels import keep_in_volume
@@ -74,7 +75,7 @@ class KeepInVolume(ContactConstraint):
         return volume_field(_solid(volume_of(step)), row, is_inside=step.region == "INSIDE")
 
     def kernel(self, settings: Settings) -> Kernel | None:
-        return keep_in_volume(settings)
+        return contact_kernel(settings, keep_in_volume, self.has_inside(settings.menus))
 
     def distance_to_limit(self, positions: Points, step: Step) -> Floats:
         if step.region == "ON_SURFACE":

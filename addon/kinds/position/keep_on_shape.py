@@ -24,6 +24,7 @@ from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from . import contact
 from .contact import ContactConstraint, bare, tests_more
+from .contact_kernels import contact_kernel
 from .geometry import is_filled, is_flat, shape_of, stored_geometry
 from .kernels import keep_on_shape
 from .outlines import Wires, sketch_thickness
@@ -104,8 +105,7 @@ class KeepOnShape(ContactConstraint):
         return clamp_to_balls(lifted, super().constrain(lifted, step), step.max_distance)
 
     def kernel(self, settings: Settings) -> Kernel | None:
-        is_sided = settings.one_sided and settings.max_distance
-        return None if is_sided and not is_flat(settings.menus) else keep_on_shape(settings)
+        return contact_kernel(settings, keep_on_shape, self.has_inside(settings.menus))
 
     def walls(self, positions: Points, step: Step) -> list[Wall]:
         thick = step.max_distance > 0

@@ -24,6 +24,7 @@ PRECISION = 10 * EXACT  # Of rooms that are measured in double precision, as a s
 _PIECES = 8  # An edge is cut into this many, and a piece with a dip in it again and again.
 _SHARES = np.linspace(0, 1, _PIECES + 1)[:, None]
 _REFINEMENTS = 3
+HALVINGS = 12  # What that comes to.
 _MOST_DIPS = 12
 _MOST_CLEAR = 24  # Of the points that are clear, only the tightest steer a step.
 _FAR = 1e4  # From this many times its size away, a volume's nearest point is its foremost.
@@ -88,7 +89,7 @@ class Clearance:
     def room(self, origin: Floats, *, swings: bool = False) -> tuple[float, Floats]:
         """Return the least room, and the way in which it grows."""
         self._known.clear()
-        _, rooms, normals = self._measure(origin, IDENTITY_3, swings)
+        _, rooms, normals = self._measure(origin, IDENTITY_3, swings, is_exact=True)
         return (float(rooms.min()), normals[rooms.argmin()]) if len(rooms) else (np.inf, np.zeros(3))
 
     def depth(self, center: Floats) -> float:
@@ -123,7 +124,9 @@ class Clearance:
             return Reading(_tightest(torques @ (_turn_slopes(turn) @ freedom / reach), rooms / reach))
 
         axes = _directions(unit(self.body.linear.T, np.zeros(3)) @ freedom)
-        move = Search(read, self._slack(origin) / reach, SWING_STARTS, axes, STRIDE).least_move()
+        rooms, normals = self.limit.measure(origin[None])
+        is_in_reach = (rooms + reach * np.maximum(norm(normals), 1)).min() >= self.margin + extra
+        move = Search(read, self._slack(origin) / reach, SWING_STARTS * bool(is_in_reach), axes, STRIDE).least_move()
         return Move(move.vector, move.overlap * reach)
 
     def _freedom(self) -> Floats:
@@ -159,14 +162,14 @@ class Clearance:
         return np.concatenate([along, np.unique(low + _ON_FACES * (high - low), axis=0) @ body.linear.T])
 
     def _measure(
-        self, origin: Floats, rotation: Floats, swings: bool, extra: float = 0.0
+        self, origin: Floats, rotation: Floats, swings: bool, extra: float = 0.0, *, is_exact: bool = False
     ) -> tuple[Points, Floats, Points]:
         """Return how each room grows by turning, the rooms past what is wanted, and how they grow by shifting."""
         offsets, wanted = self._samples @ rotation.T, self.margin + extra
         rooms, normals = self._rooms(origin + offsets, wanted)
         found = [(offsets.repeat(rooms.shape[1], axis=0), rooms.ravel() - wanted, normals.reshape(-1, 3))]
         if self._has_edges:
-            found.append(self._dips(origin, offsets, rooms[:, 0] - wanted, normals[:, 0], wanted))
+            found.append(self._dips(origin, offsets, rooms[:, 0] - wanted, normals[:, 0], wanted, is_exact))
             if self.body.form == "BOX" and self.limit.is_obstacle:
                 found.append(self._poke(origin, rotation, wanted))
         offsets, left, normals = map(np.concatenate, zip(*found, strict=True))
@@ -194,12 +197,14 @@ class Clearance:
         return rooms, normals
 
     def _dips(
-        self, origin: Floats, offsets: Points, rooms: Floats, normals: Points, wanted: float
+        self, origin: Floats, offsets: Points, rooms: Floats, normals: Points, wanted: float, is_exact: bool
     ) -> tuple[Points, Floats, Points]:
         """Return the places between samples where an edge has the least room, with those rooms and their normals."""
         table = np.column_stack([offsets, rooms, normals])[: len(self.body.edges) * len(_SHARES)]
         ends, slopes = _brackets(table.reshape(-1, len(_SHARES), 7))
-        is_near = ends[:, :, 3].min(axis=1) < 2 * np.abs(slopes).max(axis=1)
+        rooms = ends[:, :, 3].min(axis=1)
+        # Only a dip that may overlap matters to a search; to the room, one that may be the least.
+        is_near = rooms - 2 * np.abs(slopes).max(axis=1) < (table[:, 3].min() if is_exact else 0)
         ends, slopes = ends[is_near], slopes[is_near]
         for _ in range(_REFINEMENTS):
             if not len(ends):

@@ -101,6 +101,14 @@ class Search:
                 best = rival
         return Move(best.move, 0.0) if best else Move(eased.move, eased.overlap)
 
+    def plain_move(self, *, is_convex: bool) -> Vector | None:
+        """Return the least move if it is found straight from the start, and no other is likely."""
+        start = self._try(ZERO)
+        if (legal := self._restored(start)) is None:
+            return None
+        move = self._descended(legal).move
+        return move if is_convex or legal is start or self._is_expected(move, start) else None
+
     def _try(self, move: Vector) -> _Trial:
         limits, guides, springs = self.read(move)
         self._tries += 1

@@ -110,6 +110,8 @@ def inset(shape: Shape, margin: Floats, low: Points, high: Points) -> tuple[Shap
     Also returns the rows on which that is exact, and those on which nothing is left.
     """
     placement = own_placement(shape)
+    if not isinstance(shape, Volume):  # A flat shape holds the origin in its plane.
+        low, high = low * (1, 1, 0), high * (1, 1, 0)
     moved = Placement(placement.linear, placement.place(-(low + high) / 2))
     widths = high - low + 2 * margin[:, None] / placement.spacings
     is_point = (low == high).all(axis=1)
