@@ -110,11 +110,9 @@ class Arc(_Round):
     def _angles(self) -> Floats:
         return self.span[:, None] * np.linspace(0, 1, self._lengths.shape[1])
 
-    def tangents(self, points: Points) -> tuple[Points, Points]:
-        """Return the way that it runs at its start, and at the nearest points."""
-        velocities = np.stack([self._axes[:, 1], self._spoke(self._nearest_angle(points) + np.pi / 2)])
-        start, nearest = unit(velocities, np.zeros(3))
-        return start, nearest
+    def tangents(self, points: Points) -> Points:
+        """Return the way that it runs at the nearest points."""
+        return unit(self._spoke(self._nearest_angle(points) + np.pi / 2), np.zeros(3))
 
     def progress(self, points: Points) -> Floats:
         along = _interpolate(self._nearest_angle(points), self._angles, self._lengths)

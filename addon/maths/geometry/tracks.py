@@ -39,9 +39,8 @@ def ride_along(path: Arc | Curve, points: Points) -> Ride:
     """Return the frames at the places that are nearest to these points."""
     placement = path.placement
     up = placement.normals[:, 2]
-    if isinstance(path, Arc):
-        start, tangent = path.tangents(points)
-        return Ride(_frames(tangent, up), start, up)
+    if isinstance(path, Arc):  # It counts as starting at +Y, as its mirror image does too.
+        return Ride(_frames(path.tangents(points), up), -unit(placement.linear[:, :, 0], _X), up)
     track = _tracks.get(path.surface)
     if track is None or track.vertices is not path.surface.vertices:
         track = _tracks[path.surface] = _track_of(path)
