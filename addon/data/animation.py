@@ -1,8 +1,24 @@
 """Reach F-curves alike in slotted actions (Blender 4.4 on) and older ones."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
+
+import bpy
+
+_BONE = re.compile(r'pose\.bones\["(?:[^"\\]|\\.)*"\]')
+
+
+class Clip(NamedTuple):
+    """An action, or one slot of it, that an object plays or could play."""
+
+    action: Any
+    slot: str | None  # Its identifier, for `play`.
+    curves: Any
+    groups: Any
+    users: list[Any]  # The object's own AnimData and NLA strips that play it.
+    is_shared: bool  # Whether another object plays it.
 
 
 def curves_in(action: Any, user: Any) -> Any:
@@ -22,6 +38,52 @@ def played_actions(animated: Any) -> Iterator[tuple[Any, Any]]:
         users.extend(getattr(user, "strips", ()))
         if user.action:
             yield user.action, user
+
+
+def clips_of(holder: Any, *, of_others: bool = False) -> list[Clip]:
+    """Return what an object plays, and the spare actions that suit it: most of the bones that they key are its own.
+
+    What only other objects play is theirs, and is left out unless `of_others`.
+    """
+    players: dict[tuple[Any, str | None], list[Any]] = {}
+    for each in bpy.data.objects:
+        for action, user in played_actions(each):
+            players.setdefault((action, slot_in_use(user)), []).append(user)
+    bones = {bone.path_from_id() for bone in holder.pose.bones} if holder.pose else set()
+    found = []
+    for action in bpy.data.actions:
+        for slot, bag in _bags_in(action).items():
+            users = players.get((action, slot), [])
+            own = [user for user in users if user.id_data == holder]
+            if own or ((of_others or not users) and _suits(bones, bag.fcurves)):
+                found.append(Clip(action, slot, bag.fcurves, bag.groups, own, len(users) > len(own)))
+    return found
+
+
+def hold(clip: Clip, path: str, index: int, value: float, group_name: str) -> Any:
+    """Give a clip one key for a channel that it does not key, and return the new curve, if any.
+
+    Blender leaves such a channel as the last clip had it.
+    """
+    if clip.curves.find(path, index=index):
+        return None
+    start, curve = clip.action.frame_range[0], clip.curves.new(path, index=index)
+    curve.keyframe_points.insert(start, value).interpolation = "CONSTANT"
+    if not (group := clip.groups.get(group_name) or clip.groups.new(group_name)).mute:
+        curve.group = group
+    return curve
+
+
+def _bags_in(action: Any) -> dict[str | None, Any]:
+    if bpy.app.version < (4, 4):
+        return {None: action}
+    return {bag.slot.identifier: bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags}
+
+
+def _suits(bones: set[str], curves: Any) -> bool:
+    paths = (curve.data_path for curve in curves)
+    keyed = {match[0] for path in paths if (match := _BONE.match(path))}
+    return 2 * len(keyed & bones) > len(keyed)
 
 
 def drivers_of(animated: Any) -> Any:
