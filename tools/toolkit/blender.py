@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import ROOT
-from .environments import NoSuchPythonError, environment
+from .environments import UnavailableError, environment
 
 PYTHON_OF_WHEEL = {"4.2": "3.11", "4.5": "3.11", "5.2": "3.13", "5.3": "3.13"}
 DEFAULT_WHEEL, FALLBACK_WHEEL = "5.2", "4.5"
@@ -62,9 +62,9 @@ def chosen_blender(options: argparse.Namespace) -> Blender:
         return wheel(options.bpy)
     try:
         return wheel(DEFAULT_WHEEL)
-    except NoSuchPythonError:
-        missing = PYTHON_OF_WHEEL[DEFAULT_WHEEL]
-        print(f"No Python {missing} for Blender {DEFAULT_WHEEL}, so using Blender {FALLBACK_WHEEL}.", file=sys.stderr)
+    except UnavailableError:  # Its Python is missing, or it has no wheel for this machine, as on Intel Macs.
+        print(f"Blender {DEFAULT_WHEEL} cannot be installed here, so using {FALLBACK_WHEEL}.", end=" ", file=sys.stderr)
+        print(f"To see why, add --bpy {DEFAULT_WHEEL}.", file=sys.stderr)
         return wheel(FALLBACK_WHEEL)
 
 

@@ -12,8 +12,8 @@ from . import ROOT
 FOLDER = ROOT / ".tools"
 
 
-class NoSuchPythonError(SystemExit):
-    """uv could neither find nor download a Python version. Uncaught, it ends the command with its message."""
+class UnavailableError(SystemExit):
+    """uv could not get a Python version or a package. Uncaught, it ends the command with its message."""
 
 
 def environment(name: str, python_version: str, *groups: str) -> Path:
@@ -24,7 +24,7 @@ def environment(name: str, python_version: str, *groups: str) -> Path:
         command = [uv_program(), "venv", "--quiet", "--clear", "--no-project", "--python", python_version, folder]
         made = subprocess.run(command, stderr=subprocess.PIPE, text=True)
         if made.returncode:
-            raise NoSuchPythonError(f"Python {python_version} is needed; install it and try again.\n{made.stderr}")
+            raise UnavailableError(f"Python {python_version} is needed; install it and try again.\n{made.stderr}")
         print(f"Setting up {folder} (first run only)", flush=True)
     install(groups, "--python", python)
     return python
@@ -32,7 +32,10 @@ def environment(name: str, python_version: str, *groups: str) -> Path:
 
 def install(groups: tuple[str, ...], *options: str | Path) -> None:
     command = [uv_program(), "pip", "install", "--quiet", *options, *(f"--group={group}" for group in groups)]
-    run_or_exit(command, f"Could not install the {' and '.join(groups)} packages listed in pyproject.toml.")
+    done = subprocess.run(command, cwd=ROOT, stderr=subprocess.PIPE, text=True)
+    if done.returncode:
+        listed = " and ".join(groups)
+        raise UnavailableError(f"Could not install the {listed} packages listed in pyproject.toml.\n{done.stderr}")
 
 
 def uv_program() -> Path:
