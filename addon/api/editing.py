@@ -87,7 +87,8 @@ def remove(owner: Owner, constraint: Constraint | str) -> None:
     names_bones = ref.bone or any(reference.bone for reference in references_of(removed))
     owner_stack = existing_stack(ref)
     slots = owner_stack.slots[:]
-    remove_animation(ref.object, f"{stack_path(ref)}.slots[{slots.index(removed)}].")
+    if upkeep.animated_under(ref.object, (path := f"{stack_path(ref)}.slots[{slots.index(removed)}].",)):
+        remove_animation(ref.object, path)
     clear_settings(removed)
     removed.added_in_override = bool(ref.object.override_library)
     if remaining := owner_stack.constraints:
@@ -173,4 +174,4 @@ def _release_unused(refs: list[TransformRef]) -> None:
     """Take the helpers from those that need them no more, and delete the ones that nothing else uses."""
     for ref in filter(upkeep.can_equip, refs):
         if (emptied := find_stack(ref)) and not emptied.constraints and not members.is_member(ref):
-            upkeep.release(ref, may_delete=True)
+            upkeep.release(ref, emptied, may_delete=True)

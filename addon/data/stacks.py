@@ -118,9 +118,9 @@ def new_bone_stack(ref: TransformRef) -> Stack:
     return stack
 
 
-def drop_bone_stack(ref: TransformRef) -> None:
+def drop_bone_stack(stack: Stack) -> None:
     """Take a bone's stack from it. The stack keeps its place, since keys find the later ones by theirs."""
-    stack, index = existing_stack(ref), _index_of(ref.object)
+    ref, index = ref_of(stack), _index_of(stack.id_data)
     stack.bone = ""
     del index.places[ref.bone]
     _indices[ref.object.session_uid] = index

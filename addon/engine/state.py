@@ -22,6 +22,9 @@ class State:
     chain_ends: dict[TransformRef, set[TransformRef]] = field(default_factory=dict)  # By the member that they move.
     tracked_bones: dict[TransformRef, int] = field(default_factory=dict)  # Their places in the rename tracker.
     marked_channels: dict[int, Any] = field(default_factory=dict)  # For `dropped_keys`, by `session_uid`.
+    last_carried: list[Any] = field(default_factory=list)  # The object that last got a carrier.
+    # By `session_uid`: an object's numbers of curves, and the paths of Tether's among them.
+    animated_paths: dict[int, tuple[list[int], list[str]]] = field(default_factory=dict)
     shared_anchors: list[Any] = field(default_factory=list)
 
     def reset(self) -> None:

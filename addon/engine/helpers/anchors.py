@@ -4,6 +4,7 @@ Every anchor slows every frame a little, and tagging one evaluates all its owner
 object that a simulation hangs from, has an anchor to itself, and other objects share once there are many.
 """
 
+from operator import attrgetter
 from typing import Any
 
 import bpy
@@ -67,19 +68,31 @@ def ensure_anchor(holder: Any, *, is_simulated: bool = False) -> Any:
 
 
 def release_anchor(holder: Any) -> None:
-    """Take an object's anchor away, and delete it if no other object uses it."""
+    """Take an object's anchor away, and delete it if no other object uses it.
+
+    Each deletion searches the whole file, so shared anchors wait to be used again until they can all go together.
+    """
     anchor, holder.tether.anchor = holder.tether.anchor, None
     if is_anchor(anchor) and not anchor.users and not anchor.library:
-        bpy.data.objects.remove(anchor)
+        unused = _shared_anchors() if anchor[ROLE] == "SHARED" else [anchor]
+        if not any(each.users for each in unused):
+            bpy.data.batch_remove({anchor, *unused})
+
+
+def _shared_anchors() -> list[Any]:
+    shared = state.shared_anchors
+    try:
+        is_known = bool([anchor.users for anchor in shared])
+    except ReferenceError:  # One has been deleted.
+        is_known = False
+    if not is_known:
+        shared[:] = [anchor for anchor in bpy.data.objects if anchor.get(ROLE) == "SHARED" and not anchor.library]
+    return shared
 
 
 def _shared_anchor() -> Any:
-    shared = state.shared_anchors
-    try:
-        emptiest = min(shared, key=lambda anchor: anchor.users)
-    except (ValueError, ReferenceError):  # None is remembered, or one has been deleted.
-        shared[:] = [anchor for anchor in bpy.data.objects if anchor.get(ROLE) == "SHARED" and not anchor.library]
-        emptiest = min(shared, key=lambda anchor: anchor.users, default=None)
+    shared = _shared_anchors()
+    emptiest = min(shared, key=attrgetter("users"), default=None)
     if emptiest is None or emptiest.users >= (1 if len(shared) < ANCHORS_BEFORE_SHARING else OWNERS_PER_ANCHOR):
         shared.append(emptiest := _new_anchor("SHARED"))
     return emptiest

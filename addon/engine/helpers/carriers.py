@@ -4,12 +4,15 @@ Only evaluated copies of a carrier ever hold a correction; the runtime writes th
 """
 
 import re
+from contextlib import suppress
 from operator import attrgetter
 from typing import Any
 
+from bpy.types import Object
 from mathutils import Matrix
 
 from ...kinds.core.stored import Stack
+from ..state import state
 from .anchors import is_anchor
 
 NAME = "Tether"
@@ -59,8 +62,7 @@ def ensure_carrier(owner: Any, stack: Stack, anchor: Any) -> None:
         if spare != carrier:
             owner.constraints.remove(spare)
     if carrier is None:
-        carrier = owner.constraints.new("CHILD_OF")
-        carrier.show_expanded = False
+        carrier = _new_carrier(owner)
     for setting, value in {"name": name, "target": anchor, "mute": _is_stored_muted(owner), **_SETTINGS}.items():
         if getattr(carrier, setting) != value:
             setattr(carrier, setting, value)
@@ -77,6 +79,18 @@ def own_carriers(owner: Any) -> list[Any]:
 def remove_carriers(owner: Any) -> None:
     for carrier in own_carriers(owner):
         owner.constraints.remove(carrier)
+
+
+def _new_carrier(owner: Any) -> Any:
+    """Naming a constraint makes Blender search every ID's animation, so an object copies the one made last."""
+    if isinstance(owner, Object) and not (owner.library or owner.override_library):
+        earlier, state.last_carried[:] = state.last_carried[:], [owner]
+        with suppress(ReferenceError):  # It has been deleted.
+            if models := [each for other in earlier for each in carriers_of(other)]:
+                return owner.constraints.copy(models[0])
+    carrier = owner.constraints.new("CHILD_OF")
+    carrier.show_expanded = False
+    return carrier
 
 
 def _is_carrier(child_of: Any) -> bool:

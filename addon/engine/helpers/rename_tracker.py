@@ -1,7 +1,7 @@
 """Notice bones that were renamed, or joined or separated into another armature.
 
 Blender rewrites bones in native constraints but not in an add-on's strings. So one unlinked Empty, the tracker,
-lists every bone that stacks name: once in an Armature constraint, and once as plain text. Where the two differ, the
+lists every bone that stacks name: once in Armature constraints, and once as plain text. Where the two differ, the
 bone was renamed. It also holds on to their armatures, since Join would else free one with its stacks before they
 can be moved. No depsgraph contains the tracker, so it costs nothing and makes no cycles.
 """
@@ -17,6 +17,7 @@ from . import carriers
 from .renaming import rename
 
 NAME = ".Tether Bone Names"
+_BONES_PER_LIST = 64  # Blender goes through a whole list for each change to it.
 
 
 def follow_renames() -> None:
@@ -52,9 +53,9 @@ def record(refs: Iterable[TransformRef]) -> None:
     if wanted := _renamable(refs):
         tracker = _find_tracker() or _new_tracker()
         places = _places(tracker)
-        if not all(_is_still_listed(tracker, ref) for ref in wanted & places.keys()):
+        if not all(_is_still_listed(tracker, ref) for ref in wanted if ref in places):
             follow_renames()
-        _append(tracker, wanted - places.keys())
+        _append(tracker, {ref for ref in wanted if ref not in places})
 
 
 def record_only(refs: Iterable[TransformRef]) -> None:
@@ -87,7 +88,7 @@ def _new_tracker() -> Any:
 
 def _listed(tracker: Any) -> Iterator[tuple[TransformRef, TransformRef]]:
     """Yield each bone as it was recorded and as it is, in order."""
-    entries = tracker.constraints[0].targets if tracker.constraints else ()
+    entries = (entry for listing in tracker.constraints for entry in listing.targets)
     if _is_format_1(tracker):
         for entry, name in zip(entries, tracker.get("names", ()), strict=False):
             yield TransformRef(entry.target, name), TransformRef(entry.target, entry.subtarget)
@@ -100,7 +101,7 @@ def _listed(tracker: Any) -> Iterator[tuple[TransformRef, TransformRef]]:
 
 def _is_format_1(tracker: Any) -> bool:
     """Its release keeps a list of names, which would have to be written whole for each new bone."""
-    return bool(not tracker.constraints or "bones" not in tracker or len(tracker["names"]))
+    return bool("bones" not in tracker or len(tracker["names"]) or (len(tracker["bones"]) and not tracker.constraints))
 
 
 def _places(tracker: Any) -> dict[TransformRef, int]:
@@ -117,23 +118,23 @@ def _places(tracker: Any) -> dict[TransformRef, int]:
 def _is_still_listed(tracker: Any, ref: TransformRef) -> bool:
     if not tracker or (place := _places(tracker).get(ref)) is None:
         return False
-    entry = tracker.constraints[0].targets[place]
+    entry = tracker.constraints[place // _BONES_PER_LIST].targets[place % _BONES_PER_LIST]
     return bool(ref == (entry.target, entry.subtarget))
 
 
 def _list_only(tracker: Any, refs: set[TransformRef]) -> None:
     tracker.constraints.clear()
-    tracker.constraints.new("ARMATURE")
     tracker["names"], tracker["bones"], tracker["armatures"], tracker.use_fake_user = [], {}, {}, False
     state.tracked_bones.clear()
     _append(tracker, refs)
 
 
 def _append(tracker: Any, refs: set[TransformRef]) -> None:
-    entries, names = tracker.constraints[0].targets, tracker["bones"]
+    lists, names = tracker.constraints, tracker["bones"]
     armature = next(reversed(state.tracked_bones), TransformRef(None)).object
     for ref in sorted(refs, key=lambda each: (each.object.name, each.bone)):
-        entry, place = entries.new(), len(names)
+        place = len(names)
+        entry = (lists[-1] if place % _BONES_PER_LIST else lists.new("ARMATURE")).targets.new()
         entry.target, entry.subtarget = ref
         names[str(place)] = ref.bone
         if ref.object != armature:

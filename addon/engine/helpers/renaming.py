@@ -13,6 +13,7 @@ from ...data.overrides import move_curves
 from ...data.references import references_in
 from ...data.stacks import TransformRef, find_stack, holders, is_newer, new_bone_stack, stacks_in
 from ...kinds.core.stored import Stack
+from ..state import state
 from . import carriers
 
 
@@ -64,6 +65,7 @@ def _move_stacks(source: Any, armature: Any, stacks: list[tuple[str, str]]) -> N
     if not source.pose.bones:
         _move_joined_drivers(source, armature, moves)
         move_curves([curve for played in played_actions(source) for curve in curves_in(*played)], own_moves)
+    state.animated_paths.clear()
     edits.note_structure_edit(source)
 
 

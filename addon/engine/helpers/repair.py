@@ -13,7 +13,7 @@ from ...data.migration import migrate
 from ...data.overrides import make_room_for_library
 from ...data.presence import holders
 from ...data.references import references_in
-from ...data.stacks import TransformRef, forget_bone_indices, is_newer, stacks_in
+from ...data.stacks import TransformRef, find_stack, forget_bone_indices, is_newer, stacks_in
 from ...kinds.core.stored import Stack
 from .. import readouts
 from ..state import state
@@ -35,6 +35,7 @@ def repair_stacks(found: list[Any]) -> None:
 def repair_file() -> None:
     """Repair carriers, anchors and keep-alive groups, and follow renamed and copied bones."""
     forget_bone_indices()
+    state.animated_paths.clear()
     rename_tracker.follow_renames()
     readouts.follow_drivers()
     repair_stacks(found := _readable_holders())
@@ -47,7 +48,7 @@ def repair_file() -> None:
         stacks = _stacks_with_members(found)
         if unused := _repair_carriers(stacks):
             for ref in unused:
-                upkeep.release(ref, may_delete=False)
+                upkeep.release(ref, find_stack(ref), may_delete=False)
             stacks = _stacks_with_members(_readable_holders())
         named = _repair_keep_alive(stacks, placed)
     rename_tracker.record_only(ref for ref in named if ref.object in placed)

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ...data import edits
-from ...data.animation import animated_paths, remove_animation
+from ...data.animation import curves_in, drivers_of, played_actions, remove_animation
 from ...data.presence import has_data, has_name_clash, holders
 from ...data.references import references_in
 from ...data.stacks import (
@@ -23,6 +23,7 @@ from ...data.stacks import (
 )
 from ...kinds.core import common
 from ...kinds.core.stored import Stack
+from ..state import state
 from . import anchors, carriers, keep_alive, members, rename_tracker
 
 
@@ -43,14 +44,14 @@ def equip(ref: TransformRef) -> None:
     carriers.ensure_carrier(ref.owner, ensure_stack(ref), anchors.ensure_anchor(ref.object))
 
 
-def release(ref: TransformRef, *, may_delete: bool) -> None:
+def release(ref: TransformRef, stack: Stack | None, *, may_delete: bool) -> None:
     """Take the helpers from an owner that has no constraint and is no member.
 
     A handler may not delete IDs. Blender drops the unused ones on saving.
     """
     holder = ref.object
     carriers.remove_carriers(ref.owner)
-    if not holder.override_library and (stack := find_stack(ref)):
+    if not holder.override_library and stack:
         _clear_stack(ref, stack)
         if not _needs_anchor(holder):
             if may_delete:
@@ -80,8 +81,18 @@ def is_any_bone_named(first: Any) -> bool:
     )
 
 
+def animated_under(holder: Any, starts: tuple[str, ...]) -> list[str]:
+    """Return Tether's keyed or driven paths that start so. Curves are read again when their number changes."""
+    lists = [drivers_of(holder), *(curves_in(*played) for played in played_actions(holder))]
+    counts, known = list(map(len, lists)), state.animated_paths.get(holder.session_uid)
+    if known is None or known[0] != counts:
+        paths = [curve.data_path for curves in lists for curve in curves]
+        known = state.animated_paths[holder.session_uid] = counts, [path for path in paths if path.startswith("tether.")]
+    return [path for path in known[1] if path.startswith(starts)]
+
+
 def _needs_anchor(holder: Any) -> bool:
-    for bone in chain([""], reversed(bones_with_stacks(holder))):
+    for bone in chain([""], bones_with_stacks(holder)):
         stack = find_stack(ref := TransformRef(holder, bone))
         if (stack and stack.constraints) or members.is_member(ref):
             return True
@@ -93,7 +104,7 @@ def _clear_stack(ref: TransformRef, stack: Stack) -> None:
     holder, path = ref.object, stack_path(ref)
     stack.slots.clear()
     own = tuple(f"{path}.{name}" for name in (*common.STACK, "slots", "active_slot"))
-    animated = [each for each in animated_paths(holder) if each.startswith(own)]
+    animated = animated_under(holder, own)
     # A switch with no stack counts as 1, so only another value is worth the search.
     if (stack.influence != 1 or f"{path}.influence" in animated) and _is_switch(ref):
         forget_bone_indices()
@@ -103,7 +114,7 @@ def _clear_stack(ref: TransformRef, stack: Stack) -> None:
     for name in (*common.STACK, "slots", "active_slot"):
         stack.property_unset(name)
     if ref.bone:
-        drop_bone_stack(ref)
+        drop_bone_stack(stack)
 
 
 def _is_switch(ref: TransformRef) -> bool:
