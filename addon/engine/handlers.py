@@ -13,7 +13,7 @@ from ..data import additions
 from ..data.migration import mark_oldest_format
 from ..data.overrides import touch_references
 from ..data.stacks import forget_bone_indices, holders
-from . import binding, dropped_keys, handler_lists, readouts
+from . import binding, dropped_keys, handler_lists, readouts, rig_edits
 from .handler_lists import Handler
 from .helpers import rename_tracker, repair
 from .results.owner import solver_of
@@ -53,7 +53,8 @@ def _solve_before_others(depsgraph: Any, event: str) -> None:
         return
     is_read = handler_lists.has_others(event)
     with handler_lists.others_left_out():
-        solver.run(settles=is_read)
+        with rig_edits.followed(solver, depsgraph, is_edit=event == _UPDATE):
+            solver.run(settles=is_read)
         if state.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
             binding.bind_copied_limbs(solver, depsgraph)
     if is_read and solver.plan and depsgraph.mode == "RENDER":
