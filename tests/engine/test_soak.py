@@ -3,12 +3,15 @@
 import bpy
 import pytest
 from fresh_process import run_in_fresh_blender
-from soak import Soak, assert_same_poses, plain_route, poses
+from soak import assert_same_poses, plain_route, poses
+from soak_edits import Soak
 
 
-def test_a_short_soak_ends_with_the_poses_of_a_fresh_load(tmp_path):
-    printed = run_in_fresh_blender("import sys, soak; print('left', soak.soak(1, 300, sys.argv[1]))", tmp_path)
-    assert int(printed.rpartition("left")[2].split()[0]) > 5
+def test_a_short_soak_agrees_with_a_fresh_load_and_with_plain_blender(tmp_path):
+    printed = run_in_fresh_blender("import sys, soak; print('left', *soak.soak(1, 300, sys.argv[1]))", tmp_path)
+    constraints, unconstrained = map(int, printed.rpartition("left")[2].split()[:2])
+    assert constraints > 5
+    assert unconstrained > 50
 
 
 def replay(seed, folder, edits=120):

@@ -87,7 +87,10 @@ def animated_under(holder: Any, starts: tuple[str, ...]) -> list[str]:
     counts, known = list(map(len, lists)), state.animated_paths.get(holder.session_uid)
     if known is None or known[0] != counts:
         paths = [curve.data_path for curves in lists for curve in curves]
-        known = state.animated_paths[holder.session_uid] = counts, [path for path in paths if path.startswith("tether.")]
+        known = state.animated_paths[holder.session_uid] = (
+            counts,
+            [path for path in paths if path.startswith("tether.")],
+        )
     return [path for path in known[1] if path.startswith(starts)]
 
 
