@@ -1,5 +1,7 @@
 """Rigs that come from other files: appended, linked, instanced and overridden."""
 
+from functools import partial
+
 import bpy
 import pytest
 import tether
@@ -249,3 +251,33 @@ def test_an_override_that_is_not_editable_refuses_a_constraint(library):
     with pytest.raises(ValueError, match="cannot be edited"):
         leash(local("Plain"))
     assert not local("Plain").tether.constraints
+
+
+@pytest.mark.parametrize("how", ["linked", "overridden", "not editable", "an override that is linked"])
+@pytest.mark.parametrize("damage", ["removed", "edited", "doubled", "not last", "anchor moved"])
+def test_a_carrier_that_was_damaged_in_its_library_is_repaired_in_the_shot(library, tmp_path, how, damage):
+    bpy.ops.wm.open_mainfile(filepath=str(library))
+    tether.unregister()
+    for owner in map(owner_named, ("Ball", "Hand")):
+        native, carrier = owner.constraints, owner.constraints[0]
+        {
+            "removed": partial(native.remove, carrier),
+            "edited": partial(setattr, carrier, "use_location_z", False),
+            "doubled": partial(native.copy, carrier),
+            "not last": partial(native.new, "LIMIT_SCALE"),
+            "anchor moved": partial(setattr, carrier.target, "location", (0, 0, 3)),
+        }[damage]()
+    bpy.ops.wm.save_mainfile()
+    tether.register()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bring(bpy.ops.wm.link, library, instance_collections=False) if how == "linked" else override(library)
+    for each in bpy.context.scene.objects if how == "not editable" else ():
+        each.override_library.is_system_override = True
+    if how == "an override that is linked":
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "between.blend"))
+        bpy.ops.wm.read_homefile(use_empty=True)
+        bring(bpy.ops.wm.link, tmp_path / "between.blend", instance_collections=False)
+    for _ in range(2):
+        shown = bpy.context.scene.objects
+        assert_near(at_frame(2, shown["Ball"], shown["Rig"].pose.bones["Hand"])[:, 2, 3], (5, 5))
+        save_and_reload(tmp_path / "shot.blend")
