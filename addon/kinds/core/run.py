@@ -112,4 +112,5 @@ def stack_kernel(steps: Iterable[Settings], *, is_pinned: bool = False) -> Kerne
             pose = solved
         return pose
 
-    return meeting_kernel(steps, kernels, run) if steps and steps[0].values.get("stack.meet_all") and not is_pinned else run
+    meets = steps and steps[0].values.get("stack.meet_all") and not is_pinned
+    return meeting_kernel(steps, kernels, run) if meets else run

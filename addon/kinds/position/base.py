@@ -76,11 +76,10 @@ class PositionConstraint(PlaceLimit):
         return self.has_limit(constraint) and (name == "limit_behaviour" or constraint.limit_behaviour != "HARD_STOP")
 
     def soft_walls(self, positions: Points, step: Step) -> list[tuple[Wall, Floats]]:
-        power = soft.POWERS.get(step.limit_behaviour)
-        return [] if not power else [
-            (wall, soft.ease(np.minimum(wall.room, _band(wall, step)), _band(wall, step), step.limit_strength, power))
-            for wall in self.walls(positions, step)
-        ]
+        if not (power := soft.POWERS.get(step.limit_behaviour)):
+            return []
+        bands = [(wall, _band(wall, step)) for wall in self.walls(positions, step)]
+        return [(wall, soft.ease(np.minimum(wall.room, band), band, step.limit_strength, power)) for wall, band in bands]
 
     def solve(self, poses: Poses, step: Step) -> Poses:
         shown = self._shown(poses.position, step)

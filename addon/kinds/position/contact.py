@@ -128,23 +128,18 @@ class ContactConstraint(GeometryConstraint):
 
     def fit(self, constraint: Constraint, arrival: Arrival) -> None:
         """Leave room for the extent and the margin too."""
-        arrival = _moving(arrival)
-        step, geometry = arrival.step, constraint.geometry
-        if step is None:
-            return super().fit(constraint, arrival)
-        scale = float(norm(arrival.to_geometry[:3, :3].T).min())
-        if self.has_inside(step.menus) and step.menus.get("region") != "OUTSIDE":
+        arrival, geometry = _moving(arrival), constraint.geometry
+        step = arrival.step
+        if step and self.has_inside(step.menus) and step.menus.get("region") != "OUTSIDE":
             needed = (body_of(step, 0).reach + step.margin[0]) * (3 if geometry.type == "SECTOR" else 1.5)
             scales = np.maximum(norm(arrival.poses.linear[0].T), TINY)
             arrival = arrival._replace(extents=np.maximum(arrival.extents, needed / scales))
         super().fit(constraint, arrival)
-        if constraint.source == "TARGET" and geometry.type == "SPHERE" and not any(geometry.center):
-            # It has been sized to reach the bare origin.
-            if self.has_surface(step.menus):
-                geometry.radius -= step.offset[0] * scale
-            elif (again := arrival.again().step) and (room := self.distance_to_limit(arrival.poses.position, again)[0]) < 0:
-                geometry.radius += room * scale * (1 if step.region == "OUTSIDE" else -1)
-        return None
+        is_leash = constraint.source == "TARGET" and geometry.type == "SPHERE" and not any(geometry.center)
+        if is_leash and (step := arrival.again().step):  # It has been sized to reach the bare origin.
+            lacking = max(-self.distance_to_limit(arrival.poses.position, step)[0], 0)
+            growth = {"INSIDE": lacking, "OUTSIDE": -lacking, "ON_SURFACE": -step.offset[0]}[step.region]
+            geometry.radius += growth * norm(arrival.to_geometry[:3, :3].T).min()
 
     def mirror(self, constraint: Constraint) -> None:
         super().mirror(constraint)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from math import copysign, hypot
 from typing import Any
 
@@ -78,8 +79,8 @@ class _Extent:
         self._extent, self._swings = menus["extent"], menus["response"] == "TURN"
         self._is_flat, self._is_convex = "region" not in menus, menus.get("region") != "OUTSIDE"
         self._band, self._ease = easing(menus["limit_behaviour"], values["limit_distance"], values["limit_strength"])
-        is_bone = self._extent == "BONE"
-        self._placed = Placed(settings, within if self._is_convex else lambda solid: round_solid(solid, is_bone=is_bone))
+        outside = partial(round_solid, is_bone=self._extent == "BONE")
+        self._placed = Placed[Touches](settings, within if self._is_convex else outside)
         self._known: Any = None
         self._points: list[Vector] = []
         self._radius = 0.0

@@ -113,7 +113,8 @@ class KeepOnShape(ContactConstraint):
         return [*walls, *self._thick_walls(positions, step)]
 
     def distance_to_limit(self, positions: Points, step: Step) -> Floats:
-        along = np.where((step.max_distance > 0) & (not self.swings(step)), np.inf, super().distance_to_limit(positions, step))
+        is_thick = (step.max_distance > 0) & (not self.swings(step))
+        along = np.where(is_thick, np.inf, super().distance_to_limit(positions, step))
         return np.min([along, *(wall.room for wall in self._thick_walls(positions, step))], axis=0)
 
     def progress(self, poses: Poses, step: Step) -> Floats | None:

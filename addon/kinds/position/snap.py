@@ -35,7 +35,8 @@ class Snap(PositionConstraint):
         return places
 
     def is_hard_stop(self, step: Step) -> Mask:
-        return super().is_hard_stop(step) & (step.snap_softness == 0)
+        rows: Mask = super().is_hard_stop(step) & (step.snap_softness == 0)
+        return rows
 
     def unsolve(self, poses: Poses, step: Step) -> Poses:
         inputs, soft = super().unsolve(poses, step), acting(step) & (step.snap_softness > 0)

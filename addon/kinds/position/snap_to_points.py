@@ -57,7 +57,8 @@ class SnapToPoints(Snap):
         point, barred = pick(step.points, first_least(distances)), np.where(np.isinf(distances), np.inf, 0)
         wanted = norm(shown - point)
         way = (shown - point) / (wanted + TINY)[:, None]
-        low, high = wanted, (wanted + np.ptp(step.points, axis=1).sum(axis=1) + step.snap_range) / (step.snap_softness + SAME_VALUE)
+        span = wanted + np.ptp(step.points, axis=1).sum(axis=1) + step.snap_range
+        low, high = wanted, span / (step.snap_softness + SAME_VALUE)
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             others = norm(step.points - (point + way * middle[:, None])[:, None]) + barred

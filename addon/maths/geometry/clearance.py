@@ -4,30 +4,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from math import hypot, pi
+from math import hypot, pi, sin
 
 import numpy as np
 
-from ..arrays import IDENTITY_3, Floats, Points, cross, dot, norm, unit
+from ..arrays import IDENTITY_3, Floats, Points, cross, norm, unit
 from ..rotation.rotations import from_vectors
 from ..scalar import Vector
 from ..tolerances import EXACT, NOISE, SAME_VALUE, TINY
+from .dips import Touches, cut, dips, poke
 from .half_spaces import HalfSpace
 from .least_move import AXES, Move, Reading, Search
-from .placement import Placement
 from .wires import BOX_EDGES
 
 STRIDE = 0.7  # In radians.
 SWING_STARTS = (pi / 3, 3 * pi / 4)
 PRECISION = 10 * EXACT  # Of rooms that are measured in double precision, as a share of the lengths at hand.
 
-_PIECES = 8  # An edge is cut into this many, and a piece with a dip in it again and again.
-_SHARES = np.linspace(0, 1, _PIECES + 1)[:, None]
-_REFINEMENTS = 3
-HALVINGS = 12  # What that comes to.
-_MOST_DIPS = 12
 _MOST_CLEAR = 24  # Of the points that are clear, only the tightest steer a step.
-_FAR = 1e4  # From this many times its size away, a volume's nearest point is its foremost.
+_ALWAYS = 8  # So many of the tightest are measured even on a mesh.
 _LATTICE = np.array(list(product(np.linspace(0, 1, 5), repeat=3)))
 _ON_FACES = _LATTICE[(_LATTICE % 1 == 0).sum(axis=1) == 1]
 
@@ -42,6 +37,7 @@ class Field:
     depth: float = np.inf  # About the most room that a point can have. A symmetric convex field need not say.
     is_convex: bool = False  # Whether an edge is legal wherever its ends are. If not, it has one face.
     is_mesh: bool = False  # Whether it is slow to measure, and in single precision.
+    is_distance: bool = False  # Whether no move changes a room by more than its length.
     is_obstacle: bool = False  # Whether it is the outside of a convex volume.
     normal: Floats | None = None  # For a limit within a plane, that plane's.
 
@@ -112,7 +108,7 @@ class Clearance:
         width = 2 * self.body.reach + self.margin + extra
         radii = () if self.limit.is_convex else (width + self.limit.size / 8, width + 2 * self.limit.size)
         axes = AXES if self.limit.normal is None else _directions(_across(self.limit.normal))
-        return Search(read, self._slack(origin), radii, axes).least_move()
+        return Search(read, self._slack(origin), radii, axes, is_costly=self._is_costly).least_move()
 
     def swing(self, origin: Floats, extra: float = 0.0) -> Move:
         """Return the least turn about the origin, as a rotation vector, that leaves this much more room."""
@@ -126,7 +122,8 @@ class Clearance:
         axes = _directions(unit(self.body.linear.T, np.zeros(3)) @ freedom)
         rooms, normals = self.limit.measure(origin[None])
         is_in_reach = (rooms + reach * np.maximum(norm(normals), 1)).min() >= self.margin + extra
-        move = Search(read, self._slack(origin) / reach, SWING_STARTS * bool(is_in_reach), axes, STRIDE).least_move()
+        radii = SWING_STARTS if is_in_reach else ()
+        move = Search(read, self._slack(origin) / reach, radii, axes, STRIDE, is_costly=self._is_costly).least_move()
         return Move(move.vector, move.overlap * reach)
 
     def _freedom(self) -> Floats:
@@ -145,6 +142,10 @@ class Clearance:
         precision = NOISE / 2 if self.limit.is_mesh else PRECISION * (1e3 if self._has_edges else 1)
         return precision * (self._size + float(norm(origin)) / 10)
 
+    @property
+    def _is_costly(self) -> bool:
+        return self.limit.is_mesh and len(self._samples) > _MOST_CLEAR
+
     @cached_property
     def _has_edges(self) -> bool:
         return not self.limit.is_convex and len(self.body.edges) > 0
@@ -155,7 +156,7 @@ class Clearance:
         body = self.body
         if not self._has_edges:
             return body.offsets
-        along = _cut(body.edges[:, 0], body.edges[:, 1]).reshape(-1, 3)
+        along = cut(body.edges[:, 0], body.edges[:, 1]).reshape(-1, 3)
         if body.form == "BONE" or not self.limit.is_mesh:
             return along
         low, high = body.bounds
@@ -167,11 +168,16 @@ class Clearance:
         """Return how each room grows by turning, the rooms past what is wanted, and how they grow by shifting."""
         offsets, wanted = self._samples @ rotation.T, self.margin + extra
         rooms, normals = self._rooms(origin + offsets, wanted)
-        found = [(offsets.repeat(rooms.shape[1], axis=0), rooms.ravel() - wanted, normals.reshape(-1, 3))]
+        found: list[Touches] = [(offsets.repeat(rooms.shape[1], axis=0), rooms.ravel() - wanted, normals.reshape(-1, 3))]
         if self._has_edges:
-            found.append(self._dips(origin, offsets, rooms[:, 0] - wanted, normals[:, 0], wanted, is_exact))
+
+            def measure(points: Points) -> tuple[Floats, Floats]:
+                rooms, normals = self.limit.measure(origin + points)
+                return rooms[:, 0] - wanted, normals[:, 0]
+
+            found.append(dips(measure, np.column_stack(found[0]), len(self.body.edges), is_exact=is_exact))
             if self.body.form == "BOX" and self.limit.is_obstacle:
-                found.append(self._poke(origin, rotation, wanted))
+                found.append(poke(measure, rotation @ self.body.linear, *self.body.bounds, self._size, wanted))
         offsets, left, normals = map(np.concatenate, zip(*found, strict=True))
         keep = np.isfinite(left)
         if swings:
@@ -184,69 +190,18 @@ class Clearance:
 
     def _rooms(self, points: Points, wanted: float) -> tuple[Floats, Floats]:
         """Measure the samples. On a mesh, those that cannot have come near since last time are left out."""
-        if not self.limit.is_mesh or self._has_edges or len(points) <= _MOST_CLEAR:
+        if not (self._is_costly and self.limit.is_distance) or self._has_edges:
             return self.limit.measure(points)
         if not self._known:
-            self._known += [points.copy(), np.full(len(points), -np.inf)]
+            center = points.mean(axis=0, keepdims=True)
+            self._known += [each.repeat(len(points), axis=0) for each in (center, self.limit.measure(center)[0][:, 0])]
         places, known = self._known
         least = known - norm(points - places)
-        due = least <= max(wanted, np.partition(least, _PIECES)[_PIECES])
+        due = least <= max(wanted, np.partition(least, _ALWAYS)[_ALWAYS])
         rooms, normals = np.full((len(points), 1), np.inf), np.zeros((len(points), 1, 3))
         rooms[due], normals[due] = self.limit.measure(points[due])
         places[due], known[due] = points[due], rooms[due, 0]
         return rooms, normals
-
-    def _dips(
-        self, origin: Floats, offsets: Points, rooms: Floats, normals: Points, wanted: float, is_exact: bool
-    ) -> tuple[Points, Floats, Points]:
-        """Return the places between samples where an edge has the least room, with those rooms and their normals."""
-        table = np.column_stack([offsets, rooms, normals])[: len(self.body.edges) * len(_SHARES)]
-        ends, slopes = _brackets(table.reshape(-1, len(_SHARES), 7))
-        rooms = ends[:, :, 3].min(axis=1)
-        # Only a dip that may overlap matters to a search; to the room, one that may be the least.
-        is_near = rooms - 2 * np.abs(slopes).max(axis=1) < (table[:, 3].min() if is_exact else 0)
-        ends, slopes = ends[is_near], slopes[is_near]
-        for _ in range(_REFINEMENTS):
-            if not len(ends):
-                break
-            points = _cut(ends[:, 0, :3], ends[:, 1, :3])[:, 1:-1].reshape(-1, 3)
-            rooms, ways = self.limit.measure(origin + points)
-            inner = np.column_stack([points, rooms[:, 0] - wanted, ways[:, 0]]).reshape(len(ends), -1, 7)
-            ends, slopes = _brackets(np.concatenate([ends[:, :1], inner, ends[:, 1:]], axis=1))
-        # The blend that has no slope along the edge is right for a crease too.
-        share = (slopes[:, 0] / (slopes[:, 0] - slopes[:, 1]))[:, None]
-        dips = ends[:, 0] * (1 - share) + ends[:, 1] * share
-        return dips[:, :3], dips[:, 3], dips[:, 4:]
-
-    def _poke(self, origin: Floats, rotation: Floats, wanted: float) -> tuple[Points, Floats, Points]:
-        """Return where an obstacle presses on a face of the box, between its edges."""
-        low, high = self.body.bounds
-        box = Placement((rotation @ self.body.linear)[None], origin[None])
-        outwards = np.concatenate([box.normals[0], -box.normals[0]])
-        afar = box.place((low + high) / 2) - outwards * _FAR * self._size
-        rooms, normals = self.limit.measure(afar)
-        foremost = afar - normals[:, 0] * rooms
-        gaps = dot(foremost - origin, outwards) - np.concatenate([high, -low]) * np.tile(box.spacings[0], 2)
-        face = int(gaps.argmax())
-        own = box.own(foremost[face] - outwards[face] * gaps[face])[0]
-        faces = [face] if np.delete((own >= low) & (own <= high), face % 3).all() else []
-        return foremost[faces] - origin, gaps[faces] - wanted, -outwards[faces]
-
-
-def _cut(starts: Points, ends: Points) -> Floats:
-    return starts[:, None] * (1 - _SHARES) + ends[:, None] * _SHARES
-
-
-def _brackets(table: Floats) -> tuple[Floats, Floats]:
-    """Return the neighbours, in rows of (offset, room, normal) along edges, that have a dip between them."""
-    spans = table[:, 1:2, :3] - table[:, :1, :3]
-    slopes, rooms, lengths = dot(table[:, :, 4:], spans), table[:, :, 3], norm(spans)
-    least = np.minimum(rooms[:, :-1], rooms[:, 1:])
-    falls = slopes < -EXACT * lengths
-    edges, pieces = np.nonzero(falls[:, :-1] & ~falls[:, 1:])
-    deepest = np.argsort(least[edges, pieces], kind="stable")[:_MOST_DIPS]
-    pairs = edges[deepest, None], pieces[deepest, None] + (0, 1)
-    return table[pairs], slopes[pairs]
 
 
 def _tightest(slopes: Points, rooms: Floats) -> list[HalfSpace]:
@@ -261,8 +216,8 @@ def _turn_slopes(turn: Floats) -> Floats:
     """Return the map from a change of a rotation vector to the further turn that it makes."""
     angle = max(hypot(*turn), SAME_VALUE)
     crossing = cross(IDENTITY_3, turn)
-    slopes: Floats = IDENTITY_3 + 2 * (np.sin(angle / 2) / angle) ** 2 * crossing
-    return slopes + (angle - np.sin(angle)) / angle**3 * crossing @ crossing
+    slopes: Floats = IDENTITY_3 + 2 * (sin(angle / 2) / angle) ** 2 * crossing
+    return slopes + (angle - sin(angle)) / angle**3 * (crossing @ crossing)
 
 
 def _across(direction: Floats) -> Floats:

@@ -5,7 +5,8 @@ from math import hypot, inf, sin
 
 from ..scalar import ZERO, RareCaseError, Vector, add, cross, dot, scaled, subtract, unit
 from ..tolerances import SAME_VALUE
-from .clearance import HALVINGS, PRECISION, STRIDE
+from .clearance import PRECISION, STRIDE
+from .dips import HALVINGS
 from .least_move import Reading, Search
 from .scalar_regions import Region, Solid
 
@@ -46,7 +47,9 @@ def round_solid(solid: Solid, *, is_bone: bool) -> Touches:
             middle = touch(origin, scaled(add(low[0], high[0]), 0.5))
             low, high = (middle, high) if dot(middle[2], span) < 0 else (low, middle)
         share = dot(low[2], span) / dot(subtract(low[2], high[2]), span)
-        offset, normal = (add(start, subtract(end, start), share) for start, end in ((low[0], high[0]), (low[2], high[2])))
+        offset, normal = (
+            add(start, subtract(end, start), share) for start, end in ((low[0], high[0]), (low[2], high[2]))
+        )
         return [*found, (offset, low[1] + (high[1] - low[1]) * share, normal)]
 
     return touches

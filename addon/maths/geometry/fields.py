@@ -28,7 +28,9 @@ def volume_field(volume: ConvexVolume | Mesh, row: int, *, is_inside: bool) -> F
     if isinstance(volume, Mesh):
         meshes, half = _copies(volume, row), volume.surface.half_size * volume.placement.spacings[row]
         measure = _of_contacts(lambda points: side_contact(meshes(len(points)), points), side)
-        return Field(measure, float(norm(half)), float(half.min()) if is_inside else np.inf, is_mesh=True)
+        return Field(
+            measure, float(norm(half)), float(half.min()) if is_inside else np.inf, is_mesh=True, is_distance=True
+        )
     volumes, size = _copies(volume, row), _size(volume.placement, row, volume.half_size()[row])
     if not is_inside:
         return Field(_of_contacts(lambda points: volumes(len(points)).contact(points), side), size, is_obstacle=True)

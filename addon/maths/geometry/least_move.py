@@ -81,6 +81,7 @@ class Search:
     stride: float = inf  # The longest step for which tangents mean anything.
     # A quick way to other starts, given the best move so far. It is then always asked.
     scout: Callable[[Vector], Sequence[Vector]] | None = None
+    is_costly: bool = False  # Whether a move that has been found is compared only with the ways that limits push.
     _tries: int = 0
 
     def least_move(self) -> Move:
@@ -214,6 +215,7 @@ class Search:
         if best and self.scout:
             rounds = [list(self.scout(best.move))]
         elif best and rounds:
+            ways = _pushes(start) if self.is_costly else ways
             is_expected = self._is_expected(best.move, start)
             rounds = [] if is_expected else [[scaled(way, hypot(*best.move)) for way in ways]]
         for starts in rounds:

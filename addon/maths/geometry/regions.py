@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -134,8 +135,8 @@ def inset(shape: Shape, margin: Floats, low: Points, high: Points) -> tuple[Shap
         return shape, np.zeros(len(margin), dtype=bool), np.zeros(len(margin), dtype=bool)
     lacking = np.max([(-size * scale).reshape(len(margin), -1).max(axis=1) for size in sizes.values()], axis=0)
     is_empty = lacking > SAME_VALUE * (margin + norm(turn(placement.linear, high - low)))
-    shrunk = replace(shape, placement=moved, **{name: np.maximum(size, 0) for name, size in sizes.items()})
-    return shrunk, exact, exact & is_empty
+    kept: dict[str, Any] = {name: np.maximum(size, 0) for name, size in sizes.items()}
+    return replace(shape, placement=moved, **kept), exact, exact & is_empty
 
 
 def own_placement(shape: Shape) -> Placement:

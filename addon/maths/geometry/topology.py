@@ -34,7 +34,8 @@ def sides_of(triangles: Indices) -> tuple[Indices, Indices, Indices]:
 
 def numbered(firsts: Indices, seconds: Indices) -> Indices:
     """Return the same number, from 0 up, for pairs that are the same."""
-    return np.unique((firsts.astype(np.int64) << 32) + seconds, return_inverse=True)[1]
+    numbers: Indices = np.unique((firsts.astype(np.int64) << 32) + seconds, return_inverse=True)[1]
+    return numbers
 
 
 def components(count: int, starts: Indices, ends: Indices) -> Indices:
