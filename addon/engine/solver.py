@@ -171,7 +171,7 @@ class Solver:
         if not holds:
             return False
         if self._is_viewport:
-            plan.playback_cache.remember(self._scene)
+            plan.playback_cache.remember(self._scene, sweep.cleared)
         return True
 
     def _catch_up_with_edits(self, plan: Plan) -> None:

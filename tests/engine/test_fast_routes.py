@@ -183,3 +183,22 @@ def test_a_keyed_snap_point_moves_on_its_frame():
     snap = tether.add(owner, "SNAP_TO_POINTS", points=[(9, 9, 9), (1, 0, 0)])
     key(snap.points[1], "location", {1: (1, 0, 0), 2: (0, 2, 0)})
     assert_near([at_frame(frame, owner)[0, :3, 3] for frame in (2, 1)], [(0, 2, 0), (1, 0, 0)])
+
+
+def test_an_owner_with_native_constraints_takes_one_pass_while_it_moves_and_none_at_rest(monkeypatch):
+    owner, target = empty("Owner"), empty("Target")
+    owner.constraints.new("COPY_LOCATION").target = target
+    leash(owner)
+    key(target, "location", {1: (5, 0, 0), 6: (0, 5, 0)})
+    for frame in (1, 2):
+        at_frame(frame, owner)
+    calls, settle = [], Passes.settle
+    monkeypatch.setattr(Passes, "settle", lambda self: calls.append(bool(self.untagged)) or settle(self))
+    for frame in (3, 4, 5):
+        assert_near(at_frame(frame, owner)[0, :3, 3], target.location.normalized())
+    assert sum(calls) == 3
+    target.animation_data_clear()
+    for frame in (6, 7, 8, 9):
+        calls.clear()
+        assert_near(at_frame(frame, owner)[0, :3, 3], target.location.normalized())
+    assert not any(calls)

@@ -26,12 +26,13 @@ class Sweep:
         self.plan, self.passes = plan, passes
         self.updated: set[Any] = set(plan.watched)  # The watched IDs that Blender has evaluated in this update.
         self.has_written = False
+        self.cleared: Mask | None = None  # The corrections that this update took away, for Blender to show an input.
         self.late: set[Vertex] = set()  # What changed after a solve had read it.
         self._unread = set(plan.watched)
         self.previewed: list[tuple[Preview, Affine]] | None = None  # Set while previews stand in for their carriers.
 
     def start_update(self) -> None:
-        self.updated, self.has_written, self.previewed = set(), False, None
+        self.updated, self.has_written, self.previewed, self.cleared = set(), False, None, None
 
     def note_updates(self) -> None:
         """Take note of what Blender's last pass has updated."""
@@ -102,6 +103,10 @@ class Sweep:
         self.previewed = None
         self.plan.corrections.write(self.plan.is_previewed)
 
+    def _clear(self, nodes: Mask) -> None:
+        self.write(nodes, self.plan.corrections.neutral)
+        self.cleared = nodes if self.cleared is None else nodes | self.cleared
+
     def _start_previews(self) -> None:
         plan, corrections = self.plan, self.plan.corrections
         self.previewed = [(each, channels) for each in plan.previews if (channels := each.limited_channels())]
@@ -131,11 +136,11 @@ class Sweep:
                 cleared = np.zeros(len(nodes.refs), bool)
                 cleared[[node for each in stale for node in each.uncorrected]] = True
                 plan.corrections.want_none(np.flatnonzero(cleared))
-                self.write(cleared)
+                self._clear(cleared)
             if phase.uncorrected_measures and (
                 self.has_written or not plan.measures.stale.isdisjoint(phase.uncorrected_measures)
             ):
-                self.write(plan.phase_numbers >= phase.number, plan.corrections.neutral)
+                self._clear(plan.phase_numbers >= phase.number)
             if phase.number and plan.previews and self.has_written and self.previewed is None:
                 self._start_previews()
             self._settle()
