@@ -8,9 +8,9 @@ import pytest
 import tether
 from limb_scenes import card, layer_points, layered, painted_canvas, parent_in_place, pill, select, tube, under
 from mathutils import Matrix, Vector
-from scenes import assert_near, at_frame, codes, empty, key, position, shown, shown_vertices
+from scenes import assert_near, at_frame, codes, empty, key, position, save_and_reload, shown, shown_vertices
 from tether.addon.api.limb.carried import bones_carrying
-from tether.addon.api.limb.rigging import rig_pieces
+from tether.addon.api.limb.layers import bone_of_layer
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -57,7 +57,7 @@ def state():
 def test_joints_are_at_the_centers_of_the_caps_and_the_art_holds_on_to_them(make, joints):
     pieces = drawn(joints, make)
     resting = np.array([shown(piece) for piece in pieces])
-    limb = rig_pieces(pieces[::-1], "IK")
+    limb = tether.rig_pieces(pieces[::-1], "IK")
     found = joints_of(limb)
     assert_near(found, joints[:3], 0.025)
     assert_near([shown(piece) for piece in pieces], resting, 1e-4)
@@ -72,20 +72,20 @@ def test_joints_are_at_the_centers_of_the_caps_and_the_art_holds_on_to_them(make
 
 
 def test_square_pieces_hinge_in_the_middle_of_their_overlap_or_where_they_meet():
-    assert_near(joints_of(rig_pieces(drawn(ARM, overlapping_card), "IK"))[1:], ARM[1:3], 0.02)
-    assert_near(joints_of(rig_pieces(drawn(ARM, card), "IK")), ARM[:3], 0.02)
+    assert_near(joints_of(tether.rig_pieces(drawn(ARM, overlapping_card), "IK"))[1:], ARM[1:3], 0.02)
+    assert_near(joints_of(tether.rig_pieces(drawn(ARM, card), "IK")), ARM[:3], 0.02)
 
 
 def test_an_origin_that_was_moved_to_a_joint_is_the_joint():
     origins = [ARM[0] + (0.05, 0, 0.08), ARM[1:3].mean(axis=0), (9, 0, 9)]
     ends = zip(NAMES, itertools.pairwise(ARM), origins, strict=True)
-    limb = rig_pieces([pill(name, *each, location=origin) for name, each, origin in ends], "IK")
+    limb = tether.rig_pieces([pill(name, *each, location=origin) for name, each, origin in ends], "IK")
     assert_near(joints_of(limb), [origins[0], *ARM[1:3]], 0.01)
 
 
 def test_round_art_gets_a_round_limb_whose_knee_points_at_its_toes():
     joints = [*LEG[:3], LEG[2] + (0, -0.6, 0)]
-    limb = rig_pieces(drawn(joints, tube), "IK")
+    limb = tether.rig_pieces(drawn(joints, tube), "IK")
     assert (limb.constraints[0].planar, limb.constraints[0].volume_mode) == (False, "ROUND")
     move(limb.controls[0], (0, 0, 0.5))
     assert_near(joints_of(limb)[1, 0], 0.6, 1e-3)
@@ -94,7 +94,7 @@ def test_round_art_gets_a_round_limb_whose_knee_points_at_its_toes():
 
 @pytest.mark.parametrize("toes", [-1, 1])
 def test_a_straight_drawn_leg_bends_towards_its_toes(toes):
-    limb = rig_pieces(drawn(np.array([*LEG[:3], LEG[2] + (0.35 * toes, 0, 0)])), "IK")
+    limb = tether.rig_pieces(drawn(np.array([*LEG[:3], LEG[2] + (0.35 * toes, 0, 0)])), "IK")
     move(limb.controls[0], (0, 0, 0.5))
     assert toes * (joints_of(limb)[1, 0] - 0.6) > 0.4
 
@@ -104,7 +104,7 @@ def test_every_piece_stays_at_its_depth_whichever_way_the_art_faces(turn):
     pieces, facing = drawn(LEG), Matrix.Rotation(turn, 4, "Z")
     for layer, piece in enumerate(pieces):
         piece.matrix_world = facing @ Matrix.Translation((0, -0.02 * layer, 0))
-    limb = rig_pieces(pieces, "IK")
+    limb = tether.rig_pieces(pieces, "IK")
     for offset in ((0, 0, 0.6), (-2, 0, 2)):
         move(limb.controls[0], facing @ Vector(offset))
         for layer, piece in enumerate(pieces):
@@ -118,7 +118,7 @@ def test_limbs_share_one_armature_and_feet_stay_down_as_the_body_moves(scale):
     if scale:
         body.parent = empty("Character", (1, 2, 3), scale=scale)
     resting = np.array([shown(each) for each in (body, *arm, *leg)])
-    limbs = [rig_pieces(pieces, "IK") for pieces in (arm, leg)]
+    limbs = [tether.rig_pieces(pieces, "IK") for pieces in (arm, leg)]
     assert_near([shown(each) for each in (body, *arm, *leg)], resting, 1e-4)
     (rig,) = {limb.pieces[0].id_data for limb in limbs}
     rig.pose.bones["Body"].location.z = -0.5
@@ -131,10 +131,10 @@ def test_limbs_share_one_armature_and_feet_stay_down_as_the_body_moves(scale):
 def test_a_limb_can_be_added_while_the_body_is_posed():
     body = pill("Body", *SPINE, radius=0.4)
     arm, leg = drawn(ARM, body=body), drawn(LEG, body=body)
-    hips = rig_pieces(arm, "IK").pieces[0].parent
+    hips = tether.rig_pieces(arm, "IK").pieces[0].parent
     hips.location.z, hips.rotation_euler.y = -0.3, 0.4
     resting = [shown(piece) for piece in leg]
-    assert rig_pieces(leg, "IK").constraints[0].ik == 1
+    assert tether.rig_pieces(leg, "IK").constraints[0].ik == 1
     assert_near([shown(piece) for piece in leg], resting, 1e-4)
 
 
@@ -143,7 +143,7 @@ def test_a_keyed_body_keeps_its_keys_and_carries_its_limbs():
     arm, leg = drawn(ARM, body=body), drawn(LEG, body=body)
     key(body, "location", {1: (0, 0, 0), 9: (0, 0, -0.5)})
     before = [at_frame(frame, body, *arm, *leg) for frame in (9, 1)]
-    limbs = [rig_pieces(pieces, "IK") for pieces in (arm, leg)]
+    limbs = [tether.rig_pieces(pieces, "IK") for pieces in (arm, leg)]
     assert len(bpy.data.armatures) == 1
     assert_near([at_frame(frame, body, *arm, *leg) for frame in (9, 1)], before, 1e-4)
     tether.stack(limbs[1].pieces[-1]).constraints[0].ik = 1
@@ -151,24 +151,25 @@ def test_a_keyed_body_keeps_its_keys_and_carries_its_limbs():
 
 
 def test_loose_limbs_join_the_character_beside_them_and_no_other():
-    rigs = [rig_pieces(drawn(joints), "IK").pieces[0].id_data for joints in (ARM, LEG, np.add(LEG, (20, 0, 0)))]
+    rigs = [tether.rig_pieces(drawn(joints), "IK").pieces[0].id_data for joints in (ARM, LEG, np.add(LEG, (20, 0, 0)))]
     assert rigs[0] == rigs[1] != rigs[2]
 
 
 @pytest.mark.parametrize("is_placed", [False, True])
-def test_layers_of_one_object_become_limbs(is_placed):
+def test_layers_of_one_object_become_limbs(is_placed, tmp_path):
     strokes = {"Body": SPINE}
     for part, joints in (("Arm", ARM), ("Leg", LEG)):
         strokes |= {f"{part} {index}": joints[index : index + 2] for index in range(3)}
     drawing = layered("Drawing", strokes)
     if is_placed:
         drawing.location, drawing.scale, drawing.rotation_euler.y = (1, 2, 3), (2, 2, 2), 0.3
-        drawing.data.layers["Leg 1"].scale = (1, 1, 1.001)
+        if not (4, 3) <= bpy.app.version < (4, 5):
+            drawing.data.layers["Leg 1"].scale = (1, 1, 1.001)
     resting = np.array([layer_points(drawing, name) for name in strokes])
     select(drawing)
     bpy.ops.tether.rig_limb(control="IK", layers=[{"name": f"Arm {index}"} for index in (1, 0, 2)])
     assert [bone.name for bone in bpy.context.selected_pose_bones] == ["Arm 2 Goal"]
-    leg = rig_pieces([drawing], "IK", layers=[f"Leg {index}" for index in range(3)])
+    leg = tether.rig_pieces([drawing], "IK", layers=[f"Leg {index}" for index in range(3)])
     assert_near([layer_points(drawing, name) for name in strokes], resting, 1e-4)
     assert_near(joints_of(leg), resting[4:, 0], 0.02)
     move(leg.pieces[0].parent, (0, 0, -0.5))
@@ -178,6 +179,8 @@ def test_layers_of_one_object_become_limbs(is_placed):
     assert_near(layer_points(drawing, "Leg 2"), resting[6], 1e-4)
     drawing.location.y += 1
     assert_near(layer_points(drawing, "Leg 2"), resting[6], 1e-4)
+    save_and_reload(tmp_path / "drawing.blend")
+    assert_near(layer_points(bpy.data.objects["Drawing"], "Leg 2"), resting[6], 1e-4)
 
 
 @pytest.mark.skipif(bpy.app.version < (4, 4), reason="Python can group layers from Blender 4.4 on")
@@ -186,14 +189,18 @@ def test_a_group_of_layers_is_one_piece():
     group = drawing.data.layer_groups.new("Upper")
     for name in ("Lines", "Fill"):
         drawing.data.layers.move_to_layer_group(drawing.data.layers[name], group)
-    rig_pieces([drawing], "IK", layers=["Upper", "Fore", "Hand"])
-    assert [drawing.data.layers[name].parent_bone for name in ("Lines", "Fill", "Fore")] == ["Upper", "Upper", "Fore"]
+    tether.rig_pieces([drawing], "IK", layers=["Upper", "Fore", "Hand"])
+    assert [bone_of_layer(drawing.data.layers[name]).bone for name in ("Lines", "Fill", "Fore")] == [
+        "Upper",
+        "Upper",
+        "Fore",
+    ]
 
 
 def test_bendy_art_curves_through_the_elbow_with_no_gap():
     pieces = drawn(LEG, card)
     corners = [shown_vertices(piece) for piece in pieces]
-    limb = rig_pieces(pieces, "IK", bendy=True)
+    limb = tether.rig_pieces(pieces, "IK", bendy=True)
     assert_near([shown_vertices(piece)[:4] for piece in pieces], corners, 1e-4)
     move(limb.controls[0], (0, 0, 0.5))
     upper, lower = (shown_vertices(piece) for piece in pieces[:2])
@@ -203,7 +210,7 @@ def test_bendy_art_curves_through_the_elbow_with_no_gap():
 
 def test_bendy_strokes_curve():
     pieces = drawn(LEG, thick_stroke)
-    move(rig_pieces(pieces, "IK", bendy=True).controls[0], (0, 0, 0.5))
+    move(tether.rig_pieces(pieces, "IK", bendy=True).controls[0], (0, 0, 0.5))
     steps = np.diff(layer_points(pieces[0], "Lines"), axis=0)
     steps /= np.linalg.norm(steps, axis=1)[:, None]
     assert steps[0] @ steps[-1] < 0.9
@@ -212,13 +219,13 @@ def test_bendy_strokes_curve():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda pieces: rig_pieces(pieces[:1], "IK"), "select the hand or foot too"),
-        (lambda pieces: rig_pieces(pieces, "FK"), "choose from POINTS, IK"),
-        (lambda pieces: rig_pieces(pieces, "IK", skew=1), "Unknown setting 'skew'"),
-        (lambda pieces: rig_pieces(pieces, "IK", chain_length=1), "comes from the pieces"),
-        (lambda pieces: rig_pieces(pieces, "IK", point_size=0), "above 0"),
-        (lambda pieces: rig_pieces(pieces, "IK", layers=["A"]), "one Grease Pencil object"),
-        (lambda pieces: rig_pieces(pieces, "IK", bendy=True, volume_min=3), "Min Width is above"),
+        (lambda pieces: tether.rig_pieces(pieces[:1], "IK"), "select the hand or foot too"),
+        (lambda pieces: tether.rig_pieces(pieces, "FK"), "choose from POINTS, IK"),
+        (lambda pieces: tether.rig_pieces(pieces, "IK", skew=1), "Unknown setting 'skew'"),
+        (lambda pieces: tether.rig_pieces(pieces, "IK", chain_length=1), "comes from the pieces"),
+        (lambda pieces: tether.rig_pieces(pieces, "IK", point_size=0), "above 0"),
+        (lambda pieces: tether.rig_pieces(pieces, "IK", layers=["A"]), "one Grease Pencil object"),
+        (lambda pieces: tether.rig_pieces(pieces, "IK", bendy=True, volume_min=3), "Min Width is above"),
     ],
 )
 def test_a_refused_limb_names_its_cause_and_changes_nothing(call, cause):
@@ -240,16 +247,36 @@ def test_refused_layers_are_left_as_they_were():
         ("Min Width is above", {"layers": list("ABC"), "volume_min": 3}),
     ):
         with pytest.raises(ValueError, match=cause):
-            rig_pieces([drawing], "IK", **options)
+            tether.rig_pieces([drawing], "IK", **options)
         assert (state(), [layer_points(drawing, name).tolist() for name in "ABC"]) == before
 
 
 def test_art_that_is_keyed_or_rigged_already_is_refused():
     pieces = drawn(ARM)
-    rig_pieces(pieces, "IK")
+    tether.rig_pieces(pieces, "IK")
     with pytest.raises(ValueError, match="already hang from bones"):
-        rig_pieces(pieces, "IK")
+        tether.rig_pieces(pieces, "IK")
     pieces = drawn(LEG)
     key(pieces[1], "rotation_euler", {1: (0, 0, 0), 9: (0, 1, 0)})
     with pytest.raises(ValueError, match="has keys"):
-        rig_pieces(pieces, "IK")
+        tether.rig_pieces(pieces, "IK")
+
+
+@pytest.mark.parametrize(
+    "joints",
+    [
+        [(0, 0, 3), (0.5, 0, 2.2), (-0.2, 0, 1.5), (0.1, 0, 0.6), (0.4, 0, 0.6)],
+        [(0, 0, 3), (0.1, 0, 2.2), (-0.2, 0, 1.5), (0.9, 0, 0.9), (1.2, 0, 0.8)],
+        [(0, 0, 3), (0, 0, 2.3), (0, 0, 1.6), (0, 0, 0.9), (0.3, 0, 0.9)],
+        [(0, 0, 3), (0.5, 0, 2.2), (0.8, 0, 2.2)],
+    ],
+    ids=["dog", "crossing", "straight", "one segment"],
+)
+def test_limbs_of_any_length_stay_as_they_are_drawn_and_then_follow(joints):
+    pieces = [pill('Pa"rt]', *ends) for ends in itertools.pairwise(joints)]
+    pieces[1].hide_set(True)
+    limb = tether.rig_pieces(pieces, "IK")
+    assert_near(joints_of(limb), joints[:-1], 0.02)
+    assert_near([shown(piece) for piece in pieces], [np.eye(4)] * len(pieces), 1e-4)
+    move(limb.controls[0], (1, 0, 0.5))
+    assert_near(position(pieces[-1]), (1, 0, 0.5), 1e-4)

@@ -7,8 +7,6 @@ import tether
 from limb_scenes import select, under
 from mathutils import Euler, Matrix
 from scenes import armature, assert_near, at_frame, codes, empty, key, position, shown
-from tether.addon.api.limb.match import match
-from tether.addon.api.limb.rigging import rig_pieces
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -62,13 +60,13 @@ def test_every_clip_plays_as_before_and_after_match_the_goal_leads(guessed):
     rig, leg = character(LEG * 100, guessed=guessed, scale=(0.01,) * 3, rotation_euler=(np.pi / 2, 0, 0))
     names, clips = rig.pose.bones.keys(), [add_clip(rig, seed) for seed in (1, 2)]
     before = [played(rig, clip, names) for clip in clips]
-    limb = rig_pieces(leg[::-1], "IK")
+    limb = tether.rig_pieces(leg[::-1], "IK")
     assert (limb.constraints[0].ik, "Match" in limb.warning) == (0, True)
     assert_near(shown(limb.controls[0]), shown(limb.pieces[-1]))
     assert_near([played(rig, clip, names) for clip in clips], before, 1e-6)
 
     leg, goal = limb.pieces, limb.controls[0]
-    match(leg[-1], "IK")
+    tether.match(leg[-1], "IK")
     resting = np.array([shown(bone) for bone in leg])
     assert_near(resting, before[1][-1][2:5], 1e-4)
     move(goal, resting[2, :3, 3] - resting[0, :3, 3])
@@ -82,7 +80,7 @@ def test_a_clip_that_nothing_plays_just_now_counts_too():
     rig, leg = character()
     add_clip(rig, 1).use_fake_user = True
     rig.animation_data.action = None
-    assert rig_pieces(leg, "IK").constraints[0].ik == 0
+    assert tether.rig_pieces(leg, "IK").constraints[0].ik == 0
 
 
 @pytest.mark.parametrize("is_posed", [False, True])
@@ -94,7 +92,7 @@ def test_nothing_moves_and_the_goal_leads_at_once(knee, is_posed):
     for bone in rig.pose.bones if is_posed else ():
         bone.rotation_quaternion = (1, 0.1, 0.2, 0.1)
     resting, connected = [shown(bone) for bone in leg], [bone.bone.use_connect for bone in leg]
-    limb = rig_pieces(leg, "IK")
+    limb = tether.rig_pieces(leg, "IK")
     assert (limb.constraints[0].ik, limb.constraints[0].stretch, limb.warning) == (1, 1, "")
     assert_near([shown(bone) for bone in limb.pieces], resting, 1e-3)
     assert [bone.bone.use_connect for bone in limb.pieces] == connected
@@ -106,7 +104,7 @@ def test_nothing_moves_and_the_goal_leads_at_once(knee, is_posed):
 @pytest.mark.parametrize("root", ["Root", "Master", ""])
 def test_the_controls_hang_above_the_hips_so_the_feet_stay_down(root):
     rig, leg = character(root=root)
-    limb = rig_pieces(leg, "IK")
+    limb = tether.rig_pieces(leg, "IK")
     assert [control.parent.name if control.parent else "" for control in limb.controls] == [root] * 2
     rig.pose.bones["Pelvis"].location.y = -0.3
     assert_near(position(limb.pieces[-1]), LEG[2])
@@ -118,9 +116,11 @@ def test_controls_have_shapes_and_the_colour_of_their_side(sides):
     rig, _ = character(sides=sides)
     names = []
     for suffix in sides:
-        names += [each.name for each in rig_pieces([rig.pose.bones[name + suffix] for name in NAMES], "IK").controls]
+        names += [
+            each.name for each in tether.rig_pieces([rig.pose.bones[name + suffix] for name in NAMES], "IK").controls
+        ]
     controls = [rig.pose.bones[name] for name in names]
-    assert [each.bone.color.palette for each in controls] == ["THEME04"] * 2 + ["THEME01"] * 2
+    assert [np.argmax(each.bone.color.custom.normal) for each in controls] == [2, 2, 0, 0]  # Blue, then red.
     assert [len(each.custom_shape.data.vertices) for each in controls] == [8, 6] * 2
     assert not any(each.bone.use_deform for each in controls)
     assert sides[0] != ".L" or names == ["Foot Goal.L", "Shin Pole.L", "Foot Goal.R", "Shin Pole.R"]
@@ -138,7 +138,7 @@ def test_two_keyed_bones_make_a_limb_of_one_segment():
     rig, leg = character()
     names, clip = rig.pose.bones.keys(), add_clip(rig, 3)
     before = played(rig, clip, names)
-    assert rig_pieces(leg[:2], "IK").constraints[0].chain_length == 1
+    assert tether.rig_pieces(leg[:2], "IK").constraints[0].chain_length == 1
     assert_near(played(rig, clip, names), before, 1e-6)
 
 
@@ -150,7 +150,7 @@ def segments_of(bone):
 
 def test_a_bendy_limb_has_no_corner_at_the_knee_and_spreads_the_twist():
     _, leg = character()
-    limb = rig_pieces(leg, "IK", bendy=True)
+    limb = tether.rig_pieces(leg, "IK", bendy=True)
     resting = segments_of(limb.pieces[1])
     limb.controls[0].matrix = (
         Matrix.Translation(LEG[2])
@@ -172,7 +172,7 @@ def test_bones_that_make_no_ik_limb_are_refused_and_left_alone():
 
     def refused(cause, names, **options):
         with pytest.raises(ValueError, match=cause):
-            rig_pieces([rig.pose.bones[name] for name in names], "IK", **options)
+            tether.rig_pieces([rig.pose.bones[name] for name in names], "IK", **options)
         assert (rig.pose.bones.keys(), bpy.data.objects.keys()) == before
 
     names = [bone.name for bone in leg]
@@ -182,7 +182,7 @@ def test_bones_that_make_no_ik_limb_are_refused_and_left_alone():
     rig.pose.bones["Shin.L"].constraints.new("IK").target = empty("Native Goal")
     before = rig.pose.bones.keys(), bpy.data.objects.keys()
     refused("IK constraint", names)
-    rig_pieces([rig.pose.bones[f"{name}.R"] for name in NAMES], "IK")
+    tether.rig_pieces([rig.pose.bones[f"{name}.R"] for name in NAMES], "IK")
     before = rig.pose.bones.keys(), bpy.data.objects.keys()
     refused("already ends an IK limb", ["Thigh.R", "Foot.R"])
     refused("Cannot rig", ["Thigh.R", "Shin.R"])

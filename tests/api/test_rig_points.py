@@ -19,8 +19,6 @@ from limb_scenes import (
     under,
 )
 from scenes import armature, assert_near, codes, empty, key, position, shown, shown_vertices
-from tether.addon.api.limb.points import add_points
-from tether.addon.api.limb.rigging import rig_pieces
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -39,27 +37,27 @@ def arm(tails=JOINTS[1:], connected=True, **attributes):
 
 def test_keyed_bones_get_a_warning_that_offers_ik():
     _, bones = arm()
-    assert rig_pieces(arm()[1][:2]).warning == ""
+    assert tether.rig_pieces(arm()[1][:2]).warning == ""
     key(bones[0], "rotation_quaternion", {1: (1, 0, 0, 0), 9: (0.87, 0, 0, 0.5)})
-    assert "Control to IK" in rig_pieces(bones[:2]).warning
+    assert "Control to IK" in tether.rig_pieces(bones[:2]).warning
 
 
 @pytest.mark.parametrize("tails", [np.add(JOINTS[:3], (0, 0, 0.3)), JOINTS[:3] + 100 * np.diff(JOINTS, axis=0)])
 def test_the_tip_is_at_the_childs_head_wherever_an_importer_put_the_tail(tails):
     _, bones = arm(tails, connected=False, scale=(0.01,) * 3)
-    assert_near([position(point) * 100 for point in rig_pieces(bones[:2]).controls], JOINTS[:3], 1e-4)
+    assert_near([position(point) * 100 for point in tether.rig_pieces(bones[:2]).controls], JOINTS[:3], 1e-4)
 
 
 def test_a_twist_bone_does_not_shorten_a_forearm():
     rig = armature({"Fore": JOINTS[1:3], "Twist": (JOINTS[1:3].mean(axis=0), JOINTS[2], "Fore")})
-    assert_near(position(rig_pieces([rig.pose.bones["Fore"]]).controls[1]), JOINTS[2])
+    assert_near(position(tether.rig_pieces([rig.pose.bones["Fore"]]).controls[1]), JOINTS[2])
 
 
 @pytest.mark.parametrize("longest", [0, 1.5])
 @pytest.mark.parametrize("connected", [False, True])
 def test_a_hand_bone_stays_on_the_wrist_and_turns_without_stretching(connected, longest):
     rig, bones = arm(connected=connected)
-    limb = rig_pieces(bones[:2], distance_max=longest)
+    limb = tether.rig_pieces(bones[:2], distance_max=longest)
     limb.controls[-1].location = (1.5, 1, 0)
     fore, hand = shown(bones[1]), shown(bones[2])
     assert np.linalg.norm(fore[:3, 1]) > 1.49
@@ -76,7 +74,7 @@ def test_a_shoe_follows_the_end_of_its_piece_and_a_stripe_stretches_with_it():
     stripe = card("Stripe", *(FLAT[1] + np.outer((0.4, 0.6), FLAT[2] - FLAT[1])))
     for child in (pieces[2], stripe):
         parent_in_place(child, pieces[1])
-    tip = rig_pieces(pieces[:2], distance_max=2).controls[-1]
+    tip = tether.rig_pieces(pieces[:2], distance_max=2).controls[-1]
     wrist = position(tip)
     tip.location += 3 * (tip.location - points_of(pieces[1])[0].location).orthogonal()
     assert_near(under(shown(pieces[2]), wrist), under(shown(pieces[1]), wrist))
@@ -88,8 +86,8 @@ def test_a_shoe_follows_the_end_of_its_piece_and_a_stripe_stretches_with_it():
 
 def test_a_hand_can_still_become_a_piece_later():
     _, bones = arm()
-    rig_pieces(bones[:2])
-    rig_pieces(bones[2:])
+    tether.rig_pieces(bones[:2])
+    tether.rig_pieces(bones[2:])
     assert [each.kind for each in tether.stack(bones[2]).constraints] == ["TWO_POINTS"]
 
 
@@ -105,13 +103,13 @@ def test_b_bones_curve_as_they_did_while_they_were_connected():
     plain[1].rotation_quaternion = (1, 0, 0, 1)
     wanted = [curve_of(bone) for bone in plain[:2]]
     assert wanted[0][0, :3, 1] @ wanted[0][-1, :3, 1] < 0.9
-    rig_pieces(bones[:2]).controls[-1].location = position(plain[2]) - JOINTS[2]
+    tether.rig_pieces(bones[:2]).controls[-1].location = position(plain[2]) - JOINTS[2]
     assert_near([curve_of(bone) for bone in bones[:2]], wanted, 1e-3)
 
 
 def test_points_stand_on_the_paint_and_not_on_the_canvas():
     pieces = [painted_canvas(name, *ends) for name, ends in zip(NAMES, itertools.pairwise(FLAT[:3]), strict=False)]
-    found = np.array([position(point) for point in rig_pieces(pieces).controls])
+    found = np.array([position(point) for point in tether.rig_pieces(pieces).controls])
     assert_near(np.linalg.norm(found - FLAT[:3], axis=1), (0.15, 0, 0.15), 0.03)
 
 
@@ -128,7 +126,7 @@ def test_bones_that_carry_layers_are_flat():
 
 def test_layers_follow_points_through_bones():
     drawing = layered("Drawing", {"Upper": FLAT[:2], "Fore": FLAT[1:3]})
-    limb = rig_pieces([drawing], layers=["Fore", "Upper"])
+    limb = tether.rig_pieces([drawing], layers=["Fore", "Upper"])
     limb.controls[1].location = (0.2, 0, -0.7)
     assert_near(layer_points(drawing, "Fore"), (FLAT[1] + (0.2, 0, -0.7), FLAT[2]), 0.02)
 
@@ -137,13 +135,13 @@ def test_layers_follow_points_through_bones():
 def test_a_two_points_that_was_added_by_hand_gets_its_points(is_bone):
     piece = arm()[1][1] if is_bone else card("Sleeve", *JOINTS[1:3], normal=(0, 0, 1))
     resting = shown(piece)
-    first, second = add_points(piece, tether.add(piece, "TWO_POINTS"))
+    first, second = tether.add_points(piece, tether.add(piece, "TWO_POINTS"))
     assert_near([position(first), position(second)], JOINTS[1:3])
     assert_near(shown(piece), resting)
     second.location.x += 1
     assert_near(under(shown(piece) @ np.linalg.inv(resting), JOINTS[2]), JOINTS[2] + (1, 0, 0))
     with pytest.raises(ValueError, match="has both its points"):
-        add_points(piece, "Two Points")
+        tether.add_points(piece, "Two Points")
 
 
 def test_only_the_missing_point_is_made_and_at_the_other_end():

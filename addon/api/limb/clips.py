@@ -1,11 +1,8 @@
 """Tell whether something other than a user's hand moves an object or bone."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
 
-import bpy
-
-from ...data.animation import animated_paths
+from ...data.animation import animated_paths, clips_of
 from ...data.stacks import TransformRef
 from ...engine.helpers.carriers import carriers_of
 
@@ -21,12 +18,7 @@ def animated_among(bones: Iterable[TransformRef]) -> list[TransformRef]:
     """Return the bones of one armature that are driven, natively constrained, or keyed in any of its clips."""
     bones = list(bones)
     rig = bones[0].object
-    paths = animated_paths(rig)
-    for action in bpy.data.actions:
-        # A clip that nothing plays just now is this armature's if it keys no bone that the armature lacks.
-        keyed = {curve.data_path for curve in _curves_of(action) if curve.data_path.startswith("pose.bones[")}
-        if action.users == action.use_fake_user and all(_resolves(rig, path) for path in keyed):
-            paths |= keyed
+    paths = animated_paths(rig) | {curve.data_path for clip in clips_of(rig) for curve in clip.curves}
     return [
         bone
         for bone in bones
@@ -37,17 +29,3 @@ def animated_among(bones: Iterable[TransformRef]) -> list[TransformRef]:
 def _paths(ref: TransformRef) -> list[str]:
     names = _CHANNELS if ref.bone else (*_CHANNELS, "delta_location", "delta_rotation_euler", "delta_scale")
     return [ref.owner.path_from_id(name) for name in names]
-
-
-def _curves_of(action: Any) -> Iterator[Any]:
-    strips = [strip for layer in getattr(action, "layers", ()) for strip in layer.strips]
-    for holder in [bag for strip in strips for bag in strip.channelbags] or [action]:
-        yield from getattr(holder, "fcurves", ())
-
-
-def _resolves(rig: Any, path: str) -> bool:
-    try:
-        rig.path_resolve(path)
-    except ValueError:
-        return False
-    return True

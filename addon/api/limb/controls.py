@@ -15,9 +15,13 @@ from ...maths.arrays import IDENTITY_3, Floats, norm
 from .art import Piece
 from .layers import Layer
 
+Color = tuple[float, float, float]
+
 _SUFFIXES = re.compile(r"(.*?)([._\- ](?:l|r|left|right))?(\.\d+)?\Z", re.IGNORECASE | re.DOTALL)
 _NAME_BYTES = 63
-_LEFT, _RIGHT, _MIDDLE = "THEME04", "THEME01", "THEME09"  # Blue, red and yellow.
+# The themes' own blue and red are too dark to find against art.
+LEFT, RIGHT, MIDDLE = (0.2, 0.55, 1.0), (1.0, 0.2, 0.2), (1.0, 0.8, 0.1)
+_WIRE_WIDTH = 2
 _OFF_CENTER = 0.05  # Of its first bone's length.
 
 _RING = [(np.cos(angle), 0, np.sin(angle)) for angle in np.radians(range(0, 360, 15))]
@@ -41,25 +45,29 @@ def free_name(name: str, role: str, *taken: Container[str]) -> str:
     return str(next(each for each in names if not any(each in group for group in taken)))
 
 
-def palette_for(bones: list[TransformRef]) -> str:
+def color_for(bones: list[TransformRef]) -> Color:
     """Return the colour of a limb's side: as its names say, or else as it hangs from its parent in the front view."""
     if named := next(filter(None, (side_of(bone.bone) for bone in bones)), None):
-        return _LEFT if named == "L" else _RIGHT
+        return LEFT if named == "L" else RIGHT
     base = bones[0].owner.bone
     offset = base.head_local - base.parent.head_local if base.parent else base.head_local
     across = (bones[0].object.matrix_world.to_3x3().normalized() @ offset).x
-    return _MIDDLE if abs(across) <= _OFF_CENTER * base.length else _LEFT if across > 0 else _RIGHT
+    return MIDDLE if abs(across) <= _OFF_CENTER * base.length else LEFT if across > 0 else RIGHT
 
 
 def dress(
-    control: TransformRef, shape: str, rollback: ExitStack, palette: str = _MIDDLE, beside: TransformRef | None = None
+    control: TransformRef, shape: str, rollback: ExitStack, color: Color = MIDDLE, beside: TransformRef | None = None
 ) -> None:
     """Give a new bone a shape, as large as the bone is long: "Point", "Goal", "Pole" or "Body".
 
     It joins the collections of the bone `beside`.
     """
     bone = control.owner
-    bone.custom_shape, bone.bone.color.palette = _widget(shape, rollback), palette
+    bone.custom_shape, bone.custom_shape_wire_width = _widget(shape, rollback), _WIRE_WIDTH
+    bone.bone.color.palette, shades = "CUSTOM", bone.bone.color.custom
+    shades.normal, shades.select, shades.active = (
+        np.add(color, white * np.subtract(1, color)) for white in (0, 0.5, 0.8)
+    )
     for collection in beside.owner.bone.collections if beside else ():
         collection.assign(bone)
 

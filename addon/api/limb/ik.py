@@ -13,15 +13,16 @@ from ...engine.results.owner import solved
 from ...kinds.limb.reach import Reach
 from ...maths.arrays import IDENTITY_3, Floats, norm, unit
 from ...maths.limb.joints import normal_of, pole_for
+from ...maths.tolerances import SAME_VALUE
 from .art import box_of
 from .changes import add_bones, check_bones_editable
 from .clips import animated_among
-from .controls import dress, free_name, palette_for
+from .controls import color_for, dress, free_name
 from .match import match
 from .pieces import add_checked
 from .skeleton import HIPS, to_rest_under
 
-_POLE_SIZE = 0.6  # Of the goal's.
+_GOAL_SIZE = 1.8  # Against the pole's, so that it stands clear of the hand.
 
 
 def chain_of(bones: list[TransformRef]) -> list[TransformRef]:
@@ -45,16 +46,24 @@ def rig_with_ik(
     holder = _above_hips(chain[0])
     moving = [*chain, *(each for each in ancestors_of(chain[0]) if each.bone and each not in _from(holder))]
     is_keyed = bool(animated_among(moving))
-    is_at_rest = all(each.owner.matrix_basis == Matrix() and not each.owner.constraints for each in moving)
     settings = _suitable_settings(chain) | {"stretch": 1.0, "end_rotation": "TARGET"} | settings
     goal, pole = _add_controls(chain, holder, size, rollback)
 
     references = {"target": goal.owner, "pole_target": pole.owner, "chain_length": len(chain) - 1}
     name = add_checked({end: settings | references | {"ik": 0.0}}, Reach.kind, rollback)[end]
-    if is_keyed or not is_at_rest:
+    reach, before = existing_stack(end).constraints[name], _shown(chain)
+    reach.ik = 1
+    # Controls that hold the pose from their rests keep channels of zero.
+    if not np.allclose(_shown(chain), before, SAME_VALUE, SAME_VALUE):
+        reach.ik = 0
         match(end.owner, "IK")
-    existing_stack(end).constraints[name].ik = settings.get("ik", float(not is_keyed))
+    reach.ik = settings.get("ik", float(not is_keyed))
     return goal, pole
+
+
+def _shown(chain: list[TransformRef]) -> Floats:
+    with solved(*chain) as depsgraph:
+        return np.array([bone.within(bone.object.evaluated_get(depsgraph)).matrix for bone in chain])
 
 
 def _from(ref: TransformRef) -> list[TransformRef]:
@@ -96,13 +105,13 @@ def _add_controls(
     pole = free_name(chain[middle].bone, "Pole", rig.data.bones)
     place = pole_for(joints, unit(np.array(rests[middle])[:3, 0], IDENTITY_3[0]))
     controls = {
-        goal: (rests[-1], length, holder.bone),
-        pole: (Matrix.Translation(place.tolist()), _POLE_SIZE * length, holder.bone),
+        goal: (rests[-1], _GOAL_SIZE * length, holder.bone),
+        pole: (Matrix.Translation(place.tolist()), length, holder.bone),
     }
     # Without Local Location, a foot's curves run along the ground however its bone points.
     add_bones(rollback, rig, controls, use_deform=False, use_local_location=False)
     for name, shape in ((goal, "Goal"), (pole, "Pole")):
-        dress(TransformRef(rig, name), shape, rollback, palette_for(chain), beside=chain[-1])
+        dress(TransformRef(rig, name), shape, rollback, color_for(chain), beside=chain[-1])
     rig.pose.bones[goal].rotation_mode = chain[-1].owner.rotation_mode
     rig.pose.bones[pole].lock_rotation = rig.pose.bones[pole].lock_scale = (True,) * 3
     return TransformRef(rig, goal), TransformRef(rig, pole)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
+import bpy
 import numpy as np
 from mathutils import Matrix
 
@@ -16,6 +17,9 @@ from .changes import change
 
 OLD_GREASE_PENCIL = "GPENCIL"
 GREASE_PENCIL = (OLD_GREASE_PENCIL, "GREASEPENCIL")
+# Blender 4.3 draws a parented layer in the wrong place, and keeps a pointer to the parent after that is freed.
+_HOOKS_LAYERS = (4, 3) <= bpy.app.version < (4, 5)
+_HOOK = "GREASE_PENCIL_HOOK"
 _OLD_WIDTH = 2000  # Blender 4.2's line width of a stroke whose radius is 1.
 
 
@@ -44,15 +48,19 @@ def name_of(layer: Any) -> str:
 
 def choices_in(drawing: Any) -> list[Layer]:
     """Return the layers and groups that could become pieces, from the top down."""
-    free = [layer for layer in layers_in(drawing)[::-1] if not bone_of_layer(layer)]
+    free = [layer for layer in layers_in(drawing)[::-1] if not is_parented(layer)]
     names = (name for layer in free for name in list(_names_over(layer))[::-1])
     return [Layer(drawing, name) for name in dict.fromkeys(names)]
 
 
 def bone_of_layer(layer: Any) -> TransformRef | None:
-    """Return the bone that a layer is parented to."""
-    bone = layer.parent and TransformRef.referred(layer.parent, layer.parent_bone)
+    """Return the bone that a layer hangs from."""
+    bone = _parent_of(layer)[0]
     return bone if bone and bone.bone and bone.exists() else None
+
+
+def is_parented(layer: Any) -> bool:
+    return _parent_of(layer)[0] is not None
 
 
 def is_animated(layer: Any) -> bool:
@@ -81,12 +89,20 @@ def strokes_of(drawing: Any, layer: Any, depsgraph: Any) -> Iterator[Paint]:
 def hang_layer(drawing: Any, layer: Any, bone: TransformRef, depsgraph: Any, rollback: ExitStack) -> None:
     """Parent a layer to a bone without moving it. A parented layer no longer takes its object's transform."""
     placement = Matrix(_placement(drawing, layer, depsgraph).tolist())
+    inverse = Matrix(read_pose(bone, bone.object.evaluated_get(depsgraph)).tolist()).inverted_safe() @ placement
+    if _HOOKS_LAYERS:
+        if layer.matrix_local != Matrix():
+            raise ValueError(f'Layer "{layer.name}" has a transform of its own. Clear it, or use Blender 4.5 or later.')
+        hook = drawing.modifiers.new(layer.name, _HOOK)
+        rollback.callback(drawing.modifiers.remove, hook)
+        hook.layer_filter, hook.falloff_type, hook.object, hook.subtarget = layer.name, "NONE", *bone
+        hook.strength, hook.matrix_inverse = 1, inverse
+        _follow_updates(drawing, bone.object, rollback)
+        return
     if drawing.type == OLD_GREASE_PENCIL:
-        pose = Matrix(read_pose(bone, bone.object.evaluated_get(depsgraph)).tolist())
-        change(rollback, layer, parent=bone.object, parent_type="BONE", parent_bone=bone.bone)
-        change(rollback, layer, matrix_inverse=pose.inverted_safe() @ placement)
+        change(rollback, layer, parent=bone.object, parent_type="BONE", parent_bone=bone.bone, matrix_inverse=inverse)
+        _follow_updates(drawing, bone.object, rollback)
         placement = Matrix()
-        _wait_for_transform(drawing, bone.object, rollback)
     else:
         change(rollback, layer, parent=bone.object, parent_bone=bone.bone)
     location, rotation, scale = placement.decompose()
@@ -100,11 +116,15 @@ def read_all(items: Any, name: str, width: int) -> Floats:
     return values if width > 1 else values[:, 0]
 
 
-def _wait_for_transform(drawing: Any, rig: Any, rollback: ExitStack) -> None:
-    """Blender 4.2 places parented layers by their object's matrix, but waits for that only if a modifier reads it."""
-    modifiers = drawing.grease_pencil_modifiers
-    if not any(each.type == "GP_ARMATURE" for each in modifiers):
-        modifier = modifiers.new("Layer Parents", "GP_ARMATURE")
+def _follow_updates(drawing: Any, rig: Any, rollback: ExitStack) -> None:
+    """Add an Armature modifier that deforms nothing, so that Blender evaluates the strokes after what moves them.
+
+    Else 4.2's parented layers miss their object's matrix, and 4.3's hooks miss their bones.
+    """
+    is_old = drawing.type == OLD_GREASE_PENCIL
+    modifiers = drawing.grease_pencil_modifiers if is_old else drawing.modifiers
+    if not any(each.type.endswith("ARMATURE") and each.object == rig for each in modifiers):
+        modifier = modifiers.new("Follow Bones", "GP_ARMATURE" if is_old else "GREASE_PENCIL_ARMATURE")
         rollback.callback(modifiers.remove, modifier)
         modifier.object, modifier.use_vertex_groups = rig, False
 
@@ -120,11 +140,22 @@ def _channels(layer: Any) -> tuple[str, str, str]:
     return "translation" if hasattr(layer, "translation") else "location", "rotation", "scale"
 
 
+def _parent_of(layer: Any) -> tuple[TransformRef | None, Any]:
+    """Return what a layer hangs from, and its parent inverse."""
+    if layer.parent:
+        inverse = layer.matrix_inverse if hasattr(layer, "info") else layer.matrix_parent_inverse
+        return TransformRef.referred(layer.parent, layer.parent_bone), inverse
+    drawings: list[Any] = [each for each in bpy.data.objects if each.data == layer.id_data] if _HOOKS_LAYERS else []
+    for hook in (modifier for each in drawings for modifier in each.modifiers if modifier.type == _HOOK):
+        if hook.layer_filter == layer.name and hook.object and hook.falloff_type == "NONE":
+            return TransformRef.referred(hook.object, hook.subtarget), hook.matrix_inverse
+    return None, None
+
+
 def _placement(drawing: Any, layer: Any, depsgraph: Any) -> Floats:
     above = np.array(drawing.evaluated_get(depsgraph).matrix_world)
-    if layer.parent:
-        parent = bone_of_layer(layer) or TransformRef(layer.parent)
-        inverse = layer.matrix_inverse if drawing.type == OLD_GREASE_PENCIL else layer.matrix_parent_inverse
+    parent, inverse = _parent_of(layer)
+    if parent and parent.exists():
         above = read_pose(parent, parent.object.evaluated_get(depsgraph)) @ np.array(inverse)
     return np.asarray(above @ np.array(Matrix.LocRotScale(*(getattr(layer, name) for name in _channels(layer)))))
 

@@ -20,7 +20,7 @@ from ..arguments import constraint_in, editable_ref
 from .art import box_of
 from .changes import add_bones, check_bones_editable, copy_parent, link_beside
 from .connections import disconnect_bones, has_animated_offset
-from .controls import dress, free_name, name_of_piece, palette_for
+from .controls import color_for, dress, free_name, name_of_piece
 from .layout import Layout, lay_out_art, lay_out_bones
 from .pieces import add_checked, is_free, rig_limb, suitable_settings
 from .skeleton import to_rest_under
@@ -145,7 +145,7 @@ def _add_bones(
     add_bones(rollback, rig, rests, use_deform=False)
     points = [TransformRef(rig, name) for name in names]
     for point in points:
-        dress(point, "Point", rollback, palette_for(layout.pieces), beside=layout.top)
+        dress(point, "Point", rollback, color_for(layout.pieces), beside=layout.top)
     return points
 
 

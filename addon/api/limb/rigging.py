@@ -18,7 +18,7 @@ from .art import Piece
 from .bendy import make_bendy
 from .clips import animated_among
 from .ik import chain_of, rig_with_ik
-from .layers import Layer, choices_in, layers_in
+from .layers import Layer, choices_in, is_parented, layers_in
 from .layout import lay_out_art, lay_out_bones
 from .pieces import check_unrigged, checked_pieces
 from .points import POINT_SIZE, rig_with_points
@@ -134,8 +134,8 @@ def _checked_layers(parts: list[TransformRef], names: Iterable[str], *, bendy: b
     for layer in layers:
         if not layer.members:
             raise ValueError(f"There is no {layer}; it has {[each.name for each in choices_in(drawing)]}")
-        if parented := [each.parent for each in layer.members if each.parent]:
-            raise ValueError(f'{layer} is already parented to "{parented[0].name}". Rig those bones, or clear that.')
+        if any(map(is_parented, layer.members)):
+            raise ValueError(f"{layer} already has a parent. Rig its bones in Pose Mode, or clear the parent.")
     members = [each for layer in layers for each in layer.members]
     if len(members) != len({each.as_pointer() for each in members}):
         raise ValueError("A layer is among the pieces twice: by itself, or in its group")
