@@ -8,7 +8,7 @@ from toolkit.blender import executable
 from toolkit.window_process import WindowProcess
 
 SCENES = ROOT / "tools" / "toolkit" / "screenshot_scenes.py"
-PICTURES = ("interface", "limb", "bone", "outlines")
+PICTURES = ("interface", "limb", "bone", "face_board", "outlines")
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def main() -> None:
     with closing(WindowProcess(options.blender, size=(1560, 1010))) as process:
         for name in [options.only] if options.only else PICTURES:
             path = ROOT / "docs" / "images" / f"screenshot_{name}.png"
-            process.play(SCENES, name, str(path))
+            process.play(SCENES, name, str(path), timeout=600)
             print(path, flush=True)
 
 

@@ -5,9 +5,11 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...addon.api.limb_parts import limbs_of
 from ...addon.api.parts import shared_geometry
-from ...addon.data.stacks import TransformRef, holders, is_newer
-from ...addon.engine.results.groups import group_results, pieces_following, shared_step, solved_owners
+from ...addon.data.groups import stack_of
+from ...addon.data.stacks import TransformRef, holders, is_newer, ref_of
+from ...addon.engine.results.groups import group_results, shared_step, solved_owners
 from ...addon.engine.results.sizes import own_extents
 from ...addon.kinds.core.sketch import Sketch
 from ...addon.kinds.core.step import Poses, Step
@@ -29,7 +31,7 @@ def sketch_scene(context: Any) -> Sketch:
     else:
         refs = [TransformRef.of(owner) for owner in selected_owners(context)]
         sharing = [ref.object for ref in refs if not ref.bone]
-        refs += pieces_following(refs, depsgraph)
+        refs += [ref_of(stack_of(limb)) for ref in refs for limb in limbs_of(ref, depsgraph)]
     with np.errstate(all="ignore"):
         for group in group_results((ref for ref in refs if _is_visible(ref, context)), depsgraph):
             extents = np.array([own_extents(ref) for ref in group.refs])

@@ -210,6 +210,29 @@ def test_a_material_is_driven_and_keeps_its_helper(scene, tmp_path):
     assert_near(shown.node_tree.nodes["Value"].outputs[0].default_value, 0.5)
 
 
+@pytest.mark.parametrize(("space", "seen"), [("WORLD_SPACE", 4), ("LOCAL_SPACE", 4), ("TRANSFORM_SPACE", 9)])
+def test_which_of_blenders_own_variables_see_the_limited_value(scene, space, seen):
+    knob, driven = armature({"Knob": upright(0, 0, 0)}).pose.bones["Knob"], empty()
+    slider(knob)
+    key(knob, "location", {1: (0, 0, 0), 2: (9, 0, 0)})
+    driver = driven.driver_add("location", 0).driver
+    driver.type, variable = "SUM", driver.variables.new()
+    variable.type, target = "TRANSFORMS", variable.targets[0]
+    target.id, target.bone_target, target.transform_space = knob.id_data, knob.name, space
+    assert_near([at_frame(frame, driven)[0, 0, 3] for frame in (1, 2)], (0, seen))
+
+
+def test_a_slider_chooses_the_frame_of_a_grease_pencil_drawing(scene):
+    is_legacy = bpy.app.version < (4, 3)
+    (bpy.ops.object.gpencil_add if is_legacy else bpy.ops.object.grease_pencil_add)(type="EMPTY")
+    art, knob = bpy.context.object, empty("Knob", (3.1, 0, 0))
+    modifiers = art.grease_pencil_modifiers if is_legacy else art.modifiers
+    timing = modifiers.new("Time", "GP_TIME" if is_legacy else "GREASE_PENCIL_TIME")
+    timing.mode = "FIX"
+    tether.add_driver(knob, slider(knob), "PROGRESS", timing, "offset").driver.expression = "1 + round(progress * 4)"
+    assert art.evaluated_get(bpy.context.evaluated_depsgraph_get()).path_resolve(timing.path_from_id("offset")) == 4
+
+
 def test_a_value_that_drives_its_own_source_is_a_named_loop(scene):
     owner = empty("Knob")
     tether.add_driver(owner, slider(owner), "PROGRESS", owner.tether.constraints[0].geometry, "end", 0)

@@ -1,11 +1,14 @@
 """The scenarios that tools/screenshots.py plays. Each builds a scene and saves the 3D view."""
 
+import runpy
 from collections.abc import Iterator
 from math import radians
 from typing import Any
 
 import bpy
 import tether
+
+from toolkit import ROOT
 
 
 def interface(window: Any, path: str) -> Iterator[None]:
@@ -19,18 +22,25 @@ def interface(window: Any, path: str) -> Iterator[None]:
 
 
 def limb(window: Any, path: str) -> Iterator[None]:
-    points = [_empty(name, (x, 0, 0)) for name, x in (("Shoulder", -2), ("Elbow", 0), ("Hand", 2))]
-    pieces = []
-    for name, x in (("Upper Arm", -1), ("Forearm", 1)):
+    for name, x, size in (("Upper Arm.L", 1, (1.1, 0.4, 0.4)), ("Forearm.L", 3, (1.1, 0.33, 0.33)), ("Hand.L", 4.4, (0.5, 0.2, 0.35))):
         with window.context():
-            bpy.ops.mesh.primitive_uv_sphere_add(location=(x, 0, 0), scale=(1, 0.4, 0.4))
+            bpy.ops.mesh.primitive_uv_sphere_add(location=(x, 0, 0), scale=size)
             bpy.ops.object.shade_smooth()
-        pieces.append(bpy.context.view_layer.objects.active)
-        pieces[-1].name = name
-    tether.rig_limb(points, pieces, volume_mode="ROUND", distance_max=1.8, smoothing=0.3)
-    points[1].location, points[2].location = (-0.7, 0, -0.9), (2.2, 0, 1.2)
-    pieces[0].select_set(True)
-    yield from _save(window, path, "ORTHO", eye=(1, -6, 0), target=(1, 0, 0))
+        bpy.context.view_layer.objects.active.name = name
+    with window.context():
+        bpy.ops.object.select_all(action="SELECT")
+        bpy.ops.tether.rig_limb(control="IK")
+        bpy.context.active_pose_bone.location = (-0.9, 0, 1)
+    yield from _save(window, path, "ORTHO", eye=(2.8, -7, 0), target=(2.8, 0, 0))
+
+
+def face_board(window: Any, path: str) -> Iterator[None]:
+    toys = runpy.run_path(str(ROOT / "examples" / "playground.py"))["build"]()
+    yield
+    stick = bpy.context.view_layer.objects.active = toys["Face Board"]
+    stick.select_set(True)
+    stick.location, bpy.data.objects["Smile"].location.y = (0.6, 0.4, 0), 0.6
+    yield from _save(window, path, "ORTHO", eye=(-1.6, -3.41, 9.5), target=(-1.6, -3.4, 0))
 
 
 def bone(window: Any, path: str) -> Iterator[None]:
