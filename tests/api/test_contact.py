@@ -85,18 +85,20 @@ def test_margin_and_offset_agree_with_shrinkwrap(region, mode):
     wrap = native.constraints.new("SHRINKWRAP")
     wrap.target, wrap.wrap_mode, wrap.distance = target, mode, 0.2
     # Shrinkwrap minds only the nearest face, so inside a corner it is wrong.
-    places = [(0.9, 0.1, 0.3), (0.2, -1.1, 0.4), (0.1, 0.5, 3), (0.5, 0.1, 0.2)] + [(1.1, 1.1, 0)] * (region != "INSIDE")
+    places = [(0.9, 0.1, 0.3), (0.2, -1.1, 0.4), (0.1, 0.5, 3), (0.5, 0.1, 0.2)] + [(1.1, 1.1, 0)] * (
+        region != "INSIDE"
+    )
     assert_allclose(sweep(ours, places), sweep(native, places), atol=1e-5)
 
 
 @pytest.mark.parametrize("region", ["INSIDE", "OUTSIDE"])
 def test_a_margin_holds_in_a_mesh_s_corners(region):
-    prism, owner, places = l_prism(), empty(), scatter(25, 0.7) + (1.1, 1.1, 0.5)
+    prism, owner, places = l_prism(), empty(), scatter(25, 0.7) + np.array((1.1, 1.1, 0.5))
     tether.add(owner, "KEEP_IN_VOLUME", geometry={"object": prism}, region=region, margin=0.2)
     found, dense = sweep(owner, places)[:, :3, 3], dense_samples(prism, 50)
     assert np.all(in_l_prism(found) == (region == "INSIDE"))
     assert gaps(found, dense).min() > 0.2 - 1e-5
-    others = scatter(1500, 0.7, seed=1) + (1.1, 1.1, 0.5)
+    others = scatter(1500, 0.7, seed=1) + np.array((1.1, 1.1, 0.5))
     others = others[(in_l_prism(others) == (region == "INSIDE")) & (gaps(others, dense) > 0.203)]
     assert np.all(np.linalg.norm(found - places, axis=1) <= gaps(places, others) + 1e-5)
     assert_allclose(sweep(owner, found)[:, :3, 3], found, atol=2e-5)
@@ -117,13 +119,13 @@ def test_an_iris_faces_along_the_normal_of_a_stretched_eye(geometry):
     eye.scale = scale
     where = {"geometry": {"object": eye}} if geometry == "MESH" else {"source": "TARGET", "target": eye}
     tether.add(iris, "KEEP_IN_VOLUME", region="ON_SURFACE", align=1, align_axis="NEG_Y", **where)
-    found = sweep(iris, scatter(12, 0.4) + (0, -1, 0))
+    found = sweep(iris, scatter(12, 0.4) + np.array((0, -1, 0)))
     errors = angle_between(-found[:, :3, 1], found[:, :3, 3] / scale**2)
     assert errors.max() < (np.radians(2) if geometry == "MESH" else 1e-5)
 
 
 def test_alignment_agrees_with_shrinkwrap_on_a_smooth_mesh():
-    target, ours, native, places = ball(), empty(), empty(), scatter(8, 0.5) + (0, 0, 1.5)
+    target, ours, native, places = ball(), empty(), empty(), scatter(8, 0.5) + np.array((0, 0, 1.5))
     target.data.shade_smooth()
     tether.add(ours, "KEEP_ON_SHAPE", geometry={"object": target}, align=1)
     wrap = native.constraints.new("SHRINKWRAP")
@@ -155,7 +157,7 @@ def test_an_offset_keeps_to_the_top_of_a_sheet_past_its_rim_and_in_its_folds():
     tether.add(owner, "KEEP_ON_SHAPE", geometry={"object": valley}, offset=0.1)
     found = sweep(owner, [(1, 0, 0), (0.5, 4, 0.5), (0.01, 0.3, -2), (0.5, 0, 0.5)])[:, :3, 3]
     on_slope = np.array((0.5 - lift, 0, 0.5 + lift))
-    assert_allclose(found, [on_slope, on_slope + (0, 1, 0), (0, 0.3, 2 * lift), on_slope], atol=1e-5)
+    assert_allclose(found, [on_slope, np.add(on_slope, (0, 1, 0)), (0, 0.3, 2 * lift), on_slope], atol=1e-5)
     assert_allclose(sweep(owner, found)[:, :3, 3], found, atol=1e-5)
 
 

@@ -124,10 +124,16 @@ def test_a_drag_stops_where_all_limits_meet():
         ("KEEP_IN_VOLUME", {"region": "ON_SURFACE", "align": 1}, "offset align align_axis"),
         ("KEEP_ON_SHAPE", {"geometry": {"type": "LINE"}, "max_distance": 1}, "align"),
         ("KEEP_ON_SHAPE", {"geometry": {"type": "MESH"}, "max_distance": 1}, "offset align one_sided"),
-        ("KEEP_ON_SHAPE", {"geometry": {"type": "CURVE"}, "curve_part": "AREA"}, "margin extent offset align curve_part"),
+        (
+            "KEEP_ON_SHAPE",
+            {"geometry": {"type": "CURVE"}, "curve_part": "AREA"},
+            "margin extent offset align curve_part",
+        ),
     ],
 )
 def test_settings_show_only_where_they_act(kind, options, expected):
     constraint, declared = tether.add(cube(), kind, **options), entries[kind].kind
-    names = "margin extent response offset align align_axis one_sided curve_part".split()
-    assert [name for name in names if name in declared.settings and declared.shows(name, constraint)] == expected.split()
+    names = ["margin", "extent", "response", "offset", "align", "align_axis", "one_sided", "curve_part"]
+    assert [
+        name for name in names if name in declared.settings and declared.shows(name, constraint)
+    ] == expected.split()

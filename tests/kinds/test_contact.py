@@ -167,7 +167,7 @@ def test_a_swing_that_cannot_help_does_its_best_and_is_named():
 
 @pytest.mark.parametrize("name", VOLUMES)
 def test_what_is_too_long_for_its_volume_is_named_and_stays_in_the_middle(name):
-    inputs = np.outer(np.linspace(-3, 3, 7), (1, 0.3, 0.1)) + (0, 0, 0.05)
+    inputs = np.outer(np.linspace(-3, 3, 7), (1, 0.3, 0.1)) + np.array((0, 0, 0.05))
     step = make_step(KeepInVolume, 7, geometry=VOLUMES[name], extent="BONE", tested=[(0, 0, 0), (4, 0, 0)])
     found = run_steps([step], make_poses(inputs)).position
     assert [(fault.code, fault.rows.all()) for fault in step.faults] == [("CANNOT_FIT", True)]
@@ -197,7 +197,9 @@ def test_a_soft_limit_slows_the_foremost_point_and_can_be_undone(geometry):
 
 
 def test_a_thick_shape_is_thick_round_what_its_margin_leaves():
-    found = solve_positions(KeepOnShape, [(3, 0, 0), (0, 0, 3)], geometry={"type": "DISC"}, margin=0.4, max_distance=0.1)
+    found = solve_positions(
+        KeepOnShape, [(3, 0, 0), (0, 0, 3)], geometry={"type": "DISC"}, margin=0.4, max_distance=0.1
+    )
     assert_allclose(found, [(0.7, 0, 0), (0, 0, 0.1)])
 
 

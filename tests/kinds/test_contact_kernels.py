@@ -13,7 +13,9 @@ LIMITS = [(name, region) for name in VOLUMES for region in ("INSIDE", "OUTSIDE")
 
 def step_for(rng, name, region, **options):
     options |= {"geometry": (VOLUMES | SHAPES)[name] | PLACED, "frames": random_frames(rng)}
-    return make_step(KeepInVolume, COUNT, region=region, **options) if region else make_step(KeepOnShape, COUNT, **options)
+    return (
+        make_step(KeepInVolume, COUNT, region=region, **options) if region else make_step(KeepOnShape, COUNT, **options)
+    )
 
 
 @pytest.mark.parametrize("response", ["MOVE", "TURN"])
@@ -29,7 +31,9 @@ def test_bones(name, region, extent, response):
 
 
 @pytest.mark.parametrize("extent", ["BOUNDS", "SKIN"])
-@pytest.mark.parametrize(("name", "region"), [("sphere", "INSIDE"), ("box", "INSIDE"), ("capsule", "OUTSIDE"), ("disc", "")])
+@pytest.mark.parametrize(
+    ("name", "region"), [("sphere", "INSIDE"), ("box", "INSIDE"), ("capsule", "OUTSIDE"), ("disc", "")]
+)
 def test_bodies(name, region, extent):
     rng = np.random.default_rng(len(name))
     step = step_for(rng, name, region, extent=extent, tested=TESTED[extent] / 4, influence=influences(rng))
@@ -41,5 +45,10 @@ def test_bodies(name, region, extent):
 @pytest.mark.parametrize("name", [*VOLUMES, "rectangle", "line", "sector"])
 def test_alignment(name, axis):
     rng = np.random.default_rng(len(name))
-    options = {"align": rng.random(COUNT), "align_axis": axis, "offset": 0.1 * (name != "line"), "influence": influences(rng)}
+    options = {
+        "align": rng.random(COUNT),
+        "align_axis": axis,
+        "offset": 0.1 * (name != "line"),
+        "influence": influences(rng),
+    }
     assert declined([step_for(rng, name, "ON_SURFACE" * (name in VOLUMES), **options)], random_poses(rng)) == []

@@ -92,7 +92,7 @@ def test_limits_with_no_common_place_are_named_and_the_pose_carries_on_from_wher
 def test_a_conflict_leaves_free_what_is_free():
     planes = [(KeepOnShape, {"geometry": {"center": (0, 0, height)}}) for height in (0, 1)]
     steps, points = stack(3, *planes), scatter(3)
-    assert_allclose(run_steps(steps, make_poses(points)).position, points * (1, 1, 0) + (0, 0, 1), atol=1e-7)
+    assert_allclose(run_steps(steps, make_poses(points)).position, points * (1, 1, 0) + np.array((0, 0, 1)), atol=1e-7)
     steps = stack(3, (HoldPosition, {"position": (3, 0, 0)}), ball((0, 0, 0)))
     assert_allclose(run_steps(steps, make_poses(points)).position, [(1, 0, 0)] * 3, atol=1e-6)
     assert {fault.code for fault in steps[1].faults} == {"CONFLICT"}
@@ -104,14 +104,16 @@ def test_influence_blends_from_where_the_others_meet():
 
 
 def test_a_soft_limit_slows_the_owner_along_the_other():
-    points = np.outer((0.7, 0.9, 1, 2), (1, 0, 0)) + (0, 3, 0)
+    points = np.outer((0.7, 0.9, 1, 2), (1, 0, 0)) + np.array((0, 3, 0))
     found = met(points, ball((0, 0, 0), limit_behaviour="ELASTIC"), X_AXIS)
     assert_allclose(found, np.outer((0.7, 0.8667, 0.9, 0.9714), (1, 0, 0)), atol=1e-4)
 
 
 def test_a_limit_that_is_met_anyway_changes_nothing_of_a_soft_one():
     points, (kind, options) = scatter(5), ball((0, 0, 0), limit_behaviour="DAMPED", influence=0.7)
-    assert_allclose(met(points, (kind, options), ball((0, 0, 0), 50)), solve_positions(kind, points, **options), atol=1e-5)
+    assert_allclose(
+        met(points, (kind, options), ball((0, 0, 0), 50)), solve_positions(kind, points, **options), atol=1e-5
+    )
 
 
 def test_a_snap_chooses_among_the_places_that_limits_below_it_allow_too():
@@ -121,7 +123,9 @@ def test_a_snap_chooses_among_the_places_that_limits_below_it_allow_too():
 
 def test_limits_in_a_composite_and_an_extent_take_part():
     bar = ball((0, 0.6, 0), extent="BONE", tested=[(0, 0, 0), (0.5, 0, 0)])
-    assert_allclose(met((5, 1, 0), (Composite, {"inner": stack(1, bar, meet_all=False)}), X_AXIS), [(0.3, 0, 0)], atol=5e-5)
+    assert_allclose(
+        met((5, 1, 0), (Composite, {"inner": stack(1, bar, meet_all=False)}), X_AXIS), [(0.3, 0, 0)], atol=5e-5
+    )
 
 
 def test_the_owner_is_turned_for_the_place_where_it_ends():
@@ -132,5 +136,5 @@ def test_the_owner_is_turned_for_the_place_where_it_ends():
 
 def test_the_kernel_agrees():
     limits = *piston(np.linspace(0, 6, COUNT)), (LockAxes, {}), (KeepOnShape, {"max_distance": 9})
-    poses = make_poses(scatter(COUNT) + (4, 0, 0), frame(rotation=(0.3, 0.2, 0.1))[:3, :3])
+    poses = make_poses(scatter(COUNT) + np.array((4, 0, 0)), frame(rotation=(0.3, 0.2, 0.1))[:3, :3])
     assert declined(stack(COUNT, *limits), poses, 1e-6) == []

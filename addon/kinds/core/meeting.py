@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from math import hypot
 from typing import ClassVar, cast
 
@@ -52,7 +53,7 @@ def meet(limits: Sequence[Step], starts: Points, poses: Poses, rows: Mask) -> Po
         acting, start = [step for step in limits if step.active[row]], as_floats(starts[row])
         # Fading one limit blends from where the others meet to where all do.
         levels = [*sorted({min(float(step.influence[row]), 1.0) for step in acting}, reverse=True), 0.0]
-        for level, lower in zip(levels, levels[1:], strict=False):
+        for level, lower in pairwise(levels):
             steps = [step for step in acting if step.influence[row] >= level]
             place, is_met = _eased_place(steps, row, start, Pose.of(poses, row))
             places[row] += (level - lower) * (np.array(place) - starts[row])

@@ -79,7 +79,9 @@ class PositionConstraint(PlaceLimit):
         if not (power := soft.POWERS.get(step.limit_behaviour)):
             return []
         bands = [(wall, _band(wall, step)) for wall in self.walls(positions, step)]
-        return [(wall, soft.ease(np.minimum(wall.room, band), band, step.limit_strength, power)) for wall, band in bands]
+        return [
+            (wall, soft.ease(np.minimum(wall.room, band), band, step.limit_strength, power)) for wall, band in bands
+        ]
 
     def solve(self, poses: Poses, step: Step) -> Poses:
         shown = self._shown(poses.position, step)

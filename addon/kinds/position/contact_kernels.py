@@ -75,7 +75,12 @@ class _Extent:
 
     def __init__(self, settings: Settings, hold: Kernel) -> None:
         menus, values = settings.menus, settings.values
-        self._measured, self._influence, self._hold, self._margin = settings.measured, settings.influence, hold, values["margin"]
+        self._measured, self._influence, self._hold, self._margin = (
+            settings.measured,
+            settings.influence,
+            hold,
+            values["margin"],
+        )
         self._extent, self._swings = menus["extent"], menus["response"] == "TURN"
         self._is_flat, self._is_convex = "region" not in menus, menus.get("region") != "OUTSIDE"
         self._band, self._ease = easing(menus["limit_behaviour"], values["limit_distance"], values["limit_strength"])

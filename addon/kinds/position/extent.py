@@ -104,6 +104,8 @@ def _eased_swing(clearance: Clearance, origin: Floats, step: Step, row: int) -> 
         return np.array(move.vector), move.overlap
     # The limit itself may still be met where the band cannot.
     first = from_vectors(np.array([move.vector]))
-    rest = Clearance(replace(clearance.body, linear=first[0] @ clearance.body.linear), clearance.limit, clearance.margin)
+    rest = Clearance(
+        replace(clearance.body, linear=first[0] @ clearance.body.linear), clearance.limit, clearance.margin
+    )
     move = rest.swing(origin)
     return to_vectors(from_vectors(np.array([move.vector])) @ first)[0], move.overlap

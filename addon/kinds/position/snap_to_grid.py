@@ -37,7 +37,11 @@ class SnapToGrid(Snap, GeometryConstraint):
     settings = {
         **common.PLACEMENT,
         "cells": Integer(
-            "Cells", "How many cells span the volume; 0 leaves an axis free", (4, 4, 4), maximum=10**6, off=Off("Free", 4)
+            "Cells",
+            "How many cells span the volume; 0 leaves an axis free",
+            (4, 4, 4),
+            maximum=10**6,
+            off=Off("Free", 4),
         ),
         **snap.SETTINGS,
     }

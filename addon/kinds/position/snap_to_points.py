@@ -10,9 +10,9 @@ from ...maths.geometry import wires
 from ...maths.geometry.nearest import first_least, pick
 from ...maths.tolerances import SAME_VALUE, TINY
 from ..core import common
-from ..core.settings import Off
 from ..core.kernel import Kernel, Settings
 from ..core.reorientation import Reorientation
+from ..core.settings import Off
 from ..core.sketch import FAINT, SNAP_POINT, Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
@@ -33,7 +33,8 @@ class SnapToPoints(Snap):
     has_points = ignores_space = True
     settings = {
         "snap_range": replace(
-            common.length("Range", "Snap only to a point this near; 0 snaps from anywhere", 0.0), off=Off("Anywhere", 1.0)
+            common.length("Range", "Snap only to a point this near; 0 snaps from anywhere", 0.0),
+            off=Off("Anywhere", 1.0),
         ),
         **snap.SETTINGS,
     }

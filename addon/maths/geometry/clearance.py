@@ -168,7 +168,9 @@ class Clearance:
         """Return how each room grows by turning, the rooms past what is wanted, and how they grow by shifting."""
         offsets, wanted = self._samples @ rotation.T, self.margin + extra
         rooms, normals = self._rooms(origin + offsets, wanted)
-        found: list[Touches] = [(offsets.repeat(rooms.shape[1], axis=0), rooms.ravel() - wanted, normals.reshape(-1, 3))]
+        found: list[Touches] = [
+            (offsets.repeat(rooms.shape[1], axis=0), rooms.ravel() - wanted, normals.reshape(-1, 3))
+        ]
         if self._has_edges:
 
             def measure(points: Points) -> tuple[Floats, Floats]:

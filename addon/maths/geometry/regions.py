@@ -128,7 +128,9 @@ def inset(shape: Shape, margin: Floats, low: Points, high: Points) -> tuple[Shap
         scale = np.linalg.svd(round_axes, compute_uv=False)[:, -1]
         sizes = {"radius": shape.radius - margin / scale}
         # An ellipse does not shrink to an ellipse, until only its center is left.
-        exact = is_point & ((placement.even if isinstance(shape, Sphere) else placement.flat.even) | (sizes["radius"] <= 0))
+        exact = is_point & (
+            (placement.even if isinstance(shape, Sphere) else placement.flat.even) | (sizes["radius"] <= 0)
+        )
         if isinstance(shape, Cylinder):
             sizes["length"], exact = shape.length - widths[:, 2], exact & placement.square
     else:
