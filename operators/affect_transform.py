@@ -13,12 +13,11 @@ import numpy as np
 
 from ..addon.api.drag.channels import RotationChannels, read_channel
 from ..addon.api.drag.clamp import clamp_channels
-from ..addon.api.drag.clamp_keys import clamp_keys_at
 from ..addon.data.stacks import TransformRef, holders, stacks_in
 from ..addon.engine.handler_lists import Handler, install, uninstall
 from ..addon.engine.results.owner import solved
 from ..addon.maths.arrays import Floats
-from .drag.late_fixes import fix_late, forget_late_fixes, repeat_late_fixes
+from .drag.late_fixes import fix_late, fix_recording, forget_late_fixes, repeat_late_fixes
 
 _app: Any = bpy.app  # The type stubs lack its timers.
 _Channel = tuple[TransformRef, str]
@@ -156,7 +155,7 @@ def _follow(transform: _Transform, context: Any, *, is_over: bool) -> None:
     if is_over and changes:
         fix_late(context, changes)
     if is_over and len(transform.frames) > 1 and context.scene.tool_settings.use_keyframe_insert_auto:
-        clamp_keys_at(list({ref for ref, _ in transform.start}), transform.frames.__contains__)
+        fix_recording(list({ref for ref, _ in transform.start}), transform.frames)
     transform.is_clamping = False
 
 

@@ -1,6 +1,6 @@
 """Go from one place to another without a jump: along a shape, or up to a wall and along it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -15,6 +15,7 @@ _MOST_SUSPECTS = 4  # The stretches of a way that are looked at more closely, at
 
 # For some points, their places on a shape and the progress there, as (N, 4).
 Projection = Callable[[Points], Floats]
+Room = Callable[[Points], Floats]  # The distance to a wall: negative inside it.
 
 
 def trace_shape(project: Projection, place: Floats, aim: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
@@ -61,45 +62,52 @@ def _until_jump(project: Projection, start: Floats, end: Floats) -> tuple[float,
     return 1.0, places[-1]
 
 
-def slide_along_walls(
-    room: Callable[[Points], Floats], normal: Callable[[Floats], Floats], place: Floats, goal: Floats
-) -> Floats:
-    """Return how near a place gets to a goal, which is the goal itself if it arrives.
-
-    `room` is the signed distance to the walls, and `normal` points into the nearest.
-    """
+def slide_along_walls(rooms: Sequence[Room], normal: Callable[[Floats], Floats], place: Floats, goal: Floats) -> Floats:
+    """Return how near a place gets to a goal: the goal itself if it arrives. `normal` points into the nearest wall."""
     slack = SAME_POSE * float(norm(goal - place)) + 5 * NOISE * (1 + float(norm(place)))
+
+    def free_share(start: Floats, end: Floats) -> float:
+        return min(_until_wall(room, start, end, slack) for room in rooms)
+
     for _ in range(_SLIDES):
-        if (share := _until_wall(room, place, goal, slack)) == 1:
+        if (share := free_share(place, goal)) == 1:
             return goal
         place = place + (goal - place) * share
         inwards = normal(place)
-        place = place + inwards * min(float(room(place[None])[0]), 0)
+        place = place + inwards * min(0, *(float(room(place[None])[0]) for room in rooms))
         way = goal - place
         way = way - inwards * max(float(way @ inwards), 0)
-        way = way * _until_wall(room, place, place + way, slack)
-        place = place + way
+        if norm(way) > slack:
+            way = way * free_share(place, place + way)
+            place = place + way
         if norm(way) <= 2 * slack:
             break
     return place
 
 
-def _until_wall(room: Callable[[Points], Floats], start: Floats, end: Floats, slack: float) -> float:
+def _until_wall(room: Room, start: Floats, end: Floats, slack: float) -> float:
     """Return the share of a straight way that goes no deeper into a wall than `slack`."""
     shares, length = _SHARES, float(norm(end - start))
     rooms = room(start + (end - start) * shares[:, None])
     floor = min(rooms[0], 0) - slack
     for zoom in range(_WALL_ZOOMS + 1):
-        blocked = np.flatnonzero(rooms < floor)
-        if len(blocked):
+        if len(blocked := np.flatnonzero(rooms < floor)):
             shares, rooms = shares[: blocked[0] + 1], rooms[: blocked[0] + 1]
         # Room falls no faster than the way goes on, so this is the least that each stretch can have.
         least = (rooms[:-1] + rooms[1:] - np.diff(shares) * length) / 2
-        suspects = {each for each in np.argsort(least)[:_MOST_SUSPECTS].tolist() if least[each] < floor}
-        suspects |= {len(least) - 1} if len(blocked) else set()
+        # A thin wall hides beside a dip. Along a wall, or on the way to one, there is none.
+        beside = np.pad(rooms, 1, mode="reflect")
+        is_dip = (rooms <= np.minimum(beside[:-2], beside[2:])) & (rooms < np.maximum(beside[:-2], beside[2:]) - slack)
+        suspects = np.flatnonzero((least < floor) & (is_dip[:-1] | is_dip[1:])).tolist()
+        if len(blocked):
+            is_touching = zoom > 0 and rooms[-2] <= slack
+            suspects = [each for each in suspects if each < len(least) - 1] + [len(least) - 1] * (not is_touching)
         if zoom == _WALL_ZOOMS or not suspects:
             break
-        more = np.concatenate([shares[each] + (shares[each + 1] - shares[each]) * _SHARES[1:-1] for each in suspects])
+        spans = [(shares[each], shares[each + 1] - shares[each]) for each in suspects[:_MOST_SUSPECTS]]
+        more = np.concatenate([first + span * _SHARES[2:-1:2] for first, span in spans])
+        if len(blocked) and rooms[-2] > 0:  # Where a flat wall would be.
+            more = np.append(more, shares[-2] + (shares[-1] - shares[-2]) * rooms[-2] / (rooms[-2] - rooms[-1]))
         order = np.argsort(shares := np.append(shares, more))
         shares, rooms = shares[order], np.append(rooms, room(start + (end - start) * more[:, None]))[order]
     return float(shares[-2]) if len(blocked) else 1.0

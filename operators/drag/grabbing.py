@@ -48,27 +48,29 @@ def _seen(context: Any, pointer: Pointer) -> Owner | None:
     if not (found := _nearest_art(context, ray, depsgraph, handles)):
         # Small art may be missed by a few pixels, but a canvas would have been hit.
         return None if is_art and is_on_canvas(picked, ray, depsgraph) else picked
-    depth, art, is_in_limb = found
+    depth, art, is_carried = found
     if picked is None or is_art:
         return art
     bpy.ops.view3d.select_box(xmin=x - _ON, xmax=x + _ON, ymin=y - _ON, ymax=y + _ON, wait_for_input=False, mode="SET")
     if picked not in selected_owners(context):
         return art
     ref = TransformRef.of(picked)
+    if is_carried and not ref.bone and ref.object.type == "ARMATURE":  # Its bones run through their own art.
+        return art
     is_nearer = (read_pose(ref, ref.object.evaluated_get(depsgraph))[:3, 3] - ray.origin) @ ray.direction < depth
     # A limb's points are drawn in front of every piece, but each can be had through its own.
-    return picked if ref.bone or is_nearer or (ref.object.show_in_front and not is_in_limb) else art
+    return picked if ref.bone or is_nearer or (ref.object.show_in_front and not is_carried) else art
 
 
 def _nearest_art(context: Any, ray: Ray, depsgraph: Any, handles: Handles) -> tuple[float, Owner, bool] | None:
-    """Return the depth of the art that is seen, what to select for it, and whether that belongs to a limb."""
+    """Return the depth of the art that is seen, what to select for it, and whether a bone or a limb carries it."""
     shown = [each for each in context.visible_objects if can_be_hit(each)]
     hits = [(hit, art) for art in shown if (hit := hit_on(art, ray, depsgraph))]
     for hit, art in sorted(hits, key=lambda each: (not each[1].show_in_front, each[0].depth)):
         carrier = handles.carrier_of(TransformRef(art), hit)
         chosen = carrier if context.mode == "POSE" else TransformRef(art)
         if _can_select(context, chosen):
-            return hit.depth, chosen.owner, handles.is_part(carrier)
+            return hit.depth, chosen.owner, bool(carrier.bone) or handles.is_part(carrier)
         if context.mode == "POSE":
             break
     return None

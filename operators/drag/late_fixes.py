@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ...addon.api.drag.channels import read_channel
-from ...addon.api.drag.clamp_keys import keys_of
+from ...addon.api.drag.clamp_keys import clamp_keys_at, editable_curves, keys_of
 from ...addon.data.stacks import TransformRef, holders
 from ...addon.maths.arrays import Floats
 from .keys import key_options
@@ -24,6 +24,7 @@ class _LateFix(NamedTuple):
     before: Floats
     after: Floats
     key_options: set[str] | None
+    is_recorded: bool = False  # Whether it is a key from playback, and not the channel itself.
 
 
 _fixes: list[list[_LateFix]] = []  # By transform.
@@ -37,6 +38,21 @@ def fix_late(context: Any, changes: list[tuple[TransformRef, str, Floats]]) -> N
         options = key_options(context) | {"INSERTKEY_NEEDED"} if is_keyed else None
         fixes.append(_LateFix(ref.object.session_uid, ref.bone, name, frame, before, read_channel(ref, name), options))
         _apply(fixes[-1], ref)
+    _remember(fixes)
+
+
+def fix_recording(refs: list[TransformRef], frames: set[float]) -> None:
+    """Clamp the keys of a transform during playback, where each new frame came before the clamp."""
+    options = {"INSERTKEY_REPLACE"}
+    _remember(
+        [
+            _LateFix(ref.object.session_uid, ref.bone, name, frame, before, after, options, is_recorded=True)
+            for frame, (ref, name, before, after) in clamp_keys_at(refs, frames.__contains__)
+        ]
+    )
+
+
+def _remember(fixes: list[_LateFix]) -> None:
     _fixes[:] = [*_fixes[-_MOST_FIXES:], fixes]
 
 
@@ -44,20 +60,23 @@ def repeat_late_fixes() -> None:
     """An undo step cannot be changed, so whenever one with those very values comes back, it is fixed again."""
     if not _fixes:
         return
-    scene: Any = bpy.context.scene
     objects = {each.session_uid: each for each in holders(bpy.data.objects)}
     for fixes in reversed(_fixes):
         found = [(fix, TransformRef(objects.get(fix.session_uid), fix.bone)) for fix in fixes]
-        if all(
-            fix.frame == scene.frame_current_final
-            and ref.object
-            and ref.exists()
-            and (read_channel(ref, fix.name) == fix.before).all()
-            for fix, ref in found
-        ):
+        if all(ref.object and ref.exists() and _is_back(fix, ref) for fix, ref in found):
             for fix, ref in found:
+                present = read_channel(ref, fix.name)
                 _apply(fix, ref)
-            return
+                if fix.is_recorded:
+                    setattr(ref.owner, fix.name, present.tolist())
+
+
+def _is_back(fix: _LateFix, ref: TransformRef) -> bool:
+    if not fix.is_recorded:
+        scene: Any = bpy.context.scene
+        return bool(fix.frame == scene.frame_current_final and (read_channel(ref, fix.name) == fix.before).all())
+    keyed = {curve.array_index: curve.evaluate(fix.frame) for curve in editable_curves(ref, fix.name)}
+    return all(keyed.get(index) == fix.before[index] for index in np.flatnonzero(fix.before != fix.after).tolist())
 
 
 def _apply(fix: _LateFix, ref: TransformRef) -> None:

@@ -123,3 +123,9 @@ def test_a_soft_wall_goes_on_slowing_and_a_typed_value_passes_it():
     drag.guide("X", values=5)
     drag.to((0, 0, 0))
     assert_near(position(owner), (3, 0, 0))
+
+
+def test_sliding_along_one_thin_wall_ends_at_another():
+    owner = outside(empty(location=(-2, -2, 0)), type="BOX", size=(0.02, 40, 8))
+    outside(owner, type="BOX", size=(40, 0.02, 8))
+    assert_near(grab(owner, continuous=True).to((9, 5, 0)), (-0.01, -0.01, 0), 5e-3)

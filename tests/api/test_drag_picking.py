@@ -3,9 +3,10 @@
 import bpy
 import numpy as np
 import pytest
+import tether
 from drag_support import FRONT, grab, ortho
-from hand_support import half_painted, ik_arm
-from scenes import link
+from hand_support import half_painted
+from limb_scenes import layered
 from tether.addon.api.drag.picking import hit_on
 from tether.addon.maths.geometry.rays import Ray
 
@@ -43,11 +44,6 @@ def add_stroke(drawing, name, corners, *, is_filled):
     return layer
 
 
-def new_drawing():
-    is_between = (4, 3) <= bpy.app.version < (5, 0)
-    return link("Drawing", (bpy.data.grease_pencils_v3 if is_between else bpy.data.grease_pencils).new("Drawing"))
-
-
 def test_a_canvas_is_seen_only_where_it_is_painted():
     canvas = half_painted("Canvas", (0, 1, 0), (2, 1, 0))
     canvas.scale = (-2, 1, 1)
@@ -55,7 +51,7 @@ def test_a_canvas_is_seen_only_where_it_is_painted():
 
 
 def test_a_drawing_is_seen_on_its_lines_and_in_its_fills():
-    drawing = new_drawing()
+    drawing = layered("Drawing", {})
     add_stroke(drawing, "Outline", [(0, 0), (2, 0), (2, 2), (0, 2)], is_filled=False)
     filled = add_stroke(drawing, "Filled", [(3, 0), (5, 0), (5, 2), (3, 2)], is_filled=True)
     assert [depth_at(drawing, *place) for place in ((1, 0.08), (1, 0.2), (1, 1), (4, 1))] == [10, None, None, 10]
@@ -63,13 +59,12 @@ def test_a_drawing_is_seen_on_its_lines_and_in_its_fills():
     assert depth_at(drawing, 4, 1) is None
 
 
-def test_the_top_layer_under_the_pointer_hands_over_to_its_bone():
-    bones, _ = ik_arm(ik=0)
-    drawing = new_drawing()
-    for name, corners in (("Upper", [(0, 0), (1.5, 0)]), ("Fore", [(1, 0), (2, 0)])):
-        layer = add_stroke(drawing, name, corners, is_filled=False)
-        layer.parent_bone, layer.parent = name, bones[name].id_data
-        if bpy.app.version < (4, 3):
-            layer.parent_type, layer.matrix_inverse = "BONE", bones[name].matrix.inverted()
-    held = [grab(drawing, ortho(FRONT), at=(x, 0, 0), mode="ROTATE").owners[0] for x in (0.5, 1.2, 3)]
-    assert held == [bones["Upper"], bones["Fore"], drawing]
+def test_the_top_layer_under_the_pointer_hands_over_to_its_limb():
+    joints = (0, 0, 0), (1, 0, -0.2), (2, 0, 0), (2.4, 0, 0)
+    strokes = {name: joints[index : index + 2] for index, name in enumerate(("Upper", "Fore", "Hand"))}
+    drawing = layered("Arm", strokes)
+    limb = tether.rig_pieces([drawing], "IK", layers=list(strokes))
+    assert grab(drawing, ortho(FRONT), at=(0.5, 0, -0.1)).owners == [limb.controls[0]]
+    limb.constraints[0].ik = 0
+    held = [grab(drawing, ortho(FRONT), at=(x, 0, -0.15), mode="ROTATE").owners[0] for x in (0.5, 0.95)]
+    assert held == list(limb.pieces[:2])

@@ -27,7 +27,7 @@ def test_an_arc_is_followed_the_short_way_up_to_its_end(end, share, turn, radius
 @given(st.floats(0.01, 1), st.floats(0, 3), st.floats(-20, 20), st.floats(-5, 5))
 def test_an_endless_wall_takes_only_the_way_across_it(half, room, x, y):
     place = slide_along_walls(
-        lambda points: np.abs(points[:, 0]) - half,
+        [lambda points: np.abs(points[:, 0]) - half],
         lambda point: np.array([-np.sign(point[0]), 0, 0]),
         np.array([-half - room, 0, 0]),
         np.array([x, y, 0]),

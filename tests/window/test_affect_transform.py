@@ -170,3 +170,7 @@ def test_keys_recorded_in_playback_are_clamped_and_older_ones_are_not(window):
             bpy.ops.screen.animation_cancel()
     oldest, *recorded = keys_on(stick, "location").values()
     assert_near([oldest, max(recorded)], (3, 0.5))
+    yield from undo(window)
+    assert len(keys_on(bpy.data.objects["Stick"], "location")) == 2
+    yield from undo(window, redo=True)
+    assert_near(list(keys_on(bpy.data.objects["Stick"], "location").values()), [oldest, *recorded])

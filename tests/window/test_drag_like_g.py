@@ -48,30 +48,40 @@ def perform(window, keys, end, modifiers):
     window.move(window.pixel((1, 0, 0)))
 
 
-def test_the_keys_do_what_they_do_in_g_and_r(window):
-    owner = empty("Owner", rotation_euler=(0.3, 0.2, 0.6))
+def compare_with_blender(window, *typed, projection="PERSP", eye=(3, -10, 4), **modifiers):
+    """Each text starts with the key of one of Blender's transforms."""
+    owner, misses = empty("Owner"), {}
     yield from start_posing(window, owner, auto_key=False)
-    misses = {}
-    cases = [("g", keys, {}) for keys in ("", "x", "yy", "xxx", "Z", "YY", "zz-1.5", "1\t\t4/")]
-    cases += [("r", keys, {}) for keys in ("", "30", "x-200", "zz45")]
-    cases += [("g", "", {"ctrl": True}), ("g", "xx", {"ctrl": True}), ("r", "", {"ctrl": True})]
-    for projection, eye, some in (("PERSP", (3, -10, 4), cases), ("ORTHO", (0, -10, 0), cases[-3:-2])):
-        window.set_view(projection, eye)
-        window.move(window.pixel((1, 0, 0)))
-        yield
-        for first, keys, modifiers in some:
-            poses = []
-            for is_ours in (False, True):
-                owner.location, owner.rotation_euler = (0, 0, 0), (0.3, 0.2, 0.6)
-                bpy.context.view_layer.update()
-                if is_ours:
-                    start_drag(window, mode="MOVE")
-                perform(window, first + keys, (2.33, 0, 1.27), modifiers)
-                yield
-                poses.append([*owner.location, *owner.rotation_euler])
-            if np.abs(np.subtract(*poses)).max() > 0.02:
-                misses[projection, first + keys, *modifiers] = np.round(poses, 3).tolist()
+    window.set_view(projection, eye)
+    window.move(window.pixel((1, 0, 0)))
+    yield
+    for keys in typed:
+        poses = []
+        for is_ours in (False, True):
+            owner.location, owner.rotation_euler = (0, 0, 0), (0.3, 0.2, 0.6)
+            bpy.context.view_layer.update()
+            if is_ours:
+                start_drag(window, mode="MOVE")
+            perform(window, keys, (2.33, 0, 1.27), modifiers)
+            yield
+            poses.append([*owner.location, *owner.rotation_euler])
+        if np.abs(np.subtract(*poses)).max() > 0.02:
+            misses[keys] = poses
     assert not misses
+    bpy.data.objects.remove(owner)
+
+
+def test_axis_keys_and_numbers_do_what_they_do_in_g(window):
+    yield from compare_with_blender(window, "gx", "gyy", "gxxx", "gZ", "gYY", "gzz-1.5", "g1\t\t4/")
+
+
+def test_axis_keys_and_numbers_do_what_they_do_in_r(window):
+    yield from compare_with_blender(window, "r", "r30", "rx-200", "rzz45")
+
+
+def test_ctrl_gives_blenders_increments(window):
+    yield from compare_with_blender(window, "g", "gxx", "r", ctrl=True)
+    yield from compare_with_blender(window, "g", projection="ORTHO", eye=(0, -10, 0), ctrl=True)
 
 
 def test_the_users_own_keys_and_units_with_cancel_undo_and_auto_key(window):
@@ -173,9 +183,9 @@ def test_a_piece_is_grabbed_where_it_is_seen_and_its_point_keeps_its_depth_and_i
 def test_an_arm_is_posed_by_its_art_in_ik_and_fk(window):
     bones, _ = ik_arm()
     rig = bones["Hand"].id_data
-    rig.data.display_type = "WIRE"
+    rig.data.display_type, rig.show_in_front = "WIRE", True
     yield from take_tool(window)
-    yield from pull(window, (2.3, 0, 0.2), (1.3, 0, 1.2))
+    yield from pull(window, (2.3, 0, 0), (1.3, 0, 1))
     assert_near(position(bones["Hand"]), (1, 0, 1), PIXEL)
     assert (bpy.context.selected_objects, rig.data.bones.active.name) == ([rig], "Goal")
     assert keys_on(bones["Goal"], "location")

@@ -30,11 +30,11 @@ def clamp_keys(owners: Iterable[Owner] | Owner) -> int:
         action = getattr(ref.object.animation_data, "action", None)
         if action and action.library:
             raise ValueError(f'The keys of {ref} belong to a library; make "{action.name}" local to change them')
-    return clamp_keys_at(refs, lambda _frame: True)
+    return sum(int((each.before != each.after).sum()) for _, each in clamp_keys_at(refs, lambda _frame: True))
 
 
-def clamp_keys_at(refs: list[TransformRef], is_wanted: Callable[[float], bool]) -> int:
-    """Do what `clamp_keys` does, on some frames only."""
+def clamp_keys_at(refs: list[TransformRef], is_wanted: Callable[[float], bool]) -> list[tuple[float, Clamped]]:
+    """Do what `clamp_keys` does on some frames only, and return the changes with their frames."""
     keyed: dict[float, dict[TransformRef, dict[str, Mask]]] = defaultdict(lambda: defaultdict(dict))
     for ref in refs:
         for name in ("location", RotationChannels(ref.owner).name):
@@ -42,10 +42,9 @@ def clamp_keys_at(refs: list[TransformRef], is_wanted: Callable[[float], bool]) 
             for frame, index in keys_of(ref, name):
                 keyed[frame][ref].setdefault(name, np.zeros(size, bool))[index] = True
     if not (frames := sorted(filter(is_wanted, keyed))):
-        return 0
+        return []
     scene: Any = bpy.context.scene
     found: list[tuple[float, Clamped]] = []
-    count = 0
     with scrubbing(refs):
         # All are measured first, since a changed key changes the frames round it.
         for frame in frames:
@@ -56,20 +55,26 @@ def clamp_keys_at(refs: list[TransformRef], is_wanted: Callable[[float], bool]) 
             setattr(ref.owner, name, after.tolist())
             # Blender's own keying allows for the NLA strips below, and keeps a key's type and handles.
             for index in np.flatnonzero(before != after).tolist():
-                count += ref.owner.keyframe_insert(name, index=index, frame=frame, options={"INSERTKEY_REPLACE"})
-    return count
+                ref.owner.keyframe_insert(name, index=index, frame=frame, options={"INSERTKEY_REPLACE"})
+    return found
 
 
 def keys_of(ref: TransformRef, name: str) -> Iterator[tuple[float, int]]:
     """Yield the frame and index of each key in the active action that sets a channel's value, and may be changed."""
+    for curve in editable_curves(ref, name):
+        for key in curve.keyframe_points:
+            frame = ref.object.animation_data.nla_tweak_strip_time_to_scene(key.co.x)
+            yield round(frame, _FRAME_DIGITS), curve.array_index
+
+
+def editable_curves(ref: TransformRef, name: str) -> Iterator[Any]:
     animation, path = ref.object.animation_data, ref.owner.path_from_id(name)
     if not (animation and animation.action):
         return
     driven = {curve.array_index for curve in drivers_of(ref.object) if curve.data_path == path and not curve.mute}
     for curve in curves_in(animation.action, animation):
         if curve.data_path == path and curve.array_index not in driven and _shows_its_keys(curve):
-            for key in curve.keyframe_points:
-                yield round(animation.nla_tweak_strip_time_to_scene(key.co.x), _FRAME_DIGITS), curve.array_index
+            yield curve
 
 
 def _shows_its_keys(curve: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -57,8 +57,8 @@ class Track:
 
         def project(points: Points) -> Floats:
             steps, poses = repeated(len(points))
-            places = find(points, steps)
-            assert places is not None
+            if (places := find(points, steps)) is None:  # A keyed setting has let the owner off the shape.
+                places = transform(limits.to_space, points)
             progress = step.kind.progress(replace(poses, position=places), steps)
             return np.column_stack(
                 (transform(limits.space, places), 0 * places[:, 0] if progress is None else progress)
@@ -75,7 +75,7 @@ class Walls:
         self._limits, self._poses = limits, poses
         self._steps = [step for step in in_full(limits.positions) if _is_walled(step, limits, poses)]
         self._hard_steps = [replace(step, menus=step.menus | {"limit_behaviour": "HARD_STOP"}) for step in self._steps]
-        self._repeaters = [_repeater(step, poses) for step in self._steps]
+        self._rooms = [partial(_room, _repeater(step, poses)) for step in self._steps]
         self._depth = 0.0  # How far the pointer last was inside a wall, which a soft limit shows.
         self.put(start)
 
@@ -89,23 +89,16 @@ class Walls:
             return position
         goal = transform(self._limits.to_space, position)
         legal = self._legal(goal)
-        if slide_along_walls(self._room, self._normal, self._place, legal) is legal:
+        if slide_along_walls(self._rooms, self._normal, self._place, legal) is legal:
             self._place, self._depth = legal, float(norm(goal - legal))
             return position
-        self._place = self._legal(slide_along_walls(self._room, self._normal, self._place, goal))
+        self._place = self._legal(slide_along_walls(self._rooms, self._normal, self._place, goal))
         pressed = self._place + self._normal(self._place) * self._depth
         is_held = norm(self._legal(pressed) - self._place) < self._depth / 2
         return transform(self._limits.space, pressed if is_held else self._place)
 
     def _legal(self, place: Floats) -> Floats:
         return np.asarray(run_steps(self._hard_steps, replace(self._poses, position=place[None])).position[0])
-
-    def _room(self, places: Points) -> Floats:
-        rooms = []
-        for repeated in self._repeaters:
-            steps, poses = repeated(len(places))
-            rooms.append(steps.kind.room(replace(poses, position=places), steps))
-        return np.asarray(np.min(rooms, axis=0))
 
     def _normal(self, place: Floats) -> Floats:
         walls = [wall for step in self._steps for wall in position_kind(step).walls(place[None], step)]
@@ -121,6 +114,11 @@ def _repeater(step: Step, poses: Poses) -> Callable[[int], tuple[Step, Poses]]:
         return step.take(rows), poses.take(rows)
 
     return repeated
+
+
+def _room(repeated: Callable[[int], tuple[Step, Poses]], places: Points) -> Floats:
+    step, poses = repeated(len(places))
+    return step.kind.room(replace(poses, position=places), step)
 
 
 def _tracked_step(limits: Limits) -> Step | None:

@@ -50,13 +50,21 @@ class Limits:
         origin, near = transform(self.to_space, ray.origin), transform(self.to_space, near)
         direction, kind = self.to_space[:3, :3] @ ray.direction, position_kind(step)
         places = kind.under_ray(origin[None], direction[None], near[None], step)
-        assert places is not None
+        if places is None:
+            return None
         place = places[0]
         is_soft = step.limit_behaviour != "HARD_STOP"
         if is_soft and kind.distance_to_limit(places, step)[0] <= SAME_POSE * step.limit_distance[0]:
             # A soft end goes on easing as the pointer passes it. The ray's foot has the same nearest place.
             place = Ray(origin, direction / np.linalg.norm(direction)).foot(place)
         return transform(self.space, place)
+
+    def take_shape_from(self, earlier: "Limits") -> None:
+        """Save the search for `shape_step`, if the same owner's steps were alike then."""
+        now, then = in_full(self.positions), in_full(earlier.positions)
+        if [(step.kind, step.menus) for step in now] == [(step.kind, step.menus) for step in then]:
+            pairs = zip(now, then, strict=True)
+            self.shape_step = next((step for step, old in pairs if old is earlier.shape_step), None)
 
     @cached_property
     def shape_step(self) -> Step | None:

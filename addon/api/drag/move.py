@@ -157,7 +157,9 @@ class _Follower:
 
     def _present_limits(self) -> Limits:
         with solved(self._grip.ref) as depsgraph:
-            return Limits(inspect(self._grip.ref, depsgraph))
+            limits = Limits(inspect(self._grip.ref, depsgraph))
+        limits.take_shape_from(self._grip.limits)
+        return limits
 
     def _settled(self, position: Floats) -> Floats:
         """Return a position near this one that the locks allow, and from which `_hard_steps` do not push."""

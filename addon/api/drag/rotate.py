@@ -22,7 +22,7 @@ from .limits import in_full, rotation_kind, unsolved
 
 _EDGE_ON = 0.1  # Seen flatter than this, a wheel is turned by going round it on the screen.
 _SAMPLE = math.radians(1)
-_JUMP = 3 * _SAMPLE
+_COARSE_SAMPLE = math.radians(8)  # For limits that swing a whole body, which are slow to solve.
 
 
 class Rotate:
@@ -159,13 +159,14 @@ class _Wheel:
         limits = [step for step in grip.limits.turns if np.isfinite(step.kind.room(start, step)[0])]
         if not limits:
             return direction * math.inf
+        sample = _SAMPLE if len(grip.limits.turns) == len(grip.limits.rotations) else _COARSE_SAMPLE
         samples = [channels.turned(self._base, self.axis, self._slack)]
-        for _ in range(round(math.tau / _SAMPLE)):
-            samples.append(channels.turned(samples[-1], self.axis, direction * _SAMPLE))
+        for _ in range(round(math.tau / sample)):
+            samples.append(channels.turned(samples[-1], self.axis, direction * sample))
         poses, rows = grip.poses_for(samples), np.zeros(len(samples), np.intp)
         shown = run_steps([step.take(rows) for step in limits], poses)
-        jumps = np.flatnonzero(_turns_between(shown) > _JUMP + _turns_between(poses))
-        return self._slack + direction * _SAMPLE * max(int(jumps[0]) - 1, 0) if len(jumps) else direction * math.inf
+        jumps = np.flatnonzero(_turns_between(shown) > 3 * sample + _turns_between(poses))
+        return self._slack + direction * sample * max(int(jumps[0]) - 1, 0) if len(jumps) else direction * math.inf
 
 
 class _Swing:
