@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import bpy
 
 from ..data.stacks import TransformRef, find_stack
-from ..engine.plan.plan import Plan
 from ..engine.results.owner import plan_of
+from ..engine.state import state
 
 # Simulation zones are exact, so Geometry Nodes is not among these.
 _LAGGING = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "COLLISION"}
-# A plan ends when relations change, which adding a simulation or a parent does.
-_simulated: WeakKeyDictionary[Plan, set[Any]] = WeakKeyDictionary()
 
 
 class Caution(NamedTuple):
@@ -39,10 +36,10 @@ def cautions(ref: TransformRef, depsgraph: Any) -> Iterator[Caution]:
         yield OVERRIDE
     if not depsgraph.scene.render.use_lock_interface:
         yield UNLOCKED
-    if stack.enabled and (plan := plan_of(depsgraph)):
-        if plan not in _simulated:
-            _simulated[plan] = _behind_simulations(depsgraph.scene)
-        if holder in _simulated[plan]:
+    if stack.enabled and plan_of(depsgraph):
+        if (scene := depsgraph.scene) not in state.behind_simulations:
+            state.behind_simulations[scene] = _behind_simulations(scene)
+        if holder in state.behind_simulations[scene]:
             yield SIMULATED
         if bpy.app.version >= (5, 0) and ref.owner.motion_path:
             yield MOTION_PATHS

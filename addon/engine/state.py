@@ -25,6 +25,8 @@ class State:
     last_carried: list[Any] = field(default_factory=list)  # The object that last got a carrier.
     # By `session_uid`: an object's numbers of curves, and the paths of Tether's among them.
     animated_paths: dict[int, tuple[list[int], list[str]]] = field(default_factory=dict)
+    # By scene. Adding a simulation or a parent brings on a repair, which empties this.
+    behind_simulations: dict[Any, set[Any]] = field(default_factory=dict)
     shared_anchors: list[Any] = field(default_factory=list)
 
     def reset(self) -> None:

@@ -36,6 +36,7 @@ def repair_file() -> None:
     """Repair carriers, anchors and keep-alive groups, and follow renamed and copied bones."""
     forget_bone_indices()
     state.animated_paths.clear()
+    state.behind_simulations.clear()
     rename_tracker.follow_renames()
     readouts.follow_drivers()
     repair_stacks(found := _readable_holders())
