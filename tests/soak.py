@@ -18,7 +18,7 @@ from tether.addon.engine.graph.relations import ancestors_of
 from tether.addon.engine.helpers.carriers import carriers_of
 from tether.addon.engine.solver import Solver
 
-EDITS_PER_SCENE = 1000
+EDITS_PER_SCENE = 500
 EDITS_PER_LOOK = 20
 
 

@@ -204,7 +204,9 @@ class Soak:
         if len(bpy.context.scene.objects) > 6:
             doomed = self.object()
             self.select(doomed)
-            bpy.ops.object.delete() if self.random.random() < 0.5 else bpy.data.objects.remove(doomed)
+            bpy.ops.object.delete("EXEC_DEFAULT", True) if self.random.random() < 0.5 else bpy.data.objects.remove(
+                doomed
+            )
 
     def edit_delete_carrier(self):
         owner, constraint = self.constrained()

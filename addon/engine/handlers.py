@@ -15,7 +15,7 @@ from ..data.overrides import touch_references
 from ..data.stacks import forget_bone_indices, holders
 from . import binding, dropped_keys, handler_lists, readouts, rig_edits
 from .handler_lists import Handler
-from .helpers import rename_tracker, repair
+from .helpers import deletion, rename_tracker, repair
 from .results.owner import solver_of
 from .solver import Solver
 from .state import state
@@ -92,9 +92,10 @@ def after_frame_handlers(_scene: Any, depsgraph: Any) -> None:
 def before_update(*_: Any) -> None:
     _restore_handlers()
     handler_lists.arrange(_UPDATE)
-    # After Join, keys and drivers lead to the wrong stacks, and Blender is about to play them.
     if _is_main_thread() and not any(solver.is_running for solver in list(state.solvers.values())):
+        # After Join, keys and drivers lead to the wrong stacks, and Blender is about to play them.
         rename_tracker.follow_joins()
+        deletion.finish_deleting()
 
 
 def after_update(_scene: Any, depsgraph: Any) -> None:

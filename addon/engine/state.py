@@ -27,6 +27,10 @@ class State:
     animated_paths: dict[int, tuple[list[int], list[str]]] = field(default_factory=dict)
     # By scene. Adding a simulation or a parent brings on a repair, which empties this.
     behind_simulations: dict[Any, set[Any]] = field(default_factory=dict)
+    placed: set[int] = field(
+        default_factory=set
+    )  # The `session_uid` of each object in a collection at the last repair.
+    last_operator: list[int] = field(default_factory=list)  # Its address, as of the last update.
     shared_anchors: list[Any] = field(default_factory=list)
 
     def reset(self) -> None:

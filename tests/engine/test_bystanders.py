@@ -80,3 +80,30 @@ def test_the_users_own_child_of_is_left_alone(scene, name, is_muted):
         tether.remove(owner, "Leash")
     for owner in owners:
         assert [(own.name, own.target, own.influence) for own in owner.constraints] == [(name, None, 0.5)]
+
+
+@pytest.mark.parametrize("role", ["target", "rig", "rig that targets itself"])
+def test_deleting_what_tether_points_to_frees_its_children(scene, role):
+    rig = armature({"Hand": upright(0, 0, 0), "Goal": upright(0, 0, 0)}, location=(0, 0, 3))
+    child, (hand, goal) = empty("Child", parent=rig), rig.pose.bones
+    leash(owner := empty("Owner") if role == "target" else hand, None if role == "rig" else goal)
+    bpy.context.view_layer.update()
+    for each in scene.objects:
+        each.select_set(each == rig)
+    bpy.ops.object.delete("EXEC_DEFAULT", True)  # As the user's own, which Blender records.
+    assert_near(position(child), (0, 0, 0))
+    assert child.parent is None
+    if role == "target":
+        assert [problem.message for problem in tether.problems(owner)] == ['Target "Rig" was deleted. Choose another.']
+    else:
+        assert "Rig" not in bpy.data.objects
+
+
+def test_an_object_that_a_script_unlinks_after_a_deletion_is_kept(scene):
+    leash(empty("Owner"), post := empty("Post"))
+    child = empty("Child", parent=post)
+    empty("Doomed").select_set(True)
+    bpy.ops.object.delete("EXEC_DEFAULT", True)
+    scene.collection.objects.unlink(post)
+    bpy.context.view_layer.update()
+    assert child.parent == post

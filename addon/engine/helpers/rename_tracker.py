@@ -31,9 +31,13 @@ def follow_renames() -> None:
 
 def follow_joins() -> None:
     """Do so only if an armature has lost all its bones."""
-    armatures = tracker.get("armatures", {}).values() if (tracker := _find_tracker()) else ()
-    if any(armature and not armature.pose.bones for armature in armatures):
+    if any(not armature.pose.bones for armature in held_armatures()):
         follow_renames()
+
+
+def held_armatures() -> list[Any]:
+    """Return an armature for each time that the tracker points to it."""
+    return list(filter(None, tracker.get("armatures", {}).values())) if (tracker := _find_tracker()) else []
 
 
 def follow_renames_of(ref: TransformRef) -> None:

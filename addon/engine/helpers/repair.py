@@ -41,6 +41,7 @@ def repair_file() -> None:
     readouts.follow_drivers()
     repair_stacks(found := _readable_holders())
     placed = placed_objects()
+    state.placed = {each.session_uid for each in placed}
     with edits.quietly():
         _hide_anchors(placed)
         for holder in found:
