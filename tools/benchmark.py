@@ -21,6 +21,7 @@ import tether
 from toolkit import benchmark_edits as edits
 from toolkit import benchmark_rigs as rigs
 from toolkit import benchmark_scenes as scenes
+from toolkit.benchmark_terrain import feet_on_terrain
 
 FRAMES = range(1, 121)
 WARM_UP = 10
@@ -30,7 +31,8 @@ Action = Callable[[int], object]
 @contextmanager
 def handlers_off() -> Iterator[None]:
     """Take Tether's handlers out, so that a peer pays nothing for them."""
-    lists = bpy.app.handlers.frame_change_post, bpy.app.handlers.depsgraph_update_post
+    events = (f"{event}_{side}" for event in ("frame_change", "depsgraph_update") for side in ("pre", "post"))
+    lists = [getattr(bpy.app.handlers, event) for event in events]
     kept = [list(each) for each in lists]
     for each in lists:
         each.clear()
@@ -160,6 +162,8 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
     "segments-plain": ("ms; Stretch To", partial(playback, scenes.limb_segments, 100, with_drivers=False)),
     "mesh-still": ("ms; Shrinkwrap", partial(playback, scenes.riders, 100, deforming=False)),
     "mesh-deforming": ("ms; Shrinkwrap", partial(playback, scenes.riders, 100, deforming=True)),
+    "terrain": ("ms; Shrinkwrap", partial(playback, feet_on_terrain)),
+    "terrain-planted": ("ms; Shrinkwrap and native IK", partial(playback, feet_on_terrain, is_planted=True)),
     "rigify": ("ms; no constraints", partial(playback, scenes.human, scenes.LIMB_CONTROLS)),
     "rigify-nested": ("ms; no constraints", partial(playback, scenes.human, scenes.NESTED_CONTROLS)),
     "idle-1000": ("ms; no constraints", partial(playback, scenes.idle_owners, 1000)),

@@ -17,7 +17,7 @@ def migrate(holder: Any) -> None:
         with edits.quietly():
             for group, values in _newer_settings(holder):
                 for name, value in values.items():
-                    if not group.is_property_set(name) and getattr(group, name) != value:
+                    if not group.is_property_set(name) and _differs(group, name, value):
                         setattr(group, name, value)
 
 
@@ -31,10 +31,15 @@ def mark_oldest_format(holder: Any) -> None:
 def _oldest_format(holder: Any) -> int:
     animated = animated_paths(holder)
     for group, values in _newer_settings(holder):
-        if any(getattr(group, name) != value or group.path_from_id(name) in animated for name, value in values.items()):
+        if any(_differs(group, name, value) or group.path_from_id(name) in animated for name, value in values.items()):
             return edits.FORMAT_VERSION
     kinds = {constraint.kind for *_, stack in stacks_in(holder) for constraint in stack.slots}
     return max((entries[kind].kind.since_format for kind in kinds & entries.keys()), default=1)
+
+
+def _differs(group: Group, name: str, value: Any) -> bool:
+    stored = getattr(group, name)
+    return bool((tuple(stored) if isinstance(value, tuple) else stored) != value)
 
 
 def _newer_settings(holder: Any) -> Iterator[tuple[Group, Mapping[str, Any]]]:

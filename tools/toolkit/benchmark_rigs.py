@@ -172,10 +172,9 @@ def skinned_human(with_tether: bool) -> list[Any]:
     both = [
         *(f"{name}_ik" for name in ("hand", "foot")),
         *(f"{name}_ik_target" for name in ("upper_arm", "thigh")),
-        "eye", "lips", "cheek.B", "brow.T",
+        "eye", "lips", "chin", "brow.T",
     ]  # fmt: skip
     moved = ["torso", "eyes", *(name + side for name in both for side in (".L", ".R"))]
-    moved = [name if name in rig.pose.bones else name + ".001" for name in moved]
     fingers = [f"f_{name}.0{joint}.{side}" for name in ("index", "middle") for joint in (1, 2, 3) for side in "LR"]
     turned = [
         "hips",
@@ -191,7 +190,7 @@ def skinned_human(with_tether: bool) -> list[Any]:
     ]
     for names, limits in ((moved, position_limits(0.02)[:-1]), (turned + fingers, ROTATION_LIMITS)):
         for name, (kind, settings) in zip(names, cycle(limits)):
-            bone = rig.pose.bones[name if name in rig.pose.bones else name.replace("_ik", "")]
+            bone = rig.pose.bones[name]
             if with_tether:
                 tether.add(bone, kind, **settings)
             sway(bone, reach=0.03 * (names is moved), angle=1.3 * (names is not moved))
