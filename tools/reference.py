@@ -9,6 +9,7 @@ from tether.addon.kinds.core import common
 from tether.addon.kinds.core.settings import Menu, Reference, Setting, VertexGroup
 from tether.addon.kinds.rotation.base import REFERENCE
 
+CONTACT = common.CONTACT | common.ALIGN
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 INTRODUCTION = """\
 # Reference: kinds and settings
@@ -29,7 +30,7 @@ def spelt(value: object, setting: Setting) -> str:
 
 def table(settings: Mapping[str, Setting]) -> Iterator[str]:
     if shown := {name: setting for name, setting in settings.items() if not setting.hidden}:
-        yield "| Setting | Default | Meaning |\n|---|---|---|"
+        yield "| Setting | Label | Default | Meaning |\n|---|---|---|---|"
         for name, setting in shown.items():
             label, meaning, default = f"`{name}`", f"{setting.description}.", "none"
             if isinstance(setting, Reference):
@@ -38,7 +39,7 @@ def table(settings: Mapping[str, Setting]) -> Iterator[str]:
                 default = spelt(setting.default, setting)
             for option in setting.options if isinstance(setting, Menu) else ():
                 meaning += f"<br>`{option.identifier}`" + (f": {option.description}" if option.description else "")
-            yield f"| {label} | {default} | {meaning} |"
+            yield f"| {label} | {setting.label} | {default} | {meaning} |"
         yield ""
 
 
@@ -58,7 +59,9 @@ def lines() -> Iterator[str]:
     )
     yield "\n## Soft limits\n\nPosition kinds have `limit_distance`, and rotation kinds `limit_angle`.\n"
     yield from table(common.SOFT_LENGTH | common.SOFT_ANGLE)
-    for group in dict.fromkeys(kind.group for kind in BUILT_IN):
+    yield "## Contact\n\nFor the kinds below that name them.\n"
+    yield from table(CONTACT)
+    for group in dict.fromkeys(kind.group for kind in BUILT_IN if kind.group):
         yield f"## {group}\n"
         if group == "Rotation":
             yield from table({"reference": REFERENCE})
@@ -67,7 +70,9 @@ def lines() -> Iterator[str]:
             if kind.geometry_types:
                 types = ", ".join(f"`{each}`" for each in kind.geometry_types)
                 yield f"Geometry: {types}. `add` starts with the first.\n"
-            placed = common.PLACEMENT if kind.geometry_types else ()
+            placed = [*(common.PLACEMENT if kind.geometry_types else ()), *CONTACT]
+            if shared := [f"`{name}`" for name in CONTACT if name in kind.settings]:
+                yield f"Contact: {', '.join(shared)}.\n"
             yield from table({name: setting for name, setting in kind.settings.items() if name not in placed})
             if kind.has_points:
                 yield "Each item of `points`:\n"

@@ -83,8 +83,6 @@ def build():
     add("TWO_POINTS", **points, flatten="PROJECT", camera=camera, roll="SWING", transform_type="LOCAL_TRANSFORM")
     upper = add("TWO_POINTS", **points, roll="POLE", pole_target=pole, volume_mode="ROUND", depth_axis="X").id_data
     tether.add(empty("Lower", (1, 0, 0), parent=upper), "TWO_POINTS", target=tip, second_target=pole)
-    key(tip, "location", {1: (0, 0, 0), 9: (1, 1, 2)})
-    key(post, "scale", {1: (1, 1, 1), 9: (1, 2, 1.5)})
 
     # A bone's rule set, with a slot left empty and an order that differs from the slots'.
     for name in ("Second", "Removed", "First"):
@@ -93,11 +91,57 @@ def build():
     tether.move(bone, "First", 0)
     key(tether.stack(bone), "enabled", {1: False, 9: True})
     add("COMPOSITE", target=bone)
+    add_contact(add, block, ring)
+    add_limbs(add, post, tip, pole)
+    key(tip, "location", {1: (0, 0, 0), 9: (1, 1, 2)})
+    key(post, "scale", {1: (1, 1, 1), 9: (1, 2, 1.5)})
+
+
+def add_contact(add, block, ring):
+    block.vertex_groups.new(name="Top").add([1, 3, 5, 7], 1, "REPLACE")
+    for axis in ("X", "Y", "Z", "NEG_X", "NEG_Y", "NEG_Z"):
+        add("KEEP_IN_VOLUME", region="ON_SURFACE", offset=0.1, align=0.8, align_axis=axis)
+        add("KEEP_ABOVE", up_axis=axis, margin=0.3, geometry={"object": block}, step_height=5, align=0.5)
+    add("KEEP_ON_SHAPE", geometry={"object": block, "vertex_group": "Top"})
+    flat = link("Flat", ring.data.copy())
+    flat.data.dimensions = "2D"
+    add("KEEP_ON_SHAPE", geometry={"object": flat}, curve_part="AREA")
+    for extent in ("BOUNDS", "SKIN"):
+        key(owner := cube(extent, 0.3, rotation_euler=(0.3, 0.2, 0)), "location", {1: (0, 0, 1), 9: (2, 0, -2)})
+        tether.add(owner, "KEEP_ABOVE", extent=extent)
+    flaps = armature({"TAIL": ((0, 0, 0.3), (0, 0.8, -0.3)), "BONE": ((1, 0, 0.3), (1, 0.8, -0.3))}, "Flaps")
+    for flap in flaps.pose.bones:
+        tether.add(flap, "KEEP_ABOVE", extent=flap.name, response="TURN")
+    piston = add("KEEP_ON_SHAPE", geometry={"type": "LINE", "infinite": True}).id_data
+    tether.add(piston, "KEEP_IN_VOLUME", region="ON_SURFACE", geometry={"center": (0, 1, 0), "radius": 3})
+    piston.tether.meet_all = piston.tether.affect_transform = True
+    add("SNAP_TO_GRID", snap_softness=0.4)
+    add("SNAP_ANGLE", snap_softness=0.3, angle_offset=(0.1, 0, 0.2))
+    add("LIMIT_CONE", stay_upright=True)
+    for value, shape in {"PROGRESS": "LINE", "X": "DISC", "Y": "RECTANGLE", "ROOM": "DISC"}.items():
+        slider, reader = add("KEEP_ON_SHAPE", geometry={"type": shape}), add("FREE_ROTATION").id_data
+        tether.add_driver(slider.id_data, slider, value, reader, "scale", 0)
+
+
+def add_limbs(add, post, tip, pole):
+    def limb(name, **settings):
+        joints = (0, 0, 0), (1.5, 0.3, 0.2), (2.5, 0, 0), (3, 0, 0)
+        bones = {"Upper": joints[:2], "Lower": (*joints[1:3], "Upper"), "End": (*joints[2:], "Lower")}
+        end = armature(bones, name).pose.bones["End"]
+        return end, tether.add(end, "REACH", target=tip, stretch=0.8, **settings)
+
+    stretchy = limb("Stretchy", pole_target=pole, softness=0.1, twist=0.5, end_rotation="TARGET", bend_max=2.5)
+    tether.add_driver(*stretchy, "STRETCH", add("FREE_ROTATION").id_data, "scale", 0)
+    limb("Pinned", pole_target=pole, pin=0.5, ik=0.7, stretch_mode="MOVE_JOINTS", end_rotation="FOLLOW")
+    limb("Planar", planar=True, flip=True, chain_length=2)
+    add("THREE_POINTS", target=post, second_target=tip, third_target=pole)
+    piece = add("TWO_POINTS", target=post, second_target=tip).id_data
+    tether.add(empty("Hand", (1, 0, 0), parent=piece), "FOLLOW_END", target=tip)
 
 
 def stacks():
     """Each stack that has constraints, by a name for its owner."""
-    found = [each for holder in holders(bpy.context.scene.objects) for each in stacks_in(holder)]
+    found = [each for holder in holders(bpy.data.objects) for each in stacks_in(holder)]
     return {str(frame): (frame.owner, stack) for frame, _, stack in found if stack.constraints}
 
 

@@ -1,6 +1,7 @@
 """Files and scripts of every release keep working."""
 
 import json
+import re
 from pathlib import Path
 
 import bpy
@@ -67,6 +68,35 @@ def test_data_from_a_newer_format_is_left_untouched_and_reported(tmp_path):
         tether.remove(owner, "Keep in Volume")
     assert owner.tether.format_version == tether.FORMAT_VERSION + 1
     assert (owner.constraints[-1].name, owner.tether.slots[0]["from_the_future"]) == ("A newer carrier", 7)
+
+
+@pytest.mark.parametrize(
+    ("edit", "version"),
+    [
+        (lambda limit: None, 1),
+        (lambda limit: setattr(limit.id_data.tether, "affect_transform", True), 1),
+        (lambda limit: setattr(limit, "margin", 0.1), 2),
+        (lambda limit: limit.keyframe_insert("margin"), 2),
+        (lambda limit: setattr(limit.id_data.tether, "meet_all", True), 2),
+        (lambda limit: tether.add(limit.id_data, "KEEP_ABOVE"), 2),
+        (lambda limit: tether.remove(limit.id_data, tether.add(limit.id_data, "KEEP_ABOVE")), 1),
+    ],
+)
+def test_an_object_is_saved_under_the_oldest_format_that_holds_it(tmp_path, edit, version):
+    edit(leash(empty("Owner")))
+    save_and_reload(tmp_path / "saved.blend")
+    assert bpy.data.objects["Owner"].tether.format_version == version
+
+
+def test_a_file_of_format_1_is_still_one_when_it_is_saved_again(tmp_path):
+    assert_opens_whole(FILES[0], FILES[0])
+    save_and_reload(tmp_path / "again.blend")
+    assert {owner.id_data.tether.format_version for owner, _ in make_file.stacks().values()} == {1}
+
+
+def test_the_scripting_page_lists_the_whole_api():
+    page = reference.PAGE.with_name("scripting.md").read_text(encoding="utf-8")
+    assert [name for name in (*tether.__all__, *dir(bpy.ops.tether)) if not re.search(rf"`{name}\b", page)] == []
 
 
 def test_public_names_defaults_and_menu_numbers_are_pinned():
