@@ -1,13 +1,12 @@
 """Key what Match has worked out, so that other frames and the rig's other clips play as they did."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-import bpy
 import numpy as np
 
-from ...data.animation import curves_in, drivers_of, indexed_path, played_actions, slot_in_use
+from ...data.animation import Clip, clips_of, curves_in, drivers_of, hold, indexed_path
 from ...maths.arrays import Floats
 
 _SAME_TIME = 0.01  # In frames. Blender replaces a key that is this near, and keeps its time.
@@ -40,8 +39,8 @@ def check_writable(track: Track, *, is_keyed: bool) -> None:
         return
     if action.library:
         raise ValueError(f'The action "{action.name}" is linked from a library; make it local to key it')
-    if other := next((each for each in _players(action, slot_in_use(holder.animation_data)) if each != holder), None):
-        raise ValueError(f'"{other.name}" plays the action "{action.name}" too; give "{holder.name}" a copy of its own')
+    if any(clip.is_shared and holder.animation_data in clip.users for clip in clips_of(holder)):
+        raise ValueError(f'Another object plays the action "{action.name}" too; give "{holder.name}" a copy of its own')
     if any(curve.lock or curve.mute for curve in _curves(track).values()):
         raise ValueError(f'The keys of {label} of "{track.group}" are locked or muted; release them first')
 
@@ -67,9 +66,9 @@ def write_keys(tracks: list[Track], times: Sequence[float], edges: Sequence[floa
         if not had_action and _playing_strips(holder.animation_data):
             holder.animation_data.action_extrapolation = "NOTHING"
         # Blender leaves a property as the last clip had it, so a clip that does not key it would play otherwise.
-        for action, curves, groups in _other_clips(holder):
-            for track, values in fresh:
-                _hold(action, curves, groups, track, values)
+        for clip, (track, values) in product(_other_clips(holder), fresh):
+            for index, value in values.items():
+                hold(clip, track.path, index, value, track.group)
 
 
 def _write(track: Track, times: Sequence[float], edges: Sequence[float]) -> None:
@@ -137,44 +136,13 @@ def _unkeyed(track: Track) -> dict[int, float]:
     return {index: float(value) for index, value in enumerate(values) if index not in keyed}
 
 
-def _players(action: Any, slot: str | None) -> list[Any]:
-    objects: Any = bpy.data.objects
-    return [each for each in objects if (action, slot) in [(a, slot_in_use(user)) for a, user in played_actions(each)]]
-
-
-def _other_clips(holder: Any) -> Iterator[tuple[Any, Any, Any]]:
-    """Yield the actions, with their curves and groups, that an object could play in place of its active one."""
+def _other_clips(holder: Any) -> list[Clip]:
+    """Return what an object could play in place of its active action. A strip that adds to others is no clip."""
     animation = holder.animation_data
-    played = {(action, slot_in_use(user)): user for action, user in played_actions(holder)}
-    for action in bpy.data.actions:
-        strips = [strip for layer in getattr(action, "layers", ()) for strip in layer.strips]
-        bags = {bag.slot.identifier: bag for strip in strips for bag in strip.channelbags}
-        for slot, bag in (bags if hasattr(animation, "action_slot") else {None: action}).items():
-            user = played.get((action, slot))
-            if action.library or user == animation or (action, slot) == (animation.action, slot_in_use(animation)):
-                continue
-            # A strip that adds to those below is no clip of its own.
-            is_own = (
-                user.blend_type == "REPLACE" if user else _suits(holder, bag.fcurves) and not _players(action, slot)
-            )
-            if is_own:
-                yield action, bag.fcurves, bag.groups
-
-
-def _suits(rig: Any, curves: Any) -> bool:
-    """Tell whether curves that nothing plays are this armature's: most of the bones that they key are."""
-    paths = {
-        curve.data_path.rpartition('"].')[0] + '"]' for curve in curves if curve.data_path.startswith("pose.bones[")
-    }
-    own = {bone.path_from_id() for bone in rig.pose.bones} if rig.pose else set()
-    return 2 * len(paths & own) > len(paths)
-
-
-def _hold(action: Any, curves: Any, groups: Any, track: Track, values: dict[int, float]) -> None:
-    start = action.frame_range[0]
-    for index, value in values.items():
-        if not curves.find(track.path, index=index):
-            curve = curves.new(track.path, index=index)
-            curve.keyframe_points.insert(start, value).interpolation = "CONSTANT"
-            if not (group := groups.get(track.group) or groups.new(track.group)).mute:
-                curve.group = group
+    return [
+        clip
+        for clip in clips_of(holder)
+        if not clip.action.library
+        and animation not in clip.users
+        and all(strip.blend_type == "REPLACE" for strip in clip.users)
+    ]
