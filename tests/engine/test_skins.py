@@ -23,6 +23,7 @@ from scenes import (
 )
 from surface_support import add_cube, curve_object, modelled
 from tether.addon.engine.meshes.extents import thinned
+from tether.addon.engine.meshes.weights import Weights
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -60,10 +61,23 @@ def test_a_skin_follows_shape_keys_modifiers_and_new_weights():
     push = body.modifiers.new("Push", "DISPLACE")
     push.direction, push.strength = "Z", -0.02
     assert_near(position(foot)[2], 0.25)
+    body.data.tag = True  # As any script may leave it.
     body.vertex_groups["Foot.L"].remove([6])
     assert_near(position(foot)[2], 0.21)
     rig.data.bones["Foot.L"].use_deform = rig.data.bones["Toe.L"].use_deform = False
     assert codes(foot) == ["NO_SKIN"]
+
+
+def test_weights_are_not_read_again_for_a_new_pose_and_leave_no_mark(monkeypatch):
+    rig, body, foot = planted()
+    key_steps(rig)
+    position(foot)
+    reads, refresh = [], Weights.refresh
+    monkeypatch.setattr(Weights, "refresh", lambda *given: reads.append(refresh(*given)) or reads[-1])
+    for frame in (2, 3):
+        at_frame(frame, foot)
+    assert set(reads) == {False}
+    assert not bpy.data.meshes.new_from_object(body.evaluated_get(bpy.context.evaluated_depsgraph_get())).keys()
 
 
 def test_a_mirrored_half_is_the_other_foots_skin():
@@ -147,13 +161,13 @@ def test_both_hands_stay_outside_their_own_body(extent):
     chest, hands = rig.pose.bones["Chest"], [rig.pose.bones[name] for name in ("Hand.L", "Hand.R")]
     for hand, x in zip(hands, (1, -1), strict=True):
         tether.add(hand, "KEEP_IN_VOLUME", region="OUTSIDE", extent=extent, geometry={"object": body})
-        tether.add(hand, "REACH", target=empty("Goal", (0.02 * x, -0.24, 0)))
+        tether.add(hand, "REACH", target=empty("Goal", (0.1 * x, -0.24, 0)))
     # The chest is itself limited, and the hands must see where it is shown.
     leash(chest, radius=0.02)
     key(chest, "location", {1: (0, 0, 0), 2: (0, 0, 5), 3: (0, 0, -5)})
     for frame, front in ((2, -0.32), (1, -0.3), (3, -0.28), (2, -0.32)):
         places = at_frame(frame, *hands)[:, :3, 3]
-        assert_near(places[:, ::2], [(0.02, 0), (-0.02, 0)], 1e-4)
+        assert_near(places[:, ::2], [(0.1, 0), (-0.1, 0)], 1e-4)
         knuckles = shown_vertices(body)[8:24, 1].reshape(2, 8).max(axis=1)
         assert_near(knuckles if extent == "SKIN" else places[:, 1], (front, front), 1e-4)
     assert codes(hands[0]) == codes(hands[1]) == []

@@ -68,6 +68,8 @@ class Solid:
 
     def nearest_exposed(self, tree: Tree, stretch: Floats, points: Points) -> Points:
         """Return the nearest points of a stretched tree that have the outside next to them."""
+        if not len(points):
+            return points
         found, triangles = tree.nearest(points)
         restore = np.linalg.inv(stretch)
         for row in np.flatnonzero(~self._exposed(found @ restore, np.stack([triangles] * 2, axis=1))):
@@ -83,6 +85,8 @@ class Solid:
         exposed = np.zeros(len(points), dtype=bool)
         for side in (first + second, -first - second, first - second, second - first):
             rows = ~exposed & (norm(side) > 0)
+            if not rows.any():
+                continue
             # Between two faces that meet at a narrow angle, clearance comes only further out.
             steps = unit(side[rows], first[rows]) * (4 * self._clearance * np.where(on_seam[rows], 10, 1)[:, None])
             exposed[rows] = ~self.contains(points[rows] + steps)

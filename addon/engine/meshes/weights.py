@@ -1,15 +1,27 @@
 """Which vertices of an evaluated mesh belong to some vertex groups."""
 
 from collections.abc import Collection
-from itertools import count
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from ...maths.arrays import Floats
 
-_STAMP = "tether_weights_stamp"
-_stamps = count(1)
+
+class _Edition:
+    """Stands for a depsgraph's copy of a mesh, until Blender copies the mesh afresh."""
+
+
+_editions: WeakValueDictionary[int, _Edition] = WeakValueDictionary()
+
+
+def _edition_of(copy: Any) -> _Edition:
+    """Any edit makes a fresh copy, untagged; posing does not. A stamped property would pass to meshes made of it."""
+    if not copy.tag or (edition := _editions.get(copy.as_pointer())) is None:
+        copy.tag = True
+        edition = _editions[copy.as_pointer()] = _Edition()
+    return edition
 
 
 class Weights:
@@ -24,11 +36,7 @@ class Weights:
 
     def refresh(self, mesh: Any, depsgraph: Any, *, may_vary: bool = False) -> bool:
         """Read the object's evaluated mesh if its weights may have changed, and tell whether they were read."""
-        # Any edit makes Blender copy the mesh to the depsgraph afresh, which loses a stamp. Posing does not.
-        copy = self._shaped.data.evaluated_get(depsgraph)
-        if _STAMP not in copy:
-            copy[_STAMP] = next(_stamps) % 2**31
-        key = copy[_STAMP], len(mesh.vertices), len(mesh.loops)
+        key = _edition_of(self._shaped.data.evaluated_get(depsgraph)), len(mesh.vertices), len(mesh.loops)
         if key == self._key and not (may_vary or self._shaped.data.is_editmode):
             return False
         self._key, self._count = key, len(mesh.vertices)
