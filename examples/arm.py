@@ -74,13 +74,11 @@ def ball(name: str, place: Vector | tuple[float, ...], radius: float, *materials
 
 def sleeve(name: str, start: Vector, end: Vector, stripes: tuple[Material, Material]) -> Object:
     """Make a striped tube from start to end, with its origin at the start."""
-    rings, sides, length = 24, 32, (end - start).length
-    circle = [
-        (0.17 * math.cos(math.tau * side / sides), 0.17 * math.sin(math.tau * side / sides)) for side in range(sides)
-    ]
-    vertices = [(x, y, length * index / rings) for index in range(rings + 1) for x, y in circle]
+    rings, sides = 24, 32
+    circle = [Vector((0, math.cos(math.tau * side / sides), math.sin(math.tau * side / sides))) for side in range(sides)]
+    vertices = [(end - start) * index / rings + 0.17 * each for index in range(rings + 1) for each in circle]
     edges = [(index, index - index % sides + (index + 1) % sides) for index in range(rings * sides)]
-    bpy.ops.object.add(type="MESH", location=start, rotation=(end - start).to_track_quat("Z", "Y").to_euler())
+    bpy.ops.object.add(type="MESH", location=start)
     tube = finish(name, *stripes)
     tube.data.from_pydata(vertices, [], [(a, b, b + sides, a + sides) for a, b in edges], shade_flat=False)
     for face in tube.data.polygons:

@@ -8,7 +8,7 @@ import pytest
 import tether
 from limb_scenes import card, layer_points, layered, painted_canvas, parent_in_place, pill, select, tube, under
 from mathutils import Matrix, Vector
-from scenes import assert_near, at_frame, codes, empty, key, position, save_and_reload, shown, shown_vertices
+from scenes import assert_near, at_frame, codes, cube, empty, key, position, save_and_reload, shown, shown_vertices
 from tether.addon.api.limb.carried import bones_carrying
 from tether.addon.api.limb.layers import bone_of_layer
 
@@ -280,3 +280,18 @@ def test_limbs_of_any_length_stay_as_they_are_drawn_and_then_follow(joints):
     assert_near([shown(piece) for piece in pieces], [np.eye(4)] * len(pieces), 1e-4)
     move(limb.controls[0], (1, 0, 0.5))
     assert_near(position(pieces[-1]), (1, 0, 0.5), 1e-4)
+
+
+@pytest.mark.parametrize("depths", [(1, 0, 0.4), (0.1, 1.5, 0.6), (0.5, 0.5, 0.5)], ids=str)
+def test_roughly_placed_boxes_are_joined_inside_their_overlaps_with_the_small_one_as_the_hand(depths):
+    spans = ((-5, -2.8), (-3.1, -1), (-1.2, -0.5))
+    pieces = [
+        cube(name, 0.5, location=((left + right) / 2, -depth / 2, 1 + 0.1 * index), scale=(right - left, depth, 0.5))
+        for index, (name, (left, right), depth) in enumerate(zip(NAMES, spans, depths, strict=True))
+    ]
+    bpy.context.view_layer.update()
+    pieces[1].data.transform(pieces[1].matrix_world)
+    pieces[1].matrix_world = Matrix()
+    limb = tether.rig_pieces(pieces, "IK")
+    assert [bone.name for bone in limb.pieces] == list(NAMES)
+    assert_near(joints_of(limb)[1:, ::2], [(-2.95, 1.05), (-1.1, 1.15)], 0.1)

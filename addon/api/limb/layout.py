@@ -126,7 +126,7 @@ def _runs_backwards(layout: Layout[Part], depsgraph: Any, has_end: bool) -> bool
     else:
         if root:
             ends = ends - read_pose(root, root.object.evaluated_get(depsgraph))[:3, 3]
-        remoteness = norm(ends[:, :2]) - ends[:, 2] / 2
+        remoteness = (norm(ends[:, :2]) - ends[:, 2] / 2) / (5 if has_end and not root else 1)
     # A hand that hangs beside the hip is as near the body as the shoulder is, but it is the shorter piece.
     return bool((remoteness - norm(np.diff(layout.joints, axis=0))[[0, -1]] * has_end).argmin())
 

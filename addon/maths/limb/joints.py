@@ -109,6 +109,7 @@ def normal_of(joints: Points, boxes: Sequence[Bounds]) -> Floats:
     faces = [box.axes[2] for box in boxes if box.is_flat and box.sizes[1] > IN_LINE * box.sizes[0]]
     directions = unit(np.diff(joints, axis=0), IDENTITY_3[0])
     bends = [bend for bend in cross(directions[:-1], directions[1:]) if norm(bend) > 10 * IN_LINE]
+    faces = faces if all(box.is_flat for box in boxes) else []
     normal = next(iter([*faces, *bends]), axis - (axis @ directions[0]) * directions[0])
     return unit(normal if normal @ axis >= 0 else -normal, axis)
 

@@ -12,7 +12,8 @@ _ANGLES = np.radians(np.arange(360))
 _AROUND = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _GRID = np.stack(np.meshgrid(*[np.linspace(-1, 1, 41)] * 2), axis=-1).reshape(-1, 2)
 _FULL_OVERLAP = 0.6  # An overlap this wide, as a share of the narrower piece, was drawn to hide a joint.
-_SQUARE = 1.25  # A round cap's corners are 1 radius from its center, and a square end's are 1.41.
+_ASTRAY = 0.25  # Axes that meet this many half widths outside the pieces' overlap do not meet at the joint.
+_ROUND = 0.125  # In radii, how far an end may be from a circle and be a cap. A square end is twice as far.
 _AT_JOINT = 1.5  # An origin within this many half widths of a joint was put there on purpose.
 
 
@@ -39,11 +40,14 @@ def pivots_of(paints: Sequence[Paint], joints: Points, normal: Floats, origins: 
     found = rough.copy()
     found[0] = _first_of(_cap(hulls[0], inwards[0]), rough[0])
     for index, (before, after) in enumerate(pairwise(hulls), start=1):
-        middle, width = _deepest(np.minimum(before, after))
-        if width > _FULL_OVERLAP * min(widths[index - 1 : index + 1]):
+        overlap, narrowest = np.minimum(before, after), min(widths[index - 1 : index + 1])
+        middle, width = _deepest(overlap)
+        if width > _FULL_OVERLAP * narrowest:
             found[index] = middle
-        else:
-            found[index] = _first_of(_cap(before, -inwards[index - 1]), _cap(after, inwards[index]), rough[index])
+            continue
+        is_astray = width > 0 and _depths(overlap, rough[index, None])[0] < -_ASTRAY * narrowest
+        caps = _cap(before, -inwards[index - 1]), _cap(after, inwards[index])
+        found[index] = _first_of(*caps, middle if is_astray else rough[index])
     for index, origin in enumerate(origins):
         if origin is not None:
             place = (origin - joints[0]) @ plane.T
@@ -87,4 +91,4 @@ def _cap(hull: Floats, inwards: Floats) -> Floats | None:
     *place, radius = np.linalg.lstsq(np.column_stack([directions, np.ones(len(reaches))]), reaches, rcond=None)[0]
     center = np.array(place)
     misfit = reaches - directions @ center - radius
-    return center if radius > 0 and np.ptp(misfit) < (_SQUARE - 1) / 2 * radius else None
+    return center if radius > 0 and np.ptp(misfit) < _ROUND * radius else None
