@@ -1,27 +1,22 @@
 """The kernels of the kinds that hold their owner in a volume, on a shape or at a place."""
 
-from math import atan2, dist, hypot
+from math import dist, hypot
 from typing import Any
 
 from ...maths.geometry.scalar_regions import Near, OnSurface, Outside, Raised, Region, Solid
-from ...maths.rotation.scalar import about
 from ...maths.scalar import (
     IDENTITY,
-    ZERO,
     RareCaseError,
     Vector,
     add,
-    cross,
-    dot,
-    multiply,
     origin_of,
     subtract,
     transform,
-    unit,
 )
 from ...maths.scalar_soft import easing
-from ...maths.tolerances import LEAST_RATIO, NOISE
+from ...maths.tolerances import LEAST_RATIO
 from ..core.kernel import Kernel, Pose, Settings
+from .align import faced
 from .geometry import is_filled, is_flat
 from .kernel_geometry import Placed, to_own
 
@@ -84,22 +79,10 @@ def orbit(settings: Settings) -> Kernel | None:
     hold, influence, name = _holding(settings, placed), settings.influence, settings.menus["face_axis"]
     if not settings.values["face_center"]:
         return hold
-    index, sign = "XYZ".index(name[-1]), -1 if name.startswith("NEG") else 1
 
     def kernel(pose: Pose) -> Pose | None:
         held = hold(pose)
-        if held is None:
-            return None
-        linear, inwards = held.linear, subtract(origin_of(placed.now()[0]), held.position)
-        facing = unit((linear[index] * sign, linear[index + 3] * sign, linear[index + 6] * sign), ZERO)
-        x, y, z = cross(facing, inwards)
-        sine, cosine = hypot(x, y, z), dot(facing, inwards)
-        angle = atan2(sine, cosine) * influence
-        if angle <= LEAST_RATIO or hypot(*inwards) <= LEAST_RATIO:
-            return held
-        if sine <= -NOISE * cosine:  # With its back to the center, every way round is as short.
-            return None
-        return held.turned(multiply(about(x / sine, y / sine, z / sine, angle), linear), held.euler)
+        return held and faced(held, name, subtract(origin_of(placed.now()[0]), held.position), influence)
 
     return kernel
 

@@ -23,15 +23,15 @@ class Mesh(Region):
         self._center: Vector = tuple(surface.center.tolist())
 
     def nearest(self, point: Vector) -> Vector:
-        return self._from_tree(self._search(self._to_tree(point))[0], point)
+        return self._from_tree(self.search(self.to_tree(point))[0], point)
 
-    def _search(self, own: Vector) -> tuple[Vector, int]:
+    def search(self, own: Vector) -> tuple[Vector, int]:
         found = self._tree.nearest_to(own)
         if found is None:
             raise RareCaseError
         return found
 
-    def _to_tree(self, point: Vector) -> Vector:
+    def to_tree(self, point: Vector) -> Vector:
         (x, y, z), (u, v, w), scale = point, self._center, self._scale
         return x / scale - u, y / scale - v, z / scale - w
 
@@ -43,8 +43,8 @@ class Mesh(Region):
 
 class Curve(Mesh):
     def nearest(self, point: Vector) -> Vector:
-        own, vertices = self._to_tree(point), self._surface.vertices
-        first, second, _ = self._surface.elements[self._search(own)[1]].tolist()
+        own, vertices = self.to_tree(point), self._surface.vertices
+        first, second, _ = self._surface.elements[self.search(own)[1]].tolist()
         start = vertices[first].tolist()
         span = subtract(vertices[second].tolist(), start)
         share = min(max(dot(subtract(own, start), span) / max(dot(span, span), TINY), 0.0), 1.0)
@@ -62,7 +62,7 @@ class ClosedMesh(Mesh, Solid):
         self._half_size = self._surface.half_size.tolist()
 
     def contains(self, point: Vector) -> bool:
-        own, (u, v, w) = self._to_tree(point), self._half_size
+        own, (u, v, w) = self.to_tree(point), self._half_size
         is_boxed = abs(own[0]) <= u and abs(own[1]) <= v and abs(own[2]) <= w
         return is_boxed and bool(self._surface.contains(np.array([own]))[0])
 
@@ -74,6 +74,6 @@ class ClosedMesh(Mesh, Solid):
         if not self.contains(point):
             place = super().nearest(point)
             return place, ZERO, -dist(place, point)
-        found = self._surface.nearest_exposed(IDENTITY_3, np.array([self._to_tree(point)]))
+        found = self._surface.nearest_exposed(IDENTITY_3, np.array([self.to_tree(point)]))
         place = self._from_tree(found[0].tolist(), point)
         return place, ZERO, dist(place, point)
