@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 import tether
 from contact_support import angle_between, turn_angle
+from kernel_support import COUNT, declined, random_frames, random_poses
+from kinds_support import make_step
 from numpy.testing import assert_allclose
 from scenes import armature, cube, empty, key, mesh
 from shape_samples import gaps, scatter
@@ -15,11 +17,14 @@ from surface_support import (
     add_spline,
     curve_object,
     dense_samples,
+    hooked_loop,
     in_l_prism,
     l_prism,
     mesh_object,
     modelled,
 )
+from tether.addon.engine.meshes.surfaces import Surface
+from tether.addon.kinds.position import KeepInVolume, KeepOnShape
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -249,3 +254,15 @@ def test_a_curve_and_a_mesh_meet():
     assert_allclose(found[:, 0], (1, -1, 1), atol=1e-4)
     assert gaps(found, dense_samples(rail, 400)).max() < 1e-3
     assert codes(owner) == []
+
+
+@pytest.mark.parametrize("name", ["CURVE", "MESH", "VOLUME"])
+def test_the_kernels_that_align_to_curves_and_meshes_agree_with_solve(name):
+    surface, shaped = Surface(), hooked_loop() if name == "CURVE" else ball()
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    surface.refresh(shaped.evaluated_get(depsgraph), depsgraph)
+    kind, options = (KeepInVolume, {"region": "ON_SURFACE"}) if name == "VOLUME" else (KeepOnShape, {})
+    options |= {"geometry": {"type": shaped.type}, "surface": surface, "align_axis": "NEG_Y"}
+    for rng in map(np.random.default_rng, range(4)):
+        step = make_step(kind, COUNT, align=rng.random(COUNT), frames=random_frames(rng), **options)
+        assert len(declined([step], random_poses(rng, 4), 1e-3)) <= 1  # One faces straight away.

@@ -42,7 +42,7 @@ def test_bodies(name, region, extent):
 
 
 @pytest.mark.parametrize("axis", ["Z", "NEG_X"])
-@pytest.mark.parametrize("name", [*VOLUMES, "rectangle", "line", "sector"])
+@pytest.mark.parametrize("name", [*VOLUMES, "rectangle", "line", "sector", "arc", "circle"])
 def test_alignment(name, axis):
     rng = np.random.default_rng(len(name))
     options = {

@@ -58,8 +58,7 @@ def facing(poses: Poses, name: str, directions: Points, shares: Floats) -> Poses
 
 def faced(pose: Pose, name: str, direction: Vector, share: float) -> Pose | None:
     """Return `facing` for one pose in plain floats, or None where it faces away."""
-    index, sign, linear = "XYZ".index(name[-1]), -1 if name.startswith("NEG") else 1, pose.linear
-    axis = scalar.unit((linear[index] * sign, linear[index + 3] * sign, linear[index + 6] * sign), scalar.ZERO)
+    axis, linear = axis_of(pose, name), pose.linear
     x, y, z = scalar.cross(axis, direction)
     sine, cosine = hypot(x, y, z), scalar.dot(axis, direction)
     angle = atan2(sine, cosine) * share
@@ -68,6 +67,11 @@ def faced(pose: Pose, name: str, direction: Vector, share: float) -> Pose | None
     if sine <= -NOISE * cosine:
         return None
     return pose.turned(scalar.multiply(about(x / sine, y / sine, z / sine, angle), linear), pose.euler)
+
+
+def axis_of(pose: Pose, name: str) -> Vector:
+    index, sign, linear = "XYZ".index(name[-1]), -1 if name.startswith("NEG") else 1, pose.linear
+    return scalar.unit((linear[index] * sign, linear[index + 3] * sign, linear[index + 6] * sign), scalar.ZERO)
 
 
 def mirrored_axis(name: str, *, is_reversed: bool = False) -> str:

@@ -26,7 +26,7 @@ from ...maths.scalar import (
 from ...maths.scalar_soft import easing
 from ...maths.tolerances import LEAST_RATIO
 from ..core.kernel import Kernel, Pose, Settings
-from .align import faced
+from .align_kernels import aligning
 from .geometry import is_filled
 from .kernel_geometry import Placed, to_own
 from .kernels import moved
@@ -45,29 +45,7 @@ def contact_kernel(settings: Settings, bare: Callable[[Settings], Kernel | None]
         if aligns or is_lifted or settings.surface or menus["extent"] == "ORIGIN" or menus["geometry.type"] == "SECTOR":
             return None
         return hold and _Extent(settings, hold)
-    return hold and _aligning(settings, hold) if aligns else hold
-
-
-def _aligning(settings: Settings, hold: Kernel) -> Kernel | None:
-    name, share = settings.menus["geometry.type"], settings.values["align"] * settings.influence
-    if settings.surface or name in ("ARC", "CIRCLE"):
-        return None
-    placed, axis = Placed[Any](settings, lambda shape: shape), settings.menus["align_axis"]
-
-    def kernel(pose: Pose) -> Pose | None:
-        if (held := hold(pose)) is None:
-            return None
-        try:
-            frame, shape = placed.now()
-            if name == "LINE":
-                own = shape.direction
-            else:
-                own = shape.contact(to_own(frame, pose.position))[1] if "region" in settings.menus else (0.0, 0.0, 1.0)
-        except RareCaseError:
-            return None
-        return faced(held, axis, turn(linear_of(frame), own), share)
-
-    return kernel
+    return hold and aligning(settings, hold) if aligns else hold
 
 
 class _Extent:

@@ -108,12 +108,22 @@ def side_contact(mesh: Mesh, points: Points) -> Contact:
     return Contact(place, normal, dot(place - points, normal))
 
 
-def _spots(mesh: Mesh, places: Points) -> _Spot:
-    surface, placement = mesh.surface, mesh.placement
+def corner_normals(surface: Surface, element: int) -> Points:
+    """Return the smooth normals at one triangle's corners, in the surface's own frame."""
+    shading = _shading_of(surface)
+    return shading.at_vertices[shading.winding.triangles[element]]
+
+
+def _shading_of(surface: Surface) -> _Shading:
     shading = _shadings.get(surface)
     if shading is None or shading.vertices is not surface.vertices:
         shading = _shadings[surface] = _Shading(surface, shading)
-    elements = mesh.nearest_elements(places)
+    return shading
+
+
+def _spots(mesh: Mesh, places: Points) -> _Spot:
+    surface, placement = mesh.surface, mesh.placement
+    shading, elements = _shading_of(surface), mesh.nearest_elements(places)
     spokes = surface.vertices[surface.elements[elements]] - placement.own(places)[:, None]
     areas = norm(cross(spokes[:, _NEXT], spokes[:, _LAST])) + TINY
     weights = areas / areas.sum(axis=1, keepdims=True)

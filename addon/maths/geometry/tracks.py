@@ -11,11 +11,12 @@ from ..tolerances import IN_LINE, NOISE, TINY
 from .arcs import Arc
 from .meshes import Curve, Surface
 from .nearest import share_along
+from .placement import Placement
 
 _X, _, _Z = IDENTITY_3
-_SMOOTH_BEND = np.radians(20)  # A joint that bends more is a corner, and is rounded over less of its segments.
+SMOOTH_BEND = np.radians(20)  # A joint that bends more is a corner, and is rounded over less of its segments.
 # An owner's axis with less than the first cosine to the path's Z has a top; with more than the second it has none.
-_LEVEL, _UPRIGHT = 0.8, 0.95
+LEVEL, UPRIGHT = 0.8, 0.95
 
 
 class Ride(NamedTuple):
@@ -24,7 +25,7 @@ class Ride(NamedTuple):
     up: Points  # The path's own Z.
 
 
-class _Track(NamedTuple):
+class Track(NamedTuple):
     vertices: Points
     frames: Linears  # Of each segment.
     lengths: Floats
@@ -32,7 +33,15 @@ class _Track(NamedTuple):
     starts: Indices
 
 
-_tracks: WeakKeyDictionary[Surface, _Track] = WeakKeyDictionary()
+_tracks: WeakKeyDictionary[Surface, Track] = WeakKeyDictionary()
+
+
+def track_of(surface: Surface) -> Track:
+    """Return the frames along a curve, which are kept for as long as it keeps its shape."""
+    track = _tracks.get(surface)
+    if track is None or track.vertices is not surface.vertices:
+        track = _tracks[surface] = _laid(Curve(Placement(IDENTITY_3[None], np.zeros((1, 3))), surface))
+    return track
 
 
 def ride_along(path: Arc | Curve, points: Points) -> Ride:
@@ -41,15 +50,12 @@ def ride_along(path: Arc | Curve, points: Points) -> Ride:
     up = placement.normals[:, 2]
     if isinstance(path, Arc):  # It counts as starting at +Y, as its mirror image does too.
         return Ride(_frames(path.tangents(points), up), -unit(placement.linear[:, :, 0], _X), up)
-    track = _tracks.get(path.surface)
-    if track is None or track.vertices is not path.surface.vertices:
-        track = _tracks[path.surface] = _track_of(path)
-    segments = path.nearest_elements(points)
+    track, segments = track_of(path.surface), path.nearest_elements(points)
     shares = np.clip(share_along(points, *path.segments(segments)), 0, 1)
     others = track.neighbours[segments, (shares > 0.5).astype(int)]
     here, there, length = track.frames[segments], track.frames[others], track.lengths[segments]
     bend = np.arccos(np.clip(dot(here[:, :, 0], there[:, :, 0]), -1, 1))
-    rounded = np.minimum(length, track.lengths[others]) / 2 * _SMOOTH_BEND / np.maximum(bend, _SMOOTH_BEND)
+    rounded = np.minimum(length, track.lengths[others]) / 2 * SMOOTH_BEND / np.maximum(bend, SMOOTH_BEND)
     blend = np.maximum(1 - np.minimum(shares, 1 - shares) * length / (rounded + TINY), 0) / 2
     own = partial_turns(there @ transposed(here), blend) @ here
     tangent, start = (turn(placement.linear, each[:, :, 0]) for each in (own, track.frames[track.starts[segments]]))
@@ -60,7 +66,7 @@ def turns_onto(ride: Ride, axes: Points) -> Linears:
     """Return the rotations that lay unit axes along the tangents, with what was on top kept on the path's top."""
     height = dot(axes, ride.up)
     # An axis that stands upright tips over towards the start, the shortest way.
-    tipping = np.clip((np.abs(height) - _LEVEL) / (_UPRIGHT - _LEVEL), 0, 1) * np.sign(height)
+    tipping = np.clip((np.abs(height) - LEVEL) / (UPRIGHT - LEVEL), 0, 1) * np.sign(height)
     return ride.frames @ transposed(_frames(axes, ride.up - ride.start * tipping[:, None]))
 
 
@@ -71,7 +77,7 @@ def _frames(tangents: Points, ups: Points) -> Linears:
     return np.stack([tangents, sides, cross(tangents, sides)], axis=2)
 
 
-def _track_of(curve: Curve) -> _Track:
+def _laid(curve: Curve) -> Track:
     """Carry Z along each spline with the least twist. A closed one spreads what is left over its length."""
     vertices, elements = curve.surface.vertices, curve.surface.elements
     firsts, lasts, cyclic = curve.splines
@@ -90,7 +96,7 @@ def _track_of(curve: Curve) -> _Track:
         neighbours[real] = np.stack([before, after], axis=1)
         frames[real] = _untwisted(frames[real], frames[before], lengths[real])
         frames[spline] = frames[real[np.minimum(np.searchsorted(real, spline), len(real) - 1)]]
-    return _Track(vertices, frames, lengths, neighbours, firsts)
+    return Track(vertices, frames, lengths, neighbours, firsts)
 
 
 def _untwisted(frames: Linears, before: Linears, lengths: Floats) -> Linears:
