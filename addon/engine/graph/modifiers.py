@@ -32,7 +32,8 @@ def modifier_sources(shaped: Any, modifier: Any) -> Iterator[Vertex]:
 
 def _node_sources(shaped: Any, used: list[Any]) -> Iterator[Vertex]:
     """Which object reaches which node is not traced: what any node reads, it is taken to read of them all."""
-    trees, nodes, objects = set(), [], set()
+    nodes: list[Any] = []
+    trees, objects = set(), set()
     while used:
         objects |= _objects_in(each := used.pop())
         if isinstance(each, NodeTree) and each not in trees:

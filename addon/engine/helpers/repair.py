@@ -16,6 +16,7 @@ from ...data.references import references_in
 from ...data.stacks import TransformRef, find_stack, forget_bone_indices, is_newer, stacks_in
 from ...kinds.core.stored import Stack
 from .. import readouts
+from ..meshes.skins import measured_skins
 from ..state import state
 from . import anchors, carriers, keep_alive, members, rename_tracker, upkeep
 from .copied_bones import follow_copied_bones
@@ -121,12 +122,13 @@ def _repair_carriers(stacks: Stacks) -> list[TransformRef]:
 
 def _repair_keep_alive(stacks: Stacks, placed: set[Any]) -> set[TransformRef]:
     """Keep hidden targets evaluated. Return all that the stacks name."""
-    visibility, named = keep_alive.Visibility(), set()
+    visibility, skins = keep_alive.Visibility(), measured_skins(stacks)
+    named: set[TransformRef] = set()
     for holder, own in stacks.items():
         referred = {reference.ref for _, stack in own for reference in references_in(stack)}
         named.update(referred, [ref for ref, _ in own])
         if not holder.library:
-            present = [ref for ref in referred if not is_lost(ref.object, placed)]
+            present = [ref for ref in referred.union(skins.get(holder, ())) if not is_lost(ref.object, placed)]
             keep_alive.ensure_keep_alive(
                 holder, {ref for ref in present if visibility.may_be_skipped(ref.object, holder)}
             )

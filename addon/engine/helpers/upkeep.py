@@ -76,7 +76,7 @@ def is_any_bone_named(first: Any) -> bool:
         return True
     return any(
         bones_with_stacks(holder) or any(reference.bone for reference in references_in(holder.tether))
-        for holder in reversed(bpy.data.objects[:])
+        for holder in reversed(bpy.data.objects.values())
         if has_data(holder)
     )
 
