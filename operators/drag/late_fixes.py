@@ -43,11 +43,10 @@ def fix_late(context: Any, changes: list[tuple[TransformRef, str, Floats]]) -> N
 
 def fix_recording(refs: list[TransformRef], frames: set[float]) -> None:
     """Clamp the keys of a transform during playback, where each new frame came before the clamp."""
-    options = {"INSERTKEY_REPLACE"}
     _remember(
         [
-            _LateFix(ref.object.session_uid, ref.bone, name, frame, before, after, options, is_recorded=True)
-            for frame, (ref, name, before, after) in clamp_keys_at(refs, frames.__contains__)
+            _LateFix(ref.object.session_uid, ref.bone, name, frame, before, after, set(), is_recorded=True)
+            for frame, (ref, name, before, after) in clamp_keys_at(refs, frames.__contains__, adds_keys=True)
         ]
     )
 

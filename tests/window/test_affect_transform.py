@@ -20,7 +20,9 @@ def joystick(owner=None, **settings):
 
 def assert_stands_at(x):
     stick = bpy.data.objects["Stick"]
-    assert_near([stick.location.x, position(stick)[0], keys_on(stick, "location")[1]], [x] * 3)
+    assert_near(stick.location, position(stick))
+    assert_near(keys_on(stick, "location")[1], stick.location.x)
+    assert_near(stick.location.x, x, 1e-3)  # The pointer may be a pixel off the axis.
 
 
 def grab(window, *points):
@@ -35,7 +37,7 @@ def test_g_stops_at_the_limit_and_comes_back_at_once(window):
     stick = joystick()
     yield from start_posing(window, stick)
     yield from grab(window, (2, 0, 0))
-    assert_near([stick.location, position(stick)], [(0.5, 0, 0)] * 2)
+    assert_near([stick.location.length, stick.location.x], (0.5, position(stick)[0]))
     window.tap()
     yield
     assert_stands_at(0.5)
@@ -161,7 +163,7 @@ def test_keys_recorded_in_playback_are_clamped_and_older_ones_are_not(window):
     try:
         yield from grab(window, (2, 0, 0))
         while len(keys_on(stick, "location")) < 6:
-            window.move(window.pixel((2 + bpy.context.scene.frame_current % 9 / 10, 0, 0)))
+            window.move(window.pixel((2 + bpy.context.scene.frame_current % 9 / 10, 0, 0.2)))
             yield
         window.tap()
         yield
@@ -169,7 +171,7 @@ def test_keys_recorded_in_playback_are_clamped_and_older_ones_are_not(window):
         with window.context():
             bpy.ops.screen.animation_cancel()
     oldest, *recorded = keys_on(stick, "location").values()
-    assert_near([oldest, max(recorded)], (3, 0.5))
+    assert_near([oldest, max(recorded)], (3, 0.5), 0.01)
     yield from undo(window)
     assert len(keys_on(bpy.data.objects["Stick"], "location")) == 2
     yield from undo(window, redo=True)

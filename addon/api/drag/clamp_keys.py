@@ -33,14 +33,20 @@ def clamp_keys(owners: Iterable[Owner] | Owner) -> int:
     return sum(int((each.before != each.after).sum()) for _, each in clamp_keys_at(refs, lambda _frame: True))
 
 
-def clamp_keys_at(refs: list[TransformRef], is_wanted: Callable[[float], bool]) -> list[tuple[float, Clamped]]:
-    """Do what `clamp_keys` does on some frames only, and return the changes with their frames."""
+def clamp_keys_at(
+    refs: list[TransformRef], is_wanted: Callable[[float], bool], *, adds_keys: bool = False
+) -> list[tuple[float, Clamped]]:
+    """Do what `clamp_keys` does on some frames only, and return the changes with their frames.
+
+    With `adds_keys`, a channel that has a key on a frame may gain one there on its other F-curves.
+    """
     keyed: dict[float, dict[TransformRef, dict[str, Mask]]] = defaultdict(lambda: defaultdict(dict))
     for ref in refs:
         for name in ("location", RotationChannels(ref.owner).name):
             size = len(getattr(ref.owner, name))
+            others = [curve.array_index for curve in editable_curves(ref, name) if adds_keys]
             for frame, index in keys_of(ref, name):
-                keyed[frame][ref].setdefault(name, np.zeros(size, bool))[index] = True
+                keyed[frame][ref].setdefault(name, np.zeros(size, bool))[[index, *others]] = True
     if not (frames := sorted(filter(is_wanted, keyed))):
         return []
     scene: Any = bpy.context.scene
@@ -55,7 +61,9 @@ def clamp_keys_at(refs: list[TransformRef], is_wanted: Callable[[float], bool]) 
             setattr(ref.owner, name, after.tolist())
             # Blender's own keying allows for the NLA strips below, and keeps a key's type and handles.
             for index in np.flatnonzero(before != after).tolist():
-                ref.owner.keyframe_insert(name, index=index, frame=frame, options={"INSERTKEY_REPLACE"})
+                ref.owner.keyframe_insert(
+                    name, index=index, frame=frame, options=set() if adds_keys else {"INSERTKEY_REPLACE"}
+                )
     return found
 
 

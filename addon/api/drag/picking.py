@@ -26,10 +26,10 @@ class Hit(NamedTuple):
 
 
 def can_be_hit(art: Any) -> bool:
-    """Tell whether `hit_on` knows where an object is seen. A drawing's modifiers may have moved its strokes."""
+    """Tell whether `hit_on` knows where an object is seen. It does not know where a skin takes a drawing's strokes."""
     if art.type == "MESH":
         return art.display_type not in ("WIRE", "BOUNDS") and bool(art.data.polygons or art.modifiers)
-    return bool(layers_in(art)) and not (art.modifiers or getattr(art, "grease_pencil_modifiers", ()))
+    return bool(layers_in(art)) and not bones_skinning(art)
 
 
 def hit_on(art: Any, ray: Ray, depsgraph: Any) -> Hit | None:
