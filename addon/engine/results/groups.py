@@ -3,25 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ...data.presence import has_data
 from ...data.stacks import TransformRef
 from ...kinds.core import common
-from ...kinds.core.chain import ChainConstraint
 from ...kinds.core.run import out_of_range
 from ...kinds.core.step import Poses, Step
 from ...kinds.position.with_geometry import SharedGeometry
 from ...maths.arrays import IDENTITY_4
-from ..graph.vertices import ref_in
-from ..plan.plan import Plan
 from ..plan.rules import plain
 from ..runtime.batches import Batch
 from .owner import plan_of
-
-_pieces_by_point: WeakKeyDictionary[Plan, dict[TransformRef, list[TransformRef]]] = WeakKeyDictionary()
 
 
 class GroupResult(NamedTuple):
@@ -50,23 +44,6 @@ def solved_owners(depsgraph: Any) -> list[TransformRef]:
     """Return every owner that was solved."""
     plan = plan_of(depsgraph)
     return list(plan.places) if plan else []
-
-
-def pieces_following(points: Iterable[TransformRef], depsgraph: Any) -> list[TransformRef]:
-    """Return the pieces, and the ends of chains, that follow any of these."""
-    if (plan := plan_of(depsgraph)) is None:
-        return []
-    if plan not in _pieces_by_point:
-        pieces = _pieces_by_point[plan] = {}
-        for piece, (batch, row) in plan.places.items():
-            for nodes in (
-                each
-                for step in batch.plans
-                if step.kind.is_limb or isinstance(step.kind, ChainConstraint)
-                for each in step.frames.values()
-            ):
-                pieces.setdefault(ref_in(plan.nodes.refs[nodes[row]]), []).append(piece)
-    return [piece for point in points for piece in _pieces_by_point[plan].get(point, ())]
 
 
 def shared_step(holder: Any, depsgraph: Any) -> Step | None:

@@ -102,11 +102,13 @@ class Corrections:
     def write(self, only: Mask | bool = True, values: Floats | None = None) -> set[Any]:
         """Write what is wanted, or other values, where it differs. Return the anchors that then need a tag."""
         values = self.wanted if values is None else values
-        due = np.flatnonzero(differing_rows(values, self._written) & only)
+        due = (differing_rows(values, self._written) & only).nonzero()[0]
+        if not len(due):
+            return set()
         holders = set(map(self._holder_of.__getitem__, due.tolist()))
         if self._check(holders):
-            due = np.flatnonzero(differing_rows(values, self._written) & only)
-        self._written[due] = values[due]
+            due = (differing_rows(values, self._written) & only).nonzero()[0]
+        self._written[due] = values.take(due, axis=0)
         writers, rows = self._writers, self._written_rows
         for node in due.tolist():
             (writers.get(node) or self._open(node))(rows[node])

@@ -4,7 +4,6 @@ Such an owner's stack is not solved again when only its parent has moved.
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -33,15 +32,17 @@ class Family:
         self._watched = np.union1d(self._members, self._parents)
         place = {node: index for index, node in enumerate(members)}
         self._rows = [
-            (row.node, row.limit, partial(table.channels_of, row.node), 128 * index) for index, row in enumerate(rows)
+            (row.node, row.limit, table.channels_reader(row.node), 128 * index) for index, row in enumerate(rows)
         ]
         self._owners = np.array([row.node for row in rows], np.intp)
         self._owner_places = np.array([place[row.node] for row in rows], np.intp)
         self._limited = identities(len(rows))
+        self._read = table.hierarchy_reader(self._members)
         self._declined: set[int] = set()
         # Each step multiplies a member by the ancestor that is twice as far up. The last entry stands for none.
         above = np.array([*(place.get(parent, len(members)) for parent in self._parents.tolist()), len(members)])
         self._tops = np.flatnonzero(above[:-1] == len(members))
+        self._top_parents = self._parents[self._tops]
         self._steps: list[Indices] = []
         while (above < len(members)).any():
             self._steps.append(above)
@@ -50,7 +51,7 @@ class Family:
 
     def solve(self, corrections: Corrections) -> None:
         table, limited, declined = self._table, self._limited, self._declined
-        if not table.changed[self._watched].any():
+        if not np.count_nonzero(table.changed[self._watched]):
             return
         changed = table.flags
         for node, limit, channels, offset in self._rows:
@@ -68,20 +69,20 @@ class Family:
 
     def _compose(self, corrections: Corrections) -> bool:
         table, members, places = self._table, self._members, self._owner_places
-        offsets, channels = table.offsets_and_channels(members)
+        offsets, channels = self._read()
         own = channels.copy()
         own[places] = self._limited
-        products = self._products
+        products, world = self._products, table.world
         np.matmul(offsets, own, out=products[:-1])
-        products[self._tops] = table.world.take(self._parents[self._tops], axis=0) @ products.take(self._tops, axis=0)
+        products[self._tops] = world.take(self._top_parents, axis=0) @ products.take(self._tops, axis=0)
         for above in self._steps:
             products = products.take(above, axis=0) @ products
         shown = products[:-1]
-        if not np.abs(shown).max() <= LARGEST:
+        if not np.vdot(shown, shown) <= LARGEST**2:
             return False
-        moved = (shown != table.world.take(members, axis=0)).reshape(-1, 16).any(axis=1)
-        table.world[members] = shown
-        local = table.world.take(self._parents, axis=0) @ offsets
+        moved = world.take(members, axis=0).reshape(-1, 16).view("S128") != shown.reshape(-1, 16).view("S128")
+        world[members] = shown
+        local = world.take(self._parents, axis=0) @ offsets
         inputs = local @ channels
         if len(places):
             owned = inputs.take(places, axis=0)
@@ -89,11 +90,12 @@ class Family:
                 inverses = np.linalg.inv(owned)
             except np.linalg.LinAlgError:
                 return False
-            if not np.abs(owned[:, :3, :3]).max() * np.abs(inverses[:, :3, :3]).max() < 1 / FLAT_RATIO:
+            linears, inverted = owned[:, :3, :3], inverses[:, :3, :3]
+            if not np.vdot(linears, linears) * np.vdot(inverted, inverted) < FLAT_RATIO**-2:
                 return False
             # As a change, so that an owner within its limits has no correction at all.
-            changes = local.take(places, axis=0) @ (self._limited - channels.take(places, axis=0))
+            changes = (local @ (own - channels)).take(places, axis=0)
             corrections.want(self._owners, IDENTITY_4 + changes @ inverses)
         table.local[members], table.input[members] = local, inputs
-        table.changed[members] |= moved
+        table.changed[members] |= moved.ravel()
         return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from math import hypot
 from struct import Struct
 from typing import Any, NamedTuple
@@ -92,10 +92,8 @@ class PoseTable:
         self._is_irregular, self._inherits_rotation, self._has_local_location = np.zeros((3, count), bool)
         self._armature = np.zeros(count, np.intp)
         self._matrices, self._vectors = MatrixBuffer(depsgraph), RnaBuffer(depsgraph, np.zeros(3))
-        self._reads_angles = bool(reading_angles)
-        self._matrix_rows, self._vector_rows = np.zeros((3, count), np.intp), np.zeros((2, count), np.intp)
-        self._pose_row, self._base_row, self._inverse_row = self._matrix_rows
-        self.euler_row, self.scale_row = self._vector_rows
+        self._pose_row, self._base_row, self._inverse_row = matrix_rows = np.zeros((3, count), np.intp)
+        self.euler_row, self.scale_row = vector_rows = np.zeros((2, count), np.intp)
         for node, key in enumerate(self.refs[1:], 1):
             ref = ref_in(key)
             self._ask_for_pose(node, ref, slots[key].is_computed)
@@ -105,8 +103,12 @@ class PoseTable:
                 self._vectors.ask(ref, "rotation_euler", self.euler_row, node)
                 self._vectors.ask(ref, "scale", self.scale_row, node)
         self.watched = {*self._matrices.allocate(), *self._vectors.allocate()}
+        self._buffers = [
+            (buffer, [each for each in rows if each.any()])
+            for buffer, rows in ((self._matrices, matrix_rows), (self._vectors, vector_rows))
+            if rows.any()
+        ]
         self.vectors = self._vectors.values
-        self._pose_rows: list[int] = self._pose_row.tolist()
 
     def parent_group(self, nodes: list[int], *, is_computed: bool) -> ParentGroup:
         parentings = [self._parentings[self.refs[node]][1] for node in nodes]
@@ -138,21 +140,29 @@ class PoseTable:
 
     def read(self, updated: Iterable[Any]) -> Mask:
         """Read these evaluated objects again. Mark the nodes that this changes, and return them."""
-        fresh = self._matrices.read(updated)[self._matrix_rows].any(axis=0)
-        if self._reads_angles:
-            fresh |= self._vectors.read(updated)[self._vector_rows].any(axis=0)
+        fresh = np.zeros(len(self.refs), bool)
+        for buffer, all_rows in self._buffers:
+            if (rows := buffer.read(updated)) is not None:
+                for each in all_rows:
+                    fresh |= rows[each]
         self.changed |= fresh
         return fresh
 
-    def channels_of(self, node: int) -> Affine:
-        """Return the matrix of a computed node's channels."""
-        return self._matrices.affine(self._pose_rows[node])
+    def channels_reader(self, node: int) -> Callable[[], Affine]:
+        """Return what gives the matrix of a computed node's channels."""
+        return partial(self._matrices.affine, int(self._pose_row[node]))
 
-    def offsets_and_channels(self, nodes: Indices) -> tuple[Matrices, Matrices]:
-        """Return the two matrices that follow the parent's pose, for computed nodes that inherit fully."""
-        offsets, inverse_rows = self._offset.take(nodes, axis=0), self._inverse_row[nodes]
-        offsets = offsets @ self._matrices.take(inverse_rows) if inverse_rows.any() else offsets
-        return offsets, self._matrices.take(self._pose_row[nodes])
+    def hierarchy_reader(self, nodes: Indices) -> Callable[[], tuple[Matrices, Matrices]]:
+        """Return what gives the two matrices that follow the parent's pose, for computed nodes that inherit fully."""
+        offsets, pose_rows, inverse_rows, take = (
+            self._offset[nodes],
+            self._pose_row[nodes],
+            self._inverse_row[nodes],
+            self._matrices.take,
+        )
+        if inverse_rows.any():
+            return lambda: (offsets @ take(inverse_rows), take(pose_rows))
+        return lambda: (offsets, take(pose_rows))
 
     def inherits_fully(self, node: int) -> bool:
         return not (self._is_irregular[node] or self.is_under_piece[node])

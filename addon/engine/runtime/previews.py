@@ -31,13 +31,14 @@ class Preview:
         self._stack = LoneStack(
             batch.part(slice(None), batch.nodes.aimed, is_pinned=batch.is_pinned), uses_kernels=True
         )
+        self._channels = batch.nodes.channels_reader(self.node)
         # Without Local Location, a bone's location runs along its parent's axes.
         offset = np.array(parenting_of(ref).offset)[:3, :3]
         self._to_parent: Linear | None = None if ref.owner.bone.use_local_location else as_floats(offset)
 
     def limited_channels(self) -> Affine | None:
         """Return the matrix of the channels that show what the stack does, or None if those are the bone's own."""
-        own = self._stack.batch.nodes.channels_of(self.node)
+        own = self._channels()
         if self._to_parent:
             own = affine(linear_of(own), turn(transposed(self._to_parent), origin_of(own)))
         if (solved := self._stack.solve(own, IDENTITY)) is own:

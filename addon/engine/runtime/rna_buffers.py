@@ -38,7 +38,7 @@ class RnaBuffer:
         *starts, count = accumulate(map(len, self._blocks.values()), initial=1)
         start_of = dict(zip(self._blocks, starts, strict=True))
         self.values: Floats = np.tile(self._blank.astype(np.float32).ravel(), (count, 1))
-        self._previous = self.values.copy()
+        self._previous = self.values.tobytes()
         for rows, node, key, offset in self._requests:
             rows[node] = start_of[key] + offset
         for key, block in self._blocks.items():
@@ -54,15 +54,16 @@ class RnaBuffer:
         self._blocks, self._requests = {}, []
         return self._readers
 
-    def read(self, updated: Iterable[Any]) -> Mask:
-        """Read these evaluated objects again, and return which rows changed."""
+    def read(self, updated: Iterable[Any]) -> Mask | None:
+        """Read these evaluated objects again, and return which rows changed, or None if none did."""
         readers = self._readers
         for evaluated in updated:
             for read, row in readers.get(evaluated, ()):
                 read(row)
-        changed = differing_rows(self.values, self._previous)
-        self._previous[:] = self.values
-        return changed
+        previous, self._previous = self._previous, self.values.tobytes()
+        if previous == self._previous:
+            return None
+        return differing_rows(self.values, np.frombuffer(previous, np.float32).reshape(self.values.shape))
 
 
 class MatrixBuffer(RnaBuffer):
@@ -94,6 +95,7 @@ def _bone_reader(armature: Any, name: str, bones: list[str], width: int) -> Call
     """Return a function that reads a property of these bones into its rows."""
     indices = {bone: index for index, bone in enumerate(armature.pose.bones.keys())}
     wanted, everything = np.array([indices[bone] for bone in bones]), np.empty((len(indices), width), np.float32)
+    flat = everything.ravel()
     paths = [armature.pose.bones[bone].path_from_id(name) for bone in bones]
 
     def read_each(rows: Floats) -> None:
@@ -101,7 +103,7 @@ def _bone_reader(armature: Any, name: str, bones: list[str], width: int) -> Call
             armature.path_resolve(path, False).foreach_get(row)
 
     def read_all(rows: Floats) -> None:
-        armature.pose.bones.foreach_get(name, everything.ravel())
-        everything.take(wanted, axis=0, out=rows)
+        armature.pose.bones.foreach_get(name, flat)
+        everything.take(wanted, axis=0, out=rows, mode="clip")  # The default mode would copy first.
 
     return read_each if len(bones) * BULK_SPEED_UP < len(indices) else read_all

@@ -31,7 +31,8 @@ class Row:
         self._batch, self._row, self._nodes = batch, row, batch.nodes
         self.node = node = int(batch.owners[row])
         self._needs = tuple(set(batch.needs[1:, row].tolist()) - {0})
-        self._is_channels = is_computed and batch.has_space and batch.nodes.inherits_fully(node)
+        is_channels = is_computed and batch.has_space and batch.nodes.inherits_fully(node)
+        self._channels = batch.nodes.channels_reader(node) if is_channels else None
         self._euler_at, self._scale_at = 12 * int(batch.nodes.euler_row[node]), 12 * int(batch.nodes.scale_row[node])
         self._edition = -1
         self._kernel: Kernel | None = None
@@ -67,8 +68,8 @@ class Row:
 
     def solve(self, matrix: Affine, space: Affine | None) -> Affine | None:
         """Return the world matrix that is shown for this one: itself if nothing changes, and None if declined."""
-        if self._is_channels:
-            own = self._nodes.channels_of(self.node)
+        if self._channels:
+            own = self._channels()
         elif space is None:
             own = matrix
         elif to_space := invert(space):
@@ -82,20 +83,23 @@ class Row:
 
     def limit(self, own: Affine) -> Affine | None:
         """Do what `solve` does, in the stack's space."""
-        if self.settings() is None or self._kernel is None:
+        nodes = self._nodes
+        if self._frames or self._measured or self._edition != nodes.editions[self.node]:
+            self.settings()
+        if (kernel := self._kernel) is None or nodes.any_broken:
             return None
         a, b, c, x, d, e, f, y, g, h, i, z = own
         euler, mirrored = ZERO, _UNMIRRORED
         if self._euler_at:
-            vectors = self._nodes.vectors
+            vectors = nodes.vectors
             euler, scale = _unpack_vector(vectors, self._euler_at), _unpack_vector(vectors, self._scale_at)
-            if min(scale) < 0:
+            if scale != _UNMIRRORED and min(scale) < 0:
                 mirrored = tuple(-1.0 if factor < 0 else 1.0 for factor in scale)  # type: ignore[assignment]
             if not hypot(*euler) <= LARGEST:
                 return None
         pose = Pose((x, y, z), (a, b, c, d, e, f, g, h, i), mirrored, self._order, euler, self._counts_turns)
         try:
-            solved = self._kernel(pose)
+            solved = kernel(pose)
         except UnsolvableError:
             return None
         except Exception:  # Another add-on's kernel may raise anything. Its `solve` takes over.
