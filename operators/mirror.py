@@ -44,7 +44,11 @@ def _sources(context: Any) -> list[TransformRef]:
     """Return the selected bones that have constraints, and the owners of their limbs. Of twins, the active side's."""
     selected, depsgraph = list(map(TransformRef.of, selected_owners(context))), context.evaluated_depsgraph_get()
     ends = [ref_of(stack_of(limb)) for ref in selected for limb in limbs_of(ref, depsgraph)]
-    refs = [ref for ref in dict.fromkeys([*selected, *ends]) if ref.bone and (stack := find_stack(ref)) and stack.constraints]
+    refs = [
+        ref
+        for ref in dict.fromkeys([*selected, *ends])
+        if ref.bone and (stack := find_stack(ref)) and stack.constraints
+    ]
     if not refs:
         raise ValueError("The selected bones have no Tether constraints to mirror")
     side = side_of(active.bone) if (active := active_ref(context)) else ""

@@ -11,7 +11,14 @@ from .overlay import gizmos, outlines
 from .sidebar import constraint, limb, owner, stack, tools
 
 _MODULES: tuple[Any, ...] = (tools, limb, stack, constraint, owner, constraints_tab)  # Each has CLASSES.
-_PARTS: tuple[Any, ...] = (view_settings, outlines, gizmos, drag_tool, menus, channel_names)  # Each has register and unregister.
+_PARTS: tuple[Any, ...] = (
+    view_settings,
+    outlines,
+    gizmos,
+    drag_tool,
+    menus,
+    channel_names,
+)  # Each has register and unregister.
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     [in_own_context(each) for module in _MODULES for each in module.CLASSES]

@@ -3,7 +3,14 @@
 import bpy
 
 ROW = 26  # Pixels from one setting to the next.
-TOOLS = {"Rig Limb": (0, 0), "Plant Feet": (1, 0), "Mirror": (2, 0), "Drag": (0, 1), "Clamp Keys": (1, 1), "Bake": (2, 1)}
+TOOLS = {
+    "Rig Limb": (0, 0),
+    "Plant Feet": (1, 0),
+    "Mirror": (2, 0),
+    "Drag": (0, 1),
+    "Clamp Keys": (1, 1),
+    "Bake": (2, 1),
+}
 
 
 def pixel(window, across, depth):

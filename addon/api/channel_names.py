@@ -76,8 +76,8 @@ def before_update(_scene: Any, _depsgraph: Any) -> None:
     if not (holder and (animation := holder.animation_data) and has_data(holder)):
         return
     action = animation.action
-    count = len(curves_in(action, animation)) if action else 0
-    seen = holder.session_uid, action and action.session_uid, count, len(animation.drivers), edits.log.last_structure_edit
+    keys = action and (action.session_uid, len(curves_in(action, animation)))
+    seen = holder.session_uid, keys, len(animation.drivers), edits.log.last_structure_edit
     if seen != _last_seen[0]:
         _last_seen[0] = seen
         if _is_own(holder):

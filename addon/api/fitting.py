@@ -7,8 +7,8 @@ import numpy as np
 from ..data.groups import stack_of
 from ..data.stacks import Owner, TransformRef, existing_stack
 from ..engine.graph.parenting import read_local_frame
-from ..engine.results.sizes import own_extents
 from ..engine.results.owner import inspect, solved
+from ..engine.results.sizes import own_extents
 from ..kinds.core import common
 from ..kinds.core.arrival import Arrival, tidy
 from ..kinds.core.run import run_steps

@@ -21,7 +21,7 @@ from .limb.carried import bones_carrying
 
 Index = dict[TransformRef, list[tuple[TransformRef, str]]]  # By part: the owners and names of its limbs' constraints.
 
-# With the count of edits at which each was made. A plan ends when a parent changes.
+# With the count of edits at which each was made. A plan ends when an owner gets another parent.
 _indices: WeakKeyDictionary[Plan, tuple[int, Index]] = WeakKeyDictionary()
 
 

@@ -55,7 +55,9 @@ def _limbs(pairs: list[Pair]) -> list[tuple[Pair, Constraint]]:
 def _lacks_twin(part: TransformRef, pair: Pair) -> bool:
     """Tell whether a limb's control needs a twin made. One in the middle serves both sides."""
     name, rig = part.bone or part.object.name, pair[0].object
-    if not part.exists() or (part.object != rig and flipped_object(part.object)) or (part.bone and twin_of(part.owner.bone)):
+    if not part.exists() or (part.bone and twin_of(part.owner.bone)):
+        return False
+    if part.object != rig and flipped_object(part.object):
         return False
     if part.bone and part.object == rig and flipped(name) != name:
         return True

@@ -27,9 +27,9 @@ def mirror_constraint(constraint: Constraint, source: TransformRef) -> bool:
     if (entry := entries.get(constraint.kind)) is None:
         return False
     entry.kind.mirror(entry.view(constraint))
-    if entry.kind.geometry_types and constraint.geometry.object:
-        if (group := flipped(constraint.geometry.vertex_group)) in constraint.geometry.object.vertex_groups:
-            constraint.geometry.vertex_group = group
+    shaped = entry.kind.geometry_types and constraint.geometry.object
+    if shaped and (group := flipped(constraint.geometry.vertex_group)) in shaped.vertex_groups:
+        constraint.geometry.vertex_group = group
     change = _reorientation(constraint, source, carrier)
     is_mirror_image = np.array_equal(change.owner, IDENTITY_3) and len(set(change.euler_orders)) == 1
     if is_mirror_image and all(np.array_equal(each, IDENTITY_4) for each in (change.space, change.geometry)):
@@ -62,10 +62,12 @@ def _reorientation(constraint: Constraint, source: TransformRef, old_carrier: Tr
     if stack.space == "WORLD" or entries[constraint.kind].kind.is_in_world:
         world = np.array(source.object.matrix_world)
         across = world @ mirror @ np.linalg.pinv(world) @ _ACROSS_X
-        space = geometry = affine(_tidied(across), np.where(np.abs(across[None, :3, 3]) > NOTICEABLE, across[:3, 3], 0))[0]
+        shift = np.where(np.abs(across[:3, 3]) > NOTICEABLE, across[:3, 3], 0)
+        space = geometry = affine(_tidied(across), shift[None])[0]
     if constraint.source != "INLINE":
-        carriers = [each for each in (old_carrier, _geometry_carrier(constraint)) if each and each.bone and each.exists()]
-        geometry = _between(carriers[0].owner.bone, carriers[1].owner.bone, mirror) if len(carriers) == 2 else IDENTITY_4
+        carriers = old_carrier, _geometry_carrier(constraint)
+        rests = [each.owner.bone for each in carriers if each and each.bone and each.exists()]
+        geometry = _between(rests[0], rests[1], mirror) if len(rests) == 2 else IDENTITY_4
     old, new = (EULER_ORDERS.index(each.rotation_mode) if each.rotation_mode in EULER_ORDERS else 0 for each in bones)
     return Reorientation(space, geometry, own[:3, :3], (old, new))
 

@@ -7,7 +7,9 @@ import numpy as np
 from .arrays import IDENTITY_3, Floats, norm
 from .tolerances import TINY
 
-_SIGNED = np.array([np.multiply(axes, signs) for axes in permutations(IDENTITY_3) for signs in product((1, -1), repeat=3)])
+_SIGNED = np.array(
+    [np.multiply(axes, signs) for axes in permutations(IDENTITY_3) for signs in product((1, -1), repeat=3)]
+)
 QUARTER_TURNS: Floats = _SIGNED[np.linalg.det(_SIGNED) > 0] + 0.0
 
 

@@ -46,7 +46,8 @@ class TETHER_PT_shared_geometry(SidebarPanel):
             layout.operator("tether.add_shared_geometry", icon="ADD")
             return
         layout.prop(geometry, "type")
-        draw_geometry(layout, context, geometry, np.abs(holder.matrix_world.to_scale()) ** holder.tether.geometry_follows)
+        scales = np.abs(holder.matrix_world.to_scale()) if holder.tether.geometry_follows else np.ones(3)
+        draw_geometry(layout, context, geometry, scales)
         if geometry.type not in ("CURVE", "MESH"):
             layout.prop(holder.tether, "geometry_follows")
         layout.operator("tether.clear_shared_geometry", icon="X")

@@ -15,6 +15,8 @@ PAGES = {
     "Interface": "docs/interface.md",
     "Constraints": "docs/constraints.md",
     "Limbs": "docs/limbs.md",
+    "Reach": "docs/reach.md",
+    "Pieces": "docs/pieces.md",
     "Posing by Hand": "docs/dragging.md",
     "Sliders That Drive Things": "docs/drivers.md",
     "Baking": "docs/baking.md",

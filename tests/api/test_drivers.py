@@ -6,7 +6,20 @@ import bpy
 import numpy as np
 import pytest
 import tether
-from scenes import armature, assert_near, at_frame, codes, cube, empty, key, leash, position, rendered, save_and_reload, upright
+from scenes import (
+    armature,
+    assert_near,
+    at_frame,
+    codes,
+    cube,
+    empty,
+    key,
+    leash,
+    position,
+    rendered,
+    save_and_reload,
+    upright,
+)
 from tether.addon.api.drivers import ranged_expression, shown_values
 from tether.addon.data.animation import drivers_of
 from tether.addon.data.stacks import TransformRef
@@ -72,7 +85,9 @@ def test_x_and_y_run_across_a_turned_and_scaled_board(scene):
     assert_near(list(map(reads, gauges)), (-1, 0))
 
 
-@pytest.mark.parametrize(("shape", "value"), [("LINE", "PROGRESS"), ("RECTANGLE", "X"), ("RECTANGLE", "Y"), ("SECTOR", "Y")])
+@pytest.mark.parametrize(
+    ("shape", "value"), [("LINE", "PROGRESS"), ("RECTANGLE", "X"), ("RECTANGLE", "Y"), ("SECTOR", "Y")]
+)
 def test_the_route_in_floats_agrees_with_the_arrays(scene, shape, value):
     random = np.random.default_rng(2)
     knob = empty("Knob", parent=empty("Board", (5, 0, 1), rotation_euler=(0.4, 1, 0.2), scale=(-2, 0.5, 3)))
@@ -81,7 +96,9 @@ def test_the_route_in_floats_agrees_with_the_arrays(scene, shape, value):
     for _ in range(15):
         knob.location, geometry.center, geometry.rotation, geometry.start, geometry.end = random.uniform(-1, 1, (5, 3))
         geometry.radius, *geometry.size = random.choice([0, 0.5, 2, 3], 4)
-        assert_near(reads(driven), shown_values(TransformRef(knob), constraint.name, bpy.context.view_layer.depsgraph)[value])
+        assert_near(
+            reads(driven), shown_values(TransformRef(knob), constraint.name, bpy.context.view_layer.depsgraph)[value]
+        )
 
 
 def test_room_follows_a_limit_that_moves_while_its_owner_does_not(scene):
@@ -105,10 +122,16 @@ def test_room_counts_whole_turns(scene):
 
 
 def test_stretch_of_a_reach_and_of_a_piece_under_a_scaled_root(scene):
-    joints = {"Upper": upright(0, 0, 0), "Fore": (*upright(0.6, 0.8, 0), "Upper"), "Hand": (*upright(1.2, 0, 0), "Fore")}
+    joints = {
+        "Upper": upright(0, 0, 0),
+        "Fore": (*upright(0.6, 0.8, 0), "Upper"),
+        "Hand": (*upright(1.2, 0, 0), "Fore"),
+    }
     rig = armature(joints, scale=(3, 3, 3))
     start, goal, piece = (empty(location=(x, 0, 0), parent=rig) for x in (0, 1.2, 0.5))
-    reach = gauge(rig.pose.bones["Hand"], tether.add(rig.pose.bones["Hand"], "REACH", target=goal, stretch=1), "STRETCH")
+    reach = gauge(
+        rig.pose.bones["Hand"], tether.add(rig.pose.bones["Hand"], "REACH", target=goal, stretch=1), "STRETCH"
+    )
     points = gauge(piece, tether.add(piece, "TWO_POINTS", target=start, second_target=goal, distance_max=2), "STRETCH")
     assert_near((reads(reach), reads(points)), (1, 1))
     goal.location, rig.scale, piece.scale = (0, 0, 3), (0.5, 0.5, 0.5), (4, 1, 1)
@@ -141,15 +164,14 @@ def test_it_survives_renames_reordering_copies_and_saving(scene, tmp_path):
 
 
 def test_a_duplicated_character_follows_its_own_slider(scene):
-    rig, shaped = board()
+    _, shaped = board()
     bpy.ops.object.select_all(action="SELECT")
     bpy.ops.object.duplicate()
     bpy.data.objects["Rig.001"].pose.bones["Knob"].location.x = 3
     assert_near((smile_of(shaped), smile_of(bpy.data.objects["Face.001"])), (0.25, 0.75))
 
 
-@pytest.mark.parametrize("way", ["link", "override", "append"])
-def test_it_comes_along_from_a_library(scene, tmp_path, way):
+def character_from_library(scene, tmp_path, *, link=True):
     character = bpy.data.collections.new("Character")
     scene.collection.children.link(character)
     for each in board():
@@ -157,9 +179,14 @@ def test_it_comes_along_from_a_library(scene, tmp_path, way):
         scene.collection.objects.unlink(each)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
     bpy.ops.wm.read_homefile(use_empty=True)
-    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=way != "append") as (_, loaded):
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=link) as (_, loaded):
         loaded.collections = ["Character"]
-    (character,), scene = loaded.collections, bpy.context.scene
+    return loaded.collections[0]
+
+
+@pytest.mark.parametrize("way", ["link", "override", "append"])
+def test_it_comes_along_from_a_library(scene, tmp_path, way):
+    character, scene = character_from_library(scene, tmp_path, link=way != "append"), bpy.context.scene
     if way == "override":
         character = character.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
     else:
@@ -171,6 +198,30 @@ def test_it_comes_along_from_a_library(scene, tmp_path, way):
         assert_near(smile_of(shaped), 0.25 if way == "link" else 0.75)
         assert way == "override" or {each.name for each in bpy.context.scene.objects} == {"Rig", "Face"}
         save_and_reload(tmp_path / "shot.blend")
+
+
+def test_two_overrides_follow_their_own_sliders_and_a_shot_can_add_a_driver(scene, tmp_path):
+    character, context = character_from_library(scene, tmp_path), bpy.context
+    for x in (2, 3):
+        copy = character.override_hierarchy_create(context.scene, context.view_layer, do_fully_editable=True)
+        knob = next(each for each in copy.objects if each.pose).pose.bones["Knob"]
+        knob.location.x = x
+    gauge(knob, leash(knob, radius=5), "ROOM")
+    gauge(knob, "Slider", "ROOM")
+    for _ in range(2):
+        objects = bpy.context.scene.objects
+        assert_near([smile_of(objects[name]) for name in ("Face", "Face.001")], (0.5, 0.75))
+        assert_near([reads(objects[name]) for name in ("Gauge", "Gauge.001")], (2, 1))
+        save_and_reload(tmp_path / "shot.blend")
+
+
+def test_a_value_outlasts_a_bake(scene):
+    rig, shaped = board()
+    knob = rig.pose.bones["Knob"]
+    key(knob, "location", {1: (1, 2, 0), 3: (9, 0, 0)})
+    tether.bake([knob], 1, 3)
+    scene.frame_set(3)
+    assert_near(smile_of(shaped), 1)
 
 
 def test_removing_the_constraint_takes_its_drivers_and_helpers_but_no_driver_that_reads_more(scene):

@@ -1,6 +1,7 @@
 """Mirror to the other side. The right answer is the first side's pose, reflected."""
 
 import math
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -26,8 +27,7 @@ JOINTS = {"upper": (0.3, 0, 2), "fore": (1.3, 0.2, 1.9), "hand": (2.2, 0, 1.7), 
 
 def two_arms(habit="blender", names="{}.L", connected=False, **attributes):
     bones, parent = {"spine": ((0, 0, 0), (0, 0.3, 2))}, "spine"
-    heads = list(JOINTS.items())
-    for (name, head), (_, tail) in zip(heads, heads[1:], strict=False):
+    for (name, head), (_, tail) in pairwise(JOINTS.items()):
         joined = connected and parent != "spine"
         bones[name := names.format(name)] = head, tail, parent, joined
         bones[flipped(name)] = (-head[0], *head[1:]), (-tail[0], *tail[1:]), flipped(parent), joined
@@ -190,7 +190,8 @@ def test_objects_are_flipped_by_name_and_one_without_a_twin_is_named(scene):
 
 
 @pytest.mark.parametrize(
-    "names", [("mixamorig:LeftArm", "mixamorig:RightArm"), ("leg_L_1", "leg_R_1"), ("b_LeftLeg01_015", "b_RightLeg01_019")]
+    "names",
+    [("mixamorig:LeftArm", "mixamorig:RightArm"), ("leg_L_1", "leg_R_1"), ("b_LeftLeg01_015", "b_RightLeg01_019")],
 )
 def test_twins_are_found_under_the_names_that_importers_leave(scene, names):
     places = dict(zip((*names, "upright"), (1, -1, 0), strict=True))

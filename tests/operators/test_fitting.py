@@ -12,7 +12,7 @@ from tether.addon.api import fitting
 from tether.addon.data.registry import entries
 
 # What cannot be fitted. These owners have one parent.
-PROBLEMS = dict.fromkeys(("TWO_POINTS", "THREE_POINTS", "FOLLOW_END", "COMPOSITE"), ["MISSING_TARGET"])
+PROBLEMS = {kind: ["MISSING_TARGET"] for kind in ("TWO_POINTS", "THREE_POINTS", "FOLLOW_END", "COMPOSITE")}
 PROBLEMS["REACH"] = ["CHAIN_TOO_SHORT"]
 
 
@@ -150,7 +150,9 @@ def test_a_disc_added_in_front_view_faces_it(scene, make):
 
 def test_a_disc_lies_flat_on_a_turned_board_that_nearly_faces_the_view(scene):
     owner = empty(parent=empty("Board", rotation_euler=(0.1, 0, 0.7)))
-    assert_near(disc_seen_from(owner, np.array(Euler((1.6, 0, 0.8)).to_matrix())).geometry.rotation, (math.pi / 2, 0, 0))
+    assert_near(
+        disc_seen_from(owner, np.array(Euler((1.6, 0, 0.8)).to_matrix())).geometry.rotation, (math.pi / 2, 0, 0)
+    )
 
 
 def test_an_oblique_view_turns_nothing_and_no_view_turns_a_box(scene):

@@ -10,7 +10,6 @@ from tether.addon.data.registry import entries
 from tether.panels.sidebar import constraint, limb, owner, tools, widgets
 
 
-
 class Floor(tether.PositionConstraint):
     kind, label, icon, group = "TEST_FLOOR", "Floor", "NO_SUCH_ICON", "Test"
     settings = {"height": tether.Number("Height", "The lowest Z", 0.0), "volume": tether.Toggle("Volume", "Its own")}

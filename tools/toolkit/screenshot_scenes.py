@@ -22,7 +22,11 @@ def interface(window: Any, path: str) -> Iterator[None]:
 
 
 def limb(window: Any, path: str) -> Iterator[None]:
-    for name, x, size in (("Upper Arm.L", 1, (1.1, 0.4, 0.4)), ("Forearm.L", 3, (1.1, 0.33, 0.33)), ("Hand.L", 4.4, (0.5, 0.2, 0.35))):
+    for name, x, size in (
+        ("Upper Arm.L", 1, (1.1, 0.4, 0.4)),
+        ("Forearm.L", 3, (1.1, 0.33, 0.33)),
+        ("Hand.L", 4.4, (0.5, 0.2, 0.35)),
+    ):
         with window.context():
             bpy.ops.mesh.primitive_uv_sphere_add(location=(x, 0, 0), scale=size)
             bpy.ops.object.shade_smooth()
