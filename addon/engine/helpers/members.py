@@ -9,6 +9,7 @@ from ...kinds.core.chain import ChainConstraint
 from ...kinds.core.stored import Constraint, Stack
 from ..state import state
 
+SHEAR_HELPER = "tether_shear_helper"  # Marks a parent that a bake has put in. It is no joint of a chain.
 _WHOLE_OBJECT = {"OBJECT", "ARMATURE", "LATTICE"}  # The parent types that hang a child from the object itself.
 
 
@@ -20,6 +21,8 @@ def chain_members(ref: TransformRef, constraint: Constraint) -> list[TransformRe
     members: list[TransformRef] = []
     member = ref.owner
     for _ in range(entry.kind.moved_parents(entry.view(constraint))):
+        if member.parent and SHEAR_HELPER in (member.parent.bone if ref.bone else member.parent):
+            member = member.parent
         if not member.parent or not (ref.bone or member.parent_type in _WHOLE_OBJECT):
             break
         member = member.parent
