@@ -92,7 +92,7 @@ class TETHER_OT_pull_handle(Operator):
             is_changed = plain(getattr(self._geometry, self._setting)) != self._before
             return {"FINISHED" if is_changed else "CANCELLED"}
         if event.type == "MOUSEMOVE":
-            self._pointer.follow(event)
+            self._pointer.follow(event, is_precise=event.shift)
             value = self._pull.value(self._ray(context))
             setattr(self._geometry, self._setting, value.tolist())
             context.area.header_text_set(self._header(context, value))

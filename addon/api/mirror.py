@@ -54,7 +54,8 @@ def mirror(bones: Iterable[PoseBone] | PoseBone) -> Mirrored:
         prepare_twins(paired, controls)
     sources = sorted(dict.fromkeys([*limited, *refs]), key=lambda ref: len(ref.owner.parent_recursive))
     pairs = [(ref, twin) for ref in sources if (twin := _twin(ref))]
-    cautions, unbound = [], []
+    cautions: list[str] = []
+    unbound = []
     for ref, twin in pairs:
         stack = editing.stack(twin.owner)
         for name in common.STACK:

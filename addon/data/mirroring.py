@@ -75,7 +75,8 @@ def _reorientation(constraint: Constraint, source: TransformRef, old_carrier: Tr
 def _between(bone: Any, twin: Any, mirror: Floats) -> Floats:
     """Return the turn from a bone's axes, flipped across their X, to where their mirror image lies in the twin's."""
     turn = np.linalg.inv(twin.matrix_local) @ mirror @ np.array(bone.matrix_local) @ _ACROSS_X
-    return affine(_tidied(turn), np.zeros((1, 3)))[0]
+    matrix: Floats = affine(_tidied(turn), np.zeros((1, 3)))[0]
+    return matrix
 
 
 def _tidied(matrix: Floats) -> Floats:

@@ -22,7 +22,8 @@ OWNER_VARIABLE = "tether_owner"
 
 
 def all_readouts() -> list[Any]:
-    return [each for each in bpy.data.objects if ROLE in each and each.tether.slots]
+    objects: Any = bpy.data.objects
+    return [each for each in objects if ROLE in each and each.tether.slots]
 
 
 def reading(readout: Any) -> tuple[TransformRef | None, int, str]:
@@ -37,9 +38,7 @@ def find_readout(wanted: tuple[TransformRef | None, int, str]) -> Any:
 
 def follow_drivers() -> None:
     """Give the drivers of a duplicated rig readouts of their own, and let Blender drop those that none reads."""
-    if not (found := all_readouts()):
-        return
-    for readout, users in bpy.data.user_map(subset=found).items():
+    for readout, users in _users_of(all_readouts()).items():
         is_read = False
         for animated, curve, target in _readers(readout, users):
             owner = curve.driver.variables.get(OWNER_VARIABLE)
@@ -90,6 +89,10 @@ def _copy_for(readout: Any, holder: Any) -> Any:
     return copy
 
 
+def _users_of(readouts: list[Any]) -> dict[Any, set[Any]]:
+    return bpy.data.user_map(subset=readouts) if readouts else {}
+
+
 def _readers(readout: Any, users: set[Any]) -> Iterator[tuple[Any, Any, Any]]:
     """Yield each ID with a driver that reads a readout, that driver's curve, and its variable's target."""
     for animated in filter(None, (each for user in users for each in (user, getattr(user, "node_tree", None)))):
@@ -99,7 +102,7 @@ def _readers(readout: Any, users: set[Any]) -> Iterator[tuple[Any, Any, Any]]:
 
 
 def _remove(readouts: list[Any]) -> None:
-    for readout, users in bpy.data.user_map(subset=readouts).items() if readouts else ():
+    for readout, users in _users_of(readouts).items():
         for animated, curve in {(animated, curve) for animated, curve, _ in _readers(readout, users)}:
             others = [each for each in curve.driver.variables if each.name != OWNER_VARIABLE]
             if not animated.library and all(each.targets[0].id in (readout, None) for each in others):
