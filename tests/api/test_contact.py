@@ -266,3 +266,10 @@ def test_the_kernels_that_align_to_curves_and_meshes_agree_with_solve(name):
     for rng in map(np.random.default_rng, range(4)):
         step = make_step(kind, COUNT, align=rng.random(COUNT), frames=random_frames(rng), **options)
         assert len(declined([step], random_poses(rng, 4), 1e-3)) <= 1  # One faces straight away.
+
+
+def test_what_is_too_thick_for_a_mesh_stays_in_the_middle_and_does_not_drift():
+    crate, places = cube(half=0.3, rotation_euler=(0.2, 0.1, 0.3)), np.linspace((0.3, 0.2, 0.1), (0.5, 0.1, 0.3), 4)
+    tether.add(crate, "KEEP_IN_VOLUME", geometry={"object": cube(scale=(1, 1, 0.1))}, extent="BOUNDS")
+    assert_allclose(sweep(crate, places)[:, :3, 3], places * (1, 1, 0), atol=1e-3)
+    assert codes(crate) == ["CANNOT_FIT"]

@@ -138,8 +138,8 @@ def _nearest(step: Step, row: int, pose: Pose) -> Nearest:
     settings = Settings.of(step, row)
     menus = settings.menus | {"limit_behaviour": "HARD_STOP"}
     kernel = step.kind.kernel(replace(settings, menus=menus, influence=1.0))
-    if step.linear is not None:
-        pose = pose.turned(as_floats(step.linear[row]), pose.euler)
+    if step.owner_linear is not None:
+        pose = pose.turned(as_floats(step.owner_linear[row]), pose.euler)
     quick, copies = kernel and _by_kernel(kernel, pose), dict[int, Step]()
 
     def nearest(points: Sequence[Vector]) -> Sequence[Vector]:

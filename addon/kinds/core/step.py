@@ -79,6 +79,7 @@ class Step:
     # What `Kind.measures` asked for, with an entry for each row. An entry is replaced when it changes.
     measured: dict[str, list[Any]] = field(default_factory=dict)
     # The linear maps of the poses that it was last run on, for a kind whose legal places depend on them.
+    owner_linear: Linears | None = None
     linear: Linears | None = None
     faults: list[Fault] = field(default_factory=list)
     # What `kept` remembers. The engine hands the same one to the same constraints on every frame.
@@ -132,7 +133,7 @@ class Step:
             measured={name: [values[row] for row in rows] for name, values in self.measured.items()},
             influence=self.influence[rows],
             active=self.active[rows],
-            linear=None if self.linear is None else self.linear[rows],
+            owner_linear=None if self.owner_linear is None else self.owner_linear[rows],
             above=(),
             inner=tuple(step.take(rows) for step in self.inner),
             faults=[],

@@ -70,14 +70,14 @@ class ContactConstraint(GeometryConstraint):
         is_flat = self.has_inside(step.menus)
         if aligns and is_flat:  # Its normal is the same everywhere, and the extent must be tested as it will stand.
             poses = self._aligned(poses, inputs, step)
-        step.linear = poses.linear
+        step.owner_linear = poses.linear
         if self.swings(step):
             return turned_clear(poses, step, lambda row: self.field_of(step, row))
         poses = super().solve(poses, step)
         return self._aligned(poses, inputs, step) if aligns and not is_flat else poses
 
     def room(self, poses: Poses, step: Step) -> Floats:
-        step.linear = poses.linear
+        step.owner_linear = poses.linear
         return super().room(poses, step)
 
     def constrain(self, positions: Points, step: Step) -> Points:
@@ -179,7 +179,7 @@ def _moving(arrival: Arrival) -> Arrival:
     """Return an arrival whose step moves the owner as it is turned, whatever its response."""
     step = arrival.step and replace(arrival.step, menus=arrival.step.menus | {"response": "MOVE"})
     if step:
-        step.linear = arrival.poses.linear
+        step.owner_linear = arrival.poses.linear
     return arrival._replace(step=step, again=lambda: _moving(arrival.again()))
 
 

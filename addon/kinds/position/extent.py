@@ -34,7 +34,9 @@ def body_of(step: Step, row: int) -> Body:
     own = step.measured["extent"][row] if "extent" in step.measured else None
     if own is None or not len(own):
         return Body(_ORIGIN, IDENTITY_3)
-    return Body(own, IDENTITY_3 if step.linear is None else step.linear[row], _FORMS.get(step.extent, "POINTS"))
+    return Body(
+        own, IDENTITY_3 if step.owner_linear is None else step.owner_linear[row], _FORMS.get(step.extent, "POINTS")
+    )
 
 
 def clearances(step: Step, rows: Mask, field_of: FieldOfRow) -> dict[int, Clearance]:
@@ -49,7 +51,7 @@ def turned_clear(poses: Poses, step: Step, field_of: FieldOfRow) -> Poses:
     if step.extent == "ORIGIN":
         step.report(True, "NOTHING_TO_TURN", _NO_LEVER)
         return poses
-    step.linear = poses.linear
+    step.owner_linear = poses.linear
     turns, misfits = np.zeros_like(poses.position), np.zeros(len(poses.position), dtype=bool)
     for row, clearance in clearances(step, acting(step), field_of).items():
         origin = poses.position[row]

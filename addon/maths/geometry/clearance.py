@@ -108,7 +108,9 @@ class Clearance:
         width = 2 * self.body.reach + self.margin + extra
         radii = () if self.limit.is_convex else (width + self.limit.size / 8, width + 2 * self.limit.size)
         axes = AXES if self.limit.normal is None else _directions(_across(self.limit.normal))
-        return Search(read, self._slack(origin), radii, axes, is_costly=self._is_costly).least_move()
+        return Search(
+            read, self._slack(origin), radii, axes, is_costly=self._is_costly, is_rough=self.limit.is_mesh
+        ).least_move()
 
     def swing(self, origin: Floats, extra: float = 0.0) -> Move:
         """Return the least turn about the origin, as a rotation vector, that leaves this much more room."""
@@ -123,7 +125,15 @@ class Clearance:
         rooms, normals = self.limit.measure(origin[None])
         is_in_reach = (rooms + reach * np.maximum(norm(normals), 1)).min() >= self.margin + extra
         radii = SWING_STARTS if is_in_reach else ()
-        move = Search(read, self._slack(origin) / reach, radii, axes, STRIDE, is_costly=self._is_costly).least_move()
+        move = Search(
+            read,
+            self._slack(origin) / reach,
+            radii,
+            axes,
+            STRIDE,
+            is_costly=self._is_costly,
+            is_rough=self.limit.is_mesh,
+        ).least_move()
         return Move(move.vector, move.overlap * reach)
 
     def _freedom(self) -> Floats:

@@ -22,6 +22,7 @@ _EASING_STEPS = 80
 _SHARES = (1.0, 0.5, 0.2)
 _LEAP = 50  # A step this many times as long as the overlap comes from tangents that are nearly parallel.
 _LEAST_DAMPING = 1e-5
+_ROUGH_DAMPING = 0.02
 _LEAST_GAIN = 0.2  # The share of its promised gain that a step must bring.
 # A move is not compared with others if it is no longer than this times what the first tangents asked for, and its
 # direction has at least this cosine with theirs.
@@ -82,6 +83,7 @@ class Search:
     # A quick way to other starts, given the best move so far. It is then always asked.
     scout: Callable[[Vector], Sequence[Vector]] | None = None
     is_costly: bool = False  # Whether a move that has been found is compared only with the ways that limits push.
+    is_rough: bool = False  # Whether tangents are single precision. Their noise must not push along what is free.
     _tries: int = 0
 
     def least_move(self) -> Move:
@@ -144,6 +146,7 @@ class Search:
         damping = 0.1
         for _ in range(_EASING_STEPS):
             stiff = [*trial.springs, *((x, y, z) for x, y, z, room in trial.limits if room < 0)]
+            damping = max(damping, _ROUGH_DAMPING * len(stiff) * self.is_rough)
             step = self._capped(easing_step(push_of(trial.limits), stiff, damping))
             length = hypot(*step)
             if trial.overlap <= self.slack or not length > self.slack + CLOSE_ENOUGH * trial.overlap:
