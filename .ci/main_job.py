@@ -9,6 +9,7 @@ from pathlib import Path
 import arm
 import bpy
 from bl_ext.user_default import tether
+from mathutils import Matrix
 from numpy.testing import assert_allclose
 
 assert Path(tether.__file__).is_relative_to(sys.argv[1]), f"{tether.__file__} is not the installed copy"
@@ -18,11 +19,11 @@ rig = scene.objects["Shoulder Rig"]
 lengths = (arm.ELBOW - arm.SHOULDER).length, (arm.WRIST - arm.ELBOW).length
 
 
-def pose_at(frame):
+def pose_at(frame: int) -> list[Matrix]:
     """Return the matrices of the goal, the hand and the forearm."""
     scene.frame_set(frame)
     bones = rig.evaluated_get(bpy.context.evaluated_depsgraph_get()).pose.bones
-    return (bones[name].matrix.copy() for name in ("Hand Goal", "Hand", "Forearm"))
+    return [bones[name].matrix.copy() for name in ("Hand Goal", "Hand", "Forearm")]
 
 
 goal, hand, forearm = pose_at(13)

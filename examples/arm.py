@@ -75,7 +75,8 @@ def ball(name: str, place: Vector | tuple[float, ...], radius: float, *materials
 def sleeve(name: str, start: Vector, end: Vector, stripes: tuple[Material, Material]) -> Object:
     """Make a striped tube from start to end, with its origin at the start."""
     rings, sides = 24, 32
-    circle = [Vector((0, math.cos(math.tau * side / sides), math.sin(math.tau * side / sides))) for side in range(sides)]
+    turns = [math.tau * side / sides for side in range(sides)]
+    circle = [Vector((0, math.cos(turn), math.sin(turn))) for turn in turns]
     vertices = [(end - start) * index / rings + 0.17 * each for index in range(rings + 1) for each in circle]
     edges = [(index, index - index % sides + (index + 1) % sides) for index in range(rings * sides)]
     bpy.ops.object.add(type="MESH", location=start)
