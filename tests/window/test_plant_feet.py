@@ -15,7 +15,11 @@ def test_it_asks_for_a_ground_only_if_none_is_selected(window):
             set_selected(bone, bone.name == "Foot.L")
         assert bpy.ops.tether.plant_feet("INVOKE_DEFAULT") == {"RUNNING_MODAL"}
     yield
+    x, y = window.center
+    window.move((x - 40, y - 83))  # Off the Ground field, which Enter would open.
+    yield
     window.tap("RET")
+    yield
     yield
     assert_near(sole(body)[:, 2].min(), 0)
     ground.select_set(True)
