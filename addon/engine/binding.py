@@ -79,7 +79,9 @@ def hangings_of(owner: TransformRef, constraint: Constraint) -> dict[str, tuple[
     for name, ref in (refs | {"owner": owner}).items():
         if f"hung_{name}" in settings:
             bone = ref.bone and ref.object.data.bones[ref.bone]
-            matrix = bone.matrix_local @ Matrix.Diagonal((*[bone.length] * 3, 1)) if bone else ref.object.matrix_parent_inverse
+            size = bone.length if bone else 1.0
+            hung = bone.matrix_local if bone else ref.object.matrix_parent_inverse
+            matrix = hung @ Matrix.Diagonal((size, size, size, 1))
             hangings[f"hung_{name}"] = tuple(value for row in matrix for value in row)
     return hangings
 
