@@ -72,7 +72,7 @@ class KeepAbove(GeometryConstraint):
         return footing.lifted if settings.response == "MOVE" else footing.if_clear
 
     def solve(self, poses: Poses, step: Step) -> Poses:
-        step.linear = poses.linear
+        step.owner_linear = poses.linear
         if step.response == "MOVE":
             return solve_by_kernels(poses, step)
         return turned_above(solve_by_kernels(poses, replace(step, kind=_ALIGN_ALONE)), step)
@@ -82,13 +82,13 @@ class KeepAbove(GeometryConstraint):
 
     def distance_to_limit(self, positions: Points, step: Step) -> Floats:
         rooms = np.full(len(positions), np.inf)
-        linears = IDENTITY_3[None].repeat(len(positions), axis=0) if step.linear is None else step.linear
+        linears = IDENTITY_3[None].repeat(len(positions), axis=0) if step.owner_linear is None else step.owner_linear
         for row, footing, origin, linear in footings(positions, linears, step) if step.response == "MOVE" else ():
             rooms[row] = footing.room(origin, linear)
         return rooms
 
     def room(self, poses: Poses, step: Step) -> Floats:
-        step.linear = poses.linear
+        step.owner_linear = poses.linear
         return super().room(poses, step) if step.response == "MOVE" else room_above(poses, step)
 
     def walls(self, positions: Points, step: Step) -> list[Wall]:

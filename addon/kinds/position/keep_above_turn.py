@@ -41,7 +41,7 @@ def _in_world(poses: Poses, step: Step) -> tuple[dict[int, Field], Poses, Step]:
         poses = replace(poses, position=transform(space, poses.position), linear=space[:, :3, :3] @ poses.linear)
     has_ground = np.isin(np.arange(len(step.active)), list(fields))
     # It shares the step's list of faults.
-    return fields, poses, replace(step, active=step.active & has_ground, linear=poses.linear)
+    return fields, poses, replace(step, active=step.active & has_ground, owner_linear=poses.linear)
 
 
 def _measure(ground: Ground, ceiling: float, points: Points) -> tuple[Floats, Floats]:
