@@ -90,11 +90,12 @@ class Solver:
         self._note_updates()
         if after_edits:
             self._passes.begin()
+        is_only_rebuilt = self._is_outdated and not is_edited
         if not self._is_outdated and (self.plan is None or self._solve_as_planned(self.plan)):
             return
         if self._is_outdated:
             self._learned.forget_routes()
-            if self.plan and not is_edited and self._can_keep(self.plan) and self._solve_as_planned(self.plan):
+            if self.plan and is_only_rebuilt and self._can_keep(self.plan) and self._solve_as_planned(self.plan):
                 return
         for _ in range(MOST_PLANS):
             self._make_plan()
