@@ -80,7 +80,6 @@ class Step:
     measured: dict[str, list[Any]] = field(default_factory=dict)
     # The linear maps of the poses that it was last run on, for a kind whose legal places depend on them.
     owner_linear: Linears | None = None
-    linear: Linears | None = None
     faults: list[Fault] = field(default_factory=list)
     # What `kept` remembers. The engine hands the same one to the same constraints on every frame.
     memory: dict[str, tuple[tuple[object, ...], Any]] = field(default_factory=dict)
