@@ -74,9 +74,10 @@ def is_any_bone_named(first: Any) -> bool:
     """Tell whether any stack is a bone's or refers to one. `first` is the object most likely to have such a stack."""
     if bones_with_stacks(first):
         return True
+    objects: list[Any] = list(bpy.data.objects)
     return any(
         bones_with_stacks(holder) or any(reference.bone for reference in references_in(holder.tether))
-        for holder in reversed(bpy.data.objects.values())
+        for holder in reversed(objects)
         if has_data(holder)
     )
 
