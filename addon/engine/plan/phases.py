@@ -17,6 +17,7 @@ from ..graph.vertices import Bend, Node, Unbent, Vertex, ref_in
 from ..runtime.batches import Batch
 from ..runtime.chains import ChainSolver
 from ..runtime.families import LEAST_FAMILY, Family
+from ..runtime.follower import follower
 from ..runtime.pose_table import Inputs
 from ..runtime.rows import Row, solve_singly
 from ..runtime.steps import StepPlan
@@ -152,7 +153,7 @@ class PhaseMaker:
         for is_computed in (True, False):
             nodes = [self._index[node] for node in wave if self._slots[node].is_computed == is_computed]
             if len(nodes) < FOLLOWING_CROWD and self._uses_kernels:
-                tasks += [table.follower(node, is_computed=is_computed) for node in nodes]
+                tasks += [follower(table, node, is_computed=is_computed) for node in nodes]
             elif nodes:
                 tasks.append(partial(table.follow_parents, table.parent_group(nodes, is_computed=is_computed)))
         return tasks

@@ -2,18 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
-from math import hypot
+from functools import cached_property, partial
 from struct import Struct
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...data.stacks import TransformRef
-from ...kinds.core.kernel import as_floats
 from ...kinds.core.run import out_of_range
-from ...kinds.core.settings import LARGEST
-from ...maths import scalar
 from ...maths.arrays import (
     IDENTITY_3,
     IDENTITY_4,
@@ -26,7 +22,7 @@ from ...maths.arrays import (
     invert_linear,
     turn,
 )
-from ...maths.scalar import Affine, compose, linear_of, origin_of
+from ...maths.scalar import Affine
 from ...maths.tolerances import UNSCALED
 from ..graph.parenting import Parenting, pose_bone_from, read_local_frame
 from ..graph.schedule import Slot
@@ -86,13 +82,13 @@ class PoseTable:
         self.parent = np.zeros(count, np.intp)
         self.is_under_piece = np.zeros(count, bool)
         self._depsgraph = depsgraph
-        self._parentings = parentings
-        self._offset = identities(count)
-        self._parent_rest = identities(count)
-        self._is_irregular, self._inherits_rotation, self._has_local_location = np.zeros((3, count), bool)
-        self._armature = np.zeros(count, np.intp)
-        self._matrices, self._vectors = MatrixBuffer(depsgraph), RnaBuffer(depsgraph, np.zeros(3))
-        self._pose_row, self._base_row, self._inverse_row = matrix_rows = np.zeros((3, count), np.intp)
+        self.parentings = parentings
+        self.offset = identities(count)
+        self.parent_rest = identities(count)
+        self.is_irregular, self.inherits_rotation, self.has_local_location = np.zeros((3, count), bool)
+        self.armature = np.zeros(count, np.intp)
+        self.matrices, self._vectors = MatrixBuffer(depsgraph), RnaBuffer(depsgraph, np.zeros(3))
+        self.pose_row, self._base_row, self.inverse_row = matrix_rows = np.zeros((3, count), np.intp)
         self.euler_row, self.scale_row = vector_rows = np.zeros((2, count), np.intp)
         for node, key in enumerate(self.refs[1:], 1):
             ref = ref_in(key)
@@ -102,24 +98,24 @@ class PoseTable:
             if key in reading_angles:
                 self._vectors.ask(ref, "rotation_euler", self.euler_row, node)
                 self._vectors.ask(ref, "scale", self.scale_row, node)
-        self.watched = {*self._matrices.allocate(), *self._vectors.allocate()}
+        self.watched = {*self.matrices.allocate(), *self._vectors.allocate()}
         self._buffers = [
             (buffer, [each for each in rows if each.any()])
-            for buffer, rows in ((self._matrices, matrix_rows), (self._vectors, vector_rows))
+            for buffer, rows in ((self.matrices, matrix_rows), (self._vectors, vector_rows))
             if rows.any()
         ]
         self.vectors = self._vectors.values
 
     def parent_group(self, nodes: list[int], *, is_computed: bool) -> ParentGroup:
-        parentings = [self._parentings[self.refs[node]][1] for node in nodes]
+        parentings = [self.parentings[self.refs[node]][1] for node in nodes]
         array = np.array(nodes, np.intp)
         return ParentGroup(
             array,
             is_computed,
             has_parents=any(parenting.parent for parenting in parentings),
             has_offsets=any(parenting.offset is not None for parenting in parentings),
-            has_inverses=bool(self._inverse_row[array].any()),
-            has_irregular=bool(self._is_irregular[array].any()),
+            has_inverses=bool(self.inverse_row[array].any()),
+            has_irregular=bool(self.is_irregular[array].any()),
             under_pieces=array[self.is_under_piece[array]],
         )
 
@@ -150,70 +146,22 @@ class PoseTable:
 
     def channels_reader(self, node: int) -> Callable[[], Affine]:
         """Return what gives the matrix of a computed node's channels."""
-        return partial(self._matrices.affine, int(self._pose_row[node]))
+        return partial(self.matrices.affine, int(self.pose_row[node]))
 
     def hierarchy_reader(self, nodes: Indices) -> Callable[[], tuple[Matrices, Matrices]]:
         """Return what gives the two matrices that follow the parent's pose, for computed nodes that inherit fully."""
         offsets, pose_rows, inverse_rows, take = (
-            self._offset[nodes],
-            self._pose_row[nodes],
-            self._inverse_row[nodes],
-            self._matrices.take,
+            self.offset[nodes],
+            self.pose_row[nodes],
+            self.inverse_row[nodes],
+            self.matrices.take,
         )
         if inverse_rows.any():
             return lambda: (offsets @ take(inverse_rows), take(pose_rows))
         return lambda: (offsets, take(pose_rows))
 
     def inherits_fully(self, node: int) -> bool:
-        return not (self._is_irregular[node] or self.is_under_piece[node])
-
-    def follower(self, node: int, *, is_computed: bool) -> Callable[[], None]:
-        """Return `follow_parents` for one node, in plain floats."""
-        group = cache(lambda: self.parent_group([node], is_computed=is_computed))
-        changed, parent, read = self.flags, int(self.parent[node]), self._matrices.affine
-        world, inputs, frames = self.world, self.input, self.local
-        here, above, pose_row, inverse_row = (
-            128 * node,
-            128 * parent,
-            int(self._pose_row[node]),
-            int(self._inverse_row[node]),
-        )
-        offset = None if self._parentings[self.refs[node]][1].offset is None else unpack(self._offset, here)
-        is_irregular, is_under_piece = bool(self._is_irregular[node]), bool(self.is_under_piece[node])
-        may_be_simple = bool(self._inherits_rotation[node]) and not is_under_piece
-        armature, moves_as_parent = 128 * int(self._armature[node]), is_irregular and not self._has_local_location[node]
-        rests_above = self.at_rest if self.is_under_piece[parent] else frames
-        rest_offset = as_floats((self._parent_rest[node] @ self._offset[node])[:3]) if is_under_piece else None
-
-        def follow() -> None:
-            if not (changed[node] or changed[parent]):
-                return
-            local = carrying = unpack(world, above)
-            if self.any_broken or (
-                is_irregular and not (may_be_simple and _is_unscaled(carrying, unpack(world, armature)))
-            ):
-                self.follow_parents(group())
-                return
-            changed[node] = True
-            if offset:
-                local = compose(local, offset)
-            if inverse_row:
-                local = compose(local, read(inverse_row))
-            pack(frames, here, *local)
-            if rest_offset:
-                at_rest = compose(unpack(rests_above, above), rest_offset)
-                pack(self.at_rest, here, *(compose(at_rest, read(inverse_row)) if inverse_row else at_rest))
-            if is_computed:
-                pose = compose(local, channels := read(pose_row))
-                if moves_as_parent:
-                    moved = scalar.turn(linear_of(carrying), origin_of(channels))
-                    pose = scalar.affine(linear_of(pose), scalar.add(origin_of(local), moved))
-                pack(inputs, here, *pose)
-                pack(world, here, *pose)
-                if not hypot(*pose) <= LARGEST:
-                    self.follow_parents(group())
-
-        return follow
+        return not (self.is_irregular[node] or self.is_under_piece[node])
 
     def show_as_read(self, nodes: Indices) -> None:
         """Take the poses of these nodes from Blender."""
@@ -234,34 +182,34 @@ class PoseTable:
         local = None
         if group.has_parents:
             local = self.world.take(self.parent[nodes], axis=0)
-            local = local @ self._offset.take(nodes, axis=0) if group.has_offsets else local
-            local = local @ self._matrices.take(self._inverse_row[nodes]) if group.has_inverses else local
+            local = local @ self.offset.take(nodes, axis=0) if group.has_offsets else local
+            local = local @ self.matrices.take(self.inverse_row[nodes]) if group.has_inverses else local
             self.local[nodes] = local
         # For owners that are read from Blender these are no channels, and the poses made of them go unused.
-        channels = self._matrices.take(self._pose_row[nodes])
+        channels = self.matrices.take(self.pose_row[nodes])
         poses = channels if local is None else local @ channels
         if group.has_irregular:
             self._fix_irregular(nodes, channels, poses)
         if group.is_computed:
             self.input[nodes] = self.world[nodes] = self._checked(nodes, poses)
         if len(under := group.under_pieces):
-            parents = self.rest_frames(self.parent[under]) @ self._parent_rest[under]
-            self.at_rest[under] = parents @ self._offset[under] @ self._matrices.take(self._inverse_row[under])
-            for row in np.flatnonzero(self._is_irregular[under]):
+            parents = self.rest_frames(self.parent[under]) @ self.parent_rest[under]
+            self.at_rest[under] = parents @ self.offset[under] @ self.matrices.take(self.inverse_row[under])
+            for row in np.flatnonzero(self.is_irregular[under]):
                 self.at_rest[under[row]] = self._ask_blender(under[row], parents[row], [IDENTITY_4])[0]
 
     def _fix_irregular(self, nodes: Indices, channels: Matrices, poses: Matrices) -> None:
         """Correct the frames and poses of those nodes that do not simply inherit their parent's pose."""
-        rows = np.flatnonzero(self._is_irregular[nodes])
+        rows = np.flatnonzero(self.is_irregular[nodes])
         nodes = nodes[rows]
         parents = self.world[self.parent[nodes]]
         # Under a parent without scale all ways to inherit scale agree, and asking Blender is slow.
-        posed = invert_linear(self.world[self._armature[nodes], :3, :3]) @ parents[:, :3, :3]
+        posed = invert_linear(self.world[self.armature[nodes], :3, :3]) @ parents[:, :3, :3]
         errors = np.abs(posed.transpose(0, 2, 1) @ posed - IDENTITY_3).max(axis=(1, 2))
-        is_simple = self._inherits_rotation[nodes] & (errors < UNSCALED) & (np.linalg.det(posed) > 0)
+        is_simple = self.inherits_rotation[nodes] & (errors < UNSCALED) & (np.linalg.det(posed) > 0)
         # Without Local Location, a bone's location runs along its parent's axes.
         moved = self.local[nodes, :3, 3] + turn(parents[:, :3, :3], channels[rows, :3, 3])
-        poses[rows, :3, 3] = np.where(self._has_local_location[nodes, None], poses[rows, :3, 3], moved)
+        poses[rows, :3, 3] = np.where(self.has_local_location[nodes, None], poses[rows, :3, 3], moved)
         for row, node, parent in zip(rows[~is_simple], nodes[~is_simple], parents[~is_simple], strict=True):
             self.local[node], poses[row] = self._ask_blender(node, parent, [IDENTITY_4, channels[row]])
 
@@ -270,7 +218,7 @@ class PoseTable:
         evaluated = ref.object.evaluated_get(self._depsgraph)
         if not ref.bone:
             return np.asarray(read_local_frame(ref, evaluated) @ np.array(channels))
-        armature = self.world[self._armature[node], None]
+        armature = self.world[self.armature[node], None]
         poses: Matrices = armature @ pose_bone_from(ref.within(evaluated).bone, invert(armature)[0] @ parent, channels)
         return poses
 
@@ -280,12 +228,12 @@ class PoseTable:
 
     def _ask_for_pose(self, node: int, ref: TransformRef, is_computed: bool) -> None:
         if is_computed:
-            self._matrices.ask(ref, "matrix_basis", self._pose_row, node)
+            self.matrices.ask(ref, "matrix_basis", self.pose_row, node)
         elif ref.bone:
-            self._matrices.ask(ref, "matrix", self._pose_row, node)
-            self._matrices.ask(TransformRef(ref.object), "matrix_world", self._base_row, node)
+            self.matrices.ask(ref, "matrix", self.pose_row, node)
+            self.matrices.ask(TransformRef(ref.object), "matrix_world", self._base_row, node)
         else:
-            self._matrices.ask(ref, "matrix_world", self._pose_row, node)
+            self.matrices.ask(ref, "matrix_world", self.pose_row, node)
 
     def _set_parent(
         self,
@@ -299,22 +247,22 @@ class PoseTable:
             return
         self.parent[node] = self.index[parent]
         if parenting.offset is not None:
-            self._offset[node] = parenting.offset
-        self._is_irregular[node] = not parenting.is_regular
+            self.offset[node] = parenting.offset
+        self.is_irregular[node] = not parenting.is_regular
         if ref.bone:
             bone = ref.owner.bone
-            self._armature[node] = self.index[TransformRef(ref.object)]
-            self._inherits_rotation[node] = bone.use_inherit_rotation
-            self._has_local_location[node] = bone.use_local_location
+            self.armature[node] = self.index[TransformRef(ref.object)]
+            self.inherits_rotation[node] = bone.use_inherit_rotation
+            self.has_local_location[node] = bone.use_local_location
         else:
-            self._matrices.ask(ref, "matrix_parent_inverse", self._inverse_row, node)
+            self.matrices.ask(ref, "matrix_parent_inverse", self.inverse_row, node)
         if isinstance(parent, TransformRef) and parent in piece_rests:
             self.is_under_piece[node] = True
-            self._parent_rest[node] = np.reshape(piece_rests[parent], (4, 4))
+            self.parent_rest[node] = np.reshape(piece_rests[parent], (4, 4))
 
     def _read_poses(self, nodes: Indices) -> Matrices:
-        poses, bases = self._matrices.take(self._pose_row[nodes]), self._base_row[nodes]
-        return self._matrices.take(bases) @ poses if bases.any() else poses
+        poses, bases = self.matrices.take(self.pose_row[nodes]), self._base_row[nodes]
+        return self.matrices.take(bases) @ poses if bases.any() else poses
 
     def _checked(self, nodes: Indices, poses: Matrices) -> Matrices:
         broken = out_of_range(poses)
@@ -323,12 +271,3 @@ class PoseTable:
             poses[self.broken[nodes]] = IDENTITY_4
             self.any_broken = bool(self.broken.any())
         return poses
-
-
-def _is_unscaled(bone: Affine, armature: Affine) -> bool:
-    """Tell whether a bone's pose in its armature is a mere turn and move."""
-    if not (to_armature := scalar.invert(armature)):
-        return False
-    a, b, c, _, d, e, f, _, g, h, i, _ = compose(to_armature, bone)
-    errors = a * a + d * d + g * g - 1, b * b + e * e + h * h - 1, a * b + d * e + g * h
-    return hypot(*errors, d * h - g * e - c, g * b - a * h - f, a * e - d * b - i) < UNSCALED

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from math import copysign, sqrt
 
-from ...maths.limb.bending import Bending, Goal, Limb, bend_many, bend_two
+from ...maths.limb.bending import Bending, Goal, Segments, bend_many, bend_two
 from ...maths.limb.carrying import share_of, turn_between, twist_about
 from ...maths.limb.directions import part_way
 from ...maths.limb.flat_bending import bend_flat, plane_normal
@@ -47,7 +47,7 @@ def flattened(offset: Vector, normal: Vector | None) -> Vector:
     return add(offset, normal, -dot(offset, normal)) if normal else offset
 
 
-def limb_of(chain: Chain, normal: Vector | None) -> Limb:
+def limb_of(chain: Chain, normal: Vector | None) -> Segments:
     """Measure a chain's segments, as seen along the normal if there is one."""
     poses, directions = chain.poses, []
     lengths: list[float] = []
@@ -66,12 +66,14 @@ def limb_of(chain: Chain, normal: Vector | None) -> Limb:
         index = lengths.index(shortest)
         raise _no_length(index, origin_of(poses[index]), origin_of(poses[index + 1]), ROUNDING * max(lengths))
     span = sqrt(u * u + v * v + w * w)
-    return Limb(
+    return Segments(
         poses, chain.rests, directions, lengths, (u / span, v / span, w / span) if span else directions[0], span
     )
 
 
-def goal_of(limb: Limb, chain: Chain, wanted: Affine, settings: Settings, normal: Vector | None) -> tuple[Goal, float]:
+def goal_of(
+    limb: Segments, chain: Chain, wanted: Affine, settings: Settings, normal: Vector | None
+) -> tuple[Goal, float]:
     """Return what the chain is to do, and the distance from its base at which the end is wanted."""
     values, influence, base, span = settings.values, settings.influence, origin_of(chain.poses[0]), limb.span
     offset = wanted[3] - base[0], wanted[7] - base[1], wanted[11] - base[2]
@@ -104,7 +106,7 @@ def goal_of(limb: Limb, chain: Chain, wanted: Affine, settings: Settings, normal
     return goal, distance
 
 
-def bending_of(limb: Limb, goal: Goal, normal: Vector | None) -> Bending:
+def bending_of(limb: Segments, goal: Goal, normal: Vector | None) -> Bending:
     if normal:
         return bend_flat(limb, goal, normal)
     return bend_two(limb, goal) if len(limb.lengths) == 2 else bend_many(limb, goal)

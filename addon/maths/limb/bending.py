@@ -19,7 +19,7 @@ _WAY_ROUND = 0.1
 _LEAST_OFFSET = 0.01  # Of the length. A middle joint nearer than this to the line says too little about the side.
 
 
-class Limb(NamedTuple):
+class Segments(NamedTuple):
     """A chain as it comes in."""
 
     poses: Sequence[Affine]
@@ -53,7 +53,7 @@ class Bending(NamedTuple):
     side: Vector  # Across the goal's direction: where a pole would stand that changes nothing.
 
 
-def bend_two(limb: Limb, goal: Goal) -> Bending:
+def bend_two(limb: Segments, goal: Goal) -> Bending:
     """Do what `bend_many` does, for two segments and in closed form."""
     poses, rests, (upper, lower), (first, second), chord, span = limb
     direction, wanted, displacement, pole, pole_share, flip, bend_max, share = goal
@@ -102,7 +102,7 @@ def bend_two(limb: Limb, goal: Goal) -> Bending:
     return Bending(swings, wanted, side)
 
 
-def bend_many(limb: Limb, goal: Goal) -> Bending:
+def bend_many(limb: Segments, goal: Goal) -> Bending:
     """Bend a chain of any length."""
     poses, rests, directions, lengths, chord, span = limb
     if len(lengths) == 1:
@@ -162,7 +162,7 @@ def _way_round(angle: float) -> float:
     return remainder(angle - _WAY_ROUND, tau) + _WAY_ROUND
 
 
-def _aim_one(limb: Limb, goal: Goal) -> Bending:
+def _aim_one(limb: Segments, goal: Goal) -> Bending:
     direction = limb.chord
     axis = guessed_hinge(limb.poses[0], direction).axis
     return _carried([(direction, axis, direction, axis)], limb.span, direction, cross(direction, axis), axis, goal)

@@ -6,7 +6,7 @@ from math import atan2, copysign, cos, hypot, pi, radians, sin, sqrt
 
 from ..scalar import ZERO, Affine, Vector, cross, dot, origin_of, scaled, subtract, unit
 from ..tolerances import IN_LINE, LEAST_RATIO
-from .bending import Bending, Goal, Limb, rest_angles
+from .bending import Bending, Goal, Segments, rest_angles
 from .directions import angle_about, rolled
 from .folding import fold, fold_limit
 from .hinges import hinge_fade, hinge_of, straightness
@@ -27,7 +27,7 @@ def plane_normal(poses: Sequence[Affine], rests: tuple[Affine, ...] | None, dept
     return hinge.axis if hinge.angle > _SLIGHT else depth
 
 
-def bend_flat(limb: Limb, goal: Goal, normal: Vector) -> Bending:
+def bend_flat(limb: Segments, goal: Goal, normal: Vector) -> Bending:
     """Bend a chain whose directions lie across the normal, as the goal's does."""
     lengths, directions = limb.lengths, limb.directions
     side = cross(goal.direction, normal)
@@ -62,7 +62,7 @@ def bend_flat(limb: Limb, goal: Goal, normal: Vector) -> Bending:
     return Bending(swings, span, side)
 
 
-def _hinged(limb: Limb, angles: list[float], normal: Vector) -> list[float] | None:
+def _hinged(limb: Segments, angles: list[float], normal: Vector) -> list[float] | None:
     """Return the shape that its hinges give a nearly straight chain, or None if its own counts."""
     total = sum(map(abs, angles))
     hinges = [hinge_of(limb.poses, limb.rests, joint + 1, limb.directions[joint]) for joint in range(len(angles))]
