@@ -34,9 +34,11 @@ def aligning(settings: Settings, hold: Kernel) -> Kernel:
         else:
             ride = ride_on_circle(shape.nearest(point))
         own = partial_turn(turn_onto(*ride, turn(transposed(axes), axis_of(held, axis))), share)
-        if own and dist(own, linear_of(IDENTITY)) <= LEAST_RATIO:
+        if own is None:
+            return None
+        if dist(own, linear_of(IDENTITY)) <= LEAST_RATIO:
             return held
-        return own and held.turned(multiply(multiply(axes, multiply(own, transposed(axes))), held.linear), held.euler)
+        return held.turned(multiply(multiply(axes, multiply(own, transposed(axes))), held.linear), held.euler)
 
     def kernel(pose: Pose) -> Pose | None:
         if (held := hold(pose)) is None or (surface and is_volume and surface.capped is not surface):

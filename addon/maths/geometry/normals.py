@@ -111,7 +111,8 @@ def side_contact(mesh: Mesh, points: Points) -> Contact:
 def corner_normals(surface: Surface, element: int) -> Points:
     """Return the smooth normals at one triangle's corners, in the surface's own frame."""
     shading = _shading_of(surface)
-    return shading.at_vertices[shading.winding.triangles[element]]
+    normals: Points = shading.at_vertices[shading.winding.triangles[element]]
+    return normals
 
 
 def _shading_of(surface: Surface) -> _Shading:

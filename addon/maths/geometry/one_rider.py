@@ -30,13 +30,14 @@ def ride_on_curve(surface: Surface, point: Vector, segment: int) -> tuple[Linear
     span = subtract(end, start)
     share = min(max(dot(subtract(point, start), span) / max(dot(span, span), TINY), 0.0), 1.0)
     rows = [segment, track.neighbours[segment, int(share > 0.5)], track.starts[segment]]
-    (here, there, first), (length, other, _) = track.frames[rows].reshape(3, 9).tolist(), track.lengths[rows].tolist()
-    bend = acos(min(max(dot(here[::3], there[::3]), -1.0), 1.0))
+    here, there, first = (tuple(frame) for frame in track.frames[rows].reshape(3, 9).tolist())
+    length, other, _ = track.lengths[rows].tolist()
+    bend = acos(min(max(dot(_tangent(here), _tangent(there)), -1.0), 1.0))
     rounded = min(length, other) / 2 * SMOOTH_BEND / max(bend, SMOOTH_BEND)
     blend = max(1 - min(share, 1 - share) * length / (rounded + TINY), 0.0) / 2
     if (turn := partial_turn(multiply(there, transposed(here)), blend)) is None:
         raise RareCaseError
-    return multiply(turn, here), first[::3]
+    return multiply(turn, here), _tangent(first)
 
 
 def ride_on_circle(place: Vector) -> tuple[Linear, Vector]:
@@ -47,6 +48,10 @@ def turn_onto(frame: Linear, start: Vector, axis: Vector) -> Linear:
     """Return the rotation that lays a unit axis along a frame's tangent, with what was on top kept on top."""
     tipping = copysign(min(max((abs(axis[2]) - LEVEL) / (UPRIGHT - LEVEL), 0.0), 1.0), axis[2])
     return multiply(frame, transposed(_frame(axis, add(UP, start, -tipping))))
+
+
+def _tangent(frame: Linear) -> Vector:
+    return frame[0], frame[3], frame[6]
 
 
 def _frame(tangent: Vector, up: Vector) -> Linear:
