@@ -32,7 +32,7 @@ def armatures_of(shaped: Any) -> list[Any]:
     if shaped.type != "MESH":
         return []
     found = [each.object for each in shaped.modifiers if each.type == "ARMATURE" and each.use_vertex_groups]
-    found += [shaped.parent] if shaped.parent_type == "ARMATURE" else []
+    found += [shaped.parent] if shaped.parent and shaped.parent_type == "ARMATURE" else []
     return [each for each in dict.fromkeys(found) if each and each.type == "ARMATURE"]
 
 
