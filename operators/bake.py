@@ -1,29 +1,56 @@
-"""Bake the selected owners."""
+"""Bake the selected owners, and bring their live rig back."""
 
 from typing import Any
 
-import bpy
-from bpy.props import IntProperty
+from bpy import props
+from bpy.types import Operator, PropertyGroup
 
-from ..addon.api.bake.bake import bake
+from ..addon.api.bake.bake import BakeResult, bake
+from ..addon.api.bake.clips import bake_clips, source_clips
+from ..addon.api.bake.origins import source_of
 from ..addon.api.bake.owners import LAST_FRAME
+from ..addon.api.bake.unbake import is_baked, unbake
 from ..addon.data.stacks import TransformRef
 from ..addon.maths.tolerances import NOTICEABLE
 from .selection import selected_owners
+from .translation import Layout
 
 _RANGE = ("frame_start", "frame_end")
 _FRAME: dict[str, Any] = {"min": -LAST_FRAME, "max": LAST_FRAME, "options": {"SKIP_SAVE"}}
+_SCOPES = (
+    ("PRESENT", "Present", "Bake the selection as it plays now, over a range of frames"),
+    ("CHOSEN", "Chosen", "Bake some of the armature's clips, each over its own range"),
+    ("ALL", "All", "Bake all of the armature's clips, each over its own range"),
+)
 
 
-class TETHER_OT_bake(bpy.types.Operator):
+class TetherClipChoice(PropertyGroup):
+    """An action, by its name."""
+
+    is_chosen: props.BoolProperty(name="Bake", description="Bake this clip", default=True)
+
+
+class TETHER_OT_bake(Operator):
     """Key the shown motion of the selection and turn its stacks off, so that it plays and exports without Tether"""
 
     bl_idname = "tether.bake"
     bl_label = "Bake"
     bl_options = {"REGISTER", "UNDO"}
 
-    frame_start: IntProperty(name="Start Frame", description="First frame to key; by default the scene's", **_FRAME)
-    frame_end: IntProperty(name="End Frame", description="Last frame to key; by default the scene's", **_FRAME)
+    frame_start: props.IntProperty(
+        name="Start Frame", description="First frame to key; by default the scene's", **_FRAME
+    )
+    frame_end: props.IntProperty(name="End Frame", description="Last frame to key; by default the scene's", **_FRAME)
+    clips: props.EnumProperty(name="Clips", description="What to bake", items=_SCOPES, options={"SKIP_SAVE"})
+    actions: props.CollectionProperty(
+        name="Actions", description="The chosen clips, by name", type=PropertyGroup, options={"SKIP_SAVE"}
+    )
+    choices: props.CollectionProperty(type=TetherClipChoice, options={"HIDDEN", "SKIP_SAVE"})  # Clips to tick.
+    keep_skeleton: props.BoolProperty(
+        name="Keep Skeleton",
+        description="Add no helpers and change no parents, as games need. Joints stay exact, and shear is given up",
+        options={"SKIP_SAVE"},
+    )
 
     @classmethod
     def poll(cls: Any, context: Any) -> bool:
@@ -32,30 +59,62 @@ class TETHER_OT_bake(bpy.types.Operator):
 
     def invoke(self, context: Any, _event: Any) -> Any:
         self._default_to_scene(context.scene)
+        if len(rigs := _armatures(context)) == 1 and not (self.actions or self.choices):
+            playing = rigs[0].animation_data and rigs[0].animation_data.action
+            for clip in source_clips(rigs[0]):
+                choice = self.choices.add()
+                choice.name, choice.is_chosen = clip.action.name, clip.action in (playing, source_of(playing))
         return context.window_manager.invoke_props_dialog(self, confirm_text="Bake")
+
+    def draw(self, _context: Any) -> None:
+        layout = Layout(self.layout)
+        layout.use_property_split, layout.use_property_decorate = True, False
+        if self.choices or self.clips != "PRESENT":
+            layout.row().prop(self, "clips", expand=True)
+        if self.clips == "PRESENT":
+            column = layout.column(align=True)
+            for name in _RANGE:
+                column.prop(self, name)
+        elif self.clips == "CHOSEN":
+            grid = layout.box().grid_flow(columns=2, even_columns=True, align=True)
+            grid.use_property_split = False
+            for choice in self.choices:
+                grid.prop(choice, "is_chosen", text=choice.name, translate=False)
+        layout.prop(self, "keep_skeleton")
 
     def execute(self, context: Any) -> Any:
         self._default_to_scene(context.scene)
         manager = context.window_manager
         manager.progress_begin(0, 1)
         try:
-            result = bake(
-                selected_owners(context), self.frame_start, self.frame_end, on_progress=manager.progress_update
-            )
+            results = self._bake(context, manager.progress_update)
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         finally:
             manager.progress_end()
-        summary = f"Baked {len(result.owners)} owner(s), {len(result.helpers)} with a shear helper. "
-        summary += f"Largest error: {result.error:.2g}"
-        if result.error > NOTICEABLE:
-            self.report(
-                {"WARNING"}, f"{summary}, on {TransformRef.of(result.error_owner)} at frame {result.error_frame}"
-            )
-        else:
+        worst = max(results, key=lambda result: result.error)
+        summary = f"Baked {len(worst.owners)} owner(s), {len(worst.helpers)} with a shear helper"
+        summary += f", in {len(results)} clip(s)" * (self.clips != "PRESENT") + f". Largest error: {worst.error:.2g}"
+        if worst.error <= NOTICEABLE:
             self.report({"INFO"}, summary)
+            return {"FINISHED"}
+        summary += f", on {worst.error_channel or TransformRef.of(worst.error_owner)} at frame {worst.error_frame}"
+        summary += f' of "{worst.action.name}"' * (self.clips != "PRESENT")
+        self.report({"WARNING"}, summary + ". Keep Skeleton keeps the joints, but no shear" * self.keep_skeleton)
         return {"FINISHED"}
+
+    def _bake(self, context: Any, on_progress: Any) -> list[BakeResult]:
+        options = {"keep_skeleton": self.keep_skeleton, "on_progress": on_progress}
+        if self.clips == "PRESENT":
+            return [bake(selected_owners(context), self.frame_start, self.frame_end, **options)]
+        if len(rigs := _armatures(context)) != 1:
+            raise ValueError("Select one armature, or bones of one, to bake its clips")
+        ticked = [each for each in self.choices if each.is_chosen]
+        chosen = [each.name for each in (*self.actions, *ticked)] if self.clips == "CHOSEN" else None
+        if chosen == []:
+            raise ValueError("No clip is chosen; tick at least one")
+        return list(bake_clips(rigs[0], chosen, **options).values())
 
     def _default_to_scene(self, scene: Any) -> None:
         for name in _RANGE:
@@ -63,4 +122,34 @@ class TETHER_OT_bake(bpy.types.Operator):
                 setattr(self, name, getattr(scene, name))
 
 
-CLASSES = (TETHER_OT_bake,)
+class TETHER_OT_unbake(Operator):
+    """Bring back the live rig of the selection: its actions, constraints, drivers and parents"""
+
+    bl_idname = "tether.unbake"
+    bl_label = "Unbake"
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls: Any, context: Any) -> bool:
+        cls.poll_message_set("Select baked objects in Object Mode, or bones of a baked armature in Pose Mode")
+        return context.mode in {"OBJECT", "POSE"} and any(map(is_baked, _holders(context)))
+
+    def execute(self, context: Any) -> Any:
+        try:
+            owners = unbake(selected_owners(context))
+        except ValueError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        self.report({"INFO"}, f"{len(owners)} owner(s) are live again")
+        return {"FINISHED"}
+
+
+def _holders(context: Any) -> list[Any]:
+    return list(dict.fromkeys(owner.id_data for owner in selected_owners(context)))
+
+
+def _armatures(context: Any) -> list[Any]:
+    return [each for each in _holders(context) if each.type == "ARMATURE"]
+
+
+CLASSES = (TetherClipChoice, TETHER_OT_bake, TETHER_OT_unbake)

@@ -74,6 +74,11 @@ def hold(clip: Clip, path: str, index: int, value: float, group_name: str) -> An
     return curve
 
 
+def all_curves(action: Any) -> list[Any]:
+    """Return the F-curves of all of an action's slots."""
+    return [curve for bag in _bags_in(action).values() for curve in bag.fcurves]
+
+
 def _bags_in(action: Any) -> dict[str | None, Any]:
     if bpy.app.version < (4, 4):
         return {None: action}
@@ -111,8 +116,19 @@ def animated_paths(animated: Any) -> set[str]:
 
 def is_shared(action: Any, user: Any) -> bool:
     """Tell whether others may need the curves that `user` plays from an action."""
-    slot = getattr(user, "action_slot", None)
-    return bool(action.library or (len(slot.users()) if slot else action.users - action.use_fake_user) > 1)
+    if action.library or action.users - action.use_fake_user <= 1:
+        return bool(action.library)
+    slot = slot_in_use(user)
+    return any(each.id_data != user.id_data and slot_in_use(each) == slot for each in players_of([action]))
+
+
+def players_of(actions: list[Any]) -> list[Any]:
+    """Return the AnimData and NLA strips, of any ID, that play these actions. `ActionSlot.users` can crash Blender."""
+    users = set().union(*bpy.data.user_map(subset=actions).values())
+    animated = [each for user in users for each in (user, getattr(user, "node_tree", None))]
+    played = [pair for each in animated if getattr(each, "animation_data", None) for pair in played_actions(each)]
+    wanted = set(actions)
+    return [user for action, user in played if action in wanted]
 
 
 def remove_animation(animated: Any, prefix: str) -> None:
@@ -138,10 +154,10 @@ def slot_in_use(animation: Any) -> str | None:
     return getattr(getattr(animation, "action_slot", None), "identifier", None)
 
 
-def remove_other_slots(animation: Any) -> None:
-    """Leave in the active action only what this AnimData plays."""
+def remove_other_slots(animation: Any, *, objects_only: bool = False) -> None:
+    """Leave in the active action only what this AnimData plays, or also the slots of shape keys and the like."""
     for slot in list(getattr(animation.action, "slots", ())):
-        if slot != animation.action_slot:
+        if slot != animation.action_slot and (slot.target_id_type == "OBJECT" or not objects_only):
             animation.action.slots.remove(slot)
 
 
@@ -156,3 +172,16 @@ def new_curve(animated: Any, path: str, index: int, group_name: str) -> Any:
     if not (group := groups.get(group_name) or groups.new(group_name)).mute:
         curve.group = group
     return curve
+
+
+def copy_curve(curve: Any, animated: Any) -> None:
+    """Copy an F-curve into an ID's active action, which must not have that channel."""
+    copy = new_curve(animated, curve.data_path, curve.array_index, curve.group.name if curve.group else "Tether")
+    copy.extrapolation, copy.mute = curve.extrapolation, curve.mute
+    copy.keyframe_points.add(len(curve.keyframe_points))
+    pairs = list(zip(curve.keyframe_points, copy.keyframe_points, strict=True))
+    for source, target in pairs + [(each, copy.modifiers.new(each.type)) for each in curve.modifiers]:
+        for description in source.bl_rna.properties:
+            if not description.is_readonly and description.identifier != "co_ui":
+                setattr(target, description.identifier, getattr(source, description.identifier))
+    copy.update()

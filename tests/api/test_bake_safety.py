@@ -3,10 +3,13 @@
 import bpy
 import pytest
 import tether
-from bake_support import curves_of, cut_out_arm, keys_of, leashed, motion, skewed_limb, skinned_arm
+from bake_support import character, cut_out_arm, keys_of, leashed, motion, skewed_limb, skinned_arm
 from mathutils import Matrix
 from scenes import armature, assert_near, cube, drive, empty, key, save_and_reload, upright
-from tether.addon.data.animation import played_actions, slot_in_use
+from tether.addon.api.bake.clips import bake_clips
+from tether.addon.api.bake.unbake import unbake
+from tether.addon.api.channel_names import name_groups
+from tether.addon.data.animation import curves_in, played_actions, slot_in_use
 from tether.addon.data.stacks import holders, stacks_in
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -17,7 +20,7 @@ def values_of(struct):
     found = {}
     for description in struct.bl_rna.properties:
         name = description.identifier
-        if description.type == "POINTER" and name != "tether":
+        if description.type == "POINTER" and name not in {"tether", "geometry"}:  # Reading these would make them.
             found[name] = getattr(getattr(struct, name), "name", None)
         elif description.type not in {"COLLECTION", "POINTER"} and not name.startswith("error_"):
             value = getattr(struct, name)
@@ -30,6 +33,8 @@ def values_of(struct):
 def state_of_file(frame=4):
     bpy.context.evaluated_depsgraph_get() if frame is None else bpy.context.scene.frame_set(frame)
     data, structs = bpy.data, []
+    for holder in holders(data.objects):
+        name_groups(holder)  # Any update may do this.
     for each in data.objects:
         owners = [each, *(each.pose.bones if each.pose else ())]
         structs += [*owners, *(constraint for owner in owners for constraint in owner.constraints)]
@@ -38,12 +43,21 @@ def state_of_file(frame=4):
     structs += [*data.actions, *data.armatures, *(bone for each in data.armatures for bone in each.bones)]
     structs += [stack for holder in holders(data.objects) for *_, stack in stacks_in(holder)]
     played = [
-        (action.name, slot_in_use(user), [[point.co[:] for point in c.keyframe_points] for c in curves_of(each)])
+        (
+            action.name,
+            slot_in_use(user),
+            [[point.co[:] for point in c.keyframe_points] for c in curves_in(action, user)],
+        )
         for each in data.objects
         for action, user in played_actions(each)
     ]
+    stored = [
+        dict(each.items()).keys() - {"tether"}
+        for each in structs
+        if isinstance(each, bpy.types.ID | bpy.types.PoseBone)
+    ]
     counts = [len(getattr(data, name)) for name in ("scenes", "node_groups", "lattices")]
-    return [values_of(struct) for struct in structs], played, counts, bpy.context.scene.frame_current
+    return [values_of(struct) for struct in structs], played, stored, counts, bpy.context.scene.frame_current
 
 
 def busy_scene():
@@ -74,6 +88,36 @@ def test_an_interrupted_bake_changes_nothing(share):
     assert state_of_file(frame=None) == before
     assert_near(motion(*owners, *owners[-1].pose.bones), shown, 0)
     assert tether.bake(owners, 1, 6).error < 1e-4
+
+
+@pytest.mark.parametrize("keep_skeleton", [False, True])
+@pytest.mark.parametrize("share", [0.3, 0.7])
+def test_an_interrupted_second_bake_leaves_the_first(share, keep_skeleton):
+    owners = busy_scene()
+    tether.bake(owners, 1, 6)
+    shown, before = motion(*owners, *owners[-1].pose.bones), state_of_file()
+    with pytest.raises(KeyboardInterrupt):
+        tether.bake(owners, 1, 6, on_progress=interrupt_at(share), keep_skeleton=keep_skeleton)
+    assert state_of_file(frame=None) == before
+    assert_near(motion(*owners, *owners[-1].pose.bones), shown, 0)
+
+
+@pytest.mark.parametrize("keep_skeleton", [False, True])
+@pytest.mark.parametrize("share", [0.3, 0.9])
+def test_an_interrupted_bake_of_clips_changes_nothing(share, keep_skeleton):
+    rig = character()
+    before = state_of_file()
+    with pytest.raises(KeyboardInterrupt):
+        bake_clips(rig, keep_skeleton=keep_skeleton, on_progress=interrupt_at(share))
+    assert state_of_file(frame=None) == before
+
+
+def interrupt_at(share):
+    def interrupt(done):
+        if done >= share:
+            raise KeyboardInterrupt
+
+    return interrupt
 
 
 def test_a_refusal_after_other_owners_got_their_helpers_changes_nothing():
@@ -184,6 +228,10 @@ def test_overrides_stay_baked_through_a_reload(tmp_path):
     assert tether.bake(owners(), 1, 6).error < 1e-4
     save_and_reload(tmp_path / "shot.blend")
     assert not any(tether.stack(owner).enabled for owner in owners())
+    assert_near(motion(*owners()), before, 1e-4)
+    unbake(owners())
+    save_and_reload(tmp_path / "shot.blend")
+    assert all(tether.stack(owner).enabled for owner in owners())
     assert_near(motion(*owners()), before, 1e-4)
 
 

@@ -6,9 +6,22 @@ import bpy
 import numpy as np
 import pytest
 import tether
-from bake_support import FRAMES, cut_out_arm, leashed, motion, skewed_limb, skinned_arm, vertex_motion
+from bake_support import (
+    CLIPS,
+    FRAMES,
+    LEG,
+    character,
+    cut_out_arm,
+    leashed,
+    motion,
+    played,
+    skewed_limb,
+    skinned_arm,
+    vertex_motion,
+)
 from fresh_process import run_in_fresh_blender
 from scenes import armature, assert_near, cube, empty, key, leash, upright
+from tether.addon.api.bake.clips import bake_clips
 
 pytestmark = pytest.mark.usefixtures("scene")
 ops = bpy.ops
@@ -108,6 +121,49 @@ def test_a_live_scene_comes_back_but_for_shear_in_transforms(scene, tmp_path, ro
     gaps = gaps_after(round_trip, tmp_path)
     lost = {name for name, gap in gaps.items() if gap > 1e-3}
     assert len(gaps) == 4 and lost == ({"Skewed"} if writes_vertices else {"Skewed", "Sleeve"}), gaps
+
+
+@pytest.mark.parametrize("keep_skeleton", [True, False])
+def test_a_characters_clips_go_through_gltf_and_fbx_in_a_blender_without_tether(tmp_path, keep_skeleton):
+    rig = character()
+    for name in ("Run", "Look"):  # Exporters sample whole frames from a clip's start.
+        bpy.data.actions[name].use_frame_range = True
+        bpy.data.actions[name].frame_range = CLIPS["Walk"]
+    names, bones = ("Head", *LEG), sorted(rig.data.bones.keys())
+    live = {name: played(rig, name, FRAMES)[..., :3, 3] for name in CLIPS}
+    bake_clips(rig, keep_skeleton=keep_skeleton)
+    for name in CLIPS:
+        bpy.data.actions.remove(bpy.data.actions[name])
+    ops.wm.save_as_mainfile(filepath=str(tmp_path / "baked.blend"))
+    source = """
+        import json, sys, bpy
+        folder, found = sys.argv[1], {}
+        bpy.ops.wm.open_mainfile(filepath=folder + "/baked.blend")
+        assert "tether" not in bpy.types.Object.bl_rna.properties
+        bpy.ops.export_scene.gltf(filepath=folder + "/rig.glb")
+        bpy.ops.export_scene.fbx(filepath=folder + "/rig.fbx", add_leaf_bones=False, bake_anim_simplify_factor=0)
+        for kind, file, options in (("gltf", "/rig.glb", {}), ("fbx", "/rig.fbx", {"anim_offset": 1})):
+            bpy.ops.wm.read_homefile(use_empty=True)
+            getattr(bpy.ops.import_scene, kind)(filepath=folder + file, **options)
+            rig = next(each for each in bpy.data.objects if each.type == "ARMATURE")
+            clips = {}
+            for action in bpy.data.actions:
+                rig.animation_data.action, joints = action, clips.setdefault(action.name, [])
+                if hasattr(action, "slots"):
+                    rig.animation_data.action_slot = action.slots[0]
+                for frame in range(6):
+                    bpy.context.scene.frame_set(round(action.frame_range[0]) + frame)
+                    joints.append([(rig.matrix_world @ rig.pose.bones[name].head)[:] for name in sys.argv[2:]])
+            found[kind] = sorted(rig.data.bones.keys()), clips
+        with open(folder + "/found.json", "w") as file:
+            json.dump(found, file)
+    """
+    run_in_fresh_blender(source, tmp_path, *names, tether=False)
+    for kind, (found_bones, clips) in json.loads((tmp_path / "found.json").read_text()).items():
+        assert (found_bones == bones) == keep_skeleton and len(clips) == len(CLIPS), kind
+        for name, joints in live.items():
+            (found,) = [each for clip, each in clips.items() if f"{name} Baked" in clip]
+            assert np.abs(found - joints).max() < 1e-3, (kind, name)
 
 
 def test_gltf_holds_no_helper_data_and_takes_stacks_as_custom_properties(scene, tmp_path):

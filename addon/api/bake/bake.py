@@ -1,33 +1,20 @@
 """Turn the shown motion into plain keys, so that a file plays and exports without Tether."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
+from ...data import animation as shim
 from ...data.stacks import Owner, TransformRef
-from ...maths.arrays import Floats
 from ..arguments import refs_of
-from ..timeline import scrubbing
+from ..timeline import returning
+from . import origins
 from . import owners as bake_owners
-from .curves import curves_for, is_sheared
 from .journal import Journal
-from .keys import CHANNELS, Keyer
-from .motion import Motion
-from .replay import Replay, followers_of
-from .shear_helpers import add_helpers
-
-
-@dataclass(frozen=True)
-class BakeResult:
-    """What `bake` did, and how well."""
-
-    error: float  # The farthest that anything is from where it was shown before, as a length in the world.
-    error_owner: Owner  # The object or bone that is that far off.
-    error_frame: int
-    owners: list[Owner]  # All that were keyed, helpers aside.
-    helpers: list[Owner]  # The parents and bones that carry shear.
+from .live_state import LiveState, channels_of, replaced_paths, set_channels
+from .run import BakeResult as BakeResult
+from .run import Progress, Run, Take
+from .unbake import baked_with, revive
 
 
 def bake(
@@ -35,84 +22,72 @@ def bake(
     frame_start: int,
     frame_end: int,
     *,
-    on_progress: Callable[[float], object] | None = None,
+    on_progress: Progress = None,
+    keep_skeleton: bool = False,
 ) -> BakeResult:
     """Key the shown motion of these owners at every frame of a range, turn their stacks off, and replay the range.
 
-    An armature stands for its bones too, and owners without Tether constraints are left alone. `on_progress`
-    is called with the share that is done. Raises ValueError for what cannot be baked; any failure changes nothing.
+    An armature stands for its bones too, and owners without Tether constraints are left alone. `keep_skeleton` adds
+    no helper, and gives up shear. `on_progress` is called with the share that is done. Raises ValueError for what
+    cannot be baked; any failure changes nothing.
     """
-    numbers = bake_owners.checked_range(frame_start, frame_end)
+    take = Take(bake_owners.checked_range(frame_start, frame_end))
+    check_options(on_progress, keep_skeleton)
+    given = refs_of(owners)
+    baked = baked_with(ref.object for ref in given)
+    bake_owners.check_bakeable([ref for states in baked.values() for ref in states])
+    holders = dict.fromkeys([*baked, *(ref.object for ref in bake_owners.constrained(given))])
+    earlier = {holder: origins.baked_for(holder) for holder in holders}
+    edits = {holder: _edits_in(holder) for holder in holders}
+    take.edits = {
+        each: (each.animation_data.action, set(origins.digests_of(edits[each]))) for each in edits if edits[each]
+    }
+    with changing(holders) as journal:
+        if any(_is_users_own(holder, edits[holder], states) for holder, states in baked.items()):
+            given += [ref for states in baked.values() for ref in states]
+            revived = revive({}, journal)
+        else:
+            revived = revive(baked, journal)
+            for holder in holders:
+                if holder not in baked and holder.animation_data:  # It may play a bake from before an Unbake.
+                    origins.return_to_source(holder, journal)
+                if edits[holder]:
+                    take.sources[holder] = holder.animation_data.action
+                    origins.carry_edits(holder, edits[holder], journal)
+        return Run(given, revived, journal, keep_skeleton=keep_skeleton).bake([take], earlier, on_progress)[0]
+
+
+def check_options(on_progress: Progress, keep_skeleton: bool) -> None:
     if on_progress is not None and not callable(on_progress):
         raise ValueError(f"on_progress must be a function, not {on_progress!r}")
-    chosen = bake_owners.with_ik_chains(bake_owners.constrained(refs_of(owners)))
-    recorded = bake_owners.with_ik_chains(chosen + bake_owners.pieces_below(chosen))
-    bake_owners.check_size(recorded, numbers)
-    bake_owners.check_bakeable(chosen)
-    followers = followers_of(recorded)
-
-    with Journal() as journal:
-        journal.callback(_restore_channels, _channels_of(recorded))
-        with scrubbing([*recorded, *(ref for ref in followers if not ref.bone)]) as go_to, Journal() as edits:
-
-            def play(done: float) -> Iterator[tuple[int, Any]]:
-                for row, number in enumerate(numbers):
-                    yield row, go_to(number)
-                    if on_progress:
-                        on_progress(done + (row + 1) / len(numbers) / 2)
-
-            motions = {ref: Motion(ref, len(numbers)) for ref in recorded}
-            replay, times = Replay(recorded, followers, len(numbers)), np.empty(len(numbers))
-            for row, depsgraph in play(0.0):
-                times[row] = depsgraph.scene.frame_current_final  # Time stretching moves it off the frame's number.
-                replay.record(row, depsgraph)
-                for motion in motions.values():
-                    motion.record(row, depsgraph)
-            _check_finite(motions.values(), numbers)
-            baked, helpers = _key(chosen, motions, times, edits)
-            for row, depsgraph in play(0.5):
-                replay.compare(row, depsgraph)
-            edits.commit()
-        journal.commit()
-    worst, row = replay.worst
-    return BakeResult(
-        replay.error, worst.owner, numbers[row], [each.owner for each in baked], [each.owner for each in helpers]
-    )
+    if not isinstance(keep_skeleton, bool | int):
+        raise ValueError(f"keep_skeleton takes True or False, not {keep_skeleton!r}")
 
 
-def _key(
-    chosen: list[TransformRef], motions: dict[TransformRef, Motion], times: Floats, journal: Journal
-) -> tuple[list[TransformRef], list[TransformRef]]:
-    """Make all the edits. Return the owners that were keyed, and their helpers."""
-    sheared = {ref for ref, motion in motions.items() if not motion.helper and is_sheared(motion)}
-    # A live piece finds its rig space through the pieces above it, and would take a helper for the rig's root.
-    below = bake_owners.pieces_below(ref for ref in chosen if ref in sheared)
-    baked = bake_owners.with_ik_chains(chosen + below)
-    bake_owners.check_bakeable(baked)
-    helpers = {ref: helper for ref in baked if (helper := motions[ref].helper)}
-    journal.callback(_restore_channels, _channels_of(helpers.values()))
-    helpers |= add_helpers([ref for ref in baked if ref in sheared], journal)
-    holders = dict.fromkeys(ref.object for ref in (*baked, *helpers.values()))
-    keyers = {holder: Keyer(holder, times, journal) for holder in holders}
-    for ref, values in curves_for([motions[ref] for ref in baked], helpers):
-        keyers[ref.object].key(ref, values)
-    return baked, list(helpers.values())
+@contextmanager
+def changing(holders: Iterable[Any]) -> Iterator[Journal]:
+    """Give a journal that is committed unless the block fails, and come back to the present frame."""
+    bones = [TransformRef(each, bone.name) for each in holders if each.pose for bone in each.pose.bones]
+    with Journal() as poses:
+        poses.callback(set_channels, channels_of([*map(TransformRef, holders), *bones]))
+        with returning(), Journal() as journal:
+            yield journal
+            journal.commit()
+        poses.commit()
 
 
-def _check_finite(motions: Iterable[Motion], numbers: range) -> None:
-    for motion in motions:
-        if (row := motion.first_broken_row()) is not None:
-            raise ValueError(
-                f"Cannot bake {motion.ref}: its pose is not finite at frame {numbers[row]}. "
-                "Fix the keys, drivers or parent that give it NaN or infinity"
-            )
+def _edits_in(holder: Any) -> list[Any]:
+    """Return the curves that the user has changed in the baked action that an object plays."""
+    animation = holder.animation_data
+    origin = origins.origin_of(animation and animation.action)
+    return origins.edited_curves(origin, shim.curves_in(animation.action, animation)) if origin else []
 
 
-def _channels_of(refs: Iterable[TransformRef]) -> list[tuple[TransformRef, str, tuple[float, ...]]]:
-    """Playing keys overwrites the channels, and taking the keys away does not put them back."""
-    return [(ref, name, tuple(getattr(ref.owner, name))) for ref in refs for name in CHANNELS]
-
-
-def _restore_channels(saved: list[tuple[TransformRef, str, tuple[float, ...]]]) -> None:
-    for ref, name, values in saved:
-        setattr(ref.owner, name, values)
+def _is_users_own(holder: Any, edits: list[Any], states: dict[TransformRef, LiveState]) -> bool:
+    """Tell whether baking the live rig again would lose work, so that the baked motion is what counts now."""
+    action = holder.animation_data and holder.animation_data.action
+    if not (origin := origins.origin_of(action)):
+        return False
+    baked = {path for ref in states for path in replaced_paths(ref).values()}
+    is_orphan = bool(origin.source) and not origins.source_of(action)
+    return is_orphan or any(origin.track or curve.data_path in baked for curve in edits)

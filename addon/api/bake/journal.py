@@ -2,7 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
+
+from bpy.types import PropertyGroup
+
+from ...data import animation as shim
 
 
 class Journal(ExitStack):
@@ -17,11 +22,39 @@ class Journal(ExitStack):
         if (earlier := getattr(struct, name)) != value:
             was_set = struct.is_property_set(name)
             setattr(struct, name, value)
+            # A bone's stack moves in memory when its armature gets another.
+            is_movable = isinstance(struct, PropertyGroup)
+            find: Callable[[], Any]
+            find = partial(struct.id_data.path_resolve, struct.path_from_id()) if is_movable else lambda: struct
             if not was_set:
-                self.callback(struct.property_unset, name)
-            self.callback(setattr, struct, name, earlier)
+                self.callback(lambda: find().property_unset(name))
+            self.callback(lambda: setattr(find(), name, earlier))
+
+    def store(self, struct: Any, name: str, value: Any) -> None:
+        """Set a custom property, or with None delete it."""
+        self.callback(store, struct, name, struct.get(name))
+        store(struct, name, value)
+
+    def play(self, user: Any, action: Any, slot: str | None) -> None:
+        """Have an AnimData or NLA strip play an action."""
+        self.callback(shim.play, user, user.action, shim.slot_in_use(user))
+        shim.play(user, action, slot)
+
+    def animation_of(self, animated: Any) -> Any:
+        """Return an ID's AnimData, after making it if there is none."""
+        if not animated.animation_data:
+            animated.animation_data_create()
+            self.callback(animated.animation_data_clear)
+        return animated.animation_data
 
     def commit(self) -> None:
         self.pop_all()
         for finish in self.on_commit:
             finish()
+
+
+def store(struct: Any, name: str, value: Any) -> None:
+    if value is None:
+        struct.pop(name, None)
+    else:
+        struct[name] = value

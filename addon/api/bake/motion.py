@@ -8,7 +8,8 @@ from mathutils import Euler, Matrix, Quaternion
 from ...data.stacks import TransformRef
 from ...engine.graph.parenting import parenting_of, read_pose
 from ...kinds.core.step import EULER_ORDERS
-from ...maths.arrays import Floats, Matrices, identities, invert
+from ...maths.arrays import Floats, Matrices, affine, identities, invert
+from ...maths.rotation.channels import evening_factors, without_shear
 from .shear_helpers import helper_of
 
 
@@ -29,6 +30,9 @@ class Motion:
         deltas = 1 if ref.bone else count
         self.delta_turns, self.delta_scales = identities(deltas), np.ones((deltas, 3))  # The first holds location too.
         self._parenting = parenting_of(self.helper or ref)
+        self.parent = self._parenting.parent
+        self._space = np.zeros((count if ref.bone else 0, 4, 4), np.float32)  # A bone's armature, in the world.
+        self._kept: Matrices | None = None
         self._shown, self._above, self._channels, self._irregular = np.zeros((4, count, 4, 4), np.float32)
 
     def record(self, row: int, depsgraph: Any) -> None:
@@ -40,6 +44,7 @@ class Motion:
         if not row:
             self.first_rotation = tuple(getattr(owner, rotation_channel(self.mode)))
         if self.ref.bone:
+            self._space[row] = evaluated.matrix_world
             self._record_bone(row, owner, top)
         else:
             self._record_object(row, owner, top, depsgraph)
@@ -55,6 +60,8 @@ class Motion:
 
     def needed(self, *, by_helper: bool = False) -> Matrices:
         """Return the matrices for the owner's channels, or for a helper's: a helper bone inherits fully."""
+        if self._kept is not None:
+            return self._kept
         if not (self._parenting.is_regular or (by_helper and self.ref.bone)):
             return self._irregular.astype(np.float64)
         above, channels = self._above.astype(np.float64), self._channels.astype(np.float64)
@@ -62,6 +69,50 @@ class Motion:
             above = above @ np.array(self._parenting.offset)
         # Solved as a change, so that whatever a flattened parent leaves open stays as it was.
         return channels + invert(above) @ (self._shown - above @ channels)
+
+    @property
+    def shown(self) -> Matrices:
+        """A bone's poses in its armature's space, or an object's in the world."""
+        return self._shown.astype(np.float64)
+
+    def in_world(self, change: Matrices) -> Matrices:
+        """Return a change of `shown`, which multiplies it from the left, as one in the world."""
+        space = self._space.astype(np.float64)
+        return space @ change @ invert(space) if self.ref.bone else change
+
+    def fit(self, parent_change: Matrices | None, axis: int, *, is_evened: bool) -> Matrices:
+        """Take the shear out of what is `needed` under a parent that is changed so. Return the poses that result.
+
+        The origin and the direction of `axis` stay. With `is_evened`, the poses' axes get one length.
+        """
+        if parent_change is not None:
+            self._above[:] = parent_change @ self._above
+        is_converted = bool(self.ref.bone) and not self._parenting.is_regular
+        local = self._converted(self._shown, is_inverted=True) if is_converted else self.needed()
+        kept = self._kept = affine(without_shear(local[:, :3, :3], axis), local[:, :3, 3])
+        if is_converted:
+            poses = self._converted(kept, is_inverted=False)
+        elif self._parenting.is_regular:
+            poses = self._above @ np.array(self._parenting.offset if self.ref.bone else Matrix()) @ kept
+        else:
+            poses = self.shown @ invert(local) @ kept
+        if is_evened:
+            factors = evening_factors(poses[:, :3, :3])[:, None]
+            kept[:, :3, :3] *= factors
+            poses[:, :3, :3] *= factors
+        return poses
+
+    def _converted(self, matrices: Floats, *, is_inverted: bool) -> Matrices:
+        bone = self.ref.owner.bone
+        rest = {"parent_matrix_local": bone.parent.matrix_local} if bone.parent else {}
+        return np.array(
+            [
+                bone.convert_local_to_pose(
+                    Matrix(matrix), bone.matrix_local, parent_matrix=Matrix(above), invert=is_inverted, **rest
+                )
+                for matrix, above in zip(matrices.tolist(), self._above.tolist(), strict=True)
+            ]
+        )
 
     def _record_bone(self, row: int, owner: Any, top: Any) -> None:
         parent = top.parent

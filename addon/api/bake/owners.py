@@ -9,6 +9,7 @@ import bpy
 from ...data.animation import animated_paths
 from ...data.stacks import TransformRef, find_stack, holders, stacks_in
 from ...engine.graph.relations import find_chains, parent_of
+from ...engine.helpers.members import moved_by
 from ...kinds.core.stored import Stack
 from ..arguments import check_editable, editable_ref
 
@@ -26,45 +27,55 @@ def checked_range(frame_start: Any, frame_end: Any) -> range:
     return range(frame_start, frame_end + 1)
 
 
-def check_size(refs: list[TransformRef], numbers: range) -> None:
-    if (keys := len(refs) * len(numbers) * KEYS_PER_POSE) > MAX_BAKED_KEYS:
+def check_size(refs: list[TransformRef], frames: int) -> None:
+    if (keys := len(refs) * frames * KEYS_PER_POSE) > MAX_BAKED_KEYS:
         raise ValueError(
-            f"Baking {len(refs):,} owners over {len(numbers):,} frames takes {keys:,} keys, and the limit is "
+            f"Baking {len(refs):,} owners over {frames:,} frames takes {keys:,} keys, and the limit is "
             f"{MAX_BAKED_KEYS:,}. Bake fewer owners at a time, or a shorter range"
         )
 
 
 def constrained(given: list[TransformRef]) -> list[TransformRef]:
-    """Return those that have Tether constraints. An armature stands for its bones too."""
-    found = []
+    """Return those that have Tether constraints, or that a limb bends. An armature stands for its bones too."""
+    bent = {member for chain in limb_chains() for member in chain}
+    found = [ref for ref in given if ref in bent]
     for ref in given:
         for each, _, stack in stacks_in(ref.object) if holders([ref.object]) else ():
             if ref.bone in ("", each.bone) and stack.constraints and each.exists():
                 found.append(each)
-    if not found:
-        raise ValueError("There is nothing to bake: none of the owners has a Tether constraint")
     return list(dict.fromkeys(found))
 
 
-def with_ik_chains(refs: list[TransformRef]) -> list[TransformRef]:
-    """Add the rest of each IK chain that one of these is in: its solver moves them all, and is about to be muted."""
-    found = dict.fromkeys(refs)
+def limb_chains() -> list[tuple[TransformRef, ...]]:
+    """Return the ends of Tether's chains, each with the parents that it bends."""
+    return [(ref, *moved) for ref, stack in _stacks() if (moved := moved_by(ref, stack))]
+
+
+def chains_near(refs: Iterable[TransformRef]) -> list[tuple[TransformRef, ...]]:
+    """Return Tether's chains, and the native IK chains in these owners' armatures."""
+    chains = limb_chains()
     for armature in dict.fromkeys(ref.object for ref in refs if ref.bone):
         solvers = [solver for solvers in find_chains(armature).values() for solver in solvers]
-        chains = dict.fromkeys(tuple(TransformRef(armature, bone.name) for bone in chain) for _, chain in solvers)
-        while joined := [chain for chain in chains if any(bone in found for bone in chain)]:
-            for chain in joined:
-                found.update(dict.fromkeys(chain))
-                del chains[chain]
+        chains += [tuple(TransformRef(armature, bone.name) for bone in chain) for _, chain in solvers]
+    return chains
+
+
+def with_chains(refs: list[TransformRef]) -> list[TransformRef]:
+    """Add the rest of each chain that one of these is in: its solver moves them all, and is about to be muted."""
+    found, chains = dict.fromkeys(refs), dict.fromkeys(chains_near(refs))
+    while joined := [chain for chain in chains if any(member in found for member in chain)]:
+        for chain in joined:
+            found.update(dict.fromkeys(chain))
+            del chains[chain]
     return list(found)
 
 
 def pieces_below(refs: Iterable[TransformRef]) -> list[TransformRef]:
     """Return the Two Points pieces that hang from those of these that are pieces, directly or through other pieces."""
     children: dict[TransformRef | None, list[TransformRef]] = {}
-    for piece in _pieces():
+    for piece in (ref for ref, stack in _stacks() if is_piece(stack)):
         children.setdefault(parent_of(piece), []).append(piece)
-    found = [ref for ref in refs if _is_piece(find_stack(ref))]
+    found = [ref for ref in refs if is_piece(find_stack(ref))]
     count = len(found)
     for piece in found:
         found += children.pop(piece, ())
@@ -93,10 +104,10 @@ def check_bakeable(refs: list[TransformRef]) -> None:
                 raise ValueError(f"Cannot bake {ref}: it {cause}")
 
 
-def _pieces() -> Iterator[TransformRef]:
-    for holder in holders(bpy.data.objects):
-        yield from (ref for ref, _, stack in stacks_in(holder) if ref.exists() and _is_piece(stack))
-
-
-def _is_piece(stack: Stack | None) -> bool:
+def is_piece(stack: Stack | None) -> bool:
     return bool(stack and any(constraint.is_bound for constraint in stack.constraints))
+
+
+def _stacks() -> Iterator[tuple[TransformRef, Stack]]:
+    for holder in holders(bpy.data.objects):
+        yield from ((ref, stack) for ref, _, stack in stacks_in(holder) if ref.exists())

@@ -1,19 +1,23 @@
 """Shear helpers. Channels cannot hold shear, but a turned child of an unevenly scaled parent shows any."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
 import bpy
+from mathutils import Matrix
 
 from ...data.stacks import TransformRef
 from ...engine.graph.relations import parent_of
+from ...engine.helpers.members import SHEAR_HELPER
+from .edit_bones import disconnect, editing_bones
 from .journal import Journal
 
-MARK = "tether_shear_helper"
+MARK = SHEAR_HELPER
 PREFIX = "Shear "  # In front, so that ".L" and ".R" stay at the end.
 BONE_COLLECTION = "Tether Shear"
+_ON_OBJECT = {"parent": None, "parent_type": "OBJECT", "matrix_parent_inverse": Matrix.Identity(4).freeze()}
+_HANGING = ("parent", "parent_type", "parent_bone", "parent_vertices", "parent_bone_head_tail_factor")
 
 
 def helper_of(ref: TransformRef) -> TransformRef | None:
@@ -25,32 +29,49 @@ def helper_of(ref: TransformRef) -> TransformRef | None:
     return parent if MARK in marked and len(marked.children) == 1 else None
 
 
-def add_helpers(refs: list[TransformRef], journal: Journal) -> dict[TransformRef, TransformRef]:
-    """Put a helper between each of these and its parent."""
-    helpers, bones = {}, dict[Any, list[str]]()
+def add_helpers(
+    refs: Iterable[TransformRef], spare: Mapping[TransformRef, TransformRef], journal: Journal
+) -> dict[TransformRef, TransformRef]:
+    """Put a helper between each of these and its parent. `spare` are those that some of them had before."""
+    helpers, bones = {}, dict[Any, list[TransformRef]]()
     for ref in refs:
-        holder = ref.object
-        if ref.bone and (holder.override_library or holder.data.library or holder.data.override_library):
-            raise ValueError(
-                f"Cannot bake {ref}: its shear needs a helper bone, and the armature comes from a library. "
-                "Make the armature and its data local"
-            )
         if ref.bone:
-            bones.setdefault(holder, []).append(ref.bone)
+            bones.setdefault(ref.object, []).append(ref)
         else:
-            helpers[ref] = TransformRef(_add_parent(holder, journal))
-    for armature, names in bones.items():
-        added = _add_bones(armature, names, journal)
-        helpers |= {
-            TransformRef(armature, name): TransformRef(armature, helper)
-            for name, helper in zip(names, added, strict=True)
-        }
+            helper = spare[ref].object if ref in spare else _new_parent(ref.object, journal)
+            hang_like(helper, ref.object, journal)
+            _hang(ref.object, _ON_OBJECT | {"parent": helper}, journal)
+            helpers[ref] = TransformRef(helper)
+    for armature, own in bones.items():
+        with editing_bones(armature, f"Cannot bake {own[0]}: its shear needs a helper bone", journal) as data:
+            collection = data.collections_all.get(BONE_COLLECTION) or data.collections.new(BONE_COLLECTION)
+            for ref in own:
+                name = _add_bone(data.edit_bones, ref.bone, spare[ref].bone if ref in spare else "", collection)
+                helpers[ref] = TransformRef(armature, name)
+        data.collections_all[BONE_COLLECTION].is_visible = False
     for helper in set(helpers.values()):
         helper.owner.rotation_mode = "QUATERNION"
     return helpers
 
 
-def _add_parent(child: Any, journal: Journal) -> Any:
+def remove_helpers(helpers: Iterable[TransformRef], journal: Journal) -> None:
+    """On commit, delete helpers that nothing hangs from. No edit of bones may follow in this journal."""
+    bones = dict[Any, list[str]]()
+    for helper in helpers:
+        if helper.bone:
+            bones.setdefault(helper.object, []).append(helper.bone)
+        else:
+            journal.on_commit.append(partial(_remove_parent, helper.object))
+    for armature, names in bones.items():
+        journal.on_commit.append(partial(_remove_bones, armature, names))
+
+
+def hang_like(child: Any, model: Any, journal: Journal) -> None:
+    """Hang an object as another hangs."""
+    _hang(child, _hanging_of(model), journal)
+
+
+def _new_parent(child: Any, journal: Journal) -> Any:
     if child.parent and child.parent_type in {"ARMATURE", "LATTICE"}:
         raise ValueError(
             f'Cannot bake "{child.name}": its shear needs a helper parent, but its own parent deforms it. '
@@ -67,89 +88,50 @@ def _add_parent(child: Any, journal: Journal) -> Any:
     ]
     for collection in homes or [scene.collection]:
         collection.objects.link(helper)
-    # Setting any of the others resets the parent inverse, so that comes last.
-    hanging = {
-        "parent": child.parent,
-        "parent_type": child.parent_type,
-        "parent_bone": child.parent_bone,
-        "parent_vertices": tuple(child.parent_vertices),
-        "matrix_parent_inverse": child.matrix_parent_inverse.copy(),
-    }
-    _hang(helper, hanging)
-    journal.callback(_hang, child, hanging)
-    _hang(child, {"parent": helper, "parent_type": "OBJECT", "matrix_parent_inverse": helper.matrix_basis})
     return helper
 
 
-def _hang(child: Any, hanging: dict[str, Any]) -> None:
+def _remove_parent(helper: Any) -> None:
+    action = helper.animation_data and helper.animation_data.action
+    bpy.data.objects.remove(helper)
+    if action and not action.users:
+        bpy.data.actions.remove(action)
+
+
+def _hanging_of(child: Any) -> dict[str, Any]:
+    hanging = {name: getattr(child, name) for name in _HANGING if hasattr(child, name)}
+    # Setting any of the others resets the parent inverse, so that comes last.
+    return hanging | {
+        "parent_vertices": tuple(child.parent_vertices),
+        "matrix_parent_inverse": child.matrix_parent_inverse.copy(),
+    }
+
+
+def _hang(child: Any, hanging: dict[str, Any], journal: Journal | None = None) -> None:
+    if journal:
+        journal.callback(_hang, child, _hanging_of(child))
     for name, value in hanging.items():
         if getattr(child, name) != value:
             setattr(child, name, value)
 
 
-def _add_bones(armature: Any, names: list[str], journal: Journal) -> list[str]:
-    # A copy is edited: Edit Mode rounds every bone, so only the untouched data can be given back exactly.
-    earlier, edited = armature.data, armature.data.copy()
-    journal.callback(bpy.data.armatures.remove, edited)
-    collection = edited.collections_all.get(BONE_COLLECTION) or edited.collections.new(BONE_COLLECTION)
-    edited.use_mirror_x = False
-    with _in_edit_mode(edited):
-        added = [_add_bone(edited.edit_bones, name, collection) for name in names]
-    edited.use_mirror_x, collection.is_visible = earlier.use_mirror_x, False
-    journal.assign(armature, "data", edited)
-    journal.on_commit.append(partial(_replace, earlier, edited))
-    return added
-
-
-def _add_bone(edit_bones: Any, name: str, collection: Any) -> str:
-    bone, helper = edit_bones[name], edit_bones.new(PREFIX + name)
+def _add_bone(edit_bones: Any, name: str, spare: str, collection: Any) -> str:
+    bone, helper = edit_bones[name], edit_bones[spare] if spare else edit_bones.new(PREFIX + name)
     helper.head, helper.tail, helper.roll, helper.parent = bone.head, bone.tail, bone.roll, bone.parent
     helper.use_deform = helper.select = helper.select_head = helper.select_tail = False
     helper[MARK] = True
     collection.assign(helper)
-    if bone.use_connect:
-        # Bendy bones find their neighbours through the connection that is about to go.
-        _name_handle(bone, "start", bone.parent)
-        if bone == [child for child in bone.parent.children if child.use_connect][-1]:
-            _name_handle(bone.parent, "end", bone)
-    bone.use_connect = False
+    disconnect(bone)
     bone.parent = helper
     bone.use_inherit_rotation, bone.use_local_location, bone.inherit_scale = True, True, "FULL"
     return str(helper.name)
 
 
-def _name_handle(bone: Any, end: str, neighbour: Any) -> None:
-    if bone.bbone_segments > 1 and getattr(bone, f"bbone_handle_type_{end}") == "AUTO":
-        setattr(bone, f"bbone_handle_type_{end}", "ABSOLUTE")
-        setattr(bone, f"bbone_custom_handle_{end}", neighbour)
-
-
-@contextmanager
-def _in_edit_mode(data: Any) -> Iterator[None]:
-    """Edit bones in a scene of their own, whatever the user's mode, selection and hiding."""
-    context: Any = bpy.context
-    scene: Any = bpy.data.scenes.new(BONE_COLLECTION)
-    stand_in = bpy.data.objects.new(BONE_COLLECTION, data)
-    try:
-        scene.collection.objects.link(stand_in)
-        layer = scene.view_layers[0]
-        layer.objects.active = stand_in
-        members = dict.fromkeys(("object", "active_object", "edit_object"), stand_in)
-        with context.temp_override(scene=scene, view_layer=layer, **members):
-            bpy.ops.object.mode_set(mode="EDIT")
-            try:
-                yield
-            finally:
-                bpy.ops.object.mode_set(mode="OBJECT")
-    finally:
-        bpy.data.objects.remove(stand_in)
-        bpy.data.scenes.remove(scene)
-
-
-def _replace(earlier: Any, edited: Any) -> None:
-    """Let the edited copy take the place of the earlier data, unless another armature still needs that."""
-    if not any(other.data == earlier for other in bpy.data.objects):
-        name = earlier.name
-        earlier.user_remap(edited)
-        bpy.data.armatures.remove(earlier)
-        edited.name = name
+def _remove_bones(armature: Any, names: list[str]) -> None:
+    with Journal() as journal:
+        with editing_bones(armature, f'Cannot remove the helper bones of "{armature.name}"', journal) as data:
+            for name in names:
+                data.edit_bones.remove(data.edit_bones[name])
+        if (collection := data.collections_all.get(BONE_COLLECTION)) and not collection.bones:
+            data.collections.remove(collection)
+        journal.commit()

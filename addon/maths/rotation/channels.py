@@ -30,6 +30,22 @@ def squaring_turns(linears: Floats) -> Floats:
     return turns
 
 
+def without_shear(linears: Floats, kept: int) -> Floats:
+    """Return maps whose axes stand square. The axis `kept` stays as it is, and the next stays in its plane with it."""
+    square = linears.copy()
+    order = [(kept + turn) % 3 for turn in range(3)]
+    for count, axis in enumerate(order):
+        for earlier in (square[..., each] for each in order[:count]):
+            square[..., axis] -= earlier * (dot(square[..., axis], earlier) / (dot(earlier, earlier) + TINY))[..., None]
+    return square
+
+
+def evening_factors(linears: Floats) -> Floats:
+    """Return what gives each axis the middle one of the three lengths, so that a stretched limb keeps its thickness."""
+    lengths = norm(np.swapaxes(linears, -1, -2))
+    return np.where(lengths > TINY, np.median(lengths, axis=-1, keepdims=True) / np.maximum(lengths, TINY), 1.0)
+
+
 def rotations_and_scales(linears: Floats, signs: Floats, start: Floats) -> tuple[Floats, Floats]:
     """Split maps without shear. Scales have these `signs` where they can; `start` is near the first rotations.
 

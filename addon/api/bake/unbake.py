@@ -1,0 +1,140 @@
+"""Bring back the live rig: for good, or for the time that a later bake records it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import bpy
+
+from ...data import animation as shim
+from ...data.stacks import Owner, TransformRef
+from ...engine.graph.relations import parent_of
+from ...maths.tolerances import SAME_POSE
+from ..arguments import check_editable, refs_of
+from . import live_state, origins, other_clips, values
+from .edit_bones import editing_bones, free_handle
+from .journal import Journal
+from .live_state import LiveState
+from .shear_helpers import MARK, hang_like, helper_of, remove_helpers
+
+
+@dataclass
+class Revived:
+    """What was baked until now."""
+
+    owners: list[TransformRef] = field(default_factory=list)
+    helpers: dict[TransformRef, TransformRef] = field(default_factory=dict)  # Still there, with nothing below them.
+    disconnected: list[TransformRef] = field(default_factory=list)
+
+
+def unbake(owners: Iterable[Owner] | Owner) -> list[Owner]:
+    """Give baked owners back their actions, constraints, drivers and parents, and return them.
+
+    An armature, or a limb of objects, comes back as a whole. The baked actions stay in the file. Raises ValueError,
+    and changes nothing, if none of the owners is baked.
+    """
+    if not (baked := baked_with(ref.object for ref in refs_of(owners))):
+        raise ValueError("There is nothing to unbake: none of the owners is baked")
+    for holder, states in baked.items():
+        for ref in states:
+            check_editable(ref)
+        if holder.mode == "EDIT" or (holder.animation_data and holder.animation_data.use_tweak_mode):
+            raise ValueError(f'Cannot unbake "{holder.name}" in Edit Mode or NLA Tweak Mode; leave that first')
+    actions = {holder: origins.baked_for(holder) for holder in baked}
+    with Journal() as journal:
+        revived = revive(baked, journal)
+        remove_helpers(revived.helpers.values(), journal)
+        for holder in baked:
+            other_clips.release(holder)
+        journal.commit()
+    for holder, own in actions.items():
+        _tidy(holder, own)
+    return [ref.owner for ref in revived.owners]
+
+
+def is_baked(holder: Any) -> bool:
+    return any(live_state.baked_in(holder))
+
+
+def baked_with(holders: Iterable[Any]) -> dict[Any, dict[TransformRef, LiveState]]:
+    """Return, by object, what is baked in these objects, and in those that are in one limb with them."""
+    states_in = cache(live_state.remembered_in)
+
+    def is_tied(each: Any) -> bool:
+        return bool((own := states_in(each).get(TransformRef(each))) and own.is_tied)
+
+    # A helper stands for the owner that hangs from it.
+    given = (child for each in dict.fromkeys(holders) for child in (each.children if MARK in each else [each]))
+    found = [each for each in given if states_in(each)]
+    neighbours: dict[Any, list[Any]] = {}
+    for each in filter(is_tied, bpy.data.objects if any(map(is_tied, found)) else ()):
+        parent = parent_of(helper_of(TransformRef(each)) or TransformRef(each))
+        if parent and not parent.bone and is_tied(parent.object):
+            neighbours.setdefault(each, []).append(parent.object)
+            neighbours.setdefault(parent.object, []).append(each)
+    for each in found:
+        found += neighbours.pop(each, ())
+    return {each: states_in(each) for each in found}
+
+
+def revive(baked: dict[Any, dict[TransformRef, LiveState]], journal: Journal) -> Revived:
+    """Make these live again, except that their helpers are only set aside."""
+    revived = Revived()
+    for holder, states in baked.items():
+        helpers = {ref: helper for ref in states if (helper := helper_of(ref))}
+        if (own := TransformRef(holder)) in helpers:
+            hang_like(holder, helpers[own].object, journal)
+        revived.owners += states
+        revived.helpers |= helpers
+        revived.disconnected += _restore_bones(holder, states, helpers, journal)
+        if holder.animation_data:
+            origins.return_to_source(holder, journal)
+        drivers = live_state.drivers_in(holder)
+        for ref, state in states.items():
+            live_state.restore(ref, state, drivers, journal)
+    for readout, owner in values.readouts_of(revived.owners).items():
+        values.follow_constraint(readout, owner.object, journal)
+    return revived
+
+
+def _restore_bones(
+    armature: Any, states: dict[TransformRef, LiveState], helpers: dict[TransformRef, TransformRef], journal: Journal
+) -> list[TransformRef]:
+    """Hang bones as they hung. Return those that had only been disconnected."""
+    bones = [ref for ref in states if ref.bone]
+    loose = [
+        ref
+        for ref in bones
+        if states[ref].hanging["use_connect"] and not ref.owner.bone.use_connect and ref not in helpers
+    ]
+    if changed := [ref for ref in bones if ref in helpers] + loose:
+        with editing_bones(armature, f"Cannot unbake {changed[0]}: its bone was changed", journal) as data:
+            for ref in changed:
+                bone, state = data.edit_bones[ref.bone], states[ref]
+                if ref in helpers:
+                    bone.parent = bone.parent.parent
+                # Connecting a bone that has been moved since would move it back.
+                fits = bone.parent and (bone.head - bone.parent.tail).length <= SAME_POSE * bone.length
+                for name, value in state.hanging.items():
+                    setattr(bone, name, bool(value and fits) if name == "use_connect" else value)
+                ends = ((bone, "start", bone.parent), (bone.parent, "end", bone))
+                for was_automatic, end in zip(state.automatic_handles, ends, strict=True):
+                    if was_automatic and bone.use_connect:
+                        free_handle(*end)
+    return loose
+
+
+def _tidy(holder: Any, actions: list[Any]) -> None:
+    played = {action for action, _ in shim.played_actions(holder)}
+    for action in actions:
+        if (origin := origins.origin_of(action)) and (source := origins.source_of(action)):
+            origin.source = source.name
+            origins.mark(action, origin, None)
+            if source in played and not source.library:
+                source.use_fake_user = origin.had_fake_user
+        if origin and origins.edited_curves(origin, shim.all_curves(action)):
+            action.use_fake_user = True
+    animation = holder.animation_data
+    if animation and not (animation.action or animation.drivers or animation.nla_tracks or holder.override_library):
+        holder.animation_data_clear()
