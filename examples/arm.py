@@ -76,8 +76,12 @@ def sleeve(name: str, start: Vector, end: Vector, stripes: tuple[Material, Mater
     """Make a striped tube from start to end, with its origin at the start."""
     rings, sides = 24, 32
     turns = [math.tau * side / sides for side in range(sides)]
-    circle = [Vector((0, math.cos(turn), math.sin(turn))) for turn in turns]
-    vertices = [(end - start) * index / rings + 0.17 * each for index in range(rings + 1) for each in circle]
+    square, vertices = (end - start).normalized().cross(Vector((0, 1, 0))), []
+    for index in range(rings + 1):
+        middle = start.lerp(end, index / rings)
+        # The rings stand upright at the elbow, so that the two tubes meet.
+        up = square.lerp(Vector((0, 0, 1)), 1 - (middle - ELBOW).length / (end - start).length)
+        vertices += [middle - start + 0.17 * (Vector((0, math.cos(turn), 0)) + up * math.sin(turn)) for turn in turns]
     edges = [(index, index - index % sides + (index + 1) % sides) for index in range(rings * sides)]
     bpy.ops.object.add(type="MESH", location=start)
     tube = finish(name, *stripes)

@@ -27,6 +27,7 @@ class Layout(NamedTuple, Generic[Part]):
     pieces: list[Part]
     joints: Points
     normal: Floats  # Of the plane that its art lies in, or that it bends in.
+    is_flat: bool = False  # Whether all of its art is.
 
     @property
     def top(self) -> Part:
@@ -63,7 +64,7 @@ def lay_out_art(pieces: Sequence[Part], depsgraph: Any, *, reverse: bool = False
     boxes = [box_round_paint(paints[piece], piece, depsgraph, to_space) for piece in ordered]
     ordered, spines = _chained(ordered, spines_of(boxes))
     joints = joints_of(spines)
-    normal = normal_of(joints, boxes)
+    normal, is_flat = normal_of(joints, boxes), all(box.is_flat for box in boxes)
     if all(np.abs(box.axes @ normal) @ box.sizes < NOTICEABLE * box.sizes[0] for box in boxes):
         # Cut-outs lie in layers. With its joints at one depth, each stays in its own.
         joints -= np.outer((joints - joints.mean(axis=0)) @ normal, normal)
@@ -72,8 +73,8 @@ def lay_out_art(pieces: Sequence[Part], depsgraph: Any, *, reverse: bool = False
         ordered, joints = ordered[::-1], joints[::-1]
     if hinged:
         origins = [None if each is None else transform(to_space, each) for each in _moved_origins(ordered, depsgraph)]
-        joints = pivots_of([paints[piece] for piece in ordered], joints, normal, origins)
-    return Layout(ordered, transform(space, joints), world_normal)
+        joints = pivots_of([paints[piece] for piece in ordered], joints, normal, origins, is_flat=is_flat)
+    return Layout(ordered, transform(space, joints), world_normal, is_flat)
 
 
 def is_line(bones: Sequence[TransformRef]) -> bool:

@@ -102,7 +102,7 @@ def _armature_for(layout: Layout[Piece], carriers: list[TransformRef], rollback:
     rig.show_in_front = True
     copy_parent(top, rig)
     normal = unit(layout.normal @ np.linalg.pinv(to_rest_under(TransformRef(rig))[:3, :3]), IDENTITY_3[1])
-    if np.abs(normal).max() < 1 - SAME_POSE:  # Flat limbs bend about an axis of the armature.
+    if layout.is_flat and np.abs(normal).max() < 1 - SAME_POSE:  # Flat limbs bend about an axis of the armature.
         rig.rotation_euler = Vector((0, 1, 0)).rotation_difference(Vector(normal.tolist())).to_euler()
     return rig
 

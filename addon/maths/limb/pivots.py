@@ -24,8 +24,10 @@ class Paint(NamedTuple):
     radii: Floats
 
 
-def pivots_of(paints: Sequence[Paint], joints: Points, normal: Floats, origins: Sequence[Floats | None]) -> Points:
-    """Return the N + 1 joints of N pieces, given those where their axes meet. Each keeps its depth.
+def pivots_of(
+    paints: Sequence[Paint], joints: Points, normal: Floats, origins: Sequence[Floats | None], *, is_flat: bool = True
+) -> Points:
+    """Return the N + 1 joints of N pieces, given those where their axes meet. Flat ones keep their depth.
 
     A piece turns about its origin if that lies near its joint; else about the middle of its overlap with the piece
     before; else about the center of a round cap. `origins` has None for those that the artist never moved.
@@ -48,13 +50,14 @@ def pivots_of(paints: Sequence[Paint], joints: Points, normal: Floats, origins: 
         is_astray = width > 0 and _depths(overlap, rough[index, None])[0] < -_ASTRAY * narrowest
         caps = _cap(before, -inwards[index - 1]), _cap(after, inwards[index])
         found[index] = _first_of(*caps, middle if is_astray else rough[index])
+    pivots: Points = joints + (found - rough) @ plane
     for index, origin in enumerate(origins):
         if origin is not None:
             place = (origin - joints[0]) @ plane.T
             apart = norm(place - found[index])
             if apart < max(_AT_JOINT * widths[index], float(norm(place - found[index + 1])) / 2):
-                found[index] = place
-    return np.asarray(joints + (found - rough) @ plane)
+                pivots[index] = joints[index] + (place - rough[index]) @ plane if is_flat else origin
+    return pivots
 
 
 def _first_of(*places: Floats | None) -> Floats:
