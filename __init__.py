@@ -2,6 +2,8 @@
 
 from . import operators, panels
 from .addon.api.bake.bake import BakeResult, bake
+from .addon.api.bake.clips import bake_clips
+from .addon.api.bake.unbake import unbake
 from .addon.api.drag.clamp_keys import clamp_keys
 from .addon.api.drag.drag import Drag
 from .addon.api.drivers import add_driver
@@ -46,6 +48,7 @@ __all__ = [
     "add_driver",
     "add_points",
     "bake",
+    "bake_clips",
     "bind",
     "clamp_keys",
     "copy",
@@ -61,6 +64,7 @@ __all__ = [
     "rig_limb",
     "rig_pieces",
     "stack",
+    "unbake",
     "unregister_kind",
     "update_motion_paths",
 ]

@@ -8,6 +8,7 @@ import bpy
 from ..data.stacks import TransformRef, find_stack
 from ..engine.results.owner import plan_of
 from ..engine.state import state
+from .bake.export_shear import shear_note
 
 # Simulation zones are exact, so Geometry Nodes is not among these.
 _LAGGING = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "COLLISION"}
@@ -43,6 +44,8 @@ def cautions(ref: TransformRef, depsgraph: Any) -> Iterator[Caution]:
             yield SIMULATED
         if bpy.app.version >= (5, 0) and ref.owner.motion_path:
             yield MOTION_PATHS
+        if note := shear_note(ref, depsgraph):
+            yield Caution(note, "tether.bake")
 
 
 def _behind_simulations(scene: Any) -> set[Any]:

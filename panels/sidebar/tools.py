@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Menu
 
+from ...operators.bake import TETHER_OT_unbake
 from ...operators.translation import Layout
 from .widgets import SidebarPanel
 
@@ -53,12 +54,14 @@ class TETHER_PT_tools(SidebarPanel):
         layout.emboss = "NONE"
         layout.menu("TETHER_MT_help", text="", icon="HELP")
 
-    def draw(self, _context: Any) -> None:
+    def draw(self, context: Any) -> None:
         column = Layout(self.layout).column(align=True)
         for tools in _ROWS:
             row = column.row(align=True)
             for name, label in tools.items():
                 row.operator(f"tether.{name}", text=label)
+        if TETHER_OT_unbake.poll(context):
+            column.operator("tether.unbake")
         if bpy.app.version >= (5, 0):
             column.operator("tether.update_motion_paths", text="Update Motion Paths")
 

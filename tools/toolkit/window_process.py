@@ -32,7 +32,7 @@ class WindowProcess:
         self.blender: subprocess.Popen | None = None
         self.cleanup = ExitStack()
 
-    def play(self, file: Path, function: str, *arguments: str, timeout: float = 180) -> str:
+    def play(self, file: Path, function: str, *arguments: str, timeout: float = 400) -> str:
         """Play a generator function of a file, in an empty scene. Return what Blender printed."""
         if self.blender is None:
             self.start()
