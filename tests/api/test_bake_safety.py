@@ -52,7 +52,7 @@ def state_of_file(frame=4):
         for action, user in played_actions(each)
     ]
     stored = [
-        dict(each.items()).keys() - {"tether"}
+        {name for name, _ in each.items() if name.startswith("tether_")}
         for each in structs
         if isinstance(each, bpy.types.ID | bpy.types.PoseBone)
     ]

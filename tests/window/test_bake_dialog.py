@@ -1,6 +1,6 @@
 import bpy
 import tether
-from bake_support import motion, skinned_arm
+from bake_support import character, motion, skinned_arm
 from scenes import assert_near
 
 
@@ -22,3 +22,16 @@ def test_baking_sheared_bones_from_pose_mode(window):
     assert not tether.stack(rig.pose.bones["upper"]).enabled
     assert (rig.mode, len(rig.pose.bones), window.native.scene) == ("POSE", 5, scene)
     assert_near(motion(rig.pose.bones["hand"]), before, 1e-4)
+
+
+def test_the_dialog_ticks_the_clip_that_is_playing(window):
+    with window.context():
+        character().select_set(True)
+    yield
+    with window.context():
+        assert bpy.ops.tether.bake("INVOKE_DEFAULT", clips="CHOSEN", keep_skeleton=True) == {"RUNNING_MODAL"}
+    yield
+    window.tap("RET")
+    yield
+    yield
+    assert set(bpy.data.actions.keys()) == {"Walk", "Run", "Look", "Look Baked"}
