@@ -138,6 +138,17 @@ def add_limbs(add, post, tip, pole):
     piece = add("TWO_POINTS", target=post, second_target=tip).id_data
     tether.add(empty("Hand", (1, 0, 0), parent=piece), "FOLLOW_END", target=tip)
 
+    # A piece whose pose was applied, and taken back.
+    start, end, repaired = empty("Start"), empty("End", (2, 0, 0)), empty("Repaired")
+    tether.add(repaired, "TWO_POINTS", target=start, second_target=end)
+    end.location.z = 1
+    bpy.ops.object.select_all(action="DESELECT")
+    repaired.select_set(True)
+    bpy.context.view_layer.objects.active = repaired
+    bpy.ops.object.visual_transform_apply()
+    bpy.ops.tether.repair_limb()
+    tether.bind(repaired, "Two Points")
+
 
 def stacks():
     """Each stack that has constraints, by a name for its owner."""

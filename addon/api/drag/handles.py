@@ -19,7 +19,7 @@ from .picking import Hit
 _ART = {"MESH", "CURVE", "SURFACE", "FONT", "META", "GPENCIL", "GREASEPENCIL"}
 
 
-class Limb(NamedTuple):
+class Handled(NamedTuple):
     """A constraint that has handles, or bends a chain."""
 
     owner: TransformRef
@@ -34,8 +34,8 @@ class Handles:
     """The file's limbs, as they are now."""
 
     def __init__(self) -> None:
-        self._by_part: dict[TransformRef, list[Limb]] = {}
-        self._by_handle: dict[TransformRef, list[Limb]] = {}
+        self._by_part: dict[TransformRef, list[Handled]] = {}
+        self._by_handle: dict[TransformRef, list[Handled]] = {}
         for holder in holders(bpy.data.objects):
             for owner, _, stack in () if is_newer(holder) else stacks_in(holder):
                 for constraint in stack.constraints if owner.exists() else ():
@@ -49,7 +49,7 @@ class Handles:
         """Tell whether a frame is a limb's piece, member or handle."""
         return ref in self._by_part or ref in self._by_handle
 
-    def limb_of(self, part: TransformRef, depsgraph: Any) -> Limb | None:
+    def limb_of(self, part: TransformRef, depsgraph: Any) -> Handled | None:
         """Return the limb that places a frame now."""
         return next((limb for limb in self._by_part.get(part, ()) if _acts(limb, depsgraph)), None)
 
@@ -77,7 +77,7 @@ def is_art(candidate: Any) -> bool:
     return bool(candidate.type in _ART or (candidate.type == "EMPTY" and candidate.empty_display_type == "IMAGE"))
 
 
-def _limb(owner: TransformRef, constraint: Constraint) -> Limb | None:
+def _limb(owner: TransformRef, constraint: Constraint) -> Handled | None:
     if (entry := entries.get(constraint.kind)) is None:
         return None
     view = entry.view(constraint)
@@ -88,10 +88,10 @@ def _limb(owner: TransformRef, constraint: Constraint) -> Limb | None:
     found = {name: ref for name, ref in found.items() if ref.exists()}
     handles = [found.pop(name) for name in names if name in found]
     turns_with_handle = "end_rotation" in entry.settings and view.end_rotation == "TARGET"
-    return Limb(owner, constraint.name, handles, members, list(found.values()), turns_with_handle)
+    return Handled(owner, constraint.name, handles, members, list(found.values()), turns_with_handle)
 
 
-def _acts(limb: Limb, depsgraph: Any) -> bool:
+def _acts(limb: Handled, depsgraph: Any) -> bool:
     result = inspect(limb.owner, depsgraph)
     if result is None or limb.name not in result.names:
         return False

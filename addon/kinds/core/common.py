@@ -177,19 +177,17 @@ CONTACT: dict[str, Setting] = {
 STAY_WITHIN_LIMITS = Toggle("Stay Within Limits", "Snap only to places that the constraints above allow", True)
 SNAP_SOFTNESS = share("Softness", "From a hard step at 0, through a detent, to no snap at 1", 0.0)
 
+AXES_FROM_Z = (
+    Option("Z", 0, "Z"),
+    Option("X", 1, "X"),
+    Option("Y", 2, "Y"),
+    Option("NEG_Z", 3, "-Z"),
+    Option("NEG_X", 4, "-X"),
+    Option("NEG_Y", 5, "-Y"),
+)
+
 # For the kinds that turn their owner to a surface or a path.
 ALIGN: dict[str, Setting] = {
     "align": share("Align", "How far the owner turns to the surface's normal, or to the path's tangent", 0.0),
-    "align_axis": Menu(
-        "Align Axis",
-        "The owner's axis that is aligned",
-        (
-            Option("Z", 0, "Z"),
-            Option("X", 1, "X"),
-            Option("Y", 2, "Y"),
-            Option("NEG_Z", 3, "-Z"),
-            Option("NEG_X", 4, "-X"),
-            Option("NEG_Y", 5, "-Y"),
-        ),
-    ),
+    "align_axis": Menu("Align Axis", "The owner's axis that is aligned", AXES_FROM_Z),
 }

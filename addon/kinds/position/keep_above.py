@@ -14,7 +14,7 @@ from ...maths.tolerances import ROUNDING
 from ..core import common
 from ..core.arrival import Arrival, fitting_radius, tidy
 from ..core.kernel import Kernel, Settings, as_floats, solve_by_kernels
-from ..core.settings import Menu, Number, Off, Option, Section
+from ..core.settings import Menu, Number, Off, Section
 from ..core.sketch import BAND_END, NEEDLE, SNAP_POINT, Sketch
 from ..core.step import Poses, Step
 from ..core.stored import Constraint
@@ -42,18 +42,7 @@ class KeepAbove(GeometryConstraint):
         **common.PLACEMENT,
         **common.CONTACT,
         "align": common.ALIGN["align"],
-        "up_axis": Menu(
-            "Up Axis",
-            "The world's axis along which the owner is lifted",
-            (
-                Option("Z", 0, "Z"),
-                Option("X", 1, "X"),
-                Option("Y", 2, "Y"),
-                Option("NEG_Z", 3, "-Z"),
-                Option("NEG_X", 4, "-X"),
-                Option("NEG_Y", 5, "-Y"),
-            ),
-        ),
+        "up_axis": Menu("Up Axis", "The world's axis along which the owner is lifted", common.AXES_FROM_Z),
         "step_height": Number(
             "Step Height",
             "Ground that is further than this above the owner is a roof, and is passed under. 0 is any height",
