@@ -138,6 +138,12 @@ def add_limbs(add, post, tip, pole):
     piece = add("TWO_POINTS", target=post, second_target=tip).id_data
     tether.add(empty("Hand", (1, 0, 0), parent=piece), "FOLLOW_END", target=tip)
 
+    sheet = armature({name: upright(x, x % 2, 0) for x, name in enumerate(("A", "B", "C", "Patch", "Strap"))}, "Sheet")
+    first, second, third, patch, strap = (sheet.pose.bones[name] for name in ("A", "B", "C", "Patch", "Strap"))
+    tether.add(patch, "THREE_POINTS", target=first, second_target=second, third_target=third)
+    tether.add(strap, "TWO_POINTS", target=first, second_target=second, roll="POLE", pole_target=third)
+    key(second, "location", {1: (0, 0, 0), 9: (0.5, 1, 1)})
+
     # A piece whose pose was applied, and taken back.
     start, end, repaired = empty("Start"), empty("End", (2, 0, 0)), empty("Repaired")
     tether.add(repaired, "TWO_POINTS", target=start, second_target=end)
