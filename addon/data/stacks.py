@@ -73,8 +73,11 @@ def is_newer(holder: Any) -> bool:
 
 
 def has_shared_geometry(holder: Any) -> bool:
-    is_stored = has_data(holder) and holder.tether.is_property_set("geometry")
-    return bool(is_stored and any(map(holder.tether.geometry.is_property_set, GEOMETRY)))
+    if not (has_data(holder) and holder.tether.is_property_set("geometry")):
+        return False
+    geometry = holder.tether.geometry
+    # Merely reading a pointer counts as setting it.
+    return bool(geometry.object or any(geometry.is_property_set(name) for name in GEOMETRY if name != "object"))
 
 
 def find_stack(ref: TransformRef) -> Stack | None:

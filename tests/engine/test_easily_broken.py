@@ -113,3 +113,11 @@ def test_a_computed_pose_that_blender_does_not_bear_out_is_read_from_then_on(mon
     owner.tether.space = "WORLD"
     assert_near(position(owner), (1, 0, 0))
     assert plan_of(bpy.context.view_layer.depsgraph).needs_passes
+
+
+def test_looking_at_an_objects_shared_geometry_gives_it_none():
+    holder, owner = empty("Holder"), empty("Owner")
+    leash(holder)
+    assert holder.tether.geometry.object is None
+    tether.add(owner, "KEEP_IN_VOLUME", source="SHARED", target=holder)
+    assert codes(owner) == ["NO_GEOMETRY"]
