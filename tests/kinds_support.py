@@ -67,10 +67,16 @@ def make_step(
     )
 
 
+def link(steps, above=()):
+    """Tell each step, in composites too, which steps stand above it."""
+    for index, step in enumerate(steps):
+        step.above = (*above, *steps[:index])
+        link(step.inner, step.above)
+
+
 def run(steps, poses):
     """Return the poses after a stack of steps, none of which may report a problem."""
-    for index, step in enumerate(steps):
-        step.above = tuple(steps[:index])
+    link(steps)
     solved = run_steps(steps, poses)
     assert [fault for step in steps for fault in step.faults] == []
     return solved
