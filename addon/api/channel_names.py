@@ -41,11 +41,16 @@ def group_curves(holder: Any) -> None:
     """File the loose curves of Tether's settings in the active action under their bone."""
     animation = holder.animation_data
     curves = curves_in(animation.action, animation)
-    for curve in [curve for curve in curves if not curve.group and curve.data_path.startswith("tether.")]:
+    for curve in [curve for curve in curves if curve.data_path.startswith("tether.") and _is_loose(curve)]:
         groups = _groups_of(animation)
         name = _bone_of(holder, curve.data_path) or OBJECT_GROUP
         if not (group := groups.get(name) or groups.new(name)).mute:
             curve.group = group
+
+
+def _is_loose(curve: Any) -> bool:
+    # Blender 4.3 takes any setting called `location` for the object's.
+    return not curve.group or curve.group.name == "Object Transforms"
 
 
 def _name(group: Any, name: str) -> None:
