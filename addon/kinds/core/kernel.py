@@ -64,6 +64,7 @@ class Settings:
     above: tuple[Settings, ...] = ()  # Only those that act.
     inner: tuple[Settings, ...] = ()
     surface: Any = None
+    is_last: bool = False  # No step follows, so nothing reads the `euler` of its result.
 
     def __getattr__(self, name: str) -> Any:
         known = self.menus if name in self.menus else self.values

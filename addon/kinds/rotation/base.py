@@ -11,7 +11,7 @@ from ...maths.arrays import Floats, Indices, Linears, Mask, Points, norm
 from ...maths.rotation import euler
 from ...maths.rotation.edges import Edges, probe_edges
 from ...maths.rotation.rotations import partial_turns, transposed
-from ...maths.tolerances import SAME_ANGLE
+from ...maths.tolerances import ROUNDING, SAME_ANGLE
 from ..core.arrival import Arrival, tidy
 from ..core.common import ORIGIN, SOFT_ANGLE, SOFT_SECTION
 from ..core.kernel import Kernel, Settings
@@ -121,7 +121,7 @@ class RotationConstraint(Kind):
 
     def kernel(self, settings: Settings) -> Kernel | None:
         way = self.in_floats(settings)
-        return way and turning_kernel(way, settings.influence)
+        return way and turning_kernel(way, settings)
 
     def in_floats(self, settings: Settings) -> Angles | None:
         """Return how one constraint reads and limits a pose in plain floats, or None to leave it to `solve`."""
@@ -191,7 +191,9 @@ class RotationConstraint(Kind):
                 turns = partial_turns(turns, np.where(counts, 1, influence))
             nearest = euler.nearest_euler(turns @ reading.rotations, orders, poses.euler)
             angles = np.where(counts[:, None], angles, nearest)
-        return with_turn(poses, turned, turns @ poses.linear, angles)
+        # A scale that is only rounding is dropped, as in the kernel, which saves two products by that.
+        is_scaled = np.linalg.norm(poses.linear - reading.rotations, axis=(1, 2), keepdims=True) > ROUNDING
+        return with_turn(poses, turned, turns @ np.where(is_scaled, poses.linear, reading.rotations), angles)
 
     def _motion(self, reading: Reading, towards: Poses) -> Points:
         """Return the change of angles from a reading to other poses."""

@@ -9,7 +9,7 @@ from ...maths.rotation.scalar import ACTING, from_euler, nearest_euler, orientat
 from ...maths.rotation.scalar_edges import Hold
 from ...maths.scalar import Linear, Vector, add, multiply, subtract, transposed
 from ...maths.scalar_soft import Ease, easing
-from ...maths.tolerances import GIMBAL_LOCK, IN_LINE, SAME_ANGLE, SAME_POSE
+from ...maths.tolerances import GIMBAL_LOCK, IN_LINE, ROUNDING, SAME_ANGLE, SAME_POSE
 from ..core.kernel import Kernel, Pose, Settings
 
 Constrain = Callable[[Vector, bool], Vector]  # Takes angles, and whether their whole turns count.
@@ -76,7 +76,8 @@ def euler_angles(settings: Settings, rule: Rule) -> Angles:
         if abs(angles[first]) < pi - IN_LINE and dist(allowed, angles) <= SAME_ANGLE:
             return rotation, angles, False, allowed
         other = rotations.other_spelling(angles, order)
-        if _cost(rule, other) < _cost(rule, angles):
+        held = rule.constrain(angles, False) if rule.eased else allowed
+        if _cost(rule, other, rule.constrain(other, False)) < _cost(rule, angles, held):
             return rotation, other, False, shown(other, False)
         return rotation, angles, False, allowed
 
@@ -85,10 +86,9 @@ def euler_angles(settings: Settings, rule: Rule) -> Angles:
     return Angles(read, lambda angles, order: multiply(references[order], from_euler(angles, order)))
 
 
-def _cost(rule: Rule, angles: Vector) -> float:
+def _cost(rule: Rule, angles: Vector, allowed: Vector) -> float:
     """Weigh a spelling as `choose_spelling` does."""
-    x, y, z = angles
-    u, v, w = allowed = rule.constrain(angles, False)
+    (x, y, z), (u, v, w) = angles, allowed
     if (abs(x) < IN_LINE > abs(u)) + (abs(y) < IN_LINE > abs(v)) + (abs(z) < IN_LINE > abs(w)) >= 2:
         return -inf
     cost = rule.misfit(allowed, angles) * (1 + hypot(remainder(u, tau), remainder(v, tau), remainder(w, tau)) ** 2)
@@ -117,16 +117,16 @@ def swing_twist_angles(settings: Settings, shown: Constrain) -> Angles:
     return Angles(read, spell)
 
 
-def turning_kernel(way: Angles, influence: float) -> Kernel:
-    """Return the kernel that turns a pose this share of the way to the angles that are shown."""
-    read, spell = way
+def turning_kernel(way: Angles, settings: Settings) -> Kernel:
+    """Return the kernel that turns a pose, by its influence, to the angles that are shown."""
+    (read, spell), influence, is_last = way, settings.influence, settings.is_last
 
     def kernel(pose: Pose) -> Pose | None:
         reading = read(pose)
         if reading is None:
             return None
         start, angles, counts, shown = reading
-        if shown == angles or influence <= 0 or is_near(shown, angles, SAME_ANGLE):
+        if influence <= 0 or (dist(shown, angles) <= 2 * SAME_ANGLE and is_near(shown, angles, SAME_ANGLE)):
             return pose
         if counts and influence < 1:
             shown = add(angles, subtract(shown, angles), influence)
@@ -137,8 +137,9 @@ def turning_kernel(way: Angles, influence: float) -> Kernel:
                 if turn is None:
                     return None
                 end = multiply(turn, start)
-            shown = nearest_euler(end, pose.euler_order, pose.euler)
-        return pose.turned(multiply(end, relative(start, pose.linear)), shown)
+            shown = shown if is_last else nearest_euler(end, pose.euler_order, pose.euler)
+        is_scaled = dist(start, pose.linear) > ROUNDING
+        return pose.turned(multiply(end, relative(start, pose.linear)) if is_scaled else end, shown)
 
     return kernel
 
