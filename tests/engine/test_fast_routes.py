@@ -89,6 +89,28 @@ def test_a_family_recovers_from_a_flat_and_a_broken_bone():
         assert_near(at_frame(9, *bones), before, 0)
 
 
+@pytest.mark.parametrize("how", ["edited", "keyed"])
+@pytest.mark.parametrize(
+    ("part", "name", "value"),
+    [("bone", "use_inherit_rotation", False), ("bone", "use_local_location", False), ("pose", "rotation_mode", "ZXY")],
+)
+def test_a_bones_setting_is_noticed_by_the_very_next_frame(part, name, value, how):
+    rigs.chains(True, 1, 9, "LIMIT_ROTATION")
+    bones = list(bpy.data.objects["Rig"].pose.bones)
+    bones[4].rotation_mode, bones[4].rotation_euler, bones[4].location = "XYZ", (1.2, -1, 1.1), (0.3, 0.2, 0.1)
+    bones[4].keyframe_insert("rotation_euler", frame=1)
+    holder = bones[4].bone if part == "bone" else bones[4]
+    if how == "keyed":
+        for frame, each in ((10, getattr(holder, name)), (20, value)):
+            setattr(holder, name, each)
+            holder.keyframe_insert(name, frame=frame)
+    at_frame(8)
+    at_frame(9)
+    if how == "edited":
+        setattr(holder, name, value)
+    assert_as_plain(bones, (20,))
+
+
 def test_an_owner_is_not_solved_again_when_only_its_parent_moves(monkeypatch):
     kind, solved = tether.addon.data.registry.entries["LIMIT_CONE"].kind, []
     kernel = kind.kernel

@@ -11,6 +11,7 @@ from typing import Any
 
 from ...data.animation import drivers_of
 from ..plan.reader import StackReader
+from ..runtime.stamps import once_per_copy
 
 ConstraintKey = tuple[int, str]  # The object's `session_uid`, and the data path of an influence, weight or toggle.
 
@@ -32,7 +33,8 @@ class ActiveConstraints:
         """Tell whether an original constraint, or one target of an Armature constraint, has any effect."""
         holder, path = constraint.id_data, constraint.path_from_id()
         weight = f"{path}.influence" if target is None else f"{path}.targets[{target}].weight"
-        return self._counts(holder, weight, partial(_has_effect, f"{path}.enabled", weight))
+        find = once_per_copy(holder, methodcaller("path_resolve", path))
+        return self._counts(holder, weight, partial(_has_effect, find, target))
 
     def modifies(self, modifier: Any) -> bool:
         """Tell whether an original modifier is on in this depsgraph."""
@@ -53,8 +55,10 @@ class ActiveConstraints:
         return True
 
 
-def _has_effect(enabled: str, weight: str, evaluated: Any) -> bool:
-    return bool(evaluated.path_resolve(weight) and evaluated.path_resolve(enabled))
+def _has_effect(find: Callable[[Any], Any], target: int | None, evaluated: Any) -> bool:
+    constraint = find(evaluated)
+    weight = constraint.influence if target is None else constraint.path_resolve(f"targets[{target}].weight")
+    return bool(weight and constraint.enabled)
 
 
 def _driver_state(path: str, index: int, evaluated: Any) -> object:

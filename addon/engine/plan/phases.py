@@ -20,6 +20,7 @@ from ..runtime.families import LEAST_FAMILY, Family
 from ..runtime.follower import follower
 from ..runtime.pose_table import Inputs
 from ..runtime.rows import Row, solve_singly
+from ..runtime.stamps import once_per_copy
 from ..runtime.steps import StepPlan
 from .measure import Measure
 from .reader import StackReader
@@ -198,7 +199,11 @@ class PhaseMaker:
     def _rotation_mode(self, owner: TransformRef) -> str:
         if (key := (owner.object, bool(owner.bone))) not in self._modes_assumed:
             self._modes_assumed.add(key)
-            self._reader.assume(owner.object, _bones_modes if owner.bone else attrgetter("rotation_mode"))
+            read: Callable[[Any], Any] = _bones_modes if owner.bone else attrgetter("rotation_mode")
+            paths = self._reader.animated_paths(owner.object)
+            if owner.bone and not any(path.endswith("rotation_mode") for path in paths):
+                read = once_per_copy(owner.object, read)
+            self._reader.assume(owner.object, read)
         return str(owner.within(self._reader.evaluated(owner.object)).rotation_mode)
 
 

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ...data.animation import animated_paths
+from ...data.presence import has_data
 from ...data.stacks import TransformRef, holders
 from ...maths.arrays import Indices, Mask
 from ..graph.learned import Learned
@@ -25,6 +26,7 @@ from ..runtime.playback_cache import PlaybackCache
 from ..runtime.pose_table import PoseTable
 from ..runtime.previews import Preview
 from ..runtime.settings_table import SettingsTable
+from ..runtime.stamps import once_per_copy
 from .measure import Measure
 from .owners import find_owners
 from .phases import Phase, PhaseMaker
@@ -114,13 +116,13 @@ class Plan:
     def still_holds(self, updated: set[Any]) -> bool:
         """Tell whether what the plan takes for granted of these evaluated IDs is still so."""
         try:
-            return all(
-                condition.read(watched) == condition.value
-                for watched in self.conditions.keys() & updated
-                for condition in self.conditions[watched]
-            )
+            for watched in updated:
+                for _, read, value in self.conditions.get(watched, ()):
+                    if read(watched) != value:
+                        return False
         except (KeyError, ValueError):  # What it read was renamed or removed.
             return False
+        return True
 
     def outlives_new_relations(self) -> bool:
         """Tell whether Blender's relations were rebuilt for something that has nothing to do with this plan."""
@@ -151,8 +153,12 @@ class Plan:
 
     def _assume_structure(self, reader: StackReader) -> None:
         """Watch for the edits that change a plan without making Blender rebuild its relations."""
-        for armature in {ref.object.data for ref in map(ref_in, self.nodes.refs) if ref.bone}:
-            reader.assume(armature, _bone_structure)
+        for rig in {ref.object for ref in map(ref_in, self.nodes.refs) if ref.bone}:
+            names = {path.rpartition(".")[2] for path in animated_paths(rig.data)}
+            if has_data(rig) and names.isdisjoint((*_BONE_SETTINGS, "pose_position")):
+                reader.assume(rig, once_per_copy(rig, lambda evaluated: _bone_structure(evaluated.data)))
+            else:
+                reader.assume(rig.data, _bone_structure)
         for node, ref in enumerate(map(ref_in, self.nodes.refs)):
             if self.is_computed[node] and not ref.bone and ref.object.parent_bone:
                 reader.assume(ref.object, place_on_bone)
@@ -185,7 +191,6 @@ def _needed_nodes(
 
 
 def _bone_structure(armature: Any) -> tuple[Any, ...]:
-    """This is read on every frame of a rig that drives its bones' settings, and so all at once."""
     bones, found = armature.bones, []
     for name, (width, kind) in _BONE_SETTINGS.items():
         bones.foreach_get(name, values := np.empty(len(bones) * width, kind))

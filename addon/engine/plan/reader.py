@@ -17,6 +17,7 @@ from ...kinds.core.stored import Constraint
 from ..helpers.members import chain_members
 from ..helpers.repair import is_lost, placed_objects
 from ..meshes.surface_measure import measure_surface
+from ..runtime.stamps import once_per_copy
 from .cameras import scene_camera
 from .measure import Measure
 from .measures import MEASURES
@@ -218,10 +219,10 @@ class StackReader:
     def _read_points(self, rule: Rule, holder: Any, path: str, constraint: Constraint) -> None:
         if len(constraint.points) > MAX_SNAP_POINTS:
             raise UnsolvableError("TOO_MANY_POINTS", f"It has more than {MAX_SNAP_POINTS} snap points. Remove some.")
-        objects = self.assume(
-            holder, lambda evaluated: [each.object for each in evaluated.path_resolve(path + "points")]
-        )
-        rule.cells["points"] = Cell(holder, path + "points", plain(constraint.points))
+        path += "points"
+        read = once_per_copy(holder, lambda evaluated: [each.object for each in evaluated.path_resolve(path)])
+        objects = self.assume(holder, read)
+        rule.cells["points"] = Cell(holder, path, plain(constraint.points))
         for index, target in enumerate(objects):
             rule.points.append(target and self._referred(Reference(f"Point {index + 1}", ""), target, ""))
 

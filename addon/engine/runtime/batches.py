@@ -73,7 +73,7 @@ class Batch:
         changes, inputs = self.solve(rows)
         self.nodes.world[owners] = changes @ inputs
         self.nodes.changed[owners] = True
-        corrections.want(owners, changes)
+        corrections.want(owners, changes + 0.0)
 
     def solve(self, rows: Rows) -> tuple[Matrices, Matrices]:
         """Return the corrections of these rows and their inputs, and keep their problems."""

@@ -13,7 +13,7 @@ from ...maths.arrays import Floats, Indices, Mask
 from ...maths.tolerances import SAME_POSE, SAME_VALUE
 from ..graph.learned import Learned
 from ..graph.vertices import Vertex, ref_in
-from .rna_buffers import MatrixBuffer, differing_rows
+from .rna_buffers import MatrixBuffer, as_bytes
 from .sweep import Sweep
 
 
@@ -84,7 +84,7 @@ class Check:
                 for half in np.array_split(owners, 2):
                     search(half)
 
-        if len(differing := np.flatnonzero(differing_rows(others, wanted) & plan.is_owner)):
+        if len(differing := np.flatnonzero((as_bytes(others) != as_bytes(wanted)) & plan.is_owner)):
             search(differing)
             reached(differing, wanted)
         plan.nodes.changed[:] = True

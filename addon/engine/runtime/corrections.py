@@ -1,13 +1,11 @@
 """Write corrections into evaluated carriers, and notice when Blender has wiped them.
 
-Any edit of an object makes Blender copy it to the depsgraph afresh, with its carriers muted again and at new
-addresses. A stamp on the evaluated copy goes with them. While it is there, the carriers are as we left them.
-A fresh copy is not always evaluated again, so it may go on showing a correction that its carrier has lost.
+A fresh copy of an object (see `stamps`) has its carriers muted again. It is not always evaluated again, so it may
+go on showing a correction that its carrier has lost.
 """
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from itertools import count
 from struct import Struct
 from typing import Any
 
@@ -19,13 +17,12 @@ from ...maths.scalar import Affine
 from ...maths.tolerances import SAME_VALUE
 from ..graph.vertices import Node, ref_in
 from ..helpers import carriers
-from .rna_buffers import differing_rows
+from .rna_buffers import as_bytes
+from .stamps import put_stamp, stamp_of
 
-_STAMP = "evaluation_stamp"
 _NEUTRAL = IDENTITY_4.astype(np.float32).ravel()
 _pack = Struct("16f").pack_into
 _UNKNOWN = np.nan
-_stamps = count(1)
 
 
 class CarrierEditedError(Exception):
@@ -39,9 +36,6 @@ class _Holder:
     stamp: int = 0
     nodes: list[int] = field(default_factory=list)
 
-    def put_stamp(self) -> None:
-        self.evaluated.tether[_STAMP] = self.stamp = next(_stamps) % 2**31
-
 
 class Corrections:
     """What each owner's carrier should hold and what it does hold, column by column as Blender stores them."""
@@ -53,7 +47,8 @@ class Corrections:
         self._holder_of: dict[int, _Holder] = {}
         self._writers: dict[int, Callable[[Floats], None]] = {}
         self.neutral, self.wanted = self._written.copy(), self._written.copy()
-        self._written_rows = list(self._written)
+        self._written_rows, self._written_bytes = list(self._written), as_bytes(self._written)
+        self._wanted_bytes, self._wanted_matrices = as_bytes(self.wanted), self.wanted.reshape(-1, 4, 4).swapaxes(1, 2)
         for node, ref in enumerate(refs):
             if isinstance(ref, TransformRef) and ref in owners:
                 evaluated = ref.object.evaluated_get(depsgraph)
@@ -65,9 +60,9 @@ class Corrections:
                 carrier = ref.within(evaluated).constraints[-1]
                 if not carrier.mute:
                     carrier.path_resolve("inverse_matrix", False).foreach_get(self.wanted[node])
-                self._written[node] = self.wanted[node] if _STAMP in evaluated.tether else _UNKNOWN
+                self._written[node] = _UNKNOWN if stamp_of(evaluated) is None else self.wanted[node]
         for holder in self._holders.values():
-            holder.put_stamp()
+            holder.stamp = put_stamp(holder.evaluated)
         self.anchors = {holder.anchor for holder in self._holders.values()}
 
     def check(self, updated: Iterable[Any]) -> None:
@@ -76,7 +71,7 @@ class Corrections:
 
     def is_intact(self, evaluated: Any) -> bool:
         """Tell whether an evaluated owner is still the copy that was last written to."""
-        return bool(evaluated.tether.get(_STAMP) == self._holders[evaluated].stamp)
+        return stamp_of(evaluated) == self._holders[evaluated].stamp
 
     def anchors_of(self, nodes: Iterable[int]) -> set[Any]:
         return {self._holder_of[node].anchor for node in nodes}
@@ -89,8 +84,8 @@ class Corrections:
         )
 
     def want(self, nodes: Indices, corrections: Matrices) -> None:
-        # Adding zero turns -0.0 into 0.0, which would count as a change.
-        self.wanted.reshape(-1, 4, 4)[nodes] = corrections.transpose(0, 2, 1) + 0.0
+        """Give no -0.0 for 0.0, which would count as a change."""
+        self._wanted_matrices[nodes] = corrections
 
     def want_one(self, node: int, correction: Affine) -> None:
         a, b, c, x, d, e, f, y, g, h, i, z = correction
@@ -99,23 +94,23 @@ class Corrections:
     def want_none(self, nodes: Indices) -> None:
         self.wanted[nodes] = _NEUTRAL
 
-    def write(self, only: Mask | bool = True, values: Floats | None = None) -> set[Any]:
+    def write(self, only: Mask | None = None, values: Floats | None = None) -> set[Any]:
         """Write what is wanted, or other values, where it differs. Return the anchors that then need a tag."""
-        values = self.wanted if values is None else values
-        due = (differing_rows(values, self._written) & only).nonzero()[0]
-        if not len(due):
+        new, written = self._wanted_bytes if values is None else as_bytes(values), self._written_bytes
+        differs = new != written
+        if not (due := (differs if only is None else differs & only).nonzero()[0].tolist()):
             return set()
-        holders = set(map(self._holder_of.__getitem__, due.tolist()))
+        holders = set(map(self._holder_of.__getitem__, due))
         if self._check(holders):
-            due = (differing_rows(values, self._written) & only).nonzero()[0]
-        self._written[due] = values.take(due, axis=0)
+            return self.write(only, values)
+        np.copyto(written, new, where=True if only is None else only)
         writers, rows = self._writers, self._written_rows
-        for node in due.tolist():
+        for node in due:
             (writers.get(node) or self._open(node))(rows[node])
         return {holder.anchor for holder in holders}
 
     def _check(self, holders: Collection[_Holder]) -> bool:
-        wiped = [holder for holder in holders if not self.is_intact(holder.evaluated)]
+        wiped = [holder for holder in holders if stamp_of(holder.evaluated) != holder.stamp]
         for holder in wiped:
             for node in holder.nodes:
                 self._writers.pop(node, None)
@@ -124,7 +119,7 @@ class Corrections:
                     raise CarrierEditedError
             nodes = np.array(holder.nodes)
             self._written[nodes[(self._written[nodes] != _NEUTRAL).any(axis=1)]] = _UNKNOWN
-            holder.put_stamp()
+            holder.stamp = put_stamp(holder.evaluated)
         return bool(wiped)
 
     def _open(self, node: int) -> Callable[[Floats], None]:

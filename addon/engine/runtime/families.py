@@ -4,14 +4,15 @@ Such an owner's stack is not solved again when only its parent has moved.
 """
 
 from collections.abc import Callable
+from operator import itemgetter
 
 import numpy as np
 
 from ...kinds.core.settings import LARGEST
-from ...maths.arrays import IDENTITY_4, Indices, identities
+from ...maths.arrays import IDENTITY_4, Indices, Matrices, identities
 from ...maths.tolerances import FLAT_RATIO
 from .corrections import Corrections
-from .pose_table import PoseTable, pack
+from .pose_table import PoseTable, pack, unpack
 from .rows import Row
 
 LEAST_FAMILY = 8  # Fewer nodes are quicker one by one.
@@ -27,75 +28,74 @@ class Family:
         self, table: PoseTable, members: list[int], rows: list[Row], one_by_one: list[Callable[[], None]]
     ) -> None:
         self._table, self._one_by_one = table, one_by_one
-        self._members = np.array(members, np.intp)
-        self._parents = table.parent[self._members]
-        self._watched = np.union1d(self._members, self._parents)
-        place = {node: index for index, node in enumerate(members)}
-        self._rows = [
-            (row.node, row.limit, table.channels_reader(row.node), 128 * index) for index, row in enumerate(rows)
-        ]
-        self._owners = np.array([row.node for row in rows], np.intp)
-        self._owner_places = np.array([place[row.node] for row in rows], np.intp)
-        self._limited = identities(len(rows))
-        self._read = table.hierarchy_reader(self._members)
+        self._links = [(node, int(table.parent[node])) for node in members]
+        self._watched = itemgetter(*{node for link in self._links for node in link})
+        self._rows = [(row.node, row.limit, 128 * place) for place, row in enumerate(rows)]
         self._declined: set[int] = set()
+        self._is_composed = False
+
+        # The arrays hold the owners, then the other members, then the parents that are none.
+        ordered = list(dict.fromkeys([*(row.node for row in rows), *members]))
+        count, parents = len(ordered), table.parent[ordered].tolist()
+        place = {node: index for index, node in enumerate(dict.fromkeys([*ordered, *parents]))}
+        self._members, self._outside = np.split(np.array(list(place), np.intp), [count])
+        self._owners, self._parents = self._members[: len(rows)], np.array([place[each] for each in parents], np.intp)
+        self._read_channels, self._offsets = table.hierarchy_readers(self._members)
+        self._own = identities(len(place))  # The channels as their stacks leave them, and the poses of those parents.
+        self._frames = identities(count + 1)
+        self._poses = np.stack([identities(count)] * 3)  # As in `PoseTable.poses`.
         # Each step multiplies a member by the ancestor that is twice as far up. The last entry stands for none.
-        above = np.array([*(place.get(parent, len(members)) for parent in self._parents.tolist()), len(members)])
-        self._tops = np.flatnonzero(above[:-1] == len(members))
-        self._top_parents = self._parents[self._tops]
+        above = np.minimum([*self._parents, count], count)
         self._steps: list[Indices] = []
-        while (above < len(members)).any():
+        while (above < count).any():
             self._steps.append(above)
             above = above[above]
-        self._products = identities(len(members) + 1)
 
     def solve(self, corrections: Corrections) -> None:
-        table, limited, declined = self._table, self._limited, self._declined
-        if not np.count_nonzero(table.changed[self._watched]):
+        table, limited, declined, changed = self._table, self._own, self._declined, self._table.flags
+        if not any(self._watched(changed)):
             return
-        changed = table.flags
-        for node, limit, channels, offset in self._rows:
+        channels = self._read_channels()
+        for node, limit, offset in self._rows:
             if changed[node] or node in declined:
-                if own := limit(channels()):
+                if own := limit(unpack(channels, offset)):
                     pack(limited, offset, *own)
                     declined.discard(node)
                 else:
                     declined.add(node)
-        if declined or table.any_broken or not self._compose(corrections):
-            # The two routes round differently, and a pose must not depend on the frames before it.
-            table.changed[self._members] = True
-            for task in self._one_by_one:
-                task()
+        was_composed = self._is_composed
+        self._is_composed = not (declined or table.any_broken) and self._compose(channels, corrections)
+        if was_composed and self._is_composed:
+            for node, parent in self._links:
+                changed[node] |= changed[parent]
+            return
+        # The two routes round differently, and a pose must not depend on the frames before it.
+        table.changed[self._members] = True
+        for task in () if self._is_composed else self._one_by_one:
+            task()
 
-    def _compose(self, corrections: Corrections) -> bool:
-        table, members, places = self._table, self._members, self._owner_places
-        offsets, channels = self._read()
-        own = channels.copy()
-        own[places] = self._limited
-        products, world = self._products, table.world
-        np.matmul(offsets, own, out=products[:-1])
-        products[self._tops] = world.take(self._top_parents, axis=0) @ products.take(self._tops, axis=0)
+    def _compose(self, channels: Matrices, corrections: Corrections) -> bool:
+        table, own, frames, owners, count = self._table, self._own, self._frames, len(self._rows), len(channels)
+        own[owners:count], own[count:] = channels[owners:], table.world.take(self._outside, 0)
+        np.matmul(own.take(self._parents, 0), self._offsets(), frames[:count])
         for above in self._steps:
-            products = products.take(above, axis=0) @ products
-        shown = products[:-1]
+            frames = frames.take(above, 0) @ frames
+        shown, inputs, local = self._poses
+        local[:] = frames[:count]
+        np.matmul(local, own[:count], shown)
+        np.matmul(local, channels, inputs)
         if not np.vdot(shown, shown) <= LARGEST**2:
             return False
-        moved = world.take(members, axis=0).reshape(-1, 16).view("S128") != shown.reshape(-1, 16).view("S128")
-        world[members] = shown
-        local = world.take(self._parents, axis=0) @ offsets
-        inputs = local @ channels
-        if len(places):
-            owned = inputs.take(places, axis=0)
+        if owners:
+            shown, inputs = shown[:owners], inputs[:owners]
             try:
-                inverses = np.linalg.inv(owned)
+                inverses = np.linalg.inv(inputs)
             except np.linalg.LinAlgError:
                 return False
-            linears, inverted = owned[:, :3, :3], inverses[:, :3, :3]
-            if not np.vdot(linears, linears) * np.vdot(inverted, inverted) < FLAT_RATIO**-2:
+            linears, inverted = inputs[:, :3, :3].ravel(), inverses[:, :3, :3].ravel()
+            if not linears.dot(linears) * inverted.dot(inverted) < FLAT_RATIO**-2:
                 return False
             # As a change, so that an owner within its limits has no correction at all.
-            changes = (local @ (own - channels)).take(places, axis=0)
-            corrections.want(self._owners, IDENTITY_4 + changes @ inverses)
-        table.local[members], table.input[members] = local, inputs
-        table.changed[members] |= moved.ravel()
+            corrections.want(self._owners, (shown - inputs) @ inverses + IDENTITY_4)
+        table.poses[:, self._members] = self._poses
         return True

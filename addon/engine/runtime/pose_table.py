@@ -70,9 +70,10 @@ class PoseTable:
         self.refs: list[Node] = [WORLD, *(ref for ref in slots if ref != WORLD)]
         self.index = {ref: node for node, ref in enumerate(self.refs)}
         count = len(self.refs)
-        self.world = identities(count)  # The shown pose.
-        self.input = identities(count)  # An owner's pose without Tether.
-        self.local = identities(count)  # The frame of its channels.
+        self.poses = np.stack([identities(count)] * 3)
+        self.world: Matrices = self.poses[0]  # The shown pose.
+        self.input: Matrices = self.poses[1]  # An owner's pose without Tether.
+        self.local: Matrices = self.poses[2]  # The frame of its channels.
         self.at_rest = identities(count)  # That frame if the pieces above were at rest; only for nodes under pieces.
         self.flags = bytearray([True]) * count  # The memory of `changed`, which is quicker for one node.
         self.changed = np.frombuffer(self.flags, bool)
@@ -138,9 +139,9 @@ class PoseTable:
         """Read these evaluated objects again. Mark the nodes that this changes, and return them."""
         fresh = np.zeros(len(self.refs), bool)
         for buffer, all_rows in self._buffers:
-            if (rows := buffer.read(updated)) is not None:
-                for each in all_rows:
-                    fresh |= rows[each]
+            rows = buffer.read(updated)
+            for each in all_rows:
+                fresh |= rows[each]
         self.changed |= fresh
         return fresh
 
@@ -148,17 +149,13 @@ class PoseTable:
         """Return what gives the matrix of a computed node's channels."""
         return partial(self.matrices.affine, int(self.pose_row[node]))
 
-    def hierarchy_reader(self, nodes: Indices) -> Callable[[], tuple[Matrices, Matrices]]:
-        """Return what gives the two matrices that follow the parent's pose, for computed nodes that inherit fully."""
-        offsets, pose_rows, inverse_rows, take = (
-            self.offset[nodes],
-            self.pose_row[nodes],
-            self.inverse_row[nodes],
-            self.matrices.take,
-        )
+    def hierarchy_readers(self, nodes: Indices) -> tuple[Callable[[], Matrices], Callable[[], Matrices]]:
+        """For computed nodes that inherit fully: return what gives their channels, and their offsets from parents."""
+        offsets, inverse_rows, take = self.offset[nodes], self.inverse_row[nodes], self.matrices.take
+        channels = partial(take, self.pose_row[nodes])
         if inverse_rows.any():
-            return lambda: (offsets @ take(inverse_rows), take(pose_rows))
-        return lambda: (offsets, take(pose_rows))
+            return channels, lambda: offsets @ take(inverse_rows)
+        return channels, lambda: offsets
 
     def inherits_fully(self, node: int) -> bool:
         return not (self.is_irregular[node] or self.is_under_piece[node])

@@ -1,6 +1,7 @@
 """Copy evaluated matrices and channels into arrays, and notice which of them changed."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import accumulate
 from operator import itemgetter
 from struct import Struct
@@ -11,6 +12,7 @@ import numpy as np
 from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask
 from ...maths.scalar import Affine
+from .stamps import once_per_copy
 
 _COLUMNS, _BY_ROWS = Struct("3f4x" * 4), itemgetter(0, 3, 6, 9, 1, 4, 7, 10, 2, 5, 8, 11)
 BULK_SPEED_UP = 12  # About how many bones `foreach_get` reads in the time that one takes by its path.
@@ -38,7 +40,8 @@ class RnaBuffer:
         *starts, count = accumulate(map(len, self._blocks.values()), initial=1)
         start_of = dict(zip(self._blocks, starts, strict=True))
         self.values: Floats = np.tile(self._blank.astype(np.float32).ravel(), (count, 1))
-        self._previous = self.values.tobytes()
+        self._rows = as_bytes(self.values)
+        self._previous = self._rows.copy()
         for rows, node, key, offset in self._requests:
             rows[node] = start_of[key] + offset
         for key, block in self._blocks.items():
@@ -54,16 +57,15 @@ class RnaBuffer:
         self._blocks, self._requests = {}, []
         return self._readers
 
-    def read(self, updated: Iterable[Any]) -> Mask | None:
-        """Read these evaluated objects again, and return which rows changed, or None if none did."""
+    def read(self, updated: Iterable[Any]) -> Mask:
+        """Read these evaluated objects again, and return which rows changed."""
         readers = self._readers
         for evaluated in updated:
             for read, row in readers.get(evaluated, ()):
                 read(row)
-        previous, self._previous = self._previous, self.values.tobytes()
-        if previous == self._previous:
-            return None
-        return differing_rows(self.values, np.frombuffer(previous, np.float32).reshape(self.values.shape))
+        changed: Mask = self._rows != self._previous
+        self._previous[:] = self._rows
+        return changed
 
 
 class MatrixBuffer(RnaBuffer):
@@ -78,17 +80,16 @@ class MatrixBuffer(RnaBuffer):
         return matrix
 
     def take(self, rows: Indices) -> Floats:
-        return self.values.take(rows, axis=0).reshape(-1, 4, 4).transpose(0, 2, 1).astype(np.float64, order="C")
+        return self._matrices.take(rows, axis=0).swapaxes(1, 2).astype(np.float64, order="C")
+
+    @cached_property
+    def _matrices(self) -> Floats:
+        return self.values.reshape(-1, 4, 4)
 
 
-def differing_rows(first: Floats, second: Floats) -> Mask:
-    """Compare two float32 tables bit by bit, so that NaN equals itself."""
-    differs = first.view(np.uint32) != second.view(np.uint32)
-    if differs.shape[1] != 16:
-        return np.asarray(differs.any(axis=1))
-    # Eight flags at a time: `any` along so short an axis is ten times slower.
-    halves = differs.view(np.uint64)
-    return np.asarray((halves[:, 0] | halves[:, 1]) != 0)
+def as_bytes(table: Floats) -> np.ndarray:
+    """Return a view with one string for each row. These compare bit by bit, so that NaN equals itself."""
+    return table.view(f"S{table.strides[0]}")[:, 0]
 
 
 def _bone_reader(armature: Any, name: str, bones: list[str], width: int) -> Callable[[Floats], None]:
@@ -97,10 +98,13 @@ def _bone_reader(armature: Any, name: str, bones: list[str], width: int) -> Call
     wanted, everything = np.array([indices[bone] for bone in bones]), np.empty((len(indices), width), np.float32)
     flat = everything.ravel()
     paths = [armature.pose.bones[bone].path_from_id(name) for bone in bones]
+    readers = once_per_copy(
+        armature.original, lambda each: [each.path_resolve(path, False).foreach_get for path in paths]
+    )
 
     def read_each(rows: Floats) -> None:
-        for path, row in zip(paths, rows, strict=True):
-            armature.path_resolve(path, False).foreach_get(row)
+        for read, row in zip(readers(armature), rows, strict=True):
+            read(row)
 
     def read_all(rows: Floats) -> None:
         armature.pose.bones.foreach_get(name, flat)

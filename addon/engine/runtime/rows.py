@@ -119,7 +119,10 @@ class Row:
         self._frames, self._measured, self._settings, self._kernel = [], [], None, None
         try:
             self._settings = self._read(batch.plans, ())
-            self._kernel = stack_kernel(list(filter(None, self._settings)), is_pinned=batch.is_pinned)
+            steps = list(filter(None, self._settings))
+            for last in steps[-1:]:
+                last.is_last = True
+            self._kernel = stack_kernel(steps, is_pinned=batch.is_pinned)
         except UnsolvableError:
             pass  # The batch names the problem.
         except Exception:

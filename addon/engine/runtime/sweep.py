@@ -92,9 +92,11 @@ class Sweep:
         measures.late.clear()
         return late | shapes
 
-    def write(self, only: Mask | bool = True, values: Floats | None = None) -> None:
+    def write(self, only: Mask | None = None, values: Floats | None = None) -> None:
         plan = self.plan
-        if anchors := plan.corrections.write(only & ~plan.is_previewed if plan.previews else only, values):
+        if plan.previews:
+            only = ~plan.is_previewed if only is None else only & ~plan.is_previewed
+        if anchors := plan.corrections.write(only, values):
             self.passes.untagged |= anchors
             self.has_written = True
 

@@ -1,0 +1,41 @@
+"""Tell one evaluated copy of a holder from the next.
+
+Any edit of an object or of its data makes Blender copy it to the depsgraph afresh, with all inside it at new
+addresses. A stamp on the evaluated copy goes with them. While it is there, only keys and drivers have changed it.
+"""
+
+from collections.abc import Callable
+from itertools import count
+from typing import Any, TypeVar
+
+from ...data.presence import has_data
+
+Found = TypeVar("Found")
+_STAMP = "evaluation_stamp"
+_stamps = count(1)
+
+
+def put_stamp(evaluated: Any) -> int:
+    evaluated.tether[_STAMP] = stamp = next(_stamps) % 2**31
+    return stamp
+
+
+def stamp_of(evaluated: Any) -> int | None:
+    stamp: int | None = evaluated.tether.get(_STAMP)
+    return stamp
+
+
+def once_per_copy(original: Any, find: Callable[[Any], Found]) -> Callable[[Any], Found]:
+    """Return `find` for one evaluated object, kept under its stamp. It may hold references into the copy."""
+    if not has_data(original):
+        return find
+    known: int | None = None
+    found: Any = None
+
+    def kept(evaluated: Any) -> Found:
+        nonlocal known, found
+        if (stamp := stamp_of(evaluated)) is None or stamp != known:
+            found, known = find(evaluated), stamp
+        return found  # type: ignore[no-any-return]
+
+    return kept
