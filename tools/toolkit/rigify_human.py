@@ -1,5 +1,8 @@
 """Runs inside Blender: generate Rigify's human, as a production rig to test and time against."""
 
+import io
+from contextlib import redirect_stdout
+
 import addon_utils
 import bpy
 
@@ -11,7 +14,8 @@ def generate_human() -> bpy.types.Object:
     try:
         bpy.ops.object.armature_human_metarig_add()
         metarig = bpy.context.object
-        bpy.ops.pose.rigify_generate()
+        with redirect_stdout(io.StringIO()):  # Rigify prints every step.
+            bpy.ops.pose.rigify_generate()
         rig = metarig.data.rigify_target_rig
         bpy.ops.object.mode_set(mode="OBJECT")
         bpy.data.objects.remove(metarig)
