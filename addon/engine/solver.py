@@ -115,7 +115,7 @@ class Solver:
         # A loop that was learned may be open again, and only learning afresh can tell.
         self._is_outdated |= bool(self._learned.sources) and plan.has_loop()
         try:
-            return not self._is_outdated and plan.still_holds(sweep.updated) and self._solve(plan)
+            return not self._is_outdated and plan.conditions.hold(sweep.updated) and self._solve(plan)
         except (CarrierEditedError, ReferenceError):
             self._is_outdated = True
             return False
@@ -164,7 +164,7 @@ class Solver:
         before = plan.corrections.wanted.copy() if is_checked else plan.corrections.wanted
         sweep.solve()
         is_due = check.is_first or (is_checked and sweep.has_written)
-        holds = not is_due or (check.passes(before) and plan.still_holds(sweep.updated))
+        holds = not is_due or (check.passes(before) and plan.conditions.hold(sweep.updated))
         if plan.previews:
             sweep.end_previews()
             if not holds:  # The next plan must find Blender showing what the carriers hold.

@@ -4,14 +4,13 @@ Rigs are full of constraints that are switched off: every parent that an IK hand
 those as dependencies would cost a pass of Blender's for each, and report loops that are none.
 """
 
-from collections.abc import Callable
 from functools import partial
 from operator import methodcaller
 from typing import Any
 
 from ...data.animation import drivers_of
+from ..plan.conditions import Read, itself
 from ..plan.reader import StackReader
-from ..runtime.stamps import once_per_copy
 
 ConstraintKey = tuple[int, str]  # The object's `session_uid`, and the data path of an influence, weight or toggle.
 
@@ -33,8 +32,7 @@ class ActiveConstraints:
         """Tell whether an original constraint, or one target of an Armature constraint, has any effect."""
         holder, path = constraint.id_data, constraint.path_from_id()
         weight = f"{path}.influence" if target is None else f"{path}.targets[{target}].weight"
-        find = once_per_copy(holder, methodcaller("path_resolve", path))
-        return self._counts(holder, weight, partial(_has_effect, find, target))
+        return self._counts(holder, weight, _has_effect, partial(_find_weight, path, weight))
 
     def modifies(self, modifier: Any) -> bool:
         """Tell whether an original modifier is on in this depsgraph."""
@@ -47,18 +45,22 @@ class ActiveConstraints:
             self._reader.assume(curve.id_data, partial(_driver_state, curve.data_path, curve.array_index))
         return not curve.mute
 
-    def _counts(self, holder: Any, path: str, read: Callable[[Any], Any]) -> bool:
+    def _counts(self, holder: Any, path: str, read: Read, find: Read = itself) -> bool:
         key = holder.session_uid, path
-        if self._is_strict or not (key in self._seen or read(self._reader.evaluated(holder))):
-            return bool(self._reader.assume(holder, read))
+        if self._is_strict or not (key in self._seen or read(find(self._reader.evaluated(holder)))):
+            return bool(self._reader.assume(holder, read, find=find))
         self._seen.add(key)
         return True
 
 
-def _has_effect(find: Callable[[Any], Any], target: int | None, evaluated: Any) -> bool:
-    constraint = find(evaluated)
-    weight = constraint.influence if target is None else constraint.path_resolve(f"targets[{target}].weight")
-    return bool(weight and constraint.enabled)
+def _find_weight(constraint: str, weight: str, evaluated: Any) -> tuple[Any, Any, str]:
+    holder, _, name = weight.rpartition(".")
+    return evaluated.path_resolve(constraint), evaluated.path_resolve(holder), name
+
+
+def _has_effect(found: tuple[Any, Any, str]) -> bool:
+    constraint, holder, name = found
+    return bool(getattr(holder, name) and constraint.enabled)
 
 
 def _driver_state(path: str, index: int, evaluated: Any) -> object:

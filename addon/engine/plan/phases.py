@@ -19,8 +19,8 @@ from ..runtime.chains import ChainSolver
 from ..runtime.families import LEAST_FAMILY, Family
 from ..runtime.follower import follower
 from ..runtime.pose_table import Inputs
+from ..runtime.previews import Preview
 from ..runtime.rows import Row, solve_singly
-from ..runtime.stamps import once_per_copy
 from ..runtime.steps import StepPlan
 from .measure import Measure
 from .reader import StackReader
@@ -63,7 +63,7 @@ class _Kin(NamedTuple):
 
 
 class PhaseMaker:
-    """Fills in a plan's `places` and `chains` as it goes."""
+    """Fills in a plan's `places`, `chains` and `previews` as it goes."""
 
     def __init__(
         self,
@@ -113,6 +113,9 @@ class PhaseMaker:
                 tasks = family.tasks if owners[0] in kin else phase.tasks
                 tasks.extend([*self._measuring(phase, batch.measures), partial(solve, self._plan.corrections)])
                 family.rows.extend(rows if owners[0] in kin else ())
+                if owners[0] in self._previewed:
+                    evaluated, row = self._reader.evaluated(owners[0].object), rows[0] if rows else Row(batch, 0)
+                    self._plan.previews.append(Preview(owners[0], evaluated, batch, row))
         if len(family.members) >= LEAST_FAMILY:
             whole = Family(self._plan.nodes, [self._index[node] for node in family.members], family.rows, family.tasks)
             phase.tasks.insert(0, partial(whole.solve, self._plan.corrections))
@@ -202,8 +205,9 @@ class PhaseMaker:
             read: Callable[[Any], Any] = _bones_modes if owner.bone else attrgetter("rotation_mode")
             paths = self._reader.animated_paths(owner.object)
             if owner.bone and not any(path.endswith("rotation_mode") for path in paths):
-                read = once_per_copy(owner.object, read)
-            self._reader.assume(owner.object, read)
+                self._reader.assume(owner.object, find=read)
+            else:
+                self._reader.assume(owner.object, read)
         return str(owner.within(self._reader.evaluated(owner.object)).rotation_mode)
 
 

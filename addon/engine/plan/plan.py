@@ -26,12 +26,12 @@ from ..runtime.playback_cache import PlaybackCache
 from ..runtime.pose_table import PoseTable
 from ..runtime.previews import Preview
 from ..runtime.settings_table import SettingsTable
-from ..runtime.stamps import once_per_copy
+from .conditions import Conditions
 from .measure import Measure
 from .owners import find_owners
 from .phases import Phase, PhaseMaker
 from .reader import StackReader
-from .rules import Condition, Stacks
+from .rules import Stacks
 
 _BONE_SETTINGS = {
     "matrix_local": (16, np.float32),
@@ -49,7 +49,6 @@ class Plan:
     measures: MeasureTable
     corrections: Corrections
     phases: list[Phase]
-    previews: list[Preview]
     shared_measures: dict[Hashable, Measure]
     playback_cache: PlaybackCache
     watched: set[Any]  # The evaluated IDs whose updates matter.
@@ -79,12 +78,12 @@ class Plan:
         self.corrections = Corrections(depsgraph, self.nodes.refs, stacks.rules)
         self.places: dict[TransformRef, tuple[Batch, int]] = {}  # Each owner's batch and row.
         self.chains: dict[TransformRef, ChainSolver] = {}  # By each member, the end included.
+        self.previews: list[Preview] = []
         self.phases = PhaseMaker(self, stacks, schedule.previewed, slots, reader, uses_kernels=not is_plain).phases()
         self.problems, self.shared_measures = reader.problems, reader.shared_measures
 
         refs = self.nodes.refs
         self.phase_numbers = np.array([slots[node].phase for node in refs])
-        self.previews = [Preview(ref, reader.evaluated(ref.object), self.places[ref][0]) for ref in schedule.previewed]
         self.is_previewed = np.array([node in schedule.previewed for node in refs])
         self.is_owner = np.array([node in stacks.rules for node in refs])
         self.is_computed = np.array([slots[node].is_computed for node in refs])
@@ -100,11 +99,9 @@ class Plan:
         )
 
         self._assume_structure(reader)
-        self.conditions: dict[Any, list[Condition]] = {}
-        for condition in reader.conditions:
-            self.conditions.setdefault(condition.watched, []).append(condition)
+        self.conditions = Conditions(reader.conditions)
         read = {*self.nodes.watched, *self.columns.sources, *self.measures.by_watched, *self.measures.by_geometry}
-        self.watched = {*read, *self.conditions}
+        self.watched = {*read, *self.conditions.watched}
         self.needs_checks = bool(self.previews or learned.sources or learned.unpredictable) or may_have_other_routes(
             evaluated.original for evaluated in self.watched
         )
@@ -113,17 +110,6 @@ class Plan:
         )
         self._structure = self._read_structure() if self.may_outlive_relations else []
 
-    def still_holds(self, updated: set[Any]) -> bool:
-        """Tell whether what the plan takes for granted of these evaluated IDs is still so."""
-        try:
-            for watched in updated:
-                for _, read, value in self.conditions.get(watched, ()):
-                    if read(watched) != value:
-                        return False
-        except (KeyError, ValueError):  # What it read was renamed or removed.
-            return False
-        return True
-
     def outlives_new_relations(self) -> bool:
         """Tell whether Blender's relations were rebuilt for something that has nothing to do with this plan."""
         try:
@@ -131,7 +117,7 @@ class Plan:
                 all(each.is_evaluated and each.original.evaluated_get(self.depsgraph) == each for each in self.watched)
                 and self._structure == self._read_structure()
                 and not may_have_other_routes(each.original for each in self.watched)
-                and self.still_holds(self.watched)
+                and self.conditions.hold(self.watched)
             )
         except (ReferenceError, KeyError):
             return False
@@ -156,7 +142,7 @@ class Plan:
         for rig in {ref.object for ref in map(ref_in, self.nodes.refs) if ref.bone}:
             names = {path.rpartition(".")[2] for path in animated_paths(rig.data)}
             if has_data(rig) and names.isdisjoint((*_BONE_SETTINGS, "pose_position")):
-                reader.assume(rig, once_per_copy(rig, lambda evaluated: _bone_structure(evaluated.data)))
+                reader.assume(rig, find=lambda evaluated: _bone_structure(evaluated.data))
             else:
                 reader.assume(rig.data, _bone_structure)
         for node, ref in enumerate(map(ref_in, self.nodes.refs)):

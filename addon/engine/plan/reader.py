@@ -17,11 +17,11 @@ from ...kinds.core.stored import Constraint
 from ..helpers.members import chain_members
 from ..helpers.repair import is_lost, placed_objects
 from ..meshes.surface_measure import measure_surface
-from ..runtime.stamps import once_per_copy
 from .cameras import scene_camera
+from .conditions import Condition, Read, itself
 from .measure import Measure
 from .measures import MEASURES
-from .rules import WORLD, Cell, Condition, Problem, Rule, cell_path, plain
+from .rules import WORLD, Cell, Problem, Rule, cell_path, plain
 
 MAX_NESTING = 16
 MAX_STEPS = 1_000
@@ -51,10 +51,13 @@ class StackReader:
     def evaluated(self, original: Any) -> Any:
         return original.evaluated_get(self.depsgraph)
 
-    def assume(self, original: Any, read: Callable[[Any], Any]) -> Any:
-        """Return `read` of an ID's evaluated copy, and have the plan made again when that changes."""
+    def assume(self, original: Any, read: Read = itself, *, find: Read = itself) -> Any:
+        """Return `read` of an ID's evaluated copy, and have the plan made again when that changes.
+
+        `find` comes first, and is for what neither keys nor drivers can change.
+        """
         watched = self.evaluated(original)
-        self.conditions.append(Condition(watched, read, value := read(watched)))
+        self.conditions.append(Condition(watched, find, read, value := read(find(watched))))
         return value
 
     def shared(self, key: Hashable, make: Callable[[], Measure]) -> Measure:
@@ -220,8 +223,7 @@ class StackReader:
         if len(constraint.points) > MAX_SNAP_POINTS:
             raise UnsolvableError("TOO_MANY_POINTS", f"It has more than {MAX_SNAP_POINTS} snap points. Remove some.")
         path += "points"
-        read = once_per_copy(holder, lambda evaluated: [each.object for each in evaluated.path_resolve(path)])
-        objects = self.assume(holder, read)
+        objects = self.assume(holder, find=lambda evaluated: [each.object for each in evaluated.path_resolve(path)])
         rule.cells["points"] = Cell(holder, path, plain(constraint.points))
         for index, target in enumerate(objects):
             rule.points.append(target and self._referred(Reference(f"Point {index + 1}", ""), target, ""))

@@ -1,7 +1,7 @@
 """What the engine makes of a stack: rules, with the problems and conditions that come with them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -29,14 +29,6 @@ class Cell(NamedTuple):
 
     holder: Any  # The original object; None for a constant.
     path: str
-    value: Any
-
-
-class Condition(NamedTuple):
-    """Something a plan takes for granted. It is checked whenever Blender updates `watched`."""
-
-    watched: Any  # An evaluated ID.
-    read: Callable[[Any], Any]
     value: Any
 
 

@@ -69,9 +69,10 @@ class Corrections:
         """After a pass of Blender's: find out which of these evaluated objects it copied afresh."""
         self._check([self._holders[evaluated] for evaluated in self._holders.keys() & updated])
 
-    def is_intact(self, evaluated: Any) -> bool:
-        """Tell whether an evaluated owner is still the copy that was last written to."""
-        return stamp_of(evaluated) == self._holders[evaluated].stamp
+    def stamp(self, evaluated: Any) -> int:
+        """Return the stamp of an evaluated owner's present copy."""
+        self.check([evaluated])
+        return self._holders[evaluated].stamp
 
     def anchors_of(self, nodes: Iterable[int]) -> set[Any]:
         return {self._holder_of[node].anchor for node in nodes}

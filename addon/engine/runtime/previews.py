@@ -18,54 +18,64 @@ from ...maths.scalar import IDENTITY, Affine, Linear, affine, linear_of, origin_
 from ..graph.parenting import parenting_of
 from .batches import Batch
 from .corrections import Corrections
-from .rows import LoneStack
+from .rows import LoneStack, Row
+from .stamps import stamp_of
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+_PROPERTIES = ("matrix_basis", "location", "scale", "rotation_euler", *_ROTATIONS.values())
+Saved = list[tuple[Any, Any]]  # Channels, with their values.
 
 
 class Preview:
-    """One bone."""
+    """One bone. `row` is the one that the sweep solves it by."""
 
-    def __init__(self, ref: TransformRef, evaluated: Any, batch: Batch) -> None:
-        self.ref, self.evaluated, self.node = ref, evaluated, int(batch.owners[0])
-        self._stack = LoneStack(
-            batch.part(slice(None), batch.nodes.aimed, is_pinned=batch.is_pinned), uses_kernels=True
-        )
+    def __init__(self, ref: TransformRef, evaluated: Any, batch: Batch, row: Row) -> None:
+        self.ref, self.evaluated, self.node = ref, evaluated, row.node
+        self._row, row.remembers = row, True
+        whole = batch.part(slice(None), batch.nodes.aimed, is_pinned=batch.is_pinned)
+        self._stack = LoneStack(whole, uses_kernels=False)
         self._channels = batch.nodes.channels_reader(self.node)
         # Without Local Location, a bone's location runs along its parent's axes.
         offset = np.array(parenting_of(ref).offset)[:3, :3]
         self._to_parent: Linear | None = None if ref.owner.bone.use_local_location else as_floats(offset)
+        self._stamp = -1  # Of the copy that the rest refers into.
+        self._bone: Any = None
+        self._properties: dict[str, Any] = {}
 
     def limited_channels(self) -> Affine | None:
         """Return the matrix of the channels that show what the stack does, or None if those are the bone's own."""
         own = self._channels()
         if self._to_parent:
             own = affine(linear_of(own), turn(transposed(self._to_parent), origin_of(own)))
-        if (solved := self._stack.solve(own, IDENTITY)) is own:
+        if (solved := self._row.limit(own) or self._stack.solve(own, IDENTITY)) is own:
             return None
         return affine(linear_of(solved), turn(self._to_parent, origin_of(solved))) if self._to_parent else solved
+
+    def show(self, channels: Affine, stamp: int) -> Saved:
+        """Put this matrix into the channels of the evaluated copy with this stamp. Return what they held."""
+        if stamp != self._stamp:
+            self._bone, self._stamp = self.evaluated.pose.bones[self.ref.bone], stamp
+            self._properties = {name: self._bone.path_resolve(name, False) for name in _PROPERTIES}
+        found = self._properties
+        written = found["location"], found[_ROTATIONS.get(self._bone.rotation_mode, "rotation_euler")], found["scale"]
+        saved = [(each, each[:]) for each in written]
+        a, b, c, x, d, e, f, y, g, h, i, z = channels
+        # Plain assignment would tag the original.
+        found["matrix_basis"].foreach_set((a, d, g, 0, b, e, h, 0, c, f, i, 0, x, y, z, 1))
+        return saved
 
 
 @contextmanager
 def shown_in_channels(limited: list[tuple[Preview, Affine]], corrections: Corrections) -> Iterator[None]:
     """Put these matrices into the evaluated channels of their bones for a while."""
-    saved: list[tuple[Preview, list[tuple[Any, Any]]]] = []
+    stamps = {each: corrections.stamp(each) for each in {preview.evaluated for preview, _ in limited}}
+    saved: dict[Any, Saved] = {evaluated: [] for evaluated in stamps}
     try:
-        for preview, (a, b, c, x, d, e, f, y, g, h, i, z) in limited:
-            bone = preview.evaluated.pose.bones[preview.ref.bone]
-            names = "location", _ROTATIONS.get(bone.rotation_mode, "rotation_euler"), "scale"
-            channels = [bone.path_resolve(name, False) for name in names]
-            saved.append((preview, [(each, each[:]) for each in channels]))
-            # Plain assignment would tag the original.
-            bone.path_resolve("matrix_basis", False).foreach_set((a, d, g, 0, b, e, h, 0, c, f, i, 0, x, y, z, 1))
+        for preview, channels in limited:
+            saved[preview.evaluated] += preview.show(channels, stamps[preview.evaluated])
         yield
     finally:
-        _restore(saved, corrections)
-
-
-def _restore(saved: list[tuple[Preview, list[tuple[Any, Any]]]], corrections: Corrections) -> None:
-    # A copy that Blender has made afresh meanwhile has its own channels, and ours are freed.
-    intact = set(filter(corrections.is_intact, {preview.evaluated for preview, _ in saved}))
-    for preview, channels in saved:
-        for channel, values in channels if preview.evaluated in intact else ():
-            channel.foreach_set(values)
+        for evaluated, stamp in stamps.items():
+            # A copy that Blender has made afresh meanwhile has its own channels, and ours are freed.
+            for channel, values in saved[evaluated] if stamp_of(evaluated) == stamp else ():
+                channel.foreach_set(values)

@@ -34,6 +34,7 @@ class Row:
         is_channels = is_computed and batch.has_space and batch.nodes.inherits_fully(node)
         self._channels = batch.nodes.channels_reader(node) if is_channels else None
         self._euler_at, self._scale_at = 12 * int(batch.nodes.euler_row[node]), 12 * int(batch.nodes.scale_row[node])
+        self.remembers = False  # For a stack that goes by its channels alone, and is asked twice for the same.
         self._edition = -1
         self._kernel: Kernel | None = None
         self._settings: list[Settings | None] | None = None
@@ -122,7 +123,8 @@ class Row:
             steps = list(filter(None, self._settings))
             for last in steps[-1:]:
                 last.is_last = True
-            self._kernel = stack_kernel(steps, is_pinned=batch.is_pinned)
+            kernel = stack_kernel(steps, is_pinned=batch.is_pinned)
+            self._kernel = _remembering(kernel) if kernel and self.remembers else kernel
         except UnsolvableError:
             pass  # The batch names the problem.
         except Exception:
@@ -165,6 +167,19 @@ class Row:
             self._frames += [(settings.frames, key, *source) for key, source in sources.items()]
         self._measured += [(measured, key, measures[row]) for key, measures in plan.measures.items()]
         return settings
+
+
+def _remembering(kernel: Kernel) -> Kernel:
+    last: Pose | None = None
+    solved: Pose | None = None
+
+    def remembered(pose: Pose) -> Pose | None:
+        nonlocal last, solved
+        if pose != last:
+            solved, last = kernel(pose), pose
+        return pose if solved is last else solved
+
+    return remembered
 
 
 class LoneStack:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..plan.plan import Plan
 
 AFTER_ALL = 2**31  # As the number of a phase.
-# With this many more updates than watched IDs, reading all of those is quicker than looking through the updates.
+# Among this many times more IDs, reading all that are watched is quicker than looking through the updates.
 _BYSTANDERS = 20
 
 
@@ -29,6 +29,8 @@ class Sweep:
         self.cleared: Mask | None = None  # The corrections that this update took away, for Blender to show an input.
         self.late: set[Vertex] = set()  # What changed after a solve had read it.
         self._unread = set(plan.watched)
+        is_lone = not (plan.needs_passes or plan.measures.users)
+        self._reads_all = is_lone and len(plan.depsgraph.ids) > _BYSTANDERS * len(plan.watched)
         self.previewed: list[tuple[Preview, Affine]] | None = None  # Set while previews stand in for their carriers.
 
     def start_update(self) -> None:
@@ -39,8 +41,7 @@ class Sweep:
         plan, depsgraph = self.plan, self.plan.depsgraph
         if not plan.watched:
             return
-        is_lone = not (plan.needs_passes or plan.measures.users)
-        if is_lone and len(depsgraph.updates) > _BYSTANDERS * len(plan.watched):
+        if self._reads_all:
             # Asking an ID for anything raises if it has left the depsgraph, so that no stale buffer is read.
             updated = {each for each in plan.watched if depsgraph.id_type_updated(each.id_type)}
         else:
