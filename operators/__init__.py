@@ -13,6 +13,7 @@ from . import (
     handles,
     mirror,
     motion_paths,
+    names,
     plant_feet,
     reach,
     rig_limb,
@@ -22,6 +23,7 @@ from .translation import in_own_context
 
 # Each has CLASSES.
 _MODULES: tuple[Any, ...] = (
+    names,
     reach,
     bake,
     clamp_keys,

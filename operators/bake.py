@@ -12,6 +12,7 @@ from ..addon.api.bake.owners import LAST_FRAME
 from ..addon.api.bake.unbake import is_baked, unbake
 from ..addon.data.stacks import TransformRef
 from ..addon.maths.tolerances import NOTICEABLE
+from .names import TetherName
 from .selection import selected_owners
 from .translation import Layout
 
@@ -43,7 +44,7 @@ class TETHER_OT_bake(Operator):
     frame_end: props.IntProperty(name="End Frame", description="Last frame to key; by default the scene's", **_FRAME)
     clips: props.EnumProperty(name="Clips", description="What to bake", items=_SCOPES, options={"SKIP_SAVE"})
     actions: props.CollectionProperty(
-        name="Actions", description="The chosen clips, by name", type=PropertyGroup, options={"SKIP_SAVE"}
+        name="Actions", description="The chosen clips, by name", type=TetherName, options={"SKIP_SAVE"}
     )
     choices: props.CollectionProperty(type=TetherClipChoice, options={"HIDDEN", "SKIP_SAVE"})  # Clips to tick.
     keep_skeleton: props.BoolProperty(

@@ -12,6 +12,7 @@ from ..addon.api.limb.rigging import rig_pieces
 from ..addon.data.stacks import Owner, TransformRef
 from ..addon.kinds.core.stored import Constraint
 from ..addon.kinds.limb.two_points import TwoPoints
+from .names import TetherName
 from .selection import selected_owners, set_selected
 from .stack_operator import StackOperator
 
@@ -56,7 +57,7 @@ class TETHER_OT_rig_limb(Operator):
         options=_FRESH,
     )
     layers: props.CollectionProperty(
-        name="Layers", description="The Grease Pencil layers that are the pieces", type=PropertyGroup, options=_FRESH
+        name="Layers", description="The Grease Pencil layers that are the pieces", type=TetherName, options=_FRESH
     )
     choices: props.CollectionProperty(type=TetherLayerChoice, options={"HIDDEN", "SKIP_SAVE"})  # Layers to tick.
     bendy: props.BoolProperty(

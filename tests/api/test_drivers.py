@@ -181,6 +181,7 @@ def character_from_library(scene, tmp_path, *, link=True):
     bpy.ops.wm.read_homefile(use_empty=True)
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=link) as (_, loaded):
         loaded.collections = ["Character"]
+    bpy.context.scene.collection.children.link(loaded.collections[0])
     return loaded.collections[0]
 
 
@@ -188,9 +189,9 @@ def character_from_library(scene, tmp_path, *, link=True):
 def test_it_comes_along_from_a_library(scene, tmp_path, way):
     character, scene = character_from_library(scene, tmp_path, link=way != "append"), bpy.context.scene
     if way == "override":
-        character = character.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
-    else:
-        scene.collection.children.link(character)
+        linked = character
+        character = linked.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
+        scene.collection.children.unlink(linked)
     if way != "link":
         character.objects["Rig"].pose.bones["Knob"].location.x = 3
     for _ in range(2):
@@ -206,6 +207,7 @@ def test_two_overrides_follow_their_own_sliders_and_a_shot_can_add_a_driver(scen
         copy = character.override_hierarchy_create(context.scene, context.view_layer, do_fully_editable=True)
         knob = next(each for each in copy.objects if each.pose).pose.bones["Knob"]
         knob.location.x = x
+    context.scene.collection.children.unlink(character)
     gauge(knob, leash(knob, radius=5), "ROOM")
     gauge(knob, "Slider", "ROOM")
     for _ in range(2):

@@ -130,7 +130,8 @@ def test_a_chain_that_a_shot_adds_to_an_override_survives_loading(tmp_path):
     bpy.ops.wm.read_homefile(use_empty=True)
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, loaded):
         loaded.objects = ["Rig"]
-    bpy.context.scene.collection.objects.link(rig := loaded.objects[0].override_create())
+    bpy.context.scene.collection.objects.link(loaded.objects[0])
+    rig = loaded.objects[0].override_create(remap_local_usages=True)
     bpy.context.view_layer.update()
     tether.add(rig.pose.bones["foot.L"], "STILL")
     save_and_reload(tmp_path / "shot.blend")
