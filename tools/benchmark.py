@@ -152,7 +152,8 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
         for name in ("objects", "bones")
     },
     "snap-points": ("ms beside 10,000; 1,000", partial(edits.each_afresh, edits.number_beside_points, 10_000, 1000)),
-    "one-in-3000": ("ms; no constraint", partial(playback, scenes.one_among_many, 3000)),
+    "one-in-3000": ("ms; no constraint", partial(playback, scenes.one_among_many, 3000, is_keyed=False)),
+    "keyed-in-3000": ("ms; no constraint", partial(playback, scenes.one_among_many, 3000, is_keyed=True)),
     "grid-snaps": ("ms for 16; for 2", partial(edits.each_afresh, edits.snaps_with_no_place, 16, 2)),
     "leash-100": ("ms; Limit Distance", partial(playback, scenes.leashes, 100)),
     "leash-1000": ("ms; Limit Distance", partial(playback, scenes.leashes, 1000)),

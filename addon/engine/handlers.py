@@ -53,8 +53,7 @@ def _solve_before_others(depsgraph: Any, event: str) -> None:
         return
     is_read = handler_lists.has_others(event)
     with handler_lists.others_left_out():
-        with rig_edits.followed(solver, depsgraph, is_edit=event == _UPDATE):
-            solver.run(settles=is_read)
+        rig_edits.solve_and_follow(solver, depsgraph, is_edit=event == _UPDATE, settles=is_read)
         if state.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
             binding.bind_copied_limbs(solver, depsgraph)
     if is_read and solver.plan and depsgraph.mode == "RENDER":
@@ -75,7 +74,7 @@ def _solve_after_others(depsgraph: Any, event: str) -> None:
 
 def before_frame_change(scene: Any, _depsgraph: Any) -> None:
     _restore_handlers()
-    handler_lists.arrange(_FRAME)
+    handler_lists.arrange(_FRAME, after_frame_change, after_frame_handlers)
     if _is_main_thread():
         for solver in list(state.solvers.values()):
             solver.anticipate(scene)
@@ -91,7 +90,7 @@ def after_frame_handlers(_scene: Any, depsgraph: Any) -> None:
 
 def before_update(*_: Any) -> None:
     _restore_handlers()
-    handler_lists.arrange(_UPDATE)
+    handler_lists.arrange(_UPDATE, after_update, after_update_handlers)
     if _is_main_thread() and not any(solver.is_running for solver in list(state.solvers.values())):
         # After Join, keys and drivers lead to the wrong stacks, and Blender is about to play them.
         rename_tracker.follow_joins()
@@ -167,11 +166,11 @@ def before_drawing() -> None:
 
 _HANDLERS = (
     Handler("frame_change_pre", before_frame_change),
-    Handler(_FRAME, after_frame_change, "FIRST"),
-    Handler(_FRAME, after_frame_handlers, "LAST"),
+    Handler(_FRAME, after_frame_change),
+    Handler(_FRAME, after_frame_handlers),
     Handler("depsgraph_update_pre", before_update),
-    Handler(_UPDATE, after_update, "FIRST"),
-    Handler(_UPDATE, after_update_handlers, "LAST"),
+    Handler(_UPDATE, after_update),
+    Handler(_UPDATE, after_update_handlers),
     *(Handler(event, forget_everything) for event in ("load_pre", "undo_pre", "undo_post", "redo_pre", "redo_post")),
     Handler("load_post", after_load),
     Handler("render_init", before_render),

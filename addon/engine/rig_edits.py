@@ -5,8 +5,6 @@ What cannot be carried is noted on the constraint, whose kind names it. This wri
 """
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -40,14 +38,20 @@ class _Before(NamedTuple):
     pieces: dict[TransformRef, OwnerResult]  # Only those whose channels have changed.
 
 
-@contextmanager
-def followed(solver: Solver, depsgraph: Any, *, is_edit: bool) -> Iterator[None]:
-    """Stand round the solve of an update. A frame change is no edit, but it may be the first to see one."""
-    if depsgraph.mode != "VIEWPORT" or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = _look_back(solver.plan, depsgraph) if is_edit else _Before(solver.plan, {}, {})
-    yield
+def solve_and_follow(solver: Solver, depsgraph: Any, *, is_edit: bool, settles: bool) -> None:
+    """Solve an update. A frame change is no edit, but it may be the first to see one."""
+    plan = solver.plan
+    before = _look_back(plan, depsgraph) if is_edit and _may_write(depsgraph) else None
+    solver.run(settles=settles)
+    if before or (solver.plan is not plan and _may_write(depsgraph)):
+        _follow(before or _Before(plan, {}, {}), solver, depsgraph)
+
+
+def _may_write(depsgraph: Any) -> bool:
+    return bool(depsgraph.mode == "VIEWPORT" and threading.current_thread() is threading.main_thread())
+
+
+def _follow(before: _Before, solver: Solver, depsgraph: Any) -> None:
     count, candidates = edits.log.count, list(before.pieces)
     if solver.plan and solver.plan is not before.plan:
         _channels[solver.plan] = listed = _list_pieces()

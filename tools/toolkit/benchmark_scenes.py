@@ -173,10 +173,13 @@ def idle_owners(with_tether: bool, count: int) -> list[Any]:
     return []
 
 
-def one_among_many(with_tether: bool, count: int) -> list[Any]:
-    """Keyed objects, one of which is held at a limit. The peer has no constraint."""
+def one_among_many(with_tether: bool, count: int, *, is_keyed: bool) -> list[Any]:
+    """Keyed objects, and one more that is held at a limit. The peer has no constraint."""
     for index in range(count):
-        wander(last := add_object(f"Mover {index}", (0, 5, 0)), index)
+        wander(add_object(f"Mover {index}", (0, 5, 0)), index)
+    owner = add_object("Owner", (0, 5, 0))
+    if is_keyed:
+        wander(owner, count)
     if with_tether:
-        tether.add(last, "KEEP_IN_VOLUME")
+        tether.add(owner, "KEEP_IN_VOLUME")
     return []
