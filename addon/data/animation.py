@@ -101,8 +101,9 @@ def indexed_path(animated: Any, path: str) -> str:
     """Return a data path as Blender would write it. A script may have picked a constraint by its name."""
     if path.startswith("tether.") and 'slots["' in path:
         group, _, name = path.rpartition(".")
-        with suppress(ValueError, AttributeError):
-            return str(animated.path_resolve(group).path_from_id(name))
+        with suppress(ValueError):  # The constraint is gone.
+            if isinstance(found := animated.path_resolve(group), bpy.types.bpy_struct):
+                return f"{found.path_from_id()}.{name}"
     return path
 
 

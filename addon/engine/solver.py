@@ -14,7 +14,7 @@ from .plan.plan import Plan
 from .plan.rules import Problem
 from .runtime.check import Check
 from .runtime.corrections import CarrierEditedError
-from .runtime.passes import Passes, may_have_new_relations
+from .runtime.passes import Passes, may_have_new_relations, tag_anchors
 from .runtime.sweep import Sweep
 from .state import state
 
@@ -72,8 +72,7 @@ class Solver:
         """Before a frame change: write what this frame needed last time, which may save Blender a second pass."""
         if self.plan and not self.is_running and self.is_alive() and self._scene.original == scene:
             try:
-                self._passes.untagged |= self.plan.playback_cache.prefill(scene)
-                self._passes.finish()
+                tag_anchors(self.plan.playback_cache.prefill(scene))
             except (CarrierEditedError, ReferenceError):
                 self._is_outdated = True
 

@@ -13,6 +13,7 @@ from ...maths.arrays import IDENTITY_4, Indices, Matrices, identities
 from ...maths.tolerances import FLAT_RATIO
 from .corrections import Corrections
 from .pose_table import PoseTable, pack, unpack
+from .rna_buffers import as_bytes
 from .rows import Row
 
 LEAST_FAMILY = 8  # Fewer nodes are quicker one by one.
@@ -44,6 +45,12 @@ class Family:
         self._own = identities(len(place))  # The channels as their stacks leave them, and the poses of those parents.
         self._frames = identities(count + 1)
         self._poses = np.stack([identities(count)] * 3)  # As in `PoseTable.poses`.
+        self._pose_rows = (len(table.refs) * np.arange(3)[:, None] + self._members).ravel()
+        # Views are made once, since each costs as much as a product.
+        self._shown, self._inputs, self._local = self._poses
+        self._limited, self._outer, self._plain = self._own[:count], self._own[count:], self._own[len(rows) : count]
+        self._owners_poses = tuple(self._poses[:2, : len(rows)])
+        self._own_frames, self._sources, self._targets = self._frames[:count], _whole(self._poses), _whole(table.poses)
         # Each step multiplies a member by the ancestor that is twice as far up. The last entry stands for none.
         above = np.minimum([*self._parents, count], count)
         self._steps: list[Indices] = []
@@ -75,19 +82,19 @@ class Family:
             task()
 
     def _compose(self, channels: Matrices, corrections: Corrections) -> bool:
-        table, own, frames, owners, count = self._table, self._own, self._frames, len(self._rows), len(channels)
-        own[owners:count], own[count:] = channels[owners:], table.world.take(self._outside, 0)
-        np.matmul(own.take(self._parents, 0), self._offsets(), frames[:count])
+        frames, owners, shown, local = self._frames, len(self._rows), self._shown, self._local
+        self._plain[:] = channels[owners:]
+        self._table.world.take(self._outside, 0, self._outer, "clip")
+        np.matmul(self._own.take(self._parents, 0), self._offsets(), self._own_frames)
         for above in self._steps:
             frames = frames.take(above, 0) @ frames
-        shown, inputs, local = self._poses
-        local[:] = frames[:count]
-        np.matmul(local, own[:count], shown)
-        np.matmul(local, channels, inputs)
+        local[:] = frames[:-1]
+        np.matmul(local, self._limited, shown)
+        np.matmul(local, channels, self._inputs)
         if not np.vdot(shown, shown) <= LARGEST**2:
             return False
         if owners:
-            shown, inputs = shown[:owners], inputs[:owners]
+            shown, inputs = self._owners_poses
             try:
                 inverses = np.linalg.inv(inputs)
             except np.linalg.LinAlgError:
@@ -97,5 +104,10 @@ class Family:
                 return False
             # As a change, so that an owner within its limits has no correction at all.
             corrections.want(self._owners, (shown - inputs) @ inverses + IDENTITY_4)
-        table.poses[:, self._members] = self._poses
+        self._targets[self._pose_rows] = self._sources
         return True
+
+
+def _whole(matrices: Matrices) -> np.ndarray:
+    """Return a flat view with one item for each matrix, which numpy copies much faster by index."""
+    return as_bytes(matrices.reshape(-1, 16))

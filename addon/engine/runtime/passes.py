@@ -47,8 +47,13 @@ class Passes:
 
     def _tag_anchors(self) -> None:
         anchors, self.untagged = self.untagged, set()
-        for anchor in anchors:
-            anchor.update_tag(refresh={"OBJECT"})
+        tag_anchors(anchors)
+
+
+def tag_anchors(anchors: set[Any]) -> None:
+    """Have Blender's next pass apply the corrections that hang on these."""
+    for anchor in anchors:
+        anchor.update_tag(refresh={"OBJECT"})
 
 
 def may_have_new_relations(depsgraph: Any) -> bool:

@@ -19,20 +19,21 @@ class PlaybackCache:
 
     def __init__(self, corrections: Corrections, is_covered: Mask) -> None:
         self._corrections = corrections
-        self._is_covered = is_covered
+        self._is_covered, self._covered = is_covered, np.flatnonzero(is_covered)
         self._frames: dict[int, Floats] = {}
         self._cleared = np.zeros_like(is_covered)
         self._last_cleared = b""
 
     def remember(self, scene: Any, cleared: Mask | None) -> None:
         """`cleared` marks the corrections that the last sweep had to take away."""
-        # Only while they change: taking them away makes Blender evaluate their owners, which would go on for ever.
         values = b"" if cleared is None else self._corrections.wanted[cleared].tobytes()
-        self._cleared[:] = cleared if values and values != self._last_cleared else False
+        if values or self._last_cleared:
+            # Only while they change: taking them away makes Blender evaluate their owners, which would never end.
+            self._cleared[:] = cleared if values and values != self._last_cleared else False
         self._last_cleared = values
         frame = scene.frame_current
         if not scene.frame_subframe and scene.frame_start <= frame <= scene.frame_end:
-            corrections = self._corrections.wanted.compress(self._is_covered, axis=0)
+            corrections = self._corrections.wanted.take(self._covered, 0)
             if frame in self._frames or len(self._frames) * corrections.nbytes < MOST_BYTES:
                 self._frames[frame] = corrections
 

@@ -100,11 +100,8 @@ class PoseTable:
                 self._vectors.ask(ref, "rotation_euler", self.euler_row, node)
                 self._vectors.ask(ref, "scale", self.scale_row, node)
         self.watched = {*self.matrices.allocate(), *self._vectors.allocate()}
-        self._buffers = [
-            (buffer, [each for each in rows if each.any()])
-            for buffer, rows in ((self.matrices, matrix_rows), (self._vectors, vector_rows))
-            if rows.any()
-        ]
+        pairs = (self.matrices, matrix_rows), (self._vectors, vector_rows)
+        self._buffers = [(buffer, list(rows[rows.any(axis=1)])) for buffer, rows in pairs if rows.any()]
         self.vectors = self._vectors.values
 
     def parent_group(self, nodes: list[int], *, is_computed: bool) -> ParentGroup:
@@ -139,9 +136,10 @@ class PoseTable:
         """Read these evaluated objects again. Mark the nodes that this changes, and return them."""
         fresh = np.zeros(len(self.refs), bool)
         for buffer, all_rows in self._buffers:
-            rows = buffer.read(updated)
-            for each in all_rows:
-                fresh |= rows[each]
+            buffer.read(updated)
+            changes = buffer.changes()
+            for rows in all_rows:
+                fresh |= changes[rows]
         self.changed |= fresh
         return fresh
 

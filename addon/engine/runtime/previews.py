@@ -38,6 +38,7 @@ class Preview:
         # Without Local Location, a bone's location runs along its parent's axes.
         offset = np.array(parenting_of(ref).offset)[:3, :3]
         self._to_parent: Linear | None = None if ref.owner.bone.use_local_location else as_floats(offset)
+        self._only_moves = False  # Whether the last channels differ from the bone's own in location alone.
         self._stamp = -1  # Of the copy that the rest refers into.
         self._bone: Any = None
         self._properties: dict[str, Any] = {}
@@ -49,6 +50,7 @@ class Preview:
             own = affine(linear_of(own), turn(transposed(self._to_parent), origin_of(own)))
         if (solved := self._row.limit(own) or self._stack.solve(own, IDENTITY)) is own:
             return None
+        self._only_moves = linear_of(solved) == linear_of(own)
         return affine(linear_of(solved), turn(self._to_parent, origin_of(solved))) if self._to_parent else solved
 
     def show(self, channels: Affine, stamp: int) -> Saved:
@@ -57,11 +59,15 @@ class Preview:
             self._bone, self._stamp = self.evaluated.pose.bones[self.ref.bone], stamp
             self._properties = {name: self._bone.path_resolve(name, False) for name in _PROPERTIES}
         found = self._properties
-        written = found["location"], found[_ROTATIONS.get(self._bone.rotation_mode, "rotation_euler")], found["scale"]
-        saved = [(each, each[:]) for each in written]
-        a, b, c, x, d, e, f, y, g, h, i, z = channels
+        location, (a, b, c, x, d, e, f, y, g, h, i, z) = found["location"], channels
+        saved = [(location, location[:])]
         # Plain assignment would tag the original.
-        found["matrix_basis"].foreach_set((a, d, g, 0, b, e, h, 0, c, f, i, 0, x, y, z, 1))
+        if self._only_moves:
+            location.foreach_set((x, y, z))
+        else:
+            rotation, scale = found[_ROTATIONS.get(self._bone.rotation_mode, "rotation_euler")], found["scale"]
+            saved += (rotation, rotation[:]), (scale, scale[:])
+            found["matrix_basis"].foreach_set((a, d, g, 0.0, b, e, h, 0.0, c, f, i, 0.0, x, y, z, 1.0))
         return saved
 
 

@@ -1,7 +1,7 @@
 """Copy evaluated matrices and channels into arrays, and notice which of them changed."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from operator import itemgetter
 from struct import Struct
@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ...data.presence import has_data
 from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask
 from ...maths.scalar import Affine
 from .stamps import once_per_copy
 
 _COLUMNS, _BY_ROWS = Struct("3f4x" * 4), itemgetter(0, 3, 6, 9, 1, 4, 7, 10, 2, 5, 8, 11)
-BULK_SPEED_UP = 12  # About how many bones `foreach_get` reads in the time that one takes by its path.
+# How many bones `foreach_get` reads in the time that one takes by its path, and by a reference that was kept.
+_PATH_COST, _KEPT_COST = 12, 3
 
 
 class RnaBuffer:
@@ -27,7 +29,7 @@ class RnaBuffer:
         # By evaluated object and property: the bones to read it from, or "" for the object, with their offsets.
         self._blocks: dict[tuple[Any, str, bool], dict[str, int]] = {}
         self._requests: list[tuple[Indices, int, tuple[Any, str, bool], int]] = []
-        self._readers: dict[Any, list[tuple[Callable[[Floats], None], Floats]]] = {}
+        self._readers: dict[Any, list[Callable[[], None]]] = {}
 
     def ask(self, ref: TransformRef, name: str, rows: Indices, node: int) -> None:
         """Have a property read. `allocate` puts its row into `rows[node]`."""
@@ -44,25 +46,33 @@ class RnaBuffer:
         self._previous = self._rows.copy()
         for rows, node, key, offset in self._requests:
             rows[node] = start_of[key] + offset
+        by_path: dict[Any, list[tuple[str, Floats]]] = {}
         for key, block in self._blocks.items():
             evaluated, name, is_for_bones = key
             target = self.values[start_of[key] : start_of[key] + len(block)]
-            # An evaluated object never moves in memory, and is only read once Blender has just listed it.
-            reader = (
-                (_bone_reader(evaluated, name, list(block), self._blank.size), target)
-                if is_for_bones
-                else (evaluated.path_resolve(name, False).foreach_get, target[0])
-            )
-            self._readers.setdefault(evaluated, []).append(reader)
+            readers = self._readers.setdefault(evaluated, [])
+            if not is_for_bones:
+                # An evaluated object never moves in memory, and is only read once Blender has just listed it.
+                readers.append(partial(evaluated.path_resolve(name, False).foreach_get, target[0]))
+            elif _is_quicker_in_bulk(evaluated, len(block)):
+                readers.append(_bulk_reader(evaluated, name, list(block), target))
+            else:
+                paths = (evaluated.pose.bones[bone].path_from_id(name) for bone in block)
+                by_path.setdefault(evaluated, []).extend(zip(paths, target, strict=True))
+        for evaluated, listed in by_path.items():
+            self._readers[evaluated].append(_path_reader(evaluated, listed))
         self._blocks, self._requests = {}, []
         return self._readers
 
-    def read(self, updated: Iterable[Any]) -> Mask:
-        """Read these evaluated objects again, and return which rows changed."""
+    def read(self, updated: Iterable[Any]) -> None:
+        """Read these evaluated objects again."""
         readers = self._readers
         for evaluated in updated:
-            for read, row in readers.get(evaluated, ()):
-                read(row)
+            for read in readers.get(evaluated, ()):
+                read()
+
+    def changes(self) -> Mask:
+        """Return which rows have changed since the last call."""
         changed: Mask = self._rows != self._previous
         self._previous[:] = self._rows
         return changed
@@ -92,22 +102,29 @@ def as_bytes(table: Floats) -> np.ndarray:
     return table.view(f"S{table.strides[0]}")[:, 0]
 
 
-def _bone_reader(armature: Any, name: str, bones: list[str], width: int) -> Callable[[Floats], None]:
-    """Return a function that reads a property of these bones into its rows."""
+def _is_quicker_in_bulk(armature: Any, count: int) -> bool:
+    return bool(count * (_KEPT_COST if has_data(armature.original) else _PATH_COST) >= len(armature.pose.bones))
+
+
+def _bulk_reader(armature: Any, name: str, bones: list[str], rows: Floats) -> Callable[[], None]:
     indices = {bone: index for index, bone in enumerate(armature.pose.bones.keys())}
-    wanted, everything = np.array([indices[bone] for bone in bones]), np.empty((len(indices), width), np.float32)
-    flat = everything.ravel()
-    paths = [armature.pose.bones[bone].path_from_id(name) for bone in bones]
+    everything = np.empty((len(indices), rows.shape[1]), np.float32)
+    wanted, flat = np.array([indices[bone] for bone in bones]), everything.ravel()
+
+    def read() -> None:
+        armature.pose.bones.foreach_get(name, flat)
+        everything.take(wanted, 0, rows, "clip")  # The default mode would copy first.
+
+    return read
+
+
+def _path_reader(armature: Any, rows: list[tuple[str, Floats]]) -> Callable[[], None]:
     readers = once_per_copy(
-        armature.original, lambda each: [each.path_resolve(path, False).foreach_get for path in paths]
+        armature.original, lambda each: [(each.path_resolve(path, False).foreach_get, row) for path, row in rows]
     )
 
-    def read_each(rows: Floats) -> None:
-        for read, row in zip(readers(armature), rows, strict=True):
-            read(row)
+    def read() -> None:
+        for get, row in readers(armature):
+            get(row)
 
-    def read_all(rows: Floats) -> None:
-        armature.pose.bones.foreach_get(name, flat)
-        everything.take(wanted, axis=0, out=rows, mode="clip")  # The default mode would copy first.
-
-    return read_each if len(bones) * BULK_SPEED_UP < len(indices) else read_all
+    return read
