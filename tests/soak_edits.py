@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 import tether
 from scenes import armature, cube, empty, skin
+from tether.addon.data.animation import curves_in
 from tether.addon.data.registry import entries
 from tether.addon.data.stacks import TransformRef, find_stack
 from tether.addon.engine.helpers.carriers import remove_carriers
@@ -199,6 +200,7 @@ class Soak:
             for copy in objects():
                 if copy.select_get():
                     copy["serial"] = self.made = self.made + 1
+                    unshare_settings_action(copy)
 
     def edit_delete(self):
         if len(bpy.context.scene.objects) > 6:
@@ -237,6 +239,14 @@ class Soak:
         bpy.context.view_layer.update()
         for each in bpy.context.view_layer.objects:
             each.select_set(each in selected)
+
+
+def unshare_settings_action(copy):
+    """Without Tether there is no action that keys only settings, and so later keys would not be shared through it."""
+    animation = copy.animation_data
+    action = animation and animation.action
+    if action and all(curve.data_path.startswith("tether.") for curve in curves_in(action, animation)):
+        animation.action = action.copy()
 
 
 def objects():
