@@ -183,6 +183,32 @@ def test_layers_of_one_object_become_limbs(is_placed, tmp_path):
     assert_near(layer_points(bpy.data.objects["Drawing"], "Leg 2"), resting[6], 1e-4)
 
 
+def layered_arm():
+    drawing = layered("Drawing", {f"Arm {index}": ARM[index : index + 2] for index in range(3)})
+    return drawing, tether.rig_pieces([drawing], "IK", layers=[f"Arm {index}" for index in range(3)])
+
+
+def test_layers_follow_their_bones_through_a_rename():
+    drawing, arm = layered_arm()
+    move(arm.controls[0], (0, 0, 0.4))
+    posed = [layer_points(drawing, f"Arm {index}") for index in range(3)]
+    for piece in arm.pieces:
+        piece.bone.name += ".L"
+    assert_near([layer_points(drawing, f"Arm {index}") for index in range(3)], posed, 1e-4)
+    move(arm.controls[0], (0, 0, -0.1))
+    assert_near(layer_points(drawing, "Arm 2")[0], posed[2][0] - (0, 0, 0.1), 0.02)
+
+
+def test_layers_let_go_of_a_rig_that_is_removed(tmp_path):
+    layered_arm()
+    save_and_reload(tmp_path / "drawing.blend")
+    drawing = bpy.data.objects["Drawing"]
+    strokes, rig = drawing.data, drawing.parent
+    bpy.data.objects.remove(drawing)
+    bpy.data.objects.remove(rig)
+    assert [layer.parent for layer in strokes.layers] == [None] * 3
+
+
 @pytest.mark.skipif(bpy.app.version < (4, 4), reason="Python can group layers from Blender 4.4 on")
 def test_a_group_of_layers_is_one_piece():
     drawing = layered("Drawing", {"Lines": ARM[:2], "Fill": ARM[:2], "Fore": ARM[1:3], "Hand": ARM[2:]})

@@ -102,6 +102,8 @@ def hang_layer(drawing: Any, layer: Any, bone: TransformRef, depsgraph: Any, rol
     if drawing.type == OLD_GREASE_PENCIL:
         change(rollback, layer, parent=bone.object, parent_type="BONE", parent_bone=bone.bone, matrix_inverse=inverse)
         _follow_updates(drawing, bone.object, rollback)
+        # Unless the data can hold properties, Blender 4.2 leaves its layers pointing to a parent that it has freed.
+        drawing.data.id_properties_ensure()
         placement = Matrix()
     else:
         change(rollback, layer, parent=bone.object, parent_bone=bone.bone)

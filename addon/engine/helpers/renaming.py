@@ -39,6 +39,20 @@ def rename(renames: Mapping[TransformRef, TransformRef]) -> None:
                         setattr(reference.group, reference.name, new.object)
                         setattr(reference.group, reference.bone_setting, new.bone)
                         edits.note_structure_edit(holder)
+    for drawing in bpy.data.objects:
+        if drawing.type in ("GPENCIL", "GREASEPENCIL") and not drawing.library:
+            _rename_in_layers(drawing, renames)
+
+
+def _rename_in_layers(drawing: Any, renames: Mapping[TransformRef, TransformRef]) -> None:
+    """Blender renames a layer's parent bone without evaluating the layer again, and forgets a Grease Pencil hook's."""
+    if any(TransformRef(layer.parent, layer.parent_bone) in renames.values() for layer in drawing.data.layers):
+        drawing.data.update_tag()
+    for hook in (each for each in drawing.modifiers if each.type == "GREASE_PENCIL_HOOK"):
+        if hook.falloff_type == "NONE" and (new := renames.get(TransformRef(hook.object, hook.subtarget))):
+            inverse = hook.matrix_inverse.copy()
+            hook.object, hook.subtarget = new
+            hook.matrix_inverse = inverse
 
 
 def _editable_holders() -> list[Any]:
