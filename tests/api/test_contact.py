@@ -8,6 +8,7 @@ import tether
 from contact_support import angle_between, turn_angle
 from kernel_support import COUNT, declined, random_frames, random_poses
 from kinds_support import make_step
+from mathutils import Vector
 from numpy.testing import assert_allclose
 from scenes import armature, cube, empty, key, mesh
 from shape_samples import gaps, scatter
@@ -273,3 +274,15 @@ def test_what_is_too_thick_for_a_mesh_stays_in_the_middle_and_does_not_drift():
     tether.add(crate, "KEEP_IN_VOLUME", geometry={"object": cube(scale=(1, 1, 0.1))}, extent="BOUNDS")
     assert_allclose(sweep(crate, places)[:, :3, 3], places * (1, 1, 0), atol=1e-3)
     assert codes(crate) == ["CANNOT_FIT"]
+
+
+@pytest.mark.parametrize(("primitive", "margin"), [("uv_sphere", 1.3), ("monkey", 1.3), ("cylinder", 1.2)])
+def test_a_margin_that_leaves_nothing_of_a_mesh_gives_a_steady_place(primitive, margin):
+    getattr(bpy.ops.mesh, f"primitive_{primitive}_add")(**({"depth": 8} if primitive == "cylinder" else {}))
+    walls, owner, places = bpy.context.object, empty(), np.linspace((0.3, 0.2, 0.15), (0.6, -0.2, 0.5), 8)
+    tether.add(owner, "KEEP_IN_VOLUME", geometry={"object": walls}, margin=margin)
+    found = sweep(owner, places)[:, :3, 3]
+    middle = found[0] if primitive == "monkey" else np.zeros(3)
+    assert_allclose(found, middle + places * (0, 0, primitive == "cylinder"), atol=1e-4)
+    assert np.linalg.norm(walls.closest_point_on_mesh(found[0])[1] - Vector(found[0])) > 0.5
+    assert codes(owner) == ["CANNOT_FIT"]

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import IDENTITY_3, Floats, Points, cross, norm, unit
 from ..rotation.rotations import from_vectors
 from ..scalar import Vector
-from ..tolerances import EXACT, NOISE, SAME_VALUE, TINY
+from ..tolerances import EXACT, NOISE, NOTICEABLE, SAME_VALUE, TINY
 from .dips import Touches, cut, dips, poke
 from .half_spaces import HalfSpace
 from .least_move import AXES, Move, Reading, Search
@@ -23,6 +23,9 @@ PRECISION = 10 * EXACT  # Of rooms that are measured in double precision, as a s
 
 _MOST_CLEAR = 24  # Of the points that are clear, only the tightest steer a step.
 _ALWAYS = 8  # So many of the tightest are measured even on a mesh.
+_PROBE = 0.01  # How far round a place the walls that hold it are looked for, as a share of the size.
+_FREE = 0.05  # A way is free if the walls push along it with less than this share of their strength.
+_HALVINGS = 16
 _LATTICE = np.array(list(product(np.linspace(0, 1, 5), repeat=3)))
 _ON_FACES = _LATTICE[(_LATTICE % 1 == 0).sum(axis=1) == 1]
 
@@ -40,6 +43,7 @@ class Field:
     is_distance: bool = False  # Whether no move changes a room by more than its length.
     is_obstacle: bool = False  # Whether it is the outside of a convex volume.
     normal: Floats | None = None  # For a limit within a plane, that plane's.
+    middle: Callable[[], Floats] | None = None  # For the inside of a mesh: gives a point that is deep within it.
 
 
 @dataclass(frozen=True)
@@ -100,17 +104,42 @@ class Clearance:
 
     def shift(self, origin: Floats, extra: float = 0.0) -> Move:
         """Return the least shift that leaves this much more room than the margin."""
+        width = 2 * self.body.reach + self.margin + extra
+        radii = () if self.limit.is_convex else (width + self.limit.size / 8, width + 2 * self.limit.size)
+        move = self._shifting(origin, extra, radii).least_move()
+        if self.limit.middle is None or self.is_slight(move.overlap, origin):
+            return move
+        # Where that search ends among a mesh's faces is chance, and would jitter with the input.
+        place = self._steady_place(origin, self.limit.middle(), extra)
+        return Move(tuple((place - origin).tolist()), self._overlap(place, extra))
 
+    def _shifting(self, origin: Floats, extra: float, radii: Sequence[float] = ()) -> Search:
         def read(move: Vector) -> Reading:
             _, rooms, normals = self._measure(origin + move, IDENTITY_3, False, extra)
             return Reading(_tightest(normals, rooms))
 
-        width = 2 * self.body.reach + self.margin + extra
-        radii = () if self.limit.is_convex else (width + self.limit.size / 8, width + 2 * self.limit.size)
         axes = AXES if self.limit.normal is None else _directions(_across(self.limit.normal))
-        return Search(
-            read, self._slack(origin), radii, axes, is_costly=self._is_costly, is_rough=self.limit.is_mesh
-        ).least_move()
+        return Search(read, self._slack(origin), radii, axes, is_costly=self._is_costly, is_rough=self.limit.is_mesh)
+
+    def _overlap(self, origin: Floats, extra: float) -> float:
+        return float(norm(np.minimum(self._measure(origin, IDENTITY_3, False, extra)[1], 0)))
+
+    def _steady_place(self, origin: Floats, middle: Floats, extra: float) -> Floats:
+        """Return a place of least overlap that is found without the input, slid towards that as far as is free."""
+        start = middle - self.body.linear @ np.mean(self.body.bounds, axis=0)
+        place: Floats = start + self._shifting(start, extra).easiest_move()
+        probes = place + _PROBE * self._size * np.vstack([IDENTITY_3, -IDENTITY_3])
+        met = [self._measure(probe, IDENTITY_3, False, extra)[1:] for probe in probes]
+        pushes = np.concatenate([normals[rooms < 0] for rooms, normals in met])
+        strengths, ways = np.linalg.eigh(pushes.T @ pushes)
+        free = ways[:, strengths < _FREE**2 * strengths.max()]
+        slide, most = free @ free.T @ (origin - place), self._overlap(place, extra) + NOTICEABLE * self._size
+        if self._overlap(place + slide, extra) <= most:
+            return place + slide
+        for _ in range(_HALVINGS if slide.any() else 0):
+            slide = slide / 2
+            place = place + slide * (self._overlap(place + slide, extra) <= most)
+        return place
 
     def swing(self, origin: Floats, extra: float = 0.0) -> Move:
         """Return the least turn about the origin, as a rotation vector, that leaves this much more room."""

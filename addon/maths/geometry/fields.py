@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import cache
+from itertools import product
+from math import hypot
 from typing import TypeVar
 
 import numpy as np
 
 from ..arrays import Floats, Points, dot, norm
+from ..tolerances import NOTICEABLE
 from .arcs import Sector
 from .clearance import Field
 from .fills import FilledCurve
@@ -20,6 +23,8 @@ from .volumes import ConvexVolume, Face
 
 Some = TypeVar("Some", bound=Shape)
 Filled = Plate | Sector | FilledCurve
+# Points of a box of half size 1, from its center outwards.
+_INNER_LATTICE = np.array(sorted(product(np.linspace(-0.75, 0.75, 7), repeat=3), key=lambda point: hypot(*point)))
 
 
 def volume_field(volume: ConvexVolume | Mesh, row: int, *, is_inside: bool) -> Field:
@@ -28,9 +33,18 @@ def volume_field(volume: ConvexVolume | Mesh, row: int, *, is_inside: bool) -> F
     if isinstance(volume, Mesh):
         meshes, half = _copies(volume, row), volume.surface.half_size * volume.placement.spacings[row]
         measure = _of_contacts(lambda points: side_contact(meshes(len(points)), points), side)
-        return Field(
-            measure, float(norm(half)), float(half.min()) if is_inside else np.inf, is_mesh=True, is_distance=True
-        )
+        size = float(norm(half))
+        if not is_inside:
+            return Field(measure, size, is_mesh=True, is_distance=True)
+
+        def middle() -> Floats:
+            own = _INNER_LATTICE * volume.surface.half_size
+            points = own @ volume.placement.linear[row].T + volume.placement.origin[row]
+            rooms = measure(points)[0][:, 0]
+            deepest: Floats = points[np.argmax(rooms >= rooms.max() - NOTICEABLE * size)]
+            return deepest
+
+        return Field(measure, size, float(half.min()), is_mesh=True, is_distance=True, middle=middle)
     volumes, size = _copies(volume, row), _size(volume.placement, row, volume.half_size()[row])
     if not is_inside:
         return Field(_of_contacts(lambda points: volumes(len(points)).contact(points), side), size, is_obstacle=True)

@@ -112,6 +112,10 @@ class Search:
         move = self._descended(legal).move
         return move if is_convex or legal is start or self._is_expected(move, start) else None
 
+    def easiest_move(self) -> Vector:
+        """Return the move near the start that overlaps least."""
+        return self._eased(self._try(ZERO)).move
+
     def _try(self, move: Vector) -> _Trial:
         limits, guides, springs = self.read(move)
         self._tries += 1
