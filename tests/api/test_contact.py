@@ -276,6 +276,15 @@ def test_what_is_too_thick_for_a_mesh_stays_in_the_middle_and_does_not_drift():
     assert codes(crate) == ["CANNOT_FIT"]
 
 
+def test_a_tail_that_no_turn_brings_into_a_mesh_stays_as_it_is_posed():
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=0.4)
+    walls, bone = bpy.context.object, armature({"Bone": ((0, 0, 0), (0, 1, 0))}).pose.bones[0]
+    tether.add(bone, "KEEP_IN_VOLUME", geometry={"object": walls}, extent="TAIL", response="TURN")
+    found = sweep(bone, np.linspace((0.05, 0.02, 0), (0.1, 0.02, 0.03), 5))
+    assert_allclose(found[:, :3, :3], [np.eye(3)] * 5, atol=1e-6)
+    assert codes(bone) == ["CANNOT_FIT"]
+
+
 @pytest.mark.parametrize(("primitive", "margin"), [("uv_sphere", 1.3), ("monkey", 1.3), ("cylinder", 1.2)])
 def test_a_margin_that_leaves_nothing_of_a_mesh_gives_a_steady_place(primitive, margin):
     getattr(bpy.ops.mesh, f"primitive_{primitive}_add")(**({"depth": 8} if primitive == "cylinder" else {}))

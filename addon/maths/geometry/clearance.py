@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import IDENTITY_3, Floats, Points, cross, norm, unit
 from ..rotation.rotations import from_vectors
-from ..scalar import Vector
+from ..scalar import Vector, scaled
 from ..tolerances import EXACT, NOISE, NOTICEABLE, SAME_VALUE, TINY
 from .dips import Touches, cut, dips, poke
 from .half_spaces import HalfSpace
@@ -26,6 +26,7 @@ _ALWAYS = 8  # So many of the tightest are measured even on a mesh.
 _PROBE = 0.01  # How far round a place the walls that hold it are looked for, as a share of the size.
 _FREE = 0.05  # A way is free if the walls push along it with less than this share of their strength.
 _HALVINGS = 16
+_FADING = 0.05  # An overlap, as a share of the reach.
 _LATTICE = np.array(list(product(np.linspace(0, 1, 5), repeat=3)))
 _ON_FACES = _LATTICE[(_LATTICE % 1 == 0).sum(axis=1) == 1]
 
@@ -43,7 +44,7 @@ class Field:
     is_distance: bool = False  # Whether no move changes a room by more than its length.
     is_obstacle: bool = False  # Whether it is the outside of a convex volume.
     normal: Floats | None = None  # For a limit within a plane, that plane's.
-    middle: Callable[[], Floats] | None = None  # For the inside of a mesh: gives a point that is deep within it.
+    middle: Callable[[], Floats] | None = None  # For the inside of a mesh or curve: gives a point deep within it.
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Clearance:
         move = self._shifting(origin, extra, radii).least_move()
         if self.limit.middle is None or self.is_slight(move.overlap, origin):
             return move
-        # Where that search ends among a mesh's faces is chance, and would jitter with the input.
+        # Where that search ends among many faces is chance, and would jitter with the input.
         place = self._steady_place(origin, self.limit.middle(), extra)
         return Move(tuple((place - origin).tolist()), self._overlap(place, extra))
 
@@ -163,7 +164,10 @@ class Clearance:
             is_costly=self._is_costly,
             is_rough=self.limit.is_mesh,
         ).least_move()
-        return Move(move.vector, move.overlap * reach)
+        # Which of many faces a tail overlaps least is chance, so where no turn clears it the turn fades out.
+        is_tail = self.body.form == "BONE" or len(self.body.own) == 1
+        share = max(1 - move.overlap / _FADING, 0.0) if is_tail and self.limit.middle else 1.0
+        return Move(scaled(move.vector, share), move.overlap * reach)
 
     def _freedom(self) -> Floats:
         """Return the projection on the axes about which turning is of use."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields, replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from math import hypot
 from typing import TypeVar
@@ -36,14 +36,7 @@ def volume_field(volume: ConvexVolume | Mesh, row: int, *, is_inside: bool) -> F
         size = float(norm(half))
         if not is_inside:
             return Field(measure, size, is_mesh=True, is_distance=True)
-
-        def middle() -> Floats:
-            own = _INNER_LATTICE * volume.surface.half_size
-            points = own @ volume.placement.linear[row].T + volume.placement.origin[row]
-            rooms = measure(points)[0][:, 0]
-            deepest: Floats = points[np.argmax(rooms >= rooms.max() - NOTICEABLE * size)]
-            return deepest
-
+        middle = partial(_deepest, measure, volume.placement, row, volume.surface.half_size)
         return Field(measure, size, float(half.min()), is_mesh=True, is_distance=True, middle=middle)
     volumes, size = _copies(volume, row), _size(volume.placement, row, volume.half_size()[row])
     if not is_inside:
@@ -74,7 +67,19 @@ def area_field(shape: Filled, row: int) -> Field:
     size = _size(placement, row, half * (1, 1, 0))
     if isinstance(shape, Sector) and shape.span[row] <= np.pi:
         return Field(_of_wedge(shape, row), size, depth, is_convex=True, normal=normal)
-    return Field(_of_contacts(lambda points: shapes(len(points)).rim(points), 1), size, depth, normal=normal)
+    to_rim = _of_contacts(lambda points: shapes(len(points)).rim(points), 1)
+    middle = None if isinstance(shape, Sector) else partial(_deepest, to_rim, placement, row, half * (1, 1, 0))
+    return Field(to_rim, size, depth, normal=normal, middle=middle)
+
+
+def _deepest(
+    measure: Callable[[Points], tuple[Floats, Floats]], placement: Placement, row: int, half: Floats
+) -> Floats:
+    """Return the point of a lattice in these bounds that has most room; of about equal ones, the most central."""
+    points = (_INNER_LATTICE * half) @ placement.linear[row].T + placement.origin[row]
+    rooms = measure(points)[0][:, 0]
+    deepest: Floats = points[np.argmax(rooms >= rooms.max() - NOTICEABLE * _size(placement, row, half))]
+    return deepest
 
 
 def _of_wedge(sector: Sector, row: int) -> Callable[[Points], tuple[Floats, Floats]]:
