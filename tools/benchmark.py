@@ -77,8 +77,9 @@ def playback(build: Callable[..., list[Any]], *arguments: Any, **options: Any) -
     return times
 
 
-def no_data() -> tuple[float, float]:
-    scene, _ = in_new_scene(partial(scenes.idle_owners, False, 5000))
+def against_handlers_off(build: Callable[[], list[Any]]) -> tuple[float, float]:
+    """One scene is its own peer. Of two equal scenes with thousands of moving objects, the first is a tenth slower."""
+    scene, _ = in_new_scene(build)
     return interleave(scene.frame_set, lambda frame: scene.frame_set(frame + len(FRAMES)))
 
 
@@ -152,7 +153,10 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
         for name in ("objects", "bones")
     },
     "snap-points": ("ms beside 10,000; 1,000", partial(edits.each_afresh, edits.number_beside_points, 10_000, 1000)),
-    "one-in-3000": ("ms; no constraint", partial(playback, scenes.one_among_many, 3000, is_keyed=False)),
+    "one-in-3000": (
+        "ms; handlers off",
+        partial(against_handlers_off, partial(scenes.one_among_many, True, 3000, is_keyed=False)),
+    ),
     "keyed-in-3000": ("ms; no constraint", partial(playback, scenes.one_among_many, 3000, is_keyed=True)),
     "grid-snaps": ("ms for 16; for 2", partial(edits.each_afresh, edits.snaps_with_no_place, 16, 2)),
     "leash-100": ("ms; Limit Distance", partial(playback, scenes.leashes, 100)),
@@ -168,7 +172,7 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
     "rigify": ("ms; no constraints", partial(playback, scenes.human, scenes.LIMB_CONTROLS)),
     "rigify-nested": ("ms; no constraints", partial(playback, scenes.human, scenes.NESTED_CONTROLS)),
     "idle-1000": ("ms; no constraints", partial(playback, scenes.idle_owners, 1000)),
-    "no-data-5000": ("ms; handlers off", no_data),
+    "no-data-5000": ("ms; handlers off", partial(against_handlers_off, partial(scenes.idle_owners, False, 5000))),
     "drag": ("ms; Limit Distance", drag_step),
     "scale-time": ("ms per 1,000 of 10,000 owners; of 1,000", partial(per_owner, tethered, 10_000, 1000)),
     "scale-memory": ("kB for each of 10,000 owners; of 1,000", partial(memory_per_owner, tethered, 10_000, 1000)),
