@@ -3,9 +3,9 @@
 from contextlib import ExitStack
 from typing import Any
 
+from ...data.grease_pencil import GREASE_PENCIL, OLD_GREASE_PENCIL
 from ...data.stacks import TransformRef
 from .changes import change, change_bones
-from .layers import GREASE_PENCIL, OLD_GREASE_PENCIL
 
 _SEGMENTS = 12
 _THICKNESS = 0.06  # Of a bone's length, as B-Bone display shows it.

@@ -9,17 +9,15 @@ import numpy as np
 from mathutils import Matrix
 
 from ...data.animation import animated_paths
+from ...data.grease_pencil import GREASE_PENCIL, HOOK, OLD_GREASE_PENCIL, rigid_hooks
 from ...data.stacks import TransformRef
 from ...engine.graph.parenting import read_pose
 from ...maths.arrays import Floats, transform
 from ...maths.limb.pivots import Paint
 from .changes import change
 
-OLD_GREASE_PENCIL = "GPENCIL"
-GREASE_PENCIL = (OLD_GREASE_PENCIL, "GREASEPENCIL")
 # Blender 4.3 draws a parented layer in the wrong place, and keeps a pointer to the parent after that is freed.
 _HOOKS_LAYERS = (4, 3) <= bpy.app.version < (4, 5)
-_HOOK = "GREASE_PENCIL_HOOK"
 _OLD_WIDTH = 2000  # Blender 4.2's line width of a stroke whose radius is 1.
 
 
@@ -93,7 +91,7 @@ def hang_layer(drawing: Any, layer: Any, bone: TransformRef, depsgraph: Any, rol
     if _HOOKS_LAYERS:
         if layer.matrix_local != Matrix():
             raise ValueError(f'Layer "{layer.name}" has a transform of its own. Clear it, or use Blender 4.5 or later.')
-        hook = drawing.modifiers.new(layer.name, _HOOK)
+        hook = drawing.modifiers.new(layer.name, HOOK)
         rollback.callback(drawing.modifiers.remove, hook)
         hook.layer_filter, hook.falloff_type, hook.object, hook.subtarget = layer.name, "NONE", *bone
         hook.strength, hook.matrix_inverse = 1, inverse
@@ -148,8 +146,8 @@ def _parent_of(layer: Any) -> tuple[TransformRef | None, Any]:
         inverse = layer.matrix_inverse if hasattr(layer, "info") else layer.matrix_parent_inverse
         return TransformRef.referred(layer.parent, layer.parent_bone), inverse
     drawings: list[Any] = [each for each in bpy.data.objects if each.data == layer.id_data] if _HOOKS_LAYERS else []
-    for hook in (modifier for each in drawings for modifier in each.modifiers if modifier.type == _HOOK):
-        if hook.layer_filter == layer.name and hook.object and hook.falloff_type == "NONE":
+    for hook in (hook for each in drawings for hook in rigid_hooks(each)):
+        if hook.layer_filter == layer.name and hook.object:
             return TransformRef.referred(hook.object, hook.subtarget), hook.matrix_inverse
     return None, None
 

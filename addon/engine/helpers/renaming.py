@@ -8,6 +8,7 @@ import bpy
 from ...data import edits
 from ...data.animation import curves_in, drivers_of, played_actions
 from ...data.copying import copy_stack
+from ...data.grease_pencil import GREASE_PENCIL, rigid_hooks
 from ...data.migration import migrate
 from ...data.overrides import move_curves
 from ...data.references import references_in
@@ -40,7 +41,7 @@ def rename(renames: Mapping[TransformRef, TransformRef]) -> None:
                         setattr(reference.group, reference.bone_setting, new.bone)
                         edits.note_structure_edit(holder)
     for drawing in bpy.data.objects:
-        if drawing.type in ("GPENCIL", "GREASEPENCIL") and not drawing.library:
+        if drawing.type in GREASE_PENCIL and not drawing.library:
             _rename_in_layers(drawing, renames)
 
 
@@ -48,8 +49,8 @@ def _rename_in_layers(drawing: Any, renames: Mapping[TransformRef, TransformRef]
     """Blender renames a layer's parent bone without evaluating the layer again, and forgets a Grease Pencil hook's."""
     if any(TransformRef(layer.parent, layer.parent_bone) in renames.values() for layer in drawing.data.layers):
         drawing.data.update_tag()
-    for hook in (each for each in drawing.modifiers if each.type == "GREASE_PENCIL_HOOK"):
-        if hook.falloff_type == "NONE" and (new := renames.get(TransformRef(hook.object, hook.subtarget))):
+    for hook in rigid_hooks(drawing):
+        if new := renames.get(TransformRef(hook.object, hook.subtarget)):
             inverse = hook.matrix_inverse.copy()
             hook.object, hook.subtarget = new
             hook.matrix_inverse = inverse

@@ -46,7 +46,7 @@ class Family:
         self._frames = identities(count + 1)
         self._poses = np.stack([identities(count)] * 3)  # As in `PoseTable.poses`.
         self._pose_rows = (len(table.refs) * np.arange(3)[:, None] + self._members).ravel()
-        # Views are made once, since each costs as much as a product.
+        # Views are made once, since every numpy call counts on a small rig.
         self._shown, self._inputs, self._local = self._poses
         self._limited, self._outer, self._plain = self._own[:count], self._own[count:], self._own[len(rows) : count]
         self._owners_poses = tuple(self._poses[:2, : len(rows)])

@@ -100,8 +100,11 @@ class PoseTable:
                 self._vectors.ask(ref, "rotation_euler", self.euler_row, node)
                 self._vectors.ask(ref, "scale", self.scale_row, node)
         self.watched = {*self.matrices.allocate(), *self._vectors.allocate()}
-        pairs = (self.matrices, matrix_rows), (self._vectors, vector_rows)
-        self._buffers = [(buffer, list(rows[rows.any(axis=1)])) for buffer, rows in pairs if rows.any()]
+        self._buffers = [
+            (buffer, [each for each in rows if each.any()])
+            for buffer, rows in ((self.matrices, matrix_rows), (self._vectors, vector_rows))
+            if rows.any()
+        ]
         self.vectors = self._vectors.values
 
     def parent_group(self, nodes: list[int], *, is_computed: bool) -> ParentGroup:

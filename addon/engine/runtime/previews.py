@@ -19,7 +19,7 @@ from ..graph.parenting import parenting_of
 from .batches import Batch
 from .corrections import Corrections
 from .rows import LoneStack, Row
-from .stamps import stamp_of
+from .stamps import once_per_copy, stamp_of
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 _PROPERTIES = ("matrix_basis", "location", "scale", "rotation_euler", *_ROTATIONS.values())
@@ -30,7 +30,7 @@ class Preview:
     """One bone. `row` is the one that the sweep solves it by."""
 
     def __init__(self, ref: TransformRef, evaluated: Any, batch: Batch, row: Row) -> None:
-        self.ref, self.evaluated, self.node = ref, evaluated, row.node
+        self.evaluated, self.node = evaluated, row.node
         self._row, row.remembers = row, True
         whole = batch.part(slice(None), batch.nodes.aimed, is_pinned=batch.is_pinned)
         self._stack = LoneStack(whole, uses_kernels=False)
@@ -39,9 +39,7 @@ class Preview:
         offset = np.array(parenting_of(ref).offset)[:3, :3]
         self._to_parent: Linear | None = None if ref.owner.bone.use_local_location else as_floats(offset)
         self._only_moves = False  # Whether the last channels differ from the bone's own in location alone.
-        self._stamp = -1  # Of the copy that the rest refers into.
-        self._bone: Any = None
-        self._properties: dict[str, Any] = {}
+        self._find = once_per_copy(ref.object, lambda copy: _with_properties(ref.within(copy)))
 
     def limited_channels(self) -> Affine | None:
         """Return the matrix of the channels that show what the stack does, or None if those are the bone's own."""
@@ -53,22 +51,23 @@ class Preview:
         self._only_moves = linear_of(solved) == linear_of(own)
         return affine(linear_of(solved), turn(self._to_parent, origin_of(solved))) if self._to_parent else solved
 
-    def show(self, channels: Affine, stamp: int) -> Saved:
-        """Put this matrix into the channels of the evaluated copy with this stamp. Return what they held."""
-        if stamp != self._stamp:
-            self._bone, self._stamp = self.evaluated.pose.bones[self.ref.bone], stamp
-            self._properties = {name: self._bone.path_resolve(name, False) for name in _PROPERTIES}
-        found = self._properties
+    def show(self, channels: Affine) -> Saved:
+        """Put this matrix into the evaluated channels, and return what they held."""
+        bone, found = self._find(self.evaluated)
         location, (a, b, c, x, d, e, f, y, g, h, i, z) = found["location"], channels
         saved = [(location, location[:])]
         # Plain assignment would tag the original.
         if self._only_moves:
             location.foreach_set((x, y, z))
         else:
-            rotation, scale = found[_ROTATIONS.get(self._bone.rotation_mode, "rotation_euler")], found["scale"]
+            rotation, scale = found[_ROTATIONS.get(bone.rotation_mode, "rotation_euler")], found["scale"]
             saved += (rotation, rotation[:]), (scale, scale[:])
             found["matrix_basis"].foreach_set((a, d, g, 0.0, b, e, h, 0.0, c, f, i, 0.0, x, y, z, 1.0))
         return saved
+
+
+def _with_properties(bone: Any) -> tuple[Any, dict[str, Any]]:
+    return bone, {name: bone.path_resolve(name, False) for name in _PROPERTIES}
 
 
 @contextmanager
@@ -78,7 +77,7 @@ def shown_in_channels(limited: list[tuple[Preview, Affine]], corrections: Correc
     saved: dict[Any, Saved] = {evaluated: [] for evaluated in stamps}
     try:
         for preview, channels in limited:
-            saved[preview.evaluated] += preview.show(channels, stamps[preview.evaluated])
+            saved[preview.evaluated] += preview.show(channels)
         yield
     finally:
         for evaluated, stamp in stamps.items():

@@ -44,7 +44,6 @@ class Placed(Generic[Built]):
         self._frames, self._surface, self._build = settings.frames, None, build
         self._seen: tuple[object, object] | None = None
         self._vertices: object = None
-        self.fixed: tuple[Affine, Built] | None = None  # What `now` gave, if only a setting can change that.
         self._shape: Callable[..., Region]
         self._inline = IDENTITY
         if name in _PRIMITIVES:
@@ -67,7 +66,6 @@ class Placed(Generic[Built]):
                 rigid, scales = _split(self._in_space(frame, space))
             self._known = rigid, self._build(self._shape(scales, *self._sizes))
             self._seen, self._vertices = (frame, space), surface and surface.vertices
-            self.fixed = None if frame or surface else self._known
         return self._known
 
     def _in_space(self, frame: Affine, space: Affine | None) -> Affine:

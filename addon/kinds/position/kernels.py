@@ -35,8 +35,7 @@ def moved(pose: Pose, place: Vector, influence: float) -> Pose:
     position = pose.position
     if dist(place, position) <= LEAST_RATIO * hypot(*position):
         return pose
-    place = place if influence >= 1 else add(position, subtract(place, position), influence)
-    return Pose(place, pose.linear, pose.mirrored, pose.euler_order, pose.euler, pose.counts_turns)
+    return pose.moved(place if influence >= 1 else add(position, subtract(place, position), influence))
 
 
 def hold_position(settings: Settings) -> Kernel | None:
@@ -95,7 +94,7 @@ def _holding(settings: Settings, placed: Placed[Any]) -> Kernel:
 
     def kernel(pose: Pose) -> Pose | None:
         try:
-            frame, region = placed.fixed or now()
+            frame, region = now()
             own = pose.position if frame is IDENTITY else to_own(frame, pose.position)
             shown = region.eased(own, band, ease) if band else region.nearest(own)
         except RareCaseError:

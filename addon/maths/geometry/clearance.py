@@ -13,7 +13,7 @@ from ..rotation.rotations import from_vectors
 from ..scalar import Vector, scaled
 from ..tolerances import EXACT, NOISE, NOTICEABLE, SAME_VALUE, TINY
 from .dips import Touches, cut, dips, poke
-from .half_spaces import HalfSpace
+from .half_spaces import HalfSpace, overlap
 from .least_move import AXES, Move, Reading, Search
 from .wires import BOX_EDGES
 
@@ -68,6 +68,12 @@ class Body:
         return self.own.min(axis=0), self.own.max(axis=0)
 
     @cached_property
+    def center(self) -> Floats:
+        """The offset of the middle of its bounds."""
+        center: Floats = self.linear @ np.mean(self.bounds, axis=0)
+        return center
+
+    @cached_property
     def edges(self) -> Floats:
         """(E, 2, 3) offsets."""
         if self.form != "BOX":
@@ -97,7 +103,7 @@ class Clearance:
         """Return about the most room that the body can have. A convex field is deepest at this center."""
         if not self.limit.is_convex or self.limit.depth < np.inf:
             return max(self.limit.depth - self.margin, 0)
-        return max(self.room(center - self.body.linear @ np.mean(self.body.bounds, axis=0))[0], 0)
+        return max(self.room(center - self.body.center)[0], 0)
 
     def is_slight(self, overlap: float, origin: Floats) -> bool:
         """Tell whether an overlap is only the rounding of stored values."""
@@ -112,34 +118,34 @@ class Clearance:
             return move
         # Where that search ends among many faces is chance, and would jitter with the input.
         place = self._steady_place(origin, self.limit.middle(), extra)
-        return Move(tuple((place - origin).tolist()), self._overlap(place, extra))
+        return Move(tuple((place - origin).tolist()), overlap(self._limits(place, extra)))
 
     def _shifting(self, origin: Floats, extra: float, radii: Sequence[float] = ()) -> Search:
         def read(move: Vector) -> Reading:
-            _, rooms, normals = self._measure(origin + move, IDENTITY_3, False, extra)
-            return Reading(_tightest(normals, rooms))
+            return Reading(self._limits(origin + move, extra))
 
         axes = AXES if self.limit.normal is None else _directions(_across(self.limit.normal))
         return Search(read, self._slack(origin), radii, axes, is_costly=self._is_costly, is_rough=self.limit.is_mesh)
 
-    def _overlap(self, origin: Floats, extra: float) -> float:
-        return float(norm(np.minimum(self._measure(origin, IDENTITY_3, False, extra)[1], 0)))
+    def _limits(self, origin: Floats, extra: float) -> list[HalfSpace]:
+        _, rooms, normals = self._measure(origin, IDENTITY_3, False, extra)
+        return _tightest(normals, rooms)
 
     def _steady_place(self, origin: Floats, middle: Floats, extra: float) -> Floats:
         """Return a place of least overlap that is found without the input, slid towards that as far as is free."""
-        start = middle - self.body.linear @ np.mean(self.body.bounds, axis=0)
+        start = middle - self.body.center
         place: Floats = start + self._shifting(start, extra).easiest_move()
         probes = place + _PROBE * self._size * np.vstack([IDENTITY_3, -IDENTITY_3])
         met = [self._measure(probe, IDENTITY_3, False, extra)[1:] for probe in probes]
         pushes = np.concatenate([normals[rooms < 0] for rooms, normals in met])
         strengths, ways = np.linalg.eigh(pushes.T @ pushes)
         free = ways[:, strengths < _FREE**2 * strengths.max()]
-        slide, most = free @ free.T @ (origin - place), self._overlap(place, extra) + NOTICEABLE * self._size
-        if self._overlap(place + slide, extra) <= most:
+        slide, most = free @ free.T @ (origin - place), overlap(self._limits(place, extra)) + NOTICEABLE * self._size
+        if overlap(self._limits(place + slide, extra)) <= most:
             return place + slide
         for _ in range(_HALVINGS if slide.any() else 0):
             slide = slide / 2
-            place = place + slide * (self._overlap(place + slide, extra) <= most)
+            place = place + slide * (overlap(self._limits(place + slide, extra)) <= most)
         return place
 
     def swing(self, origin: Floats, extra: float = 0.0) -> Move:
