@@ -10,7 +10,7 @@ from .tolerances import CONVERGED
 Ease = Callable[[float, float], float]
 _STRENGTH_MARGIN = 1e-15  # The formulas divide by the strength, and by what it lacks to 1.
 _NEWTON_STEPS = 40
-_ROOT_3 = sqrt(3)
+_ROOT_3, _QUARTER = sqrt(3), pi / 2
 
 
 def easing(behaviour: str, band: float, strength: float) -> tuple[float, Ease]:
@@ -28,15 +28,16 @@ def _stop(room: float, band: float) -> float:
 
 
 def _linear(strength: float, give: float) -> Callable[[float], float]:
-    return lambda depth: max(1 + expm1(-give * depth) / give, 0.0)
+    return lambda depth: 0.0 if (left := 1 + expm1(-give * depth) / give) < 0 else left
 
 
 def _square(strength: float, give: float) -> Callable[[float], float]:
     rate = sqrt(strength * give)
 
     def left(depth: float) -> float:
-        tangent = tan(min(rate * depth, pi / 2)) / rate
-        return max((1 - strength * tangent) / (1 + give * tangent), 0.0)
+        angle = rate * depth
+        tangent = tan(_QUARTER if angle > _QUARTER else angle) / rate
+        return 0.0 if strength * tangent > 1 else (1 - strength * tangent) / (1 + give * tangent)
 
     return left
 

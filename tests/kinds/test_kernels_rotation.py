@@ -64,6 +64,32 @@ def test_a_kernel_takes_ordinary_poses_and_agrees_with_solve(make, rng):
     assert declined([make(rng)], random_poses(rng)) == []
 
 
+def narrow_limit(rng):
+    low, high = np.sort(rng.uniform(-1.5, 1.5, (2, COUNT, 3)), axis=0)
+    return make_step(LimitRotation, COUNT, angle_min=low, angle_max=high, **shared(rng))
+
+
+def even_snap(rng):
+    steps = some_of(rng, [0], 2 * np.pi / rng.integers(1, 25, (COUNT, 3)), 0.2)
+    return make_step(SnapAngle, COUNT, angle_step=steps, **shared(rng))
+
+
+@pytest.mark.parametrize("make", [narrow_limit, lock, even_snap])
+@settings(max_examples=25)
+@given(generators)
+def test_a_spelling_goes_untried_only_where_it_would_lose(make, rng):
+    poses = euler_poses(rng.uniform(-3, 3, (COUNT, 3)), rng.choice(EULER_ORDERS), counts_turns=False)
+    assert declined([make(rng)], poses) == []
+
+
+def test_a_snap_whose_step_does_not_divide_half_a_turn_tries_the_other_spelling():
+    step, poses = (
+        make_step(SnapAngle, angle_step=np.radians([50] * 3)),
+        euler_poses(np.radians([150, 100, 150]), counts_turns=False),
+    )
+    assert declined([step], poses) == []
+
+
 @pytest.mark.parametrize("make", [cone, limit, composite])
 @settings(max_examples=10)
 @given(generators)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...maths.arrays import Floats
-from ...maths.scalar import Affine, Linear, Vector
+from ...maths.scalar import Affine, Linear, Vector, affine, compose
 from .step import Poses, Step
 
 if TYPE_CHECKING:
@@ -44,6 +44,30 @@ class Pose:
 
 
 Kernel = Callable[[Pose], Pose | None]
+
+
+@dataclass(slots=True)
+class Mover:
+    """A kernel that reads and changes nothing but the position. The engine calls `place`, and builds no `Pose`."""
+
+    place: Callable[[Vector], Vector | None]  # It answers as a kernel does.
+
+    def __call__(self, pose: Pose) -> Pose | None:
+        place = self.place(pose.position)
+        return pose if place is pose.position else place and pose.moved(place)
+
+
+@dataclass(slots=True)
+class Mapper:
+    """A kernel that applies one map, whatever the pose. That map is the correction, so the engine inverts nothing."""
+
+    change: Callable[[], Affine | None]
+
+    def __call__(self, pose: Pose) -> Pose | None:
+        if (change := self.change()) is None:
+            return None
+        a, b, c, x, d, e, f, y, g, h, i, z = compose(change, affine(pose.linear, pose.position))
+        return Pose((x, y, z), (a, b, c, d, e, f, g, h, i), pose.mirrored, pose.euler_order, pose.euler, False)
 
 
 class UnsolvableError(Exception):

@@ -37,10 +37,10 @@ def run_steps(steps: Iterable[Step], poses: Poses, *, is_pinned: bool = False) -
 
 def out_of_range(values: np.ndarray) -> Mask | None:
     """Return the rows that hold NaN, infinity or a huge number, or None if none does."""
-    sizes = np.abs(values)
-    if sizes.max(initial=0) <= LARGEST:
+    if np.vdot(values, values) <= LARGEST**2:
         return None
-    return ~(sizes <= LARGEST).reshape(len(values), -1).all(axis=1)
+    rows: Mask = ~(np.abs(values) <= LARGEST).reshape(len(values), -1).all(axis=1)
+    return rows if rows.any() else None
 
 
 def _run_in_turn(steps: Iterable[Step], poses: Poses, is_pinned: bool) -> Poses:

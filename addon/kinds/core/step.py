@@ -29,6 +29,7 @@ class Poses:
     mirrored: Points  # The signs (1 or -1) of the owner's scale channels: which axes a mirror is blamed on.
     euler_order: Indices  # (N,), into EULER_ORDERS.
     # Angles that may spell `linear` with whole turns: the Euler channels, then what a step made of them.
+    # In another rotation mode they start as zeros.
     euler: Points
     # Where `euler` is the owner's own channels: a local stack, an Euler mode, and no step above turned it.
     # A native constraint may have, so a kind still checks that they spell `linear`.

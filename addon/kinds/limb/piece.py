@@ -15,7 +15,7 @@ from ...maths import scalar
 from ...maths.arrays import IDENTITY_4, Floats, Matrices, affine, invert, transform
 from ...maths.scalar import Affine
 from ...maths.tolerances import NOTICEABLE
-from ..core.kernel import Kernel, Pose, Settings
+from ..core.kernel import Kernel, Mapper, Settings
 from ..core.kind import Kind
 from ..core.settings import Integer, Number, Setting, Toggle
 from ..core.sketch import LIMB, LIMB_POINT, Sketch
@@ -119,13 +119,13 @@ class Piece(Kind):
         seen: Affine = ()
         to_rig = from_rig = scalar.IDENTITY
 
-        def carry(pose: Pose) -> Pose | None:
+        def carry() -> Affine | None:
             nonlocal seen, to_rig, from_rig
             if (at_rest := frames["at_rest"]) != seen:
                 if (inverse := scalar.invert(at_rest)) is None:
                     return None
                 seen, to_rig, from_rig = at_rest, compose(rest_frame, inverse), compose(at_rest, rest_inverse)
-            entering, matrix = to_rig, scalar.affine(pose.linear, pose.position)
+            entering = to_rig
             if frames["local"] != at_rest:
                 if (inverse := scalar.invert(frames["local"])) is None:
                     return None
@@ -137,10 +137,9 @@ class Piece(Kind):
                 if (inverse := scalar.invert(space)) is None:
                     return None
                 entering, leaving = compose(entering, space), compose(inverse, leaving)
-            a, b, c, x, d, e, f, y, g, h, i, z = compose(leaving, compose(change, compose(entering, matrix)))
-            return Pose((x, y, z), (a, b, c, d, e, f, g, h, i), pose.mirrored, pose.euler_order, pose.euler, False)
+            return compose(leaving, compose(change, entering))
 
-        return carry
+        return Mapper(carry)
 
 
 def _still_frame(step: Step) -> Matrices:

@@ -23,6 +23,9 @@ from ..core.step import Poses, Step
 from .extent import turned
 
 FORMAT_1_VALUES = {"offset": 0.0, "align": 0.0, "align_axis": "Z"}
+_COLUMNS = {
+    prefix + name: (index, sign) for index, name in enumerate("XYZ") for prefix, sign in (("", 1), ("NEG_", -1))
+}
 
 
 def aligned(poses: Poses, inputs: Points, shape: Shape, step: Step) -> Poses:
@@ -70,7 +73,7 @@ def faced(pose: Pose, name: str, direction: Vector, share: float) -> Pose | None
 
 
 def axis_of(pose: Pose, name: str) -> Vector:
-    index, sign, linear = "XYZ".index(name[-1]), -1 if name.startswith("NEG") else 1, pose.linear
+    (index, sign), linear = _COLUMNS[name], pose.linear
     return scalar.unit((linear[index] * sign, linear[index + 3] * sign, linear[index + 6] * sign), scalar.ZERO)
 
 
@@ -82,4 +85,5 @@ def mirrored_axis(name: str, *, is_reversed: bool = False) -> str:
 
 
 def _axes(poses: Poses, name: str) -> Points:
-    return unit(poses.linear[:, :, "XYZ".index(name[-1])], np.zeros(3)) * (-1 if name.startswith("NEG") else 1)
+    index, sign = _COLUMNS[name]
+    return unit(poses.linear[:, :, index], np.zeros(3)) * sign

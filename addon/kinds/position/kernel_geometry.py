@@ -1,6 +1,7 @@
 """A constraint's geometry in plain floats: its shape, and the frame in which that stands in the stack's space."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from math import hypot
 from typing import Any, Generic, TypeVar
 
@@ -67,6 +68,12 @@ class Placed(Generic[Built]):
             self._known = rigid, self._build(self._shape(scales, *self._sizes))
             self._seen, self._vertices = (frame, space), surface and surface.vertices
         return self._known
+
+    def if_fixed(self) -> tuple[Affine, Built] | None:
+        """Return what `now` always will, if the shape is inline and a kernel can take it."""
+        with suppress(RareCaseError):
+            return None if self._surface or "geometry" in self._frames else self.now()
+        return None
 
     def _in_space(self, frame: Affine, space: Affine | None) -> Affine:
         if space is not None:

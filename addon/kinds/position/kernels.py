@@ -1,5 +1,7 @@
 """The kernels of the kinds that hold their owner in a volume, on a shape or at a place."""
 
+from __future__ import annotations
+
 from math import dist, hypot
 from typing import Any
 
@@ -15,7 +17,7 @@ from ...maths.scalar import (
 )
 from ...maths.scalar_soft import easing
 from ...maths.tolerances import LEAST_RATIO
-from ..core.kernel import Kernel, Pose, Settings
+from ..core.kernel import Kernel, Mover, Pose, Settings
 from .align import faced
 from .geometry import is_filled, is_flat
 from .kernel_geometry import Placed, to_own
@@ -30,17 +32,22 @@ def uses_others(settings: Settings, *known: str) -> bool:
     return False
 
 
-def moved(pose: Pose, place: Vector, influence: float) -> Pose:
-    """Return the pose moved this share of the way to a place; itself, if only rounding parts it from there."""
-    position = pose.position
+def towards(position: Vector, place: Vector, influence: float) -> Vector:
+    """Return the position moved this share of the way to a place; itself, if only rounding parts it from there."""
     if dist(place, position) <= LEAST_RATIO * hypot(*position):
-        return pose
-    return pose.moved(place if influence >= 1 else add(position, subtract(place, position), influence))
+        return position
+    return place if influence >= 1 else add(position, subtract(place, position), influence)
+
+
+def moved(pose: Pose, place: Vector, influence: float) -> Pose:
+    """Do what `towards` does, for a pose."""
+    place = towards(pose.position, place, influence)
+    return pose if place is pose.position else pose.moved(place)
 
 
 def hold_position(settings: Settings) -> Kernel | None:
     place, influence = settings.values["position"], settings.influence
-    return None if uses_others(settings) else lambda pose: moved(pose, place, influence)
+    return None if uses_others(settings) else Mover(lambda position: towards(position, place, influence))
 
 
 def keep_in_volume(settings: Settings) -> Kernel | None:
@@ -80,9 +87,11 @@ def orbit(settings: Settings) -> Kernel | None:
     if not settings.values["face_center"]:
         return hold
 
+    fixed = placed.if_fixed()
+
     def kernel(pose: Pose) -> Pose | None:
         held = hold(pose)
-        return held and faced(held, name, subtract(origin_of(placed.now()[0]), held.position), influence)
+        return held and faced(held, name, subtract(origin_of((fixed or placed.now())[0]), held.position), influence)
 
     return kernel
 
@@ -91,14 +100,17 @@ def _holding(settings: Settings, placed: Placed[Any]) -> Kernel:
     """Return the kernel that holds a pose in a region, with its soft limits and influence."""
     values, influence, now = settings.values, settings.influence, placed.now
     band, ease = easing(settings.menus["limit_behaviour"], values["limit_distance"], values["limit_strength"])
+    fixed = placed.if_fixed()
 
-    def kernel(pose: Pose) -> Pose | None:
+    def place(position: Vector) -> Vector | None:
         try:
-            frame, region = now()
-            own = pose.position if frame is IDENTITY else to_own(frame, pose.position)
+            frame, region = fixed or now()
+            own = position if frame is IDENTITY else to_own(frame, position)
             shown = region.eased(own, band, ease) if band else region.nearest(own)
         except RareCaseError:
             return None
-        return pose if shown == own else moved(pose, shown if frame is IDENTITY else transform(frame, shown), influence)
+        if shown == own:
+            return position
+        return towards(position, shown if frame is IDENTITY else transform(frame, shown), influence)
 
-    return kernel
+    return Mover(place)

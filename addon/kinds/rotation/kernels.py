@@ -1,6 +1,8 @@
 """What `RotationConstraint.solve` does, for one owner in plain floats."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
 from math import cos, dist, hypot, inf, pi, remainder, tau
 from typing import NamedTuple
 
@@ -24,6 +26,8 @@ class Rule(NamedTuple):
     eased: Constrain | None = None  # With its soft limits, if it has any.
     distance_to_limit: Callable[[Vector], float] | None = None  # Chooses between spellings under soft limits.
     misfit: Callable[[Vector, Vector], float] = dist
+    # For angles that are not legal, a cost that their other spelling cannot get below. That then goes untried.
+    least_other: Callable[[Vector], float] = lambda angles: 0.0
 
 
 class Angles(NamedTuple):
@@ -53,10 +57,23 @@ def by_axis(hold_x: Hold, hold_y: Hold, hold_z: Hold) -> Constrain:
     return lambda angles, counts: (hold_x(angles[0], counts), hold_y(angles[1], counts), hold_z(angles[2], counts))
 
 
+def beyond(furthest: Iterable[float]) -> Callable[[Vector], float]:
+    """Return how far the other spelling of some angles is from any that are within these sizes."""
+    u, v, w = (pi - size for size in furthest)
+
+    def distance(angles: Vector) -> float:
+        # Its angles are what these lack to half a turn.
+        x, y, z = u - abs(angles[0]), v - abs(angles[1]), w - abs(angles[2])
+        return hypot(x if x > 0 else 0.0, y if y > 0 else 0.0, z if z > 0 else 0.0)
+
+    return distance
+
+
 def euler_angles(settings: Settings, rule: Rule) -> Angles:
     """Return the way of a kind that acts on Euler angles. It declines gimbal lock, where they are not channels."""
     reference, shown = settings.values["reference"], rule.eased or rule.constrain
     references = References(reference) if any(reference) else None
+    constrain, eased, _, misfit, least_other = rule
 
     def read(pose: Pose) -> Reading | None:
         rotation, order = orientation(pose.linear, pose.mirrored), pose.euler_order
@@ -72,12 +89,15 @@ def euler_angles(settings: Settings, rule: Rule) -> Angles:
         if cos(angles[middle]) < GIMBAL_LOCK:
             return None
         allowed = shown(angles, False)
+        held = constrain(angles, False) if eased else allowed
         # A legal spelling loses only to a plain turn about the middle axis, which it spells with two half turns.
-        if abs(angles[first]) < pi - IN_LINE and dist(allowed, angles) <= SAME_ANGLE:
+        if abs(angles[first]) < pi - IN_LINE and (
+            dist(allowed, angles) <= SAME_ANGLE
+            or least_other(angles) > SAME_ANGLE + misfit(held, angles) * (1 + hypot(*held) ** 2)
+        ):
             return rotation, angles, False, allowed
         other = rotations.other_spelling(angles, order)
-        held = rule.constrain(angles, False) if rule.eased else allowed
-        if _cost(rule, other, rule.constrain(other, False)) < _cost(rule, angles, held):
+        if _cost(rule, other, constrain(other, False)) < _cost(rule, angles, held):
             return rotation, other, False, shown(other, False)
         return rotation, angles, False, allowed
 
@@ -138,7 +158,7 @@ def turning_kernel(way: Angles, settings: Settings) -> Kernel:
                     return None
                 end = multiply(turn, start)
             shown = shown if is_last else nearest_euler(end, pose.euler_order, pose.euler)
-        is_scaled = dist(start, pose.linear) > ROUNDING
+        is_scaled = start is not pose.linear and dist(start, pose.linear) > ROUNDING
         return pose.turned(multiply(end, relative(start, pose.linear)) if is_scaled else end, shown)
 
     return kernel

@@ -1,5 +1,7 @@
 """Limit Cone: keep the Y axis in an oval cone, and its twist in a range."""
 
+from __future__ import annotations
+
 from math import cos, hypot, pi, radians, sqrt
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Limit Rotation: clamp each chosen Euler angle."""
 
+from __future__ import annotations
+
 from math import pi
 from typing import Any
 
@@ -19,7 +21,7 @@ from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .base import AXES, RotationConstraint, arrived_angles
 from .dials import Dials, sketch_fan, sweep
-from .kernels import Angles, Constrain, Rule, by_axis, euler_angles, soft_limit
+from .kernels import Angles, Constrain, Rule, beyond, by_axis, euler_angles, soft_limit
 
 
 class LimitRotation(RotationConstraint):
@@ -64,7 +66,8 @@ class LimitRotation(RotationConstraint):
             rooms = (room_in_range(angles[axis], low, high) for axis, (is_on, low, high) in enumerate(ranges) if is_on)
             return min(rooms, default=pi)
 
-        return euler_angles(settings, Rule(holding(0.0), holding(band), room) if band else Rule(holding(0.0)))
+        rule = Rule(holding(0.0), least_other=beyond(max(-low, high) if is_on else pi for is_on, low, high in ranges))
+        return euler_angles(settings, rule._replace(eased=holding(band), distance_to_limit=room) if band else rule)
 
     def free_axes(self, step: Step) -> Mask:
         turns: Mask = ~step.axes | (step.angle_min < step.angle_max)

@@ -16,7 +16,7 @@ from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .base import AXES, OFFSET, OffsetConstraint
 from .dials import SHARES, Dials
-from .kernels import Angles, Rule, by_axis, euler_angles
+from .kernels import Angles, Rule, beyond, by_axis, euler_angles
 
 
 class LockAxes(OffsetConstraint):
@@ -34,8 +34,10 @@ class LockAxes(OffsetConstraint):
         return np.where(step.axes, held, angles)
 
     def in_floats(self, settings: Settings) -> Angles:
-        held = zip(settings.values["axes"], settings.values["angle_offset"], strict=True)
-        return euler_angles(settings, Rule(by_axis(*[at(angle) if is_on else free for is_on, angle in held])))
+        held = list(zip(settings.values["axes"], settings.values["angle_offset"], strict=True))
+        least_other = beyond(abs(angle) if is_on else np.pi for is_on, angle in held)
+        constrain = by_axis(*[at(angle) if is_on else free for is_on, angle in held])
+        return euler_angles(settings, Rule(constrain, least_other=least_other))
 
     def free_axes(self, step: Step) -> Mask:
         locked: Mask = step.axes

@@ -1,16 +1,16 @@
 """Snap Angle for one owner in plain floats."""
 
 from collections.abc import Callable
-from math import copysign, dist, pi
+from math import copysign, dist, pi, remainder
 
 from ...maths.detents import detent
 from ...maths.rotation.scalar import from_euler, nearest_euler
 from ...maths.rotation.stops import gap_beside, nearest_stop
 from ...maths.scalar import Linear, RareCaseError, Vector
 from ...maths.scalar_search import Choices, nearest_allowed
-from ...maths.tolerances import SAME_POSE, SAME_VALUE
+from ...maths.tolerances import SAME_ANGLE, SAME_POSE, SAME_VALUE
 from ..core.kernel import Kernel, Pose, Settings, hard_limits
-from .kernels import Angles, Reading, Rule, euler_angles
+from .kernels import Angles, Reading, Rule, beyond, euler_angles
 from .limits_above import is_limit
 
 Allows = Callable[[Vector], bool]
@@ -34,7 +34,12 @@ def snap_angles(settings: Settings) -> Angles | None:
             w + nearest_stop(z - w, step_z, counts),
         )
 
-    plain = euler_angles(settings, Rule(nearest, misfit=lambda first, second: dist(first, second) > SAME_VALUE))
+    rule = Rule(nearest, misfit=lambda first, second: dist(first, second) > SAME_VALUE)
+    if not any(offsets) and all(not step or abs(remainder(pi, step)) < SAME_ANGLE for step in steps):
+        # The other spelling is as far from its stops, but for rounding. Those are within half a step of it.
+        size = beyond(step / 2 for step in steps)
+        rule = rule._replace(least_other=lambda angles: 1 + size(angles) ** 2)
+    plain = euler_angles(settings, rule)
     if not (limits or softness):
         return plain
 

@@ -51,8 +51,9 @@ class PlaneGround(Ground):
         self.noise = LEAST_SIZE * (1 + hypot(*origin))
 
     def probe(self, point: Vector, ceiling: float) -> Probe:
-        gap = scalar.dot(subtract(point, self._origin), self._slope)
-        return (gap, self._slope) if scalar.dot(point, self.up) - gap <= ceiling else _NO_GROUND
+        (x, y, z), (a, b, c), (u, v, w) = point, self._origin, self._slope
+        gap = (x - a) * u + (y - b) * v + (z - c) * w
+        return (gap, self._slope) if ceiling == inf or scalar.dot(point, self.up) - gap <= ceiling else _NO_GROUND
 
     def gaps(self, points: Points, ceiling: float) -> Floats:
         gaps: Floats = points @ self._slope - scalar.dot(self._origin, self._slope)

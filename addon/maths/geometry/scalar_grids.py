@@ -31,12 +31,10 @@ class Grid:
 
     def nearest(self, point: Vector, allows: Callable[[Vector], bool] | None) -> Vector:
         """Return the place in the nearest cell that lies in the volume and is allowed."""
-        x, y, z = [
-            place if axis is None else axis[0] + axis[1] * _number(place, *axis)
-            for place, axis in zip(point, self._axes, strict=True)
-        ]
-        if self._fits((x, y, z), allows):
-            return x, y, z
+        first, second, third = self._axes
+        center = _center(point[0], first), _center(point[1], second), _center(point[2], third)
+        if self._fits(center, allows):
+            return center
         choices, sure = zip(*map(_choices, point, self._axes), strict=True)
         horizon = min(sure) + sum(each[0][0] for each in choices)
         return nearest_allowed(choices, lambda place: self._fits(place, allows), horizon)
@@ -65,9 +63,14 @@ class Grid:
         return allows is None or allows(place)
 
 
-def _number(place: float, first: float, pitch: float, low: float, high: float) -> float:
+def _number(place: float, axis: Axis) -> float:
+    first, pitch, low, high = axis
     number = floor((place - first) / pitch + SAME_VALUE + 0.5)
     return low if number < low else high if number > high else number
+
+
+def _center(place: float, axis: Axis | None) -> float:
+    return place if axis is None else axis[0] + axis[1] * _number(place, axis)
 
 
 def _eased(place: float, axis: Axis | None, softness: float) -> tuple[float, list[tuple[float, float]]]:
@@ -89,7 +92,7 @@ def _choices(place: float, axis: Axis | None) -> tuple[Choices, float]:
     if axis is None:
         return [(0.0, place)], inf
     first, pitch, low, high = axis
-    middle = int(_number(place, *axis))
+    middle = int(_number(place, axis))
     numbers = range(int(max(middle - _REACH, low)), int(min(middle + _REACH, high)) + 1)
     choices = sorted([((first + pitch * number - place) ** 2, first + pitch * number) for number in numbers])
     if len(choices) <= _REACH:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import asin, atan2, copysign, cos, dist, hypot, pi, sin, tau
 
-from ..scalar import ZERO, RareCaseError, Vector, add, dot, scaled, subtract, unit
+from ..scalar import ZERO, RareCaseError, Vector, dot, scaled, subtract, unit
 from ..tolerances import LEAST_RATIO, NOISE, TINY
 from .scalar_regions import Region, Wall
 from .scalar_volumes import UNSCALED_AXES, Box, Convex, Cylinder, even, less
@@ -55,8 +55,11 @@ class Line(Region):
         self.direction, self._length, self._infinite = unit(span, ZERO), hypot(*span), infinite
 
     def nearest(self, point: Vector) -> Vector:
-        along = dot(subtract(point, self._start), self.direction)
-        return add(self._start, self.direction, along if self._infinite else min(max(along, 0.0), self._length))
+        (x, y, z), (u, v, w), length = self._start, self.direction, self._length
+        along = (point[0] - x) * u + (point[1] - y) * v + (point[2] - z) * w
+        if not self._infinite:
+            along = 0.0 if along < 0 else length if along > length else along
+        return x + along * u, y + along * v, z + along * w
 
     def walls(self, point: Vector, held: Vector) -> Sequence[Wall]:
         if self._infinite:

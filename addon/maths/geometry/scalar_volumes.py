@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import copysign, dist, hypot
 
-from ..scalar import ZERO, RareCaseError, Vector, add, dot, scaled, subtract
+from ..scalar import ZERO, RareCaseError, Vector, add, scaled, subtract
 from ..tolerances import LEAST_RATIO, NOISE, UNSCALED
 from .scalar_regions import Solid, Wall
 
@@ -40,8 +40,12 @@ class Convex(Solid):
     def walls(self, point: Vector, held: Vector) -> Sequence[Wall]:
         if held is point:
             return self.faces(held)
-        past = subtract(point, held)
-        return [(room - max(dot(past, normal), 0.0), depth, normal) for room, depth, normal in self.faces(held)]
+        x, y, z = point[0] - held[0], point[1] - held[1], point[2] - held[2]
+        walls: list[Wall] = []
+        for room, depth, normal in self.faces(held):
+            past = x * normal[0] + y * normal[1] + z * normal[2]
+            walls.append((room - past if past > 0 else room, depth, normal))
+        return walls
 
     def contact(self, point: Vector) -> tuple[Vector, Vector, float]:
         held = self.nearest(point)
@@ -131,6 +135,15 @@ class Capsule(Convex):
             return point
         share = self._radius / distance
         return x * share, y * share, level + (z - level) * share
+
+    def walls(self, point: Vector, held: Vector) -> Sequence[Wall]:
+        return self.faces(point)  # A round face measures from outside too.
+
+    def contact(self, point: Vector) -> tuple[Vector, Vector, float]:
+        ((room, _, normal),) = self.faces(point)
+        if normal is ZERO:
+            raise RareCaseError
+        return add(point, normal, room), normal, room
 
     def faces(self, point: Vector) -> Sequence[Face]:
         (x, y, z), half = point, self._half

@@ -16,8 +16,16 @@ _RENAME = tuple(itemgetter(*(3 * row + column for row in axes for column in axes
 _RESTORE = tuple(itemgetter(*(3 * row + column for row in axes for column in axes)) for axes in _LISTED)
 
 
+class Rotation(tuple[float, ...]):
+    """A `Linear` that is known to be a rotation, but for rounding."""
+
+    __slots__ = ()
+
+
 def orientation(linear: Linear, mirrored: Vector) -> Linear | None:
     """Return the rotation in a linear map, or None if the map is flat."""
+    if type(linear) is Rotation:
+        return linear
     a, b, c, d, e, f, g, h, i = linear
     scale = mirrored[1] / (sqrt(b * b + e * e + h * h) + TINY)
     b, e, h = b * scale, e * scale, h * scale

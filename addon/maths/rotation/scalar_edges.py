@@ -1,5 +1,7 @@
 """Limits on angles in plain floats, hard or soft. An angle that a limit leaves alone comes back bit for bit."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from math import copysign, hypot, inf, pi, remainder, tau
 
