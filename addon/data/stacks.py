@@ -88,7 +88,7 @@ def find_stack(ref: TransformRef) -> Stack | None:
         return cast(Stack, ref.object.tether)
     if (place := _index_of(ref.object).places.get(ref.bone)) is None:
         return None
-    stack: Stack = ref.object.tether.bones[place]
+    stack = _stack_at(ref.object, place)
     if stack.bone != ref.bone:
         forget_bone_indices()
         return find_stack(ref)
@@ -137,15 +137,22 @@ def bones_with_stacks(holder: Any) -> dict[str, int]:
 def bones_with_empty_stacks(holder: Any) -> set[str]:
     if not has_data(holder):
         return set()
-    index, stacks = _index_of(holder), holder.tether.bones
+    index = _index_of(holder)
     places = index.places
-    index.maybe_empty = {name for name in index.maybe_empty if name in places and not stacks[places[name]].slots}
+    index.maybe_empty = {
+        name for name in index.maybe_empty if name in places and not _stack_at(holder, places[name]).slots
+    }
     return index.maybe_empty
 
 
 def forget_bone_indices() -> None:
     """Call this when stacks may have changed bones."""
     _indices.clear()
+
+
+def _stack_at(holder: Any, place: int) -> Stack:
+    # Blender walks to an index, but jumps to a slice.
+    return cast(Stack, holder.tether.bones[place : place + 1][0])
 
 
 def _index_of(holder: Any) -> _BoneIndex:

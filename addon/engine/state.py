@@ -15,6 +15,7 @@ class State:
     """Every field is a collection, which `reset` empties."""
 
     solvers: dict[int, Solver] = field(default_factory=dict)  # By the address of their depsgraph.
+    solving: set[Solver] = field(default_factory=set)  # Those that are running.
     # The owners inside a Tether drag, by their object's `session_uid` and their bone.
     dragged: set[tuple[int, str]] = field(default_factory=set)
     # The owner and name of each limb constraint that was mirrored. It can be bound once the scene is solved.
@@ -22,7 +23,7 @@ class State:
     chain_ends: dict[TransformRef, set[TransformRef]] = field(default_factory=dict)  # By the member that they move.
     tracked_bones: dict[TransformRef, int] = field(default_factory=dict)  # Their places in the rename tracker.
     marked_channels: dict[int, Any] = field(default_factory=dict)  # For `dropped_keys`, by `session_uid`.
-    last_carried: list[Any] = field(default_factory=list)  # The object that last got a carrier.
+    last_carried: list[TransformRef] = field(default_factory=list)  # The owner that last got a carrier.
     # By `session_uid`: an object's numbers of curves, and the paths of Tether's among them.
     animated_paths: dict[int, tuple[list[int], list[str]]] = field(default_factory=dict)
     # By scene. Adding a simulation or a parent brings on a repair, which empties this.

@@ -8,9 +8,9 @@ from contextlib import suppress
 from operator import attrgetter
 from typing import Any
 
-from bpy.types import Object
 from mathutils import Matrix
 
+from ...data.stacks import TransformRef
 from ...kinds.core.stored import Stack
 from ..state import state
 from .anchors import is_anchor
@@ -82,11 +82,13 @@ def remove_carriers(owner: Any) -> None:
 
 
 def _new_carrier(owner: Any) -> Any:
-    """Naming a constraint makes Blender search every ID's animation, so an object copies the one made last."""
-    if isinstance(owner, Object) and not (owner.library or owner.override_library):
-        earlier, state.last_carried[:] = state.last_carried[:], [owner]
+    """Copy the one made last. Each setting that is written makes Blender search all bones, and a name all animation."""
+    ref = TransformRef.of(owner)
+    if not (ref.object.library or ref.object.override_library):
+        earlier, state.last_carried[:] = state.last_carried[:], [ref]
         with suppress(ReferenceError):  # It has been deleted.
-            if models := [each for other in earlier for each in carriers_of(other)]:
+            alike = [other for other in earlier if bool(other.bone) == bool(ref.bone) and other.exists()]
+            if models := [each for other in alike for each in carriers_of(other.owner)]:
                 return owner.constraints.copy(models[0])
     carrier = owner.constraints.new("CHILD_OF")
     carrier.show_expanded = False
