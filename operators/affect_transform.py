@@ -4,7 +4,6 @@ The handlers only look: before an update, a channel that differs from its evalua
 clamps it, between Blender's events and its redraw.
 """
 
-import threading
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +15,7 @@ from ..addon.api.drag.clamp import clamp_channels
 from ..addon.data.stacks import TransformRef, holders, stacks_in
 from ..addon.engine.handler_lists import Handler, install, uninstall
 from ..addon.engine.results.owner import solved
+from ..addon.engine.threads import is_users_update
 from ..addon.maths.arrays import Floats
 from .drag.late_fixes import fix_late, fix_recording, forget_late_fixes, repeat_late_fixes
 
@@ -47,13 +47,13 @@ _state = _State()
 
 
 def before_update(*_: Any) -> None:
-    if threading.current_thread() is not threading.main_thread():
+    if not is_users_update():
         return
-    last = _last_operator()
+    last = _last_operator(manager := bpy.context.window_manager)
     address = last.as_pointer() if last else 0
     # A quick transform may start and end between two updates.
     is_new, _state.last_operator = address != _state.last_operator, address
-    if not _state.transform and (_transforming_window() or (is_new and _is_transform(last))):
+    if not _state.transform and (_transforming_window(manager) or (is_new and _is_transform(last))):
         _begin()
     if (transform := _state.transform) and not transform.is_clamping:
         _note_writes(transform)
@@ -63,7 +63,7 @@ def after_undo(*_: Any) -> None:
     _state.transform = None
     repeat_late_fixes()
     # Undo clears the list of operators, unless it is the redo panel's, which now runs the last one again.
-    if _is_transform(_last_operator()) and _begin().channels:
+    if _is_transform(_last_operator(bpy.context.window_manager)) and _begin().channels:
         bpy.context.evaluated_depsgraph_get()  # The copies to compare with.
         _begin()
 
@@ -73,8 +73,8 @@ def before_load(*_: Any) -> None:
     forget_late_fixes()
 
 
-def _last_operator() -> Any:
-    operators = getattr(bpy.context.window_manager, "operators", None)
+def _last_operator(manager: Any) -> Any:
+    operators = manager and manager.operators
     return operators[-1] if operators else None
 
 
@@ -83,9 +83,11 @@ def _is_transform(operator: Any) -> bool:
     return any(each.bl_idname.startswith("TRANSFORM_OT_") for each in parts)
 
 
-def _transforming_window() -> Any:
-    windows = getattr(bpy.context.window_manager, "windows", ())
-    return next((window for window in windows if any(map(_is_transform, window.modal_operators))), None)
+def _transforming_window(manager: Any) -> Any:
+    for window in manager.windows[:] if manager else ():
+        if (running := window.modal_operators) and any(map(_is_transform, running)):
+            return window
+    return None
 
 
 def _begin() -> _Transform:
@@ -97,7 +99,7 @@ def _begin() -> _Transform:
         if stack.affect_transform and ref.exists()
     ]
     channels = [(ref, name) for ref in refs for name in ("location", RotationChannels(ref.owner).name)]
-    window = _transforming_window() or context.window or context.window_manager.windows[0]
+    window = _transforming_window(context.window_manager) or context.window or context.window_manager.windows[0]
     _state.transform = _Transform(window, channels)
     if not _app.timers.is_registered(_tick):
         _app.timers.register(_tick)
@@ -120,7 +122,7 @@ def _note_writes(transform: _Transform) -> None:
 def _tick() -> float | None:
     if (transform := _state.transform) is None:
         return None
-    is_over = _transforming_window() is None
+    is_over = _transforming_window(bpy.context.window_manager) is None
     try:
         if transform.channels:
             context: Any = bpy.context

@@ -5,7 +5,6 @@ that an add-on declares under a bone.
 """
 
 import re
-import threading
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +16,7 @@ from ..data.presence import has_data
 from ..data.registry import entries
 from ..data.stacks import has_shared_geometry, holders, is_newer, stacks_in
 from ..engine.handler_lists import Handler, install, uninstall
+from ..engine.threads import is_users_update
 
 OBJECT_GROUP = "Tether"
 _BONE_STACK = re.compile(r"tether\.bones\[(\d+)\]")
@@ -77,7 +77,7 @@ def _is_own(holder: Any) -> bool:
 
 def before_update(_scene: Any, _depsgraph: Any) -> None:
     """Notice a new channel or name on the active object."""
-    holder = getattr(bpy.context, "object", None) if threading.current_thread() is threading.main_thread() else None
+    holder = getattr(bpy.context, "object", None) if is_users_update() else None
     if not (holder and (animation := holder.animation_data) and has_data(holder)):
         return
     action = animation.action

@@ -4,7 +4,6 @@ Tether has the first and the last handler after each of Blender's passes. The fi
 solved poses. The last follows whatever they have edited. With no others between them, only the first acts.
 """
 
-import threading
 from typing import Any
 
 import bpy
@@ -19,6 +18,7 @@ from .helpers import deletion, rename_tracker, repair
 from .results.owner import solver_of
 from .solver import Solver
 from .state import state
+from .threads import is_main_thread, is_users_update
 
 _app: Any = bpy.app  # The type stubs lack its timers.
 _drawing: list[Any] = []
@@ -37,10 +37,6 @@ def _context() -> Any:
     return bpy.context
 
 
-def _is_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()
-
-
 def _restore_handlers() -> None:
     if handler_lists.restore():
         state.solvers.clear()  # They may have missed updates.
@@ -48,7 +44,7 @@ def _restore_handlers() -> None:
 
 def _solve_before_others(depsgraph: Any, event: str) -> None:
     solver = solver_of(depsgraph) or _start_solver(depsgraph)
-    if solver.is_running:
+    if solver in state.solving:
         solver.note_pass()
         return
     is_read = handler_lists.has_others(event)
@@ -64,9 +60,9 @@ def _solve_after_others(depsgraph: Any, event: str) -> None:
     if not handler_lists.has_others(event) or not (solver := solver_of(depsgraph)) or not solver.plan:
         return
     with handler_lists.others_left_out():
-        if _is_main_thread() and depsgraph == _context().view_layer.depsgraph:
+        if is_main_thread() and depsgraph == _context().view_layer.depsgraph:
             _context().evaluated_depsgraph_get()  # This updates, and so solves, only if something was edited.
-        elif not solver.is_running:
+        elif solver not in state.solving:
             solver.run(after_edits=True)
             if depsgraph.mode == "RENDER" and dropped_keys.play_again(depsgraph):
                 solver.run(after_edits=True)
@@ -75,7 +71,7 @@ def _solve_after_others(depsgraph: Any, event: str) -> None:
 def before_frame_change(scene: Any, _depsgraph: Any) -> None:
     _restore_handlers()
     handler_lists.arrange(_FRAME, after_frame_change, after_frame_handlers)
-    if _is_main_thread():
+    if is_main_thread():
         for solver in list(state.solvers.values()):
             solver.anticipate(scene)
 
@@ -91,7 +87,7 @@ def after_frame_handlers(_scene: Any, depsgraph: Any) -> None:
 def before_update(*_: Any) -> None:
     _restore_handlers()
     handler_lists.arrange(_UPDATE, after_update, after_update_handlers)
-    if _is_main_thread() and not any(solver.is_running for solver in list(state.solvers.values())):
+    if is_users_update():
         # After Join, keys and drivers lead to the wrong stacks, and Blender is about to play them.
         rename_tracker.follow_joins()
         deletion.finish_deleting()
@@ -131,7 +127,7 @@ def after_load(*_: Any) -> None:
 def before_render(*_: Any) -> None:
     """A script may render what it has just linked or edited, and a render cannot repair."""
     _restore_handlers()
-    if _is_main_thread() and holders(bpy.data.objects):
+    if is_main_thread() and holders(bpy.data.objects):
         repair.repair_file()
 
 

@@ -4,7 +4,6 @@ A piece stores how it and its points hung at bind. A change of that is carried i
 What cannot be carried is noted on the constraint, whose kind names it. This writes originals, and only after an edit.
 """
 
-import threading
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -25,6 +24,7 @@ from .graph.relations import ancestors_of, parent_of
 from .plan.plan import Plan
 from .results.owner import OwnerResult, inspect
 from .solver import Solver
+from .threads import is_main_thread
 
 # By plan and holder: the pieces, with their channels as they were after the last edit.
 _channels: WeakKeyDictionary[Plan, dict[Any, dict[TransformRef, Any]]] = WeakKeyDictionary()
@@ -48,7 +48,7 @@ def solve_and_follow(solver: Solver, depsgraph: Any, *, is_edit: bool, settles: 
 
 
 def _may_write(depsgraph: Any) -> bool:
-    return bool(depsgraph.mode == "VIEWPORT" and threading.current_thread() is threading.main_thread())
+    return bool(depsgraph.mode == "VIEWPORT" and is_main_thread())
 
 
 def _follow(before: _Before, solver: Solver, depsgraph: Any) -> None:

@@ -1,6 +1,5 @@
 """Keep one depsgraph solved: make its plan when needed, and run it on whatever Blender has just updated."""
 
-import threading
 from typing import Any
 
 import bpy
@@ -17,6 +16,7 @@ from .runtime.corrections import CarrierEditedError
 from .runtime.passes import Passes, may_have_new_relations, tag_anchors
 from .runtime.sweep import Sweep
 from .state import state
+from .threads import is_main_thread
 
 MOST_PLANS = 64  # In one update. Each but the last has learned something.
 UNSETTLED = Problem(
@@ -32,7 +32,6 @@ class Solver:
 
     def __init__(self, depsgraph: Any) -> None:
         self.plan: Plan | None = None
-        self.is_running = False
         self._depsgraph = depsgraph
         self._scene = depsgraph.scene_eval
         self._is_viewport = depsgraph.mode == "VIEWPORT"
@@ -55,7 +54,7 @@ class Solver:
 
         `after_edits` says that originals may have been edited since that pass.
         """
-        self.is_running = True
+        state.solving.add(self)
         try:
             with np.errstate(all="ignore"):
                 self._run(after_edits)
@@ -65,12 +64,12 @@ class Solver:
             self.plan, self._is_outdated = None, True
             raise
         finally:
-            self.is_running = False
+            state.solving.discard(self)
             self._passes.finish()
 
     def anticipate(self, scene: Any) -> None:
         """Before a frame change: write what this frame needed last time, which may save Blender a second pass."""
-        if self.plan and not self.is_running and self.is_alive() and self._scene.original == scene:
+        if self.plan and self not in state.solving and self.is_alive() and self._scene.original == scene:
             try:
                 tag_anchors(self.plan.playback_cache.prefill(scene))
             except (CarrierEditedError, ReferenceError):
@@ -78,8 +77,7 @@ class Solver:
 
     def note_pass(self) -> None:
         """Take note of a pass that this solver started, for which Blender calls the handlers too."""
-        self._passes.note_updates()
-        self._note_updates()
+        self._note_updates(self._passes.note_updates())
 
     def _run(self, after_edits: bool) -> None:
         self._is_outdated |= self.is_plain or self._edit_count < edits.log.last_structure_edit
@@ -114,16 +112,19 @@ class Solver:
         # A loop that was learned may be open again, and only learning afresh can tell.
         self._is_outdated |= bool(self._learned.sources) and plan.has_loop()
         try:
-            return not self._is_outdated and plan.conditions.hold(sweep.updated) and self._solve(plan)
+            # A plan that is checked has its conditions read after the solve, so once more would be waste.
+            only_edits = plan.needs_checks and not plan.measures.users
+            holds = not self._is_outdated and plan.conditions.hold(sweep.updated, only_edits=only_edits)
+            return holds and self._solve(plan)
         except (CarrierEditedError, ReferenceError):
             self._is_outdated = True
             return False
 
-    def _note_updates(self) -> None:
+    def _note_updates(self, listed: list[Any] | None = None) -> None:
         self._is_outdated = self._is_outdated or may_have_new_relations(self._depsgraph)
         if self.plan:
             try:
-                self._sweep.note_updates()
+                self._sweep.note_updates(listed)
             except ReferenceError:
                 self._is_outdated = True
 
@@ -136,7 +137,7 @@ class Solver:
         return not self._is_outdated
 
     def _repair(self) -> None:
-        if self._is_viewport and threading.current_thread() is threading.main_thread():
+        if self._is_viewport and is_main_thread():
             self._passes.begin()
             repair.repair_file()
             self._depsgraph.update()
@@ -163,7 +164,7 @@ class Solver:
         before = plan.corrections.wanted.copy() if is_checked else plan.corrections.wanted
         sweep.solve()
         is_due = check.is_first or (is_checked and sweep.has_written)
-        holds = not is_due or (check.passes(before) and plan.conditions.hold(sweep.updated))
+        holds = check.passes(before) if is_due else not is_checked or plan.conditions.hold(sweep.updated)
         if plan.previews:
             sweep.end_previews()
             if not holds:  # The next plan must find Blender showing what the carriers hold.

@@ -151,6 +151,19 @@ def test_a_preview_leaves_the_evaluated_channels_and_later_passes_right():
     assert_near([position(control) for control in controls], shown[:, :3, 3])
 
 
+def test_a_preview_notices_a_mirror_that_leaves_the_matrix_as_it_is():
+    rig, controls = hopping_rig()
+    rig.animation_data_clear()
+    cone, controls[3].rotation_quaternion = tether.stack(controls[3]).constraints[0], (1, 0, 0, 0)
+    cone.twist_min, cone.twist_max = -0.2, 0.3
+    before = at_frame(9, controls[3])
+    controls[3].rotation_quaternion, controls[3].scale = (0, 0, 1, 0), (-1, 1, -1)
+    mirrored = at_frame(9, controls[3])
+    controls[3].rotation_quaternion, controls[3].scale = (1, 0, 0, 0), (1, 1, 1)
+    assert np.abs(mirrored - before).max() > 0.1
+    assert_near(at_frame(9, controls[3]), before)
+
+
 @pytest.mark.parametrize("variable", ["path", "transform space"])
 def test_a_driver_that_reads_channels_never_sees_a_preview(variable):
     rig, controls = hopping_rig()
@@ -170,6 +183,36 @@ def test_a_preview_that_blender_does_not_bear_out_is_given_up():
     controls[0].scale, controls[1].bone.inherit_scale = (3, 3, 3), "NONE"
     assert_as_plain(list(rig.pose.bones))
     assert controls[1].name not in [each.ref.bone for each in plan().previews]
+
+
+def test_a_tie_that_a_key_turns_on_gives_a_new_plan_and_no_preview_is_given_up():
+    _, controls = hopping_rig()
+    beacon, tie = empty("Beacon"), controls[4].parent.constraints.new("COPY_LOCATION")
+    leash(beacon, radius=0.1)
+    key(beacon, "location", {8: (1, 0, 0), 10: (0, 1, 0)})
+    tie.target, tie.influence = beacon, 0
+    key(tie, "influence", {9: 0, 10: 1})
+    for frame in (7, 8):  # A plan's first look at a copy reads every condition anyway.
+        at_frame(frame)
+    first, count = plan(), len(plan().previews)
+    fast = at_frame(10, *controls)
+    assert plan() is not first
+    assert len(plan().previews) == count
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Solver, "is_plain", True)
+        assert_near(fast, at_frame(10, *controls))
+
+
+def test_a_keyed_menu_is_noticed_on_a_checked_rig_where_nothing_else_changes():
+    rig, controls = hopping_rig()
+    rig.animation_data_clear()
+    limit, controls[4].location = tether.stack(controls[4]).constraints[1], (0.1, 0, 0)
+    for frame, region in ((9, "INSIDE"), (10, "OUTSIDE")):
+        limit.region = region
+        limit.keyframe_insert("region", frame=frame)
+    *_, inside, outside = (at_frame(frame, controls[4])[0, :3, 3] for frame in (7, 8, 9, 10))
+    assert plan().needs_checks
+    assert_near(np.linalg.norm(outside - inside), 0.1 * rig.scale.x)
 
 
 def test_an_unrelated_object_keeps_the_plan_and_each_related_edit_ends_it():

@@ -5,11 +5,10 @@ those as dependencies would cost a pass of Blender's for each, and report loops 
 """
 
 from functools import partial
-from operator import methodcaller
+from operator import attrgetter, methodcaller
 from typing import Any
 
 from ...data.animation import drivers_of
-from ..plan.conditions import Read, itself
 from ..plan.reader import StackReader
 
 ConstraintKey = tuple[int, str]  # The object's `session_uid`, and the data path of an influence, weight or toggle.
@@ -32,12 +31,12 @@ class ActiveConstraints:
         """Tell whether an original constraint, or one target of an Armature constraint, has any effect."""
         holder, path = constraint.id_data, constraint.path_from_id()
         weight = f"{path}.influence" if target is None else f"{path}.targets[{target}].weight"
-        return self._counts(holder, weight, _has_effect, partial(_find_weight, path, weight))
+        return self._counts(holder, weight, f"{path}.enabled")
 
     def modifies(self, modifier: Any) -> bool:
         """Tell whether an original modifier is on in this depsgraph."""
         path = modifier.path_from_id("show_render" if self._reader.depsgraph.mode == "RENDER" else "show_viewport")
-        return self._counts(modifier.id_data, path, methodcaller("path_resolve", path))
+        return self._counts(modifier.id_data, path)
 
     def drives(self, curve: Any) -> bool:
         """Tell whether an original driver is on. Rigs have too many to watch unless a loop hangs on it."""
@@ -45,22 +44,23 @@ class ActiveConstraints:
             self._reader.assume(curve.id_data, partial(_driver_state, curve.data_path, curve.array_index))
         return not curve.mute
 
-    def _counts(self, holder: Any, path: str, read: Read, find: Read = itself) -> bool:
-        key = holder.session_uid, path
-        if self._is_strict or not (key in self._seen or read(find(self._reader.evaluated(holder)))):
-            return bool(self._reader.assume(holder, read, find=find))
-        self._seen.add(key)
+    def _counts(self, holder: Any, *paths: str) -> bool:
+        """Tell whether the values at these paths are all on. Of a tie that is off, one that is off is watched."""
+        key = holder.session_uid, paths[0]
+        if self._is_strict:
+            return all(self._reader.assume(holder, partial(_is_on, path)) for path in paths)
+        if key not in self._seen:
+            for path in paths:
+                if not _is_on(path, self._reader.evaluated(holder)):
+                    above, _, name = path.rpartition(".")
+                    self._reader.assume(holder, attrgetter(name), find=methodcaller("path_resolve", above))
+                    return False
+            self._seen.add(key)
         return True
 
 
-def _find_weight(constraint: str, weight: str, evaluated: Any) -> tuple[Any, Any, str]:
-    holder, _, name = weight.rpartition(".")
-    return evaluated.path_resolve(constraint), evaluated.path_resolve(holder), name
-
-
-def _has_effect(found: tuple[Any, Any, str]) -> bool:
-    constraint, holder, name = found
-    return bool(getattr(holder, name) and constraint.enabled)
+def _is_on(path: str, evaluated: Any) -> bool:
+    return bool(evaluated.path_resolve(path))
 
 
 def _driver_state(path: str, index: int, evaluated: Any) -> object:

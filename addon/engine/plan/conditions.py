@@ -32,20 +32,36 @@ class Conditions:
         self._checks = {watched: _check(watched, listed) for watched, listed in grouped.items()}
         self.watched = self._checks.keys()
 
-    def hold(self, updated: set[Any]) -> bool:
-        """Tell whether those that watch these evaluated IDs are still true."""
+    def hold(self, updated: set[Any], *, only_edits: bool = False) -> bool:
+        """Tell whether those that watch these evaluated IDs are still true.
+
+        With `only_edits`, what just keys and drivers can have changed may go unchecked.
+        """
         try:
             for watched in updated:
-                if (check := self._checks.get(watched)) and not check(watched):
+                if (check := self._checks.get(watched)) and not check(watched, only_edits):
                     return False
         except (KeyError, ValueError):  # What it read was renamed or removed.
             return False
         return True
 
 
-def _check(watched: Any, conditions: list[Condition]) -> Callable[[Any], bool]:
-    _, finds, reads, values = zip(*conditions, strict=True)
-    if all(find is itself for find in finds):
-        return lambda evaluated: tuple([read(evaluated) for read in reads]) == values
-    found = once_per_copy(watched.original, lambda evaluated: [find(evaluated) for find in finds])
-    return lambda evaluated: tuple(map(call, reads, found(evaluated))) == values
+def _check(watched: Any, conditions: list[Condition]) -> Callable[[Any, bool], bool]:
+    # What is only found cannot change within one copy, and may be long to compare.
+    fixed = [each for each in conditions if each.read is itself and each.find is not itself]
+    live = [each for each in conditions if each.read is not itself or each.find is itself]
+    reads, values = [each.read for each in live], [each.value for each in live]
+    if all(each.find is itself for each in conditions):
+        return lambda evaluated, _: [read(evaluated) for read in reads] == values
+
+    def look_up(evaluated: Any) -> list[Any] | None:
+        found = [each.find(evaluated) for each in live]
+        holds = [each.find(evaluated) for each in fixed] == [each.value for each in fixed]
+        return found if holds and list(map(call, reads, found)) == values else None
+
+    find = once_per_copy(watched.original, look_up)
+
+    def check(evaluated: Any, only_edits: bool) -> bool:
+        return (found := find(evaluated)) is not None and (only_edits or list(map(call, reads, found)) == values)
+
+    return check

@@ -11,13 +11,12 @@ import numpy as np
 
 from ...data.stacks import TransformRef
 from ...kinds.core.step import EULER_ORDERS
-from ...maths.arrays import Indices
 from ..graph.schedule import Slot
 from ..graph.vertices import Bend, Node, Unbent, Vertex, ref_in
 from ..runtime.batches import Batch
 from ..runtime.chains import ChainSolver
 from ..runtime.families import LEAST_FAMILY, Family
-from ..runtime.follower import follower
+from ..runtime.follower import following, following_if_asked
 from ..runtime.pose_table import Inputs
 from ..runtime.previews import Preview
 from ..runtime.rows import Row, solve_singly
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
     from .plan import Plan
 
 Task = Callable[[], None]
-FOLLOWING_CROWD = 16  # From this many nodes on, following parents is quicker with arrays.
 
 
 @dataclass
@@ -48,7 +46,7 @@ class Phase:
     """What is solved between two of Blender's passes."""
 
     number: int
-    shown_by_blender: Indices
+    readings: list[Task]  # Of the poses that Blender shows.
     read_inputs: list[ReadInput]
     tasks: list[Task]
     uncorrected_measures: list[Measure]
@@ -58,12 +56,13 @@ class _Kin(NamedTuple):
     """What a phase's `Family` is made of."""
 
     members: dict[Node, None]
+    guests: list[Node]
     rows: list[Row]
     tasks: list[Task]
 
 
 class PhaseMaker:
-    """Fills in a plan's `places`, `chains` and `previews` as it goes."""
+    """Fills in a plan's `places`, `chains`, `families` and `previews` as it goes."""
 
     def __init__(
         self,
@@ -88,20 +87,25 @@ class PhaseMaker:
 
     def _phase(self, number: int, waves: dict[int, list[Any]]) -> Phase:
         shown_by_blender = np.array([self._index[node] for node in waves.pop(0, ())], np.intp)
-        phase, family = Phase(number, shown_by_blender, [], [], []), _Kin({}, [], [])
+        readings = [self._plan.nodes.reading(shown_by_blender)] if len(shown_by_blender) else []
+        phase, family = Phase(number, readings, [], [], []), _Kin({}, [], [], [])
         for _, vertices in sorted(waves.items()):
             nodes = [vertex for vertex in vertices if not isinstance(vertex, Bend)]
             phase.read_inputs += [self._read_input(node) for node in nodes if not self._slots[node].is_computed]
             alike: dict[tuple[Any, ...], list[TransformRef]] = defaultdict(list)
             for owner in (node for node in nodes if node in self._stacks.rules and node not in self._stacks.ends):
-                traits = owner in self._previewed and owner, self._is_kin(owner, family), *self._traits(owner)
+                is_kin = self._hangs_from(owner, family) and self._goes_by_channels(owner)
+                traits = owner in self._previewed and owner, is_kin, *self._traits(owner)
                 alike[*traits, *(rule.signature for rule in self._stacks.rules[owner])].append(owner)
             batches = [(owners, self._batch(owners)) for owners in alike.values()]
             crowded = {owner for owners, batch in batches if batch.is_crowd for owner in owners}
-            kin = dict.fromkeys(node for node in nodes if node not in crowded and self._is_kin(node, family))
+            hanging = dict.fromkeys(node for node in nodes if node not in crowded and self._hangs_from(node, family))
+            kin = dict.fromkeys(filter(self._goes_by_channels, hanging))
             family.members.update(kin)
-            family.tasks.extend(self._following(list(kin)))
-            phase.tasks += self._following([node for node in nodes if node not in kin])
+            family.guests.extend(node for node in hanging if node not in kin)
+            if hanging:
+                family.tasks.append(following_if_asked(self._plan.nodes, [self._index[node] for node in hanging]))
+            phase.tasks += self._following([node for node in nodes if node not in hanging])
             for bend in (vertex for vertex in vertices if isinstance(vertex, Bend)):
                 chain = self._chain(bend.end)
                 phase.tasks += [*self._measuring(phase, chain.measures), chain.bend]
@@ -116,22 +120,26 @@ class PhaseMaker:
                 if owners[0] in self._previewed:
                     evaluated, row = self._reader.evaluated(owners[0].object), rows[0] if rows else Row(batch, 0)
                     self._plan.previews.append(Preview(owners[0], evaluated, batch, row))
-        if len(family.members) >= LEAST_FAMILY:
-            whole = Family(self._plan.nodes, [self._index[node] for node in family.members], family.rows, family.tasks)
+        if len(family.members) + len(family.guests) >= LEAST_FAMILY:
+            members, guests = ([self._index[node] for node in each] for each in (family.members, family.guests))
+            whole = Family(self._plan.nodes, members, guests, family.rows, family.tasks)
+            self._plan.families.append(whole)
             phase.tasks.insert(0, partial(whole.solve, self._plan.corrections))
         else:
             phase.tasks[:0] = family.tasks
         return phase
 
-    def _is_kin(self, node: Node, family: _Kin) -> bool:
-        """Tell whether a node needs nothing of its phase but parents that are in the phase's family."""
+    def _goes_by_channels(self, node: Node) -> bool:
+        is_owner = isinstance(node, TransformRef) and node in self._stacks.rules
+        return not is_owner or self._stacks.goes_by_channels(ref_in(node))
+
+    def _hangs_from(self, node: Node, family: _Kin) -> bool:
+        """Tell whether a node's input needs nothing of its phase but parents that are in the phase's family."""
         table, slot = self._plan.nodes, self._slots[node]
-        if not (self._uses_kernels and slot.is_computed and table.inherits_fully(self._index[node])):
+        if not (self._uses_kernels and slot.is_computed and table.may_hang_simply(self._index[node])):
             return False
         parent = table.refs[table.parent[self._index[node]]]
-        is_known = parent in family.members or not self._slots[parent].wave or self._slots[parent].phase < slot.phase
-        is_owner = isinstance(node, TransformRef) and node in self._stacks.rules
-        return is_known and (not is_owner or self._stacks.goes_by_channels(ref_in(node)))
+        return parent in family.members or not self._slots[parent].wave or self._slots[parent].phase < slot.phase
 
     def _placing(self, phase: Phase, member: TransformRef) -> list[Task]:
         chain, measures = self._plan.chains[member], self._plan.places[member][0].measures
@@ -156,10 +164,7 @@ class PhaseMaker:
         table, tasks = self._plan.nodes, list[Task]()
         for is_computed in (True, False):
             nodes = [self._index[node] for node in wave if self._slots[node].is_computed == is_computed]
-            if len(nodes) < FOLLOWING_CROWD and self._uses_kernels:
-                tasks += [follower(table, node, is_computed=is_computed) for node in nodes]
-            elif nodes:
-                tasks.append(partial(table.follow_parents, table.parent_group(nodes, is_computed=is_computed)))
+            tasks += following(table, nodes, is_computed=is_computed, uses_kernels=self._uses_kernels)
         return tasks
 
     def _measuring(self, phase: Phase, measures: list[Measure]) -> list[Task]:

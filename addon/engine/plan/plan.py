@@ -21,6 +21,7 @@ from ..helpers.repair import placed_objects
 from ..runtime.batches import Batch
 from ..runtime.chains import ChainSolver
 from ..runtime.corrections import Corrections
+from ..runtime.families import Family
 from ..runtime.measure_table import MeasureTable
 from ..runtime.playback_cache import PlaybackCache
 from ..runtime.pose_table import PoseTable
@@ -78,6 +79,7 @@ class Plan:
         self.corrections = Corrections(depsgraph, self.nodes.refs, stacks.rules)
         self.places: dict[TransformRef, tuple[Batch, int]] = {}  # Each owner's batch and row.
         self.chains: dict[TransformRef, ChainSolver] = {}  # By each member, the end included.
+        self.families: list[Family] = []
         self.previews: list[Preview] = []
         self.phases = PhaseMaker(self, stacks, schedule.previewed, slots, reader, uses_kernels=not is_plain).phases()
         self.problems, self.shared_measures = reader.problems, reader.shared_measures

@@ -95,8 +95,8 @@ class Batch:
         euler, mirrored = self._no_angles[rows], self._not_mirrored[rows]
         if self.reads_angles:
             nodes, owners = self.nodes, self.owners[rows]
-            euler = np.nan_to_num(nodes.vectors[nodes.euler_row[owners]].astype(np.float64))
-            mirrored = np.where(nodes.vectors[nodes.scale_row[owners]] < 0, -1.0, 1.0)
+            euler = np.nan_to_num(nodes.buffer.vectors[nodes.euler_row[owners]].astype(np.float64))
+            mirrored = np.where(nodes.buffer.vectors[nodes.scale_row[owners]] < 0, -1.0, 1.0)
         position, linear = matrices[:, :3, 3], matrices[:, :3, :3]
         return Poses(position, linear, mirrored, self.euler_order[rows], euler, self.counts_turns[rows])
 

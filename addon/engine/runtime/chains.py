@@ -42,7 +42,7 @@ class ChainSolver:
         self._nodes, self._unbent = whole.nodes, unbent
         self._kind = cast(ChainConstraint, whole.plans[index].kind)
         self._whole = LoneStack(whole, uses_kernels=uses_kernels)
-        self._own = Row(whole.part(slice(index, index + 1), whole.inputs, is_pinned=False), 0)
+        self._own = Row(whole.part(slice(index, index + 1), whole.inputs, is_pinned=False), 0, keeps_settings=True)
         self._above = LoneStack(whole.part(slice(index), whole.inputs, is_pinned=False), uses_kernels=uses_kernels)
         below = whole.part(slice(index + 1, None), whole.nodes.bent, is_pinned=whole.is_pinned)
         self._stacks = [LoneStack(batch, uses_kernels=uses_kernels) for batch in (*batches[:-1], below)]

@@ -13,7 +13,7 @@ from ...maths.arrays import Floats, Indices, Mask
 from ...maths.tolerances import SAME_POSE, SAME_VALUE
 from ..graph.learned import Learned
 from ..graph.vertices import Vertex, ref_in
-from .rna_buffers import MatrixBuffer, as_bytes
+from .rna_buffers import RnaBuffer, as_bits, differing
 from .sweep import Sweep
 
 
@@ -35,6 +35,8 @@ class Check:
         If not, what could be found out has been learned, and the plan is spent.
         """
         wrong = self._sweep.changes_after_pass()
+        if not self._plan.conditions.hold(self._sweep.updated):
+            return False  # There is nothing to learn from a plan that is out of date.
         misplaced = self._shown.misplaced() if self._shown else np.zeros_like(self._computed)
         wrong |= set(self._refs(misplaced & self._read_owners))
         if self._plan.previews and (wrong or (misplaced & self._plan.is_previewed).any()):
@@ -84,9 +86,9 @@ class Check:
                 for half in np.array_split(owners, 2):
                     search(half)
 
-        if len(differing := np.flatnonzero((as_bytes(others) != as_bytes(wanted)) & plan.is_owner)):
-            search(differing)
-            reached(differing, wanted)
+        if len(swapped := np.flatnonzero(differing(as_bits(others), as_bits(wanted)) & plan.is_owner)):
+            search(swapped)
+            reached(swapped, wanted)
         plan.nodes.changed[:] = True
         return sum(map(len, learned.values())) > known
 
@@ -98,25 +100,20 @@ class _Shown:
         plan = sweep.plan
         self._table, self._nodes = plan.nodes, np.flatnonzero(is_watched)
         self._tolerances = np.where(plan.is_computed[self._nodes], SAME_POSE, SAME_VALUE)
-        self._buffer, self._rows = MatrixBuffer(plan.depsgraph), np.zeros((2, len(self._nodes)), np.intp)
+        self._buffer, rows = RnaBuffer(plan.depsgraph), np.zeros((2, len(self._nodes)), np.intp)
         for place, node in enumerate(self._nodes.tolist()):
             ref = ref_in(plan.nodes.refs[node])
-            self._buffer.ask(TransformRef(ref.object), "matrix_world", self._rows[0], place)
+            self._buffer.ask(TransformRef(ref.object), "matrix_world", rows[0], place)
             if ref.bone:
-                self._buffer.ask(ref, "matrix", self._rows[1], place)
+                self._buffer.ask(ref, "matrix", rows[1], place)
         self._evaluated = list(self._buffer.allocate())
+        self._poses = self._buffer.product_reader(*rows)
 
     def misplaced(self) -> Mask:
         """Return the nodes that Blender does not show where they were solved to be."""
         self._buffer.read([each for each in self._evaluated if each.is_evaluated])
-        shown, solved = (
-            self._buffer.take(self._rows[0]) @ self._buffer.take(self._rows[1]),
-            self._table.world[self._nodes],
-        )
-        sizes = np.abs(solved[:, :3]).max(axis=(1, 2), initial=0) + np.abs(self._table.input[self._nodes, :3]).max(
-            axis=(1, 2), initial=0
-        )
+        solved, inputs = self._table.poses[:2].take(self._nodes, 1)
+        gaps, *sizes = np.abs([self._poses() - solved, solved, inputs])[:, :, :3].max(axis=(2, 3), initial=0)
         misplaced = np.zeros(len(self._table.refs), bool)
-        misplaced[self._nodes] = np.abs(shown - solved).max(axis=(1, 2), initial=0) > self._tolerances * sizes
-        misplaced[self._table.broken] = False
-        return misplaced
+        misplaced[self._nodes] = gaps > self._tolerances * (sizes[0] + sizes[1])
+        return misplaced & ~self._table.broken

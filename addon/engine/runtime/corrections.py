@@ -6,6 +6,7 @@ go on showing a correction that its carrier has lost.
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from struct import Struct
 from typing import Any
 
@@ -17,7 +18,7 @@ from ...maths.scalar import Affine
 from ...maths.tolerances import SAME_VALUE
 from ..graph.vertices import Node, ref_in
 from ..helpers import carriers
-from .rna_buffers import as_bytes
+from .rna_buffers import as_bits, differing
 from .stamps import put_stamp, stamp_of
 
 _NEUTRAL = IDENTITY_4.astype(np.float32).ravel()
@@ -45,10 +46,11 @@ class Corrections:
         self._written = np.tile(_NEUTRAL, (len(refs), 1))
         self._holders: dict[Any, _Holder] = {}
         self._holder_of: dict[int, _Holder] = {}
-        self._writers: dict[int, Callable[[Floats], None]] = {}
+        self._writers: dict[int, Callable[[], None]] = {}
         self.neutral, self.wanted = self._written.copy(), self._written.copy()
-        self._written_rows, self._written_bytes = list(self._written), as_bytes(self._written)
-        self._wanted_bytes, self._wanted_matrices = as_bytes(self.wanted), self.wanted.reshape(-1, 4, 4).swapaxes(1, 2)
+        self._written_bits, self._written_memory = as_bits(self._written), self._written.ravel().data
+        self._wanted_memory = self.wanted.data
+        self._wanted_bits, self._wanted_matrices = as_bits(self.wanted), self.wanted.reshape(-1, 4, 4).swapaxes(1, 2)
         for node, ref in enumerate(refs):
             if isinstance(ref, TransformRef) and ref in owners:
                 evaluated = ref.object.evaluated_get(depsgraph)
@@ -90,24 +92,27 @@ class Corrections:
 
     def want_one(self, node: int, correction: Affine) -> None:
         a, b, c, x, d, e, f, y, g, h, i, z = correction
-        _pack(self.wanted, 64 * node, a, d, g, 0.0, b, e, h, 0.0, c, f, i, 0.0, x, y, z, 1.0)
+        _pack(self._wanted_memory, 64 * node, a, d, g, 0.0, b, e, h, 0.0, c, f, i, 0.0, x, y, z, 1.0)
 
     def want_none(self, nodes: Indices) -> None:
         self.wanted[nodes] = _NEUTRAL
 
     def write(self, only: Mask | None = None, values: Floats | None = None) -> set[Any]:
         """Write what is wanted, or other values, where it differs. Return the anchors that then need a tag."""
-        new, written = self._wanted_bytes if values is None else as_bytes(values), self._written_bytes
-        differs = new != written
+        new, bits = (self.wanted, self._wanted_bits) if values is None else (values, as_bits(values))
+        differs = differing(bits, self._written_bits)
         if not (due := (differs if only is None else differs & only).nonzero()[0].tolist()):
             return set()
         holders = set(map(self._holder_of.__getitem__, due))
         if self._check(holders):
             return self.write(only, values)
-        np.copyto(written, new, where=True if only is None else only)
-        writers, rows = self._writers, self._written_rows
+        if only is None:
+            self._written[...] = new
+        else:
+            np.copyto(self._written, new, where=only[:, None])
+        writers = self._writers
         for node in due:
-            (writers.get(node) or self._open(node))(rows[node])
+            (writers.get(node) or self._open(node))()
         return {holder.anchor for holder in holders}
 
     def _check(self, holders: Collection[_Holder]) -> bool:
@@ -123,11 +128,12 @@ class Corrections:
             holder.stamp = put_stamp(holder.evaluated)
         return bool(wiped)
 
-    def _open(self, node: int) -> Callable[[Floats], None]:
+    def _open(self, node: int) -> Callable[[], None]:
         constraints = self._refs[node].within(self._holder_of[node].evaluated).constraints
         carrier = constraints[-1]
         # Plain assignment to an evaluated constraint would clear its target.
         if carrier.mute:
             constraints.foreach_set("mute", [*(constraint.mute for constraint in constraints[:-1]), False])
-        self._writers[node] = carrier.path_resolve("inverse_matrix", False).foreach_set
+        write = carrier.path_resolve("inverse_matrix", False).foreach_set
+        self._writers[node] = partial(write, self._written_memory[16 * node :][:16])
         return self._writers[node]

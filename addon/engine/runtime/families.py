@@ -3,111 +3,120 @@
 Such an owner's stack is not solved again when only its parent has moved.
 """
 
-from collections.abc import Callable
-from operator import itemgetter
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import compress
+from operator import call, itemgetter
+from typing import Any
 
 import numpy as np
 
-from ...kinds.core.settings import LARGEST
-from ...maths.arrays import IDENTITY_4, Indices, Matrices, identities
-from ...maths.tolerances import FLAT_RATIO
 from .corrections import Corrections
+from .follower import scale_test
+from .hierarchy import Hierarchy
 from .pose_table import PoseTable, pack, unpack
-from .rna_buffers import as_bytes
 from .rows import Row
 
-LEAST_FAMILY = 8  # Fewer nodes are quicker one by one.
+LEAST_FAMILY = 6  # Fewer nodes are quicker one by one.
 
 
 class Family:
-    """`members` are computed nodes that inherit fully, parents first. `rows` are the owners among them.
+    """`members` are computed nodes that may hang simply, parents first. `rows` are the owners among them.
 
-    `one_by_one` does the same node by node, and takes over while a kernel declines or a pose is flat or broken.
+    `guests` hang likewise, but their stacks need more. They are given their inputs, and solved later.
+
+    `one_by_one` does the same node by node, and takes over while a kernel declines, a pose is flat or broken, or
+    a bone refuses a scale that its parent has.
     """
 
     def __init__(
-        self, table: PoseTable, members: list[int], rows: list[Row], one_by_one: list[Callable[[], None]]
+        self,
+        table: PoseTable,
+        members: list[int],
+        guests: list[int],
+        rows: list[Row],
+        one_by_one: list[Callable[[], None]],
     ) -> None:
-        self._table, self._one_by_one = table, one_by_one
+        owners = dict.fromkeys(row.node for row in rows)
+        plain = [node for node in members if node not in owners]
+        self._hierarchy = Hierarchy(table, list(owners), plain, guests)
+        self._rows_first = itemgetter(*owners, *plain, *guests)
+        members = members + guests
+        self._table, self._members, self._rows, self._one_by_one = table, np.array(members), rows, one_by_one
         self._links = [(node, int(table.parent[node])) for node in members]
         self._watched = itemgetter(*{node for link in self._links for node in link})
-        self._rows = [(row.node, row.limit, 128 * place) for place, row in enumerate(rows)]
-        self._declined: set[int] = set()
-        self._is_composed = False
-
-        # The arrays hold the owners, then the other members, then the parents that are none.
-        ordered = list(dict.fromkeys([*(row.node for row in rows), *members]))
-        count, parents = len(ordered), table.parent[ordered].tolist()
-        place = {node: index for index, node in enumerate(dict.fromkeys([*ordered, *parents]))}
-        self._members, self._outside = np.split(np.array(list(place), np.intp), [count])
-        self._owners, self._parents = self._members[: len(rows)], np.array([place[each] for each in parents], np.intp)
-        self._read_channels, self._offsets = table.hierarchy_readers(self._members)
-        self._own = identities(len(place))  # The channels as their stacks leave them, and the poses of those parents.
-        self._frames = identities(count + 1)
-        self._poses = np.stack([identities(count)] * 3)  # As in `PoseTable.poses`.
-        self._pose_rows = (len(table.refs) * np.arange(3)[:, None] + self._members).ravel()
-        # Views are made once, since every numpy call counts on a small rig.
-        self._shown, self._inputs, self._local = self._poses
-        self._limited, self._outer, self._plain = self._own[:count], self._own[count:], self._own[len(rows) : count]
-        self._owners_poses = tuple(self._poses[:2, : len(rows)])
-        self._own_frames, self._sources, self._targets = self._frames[:count], _whole(self._poses), _whole(table.poses)
-        # Each step multiplies a member by the ancestor that is twice as far up. The last entry stands for none.
-        above = np.minimum([*self._parents, count], count)
-        self._steps: list[Indices] = []
-        while (above < count).any():
-            self._steps.append(above)
-            above = above[above]
+        with_inverses = (node for node in members if table.inverse_row[node])  # These are read with the child.
+        self._watched_frames = itemgetter(0, *{parent for _, parent in self._links}, *with_inverses)
+        self._scale_tests = [test for node in members if (test := scale_test(table, node))]
+        self._limits: list[Callable[[], object]] = []
+        self._edit_count, self._is_composed = -1, False
 
     def solve(self, corrections: Corrections) -> None:
-        table, limited, declined, changed = self._table, self._own, self._declined, self._table.flags
+        table, changed, was_composed = self._table, self._table.flags, self._is_composed
         if not any(self._watched(changed)):
             return
-        channels = self._read_channels()
-        for node, limit, offset in self._rows:
-            if changed[node] or node in declined:
-                if own := limit(unpack(channels, offset)):
-                    pack(limited, offset, *own)
-                    declined.discard(node)
-                else:
-                    declined.add(node)
-        was_composed = self._is_composed
-        self._is_composed = not (declined or table.any_broken) and self._compose(channels, corrections)
+        has_new_frames = not was_composed or any(self._watched_frames(changed))
+        is_limited = self._limit()
+        self._is_composed = is_limited and self._compose(corrections, has_new_frames)
         if was_composed and self._is_composed:
-            for node, parent in self._links:
-                changed[node] |= changed[parent]
+            for node, parent in self._links if has_new_frames else ():
+                if changed[parent]:
+                    changed[node] = True
             return
         # The two routes round differently, and a pose must not depend on the frames before it.
-        table.changed[self._members] = True
-        for task in () if self._is_composed else self._one_by_one:
+        if was_composed or is_limited:
+            table.changed[self._members] = True
+        for task in [row.forget_problems for row in self._rows] if self._is_composed else self._one_by_one:
             task()
 
-    def _compose(self, channels: Matrices, corrections: Corrections) -> bool:
-        frames, owners, shown, local = self._frames, len(self._rows), self._shown, self._local
-        self._plain[:] = channels[owners:]
-        self._table.world.take(self._outside, 0, self._outer, "clip")
-        np.matmul(self._own.take(self._parents, 0), self._offsets(), self._own_frames)
-        for above in self._steps:
-            frames = frames.take(above, 0) @ frames
-        local[:] = frames[:-1]
-        np.matmul(local, self._limited, shown)
-        np.matmul(local, channels, self._inputs)
-        if not np.vdot(shown, shown) <= LARGEST**2:
+    def limited_channels(self) -> Iterable[tuple[int, tuple[Any, Any]]]:
+        """Solve the stacks ahead of the poses. Return by node the memories of its channels before and after."""
+        pairs = zip(self._hierarchy.channels, self._hierarchy.limited, strict=True)
+        return zip((row.node for row in self._rows), pairs, strict=True) if self._limit() else ()
+
+    def _limit(self) -> bool:
+        """Solve the stacks whose channels or settings changed, and tell whether the kernels took them all."""
+        table, hierarchy = self._table, self._hierarchy
+        if table.any_broken:
             return False
-        if owners:
-            shown, inputs = self._owners_poses
-            try:
-                inverses = np.linalg.inv(inputs)
-            except np.linalg.LinAlgError:
+        if not any(due := self._rows_first(table.unsolved_flags)):
+            return True
+        if self._edit_count != table.edit_count:
+            self._limits = list(map(_limiter, self._rows, hierarchy.channels, hierarchy.limited))
+            self._edit_count = table.edit_count
+        hierarchy.read()
+        try:
+            if not all(map(call, compress(self._limits, due))):
                 return False
-            linears, inverted = inputs[:, :3, :3].ravel(), inverses[:, :3, :3].ravel()
-            if not linears.dot(linears) * inverted.dot(inverted) < FLAT_RATIO**-2:
-                return False
-            # As a change, so that an owner within its limits has no correction at all.
-            corrections.want(self._owners, (shown - inputs) @ inverses + IDENTITY_4)
-        self._targets[self._pose_rows] = self._sources
+        except Exception:  # Its row meets that again, and deals with it.
+            return False
+        table.unsolved[self._members] = False
         return True
 
+    def _compose(self, corrections: Corrections, has_new_frames: bool) -> bool:
+        if has_new_frames:
+            self._hierarchy.place_frames()
+        return self._hierarchy.compose(corrections) and all(map(call, self._scale_tests))
 
-def _whole(matrices: Matrices) -> np.ndarray:
-    """Return a flat view with one item for each matrix, which numpy copies much faster by index."""
-    return as_bytes(matrices.reshape(-1, 16))
+
+def _limiter(row: Row, channels: Any, limited: Any) -> Callable[[], object]:
+    """Return what solves a row from one matrix's memory into another's, and gives None if it declines."""
+    limit, store = row.bare_limit(), partial(pack, limited, 0)
+    if place := row.place:
+
+        def move() -> object:
+            limited[:] = channels
+            if held := place((channels[3], channels[7], channels[11])):
+                limited[3], limited[7], limited[11] = held
+            return held
+
+        return move
+
+    def solve() -> object:
+        if solved := limit(unpack(channels, 0)):
+            store(*solved)
+        return solved
+
+    return solve

@@ -3,7 +3,10 @@
 from contextlib import suppress
 from typing import Any
 
+import bpy
 from bpy.types import Object
+
+_NEEDS_EMPTY_PASS = bpy.app.version < (5, 0)  # Blender 4 crashes later if the first nested pass has our tags.
 
 
 class Passes:
@@ -16,7 +19,7 @@ class Passes:
         self._has_begun = False
 
     def begin(self) -> None:
-        """Run a pass before anything is tagged: Blender 4 crashes later if the first nested one has our tags."""
+        """Run a pass before anything is tagged, unless there has been one."""
         if not self._has_begun:
             self._has_begun = True
             self._depsgraph.update()
@@ -24,16 +27,21 @@ class Passes:
     def settle(self) -> None:
         """Have Blender apply the corrections written so far."""
         if self.untagged:
-            self.begin()
+            if _NEEDS_EMPTY_PASS:
+                self.begin()
+            self._has_begun = True
             self._tag_anchors()
             self._depsgraph.update()
 
-    def note_updates(self) -> None:
-        """Record what a nested pass has updated, before Blender clears that."""
+    def note_updates(self) -> list[Any]:
+        """Record and return what a nested pass has updated, before Blender clears that."""
+        updated = []
         for update in self._depsgraph.updates:
-            flags = self._cleared.setdefault(update.id, set())
-            if isinstance(update.id, Object):
+            updated.append(evaluated := update.id)
+            flags = self._cleared.setdefault(evaluated, set())
+            if isinstance(evaluated, Object):
                 flags.update(["OBJECT"] * update.is_updated_transform, ["DATA"] * update.is_updated_geometry)
+        return updated
 
     def finish(self) -> None:
         """Leave the remaining corrections to Blender's next pass."""

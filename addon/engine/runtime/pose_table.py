@@ -3,13 +3,17 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import itemgetter
 from struct import Struct
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...data.stacks import TransformRef
+from ...kinds.core.kernel import as_floats
 from ...kinds.core.run import out_of_range
+from ...kinds.core.step import EULER_ORDERS
+from ...maths import scalar
 from ...maths.arrays import (
     IDENTITY_3,
     IDENTITY_4,
@@ -28,7 +32,7 @@ from ..graph.parenting import Parenting, pose_bone_from, read_local_frame
 from ..graph.schedule import Slot
 from ..graph.vertices import Node, ref_in
 from ..plan.rules import WORLD
-from .rna_buffers import MatrixBuffer, RnaBuffer
+from .rna_buffers import RnaBuffer
 
 # One matrix of a table as floats, by the table and 128 times the node.
 _ROWS = Struct("12d")
@@ -74,38 +78,41 @@ class PoseTable:
         self.world: Matrices = self.poses[0]  # The shown pose.
         self.input: Matrices = self.poses[1]  # An owner's pose without Tether.
         self.local: Matrices = self.poses[2]  # The frame of its channels.
+        self.memories = [each.data for each in self.poses]  # Of those three, for `pack` and `unpack`.
         self.at_rest = identities(count)  # That frame if the pieces above were at rest; only for nodes under pieces.
         self.flags = bytearray([True]) * count  # The memory of `changed`, which is quicker for one node.
         self.changed = np.frombuffer(self.flags, bool)
+        # Marks new channels or settings until a family has solved for them, which may be early in an update.
+        self.unsolved_flags = self.flags.copy()
+        self.unsolved = np.frombuffer(self.unsolved_flags, bool)
         self.editions = [0] * count  # Counts the changes of an owner's settings.
+        self.edit_count = 0  # Their sum.
         self.broken = np.zeros(count, bool)  # The pose holds NaN or a huge number, and stands in as the identity.
         self.any_broken = False
         self.parent = np.zeros(count, np.intp)
         self.is_under_piece = np.zeros(count, bool)
         self._depsgraph = depsgraph
         self.parentings = parentings
+        self._lone_groups: dict[int, ParentGroup] = {}
         self.offset = identities(count)
         self.parent_rest = identities(count)
-        self.is_irregular, self.inherits_rotation, self.has_local_location = np.zeros((3, count), bool)
+        self.is_irregular, self.inherits_rotation = np.zeros((2, count), bool)
+        self.moves_as_parent = np.zeros(count, bool)  # Without Local Location, a bone moves along its parent's axes.
+        self.inherit_scale: dict[int, str] = {}  # Of the bones that do not inherit all of it.
         self.armature = np.zeros(count, np.intp)
-        self.matrices, self._vectors = MatrixBuffer(depsgraph), RnaBuffer(depsgraph, np.zeros(3))
-        self.pose_row, self._base_row, self.inverse_row = matrix_rows = np.zeros((3, count), np.intp)
-        self.euler_row, self.scale_row = vector_rows = np.zeros((2, count), np.intp)
+        self.buffer, rows = RnaBuffer(depsgraph), np.zeros((5, count), np.intp)
+        self.pose_row, self._base_row, self.inverse_row, self.euler_row, self.scale_row = rows
         for node, key in enumerate(self.refs[1:], 1):
             ref = ref_in(key)
             self._ask_for_pose(node, ref, slots[key].is_computed)
             if key in parentings:
                 self._set_parent(node, ref, *parentings[key], piece_rests)
             if key in reading_angles:
-                self._vectors.ask(ref, "rotation_euler", self.euler_row, node)
-                self._vectors.ask(ref, "scale", self.scale_row, node)
-        self.watched = {*self.matrices.allocate(), *self._vectors.allocate()}
-        self._buffers = [
-            (buffer, [each for each in rows if each.any()])
-            for buffer, rows in ((self.matrices, matrix_rows), (self._vectors, vector_rows))
-            if rows.any()
-        ]
-        self.vectors = self._vectors.values
+                self.buffer.ask(ref, "scale", self.scale_row, node)
+                if ref.within(ref.object.evaluated_get(depsgraph)).rotation_mode in EULER_ORDERS:
+                    self.buffer.ask(ref, "rotation_euler", self.euler_row, node)
+        self.watched = set(self.buffer.allocate())
+        self._other_rows = [each for each in rows[1:] if each.any()]
 
     def parent_group(self, nodes: list[int], *, is_computed: bool) -> ParentGroup:
         parentings = [self.parentings[self.refs[node]][1] for node in nodes]
@@ -132,39 +139,58 @@ class PoseTable:
 
     def note_edit(self, node: int) -> None:
         """Mark an owner whose settings have changed."""
-        self.flags[node] = True
+        self.flags[node] = self.unsolved_flags[node] = True
         self.editions[node] += 1
+        self.edit_count += 1
 
     def read(self, updated: Iterable[Any]) -> Mask:
         """Read these evaluated objects again. Mark the nodes that this changes, and return them."""
-        fresh = np.zeros(len(self.refs), bool)
-        for buffer, all_rows in self._buffers:
-            buffer.read(updated)
-            changes = buffer.changes()
-            for rows in all_rows:
-                fresh |= changes[rows]
+        self.buffer.read(updated)
+        changes = self.buffer.changes()
+        fresh: Mask = changes.take(self.pose_row)
+        for rows in self._other_rows:
+            fresh |= changes.take(rows)
         self.changed |= fresh
+        self.unsolved |= fresh
         return fresh
 
     def channels_reader(self, node: int) -> Callable[[], Affine]:
-        """Return what gives the matrix of a computed node's channels."""
-        return partial(self.matrices.affine, int(self.pose_row[node]))
+        """Return what gives the matrix of a computed node's channels, with the location along their frame's axes."""
+        read = partial(self.buffer.affine, int(self.pose_row[node]))
+        if not self.moves_as_parent[node]:
+            return read
+        from_parent = as_floats(self.offset[node, :3, :3].T)
 
-    def hierarchy_readers(self, nodes: Indices) -> tuple[Callable[[], Matrices], Callable[[], Matrices]]:
-        """For computed nodes that inherit fully: return what gives their channels, and their offsets from parents."""
-        offsets, inverse_rows, take = self.offset[nodes], self.inverse_row[nodes], self.matrices.take
-        channels = partial(take, self.pose_row[nodes])
-        if inverse_rows.any():
-            return channels, lambda: offsets @ take(inverse_rows)
-        return channels, lambda: offsets
+        def turned() -> Affine:
+            a, b, c, x, d, e, f, y, g, h, i, z = read()
+            x, y, z = scalar.turn(from_parent, (x, y, z))
+            return a, b, c, x, d, e, f, y, g, h, i, z
+
+        return turned
+
+    def offsets_reader(self, nodes: Indices) -> Callable[[], Matrices]:
+        """Return what gives the offsets from their parents of nodes that hang simply."""
+        offsets: Any = self.offset[nodes]
+        inverse_rows = self.inverse_row[nodes]
+        return (lambda: offsets @ self.buffer.take(inverse_rows)) if inverse_rows.any() else lambda: offsets
 
     def inherits_fully(self, node: int) -> bool:
         return not (self.is_irregular[node] or self.is_under_piece[node])
 
-    def show_as_read(self, nodes: Indices) -> None:
-        """Take the poses of these nodes from Blender."""
-        if len(nodes := nodes[self.changed[nodes]]):
-            self.world[nodes] = self._checked(nodes, self._read_poses(nodes))
+    def may_hang_simply(self, node: int) -> bool:
+        """Tell whether a node's pose is its parent's, its offset and its channels, unless its parent is stretched."""
+        return not self.is_under_piece[node] and (not self.is_irregular[node] or self.inherits_rotation[node])
+
+    def reading(self, nodes: Indices) -> Callable[[], None]:
+        """Return what takes the poses of these nodes from Blender, if any has changed."""
+        read = self.buffer.product_reader(self._base_row[nodes], self.pose_row[nodes])
+        watched = itemgetter(0, *nodes.tolist())
+
+        def show() -> None:
+            if any(watched(self.flags)):
+                self.world[nodes] = self._checked(nodes, read())
+
+        return show
 
     def take_input_as_read(self, nodes: Indices) -> None:
         """Take the input of these owners from Blender, which has evaluated them without a correction."""
@@ -181,10 +207,10 @@ class PoseTable:
         if group.has_parents:
             local = self.world.take(self.parent[nodes], axis=0)
             local = local @ self.offset.take(nodes, axis=0) if group.has_offsets else local
-            local = local @ self.matrices.take(self.inverse_row[nodes]) if group.has_inverses else local
+            local = local @ self.buffer.take(self.inverse_row[nodes]) if group.has_inverses else local
             self.local[nodes] = local
         # For owners that are read from Blender these are no channels, and the poses made of them go unused.
-        channels = self.matrices.take(self.pose_row[nodes])
+        channels = self.buffer.take(self.pose_row[nodes])
         poses = channels if local is None else local @ channels
         if group.has_irregular:
             self._fix_irregular(nodes, channels, poses)
@@ -192,9 +218,15 @@ class PoseTable:
             self.input[nodes] = self.world[nodes] = self._checked(nodes, poses)
         if len(under := group.under_pieces):
             parents = self.rest_frames(self.parent[under]) @ self.parent_rest[under]
-            self.at_rest[under] = parents @ self.offset[under] @ self.matrices.take(self.inverse_row[under])
+            self.at_rest[under] = parents @ self.offset[under] @ self.buffer.take(self.inverse_row[under])
             for row in np.flatnonzero(self.is_irregular[under]):
                 self.at_rest[under[row]] = self._ask_blender(under[row], parents[row], [IDENTITY_4])[0]
+
+    def follow_parent(self, node: int, *, is_computed: bool) -> None:
+        """Do so for one node."""
+        if node not in self._lone_groups:
+            self._lone_groups[node] = self.parent_group([node], is_computed=is_computed)
+        self.follow_parents(self._lone_groups[node])
 
     def _fix_irregular(self, nodes: Indices, channels: Matrices, poses: Matrices) -> None:
         """Correct the frames and poses of those nodes that do not simply inherit their parent's pose."""
@@ -205,9 +237,8 @@ class PoseTable:
         posed = invert_linear(self.world[self.armature[nodes], :3, :3]) @ parents[:, :3, :3]
         errors = np.abs(posed.transpose(0, 2, 1) @ posed - IDENTITY_3).max(axis=(1, 2))
         is_simple = self.inherits_rotation[nodes] & (errors < UNSCALED) & (np.linalg.det(posed) > 0)
-        # Without Local Location, a bone's location runs along its parent's axes.
         moved = self.local[nodes, :3, 3] + turn(parents[:, :3, :3], channels[rows, :3, 3])
-        poses[rows, :3, 3] = np.where(self.has_local_location[nodes, None], poses[rows, :3, 3], moved)
+        poses[rows, :3, 3] = np.where(self.moves_as_parent[nodes, None], moved, poses[rows, :3, 3])
         for row, node, parent in zip(rows[~is_simple], nodes[~is_simple], parents[~is_simple], strict=True):
             self.local[node], poses[row] = self._ask_blender(node, parent, [IDENTITY_4, channels[row]])
 
@@ -226,12 +257,12 @@ class PoseTable:
 
     def _ask_for_pose(self, node: int, ref: TransformRef, is_computed: bool) -> None:
         if is_computed:
-            self.matrices.ask(ref, "matrix_basis", self.pose_row, node)
+            self.buffer.ask(ref, "matrix_basis", self.pose_row, node)
         elif ref.bone:
-            self.matrices.ask(ref, "matrix", self.pose_row, node)
-            self.matrices.ask(TransformRef(ref.object), "matrix_world", self._base_row, node)
+            self.buffer.ask(ref, "matrix", self.pose_row, node)
+            self.buffer.ask(TransformRef(ref.object), "matrix_world", self._base_row, node)
         else:
-            self.matrices.ask(ref, "matrix_world", self.pose_row, node)
+            self.buffer.ask(ref, "matrix_world", self.pose_row, node)
 
     def _set_parent(
         self,
@@ -251,16 +282,18 @@ class PoseTable:
             bone = ref.owner.bone
             self.armature[node] = self.index[TransformRef(ref.object)]
             self.inherits_rotation[node] = bone.use_inherit_rotation
-            self.has_local_location[node] = bone.use_local_location
+            self.moves_as_parent[node] = not bone.use_local_location
+            if bone.inherit_scale != "FULL":
+                self.inherit_scale[node] = bone.inherit_scale
         else:
-            self.matrices.ask(ref, "matrix_parent_inverse", self.inverse_row, node)
+            self.buffer.ask(ref, "matrix_parent_inverse", self.inverse_row, node)
         if isinstance(parent, TransformRef) and parent in piece_rests:
             self.is_under_piece[node] = True
             self.parent_rest[node] = np.reshape(piece_rests[parent], (4, 4))
 
     def _read_poses(self, nodes: Indices) -> Matrices:
-        poses, bases = self.matrices.take(self.pose_row[nodes]), self._base_row[nodes]
-        return self.matrices.take(bases) @ poses if bases.any() else poses
+        poses, bases = self.buffer.take(self.pose_row[nodes]), self._base_row[nodes]
+        return self.buffer.take(bases) @ poses if bases.any() else poses
 
     def _checked(self, nodes: Indices, poses: Matrices) -> Matrices:
         broken = out_of_range(poses)

@@ -6,81 +6,95 @@ its parent does. Those are put into the evaluated copy for the passes of one upd
 Blender then shows every parent, the corrections follow, and they are written with no further pass.
 """
 
-from collections.abc import Iterator
+from array import array
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from operator import call
 from typing import Any
-
-import numpy as np
 
 from ...data.stacks import TransformRef
 from ...kinds.core.kernel import as_floats
-from ...maths.scalar import IDENTITY, Affine, Linear, affine, linear_of, origin_of, transposed, turn
-from ..graph.parenting import parenting_of
+from ...maths.scalar import IDENTITY, Linear, linear_of, turn
 from .batches import Batch
 from .corrections import Corrections
+from .pose_table import unpack
 from .rows import LoneStack, Row
-from .stamps import once_per_copy, stamp_of
+from .stamps import stamp_of
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
-_PROPERTIES = ("matrix_basis", "location", "scale", "rotation_euler", *_ROTATIONS.values())
-Saved = list[tuple[Any, Any]]  # Channels, with their values.
+_CHANNELS = ("location", "scale", "rotation_euler", *_ROTATIONS.values())
+_Channel = tuple[Callable[[], None], Callable[[], None], Callable[[Any], None]]  # These save, restore and write it.
+Limited = tuple["Preview", tuple[float, ...]]  # With a location, or a matrix column by column.
 
 
 class Preview:
     """One bone. `row` is the one that the sweep solves it by."""
 
     def __init__(self, ref: TransformRef, evaluated: Any, batch: Batch, row: Row) -> None:
-        self.evaluated, self.node = evaluated, row.node
-        self._row, row.remembers = row, True
+        self.ref, self.evaluated, self.node = ref, evaluated, row.node
+        self._row = row
         whole = batch.part(slice(None), batch.nodes.aimed, is_pinned=batch.is_pinned)
         self._stack = LoneStack(whole, uses_kernels=False)
         self._channels = batch.nodes.channels_reader(self.node)
-        # Without Local Location, a bone's location runs along its parent's axes.
-        offset = np.array(parenting_of(ref).offset)[:3, :3]
-        self._to_parent: Linear | None = None if ref.owner.bone.use_local_location else as_floats(offset)
-        self._only_moves = False  # Whether the last channels differ from the bone's own in location alone.
-        self._find = once_per_copy(ref.object, lambda copy: _with_properties(ref.within(copy)))
+        offset = batch.nodes.offset[self.node, :3, :3]
+        self._to_parent: Linear | None = as_floats(offset) if batch.nodes.moves_as_parent[self.node] else None
+        self._stamp = -1  # References into an evaluated copy are kept under its stamp.
+        self._channels_in_copy: dict[str, _Channel] = {}
 
-    def limited_channels(self) -> Affine | None:
-        """Return the matrix of the channels that show what the stack does, or None if those are the bone's own."""
-        own = self._channels()
-        if self._to_parent:
-            own = affine(linear_of(own), turn(transposed(self._to_parent), origin_of(own)))
-        if (solved := self._row.limit(own) or self._stack.solve(own, IDENTITY)) is own:
-            return None
-        self._only_moves = linear_of(solved) == linear_of(own)
-        return affine(linear_of(solved), turn(self._to_parent, origin_of(solved))) if self._to_parent else solved
+    def limited_channels(self, known: tuple[Any, Any] | None) -> Limited | None:
+        """Return the channels that show what the stack does, or None if those are the bone's own.
 
-    def show(self, channels: Affine) -> Saved:
-        """Put this matrix into the evaluated channels, and return what they held."""
-        bone, found = self._find(self.evaluated)
-        location, (a, b, c, x, d, e, f, y, g, h, i, z) = found["location"], channels
-        saved = [(location, location[:])]
-        # Plain assignment would tag the original.
-        if self._only_moves:
-            location.foreach_set((x, y, z))
+        `known` is from `Family.limited_channels`.
+        """
+        if known:
+            own, solved = unpack(known[0], 0), unpack(known[1], 0)
         else:
-            rotation, scale = found[_ROTATIONS.get(bone.rotation_mode, "rotation_euler")], found["scale"]
-            saved += (rotation, rotation[:]), (scale, scale[:])
-            found["matrix_basis"].foreach_set((a, d, g, 0.0, b, e, h, 0.0, c, f, i, 0.0, x, y, z, 1.0))
-        return saved
+            solved = self._row.limit(own := self._channels()) or self._stack.solve(own, IDENTITY)
+        if solved == own:
+            return None
+        a, b, c, x, d, e, f, y, g, h, i, z = solved
+        place = turn(self._to_parent, (x, y, z)) if self._to_parent else (x, y, z)
+        if linear_of(solved) == linear_of(own):
+            return self, place
+        return self, (a, d, g, 0.0, b, e, h, 0.0, c, f, i, 0.0, *place, 1.0)
+
+    def show(self, values: tuple[float, ...], stamp: int, undo: list[Callable[[], None]]) -> None:
+        """Put a location or a whole matrix into the evaluated channels, and list what puts their own back."""
+        if stamp != self._stamp:
+            self._bone, self._stamp = self.ref.within(self.evaluated), stamp
+            self._channels_in_copy = {name: _channel(self._bone, name) for name in _CHANNELS}
+            self._matrix = self._bone.path_resolve("matrix_basis", False).foreach_set
+        found = self._channels_in_copy
+        save, restore, write = found["location"]
+        save()
+        undo.append(restore)
+        if len(values) > 3:
+            write = self._matrix
+            for save, restore, _ in found["scale"], found[_ROTATIONS.get(self._bone.rotation_mode, "rotation_euler")]:
+                save()
+                undo.append(restore)
+        write(values)  # Plain assignment would tag the original.
 
 
-def _with_properties(bone: Any) -> tuple[Any, dict[str, Any]]:
-    return bone, {name: bone.path_resolve(name, False) for name in _PROPERTIES}
+def _channel(bone: Any, name: str) -> _Channel:
+    channel = bone.path_resolve(name, False)
+    saved, write = array("f", channel), channel.foreach_set
+    return partial(channel.foreach_get, saved), partial(write, saved), write
 
 
 @contextmanager
-def shown_in_channels(limited: list[tuple[Preview, Affine]], corrections: Corrections) -> Iterator[None]:
-    """Put these matrices into the evaluated channels of their bones for a while."""
-    stamps = {each: corrections.stamp(each) for each in {preview.evaluated for preview, _ in limited}}
-    saved: dict[Any, Saved] = {evaluated: [] for evaluated in stamps}
+def shown_in_channels(limited: list[Limited], corrections: Corrections) -> Iterator[None]:
+    """Put these values into the evaluated channels of their bones for a while."""
+    copies: dict[Any, tuple[int, list[Callable[[], None]]]] = {
+        each: (corrections.stamp(each), []) for each in {preview.evaluated for preview, _ in limited}
+    }
     try:
-        for preview, channels in limited:
-            saved[preview.evaluated] += preview.show(channels)
+        for preview, values in limited:
+            preview.show(values, *copies[preview.evaluated])
         yield
     finally:
-        for evaluated, stamp in stamps.items():
+        for evaluated, (stamp, undo) in copies.items():
             # A copy that Blender has made afresh meanwhile has its own channels, and ours are freed.
-            for channel, values in saved[evaluated] if stamp_of(evaluated) == stamp else ():
-                channel.foreach_set(values)
+            if stamp_of(evaluated) == stamp:
+                list(map(call, undo))

@@ -1,9 +1,9 @@
 """Copy evaluated matrices and channels into arrays, and notice which of them changed."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate
-from operator import itemgetter
+from operator import call, itemgetter
 from struct import Struct
 from typing import Any
 
@@ -12,20 +12,24 @@ import numpy as np
 from ...data.presence import has_data
 from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask
-from ...maths.scalar import Affine
+from ...maths.scalar import Affine, Vector
 from .stamps import once_per_copy
 
+_VECTOR = slice(1, 4)  # Where the identity has zeros.
 _COLUMNS, _BY_ROWS = Struct("3f4x" * 4), itemgetter(0, 3, 6, 9, 1, 4, 7, 10, 2, 5, 8, 11)
+_THREE = Struct("4x3f")
 # How many bones `foreach_get` reads in the time that one takes by its path, and by a reference that was kept.
 _PATH_COST, _KEPT_COST = 12, 3
 
 
 class RnaBuffer:
-    """Rows of one width, each a property of an object or bone. First `ask`, then `allocate`, then `read`."""
+    """Rows that each hold a matrix, column by column, or a vector. First `ask`, then `allocate`, then `read`.
 
-    def __init__(self, depsgraph: Any, blank: Floats) -> None:
+    Row 0 is for whatever has nothing to read: the identity, or zeros.
+    """
+
+    def __init__(self, depsgraph: Any) -> None:
         self._depsgraph = depsgraph
-        self._blank = blank  # Row 0, for whatever has nothing to read.
         # By evaluated object and property: the bones to read it from, or "" for the object, with their offsets.
         self._blocks: dict[tuple[Any, str, bool], dict[str, int]] = {}
         self._requests: list[tuple[Indices, int, tuple[Any, str, bool], int]] = []
@@ -41,19 +45,20 @@ class RnaBuffer:
         """Make the arrays, and return the evaluated objects that they read."""
         *starts, count = accumulate(map(len, self._blocks.values()), initial=1)
         start_of = dict(zip(self._blocks, starts, strict=True))
-        self.values: Floats = np.tile(self._blank.astype(np.float32).ravel(), (count, 1))
-        self._rows = as_bytes(self.values)
-        self._previous = self._rows.copy()
+        self.values: Floats = np.tile(IDENTITY_4.astype(np.float32).ravel(), (count, 1))
+        self.vectors = self.values[:, _VECTOR]
+        self._memory, self._bits = self.values.data, as_bits(self.values)
+        self._previous = self._bits.copy()
         for rows, node, key, offset in self._requests:
             rows[node] = start_of[key] + offset
         by_path: dict[Any, list[tuple[str, Floats]]] = {}
         for key, block in self._blocks.items():
             evaluated, name, is_for_bones = key
-            target = self.values[start_of[key] : start_of[key] + len(block)]
+            target = (self.values if name.startswith("matrix") else self.vectors)[start_of[key] :][: len(block)]
             readers = self._readers.setdefault(evaluated, [])
             if not is_for_bones:
                 # An evaluated object never moves in memory, and is only read once Blender has just listed it.
-                readers.append(partial(evaluated.path_resolve(name, False).foreach_get, target[0]))
+                readers.append(partial(evaluated.path_resolve(name, False).foreach_get, target[0].data))
             elif _is_quicker_in_bulk(evaluated, len(block)):
                 readers.append(_bulk_reader(evaluated, name, list(block), target))
             else:
@@ -73,33 +78,51 @@ class RnaBuffer:
 
     def changes(self) -> Mask:
         """Return which rows have changed since the last call."""
-        changed: Mask = self._rows != self._previous
-        self._previous[:] = self._rows
+        changed = differing(self._bits, self._previous)
+        self._previous[...] = self._bits
         return changed
-
-
-class MatrixBuffer(RnaBuffer):
-    """Readings of 4x4 matrices, which Blender stores column by column."""
-
-    def __init__(self, depsgraph: Any) -> None:
-        super().__init__(depsgraph, IDENTITY_4)
 
     def affine(self, row: int) -> Affine:
         """Return one matrix as floats."""
-        matrix: Affine = _BY_ROWS(_COLUMNS.unpack_from(self.values, 64 * row))
+        matrix: Affine = _BY_ROWS(_COLUMNS.unpack_from(self._memory, 64 * row))
         return matrix
 
+    def copier(self, rows: Indices, target: Floats) -> Callable[[], None]:
+        """Return what puts `take` of these rows into an array."""
+        places, values = 16 * rows[:, None, None] + np.arange(16).reshape(4, 4).T.copy(), self.values.ravel()
+
+        def copy() -> None:
+            target[...] = values.take(places)
+
+        return copy
+
+    def product_reader(self, firsts: Indices, seconds: Indices) -> Callable[[], Floats]:
+        """Return what gives the products of the matrices in these rows."""
+        both = np.empty((2 * len(firsts), 4, 4))
+        copy, (left, right) = self.copier(np.concatenate([firsts, seconds]), both), np.split(both, 2)
+
+        def products() -> Floats:
+            copy()
+            return left @ right
+
+        return products
+
+    def vector_reader(self, row: int) -> Callable[[], Vector]:
+        return partial(_THREE.unpack_from, self._memory, 64 * row)
+
     def take(self, rows: Indices) -> Floats:
-        return self._matrices.take(rows, axis=0).swapaxes(1, 2).astype(np.float64, order="C")
-
-    @cached_property
-    def _matrices(self) -> Floats:
-        return self.values.reshape(-1, 4, 4)
+        return self.values.take(rows, 0).reshape(-1, 4, 4).swapaxes(1, 2).astype(np.float64, order="C")
 
 
-def as_bytes(table: Floats) -> np.ndarray:
-    """Return a view with one string for each row. These compare bit by bit, so that NaN equals itself."""
-    return table.view(f"S{table.strides[0]}")[:, 0]
+def as_bits(table: Floats) -> np.ndarray:
+    """Return a flat view of rows of sixteen single floats, for `differing`."""
+    return table.view(np.int64).ravel()
+
+
+def differing(first: np.ndarray, second: np.ndarray) -> Mask:
+    """Return which rows differ in any bit, so that NaN equals itself."""
+    rows: Mask = (first != second).view(np.int64).astype(bool)  # A row's eight answers make one number.
+    return rows
 
 
 def _is_quicker_in_bulk(armature: Any, count: int) -> bool:
@@ -119,12 +142,12 @@ def _bulk_reader(armature: Any, name: str, bones: list[str], rows: Floats) -> Ca
 
 
 def _path_reader(armature: Any, rows: list[tuple[str, Floats]]) -> Callable[[], None]:
+    targets = [row.data for _, row in rows]
     readers = once_per_copy(
-        armature.original, lambda each: [(each.path_resolve(path, False).foreach_get, row) for path, row in rows]
+        armature.original, lambda each: [each.path_resolve(path, False).foreach_get for path, _ in rows]
     )
 
     def read() -> None:
-        for get, row in readers(armature):
-            get(row)
+        list(map(call, readers(armature), targets))
 
     return read

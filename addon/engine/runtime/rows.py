@@ -1,42 +1,44 @@
 """Solve one owner at a time through kernels, and leave to its batch what they decline."""
 
+from __future__ import annotations
+
 import traceback
 from collections.abc import Callable
 from math import hypot
-from struct import Struct
 from typing import Any
 
 import numpy as np
 
 from ...kinds.core.chain import ChainConstraint
-from ...kinds.core.kernel import Kernel, Pose, Settings, UnsolvableError, as_floats
+from ...kinds.core.kernel import Mapper, Mover, Settings, UnsolvableError, as_floats
 from ...kinds.core.run import stack_kernel
 from ...kinds.core.settings import LARGEST
 from ...maths.arrays import IDENTITY_4
-from ...maths.scalar import IDENTITY, ZERO, Affine, Vector, compose, invert
+from ...maths.scalar import IDENTITY, Affine, Vector, compose, invert, linear_of
+from ..graph.vertices import ref_in
 from ..plan.measure import Measure
 from .batches import ALL, Batch
 from .corrections import Corrections
+from .limits import Limit, decline, limit_of
 from .pose_table import pack, unpack
 from .steps import StepPlan
-
-_unpack_vector: Callable[[Any, int], Any] = Struct("3f").unpack_from
-_UNMIRRORED: Vector = (1.0, 1.0, 1.0)
 
 
 class Row:
     """One owner of a batch."""
 
-    def __init__(self, batch: Batch, row: int, *, is_computed: bool = False) -> None:
+    def __init__(self, batch: Batch, row: int, *, is_computed: bool = False, keeps_settings: bool = False) -> None:
         self._batch, self._row, self._nodes = batch, row, batch.nodes
         self.node = node = int(batch.owners[row])
         self._needs = tuple(set(batch.needs[1:, row].tolist()) - {0})
         is_channels = is_computed and batch.has_space and batch.nodes.inherits_fully(node)
         self._channels = batch.nodes.channels_reader(node) if is_channels else None
-        self._euler_at, self._scale_at = 12 * int(batch.nodes.euler_row[node]), 12 * int(batch.nodes.scale_row[node])
-        self.remembers = False  # For a stack that goes by its channels alone, and is asked twice for the same.
         self._edition = -1
-        self._kernel: Kernel | None = None
+        self._limit: Limit = decline
+        self.place: Callable[[Vector], Vector | None] | None = None  # If the stack is one `Mover`.
+        self._change: Callable[[], Affine | None] | None = None  # If the stack is one `Mapper`, in the world.
+        self._world, self._inputs, self._spaces = batch.nodes.memories
+        self._keeps_settings = keeps_settings
         self._settings: list[Settings | None] | None = None
         # What is renewed before each solve: a dictionary of `Settings`, a key, and where its value comes from.
         self._frames: list[tuple[dict[str, Affine], str, Any, int]] = []
@@ -48,23 +50,27 @@ class Row:
         if not (changed[node] or any(map(changed.__getitem__, self._needs))):
             return True
         here = 128 * node
-        matrix = unpack(self._nodes.input, here)
-        space = unpack(self._nodes.local, here) if self._batch.has_space else None
-        if (inverse := invert(matrix)) is None or (shown := self.solve(matrix, space)) is None:
-            return False
+        matrix = unpack(self._inputs, here)
+        self._compile_if_edited()
+        shown: Affine | None = None
+        if self._change:
+            change = self._tried(self._change)
+            if not (change and (shown := compose(change, matrix)) and hypot(*shown) <= LARGEST):
+                return False
+            self.forget_problems()
+        else:
+            space = unpack(self._spaces, here) if self._batch.has_space else None
+            if not ((shown := self.solve(matrix, space)) and (change := self._correction(matrix, shown))):
+                return False
         changed[node] = True
-        pack(self._nodes.world, here, *shown)
-        corrections.want_one(node, IDENTITY if shown is matrix else compose(shown, inverse))
+        pack(self._world, here, *shown)
+        corrections.want_one(node, change)
         return True
 
     def settings(self) -> list[Settings | None] | None:
-        """Return each step's settings as they are now, None for one that is off; or None if any is unusable."""
-        if self._edition != self._nodes.editions[self.node]:
-            self._compile()
-        for frames, key, table, offset in self._frames:
-            frames[key] = unpack(table, offset)
-        for measured, key, measure in self._measured:
-            measured[key] = measure.value
+        """With `keeps_settings`: return each step's, None for one that is off; or None if any is unusable."""
+        self._compile_if_edited()
+        self._renew()
         return None if self._nodes.any_broken else self._settings
 
     def solve(self, matrix: Affine, space: Affine | None) -> Affine | None:
@@ -77,54 +83,73 @@ class Row:
             own = compose(to_space, matrix)
         else:
             return None
-        if (limited := self.limit(own)) is None or limited is own:
-            return limited and matrix
+        if (limited := self.limit(own)) is None:
+            return None
+        if self._batch.problems:
+            self.forget_problems()
+        if limited is own:
+            return matrix
         shown = limited if space is None else compose(space, limited)
         return shown if hypot(*shown) <= LARGEST else None
 
     def limit(self, own: Affine) -> Affine | None:
         """Do what `solve` does, in the stack's space."""
-        nodes = self._nodes
-        if self._frames or self._measured or self._edition != nodes.editions[self.node]:
-            self.settings()
-        if (kernel := self._kernel) is None or nodes.any_broken:
-            return None
-        a, b, c, x, d, e, f, y, g, h, i, z = own
-        euler, mirrored = ZERO, _UNMIRRORED
-        if self._euler_at:
-            vectors = nodes.vectors
-            euler, scale = _unpack_vector(vectors, self._euler_at), _unpack_vector(vectors, self._scale_at)
-            if scale != _UNMIRRORED and min(scale) < 0:
-                mirrored = tuple(-1.0 if factor < 0 else 1.0 for factor in scale)  # type: ignore[assignment]
-            if not hypot(*euler) <= LARGEST:
-                return None
-        pose = Pose((x, y, z), (a, b, c, d, e, f, g, h, i), mirrored, self._order, euler, self._counts_turns)
+        self._compile_if_edited()
+        return self._tried(self._limit, own)
+
+    def bare_limit(self) -> Limit:
+        """Return what does as `limit` until a setting changes, and while no pose is broken. It may raise."""
+        self._compile_if_edited()
+        return self.limit if self._frames or self._measured else self._limit
+
+    def forget_problems(self) -> None:
+        """Drop what the batch found while the kernels declined."""
+        self._batch.problems.pop(self._row, None)
+
+    def _correction(self, matrix: Affine, shown: Affine) -> Affine | None:
+        # Channels do not show that their frame is flat, which only the batch settles.
+        if not self._channels and linear_of(shown) == linear_of(matrix):
+            x, y, z = shown[3] - matrix[3], shown[7] - matrix[7], shown[11] - matrix[11]
+            return 1.0, 0.0, 0.0, x, 0.0, 1.0, 0.0, y, 0.0, 0.0, 1.0, z
+        inverse = invert(matrix)
+        return inverse and (IDENTITY if shown is matrix else compose(shown, inverse))
+
+    def _tried(self, kernel: Callable[..., Affine | None], *given: Affine) -> Affine | None:
+        if self._frames or self._measured:
+            self._renew()
         try:
-            solved = kernel(pose)
+            return None if self._nodes.any_broken else kernel(*given)
         except UnsolvableError:
             return None
         except Exception:  # Another add-on's kernel may raise anything. Its `solve` takes over.
             traceback.print_exc()
-            self._kernel = None
+            self._limit, self._change = decline, None
             return None
-        if self._batch.problems:
-            self._batch.problems.pop(self._row, None)
-        if solved is pose or solved is None:
-            return None if solved is None else own
-        (a, b, c, d, e, f, g, h, i), (x, y, z) = solved.linear, solved.position
-        return a, b, c, x, d, e, f, y, g, h, i, z
 
-    def _compile(self) -> None:
+    def _renew(self) -> None:
+        for frames, key, table, offset in self._frames:
+            frames[key] = unpack(table, offset)
+        for measured, key, measure in self._measured:
+            measured[key] = measure.value
+
+    def _compile_if_edited(self) -> None:
+        if self._edition == self._nodes.editions[self.node]:
+            return
         batch, self._edition = self._batch, self._nodes.editions[self.node]
-        self._order, self._counts_turns = int(batch.euler_order[self._row]), bool(batch.counts_turns[self._row])
-        self._frames, self._measured, self._settings, self._kernel = [], [], None, None
+        self._frames, self._measured, self._settings = [], [], None
+        self._limit, self._change, self.place = decline, None, None
         try:
-            self._settings = self._read(batch.plans, ())
-            steps = list(filter(None, self._settings))
+            listed = self._read(batch.plans, ())
+            self._settings, steps = listed if self._keeps_settings else None, list(filter(None, listed))
             for last in steps[-1:]:
                 last.is_last = True
-            kernel = stack_kernel(steps, is_pinned=batch.is_pinned)
-            self._kernel = _remembering(kernel) if kernel and self.remembers else kernel
+            if kernel := stack_kernel(steps, is_pinned=batch.is_pinned):
+                is_bones = bool(self._channels and ref_in(self._nodes.refs[self.node]).bone)
+                self._limit = limit_of(kernel, batch, self._row, takes_bones_channels=is_bones)
+                if isinstance(kernel, Mover) and not self._frames:
+                    self.place = kernel.place
+                elif isinstance(kernel, Mapper) and not batch.has_space:
+                    self._change = kernel.change
         except UnsolvableError:
             pass  # The batch names the problem.
         except Exception:
@@ -162,24 +187,11 @@ class Row:
             sources["at_rest"] = nodes.at_rest if nodes.is_under_piece[self.node] else batch.inputs.local, here
         measured = {key: measures[row].value for key, measures in plan.measures.items()}
         settings = Settings(kind, plan.menus, values, influence, {}, measured, surface=plan.surface)
-        settings.frames.update((key, unpack(*source)) for key, source in sources.items())
         if plan.frames or measured or kind.has_inner_stack or not kind.ignores_space:
-            self._frames += [(settings.frames, key, *source) for key, source in sources.items()]
+            settings.frames.update((key, unpack(*source)) for key, source in sources.items())
+            self._frames += [(settings.frames, key, table.data, at) for key, (table, at) in sources.items()]
         self._measured += [(measured, key, measures[row]) for key, measures in plan.measures.items()]
         return settings
-
-
-def _remembering(kernel: Kernel) -> Kernel:
-    last: Pose | None = None
-    solved: Pose | None = None
-
-    def remembered(pose: Pose) -> Pose | None:
-        nonlocal last, solved
-        if pose != last:
-            solved, last = kernel(pose), pose
-        return pose if solved is last else solved
-
-    return remembered
 
 
 class LoneStack:

@@ -38,7 +38,7 @@ class Column:
 @dataclass(slots=True)
 class _Source:
     value: Any
-    places: list[tuple[Column, int]] = field(default_factory=list)
+    places: list[Any] = field(default_factory=list)  # Each column that holds it, then the row: pairs cost memory.
 
 
 class SettingsTable:
@@ -55,7 +55,7 @@ class SettingsTable:
             if holder is not None:
                 evaluated = reader.evaluated(holder)
                 source = self.sources.setdefault(evaluated, {}).setdefault(path, _Source(value))
-                source.places.append((column, row))
+                source.places += column, row
                 if path in reader.animated_paths(holder):
                     self._animated.setdefault(evaluated, {})[path] = source
         return column
@@ -67,11 +67,10 @@ class SettingsTable:
         for evaluated in sources.keys() & updated if sources else ():
             for path, source in sources[evaluated].items():
                 value = plain(evaluated.path_resolve(path))
-                if value != source.value and repr(value) != repr(
-                    source.value
-                ):  # NaN equals nothing, but its text does.
+                # NaN equals nothing, but its text does.
+                if value != source.value and repr(value) != repr(source.value):
                     source.value, vertex = value, Value(evaluated.original, path)
-                    for column, row in source.places:
+                    for column, row in zip(source.places[::2], source.places[1::2], strict=True):
                         column.change(row, value)
                         self._nodes.note_edit(column.nodes[row])
                         changes.append((vertex, column.nodes[row]))

@@ -1,14 +1,14 @@
 """Run a plan over what Blender has updated: read, solve and write, phase by phase."""
 
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...maths.arrays import Floats, Mask
-from ...maths.scalar import Affine
 from ..graph.vertices import GeometryOf, Vertex, ref_in
 from .passes import Passes
-from .previews import Preview, shown_in_channels
+from .previews import Limited, shown_in_channels
 
 if TYPE_CHECKING:
     from ..plan.phases import Phase
@@ -31,13 +31,13 @@ class Sweep:
         self._unread = set(plan.watched)
         is_lone = not (plan.needs_passes or plan.measures.users)
         self._reads_all = is_lone and len(plan.depsgraph.ids) > _BYSTANDERS * len(plan.watched)
-        self.previewed: list[tuple[Preview, Affine]] | None = None  # Set while previews stand in for their carriers.
+        self.previewed: list[Limited] | None = None  # Set while previews stand in for their carriers.
 
     def start_update(self) -> None:
         self.updated, self.has_written, self.previewed, self.cleared = set(), False, None, None
 
-    def note_updates(self) -> None:
-        """Take note of what Blender's last pass has updated."""
+    def note_updates(self, listed: list[Any] | None) -> None:
+        """Take note of what Blender's last pass has updated, which the caller may have listed already."""
         plan, depsgraph = self.plan, self.plan.depsgraph
         if not plan.watched:
             return
@@ -45,7 +45,7 @@ class Sweep:
             # Asking an ID for anything raises if it has left the depsgraph, so that no stale buffer is read.
             updated = {each for each in plan.watched if depsgraph.id_type_updated(each.id_type)}
         else:
-            updated = plan.watched.intersection([update.id for update in depsgraph.updates])
+            updated = plan.watched.intersection(listed or [update.id for update in depsgraph.updates])
         self.updated |= updated
         self._unread |= updated
         if plan.measures.users:
@@ -53,7 +53,7 @@ class Sweep:
 
     def solve(self) -> None:
         """Solve all that has changed. The last corrections are written, but Blender has yet to apply them."""
-        plan = self.plan
+        plan, was_broken = self.plan, self.plan.nodes.any_broken
         self.late.clear()
         plan.measures.used.clear()
         plan.measures.late.clear()
@@ -62,10 +62,14 @@ class Sweep:
         self.write()
         # Carriers that were right before, as in looped playback, need no preview.
         is_untried = plan.previews and self.previewed is None
-        if is_untried and (self.has_written or not plan.corrections.are_nearly_written(plan.is_previewed)):
+        if was_broken and not plan.nodes.any_broken:
+            # The kernels declined everything until the sweep came to the pose that is mended.
+            plan.nodes.changed[:] = True
+            self.solve()
+        elif is_untried and (self.has_written or not plan.corrections.are_nearly_written(plan.is_previewed)):
             self._start_previews()
             self.solve()
-        plan.nodes.changed[:] = False
+        plan.nodes.changed.fill(False)
 
     def read(self, phase: int = 0) -> None:
         """Read what is unread. What a phase before this one has used, and has changed since, is late."""
@@ -77,7 +81,7 @@ class Sweep:
         fresh, changes = plan.nodes.read(unread), plan.columns.read(unread)
         if phase:
             is_late = fresh & (plan.phase_numbers < phase) & ~plan.is_read_input
-            self.late.update(ref_in(plan.nodes.refs[node]) for node in np.flatnonzero(is_late).tolist())
+            self.late.update(ref_in(plan.nodes.refs[node]) for node in is_late.nonzero()[0].tolist())
             self.late.update(value for value, node in changes if plan.phase_numbers[node] < phase)
 
     def changes_after_pass(self) -> set[Vertex]:
@@ -112,14 +116,14 @@ class Sweep:
 
     def _start_previews(self) -> None:
         plan, corrections = self.plan, self.plan.corrections
-        self.previewed = [(each, channels) for each in plan.previews if (channels := each.limited_channels())]
+        known = dict(chain.from_iterable(family.limited_channels() for family in plan.families))
+        self.previewed = [limited for each in plan.previews if (limited := each.limited_channels(known.get(each.node)))]
         self.passes.untagged |= corrections.write(plan.is_previewed, corrections.neutral)
         self.passes.untagged |= corrections.anchors_of(each.node for each, _ in self.previewed)
         self.has_written = True
 
     def _settle(self) -> None:
         if self.previewed and self.passes.untagged:
-            self.passes.begin()  # Its handlers may edit, which would undo the previews.
             with shown_in_channels(self.previewed, self.plan.corrections):
                 self.passes.settle()
         else:
@@ -148,7 +152,8 @@ class Sweep:
                 self._start_previews()
             self._settle()
             self.read(phase.number)
-        nodes.show_as_read(phase.shown_by_blender)
+        for read in phase.readings:
+            read()
         if stale:
             nodes.take_input_as_read(np.array([each.node for each in stale], np.intp))
         for task in phase.tasks:
