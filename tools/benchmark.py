@@ -137,9 +137,14 @@ def memory_over_time() -> tuple[float, float]:
     return sizes[1], sizes[0]
 
 
+def fingers(count: int) -> list[Any]:
+    return rigs.chains(True, count // 4, 4, "LIMIT_ROTATION")
+
+
 tethered = partial(scenes.leashes, True)
 ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
     "face-board": ("ms; a native constraint each", partial(playback, rigs.face_board)),
+    "face-on-head": ("ms; a native constraint each", partial(playback, rigs.face_board, head_moves=True)),
     "tail": ("ms; Limit Rotation", partial(playback, rigs.chains, 1, 30, "LIMIT_CONE", limit_behaviour="ELASTIC")),
     "fingers": ("ms; Limit Rotation", partial(playback, rigs.chains, 15, 4, "LIMIT_ROTATION")),
     "limbs": ("ms; native IK", partial(playback, rigs.limbs)),
@@ -178,6 +183,7 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
     "scale-memory": ("kB for each of 10,000 owners; of 1,000", partial(memory_per_owner, tethered, 10_000, 1000)),
     "chain-time": ("ms per 1,000 links in a chain of 100; of 10", partial(per_owner, scenes.chain, 100, 10)),
     "chain-memory": ("kB for each of 100 links; of 10", partial(memory_per_owner, scenes.chain, 100, 10)),
+    "finger-memory": ("kB for each of 120 finger limits; of 60", partial(memory_per_owner, fingers, 120, 60)),
     "memory-over-time": ("kB after 10,000 frames; after 500", memory_over_time),
 }
 

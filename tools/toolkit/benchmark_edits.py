@@ -12,6 +12,7 @@ from . import benchmark_scenes as scenes
 from .benchmark_rigs import new_rig
 
 _REPEATS = 9
+_ROUNDS = 5  # Of adding to all owners and removing from all, which leaves no trace.
 
 
 def _typical(edit: Callable[[int], object]) -> float:
@@ -44,12 +45,15 @@ def add_and_remove(count: int, *, on_bones: bool) -> float:
         owners = list(new_rig({str(x): ((x, 0, 0), (x, 1, 0), "") for x in range(count)}).pose.bones)
     else:
         owners = [scenes.add_object(f"Owner {x}") for x in range(count)]
-    start = perf_counter()
-    for owner in owners:
-        tether.add(owner, "KEEP_IN_VOLUME")
-    for owner in owners:
-        tether.remove(owner, "Keep in Volume")
-    return 1e3 * (perf_counter() - start) / count
+    times = []
+    for _ in range(_ROUNDS):
+        start = perf_counter()
+        for owner in owners:
+            tether.add(owner, "KEEP_IN_VOLUME")
+        for owner in owners:
+            tether.remove(owner, "Keep in Volume")
+        times.append(perf_counter() - start)
+    return 1e3 * median(times) / count
 
 
 def number_beside_points(count: int) -> float:

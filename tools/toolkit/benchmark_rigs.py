@@ -100,7 +100,7 @@ def limit(bone: Any, kind: str, settings: dict[str, Any], with_tether: bool, *, 
     sway(bone, reach=reach * (not turns), angle=1.3 * turns)
 
 
-def face_board(with_tether: bool) -> list[Any]:
+def face_board(with_tether: bool, *, head_moves: bool = False) -> list[Any]:
     """26 bones, each with a different kind, shape or softness."""
     limits = [*position_limits(_SIZE), *ROTATION_LIMITS]
     names = [*map(str, range(len(limits))), "Piece", "Patch"]
@@ -118,6 +118,7 @@ def face_board(with_tether: bool) -> list[Any]:
             native.target, native.subtarget = rig, "1"
     for name, (kind, settings) in zip(names, limits, strict=False):
         limit(posed[name], kind, settings, with_tether)
+    sway(posed["Head"], angle=0.3 * head_moves)
     return []
 
 
