@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from operator import contains
 from typing import Any, NamedTuple
 
 import bpy
@@ -17,32 +16,28 @@ class Handler(NamedTuple):
 
 
 _installed: dict[Handler, list[Any]] = {}  # Each with its event's list.
-_functions: dict[Handler, Callable[..., None]] = {}  # In the same order, so that `restore` needs no loop.
 _our_ids: set[int] = set()  # Another's handler need not be hashable.
-_UNSHARED = nullcontext()
 
 
 def install(handlers: Iterable[Handler]) -> None:
     for handler in handlers:
         _our_ids.add(id(_handlers.persistent(handler.function)))
-        _installed[handler], _functions[handler] = getattr(_handlers, handler.event), handler.function
+        _installed[handler] = getattr(_handlers, handler.event)
     restore()
 
 
 def uninstall(handlers: Iterable[Handler]) -> None:
     for handler in handlers:
-        if _functions.pop(handler) in (listed := _installed.pop(handler)):
+        if handler.function in (listed := _installed.pop(handler)):
             listed.remove(handler.function)
 
 
 def restore() -> bool:
     """Put back the handlers that a script has removed, and tell whether there were any."""
-    if all(map(contains, _installed.values(), _functions.values())):
-        return False
-    for (_, function), listed in _installed.items():
-        if function not in listed:
-            listed.append(function)
-    return True
+    missing = [(function, listed) for (_, function), listed in _installed.items() if function not in listed]
+    for function, listed in missing:
+        listed.append(function)
+    return bool(missing)
 
 
 def arrange(event: str, first: Callable[..., None], last: Callable[..., None]) -> None:
@@ -60,7 +55,7 @@ def has_others(event: str) -> bool:
 def others_left_out() -> AbstractContextManager[None]:
     """Hide Tether's own passes from other handlers, which would see half-solved poses and might edit them again."""
     shared = [(listed, listed[:]) for listed in _UPDATE_LISTS if not _our_ids.issuperset(map(id, listed))]
-    return _only_ours(shared) if shared else _UNSHARED
+    return _only_ours(shared) if shared else nullcontext()
 
 
 @contextmanager
