@@ -20,7 +20,7 @@ from .batches import Batch
 from .corrections import Corrections
 from .pose_table import unpack
 from .rows import LoneStack, Row
-from .stamps import stamp_of
+from .stamps import once_per_copy, stamp_of
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 _CHANNELS = ("location", "scale", "rotation_euler", *_ROTATIONS.values())
@@ -39,8 +39,7 @@ class Preview:
         self._channels = batch.nodes.channels_reader(self.node)
         offset = batch.nodes.offset[self.node, :3, :3]
         self._to_parent: Linear | None = as_floats(offset) if batch.nodes.moves_as_parent[self.node] else None
-        self._stamp = -1  # References into an evaluated copy are kept under its stamp.
-        self._channels_in_copy: dict[str, _Channel] = {}
+        self._find = once_per_copy(ref.object, lambda copy: _with_channels(ref.within(copy)))
 
     def limited_channels(self, known: tuple[Any, Any] | None) -> Limited | None:
         """Return the channels that show what the stack does, or None if those are the bone's own.
@@ -59,22 +58,23 @@ class Preview:
             return self, place
         return self, (a, d, g, 0.0, b, e, h, 0.0, c, f, i, 0.0, *place, 1.0)
 
-    def show(self, values: tuple[float, ...], stamp: int, undo: list[Callable[[], None]]) -> None:
+    def show(self, values: tuple[float, ...], undo: list[Callable[[], None]]) -> None:
         """Put a location or a whole matrix into the evaluated channels, and list what puts their own back."""
-        if stamp != self._stamp:
-            self._bone, self._stamp = self.ref.within(self.evaluated), stamp
-            self._channels_in_copy = {name: _channel(self._bone, name) for name in _CHANNELS}
-            self._matrix = self._bone.path_resolve("matrix_basis", False).foreach_set
-        found = self._channels_in_copy
+        bone, found, write_matrix = self._find(self.evaluated)
         save, restore, write = found["location"]
         save()
         undo.append(restore)
         if len(values) > 3:
-            write = self._matrix
-            for save, restore, _ in found["scale"], found[_ROTATIONS.get(self._bone.rotation_mode, "rotation_euler")]:
+            write = write_matrix
+            for save, restore, _ in found["scale"], found[_ROTATIONS.get(bone.rotation_mode, "rotation_euler")]:
                 save()
                 undo.append(restore)
         write(values)  # Plain assignment would tag the original.
+
+
+def _with_channels(bone: Any) -> tuple[Any, dict[str, _Channel], Callable[[Any], None]]:
+    channels = {name: _channel(bone, name) for name in _CHANNELS}
+    return bone, channels, bone.path_resolve("matrix_basis", False).foreach_set
 
 
 def _channel(bone: Any, name: str) -> _Channel:
@@ -91,7 +91,8 @@ def shown_in_channels(limited: list[Limited], corrections: Corrections) -> Itera
     }
     try:
         for preview, values in limited:
-            preview.show(values, *copies[preview.evaluated])
+            _, undo = copies[preview.evaluated]
+            preview.show(values, undo)
         yield
     finally:
         for evaluated, (stamp, undo) in copies.items():
