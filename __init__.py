@@ -19,8 +19,9 @@ from .addon.api.queries import distance_to_limit, problems, progress
 from .addon.data import groups, migration, registry
 from .addon.data.edits import FORMAT_VERSION
 from .addon.data.registry import register_kind, unregister_kind
-from .addon.engine import binding, handlers
-from .addon.engine.plan.rules import Problem
+from .addon.engine import handlers
+from .addon.engine.model.rules import Problem
+from .addon.engine.rests import binding
 from .addon.kinds.core.settings import Integer, Menu, Number, Off, Option, Reference, Section, Toggle
 from .addon.kinds.core.sketch import Style
 from .addon.kinds.position.base import PositionConstraint

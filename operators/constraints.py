@@ -12,7 +12,7 @@ from ..addon.data.edits import note_structure_edit
 from ..addon.data.groups import stack_of
 from ..addon.data.registry import entries
 from ..addon.data.stacks import Owner, TransformRef, ref_of
-from ..addon.engine.binding import can_bind
+from ..addon.engine.rests.binding import can_bind
 from ..addon.kinds import DEFAULT_KIND
 from ..addon.kinds.core.settings import Integer, Number
 from ..addon.kinds.core.stored import Constraint

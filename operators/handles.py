@@ -9,7 +9,7 @@ from bpy.types import Operator
 from ..addon.api.parts import shared_geometry
 from ..addon.data.groups import stack_of
 from ..addon.data.stacks import is_newer, ref_of
-from ..addon.engine.plan.rules import plain
+from ..addon.engine.model.rules import plain
 from ..addon.engine.results.groups import shared_step
 from ..addon.engine.results.owner import inspect
 from ..addon.kinds.core import common

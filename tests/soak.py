@@ -16,7 +16,7 @@ from soak_edits import Soak, all_constraints, owners
 from tether.addon.data.stacks import TransformRef
 from tether.addon.engine.graph.relations import ancestors_of
 from tether.addon.engine.helpers.carriers import carriers_of
-from tether.addon.engine.solver import Solver
+from tether.addon.engine.solver.solver import Solver
 
 EDITS_PER_SCENE = 500
 EDITS_PER_LOOK = 20

@@ -13,9 +13,9 @@ from typing import Any
 
 import bpy
 from tether.addon.engine.runtime.corrections import Corrections
-from tether.addon.engine.runtime.passes import Passes
-from tether.addon.engine.runtime.sweep import Sweep
-from tether.addon.engine.solver import Solver
+from tether.addon.engine.solver.passes import Passes
+from tether.addon.engine.solver.solver import Solver
+from tether.addon.engine.solver.sweep import Sweep
 from toolkit import benchmark_rigs as rigs
 from toolkit import benchmark_scenes as scenes
 

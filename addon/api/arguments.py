@@ -12,7 +12,7 @@ from ..data.presence import has_name_clash
 from ..data.registry import Entry, entries
 from ..data.stacks import Owner, TransformRef, find_stack, is_newer
 from ..engine.helpers import rename_tracker
-from ..engine.plan.reader import MAX_SNAP_POINTS
+from ..engine.read.reader import MAX_SNAP_POINTS
 from ..kinds.core import common
 from ..kinds.core.settings import Integer, Menu, Number, Reference, Setting, Toggle, VertexGroup
 from ..kinds.core.stored import Constraint

@@ -6,9 +6,9 @@ from typing import Any
 import bpy
 
 from ..data.stacks import Owner, TransformRef, has_shared_geometry
-from ..engine import readouts
-from ..engine.plan.values import read_values, source_of
+from ..engine.read.values import read_values, source_of
 from ..engine.results.owner import plan_of
+from ..engine.upkeep import readouts
 from ..kinds import READOUT_KIND
 from ..kinds.core.stored import Constraint
 from ..kinds.readout import RESTING, VALUES, offers

@@ -14,9 +14,10 @@ from ..data.presence import has_name_clash
 from ..data.references import references_of
 from ..data.registry import Entry
 from ..data.stacks import Owner, TransformRef, existing_stack, find_stack, stack_path
-from ..engine import binding, readouts
-from ..engine.helpers import anchors, members, rename_tracker, upkeep
-from ..engine.helpers.upkeep import holds_settings as holds_settings
+from ..engine.helpers import anchors, members, rename_tracker
+from ..engine.rests import binding
+from ..engine.upkeep import readouts, upkeep
+from ..engine.upkeep.upkeep import holds_settings as holds_settings
 from ..kinds.core.stored import Constraint, Stack
 from .arguments import check_editable, checked_settings, constraint_in, editable_ref, entry_for, ref_for
 

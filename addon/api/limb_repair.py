@@ -9,9 +9,9 @@ from mathutils import Matrix, Vector
 from ..data.groups import stack_of
 from ..data.registry import entries
 from ..data.stacks import Owner, TransformRef, ref_of
-from ..engine import binding
-from ..engine.bone_edits import stored
 from ..engine.graph.parenting import read_local_frame
+from ..engine.rests import binding
+from ..engine.rests.bone_edits import stored
 from ..engine.results.owner import inspect, problems_of, solved
 from ..kinds.core.stored import Constraint
 from ..kinds.limb.piece import AT_HEAD, as_rows

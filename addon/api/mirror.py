@@ -14,8 +14,8 @@ from ..data.references import references_of
 from ..data.registry import entries
 from ..data.sides import flipped, side_of, twin_of
 from ..data.stacks import TransformRef, existing_stack, find_stack
-from ..engine import binding
 from ..engine.helpers import rename_tracker
+from ..engine.rests import binding
 from ..engine.results.owner import solved
 from ..kinds.core import common
 from ..kinds.core.stored import Constraint

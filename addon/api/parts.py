@@ -7,7 +7,7 @@ from ..data import edits
 from ..data.animation import curves_in, drivers_of, is_shared, played_actions, remove_animation
 from ..data.overrides import is_from_library
 from ..data.stacks import Owner, has_shared_geometry, stacks_in
-from ..engine.plan.reader import MAX_SNAP_POINTS
+from ..engine.read.reader import MAX_SNAP_POINTS
 from ..kinds.core.stored import Constraint
 from .arguments import checked_settings, constraint_in, editable_ref, entry_for
 from .editing import holds_settings

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.stacks import Owner
-from ..engine.plan.rules import Problem
+from ..engine.model.rules import Problem
 from ..engine.results.owner import OwnerResult, inspect, problems_of, solved
 from ..kinds.core.step import Poses, Step
 from ..kinds.core.stored import Constraint

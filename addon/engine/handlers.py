@@ -12,13 +12,15 @@ from ..data import additions
 from ..data.migration import mark_oldest_format
 from ..data.overrides import touch_references
 from ..data.stacks import forget_bone_indices, holders
-from . import binding, dropped_keys, handler_lists, readouts, rig_edits
+from . import dropped_keys, handler_lists
 from .handler_lists import Handler
-from .helpers import deletion, rename_tracker, repair
+from .helpers import rename_tracker
+from .rests import binding, rig_edits
 from .results.owner import solver_of
-from .solver import Solver
+from .solver.solver import Solver
 from .state import state
 from .threads import is_main_thread, is_users_update
+from .upkeep import deletion, readouts, repair
 
 _app: Any = bpy.app  # The type stubs lack its timers.
 _drawing: list[Any] = []

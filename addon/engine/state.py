@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..data.stacks import TransformRef
-    from .solver import Solver
+    from .solver.solver import Solver
 
 
 @dataclass

@@ -23,7 +23,7 @@ from scenes import (
 )
 from tether.addon.data.stacks import TransformRef
 from tether.addon.engine.graph import schedule
-from tether.addon.engine.plan.cameras import scene_camera
+from tether.addon.engine.read.cameras import scene_camera
 from tether.addon.engine.results.owner import plan_of, set_dragged, solver_of
 
 pytestmark = pytest.mark.usefixtures("scene")

@@ -12,7 +12,7 @@ from tether.addon.engine.results.owner import plan_of
 from tether.addon.engine.runtime.batches import Batch
 from tether.addon.engine.runtime.hierarchy import Hierarchy
 from tether.addon.engine.runtime.pose_table import PoseTable
-from tether.addon.engine.solver import Solver
+from tether.addon.engine.solver.solver import Solver
 from toolkit import benchmark_rigs as rigs
 
 pytestmark = pytest.mark.usefixtures("scene")

@@ -9,8 +9,8 @@ import tether
 from scenes import armature, assert_near, at_frame, codes, drive, empty, key, leash, position, rendered, upright
 from tether.addon.engine.results.owner import plan_of
 from tether.addon.engine.runtime.families import Family
-from tether.addon.engine.runtime.passes import Passes
-from tether.addon.engine.solver import Solver
+from tether.addon.engine.solver.passes import Passes
+from tether.addon.engine.solver.solver import Solver
 from toolkit import benchmark_rigs as rigs
 
 pytestmark = pytest.mark.usefixtures("scene")

@@ -121,6 +121,6 @@ def test_with_no_other_handler_a_frame_runs_no_pass_of_tethers(scene, monkeypatc
     leash(owner)
     at_frame(1, owner)
     passes = []
-    monkeypatch.setattr("tether.addon.engine.solver.Solver.note_pass", passes.append)
+    monkeypatch.setattr("tether.addon.engine.solver.solver.Solver.note_pass", passes.append)
     assert_near(played(owner), (1, -1, -1, 1))
     assert not passes

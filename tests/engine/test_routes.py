@@ -4,7 +4,7 @@ import bpy
 import pytest
 import tether
 from scenes import armature, assert_near, at_frame, codes, cube, drive, empty, key, leash, link, mesh, position, upright
-from tether.addon.engine.plan.cameras import scene_camera
+from tether.addon.engine.read.cameras import scene_camera
 from tether.addon.engine.results.owner import solver_of
 
 needs_5_2 = pytest.mark.skipif(bpy.app.version < (5, 2), reason="Older Blenders lack it")

@@ -22,8 +22,8 @@ from scenes import (
     skin,
 )
 from surface_support import add_cube, curve_object, modelled
-from tether.addon.engine.meshes.extents import thinned
 from tether.addon.engine.meshes.weights import Weights
+from tether.addon.engine.read.extents import thinned
 
 pytestmark = pytest.mark.usefixtures("scene")
 

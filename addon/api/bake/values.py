@@ -9,7 +9,7 @@ from typing import Any
 
 from ...data.animation import drivers_of
 from ...data.stacks import TransformRef
-from ...engine.readouts import all_readouts, reading
+from ...engine.upkeep.readouts import all_readouts, reading
 from ...kinds.readout import RESTING
 from .journal import Journal
 

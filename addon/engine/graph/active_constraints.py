@@ -9,7 +9,7 @@ from operator import attrgetter, methodcaller
 from typing import Any
 
 from ...data.animation import drivers_of
-from ..plan.reader import StackReader
+from ..read.reader import StackReader
 
 ConstraintKey = tuple[int, str]  # The object's `session_uid`, and the data path of an influence, weight or toggle.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from .vertices import Vertex
+from ..model.vertices import Vertex
 
 
 def strong_components(roots: Iterable[Vertex], sources: Callable[[Vertex], list[Vertex]]) -> Iterator[list[Vertex]]:

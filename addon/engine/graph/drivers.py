@@ -9,7 +9,7 @@ from bpy.types import ID, Object
 
 from ...data.animation import drivers_of, indexed_path
 from ...data.stacks import TransformRef
-from .vertices import GeometryOf, Value, Vertex
+from ..model.vertices import GeometryOf, Value, Vertex
 
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)', re.DOTALL)
 _PATH_STEP = re.compile(r'\.?\w+|\["(?:[^"\\]|\\.)*"\]|\[\d+\]', re.DOTALL)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from ...data.stacks import TransformRef
+from ..model.vertices import Vertex
 from .active_constraints import ConstraintKey
-from .vertices import Vertex
 
 
 @dataclass

@@ -7,7 +7,7 @@ from bpy.types import ID, Collection, Modifier, NodeTree, Object
 
 from ...data.animation import drivers_of
 from ...data.stacks import TransformRef
-from .vertices import GeometryOf, Value, Vertex
+from ..model.vertices import GeometryOf, Value, Vertex
 
 # The settings whose object is read for its place alone. Any other is read for its geometry too.
 _PLACES = {"mirror_object", "offset_object", "origin", "object_from", "object_to", "texture_coords_object"}

@@ -11,10 +11,10 @@ from typing import Any
 
 from ...data.stacks import TransformRef
 from ..helpers.anchors import is_anchor
+from ..model.vertices import GeometryOf, Value, Vertex
 from .active_constraints import ActiveConstraints
 from .drivers import drivers_by_path, read_by, split_bone
 from .modifiers import modifier_sources
-from .vertices import GeometryOf, Value, Vertex
 
 _MOVES_OWNER = re.compile(r"(delta_)?(location|rotation|scale)|constraints\[")
 _SHAPES_BONE = re.compile("bbone_")

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from ...data.animation import drivers_of, indexed_path
 from ...data.stacks import TransformRef
-from ..plan.rules import WORLD, Rule, Stacks, cell_path
+from ..model.rules import WORLD, Rule, Stacks, cell_path
+from ..model.vertices import Bend, GeometryOf, Node, Unbent, Value, Vertex, ref_in
 from .components import strong_components
 from .learned import Learned
 from .parenting import follows_channels, parenting_of
 from .relations import Relations
 from .routes import bones_with_read_channels
-from .vertices import Bend, GeometryOf, Node, Unbent, Value, Vertex, ref_in
 
 
 class Slot(NamedTuple):

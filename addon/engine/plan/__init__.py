@@ -1,1 +1,1 @@
-"""Read stacks into a plan."""
+"""Compile rules into tables and phases."""

@@ -6,10 +6,10 @@ from itertools import takewhile
 from ...data.stacks import TransformRef
 from ...kinds.core.kernel import UnsolvableError
 from ..graph.relations import Relations, ancestors_of
-from ..graph.vertices import Bend, Node, Unbent, ref_in
 from ..helpers import carriers
-from .reader import StackReader
-from .rules import WORLD, ChainRule, Rule, Stacks
+from ..model.rules import WORLD, ChainRule, Rule, Stacks
+from ..model.vertices import Bend, Node, Unbent, ref_in
+from ..read.reader import StackReader
 
 Overrider = Callable[[TransformRef], tuple[str, str] | None]
 

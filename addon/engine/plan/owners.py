@@ -12,11 +12,11 @@ from ..graph.active_constraints import ActiveConstraints
 from ..graph.learned import Learned
 from ..graph.relations import Relations
 from ..graph.schedule import Schedule
-from ..graph.vertices import Bend, GeometryOf, Unbent, Vertex
 from ..helpers import carriers
+from ..model.rules import Problem, Stacks
+from ..model.vertices import Bend, GeometryOf, Unbent, Vertex
+from ..read.reader import StackReader
 from .chains import Overrider, find_chains, point_at_unbent
-from .reader import StackReader
-from .rules import Problem, Stacks
 
 NEWER_FORMAT = Problem("NEWER_FORMAT", "", "This stack was saved by a newer Tether, and is skipped. Update the add-on.")
 

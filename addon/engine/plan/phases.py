@@ -12,7 +12,10 @@ import numpy as np
 from ...data.stacks import TransformRef
 from ...kinds.core.step import EULER_ORDERS
 from ..graph.schedule import Slot
-from ..graph.vertices import Bend, Node, Unbent, Vertex, ref_in
+from ..model.measure import Measure
+from ..model.rules import Stacks
+from ..model.vertices import Bend, Node, Unbent, Vertex, ref_in
+from ..read.reader import StackReader
 from ..runtime.batches import Batch
 from ..runtime.chains import ChainSolver
 from ..runtime.families import LEAST_FAMILY, Family
@@ -21,9 +24,6 @@ from ..runtime.pose_table import Inputs
 from ..runtime.previews import Preview
 from ..runtime.rows import Row, solve_singly
 from ..runtime.steps import StepPlan
-from .measure import Measure
-from .reader import StackReader
-from .rules import Stacks
 
 if TYPE_CHECKING:
     from .plan import Plan

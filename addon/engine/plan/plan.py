@@ -15,9 +15,12 @@ from ..graph.parenting import Parenting, place_on_bone
 from ..graph.relations import parent_of
 from ..graph.routes import may_have_other_routes
 from ..graph.schedule import Schedule, Slot
-from ..graph.vertices import Node, Unbent, Vertex, ref_in
 from ..helpers import anchors
-from ..helpers.repair import placed_objects
+from ..model.measure import Measure
+from ..model.rules import Stacks
+from ..model.vertices import Node, Unbent, Vertex, ref_in
+from ..read.conditions import Conditions
+from ..read.reader import StackReader
 from ..runtime.batches import Batch
 from ..runtime.chains import ChainSolver
 from ..runtime.corrections import Corrections
@@ -27,12 +30,9 @@ from ..runtime.playback_cache import PlaybackCache
 from ..runtime.pose_table import PoseTable
 from ..runtime.previews import Preview
 from ..runtime.settings_table import SettingsTable
-from .conditions import Conditions
-from .measure import Measure
+from ..upkeep.repair import placed_objects
 from .owners import find_owners
 from .phases import Phase, PhaseMaker
-from .reader import StackReader
-from .rules import Stacks
 
 _BONE_SETTINGS = {
     "matrix_local": (16, np.float32),

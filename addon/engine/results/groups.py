@@ -13,7 +13,7 @@ from ...kinds.core.run import out_of_range
 from ...kinds.core.step import Poses, Step
 from ...kinds.position.with_geometry import SharedGeometry
 from ...maths.arrays import IDENTITY_4
-from ..plan.rules import plain
+from ..model.rules import plain
 from ..runtime.batches import Batch
 from .owner import plan_of
 

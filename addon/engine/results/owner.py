@@ -13,11 +13,11 @@ from ...data.stacks import TransformRef, is_newer
 from ...kinds.core.step import Poses, Step
 from ...maths.arrays import IDENTITY_4, Floats
 from ..helpers.keep_alive import kept_evaluated
+from ..model.rules import Problem
 from ..plan.owners import NEWER_FORMAT
 from ..plan.plan import Plan
-from ..plan.rules import Problem
 from ..runtime.chains import ChainResult
-from ..solver import Solver
+from ..solver.solver import Solver
 from ..state import state
 
 

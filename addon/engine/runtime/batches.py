@@ -8,7 +8,7 @@ from ...kinds.core.chain import ChainConstraint
 from ...kinds.core.run import run_steps
 from ...kinds.core.step import Poses, Step
 from ...maths.arrays import IDENTITY_3, Floats, Indices, Mask, Matrices, affine, invert_linear, transform, turn
-from ..plan.rules import Problem
+from ..model.rules import Problem
 from .corrections import Corrections
 from .pose_table import Inputs, PoseTable
 from .steps import StepPlan

@@ -12,7 +12,7 @@ from ...kinds.core.kernel import Settings, UnsolvableError, as_floats, as_matrix
 from ...kinds.core.settings import LARGEST
 from ...maths import arrays
 from ...maths.scalar import IDENTITY, Affine, affine, compose, invert, linear_of, origin_of
-from ..plan.rules import Problem
+from ..model.rules import Problem
 from .batches import Batch
 from .corrections import Corrections
 from .pose_table import pack, unpack

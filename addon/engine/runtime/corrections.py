@@ -16,10 +16,10 @@ from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask, Matrices
 from ...maths.scalar import Affine
 from ...maths.tolerances import SAME_VALUE
-from ..graph.vertices import Node, ref_in
 from ..helpers import carriers
+from ..model.stamps import put_stamp, stamp_of
+from ..model.vertices import Node, ref_in
 from .rna_buffers import as_bits, differing
-from .stamps import put_stamp, stamp_of
 
 _NEUTRAL = IDENTITY_4.astype(np.float32).ravel()
 _pack = Struct("16f").pack_into

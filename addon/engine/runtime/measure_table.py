@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...data.stacks import TransformRef
-from ..graph.vertices import Unbent
-from ..plan.measure import Measure
+from ..model.measure import Measure
+from ..model.vertices import Unbent
 from .pose_table import PoseTable
 
 

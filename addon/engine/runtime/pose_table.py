@@ -30,8 +30,8 @@ from ...maths.scalar import Affine
 from ...maths.tolerances import UNSCALED
 from ..graph.parenting import Parenting, pose_bone_from, read_local_frame
 from ..graph.schedule import Slot
-from ..graph.vertices import Node, ref_in
-from ..plan.rules import WORLD
+from ..model.rules import WORLD
+from ..model.vertices import Node, ref_in
 from .rna_buffers import RnaBuffer
 
 # One matrix of a table as floats, by the table and 128 times the node.

@@ -16,11 +16,11 @@ from typing import Any
 from ...data.stacks import TransformRef
 from ...kinds.core.kernel import as_floats
 from ...maths.scalar import IDENTITY, Linear, linear_of, turn
+from ..model.stamps import once_per_copy, stamp_of
 from .batches import Batch
 from .corrections import Corrections
 from .pose_table import unpack
 from .rows import LoneStack, Row
-from .stamps import once_per_copy, stamp_of
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 _CHANNELS = ("location", "scale", "rotation_euler", *_ROTATIONS.values())

@@ -13,7 +13,7 @@ from ...data.presence import has_data
 from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask
 from ...maths.scalar import Affine, Vector
-from .stamps import once_per_copy
+from ..model.stamps import once_per_copy
 
 _VECTOR = slice(1, 4)  # Where the identity has zeros.
 _COLUMNS, _BY_ROWS = Struct("3f4x" * 4), itemgetter(0, 3, 6, 9, 1, 4, 7, 10, 2, 5, 8, 11)

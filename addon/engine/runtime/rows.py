@@ -15,8 +15,8 @@ from ...kinds.core.run import stack_kernel
 from ...kinds.core.settings import LARGEST
 from ...maths.arrays import IDENTITY_4
 from ...maths.scalar import IDENTITY, Affine, Vector, compose, invert, linear_of
-from ..graph.vertices import ref_in
-from ..plan.measure import Measure
+from ..model.measure import Measure
+from ..model.vertices import ref_in
 from .batches import ALL, Batch
 from .corrections import Corrections
 from .limits import Limit, decline, limit_of

@@ -9,9 +9,9 @@ import numpy as np
 
 from ...kinds.core.run import out_of_range
 from ...maths.arrays import Mask
-from ..graph.vertices import Value
-from ..plan.reader import StackReader
-from ..plan.rules import Cell, plain
+from ..model.rules import Cell, plain
+from ..model.vertices import Value
+from ..read.reader import StackReader
 from .pose_table import PoseTable
 
 

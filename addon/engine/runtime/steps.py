@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..plan.reader import StackReader
-from ..plan.rules import Rule
+from ..model.rules import Rule
+from ..read.reader import StackReader
 from .measure_table import MeasureTable
 from .pose_table import PoseTable
 from .settings_table import SettingsTable

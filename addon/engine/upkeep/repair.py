@@ -15,11 +15,11 @@ from ...data.presence import holders
 from ...data.references import references_in
 from ...data.stacks import TransformRef, find_stack, forget_bone_indices, is_newer, stacks_in
 from ...kinds.core.stored import Stack
-from .. import readouts
+from ..helpers import anchors, carriers, keep_alive, members, rename_tracker
+from ..helpers.copied_bones import follow_copied_bones
 from ..meshes.skins import measured_skins
 from ..state import state
-from . import anchors, carriers, keep_alive, members, rename_tracker, upkeep
-from .copied_bones import follow_copied_bones
+from . import readouts, upkeep
 
 
 def repair_stacks(found: list[Any]) -> None:

@@ -12,9 +12,9 @@ from ...kinds.core.kernel import as_floats
 from ...kinds.core.stored import Constraint
 from ...kinds.readout import RESTING, Solved, value_kernel, value_of
 from ...maths.scalar import IDENTITY, Vector, invert, transform
-from ..graph.vertices import ref_in
-from .measure import Measure
-from .rules import Rule
+from ..model.measure import Measure
+from ..model.rules import Rule
+from ..model.vertices import ref_in
 
 
 def source_of(owner: TransformRef, key: int) -> Constraint | None:

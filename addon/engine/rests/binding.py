@@ -8,21 +8,21 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..data import edits
-from ..data.animation import drivers_of
-from ..data.groups import stack_of
-from ..data.registry import entries
-from ..data.stacks import TransformRef, existing_stack, find_stack, ref_of
-from ..kinds.core import common
-from ..kinds.core.settings import Reference
-from ..kinds.core.stored import Constraint
-from ..maths.arrays import IDENTITY_4, Floats, invert
-from .graph.parenting import follows_channels, parenting_of, read_local_frame, read_pose
-from .helpers import rename_tracker
-from .plan.cameras import scene_camera
-from .results.owner import inspect, solved
-from .solver import Solver
-from .state import state
+from ...data import edits
+from ...data.animation import drivers_of
+from ...data.groups import stack_of
+from ...data.registry import entries
+from ...data.stacks import TransformRef, existing_stack, find_stack, ref_of
+from ...kinds.core import common
+from ...kinds.core.settings import Reference
+from ...kinds.core.stored import Constraint
+from ...maths.arrays import IDENTITY_4, Floats, invert
+from ..graph.parenting import follows_channels, parenting_of, read_local_frame, read_pose
+from ..helpers import rename_tracker
+from ..read.cameras import scene_camera
+from ..results.owner import inspect, solved
+from ..solver.solver import Solver
+from ..state import state
 
 
 def can_bind(constraint: Constraint) -> bool:

@@ -5,9 +5,9 @@ from typing import Any
 
 from ...data.stacks import TransformRef
 from ...kinds.core.stored import Constraint
-from ..meshes.extents import measure_extent
-from .measure import Measure
-from .rules import Rule
+from ..model.measure import Measure
+from ..model.rules import Rule
+from .extents import measure_extent
 from .values import measure_value
 
 # Each takes the `StackReader`, the owner, the rule as read so far and the evaluated constraint.

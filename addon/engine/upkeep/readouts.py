@@ -8,12 +8,12 @@ from typing import Any
 
 import bpy
 
-from ..data import edits
-from ..data.animation import drivers_of
-from ..data.stacks import TransformRef
-from ..kinds.core.stored import Constraint
-from .helpers import anchors, keep_alive
-from .plan.values import source_of
+from ...data import edits
+from ...data.animation import drivers_of
+from ...data.stacks import TransformRef
+from ...kinds.core.stored import Constraint
+from ..helpers import anchors, keep_alive
+from ..read.values import source_of
 
 NAME = ".Tether Value"  # The dot hides it from Blender's object pickers.
 ROLE = "tether_readout"

@@ -10,21 +10,21 @@ from weakref import WeakKeyDictionary
 import bpy
 import numpy as np
 
-from ..data import edits
-from ..data.registry import entries
-from ..data.stacks import TransformRef, find_stack, holders, is_newer, stacks_in
-from ..kinds.core.stored import Constraint
-from ..kinds.limb.piece import Piece, as_rows
-from ..maths.arrays import Floats, norm
-from ..maths.rotation.channels import shear_of
-from ..maths.tolerances import NOTICEABLE, SAME_VALUE, TINY
+from ...data import edits
+from ...data.registry import entries
+from ...data.stacks import TransformRef, find_stack, holders, is_newer, stacks_in
+from ...kinds.core.stored import Constraint
+from ...kinds.limb.piece import Piece, as_rows
+from ...maths.arrays import Floats, norm
+from ...maths.rotation.channels import shear_of
+from ...maths.tolerances import NOTICEABLE, SAME_VALUE, TINY
+from ..graph.relations import ancestors_of, parent_of
+from ..plan.plan import Plan
+from ..results.owner import OwnerResult, inspect
+from ..solver.solver import Solver
+from ..threads import is_main_thread
 from .binding import hangings_of, store
 from .bone_edits import as_matrices, inverse, is_same, rest_after_bone_edit, stored
-from .graph.relations import ancestors_of, parent_of
-from .plan.plan import Plan
-from .results.owner import OwnerResult, inspect
-from .solver import Solver
-from .threads import is_main_thread
 
 # By plan and holder: the pieces, with their channels as they were after the last edit.
 _channels: WeakKeyDictionary[Plan, dict[Any, dict[TransformRef, Any]]] = WeakKeyDictionary()

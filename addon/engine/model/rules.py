@@ -10,8 +10,8 @@ from bpy.types import bpy_prop_collection
 
 from ...data.stacks import TransformRef
 from ...kinds.core.kind import Kind
-from ..graph.vertices import Bend, Node, Unbent, Vertex
 from .measure import Measure
+from .vertices import Bend, Node, Unbent, Vertex
 
 WORLD = TransformRef(None)
 

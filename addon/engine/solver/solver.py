@@ -5,18 +5,18 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..data import edits
-from ..data.stacks import holders
-from .graph.learned import Learned
-from .helpers import repair
-from .plan.plan import Plan
-from .plan.rules import Problem
-from .runtime.check import Check
-from .runtime.corrections import CarrierEditedError
-from .runtime.passes import Passes, may_have_new_relations, tag_anchors
-from .runtime.sweep import Sweep
-from .state import state
-from .threads import is_main_thread
+from ...data import edits
+from ...data.stacks import holders
+from ..graph.learned import Learned
+from ..model.rules import Problem
+from ..plan.plan import Plan
+from ..runtime.corrections import CarrierEditedError
+from ..state import state
+from ..threads import is_main_thread
+from ..upkeep import repair
+from .check import Check
+from .passes import Passes, may_have_new_relations, tag_anchors
+from .sweep import Sweep
 
 MOST_PLANS = 64  # In one update. Each but the last has learned something.
 UNSETTLED = Problem(

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..data.registry import entries
-from ..data.stacks import TransformRef
-from ..kinds.core.stored import Constraint
-from ..kinds.limb.piece import AT_HEAD, AT_TAIL, as_rows
-from ..maths.arrays import IDENTITY_4, Floats, invert, norm
-from ..maths.tolerances import NOTICEABLE, SAME_POSE, SAME_VALUE
+from ...data.registry import entries
+from ...data.stacks import TransformRef
+from ...kinds.core.stored import Constraint
+from ...kinds.limb.piece import AT_HEAD, AT_TAIL, as_rows
+from ...maths.arrays import IDENTITY_4, Floats, invert, norm
+from ...maths.tolerances import NOTICEABLE, SAME_POSE, SAME_VALUE
+from ..graph.parenting import read_pose
+from ..plan.plan import Plan
+from ..results.owner import OwnerResult
 from .binding import hangings_of, references_by_name
-from .graph.parenting import read_pose
-from .plan.plan import Plan
-from .results.owner import OwnerResult
 
 
 def rest_after_bone_edit(

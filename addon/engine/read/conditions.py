@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from operator import call
 from typing import Any, NamedTuple
 
-from ..runtime.stamps import once_per_copy
+from ..model.stamps import once_per_copy
 
 Read = Callable[[Any], Any]
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...maths.arrays import Floats, Mask
-from ..graph.vertices import GeometryOf, Vertex, ref_in
+from ..model.vertices import GeometryOf, Vertex, ref_in
+from ..runtime.previews import Limited, shown_in_channels
 from .passes import Passes
-from .previews import Limited, shown_in_channels
 
 if TYPE_CHECKING:
     from ..plan.phases import Phase

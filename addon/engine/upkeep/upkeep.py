@@ -23,8 +23,8 @@ from ...data.stacks import (
 )
 from ...kinds.core import common
 from ...kinds.core.stored import Stack
+from ..helpers import anchors, carriers, keep_alive, members, rename_tracker
 from ..state import state
-from . import anchors, carriers, keep_alive, members, rename_tracker
 
 
 def ensure_stack(ref: TransformRef) -> Stack:

@@ -9,16 +9,16 @@ from ...data.stacks import TransformRef
 from ...kinds.core.kernel import UnsolvableError
 from ...kinds.core.stored import Geometry
 from ...maths.arrays import Mask
-from ..graph.vertices import GeometryOf
-from ..plan.measure import Measure
-from ..plan.rules import Rule
-from .followers import Followers
-from .skins import Skin, armatures_of, deforming_bones, skin_in
-from .surfaces import Surface
-from .weights import Weights
+from ..meshes.followers import Followers
+from ..meshes.skins import Skin, armatures_of, deforming_bones, skin_in
+from ..meshes.surfaces import Surface
+from ..meshes.weights import Weights
+from ..model.measure import Measure
+from ..model.rules import Rule
+from ..model.vertices import GeometryOf
 
 if TYPE_CHECKING:
-    from ..plan.reader import StackReader
+    from .reader import StackReader
 
 # Automatic weights leave traces of a limb far into the body. A vertex with no more than this of it is the body's.
 _TRACE = 0.1

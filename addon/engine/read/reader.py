@@ -15,13 +15,13 @@ from ...kinds.core.kernel import UnsolvableError
 from ...kinds.core.settings import Menu, Reference, Setting, VertexGroup
 from ...kinds.core.stored import Constraint
 from ..helpers.members import chain_members
-from ..helpers.repair import is_lost, placed_objects
-from ..meshes.surface_measure import measure_surface
+from ..model.measure import Measure
+from ..model.rules import WORLD, Cell, Problem, Rule, cell_path, plain
+from ..upkeep.repair import is_lost, placed_objects
 from .cameras import scene_camera
 from .conditions import Condition, Read, itself
-from .measure import Measure
 from .measures import MEASURES
-from .rules import WORLD, Cell, Problem, Rule, cell_path, plain
+from .surface_measure import measure_surface
 
 MAX_NESTING = 16
 MAX_STEPS = 1_000

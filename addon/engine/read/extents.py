@@ -11,16 +11,16 @@ from ...kinds.core.kernel import UnsolvableError
 from ...kinds.core.stored import Constraint
 from ...maths.arrays import Indices, Points, invert, norm
 from ...maths.tolerances import TINY
-from ..graph.vertices import GeometryOf
-from ..plan.measure import Measure
-from ..plan.rules import Rule
-from .followers import Followers
-from .mesh_reader import positions
-from .skins import SHAPED, Skin, skins_of
-from .weights import Weights
+from ..meshes.followers import Followers
+from ..meshes.mesh_reader import positions
+from ..meshes.skins import SHAPED, Skin, skins_of
+from ..meshes.weights import Weights
+from ..model.measure import Measure
+from ..model.rules import Rule
+from ..model.vertices import GeometryOf
 
 if TYPE_CHECKING:
-    from ..plan.reader import StackReader
+    from .reader import StackReader
 
 MOST_POINTS = 200  # A skin with more is thinned.
 _OWN_SHARE = 0.5  # A vertex is an owner's if at least this much of its motion is.

@@ -13,8 +13,8 @@ from ...data import edits
 from ...data.presence import holders
 from ...data.references import StoredReference, references_in
 from ...data.stacks import stacks_in
+from ..helpers import rename_tracker
 from ..state import state
-from . import rename_tracker
 from .repair import placed_objects
 
 _DELETING = {"OBJECT_OT_delete", "OUTLINER_OT_delete"}

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from ..graph.vertices import Vertex
+from .vertices import Vertex
 
 
 class Measure:

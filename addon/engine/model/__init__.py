@@ -1,0 +1,1 @@
+"""What the engine speaks of: rules, measures and the things that depend on each other."""

@@ -1,0 +1,1 @@
+"""Read stacks into rules, as a depsgraph has evaluated them."""

@@ -1,0 +1,1 @@
+"""Keep a depsgraph solved: run its plan, and check that against Blender."""
