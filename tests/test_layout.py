@@ -8,7 +8,10 @@ import pytest
 from tether.addon.kinds import BUILT_IN
 from toolkit import ROOT, SHIPPED_CODE
 
-LAYERS = ["panels", "operators", "addon.api", "addon.engine", "addon.data", "addon.kinds", "addon.maths"]
+ENGINE = "rests results frames solver plan runtime upkeep graph read meshes helpers model threads state"
+# The engine's other modules take Blender's calls, and stand above its layers.
+LAYERS = ["panels", "operators", "addon.api", "addon.engine", *(f"addon.engine.{name}" for name in ENGINE.split())]
+LAYERS += ["addon.data", "addon.kinds", "addon.maths"]
 WITHOUT_BLENDER = ("addon.kinds", "addon.maths")
 BLENDER_MODULES = {"bpy", "bpy_extras", "mathutils", "bmesh", "gpu", "gpu_extras", "blf", "bl_ui", "idprop"}
 # Asking which thread is running is fine; starting one is not.
@@ -31,9 +34,13 @@ def package_of(file):
     return ".".join(("tether", *file.parts[:-1]))
 
 
+def module_of(file):
+    return f"{package_of(file)}.{file.stem}"
+
+
 def layer_of(name):
     """Return a module's place in LAYERS. What is in none of them stands above all, with the root."""
-    return next((index for index, layer in enumerate(LAYERS) if within(name, f"tether.{layer}")), -1)
+    return max((index for index, layer in enumerate(LAYERS) if within(name, f"tether.{layer}")), default=-1)
 
 
 def imports(tree, package):
@@ -46,10 +53,10 @@ def imports(tree, package):
             yield from ((f"{module}.{alias.name}", node.level > 0) for alias in node.names)
 
 
-def breaches(source, package):
-    tree = ast.parse(source)
+def breaches(source, module):
+    tree, package = ast.parse(source), module.rpartition(".")[0]
     for name, is_relative in imports(tree, package):
-        if is_relative and layer_of(name) < layer_of(package):
+        if is_relative and layer_of(name) < layer_of(module):
             yield f"imports {name} from a layer above"
         if not is_relative and within(name, "tether", "bl_ext", *SHIPPED_CODE):
             yield f"imports {name} by an absolute name"
@@ -66,7 +73,7 @@ def breaches(source, package):
 
 def test_shipped_code_keeps_the_rules():
     assert FILES
-    found = [f"{file} {breach}" for file in FILES for breach in breaches((ROOT / file).read_bytes(), package_of(file))]
+    found = [f"{file} {breach}" for file in FILES for breach in breaches((ROOT / file).read_bytes(), module_of(file))]
     assert not found, "\n".join(found)
 
 
@@ -75,6 +82,9 @@ def test_shipped_code_keeps_the_rules():
     [
         ("addon.maths", "from ..kinds import step"),
         ("addon.data", "from .. import engine"),
+        ("addon.engine.read", "from ..upkeep import repair"),
+        ("addon.engine.model", "if TYPE_CHECKING:\n    from ..plan.plan import Plan"),
+        ("addon.engine.solver", "from .. import handlers"),
         ("operators", "from ..panels.stack import draw"),
         ("panels", "from .. import add"),
         ("panels", "import tether"),
@@ -86,7 +96,7 @@ def test_shipped_code_keeps_the_rules():
     ],
 )
 def test_a_breach_is_noticed(package, source):
-    assert len(list(breaches(source, f"tether.{package}"))) == 1
+    assert len(list(breaches(source, f"tether.{package}.module"))) == 1
 
 
 def kinds_named_in(source):

@@ -1,21 +1,26 @@
 """All that the engine remembers about the open file. Undo and loading replace the data that it refers to."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
-if TYPE_CHECKING:
-    from ..data.stacks import TransformRef
-    from .solver.solver import Solver
+from ..data.stacks import TransformRef
+
+Memory = TypeVar("Memory", dict[Any, Any], set[Any], list[Any])
+_memories: list[Any] = []
+
+
+def until_undo(memory: Memory) -> Memory:
+    """Return a module's own collection, which `state.reset` will empty."""
+    _memories.append(memory)
+    return memory
 
 
 @dataclass
 class State:
     """Every field is a collection, which `reset` empties."""
 
-    solvers: dict[int, Solver] = field(default_factory=dict)  # By the address of their depsgraph.
-    solving: set[Solver] = field(default_factory=set)  # Those that are running.
+    solvers: dict[int, Any] = field(default_factory=dict)  # By the address of their depsgraph.
+    solving: set[object] = field(default_factory=set)  # The solvers that are running.
     # The owners inside a Tether drag, by their object's `session_uid` and their bone.
     dragged: set[tuple[int, str]] = field(default_factory=set)
     # The owner and name of each limb constraint that was mirrored. It can be bound once the scene is solved.
@@ -35,7 +40,7 @@ class State:
     shared_anchors: list[Any] = field(default_factory=list)
 
     def reset(self) -> None:
-        for collection in vars(self).values():
+        for collection in (*vars(self).values(), *_memories):
             collection.clear()
 
 

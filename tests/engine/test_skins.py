@@ -23,7 +23,7 @@ from scenes import (
 )
 from surface_support import add_cube, curve_object, modelled
 from tether.addon.engine.meshes.weights import Weights
-from tether.addon.engine.read.extents import thinned
+from tether.addon.engine.read.measures import thinned
 
 pytestmark = pytest.mark.usefixtures("scene")
 

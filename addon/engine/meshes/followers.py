@@ -15,7 +15,7 @@ from ...data.stacks import TransformRef, is_newer, stacks_in
 from ...kinds.core.chain import ChainConstraint
 from ..helpers.members import chain_members
 
-# Takes an original ID and a function of its evaluated copy, and returns the result. See `StackReader.assume`.
+# Takes an original ID and a function of its evaluated copy, and returns the result. See `SceneReader.assume`.
 Look = Callable[[Any, Callable[[Any], Any]], Any]
 _CARRYING = {"ARMATURE", "CHILD_OF", "COPY_LOCATION", "COPY_TRANSFORMS"}
 

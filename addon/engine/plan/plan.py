@@ -20,7 +20,7 @@ from ..model.measure import Measure
 from ..model.rules import Stacks
 from ..model.vertices import Node, Unbent, Vertex, ref_in
 from ..read.conditions import Conditions
-from ..read.reader import StackReader
+from ..read.reader import StackReader, placed_objects
 from ..runtime.batches import Batch
 from ..runtime.chains import ChainSolver
 from ..runtime.corrections import Corrections
@@ -30,7 +30,6 @@ from ..runtime.playback_cache import PlaybackCache
 from ..runtime.pose_table import PoseTable
 from ..runtime.previews import Preview
 from ..runtime.settings_table import SettingsTable
-from ..upkeep.repair import placed_objects
 from .owners import find_owners
 from .phases import Phase, PhaseMaker
 

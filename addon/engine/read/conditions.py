@@ -1,9 +1,11 @@
 """What a plan takes for granted, and checks whenever Blender updates the ID that it was read from."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cache
 from operator import call
 from typing import Any, NamedTuple
 
+from ..model.measure import Measure
 from ..model.stamps import once_per_copy
 
 Read = Callable[[Any], Any]
@@ -20,6 +22,36 @@ class Condition(NamedTuple):
     find: Read
     read: Read
     value: Any
+
+
+class SceneReader:
+    """Reads one depsgraph for a plan, and notes what the plan thereby takes for granted."""
+
+    def __init__(self, depsgraph: Any, earlier_measures: Mapping[Hashable, Measure] | None = None) -> None:
+        self.depsgraph = depsgraph
+        self.conditions: list[Condition] = []
+        # `once(make)` is `make(assume)`, made once for all the measures of a plan.
+        self.once: Callable[[Callable[..., Any]], Any] = cache(lambda make: make(self.assume))
+        self.shared_measures: dict[Hashable, Measure] = {}
+        self._earlier_measures = earlier_measures or {}
+
+    def evaluated(self, original: Any) -> Any:
+        return original.evaluated_get(self.depsgraph)
+
+    def assume(self, original: Any, read: Read = itself, *, find: Read = itself) -> Any:
+        """Return `read` of an ID's evaluated copy, and have the plan made again when that changes.
+
+        `find` comes first, and is for what neither keys nor drivers can change.
+        """
+        watched = self.evaluated(original)
+        self.conditions.append(Condition(watched, find, read, value := read(find(watched))))
+        return value
+
+    def shared(self, key: Hashable, make: Callable[[], Measure]) -> Measure:
+        """Return one measure for all who ask with this key. The next plan gets it too, with all that it has built."""
+        if key not in self.shared_measures:
+            self.shared_measures[key] = self._earlier_measures.get(key) or make()
+        return self.shared_measures[key]
 
 
 class Conditions:

@@ -1,17 +1,212 @@
-"""What the names in `Kind.measures` stand for."""
+"""Measure the shapes that rules need: the part of an owner that a limit holds, and a constraint's curve or mesh."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from typing import Any
 
+import numpy as np
+
 from ...data.stacks import TransformRef
-from ...kinds.core.stored import Constraint
+from ...kinds.core.kernel import UnsolvableError
+from ...kinds.core.stored import Constraint, Geometry
+from ...maths.arrays import Indices, Mask, Points, invert, norm
+from ...maths.tolerances import TINY
+from ..meshes.followers import Followers
+from ..meshes.mesh_reader import positions
+from ..meshes.skins import SHAPED, Skin, armatures_of, deforming_bones, skin_in, skins_of
+from ..meshes.surfaces import Surface
+from ..meshes.weights import Weights
 from ..model.measure import Measure
 from ..model.rules import Rule
-from .extents import measure_extent
+from ..model.vertices import GeometryOf
+from .conditions import SceneReader
 from .values import measure_value
 
-# Each takes the `StackReader`, the owner, the rule as read so far and the evaluated constraint.
-MEASURES: dict[str, Callable[[Any, TransformRef, Rule, Constraint], Measure]] = {
+MOST_POINTS = 200  # A skin with more is thinned.
+_OWN_SHARE = 0.5  # A vertex is an owner's if at least this much of its motion is.
+_DIRECTIONS = np.array([way for way in product(range(-2, 3), repeat=3) if np.gcd.reduce(way) == 1], np.float32)
+_CELLS = 5  # Along each side of a skin's box.
+_MIXER = np.array([1.0, np.e, np.pi**2])  # Distinct places have distinct products with this.
+# Automatic weights leave traces of a limb far into the body. A vertex with no more than this of it is the body's.
+_TRACE = 0.1
+_WEIGHING = {
+    "DATA_TRANSFER",
+    "DYNAMIC_PAINT",
+    "NODES",
+    "VERTEX_WEIGHT_EDIT",
+    "VERTEX_WEIGHT_MIX",
+    "VERTEX_WEIGHT_PROXIMITY",
+}
+
+
+class Extent(Measure):
+    """Its value is a (K, 3) array of points in the owner's own frame."""
+
+    def points(self, depsgraph: Any) -> Points:
+        raise NotImplementedError
+
+    def refresh(self, plan: Any) -> bool:
+        points = self.points(plan.depsgraph)
+        is_new = not np.array_equal(points, self.value)
+        if is_new:
+            self.value = points
+        return is_new
+
+
+class BoneExtent(Extent):
+    def __init__(self, length: float, *, has_head: bool) -> None:
+        self.value = np.array([(0, 0, 0), (0, length, 0)][not has_head :], float)
+
+    def points(self, depsgraph: Any) -> Points:
+        points: Points = self.value
+        return points
+
+
+class BoundsExtent(Extent):
+    def __init__(self, shaped: Any) -> None:
+        self._shaped = shaped
+        self.needs, self.watched_geometry = [GeometryOf(shaped)], [shaped]
+        # What a modifier makes of another object, or an armature's pose, may depend on where the owner stands.
+        self.is_uncorrected = bool(shaped.modifiers or shaped.pose)
+
+    def points(self, depsgraph: Any) -> Points:
+        return np.array(self._shaped.evaluated_get(depsgraph).bound_box, float)
+
+
+class SkinExtent(Extent):
+    """The vertices as Blender itself has posed them, with shape keys, B-Bones and every modifier."""
+
+    is_uncorrected = True
+
+    def __init__(self, owner: TransformRef, skins: list[Skin]) -> None:
+        self.watched = list({owner.object, *(skin.object for skin in skins)})
+        self._owner, self._skins = owner, skins
+        self._weights = {skin: Weights(skin.object) for skin in skins if skin.bones}
+        self._picked: dict[Skin, Indices] = {}
+
+    def is_shown(self, skin: Skin, depsgraph: Any, evaluated: Any) -> bool:
+        """Tell whether an evaluated object has any of the skin, posed."""
+        if not evaluated.is_evaluated or skin.object.mode == "EDIT":
+            return False
+        if skin.object.type != "MESH":
+            return True
+        flag = "show_render" if depsgraph.mode == "RENDER" else "show_viewport"
+        if skin.own and not all(getattr(each, flag) for each in evaluated.modifiers if each.type == "ARMATURE"):
+            return False
+        return bool(len(self._vertices(skin, evaluated.data, depsgraph) if skin.bones else evaluated.data.vertices))
+
+    def points(self, depsgraph: Any) -> Points:
+        evaluated = self._owner.object.evaluated_get(depsgraph)
+        frame = evaluated.matrix_world @ self._owner.within(evaluated).matrix if self._owner.bone else None
+        to_own = invert(np.array([frame or evaluated.matrix_world], float))[0]
+        parts = [np.empty((0, 3))]
+        for skin in self._skins:
+            if self.is_shown(skin, depsgraph, shown := skin.object.evaluated_get(depsgraph)):
+                places = positions(shown.data) if skin.object.type == "MESH" else np.array(shown.bound_box)
+                places = places[self._picked[skin]] if skin.bones else places
+                matrix = to_own @ np.array(shown.matrix_world)
+                parts.append(places @ matrix[:3, :3].T + matrix[:3, 3])
+        points = np.concatenate(parts)
+        points = points[np.isfinite(points @ _MIXER)]
+        return thinned(points) if len(points) else np.zeros((1, 3))
+
+    def _vertices(self, skin: Skin, mesh: Any, depsgraph: Any) -> Indices:
+        if self._weights[skin].refresh(mesh, depsgraph):
+            self._picked[skin] = np.flatnonzero(skin.shares(self._weights[skin]) >= _OWN_SHARE)
+        return self._picked[skin]
+
+
+def thinned(points: Points) -> Points:
+    """Return the distinct points; of many, the foremost in each of some directions and the outermost in each cell."""
+    points = points[np.unique(points @ _MIXER, return_index=True)[1]]
+    if len(points) <= MOST_POINTS:
+        return points
+    low, high = points.min(axis=0), points.max(axis=0)
+    boxed = ((points - low) / (high - low + TINY)).astype(np.float32)
+    foremost = (_DIRECTIONS @ boxed.T).argmax(axis=1)
+    # The hull alone would let a stone through the middle of a flat sole.
+    cells = np.minimum(boxed * _CELLS, _CELLS - 1).astype(int)
+    order = np.argsort(norm(boxed - cells / (_CELLS - 1)))
+    outermost = order[np.unique((cells @ (_CELLS**2, _CELLS, 1))[order], return_index=True)[1]]
+    return points[np.union1d(foremost, outermost)]
+
+
+def measure_extent(reader: SceneReader, owner: TransformRef, rule: Rule, _constraint: Constraint) -> Measure:
+    """Return the measure of a rule's extent, which is not its origin."""
+    extent = rule.menus["extent"]
+    if extent == "SKIN":
+        return _measure_skin(reader, owner)
+    if extent == "BOUNDS":
+        if owner.bone:
+            raise UnsolvableError("NO_EXTENT", "A bone has no bounds. Set Extent to Whole Bone or Skin.")
+        if owner.object.type not in {*SHAPED, "ARMATURE", "LATTICE", "META", "CURVES", "POINTCLOUD", "VOLUME"}:
+            raise UnsolvableError("NO_EXTENT", f"{owner} has no bounds. Set Extent to Skin, for what it carries.")
+        return BoundsExtent(owner.object)
+    if not owner.bone:
+        raise UnsolvableError("NO_EXTENT", "Only a bone has a tail. Set Extent to Bounds or Skin.")
+    length = reader.assume(owner.object.data, lambda armature: armature.bones[owner.bone].length)
+    return BoneExtent(length, has_head=extent == "BONE")
+
+
+def _measure_skin(reader: SceneReader, owner: TransformRef) -> Measure:
+    skins = skins_of(owner, reader.once(Followers))
+    key = "skin", owner.object.session_uid, owner.bone, *((skin.object.session_uid, *skin[1:]) for skin in skins)
+    measure = reader.shared(key, lambda: SkinExtent(owner, skins))
+    assert isinstance(measure, SkinExtent)
+    if not any(reader.assume(skin.object, partial(measure.is_shown, skin, reader.depsgraph)) for skin in skins):
+        message = f"No posed mesh follows {owner}. Weight or parent one to it, or choose another Extent."
+        raise UnsolvableError("NO_SKIN", message)
+    return measure
+
+
+class SurfaceMeasure(Measure):
+    """Its value is a `Surface`, which stays the same object: the faces of a group, less an owner's own skin."""
+
+    def __init__(self, shaped: Any, group: str, own_skin: Skin | None) -> None:
+        self.value = Surface()
+        self.needs, self.watched_geometry = [GeometryOf(shaped)], [shaped]
+        # The rest of a body must not answer to the limb that is kept out of it.
+        self.is_uncorrected = own_skin is not None
+        self._shaped, self._group, self._own_skin = shaped, group, own_skin
+        self._weights = Weights(shaped)
+        self._kept: Mask = np.empty(0, bool)
+
+    def refresh(self, plan: Any) -> bool:
+        known = self.value.vertices, self.value.is_hidden_by_bevel
+        part = partial(self._part, plan.depsgraph) if self._group or self._own_skin else None
+        self.value.refresh(self._shaped.evaluated_get(plan.depsgraph), plan.depsgraph, part)
+        return known[0] is not self.value.vertices or known[1] != self.value.is_hidden_by_bevel
+
+    def _part(self, depsgraph: Any, mesh: Any) -> Mask:
+        may_vary = bool(self._group) and any(each.type in _WEIGHING for each in self._shaped.modifiers)
+        if self._weights.refresh(mesh, depsgraph, may_vary=may_vary):
+            self._kept = self._weights.total([self._group]) > 0 if self._group else np.ones(len(mesh.vertices), bool)
+            if self._own_skin:
+                self._kept &= self._own_skin.shares(self._weights) <= _TRACE
+        return self._kept
+
+
+def measure_surface(reader: SceneReader, owner: TransformRef, rule: Rule, geometry: Geometry) -> Measure:
+    """Return the measure of a rule's curve or mesh. Rules that get the same one can be solved together."""
+    shaped = geometry.object.original
+    group = geometry.vertex_group if shaped.type == "MESH" else ""
+    if group and not reader.assume(shaped, lambda evaluated: group in evaluated.vertex_groups):
+        message = f'"{shaped.name}" has no vertex group "{group}". Choose another, or clear it.'
+        raise UnsolvableError("MISSING_GROUP", message)
+    own_skin = None
+    if armatures_of(shaped):
+        skin = skin_in(shaped, moved := reader.once(Followers).of([owner], only_rigid=False), reader.assume)
+        own_skin = skin if skin.own and not skin.is_carried else None
+    key = "surface", shaped.session_uid, group, own_skin and own_skin[1:]
+    measure = reader.shared(key, lambda: SurfaceMeasure(shaped, group, own_skin))
+    if own_skin:
+        measure.needs = [bone for bone in deforming_bones(shaped, reader.assume) if bone not in moved]
+    return measure
+
+
+# By the names in `Kind.measures`. Each takes the owner, the rule as read so far and the evaluated constraint.
+MEASURES: dict[str, Callable[[SceneReader, TransformRef, Rule, Constraint], Measure]] = {
     "extent": measure_extent,
     "value": measure_value,
 }

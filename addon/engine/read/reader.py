@@ -1,9 +1,11 @@
 """Read an owner's stack into rules: which kind runs, with which menus, settings and frames."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from functools import cache, cached_property
 from operator import methodcaller
 from typing import Any
+
+import bpy
 
 from ...data.animation import animated_paths
 from ...data.presence import has_data
@@ -17,11 +19,9 @@ from ...kinds.core.stored import Constraint
 from ..helpers.members import chain_members
 from ..model.measure import Measure
 from ..model.rules import WORLD, Cell, Problem, Rule, cell_path, plain
-from ..upkeep.repair import is_lost, placed_objects
 from .cameras import scene_camera
-from .conditions import Condition, Read, itself
-from .measures import MEASURES
-from .surface_measure import measure_surface
+from .conditions import SceneReader
+from .measures import MEASURES, measure_surface
 
 MAX_NESTING = 16
 MAX_STEPS = 1_000
@@ -32,39 +32,16 @@ class TooLargeError(UnsolvableError):
     """Unlike other problems inside a composite, this one ends the outermost."""
 
 
-class StackReader:
+class StackReader(SceneReader):
     """Reads stacks as one depsgraph has evaluated them."""
 
     def __init__(self, depsgraph: Any, earlier_measures: Mapping[Hashable, Measure] | None = None) -> None:
-        self.depsgraph = depsgraph
-        self.conditions: list[Condition] = []
+        super().__init__(depsgraph, earlier_measures)
         # With each problem, the toggles that must all be on for it to matter.
         self.problems: dict[TransformRef, list[tuple[Problem, list[Cell]]]] = {}
         self.animated_paths = cache(lambda holder: set(map(cell_path, animated_paths(holder))))
         self.stack_paths = cache(lambda holder: {ref.bone: path for ref, path, _ in stacks_in(holder)})
-        # `once(make)` is `make(assume)`, made once for all the measures of a plan.
-        self.once: Callable[[Callable[..., Any]], Any] = cache(lambda make: make(self.assume))
-        self.shared_measures: dict[Hashable, Measure] = {}
-        self._earlier_measures = earlier_measures or {}
         self._steps = 0
-
-    def evaluated(self, original: Any) -> Any:
-        return original.evaluated_get(self.depsgraph)
-
-    def assume(self, original: Any, read: Read = itself, *, find: Read = itself) -> Any:
-        """Return `read` of an ID's evaluated copy, and have the plan made again when that changes.
-
-        `find` comes first, and is for what neither keys nor drivers can change.
-        """
-        watched = self.evaluated(original)
-        self.conditions.append(Condition(watched, find, read, value := read(find(watched))))
-        return value
-
-    def shared(self, key: Hashable, make: Callable[[], Measure]) -> Measure:
-        """Return one measure for all who ask with this key. The next plan gets it too, with all that it has built."""
-        if key not in self.shared_measures:
-            self.shared_measures[key] = self._earlier_measures.get(key) or make()
-        return self.shared_measures[key]
 
     def report(self, owner: TransformRef, problem: Problem, toggles: list[Cell]) -> None:
         self.problems.setdefault(owner, []).append((problem, toggles))
@@ -261,6 +238,17 @@ class StackReader:
     @cached_property
     def _placed(self) -> set[Any]:
         return placed_objects()
+
+
+def placed_objects() -> set[Any]:
+    """Return the objects that are in some collection."""
+    collections = [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
+    return {placed for collection in collections for placed in collection.objects}
+
+
+def is_lost(target: Any, placed: set[Any]) -> bool:
+    """Tell whether a target was deleted. Our pointer keeps it in the file, but in no collection."""
+    return bool(target.is_missing or (target not in placed and not target.library))
 
 
 def _refuse_newer(ref: TransformRef) -> None:

@@ -188,3 +188,6 @@ class Solver:
             if batch.is_dragged[row] != ((ref.object.session_uid, ref.bone) in held):
                 batch.is_dragged[row] ^= True
                 plan.nodes.note_edit(batch.owners[row])
+
+
+solvers: dict[int, Solver] = state.solvers  # By the address of their depsgraph.

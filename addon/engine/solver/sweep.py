@@ -1,18 +1,16 @@
 """Run a plan over what Blender has updated: read, solve and write, phase by phase."""
 
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...maths.arrays import Floats, Mask
 from ..model.vertices import GeometryOf, Vertex, ref_in
+from ..plan.phases import Phase
+from ..plan.plan import Plan
 from ..runtime.previews import Limited, shown_in_channels
 from .passes import Passes
-
-if TYPE_CHECKING:
-    from ..plan.phases import Phase
-    from ..plan.plan import Plan
 
 AFTER_ALL = 2**31  # As the number of a phase.
 # Among this many times more IDs, reading all that are watched is quicker than looking through the updates.
@@ -22,7 +20,7 @@ _BYSTANDERS = 20
 class Sweep:
     """Lasts as long as its plan."""
 
-    def __init__(self, plan: "Plan", passes: Passes) -> None:
+    def __init__(self, plan: Plan, passes: Passes) -> None:
         self.plan, self.passes = plan, passes
         self.updated: set[Any] = set(plan.watched)  # The watched IDs that Blender has evaluated in this update.
         self.has_written = False
@@ -129,7 +127,7 @@ class Sweep:
         else:
             self.passes.settle()
 
-    def _solve_phase(self, phase: "Phase") -> None:
+    def _solve_phase(self, phase: Phase) -> None:
         plan, nodes, stale = self.plan, self.plan.nodes, []
         if plan.needs_passes:
             self.write(plan.phase_numbers < phase.number)

@@ -14,8 +14,8 @@ from ...data.presence import holders
 from ...data.references import StoredReference, references_in
 from ...data.stacks import stacks_in
 from ..helpers import rename_tracker
+from ..read.reader import placed_objects
 from ..state import state
-from .repair import placed_objects
 
 _DELETING = {"OBJECT_OT_delete", "OUTLINER_OT_delete"}
 

@@ -18,6 +18,7 @@ from ...kinds.core.stored import Stack
 from ..helpers import anchors, carriers, keep_alive, members, rename_tracker
 from ..helpers.copied_bones import follow_copied_bones
 from ..meshes.skins import measured_skins
+from ..read.reader import is_lost, placed_objects
 from ..state import state
 from . import readouts, upkeep
 
@@ -57,22 +58,8 @@ def repair_file() -> None:
     rename_tracker.record_only(ref for ref in named if ref.object in placed)
 
 
-def placed_objects() -> set[Any]:
-    """Return the objects that are in some collection."""
-    return {placed for collection in _collections() for placed in collection.objects}
-
-
-def is_lost(target: Any, placed: set[Any]) -> bool:
-    """Tell whether a target was deleted. Our pointer keeps it in the file, but in no collection."""
-    return bool(target.is_missing or (target not in placed and not target.library))
-
-
 def _readable_holders() -> list[Any]:
     return [holder for holder in holders(bpy.data.objects) if holder.tether.format_version <= edits.FORMAT_VERSION]
-
-
-def _collections() -> list[Any]:
-    return [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
 
 
 def _hide_anchors(placed: set[Any]) -> None:
