@@ -122,13 +122,12 @@ def test_a_snap_into_gimbal_lock_spells_its_result_as_solve_does(order):
     ("step", "poses"),
     [
         (make_step(LimitRotation), make_poses(linear=np.diag([1, 0, 1]))),
-        (make_step(LimitRotation), euler_poses((1, np.pi / 2, 0), counts_turns=False)),
         (make_step(LimitCone), euler_poses((np.pi, 0, 0))),
     ],
-    ids=["flat", "gimbal lock", "backwards"],
+    ids=["flat", "backwards"],
 )
-def test_a_pose_without_clear_angles_is_left_to_solve(step, poses):
-    assert declined([step], poses) == [0]
+def test_a_pose_without_clear_angles_agrees_with_solve(step, poses):
+    assert declined([step], poses) == []
 
 
 def test_crossed_bounds_are_left_to_solve_to_report():

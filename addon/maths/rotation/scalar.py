@@ -1,11 +1,18 @@
-"""Rotations in plain floats. Each function does for one rotation what its namesake does for arrays."""
+"""One rotation as a matrix, Euler angles, a quaternion, a rotation vector, or a swing and a twist.
+
+Euler angles are always listed as X, Y, Z, whatever their order. An order is an index into XYZ, XZY, YXZ, YZX, ZXY, ZYX.
+"""
 
 from itertools import permutations
-from math import atan2, copysign, cos, hypot, pi, remainder, sin, sqrt, tau
+from math import atan2, copysign, cos, dist, hypot, pi, remainder, sin, sqrt, tau
 from operator import itemgetter
 
-from ..scalar import Linear, Vector
-from ..tolerances import GIMBAL_LOCK, ROUNDING, TINY
+import numpy as np
+
+from ..scalar import ZERO, Linear, Vector, add, dot, subtract
+from ..tolerances import GIMBAL_LOCK, HINT_WEIGHT, ROUNDING, TINY
+
+Quaternion = tuple[float, float, float, float]  # w, x, y, z
 
 # For each Euler order: its axes as they act, and whether that renaming is a mirror, which reverses the angles.
 ACTING = tuple(permutations(range(3)))
@@ -22,8 +29,12 @@ class Rotation(tuple[float, ...]):
     __slots__ = ()
 
 
-def orientation(linear: Linear, mirrored: Vector) -> Linear | None:
-    """Return the rotation in a linear map, or None if the map is flat."""
+def orientation(linear: Linear, mirrored: Vector, euler: Vector = ZERO, order: int = 0) -> Linear:
+    """Return the rotation in a linear map. Under shear it keeps Y, the axis of a bone.
+
+    The axes that `mirrored` marks with -1 count as reversed, and X takes the blame for any other mirror.
+    The Euler angles settle what zero scale leaves open.
+    """
     if type(linear) is Rotation:
         return linear
     a, b, c, d, e, f, g, h, i = linear
@@ -32,7 +43,8 @@ def orientation(linear: Linear, mirrored: Vector) -> Linear | None:
     u, v, w = e * i - h * f, h * c - b * i, b * f - e * c
     volume = a * u + d * v + g * w
     if not volume * volume > ROUNDING * ROUNDING * (a * a + d * d + g * g) * (c * c + f * f + i * i):
-        return None
+        return _flat_orientation(linear, mirrored, from_euler(euler, order))
+    # X goes halfway between its own direction and the one that Z asks for.
     along = a * b + d * e + g * h
     a, d, g = a - along * b, d - along * e, g - along * h
     scale = copysign(sqrt((u * u + v * v + w * w) / (a * a + d * d + g * g)), volume)
@@ -40,6 +52,14 @@ def orientation(linear: Linear, mirrored: Vector) -> Linear | None:
     scale = mirrored[2] / sqrt(a * a + d * d + g * g)
     a, d, g = a * scale, d * scale, g * scale
     return a, b, d * h - g * e, d, e, g * b - a * h, g, h, a * e - d * b
+
+
+def _flat_orientation(linear: Linear, mirrored: Vector, hint: Linear) -> Linear:
+    axes = np.reshape(linear, (3, 3))
+    axes = axes * mirrored / np.maximum(np.linalg.norm(axes, axis=0), TINY) + HINT_WEIGHT * np.reshape(hint, (3, 3))
+    left, _, right = np.linalg.svd(np.nan_to_num(axes))
+    left[:, 2] *= np.linalg.det(left @ right)
+    return tuple((left @ right).ravel().tolist())
 
 
 def relative(first: Linear, second: Linear) -> Linear:
@@ -54,6 +74,7 @@ def relative(first: Linear, second: Linear) -> Linear:
 
 
 def from_euler(angles: Vector, order: int) -> Linear:
+    """Return the rotation that these angles spell."""
     (first, middle, last), parity = ACTING[order], _PARITIES[order]
     x, y, z = angles[first] * parity, angles[middle] * parity, angles[last] * parity
     sx, sy, sz, cx, cy, cz = sin(x), sin(y), sin(z), cos(x), cos(y), cos(z)
@@ -71,11 +92,13 @@ def to_euler(rotation: Linear, order: int) -> Vector:
     cosine, parity = hypot(a, d), _PARITIES[order]
     if cosine <= GIMBAL_LOCK * GIMBAL_LOCK:
         a, d = 1.0, 0.0
+    # Taken from what the last angle leaves, the first makes up for its noise near gimbal lock.
     angles = atan2(d * c - a * f, a * e - d * b) * parity, atan2(-g, cosine) * parity, atan2(d, a) * parity
     return _LIST[order](angles) if order else angles
 
 
 def other_spelling(angles: Vector, order: int) -> Vector:
+    """Return the same rotation with its middle angle on the other side of a quarter turn."""
     x, y, z = angles
     middle = ACTING[order][1]
     return (
@@ -85,23 +108,36 @@ def other_spelling(angles: Vector, order: int) -> Vector:
     )
 
 
-def nearest_euler(rotation: Linear, order: int, near: Vector) -> Vector:
-    angles, (u, v, w) = to_euler(rotation, order), near
-    x, y, z = remainder(angles[0] - u, tau), remainder(angles[1] - v, tau), remainder(angles[2] - w, tau)
+def gimbal_slide(angles: Vector, order: int) -> Vector | None:
+    """Return the change of angles that leaves a gimbal-locked rotation as it is, or None if it is not locked."""
+    tilt = angles[ACTING[order][1]]
+    if abs(cos(tilt)) >= GIMBAL_LOCK:
+        return None
+    slide: Vector = _LIST[order]((1.0, 0.0, copysign(1, sin(tilt)) * _PARITIES[order]))
+    return slide
+
+
+def wound_to(angles: Vector, near: Vector) -> Vector:
+    """Return the angles with the whole turns that bring them nearest to others."""
+    (x, y, z), (u, v, w) = angles, near
+    return u + remainder(x - u, tau), v + remainder(y - v, tau), w + remainder(z - w, tau)
+
+
+def nearest_spelling(angles: Vector, order: int, near: Vector) -> Vector:
+    """Return these angles or their other spelling, with whole turns added, whichever is nearer to `near`."""
+    first = wound_to(angles, near)
     # Both outer angles of the other spelling are half a turn away, so it can win only from this far.
-    if (gap := x * x + y * y + z * z) > pi * pi / 2:
-        a, b, c = other_spelling(angles, order)
-        a, b, c = remainder(a - u, tau), remainder(b - v, tau), remainder(c - w, tau)
-        if a * a + b * b + c * c < gap:
-            x, y, z = a, b, c
-    first, middle, last = ACTING[order]
-    if cos(angles[middle]) < GIMBAL_LOCK:
-        gaps, sign = [x, y, z], copysign(1, angles[middle]) * _PARITIES[order]
-        slide = (gaps[first] + sign * gaps[last]) / 2
-        gaps[first] -= slide
-        gaps[last] -= sign * slide
-        x, y, z = gaps
-    return u + x, v + y, w + z
+    if (gap := dist(first, near)) > pi / sqrt(2):
+        second = wound_to(other_spelling(angles, order), near)
+        return second if dist(second, near) < gap else first
+    return first
+
+
+def nearest_euler(rotation: Linear, order: int, near: Vector) -> Vector:
+    """Return the angles of a rotation that are nearest to `near`."""
+    angles = nearest_spelling(to_euler(rotation, order), order, near)
+    slide = gimbal_slide(angles, order)
+    return add(angles, slide, dot(slide, subtract(near, angles)) / 2) if slide else angles
 
 
 def about(x: float, y: float, z: float, angle: float) -> Linear:
@@ -116,27 +152,56 @@ def about(x: float, y: float, z: float, angle: float) -> Linear:
     )  # fmt: skip
 
 
-def partial_turn(rotation: Linear, share: float) -> Linear | None:
-    """Return a share of a rotation, or None for half a turn, which has no short way round."""
+def to_quaternion(rotation: Linear) -> Quaternion:
+    """Return a multiple of the rotation's quaternion, with w >= 0. It is at least 1 long."""
     a, b, c, d, e, f, g, h, i = rotation
-    x, y, z, cosine = h - f, c - g, d - b, a + e + i - 1
-    sine = sqrt(x * x + y * y + z * z) + TINY
-    if sine < ROUNDING and cosine < 0:
-        return None
-    return about(x / sine, y / sine, z / sine, share * atan2(sine, cosine))
+    # Each of these four is such a multiple, and the longest is the most exact.
+    trace = a + e + i
+    if trace >= a and trace >= e and trace >= i:
+        return 1 + trace, h - f, c - g, d - b
+    if a >= e and a >= i:
+        w, x, y, z = h - f, 1 + 2 * a - trace, b + d, c + g
+    elif e >= i:
+        w, x, y, z = c - g, b + d, 1 + 2 * e - trace, f + h
+    else:
+        w, x, y, z = d - b, c + g, f + h, 1 + 2 * i - trace
+    return (abs(w), x, y, z) if w >= 0 else (-w, -x, -y, -z)
 
 
-def to_swing_twist(rotation: Linear) -> Vector | None:
-    """Return None where Y points backwards, since no twist can be told from a swing there."""
-    a, b, c, _, e, _, g, h, i = rotation
-    if e < ROUNDING - 1:
-        return None
-    sine = hypot(b, h) + TINY
-    scale = atan2(sine, e) / sine
-    return h * scale, atan2(c - g, a + i), -b * scale
+def to_vector(rotation: Linear) -> Vector:
+    """Return the rotation's axis times its angle, which is at most half a turn."""
+    w, x, y, z = to_quaternion(rotation)
+    sine = hypot(x, y, z) + TINY
+    scale = 2 * atan2(sine, w) / sine
+    return x * scale, y * scale, z * scale
+
+
+def from_vector(vector: Vector, share: float = 1.0) -> Linear:
+    """Return the rotation about a vector by this share of its length."""
+    x, y, z = vector
+    angle = hypot(x, y, z) + TINY
+    return about(x / angle, y / angle, z / angle, angle * share)
+
+
+def partial_turn(rotation: Linear, share: float) -> Linear:
+    """Return a share of a rotation, the short way round."""
+    return from_vector(to_vector(rotation), share)
+
+
+def to_swing_twist(rotation: Linear) -> Vector:
+    """Split a rotation into a twist about Y and then a swing of Y, which is a rotation vector.
+
+    Return the swing about X, the twist, and the swing about Z.
+    """
+    w, x, y, z = to_quaternion(rotation)
+    half_twist, across = atan2(y, w), hypot(x, z) + TINY
+    scale = 2 * atan2(across, hypot(w, y)) / across
+    sine, cosine = scale * sin(half_twist), scale * cos(half_twist)
+    return x * cosine + z * sine, 2 * half_twist, z * cosine - x * sine
 
 
 def from_swing_twist(angles: Vector) -> Linear:
+    """Undo `to_swing_twist`."""
     x, twist, z = angles
     swing = hypot(x, z) + TINY
     a, b, c, d, e, f, g, h, i = about(x / swing, 0.0, z / swing, swing)
