@@ -52,7 +52,7 @@ def clips_of(holder: Any, *, of_others: bool = False) -> list[Clip]:
     bones = {bone.path_from_id() for bone in holder.pose.bones} if holder.pose else set()
     found = []
     for action in bpy.data.actions:
-        for slot, bag in _bags_in(action).items():
+        for slot, bag in bags_in(action).items():
             users = players.get((action, slot), [])
             own = [user for user in users if user.id_data == holder]
             if own or ((of_others or not users) and _suits(bones, bag.fcurves)):
@@ -76,10 +76,11 @@ def hold(clip: Clip, path: str, index: int, value: float, group_name: str) -> An
 
 def all_curves(action: Any) -> list[Any]:
     """Return the F-curves of all of an action's slots."""
-    return [curve for bag in _bags_in(action).values() for curve in bag.fcurves]
+    return [curve for bag in bags_in(action).values() for curve in bag.fcurves]
 
 
-def _bags_in(action: Any) -> dict[str | None, Any]:
+def bags_in(action: Any) -> dict[str | None, Any]:
+    """Return what holds the `fcurves` and `groups` of each of an action's slots, by the slot's identifier."""
     if bpy.app.version < (4, 4):
         return {None: action}
     return {bag.slot.identifier: bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags}

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from ...data.animation import animated_paths, clips_of
+from ...data.animation import animated_paths
+from ...data.clips import clips_of
 from ...data.stacks import TransformRef
 from ...engine.helpers.carriers import carriers_of
 
