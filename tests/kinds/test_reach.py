@@ -20,8 +20,8 @@ from reach_support import (
     reach,
 )
 from tether.addon.kinds.core.kernel import UnsolvableError, as_matrix
-from tether.addon.kinds.limb import reach_goal
-from tether.addon.maths.limb.bending import bend_many, bend_two
+from tether.addon.kinds.limb.reach import solve
+from tether.addon.kinds.limb.reach.bending import bend_many, bend_two
 
 X, Y, Z = np.eye(3)
 ARM = poses_at([(0, 0, 0), (1, 0.5, 0), (2, 0, 0)])
@@ -85,8 +85,8 @@ def test_the_closed_form_is_the_general_one(random, has_pole, flip, spread):
     target = poses[-1, :3, 3] + spread * random.normal(size=3)
     chain = make_chain(poses, target, near(random, poses) if has_pole else None, any_chain(random))
     settings = make_settings(flip=flip, **any_settings(random))
-    limb = reach_goal.limb_of(chain, None)
-    goal, _ = reach_goal.goal_of(limb, chain, settings.kind.aim(chain, settings), settings, None)
+    limb = solve.limb_of(chain, None)
+    goal, _ = solve.goal_of(limb, chain, settings.kind.aim(chain, settings), settings, None)
     for quick, general in zip(bend_two(limb, goal), bend_many(limb, goal), strict=True):
         assert_allclose(quick, general, atol=1e-6)
 

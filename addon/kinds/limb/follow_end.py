@@ -6,7 +6,7 @@ import numpy as np
 
 from ...maths import scalar
 from ...maths.arrays import Matrices, affine, invert, transform, turn
-from ...maths.limb.carrying import nearest_turn
+from ...maths.limb.turns import nearest_turn
 from ...maths.scalar import Affine
 from ..core.common import TARGET
 from ..core.kernel import Settings

@@ -16,6 +16,11 @@ def across(vector: Vector, direction: Vector, least_sine: float = LEAST_RATIO) -
     return (x / length, y / length, z / length) if length > least_sine * abs(along) else None
 
 
+def flattened(offset: Vector, normal: Vector | None) -> Vector:
+    """Return an offset without its part along a plane's normal, if there is a plane."""
+    return add(offset, normal, -dot(offset, normal)) if normal else offset
+
+
 def any_across(direction: Vector) -> Vector:
     return across((1.0, 0.0, 0.0), direction, 1.0) or across((0.0, 0.0, 1.0), direction) or (0.0, 1.0, 0.0)
 

@@ -1,17 +1,10 @@
-"""How long and how wide a limb is, in plain floats."""
+"""How short and how wide a limb is."""
 
-from math import exp
-
-
-def soft_span(distance: float, length: float, band: float) -> float:
-    """Return the span that a chain bends for. Within `band` of its length it straightens ever more slowly."""
-    if distance <= length - band:
-        return distance
-    return length - band * exp((length - band - distance) / band) if band > 0 else length
+SHORTEST = 0.001  # As a share of the rest length; a limb squashed to nothing would have no inverse.
 
 
 def width_for(stretch: float, volume: float, is_round: bool, narrowest: float, widest: float, share: float) -> float:
-    """Return the width of a stretched limb, as a share of its own. `segment.widths_for` is this law for arrays.
+    """Return the width of a stretched limb, as a share of its own.
 
     Limits that shut out the rest width act by `share`, or the limb would pop as its constraint fades in.
     """

@@ -3,14 +3,14 @@
 from dataclasses import replace
 from math import dist
 
-from ...maths.limb.carrying import turn_between
-from ...maths.limb.directions import across
-from ...maths.scalar import Affine, Vector, add, affine, dot, linear_of, multiply, origin_of, subtract
-from ...maths.tolerances import ROUNDING
-from ..core.chain import Chain
-from ..core.kernel import Settings
-from .reach_goal import bending_of, flattened, goal_of, limb_of, normal_of
-from .reach_pose import bend
+from ....maths.limb.directions import across, flattened
+from ....maths.limb.turns import turn_between
+from ....maths.scalar import Affine, Vector, add, affine, dot, linear_of, multiply, origin_of, subtract
+from ....maths.tolerances import ROUNDING
+from ...core.chain import Chain
+from ...core.kernel import Settings
+from .bending import bending_of
+from .solve import bend, goal_of, limb_of, normal_of
 
 _POLE_DISTANCES = (0.4, 1.5)  # In the limb's length: clear of the middle joint, and not out of sight.
 _HALVINGS = 40

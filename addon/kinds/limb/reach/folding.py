@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from math import acos, cos, radians, sin, sqrt
 
-from ..tolerances import CONVERGED, EXACT, LEAST_SIZE
+from ....maths.tolerances import CONVERGED, EXACT, LEAST_SIZE
 
 _STRIDE = radians(15)  # The search folds the whole chain by this much at a time, so as not to step over its tightest.
 _GOLDEN = (sqrt(5) - 1) / 2

@@ -1,33 +1,13 @@
-"""Carry the poses of a chain's members along with its segments, in plain floats."""
+"""The turn in a linear map: finding it, and taking a share of it."""
 
 from math import atan2, dist, hypot, pi, sqrt
 
 from ..rotation.scalar import about, orientation, partial_turn
 from ..scalar import ZERO, Affine, Linear, Vector, affine, dot, invert, linear_of, multiply, transposed
 from ..tolerances import CLOSE_ENOUGH
-from .bending import Swing
 
 _UNMIRRORED = (1.0, 1.0, 1.0)
 _POLAR_STEPS = 20
-
-
-def carried(pose: Affine, swing: Swing, origin: Vector, scale: Vector | None = None) -> Affine:
-    """Return a pose that has swung with its segment. `scale` is along that, across it in the bend, and through."""
-    (ax, ay, az), (cx, cy, cz), (ux, uy, uz), (wx, wy, wz) = swing
-    bx, by, bz = cy * az - cz * ay, cz * ax - cx * az, cx * ay - cy * ax
-    vx, vy, vz = wy * uz - wz * uy, wz * ux - wx * uz, wx * uy - wy * ux
-    if scale:
-        p, q, r = scale
-        ux, uy, uz, vx, vy, vz, wx, wy, wz = ux * p, uy * p, uz * p, vx * q, vy * q, vz * q, wx * r, wy * r, wz * r
-    a, b, c, _, d, e, f, _, g, h, i, _ = pose
-    j, k, m = ax * a + ay * d + az * g, ax * b + ay * e + az * h, ax * c + ay * f + az * i
-    n, o, p = bx * a + by * d + bz * g, bx * b + by * e + bz * h, bx * c + by * f + bz * i
-    q, r, s = cx * a + cy * d + cz * g, cx * b + cy * e + cz * h, cx * c + cy * f + cz * i
-    return (
-        ux * j + vx * n + wx * q, ux * k + vx * o + wx * r, ux * m + vx * p + wx * s, origin[0],
-        uy * j + vy * n + wy * q, uy * k + vy * o + wy * r, uy * m + vy * p + wy * s, origin[1],
-        uz * j + vz * n + wz * q, uz * k + vz * o + wz * r, uz * m + vz * p + wz * s, origin[2],
-    )  # fmt: skip
 
 
 def turn_between(start: Linear, end: Linear) -> Linear | None:

@@ -1,4 +1,4 @@
-"""Reach: bend the parents of a hand or foot, so that it arrives where it is wanted."""
+"""What Reach stores, and how it is shown."""
 
 from dataclasses import replace
 from math import pi
@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ...maths.arrays import Floats
-from ...maths.scalar import Affine
-from ..core.chain import Bent, Chain, ChainConstraint
-from ..core.common import TARGET, share
-from ..core.kernel import Settings
-from ..core.settings import Integer, Menu, Number, Option, Section, Toggle
-from ..core.sketch import FAINT, LIMB, LIMB_POINT, Sketch
-from ..core.step import Poses, Step
-from ..core.stored import Constraint
-from .declarations import DEPTH_AXIS, DISTANCE_MAX, POLE, VOLUME, VOLUME_SECTION
-from .reach_goal import aim
-from .reach_pose import bend
+from ....maths.arrays import Floats
+from ....maths.scalar import Affine
+from ...core.chain import Bent, Chain, ChainConstraint
+from ...core.common import TARGET, share
+from ...core.kernel import Settings
+from ...core.settings import Integer, Menu, Number, Option, Section, Toggle
+from ...core.sketch import FAINT, LIMB, LIMB_POINT, Sketch
+from ...core.step import Poses, Step
+from ...core.stored import Constraint
+from ..declarations import DEPTH_AXIS, DISTANCE_MAX, POLE, VOLUME, VOLUME_SECTION
+from .solve import aim, bend
 
 LONGEST_CHAIN = 255  # As for Blender's own IK.
 

@@ -5,9 +5,22 @@ from functools import lru_cache
 from math import atan2, copysign, hypot, radians, sqrt
 from typing import NamedTuple
 
-from ..scalar import ZERO, Affine, Vector, cross, dot, invert, linear_of, origin_of, scaled, subtract, transform, unit
-from ..tolerances import IN_LINE, ROUNDING
-from .directions import across, any_across
+from ....maths.limb.directions import across, any_across
+from ....maths.scalar import (
+    ZERO,
+    Affine,
+    Vector,
+    cross,
+    dot,
+    invert,
+    linear_of,
+    origin_of,
+    scaled,
+    subtract,
+    transform,
+    unit,
+)
+from ....maths.tolerances import IN_LINE, ROUNDING
 
 # How far a pose may bend, about a hinge and sideways to it, and still count as straight. The less sure the hinge,
 # the sooner the pose is believed instead.

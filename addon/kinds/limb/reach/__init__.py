@@ -1,0 +1,9 @@
+"""Reach: bend the parents of a hand or foot, so that it arrives where it is wanted.
+
+Start at `solve`, which has the steps. It leaves the angles of the joints to `bending`, which asks `hinges` which way
+a straight limb bends, and `folding` how far. `kind` has the settings and the panel. `match` works backwards.
+"""
+
+from .kind import Reach
+
+__all__ = ["Reach"]
