@@ -6,7 +6,7 @@ import numpy as np
 
 from ...maths import scalar
 from ...maths.arrays import Matrices, affine, invert, transform, turn
-from ...maths.limb.turns import nearest_turn
+from ...maths.limb.turns import blended, without_stretch
 from ...maths.scalar import Affine
 from ..core.common import TARGET
 from ..core.kernel import Settings
@@ -39,11 +39,8 @@ class FollowEnd(Piece):
 
         def rig_map(to_rig: Affine) -> Affine | None:
             piece = scalar.compose(scalar.compose(to_rig, frames["local"]), from_rest)
-            if (linear := nearest_turn(piece)) is None:
-                return None
-            if influence < 1:
-                pairs = zip(scalar.linear_of(piece), linear, strict=True)
-                linear = tuple(own + influence * (rigid - own) for own, rigid in pairs)
+            own = scalar.linear_of(piece)
+            linear = blended(own, without_stretch(own), influence)
             return scalar.affine(linear, scalar.subtract(scalar.transform(piece, wrist), scalar.turn(linear, wrist)))
 
         return rig_map

@@ -5,8 +5,8 @@ from math import copysign, exp, inf, sqrt
 
 from ....maths.limb.directions import across, flattened, part_way, rolled
 from ....maths.limb.stretch import SHORTEST, width_for
-from ....maths.limb.turns import share_of, turn_between, twist_about
-from ....maths.rotation.scalar import about
+from ....maths.limb.turns import turn_between, twist_about
+from ....maths.rotation.scalar import about, partial_turn
 from ....maths.scalar import (
     IDENTITY,
     ZERO,
@@ -51,7 +51,7 @@ def aim(chain: Chain, settings: Settings) -> Affine:
         start, offset = flattened(subtract(origin_of(end), base), normal), flattened(subtract(place, base), normal)
         place = add(subtract(origin_of(end), start), part_way(start, offset, ik, normal))
     if turns and (turn := turn_between(linear, linear_of(target))):
-        linear = multiply(about(*normal, ik * twist_about(turn, normal)) if normal else share_of(turn, ik), linear)
+        linear = multiply(about(*normal, ik * twist_about(turn, normal)) if normal else partial_turn(turn, ik), linear)
     return affine(linear, place)
 
 
@@ -207,9 +207,9 @@ def _pinned(
 def _end_linear(end: Affine, wanted: Affine, last: Swing, settings: Settings, share: float) -> Linear:
     linear = linear_of(wanted)
     if settings.influence < 1 and (back := turn_between(linear, linear_of(end))):
-        linear = multiply(share_of(back, 1 - settings.influence), linear)
+        linear = multiply(partial_turn(back, 1 - settings.influence), linear)
     if settings.menus["end_rotation"] == "FOLLOW":
-        linear = multiply(share_of(_turn_of(last), share), linear)
+        linear = multiply(partial_turn(_turn_of(last), share), linear)
     return linear
 
 
