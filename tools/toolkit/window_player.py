@@ -23,6 +23,7 @@ PASSES_PER_STEP = 3
 
 def play(file: str, function: str, *arguments: str) -> Iterator[None]:
     bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.context.preferences.edit.use_keyframe_insert_available = False  # Blender 5.2 starts with it on.
     yield
     window = Window()
     window.move(window.center)  # Keys go to the area under the pointer.
