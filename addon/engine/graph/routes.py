@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import bpy
@@ -18,30 +19,34 @@ _ATTRIBUTE = re.compile(r"\.[A-Za-z_]")
 _CHANNEL = re.compile(r'bones\[("(?:[^"\\]|\\.)*"|\d+)\]\.(?:location|rotation_|scale|matrix_basis)')
 
 
-def may_have_other_routes(read: Iterable[Any]) -> bool:
-    """Tell whether these original IDs, or any that they use, hold something that can carry a pose from elsewhere.
+class Routes:
+    """The other routes to some original IDs. Blender says what uses what, so a pointer unknown to Tether counts too."""
 
-    This asks Blender what uses what, so a pointer that Tether has never heard of counts too.
-    """
-    uses = defaultdict(list)
-    for used, users in bpy.data.user_map().items():
-        for user in users if not isinstance(used, Action | Material | Image) else ():
-            uses[user].append(used)
-    found = list(dict.fromkeys(each for each in read if not isinstance(each, Scene)))
-    seen = set(found)
-    for user in found:
-        if drivers_of(user) or (isinstance(user, Object) and _is_placed_by_more(user)):
-            return True
-        harmless = _plain_pointers(user) if isinstance(user, Object) else ()
-        for used in uses[user]:
-            is_parent = used == getattr(user, "parent", None)
-            if used in harmless and not is_parent:
-                continue
-            if not is_parent and isinstance(used, Object | Collection | NodeTree | Scene):
+    def __init__(self, read: Iterable[Any]) -> None:
+        self._read = [each for each in read if not isinstance(each, Scene)]
+        self._plain_pointers = cache(_plain_pointers)  # One that is added later counts as a route.
+
+    def may_exist(self) -> bool:
+        """Tell whether the IDs, or any that they use, hold something that can carry a pose from elsewhere."""
+        uses = defaultdict(list)
+        for used, users in bpy.data.user_map().items():
+            for user in users if not isinstance(used, Action | Material | Image) else ():
+                uses[user].append(used)
+        pending, seen = list(self._read), set(self._read)
+        for user in pending:
+            is_object = isinstance(user, Object)
+            if drivers_of(user) or (is_object and _is_placed_by_more(user)):
                 return True
-            found += [used] * (used not in seen)
-            seen.add(used)
-    return False
+            parent, harmless = (user.parent, self._plain_pointers(user)) if is_object else (None, ())
+            for used in uses[user]:
+                if used != parent and used in harmless:
+                    continue
+                if used != parent and isinstance(used, Object | Collection | NodeTree | Scene):
+                    return True
+                if used not in seen:
+                    seen.add(used)
+                    pending.append(used)
+        return False
 
 
 def bones_with_read_channels(armature: Any) -> set[str] | None:
@@ -73,10 +78,10 @@ def _is_placed_by_more(candidate: Any) -> bool:
     return bool(is_constrained or candidate.modifiers or candidate.rigid_body or not is_plain_child)
 
 
-def _plain_pointers(candidate: Any) -> set[Any]:
+def _plain_pointers(candidate: Any) -> tuple[Any, ...]:
     """Return what an object points to without Blender carrying anything from there."""
     found = {bone.custom_shape for bone in candidate.pose.bones} if candidate.pose else set()
     if holders([candidate]):
         found |= {candidate.tether.anchor, candidate.tether.lookout}
         found.update(reference.target for *_, stack in stacks_in(candidate) for reference in references_in(stack))
-    return found
+    return tuple(found)

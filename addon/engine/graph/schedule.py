@@ -69,7 +69,7 @@ class Schedule:
         for owner in self._stacks.rules:
             for vertex in (Bend(owner), owner) if owner in self._stacks.chains else (owner,):
                 for rule in self._stacks.rules_at(vertex):
-                    if looping := [need for need in self._needs_of(rule) if group_of[need] == group_of[vertex]]:
+                    if looping := [need for need in self.needs_of(rule) if group_of[need] == group_of[vertex]]:
                         found.append((owner, rule, looping[0]))
         looped = {group_of[owner] for owner, _, _ in found}
         for end, chain in self._stacks.chains.items():
@@ -168,7 +168,7 @@ class Schedule:
         elif isinstance(vertex, TransformRef) and (end := self._stacks.ends.get(vertex)):
             yield Bend(end)
         for rule in self._stacks.rules_at(vertex):
-            yield from self._needs_of(rule)
+            yield from self.needs_of(rule)
 
     def _find_native(self, vertex: Vertex) -> list[Vertex]:
         if isinstance(vertex, Bend):
@@ -187,7 +187,8 @@ class Schedule:
         derived = self._relations.channel_sources(ref) if self.derives_dependencies else []
         return [*derived, *self._learned.sources.get(ref, ())]
 
-    def _needs_of(self, outer: Rule) -> list[Vertex]:
+    def needs_of(self, outer: Rule) -> list[Vertex]:
+        """Return what must be known before a rule can run."""
         if (needs := self._needs.get(id(outer))) is None:
             self._needs[id(outer)] = needs = []
             for rule in outer.walk():

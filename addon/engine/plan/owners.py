@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ...data.stacks import TransformRef, holders, is_newer, stacks_in
+from ...data.stacks import TransformRef, find_stack, holders, is_newer, stacks_in
 from ...kinds.core.run import CONNECTED_MESSAGE
 from ...kinds.core.stored import Stack
 from ..graph.active_constraints import ActiveConstraints
@@ -13,26 +13,50 @@ from ..graph.learned import Learned
 from ..graph.relations import Relations
 from ..graph.schedule import Schedule
 from ..helpers import carriers
-from ..model.rules import Problem, Stacks
+from ..model.rules import Problem, Rule, Stacks
 from ..model.vertices import Bend, GeometryOf, Unbent, Vertex
 from ..read.reader import StackReader
+from ..state import state
 from .chains import Overrider, find_chains, point_at_unbent
 
 NEWER_FORMAT = Problem("NEWER_FORMAT", "", "This stack was saved by a newer Tether, and is skipped. Update the add-on.")
 
 
-def find_owners(reader: StackReader, learned: Learned, *, always_read: bool) -> tuple[Stacks, Schedule]:
-    """Read every stack that the reader's depsgraph evaluates. What cannot be solved is reported to the reader."""
+def find_owners(
+    reader: StackReader, learned: Learned, focus: list[TransformRef], *, always_read: bool
+) -> tuple[Stacks, Schedule]:
+    """Read the stacks that the reader's depsgraph evaluates: all, or those that `focus` depends on.
+
+    What cannot be solved is reported to the reader.
+    """
     stacks, active = Stacks(), ActiveConstraints(reader, learned.once_active)
     relations = Relations(active)
     overrider = cache(partial(_overrider, reader, relations))
-    for holder in holders(bpy.data.objects):
-        if reader.evaluated(holder).is_evaluated and not is_newer(holder):
-            # Blender ignores carriers in Rest Position, and does not pose in Edit Mode.
-            is_posed = holder.pose and reader.assume(holder.data, _is_posed)
+    # Blender ignores carriers in Rest Position, and does not pose in Edit Mode.
+    is_posed = cache(lambda holder: holder.pose and reader.assume(holder.data, _is_posed))
+    is_readable = cache(lambda holder: reader.evaluated(holder).is_evaluated and not is_newer(holder))
+
+    def read(ref: TransformRef, stack: Stack | None) -> list[Rule]:
+        is_solved = is_readable(ref.object) and (not ref.bone or is_posed(ref.object))
+        if is_solved and stack and stack.constraints and ref.exists():
+            _add_owner(stacks, ref, stack, reader, overrider)
+        return stacks.rules.get(ref, [])
+
+    if focus:
+        needs_of = Schedule(stacks, relations, learned, always_read=always_read).needs_of
+        pending: list[Vertex] = [*focus]
+        seen = set()
+        for vertex in pending:
+            if vertex not in seen and not isinstance(vertex, Unbent | Bend):
+                seen.add(vertex)
+                pending += relations.sources(vertex)
+                if isinstance(vertex, TransformRef):
+                    pending += [need for rule in read(vertex, find_stack(vertex)) for need in needs_of(rule)]
+                    pending += state.chain_ends.get(vertex, ())
+    else:
+        for holder in holders(bpy.data.objects):
             for ref, _, stack in stacks_in(holder):
-                if (is_posed or not ref.bone) and ref.exists() and stack.constraints:
-                    _add_owner(stacks, ref, stack, reader, overrider)
+                read(ref, stack)
 
     def schedule_afresh() -> Schedule:
         find_chains(stacks, reader, overrider)

@@ -13,7 +13,7 @@ from ...maths.arrays import Indices, Mask
 from ..graph.learned import Learned
 from ..graph.parenting import Parenting, place_on_bone
 from ..graph.relations import parent_of
-from ..graph.routes import may_have_other_routes
+from ..graph.routes import Routes
 from ..graph.schedule import Schedule, Slot
 from ..helpers import anchors
 from ..model.measure import Measure
@@ -61,10 +61,12 @@ class Plan:
     is_computed: Mask
     is_read_input: Mask  # Blender gives its input, once its correction is taken away.
 
-    def __init__(self, depsgraph: Any, earlier: "Plan | None", learned: Learned, *, is_plain: bool) -> None:
+    def __init__(
+        self, depsgraph: Any, earlier: "Plan | None", learned: Learned, focus: list[TransformRef], *, is_plain: bool
+    ) -> None:
         self.depsgraph = depsgraph
         reader = StackReader(depsgraph, earlier.shared_measures if earlier else None)
-        stacks, schedule = find_owners(reader, learned, always_read=is_plain)
+        stacks, schedule = find_owners(reader, learned, focus, always_read=is_plain)
         slots = schedule.slots()
         needed, parentings = _needed_nodes(stacks, schedule, slots)
         reading_angles = {
@@ -103,9 +105,8 @@ class Plan:
         self.conditions = Conditions(reader.conditions)
         read = {*self.nodes.watched, *self.columns.sources, *self.measures.by_watched, *self.measures.by_geometry}
         self.watched = {*read, *self.conditions.watched}
-        self.needs_checks = bool(self.previews or learned.sources or learned.unpredictable) or may_have_other_routes(
-            evaluated.original for evaluated in self.watched
-        )
+        self._routes = Routes(evaluated.original for evaluated in self.watched)
+        self.needs_checks = bool(self.previews or learned.sources or learned.unpredictable) or self._routes.may_exist()
         self.may_outlive_relations = not (
             self.needs_checks or self.measures.users or self.problems or stacks.has_dropped_rules
         )
@@ -117,7 +118,7 @@ class Plan:
             return (
                 all(each.is_evaluated and each.original.evaluated_get(self.depsgraph) == each for each in self.watched)
                 and self._structure == self._read_structure()
-                and not may_have_other_routes(each.original for each in self.watched)
+                and not self._routes.may_exist()
                 and self.conditions.hold(self.watched)
             )
         except (ReferenceError, KeyError):

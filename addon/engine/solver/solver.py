@@ -1,12 +1,14 @@
 """Keep one depsgraph solved: make its plan when needed, and run it on whatever Blender has just updated."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ...data import edits
-from ...data.stacks import holders
+from ...data.stacks import TransformRef, holders
 from ..graph.learned import Learned
 from ..model.rules import Problem
 from ..plan.plan import Plan
@@ -41,6 +43,7 @@ class Solver:
         self._sweep: Sweep
         self._check: Check
         self._is_outdated = True
+        self._focus: list[TransformRef] = []  # If any, only these are solved, with what they depend on.
 
     def is_alive(self) -> bool:
         """Tell whether the depsgraph still exists. Another may since have been given its address."""
@@ -74,6 +77,17 @@ class Solver:
                 tag_anchors(self.plan.playback_cache.prefill(scene))
             except (CarrierEditedError, ReferenceError):
                 self._is_outdated = True
+
+    @contextmanager
+    def focused_on(self, refs: list[TransformRef]) -> Iterator[None]:
+        """Plan only for these and what they depend on. The first update afterwards plans for all again."""
+        repair.repair_file()
+        outer, self._focus, self._is_outdated = self._focus, refs, True
+        try:
+            yield
+        finally:
+            self._focus, self._is_outdated = outer, True
+            refs[0].object.update_tag(refresh={"OBJECT"})
 
     def note_pass(self) -> None:
         """Take note of a pass that this solver started, for which Blender calls the handlers too."""
@@ -121,7 +135,10 @@ class Solver:
             return False
 
     def _note_updates(self, listed: list[Any] | None = None) -> None:
-        self._is_outdated = self._is_outdated or may_have_new_relations(self._depsgraph)
+        # New relations make Blender copy the scene afresh, untagged. Keys that move everything do not.
+        if not self._scene.tag:
+            self._scene.tag = True
+            self._is_outdated = self._is_outdated or may_have_new_relations(self._depsgraph)
         if self.plan:
             try:
                 self._sweep.note_updates(listed)
@@ -137,7 +154,7 @@ class Solver:
         return not self._is_outdated
 
     def _repair(self) -> None:
-        if self._is_viewport and is_main_thread():
+        if self._is_viewport and is_main_thread() and not self._focus:
             self._passes.begin()
             repair.repair_file()
             self._depsgraph.update()
@@ -147,7 +164,7 @@ class Solver:
         if holders(bpy.data.objects):
             self._repair()
             self._passes.settle()
-            plan = Plan(self._depsgraph, earlier, self._learned, is_plain=self.is_plain)
+            plan = Plan(self._depsgraph, earlier, self._learned, self._focus, is_plain=self.is_plain)
             self._sweep = Sweep(plan, self._passes)
             self._check = Check(self._sweep, self._learned)
             self.plan = plan
@@ -191,3 +208,12 @@ class Solver:
 
 
 solvers: dict[int, Solver] = state.solvers  # By the address of their depsgraph.
+
+
+@contextmanager
+def only_solving(refs: list[TransformRef]) -> Iterator[None]:
+    """For a tool that edits some owners step by step, and looks at no others: spare it a full plan at each step."""
+    context: Any = bpy.context
+    solver = (depsgraph := context.view_layer.depsgraph) and solvers.get(depsgraph.as_pointer())
+    with solver.focused_on(refs) if solver and solver.is_alive() else nullcontext():
+        yield
