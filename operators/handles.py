@@ -14,8 +14,9 @@ from ..addon.engine.results.groups import shared_step
 from ..addon.engine.results.owner import inspect
 from ..addon.kinds.core import common
 from ..addon.kinds.core.stored import Geometry
-from ..addon.maths.arrays import IDENTITY_4, Floats
+from ..addon.maths.arrays import Floats, as_matrix
 from ..addon.maths.geometry.handles import Handle, Pull, Settings, handles_of
+from ..addon.maths.scalar import IDENTITY
 from .drag.pointer import Pointer
 from .drag.status import length_text
 from .stack_operator import active_constraint
@@ -41,13 +42,13 @@ def inspected(context: Any) -> Inspected | None:
         geometry = constraint.target.tether.geometry if is_shared else constraint.geometry
     if not (step and step.kind.geometry_types) and context.mode == "OBJECT" and (geometry := shared_geometry(holder)):
         step = shared_step(holder, depsgraph)
-    if not (geometry and step and "geometry.center" in step.values) or any(each.passes_input for each in step.faults):
+    if not (geometry and step and "geometry.center" in step.values) or step.has_failed:
         return None
     if geometry.is_property_readonly("center") or geometry.id_data.library or is_newer(geometry.id_data):
         return None
     name = step.menus["geometry.type"]
-    settings = {key: step.values[f"geometry.{key}"][0].astype(float) for key in common.GEOMETRY_SETTINGS[name]}
-    frame = step.frames.get("geometry", step.frames.get("space", IDENTITY_4[None]))[0]
+    settings = {key: np.array(step.values[f"geometry.{key}"], float) for key in common.GEOMETRY_SETTINGS[name]}
+    frame = as_matrix(step.frames.get("geometry", step.frames.get("space", IDENTITY)))
     return Inspected(geometry, settings, frame, handles_of(name, settings))
 
 

@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import strategies as st
 from kinds_support import make_poses
 from rotation_support import random_rotations, spelt
-from tether.addon.kinds.core.kernel import Pose, Settings
-from tether.addon.kinds.core.run import run_steps, stack_kernel
-from tether.addon.kinds.core.step import EULER_ORDERS
+from tether.addon.kinds.core.kernel import pose_of, settings_of
+from tether.addon.kinds.core.old_run import run_steps, stack_kernel
+from tether.addon.kinds.core.step import EULER_ORDERS, Pose
 from tether.addon.maths.arrays import affine
 from tether.addon.maths.rotation.euler import wrap
 
@@ -68,8 +68,8 @@ def declined(steps, poses, tolerance=1e-7):
         step.above = tuple(steps[:index])
     solved, left = run_steps(steps, poses), []
     for row in range(len(poses.position)):
-        kernel, pose = stack_kernel([Settings.of(step, row) for step in steps if step.active[row]]), Pose.of(poses, row)
-        result, expected = kernel and kernel(pose), Pose.of(solved, row)
+        kernel, pose = stack_kernel([settings_of(step, row) for step in steps if step.active[row]]), pose_of(poses, row)
+        result, expected = kernel and kernel(pose), pose_of(solved, row)
         if faults := [fault.code for step in steps for fault in step.faults if fault.rows[row]]:
             assert result is None, (row, faults)
         elif result is None:

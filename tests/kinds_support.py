@@ -2,9 +2,10 @@
 
 import numpy as np
 from tether.addon.kinds.core import common
-from tether.addon.kinds.core.run import run_steps
+from tether.addon.kinds.core.old_run import run_steps
+from tether.addon.kinds.core.old_step import Poses, Step
 from tether.addon.kinds.core.settings import Integer, Menu, Reference, Toggle, VertexGroup
-from tether.addon.kinds.core.step import EULER_ORDERS, Poses, Step
+from tether.addon.kinds.core.step import EULER_ORDERS
 
 
 def rows(value, count, shape=(), dtype=float):

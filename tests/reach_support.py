@@ -6,8 +6,9 @@ import numpy as np
 from kinds_support import make_step
 from limb_reference import about, normalised
 from tether.addon.kinds.core.chain import Chain
-from tether.addon.kinds.core.kernel import Settings, as_floats, as_matrix
+from tether.addon.kinds.core.kernel import settings_of
 from tether.addon.kinds.limb.reach import Reach
+from tether.addon.maths.arrays import as_floats, as_matrix
 
 
 def placed(position, linear=None):
@@ -37,7 +38,7 @@ def make_chain(poses, target=None, pole=None, rests=None, connected=False):
 
 
 def make_settings(**settings):
-    return Settings.of(make_step(Reach, **settings), 0)
+    return settings_of(make_step(Reach, **settings), 0)
 
 
 def bent(poses, target=None, pole=None, *, rests=None, connected=False, lift=None, **settings):

@@ -4,14 +4,15 @@ import secrets
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..data.stacks import Owner, TransformRef, has_shared_geometry
-from ..engine.read.values import read_values, source_of
+from ..engine.read.values import source_of
 from ..engine.results.owner import plan_of
 from ..engine.upkeep import readouts
 from ..kinds import READOUT_KIND
 from ..kinds.core.stored import Constraint
-from ..kinds.readout import RESTING, VALUES, offers
+from ..kinds.readout import RESTING, VALUES
 from .arguments import constraint_in, editable_ref, entry_for
 from .editing import add
 
@@ -65,7 +66,9 @@ def ranged_expression(value: str, start: float, end: float) -> str:
 def shown_values(ref: TransformRef, constraint: str, depsgraph: Any) -> dict[str, float]:
     """Return the values that a constraint has, as it was last solved. Drawing may call this."""
     plan = plan_of(depsgraph)
-    return read_values(plan, ref, constraint, [each.identifier for each in VALUES]) if plan else {}
+    with np.errstate(all="ignore"):
+        found = {each.identifier: plan.value(ref, constraint, each.identifier) for each in VALUES} if plan else {}
+    return {name: value for name, value in found.items() if value is not None}
 
 
 def _check_value(constraint: Constraint, value: str) -> None:
@@ -73,7 +76,7 @@ def _check_value(constraint: Constraint, value: str) -> None:
         raise ValueError(f"value cannot be {value!r}; choose from {', '.join(_NEEDS)}")
     entry = entry_for(constraint.kind)
     is_waiting = constraint.source == "SHARED" and not (constraint.target and has_shared_geometry(constraint.target))
-    if is_waiting or not offers(entry.kind, entry.view(constraint), value):
+    if is_waiting or not entry.kind.offers(value, entry.view(constraint)):
         raise ValueError(f'"{constraint.name}" has no {value}. That needs {_NEEDS[value]}')
 
 

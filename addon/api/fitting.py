@@ -12,11 +12,12 @@ from ..engine.results.sizes import own_extents
 from ..kinds.core import common
 from ..kinds.core.arrival import Arrival, tidy
 from ..kinds.core.run import run_steps
-from ..kinds.core.step import EULER_ORDERS, Poses
+from ..kinds.core.step import EULER_ORDERS, Pose
 from ..kinds.core.stored import Constraint, Geometry
 from ..kinds.position.fit import center, face_view, held, resize
-from ..maths.arrays import IDENTITY_4, Floats, affine, invert, norm
+from ..maths.arrays import IDENTITY_4, Floats, as_affine, as_floats, as_matrix, invert, norm
 from ..maths.axes import nearest_quarter_turns, spanned_by
+from ..maths.scalar import ZERO, inverse
 from ..maths.tolerances import SAME_POSE
 from .arguments import constraint_in, editable_ref, entry_for
 from .editing import add
@@ -113,26 +114,28 @@ def _facing(view: Floats, from_world: Floats) -> Floats | None:
 
 def _arrival(ref: TransformRef, constraint: Constraint, view: Floats | None = None) -> Arrival:
     owner, stack, step = ref.owner, existing_stack(ref), None
-    order = EULER_ORDERS.index(owner.rotation_mode) if owner.rotation_mode in EULER_ORDERS else 0
-    euler = np.array([owner.rotation_euler]) * (owner.rotation_mode in EULER_ORDERS)
+    is_euler = owner.rotation_mode in EULER_ORDERS
+    euler = owner.rotation_euler[:] if is_euler else ZERO
     with solved(ref) as depsgraph:
         if result := inspect(ref, depsgraph):
             steps = dict(zip(result.names, result.steps(dragging=True), strict=True))
             above = stack.constraints.values()[: stack.constraints.find(constraint.name)]
             running = [steps[each.name] for each in above if each.name in steps and each.when == "ALWAYS"]
-            poses = run_steps(running, result.poses(result.input))
-            local, world = result.local, result.space @ affine(poses.linear, poses.position)
+            pose = run_steps(running, result.pose(result.input))
+            local, world = result.local, result.space @ as_matrix(pose.matrix)
             if step := steps.get(constraint.name):
-                step = replace(step, active=np.ones(1, bool), influence=np.ones(1))
-                euler = poses.euler * (owner.rotation_mode in EULER_ORDERS)
+                step, euler = replace(step.varied(1.0), is_on=True), pose.euler if is_euler else ZERO
         else:  # An armature in Rest Position: fit the pose that it will go back to.
             local = read_local_frame(ref, ref.object.evaluated_get(depsgraph))
-            world = (local @ np.array(owner.matrix_basis))[None]
+            world = local @ np.array(owner.matrix_basis)
     space = local if stack.space == "LOCAL" else IDENTITY_4
-    matrix = invert(space[None]) @ world
-    mirrored = np.where(np.array([owner.scale]) < 0, -1.0, 1.0)
-    poses = Poses(matrix[:, :3, 3], matrix[:, :3, :3], mirrored, np.array([order]), euler, np.zeros(1, bool))
+    to_space = invert(space[None])[0]
+    pose = Pose(
+        mirrored=as_floats(np.where(np.array(owner.scale) < 0, -1.0, 1.0)),
+        euler_order=EULER_ORDERS.index(owner.rotation_mode) if is_euler else 0,
+        euler=euler,
+    ).placed(as_affine(to_space @ world))
     laid_out = step.frames.get("geometry") if step else None
-    to_geometry = IDENTITY_4 if laid_out is None else invert(laid_out)[0] @ space
-    facing = None if view is None else _facing(view, (to_geometry @ invert(space[None])[0])[:3, :3])
-    return Arrival(poses, step, to_geometry, own_extents(ref), lambda: _arrival(ref, constraint, view), facing)
+    to_geometry = IDENTITY_4 if laid_out is None else as_matrix(inverse(laid_out)) @ space
+    facing = None if view is None else _facing(view, (to_geometry @ to_space)[:3, :3])
+    return Arrival(pose, step, to_geometry, own_extents(ref), lambda: _arrival(ref, constraint, view), facing)

@@ -7,7 +7,7 @@ from typing import Any
 
 from .presence import has_data
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass

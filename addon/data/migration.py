@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..kinds.core import common
+from ..kinds.core.settings import Setting
 from ..kinds.core.stored import Group
 from . import edits
 from .animation import animated_paths
@@ -12,17 +13,16 @@ from .stacks import is_newer, stacks_in
 
 
 def migrate(holder: Any) -> None:
-    """Have an object of format 1 act as it did. What has been set since is left alone."""
-    if holder.tether.format_version == 1:
-        with edits.quietly():
-            for group, values in _newer_settings(holder):
-                for name, value in values.items():
-                    if not group.is_property_set(name) and _differs(group, name, value):
-                        setattr(group, name, value)
+    """Have an object of an older format act as it did. What has been set since is left alone."""
+    version = holder.tether.format_version
+    with edits.quietly():
+        for group, name, setting in _later_settings(holder) if 0 < version < edits.FORMAT_VERSION else ():
+            if setting.since_format > version and setting.value_before is not None and not group.is_property_set(name):
+                setattr(group, name, setting.value_before)
 
 
 def mark_oldest_format(holder: Any) -> None:
-    """Before saving: let an object that uses nothing new open in the release of format 1."""
+    """Before saving: let an object that uses nothing new open in older releases."""
     if not is_newer(holder) and holder.tether.format_version:
         migrate(holder)
         holder.tether.format_version = _oldest_format(holder)
@@ -30,29 +30,34 @@ def mark_oldest_format(holder: Any) -> None:
 
 def _oldest_format(holder: Any) -> int:
     animated = animated_paths(holder)
-    for group, values in _newer_settings(holder):
-        if any(_differs(group, name, value) or group.path_from_id(name) in animated for name, value in values.items()):
-            return edits.FORMAT_VERSION
     kinds = {constraint.kind for *_, stack in stacks_in(holder) for constraint in stack.slots}
-    return max((entries[kind].kind.since_format for kind in kinds & entries.keys()), default=1)
+    formats = [entries[kind].kind.since_format for kind in kinds & entries.keys()]
+    for group, name, setting in _later_settings(holder):
+        if _is_used(group, name, setting) or (animated and group.path_from_id(name) in animated):
+            formats.append(setting.since_format)
+    return max(formats, default=1)
 
 
-def _differs(group: Group, name: str, value: Any) -> bool:
+def _is_used(group: Group, name: str, setting: Setting) -> bool:
+    """Tell whether a release without this setting would act otherwise."""
+    before = getattr(setting, "default", None) if setting.value_before is None else setting.value_before
     stored = getattr(group, name)
-    return bool((tuple(stored) if isinstance(value, tuple) else stored) != value)
+    return bool((tuple(stored) if isinstance(before, tuple) else stored) != before)
 
 
-def _newer_settings(holder: Any) -> Iterator[tuple[Group, Mapping[str, Any]]]:
-    """Yield each group with its settings that format 1 lacks, and the values that it acts as if they had."""
+def _later_settings(holder: Any) -> Iterator[tuple[Group, str, Setting]]:
+    """Yield the settings that format 1 lacks, each with the group that it stands on."""
+    groups: list[tuple[Group, Mapping[str, Setting]]] = []
     if holder.tether.is_property_set("geometry"):
-        yield holder.tether.geometry, common.GEOMETRY_FORMAT_1_VALUES
+        groups.append((holder.tether.geometry, common.GEOMETRY))
     for *_, stack in stacks_in(holder):
-        yield stack, common.STACK_FORMAT_1_VALUES
+        groups.append((stack, common.STACK))
         for constraint in stack.slots:
             if entry := entries.get(constraint.kind):
-                yield constraint, entry.kind.format_1_values
-                if entry.kind.geometry_types:
-                    yield constraint.geometry, common.GEOMETRY_FORMAT_1_VALUES
+                groups.append((constraint, common.CONSTRAINT | entry.settings))
+                groups += [(constraint.geometry, common.GEOMETRY)] if entry.kind.geometry_types else []
+    for group, settings in groups:
+        yield from ((group, name, setting) for name, setting in settings.items() if setting.since_format > 1)
 
 
 def register() -> None:

@@ -8,8 +8,8 @@ from typing import Any, cast
 import bpy
 
 from ..kinds import BUILT_IN
+from ..kinds.arrays.step import ArrayStep
 from ..kinds.core import common
-from ..kinds.core.kernel import Settings
 from ..kinds.core.kind import Kind
 from ..kinds.core.settings import Reference, Setting
 from ..kinds.core.step import Step
@@ -95,7 +95,7 @@ def register_kind(kind_class: type[Kind]) -> type[Kind]:
 
 def _check_names(identifier: str, settings: dict[str, Setting], own_names: frozenset[str]) -> None:
     """Refuse a setting that would be hidden by what its step or its constraint already has under that name."""
-    taken = {name for each in (Step, Settings) for name in (*dir(each), *(field.name for field in fields(each)))}
+    taken = {*dir(ArrayStep), *(field.name for field in fields(Step))} - {"is_on"}
     taken |= {*dir(bpy.types.PropertyGroup), *common.CONSTRAINT, "switch_subtarget", *_STORED_NAMES}
     for name in sorted(own_names):
         setting = settings[name]

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .tolerances import FLAT_RATIO, TINY
+from .scalar import Affine
+from .tolerances import FLAT_RATIO, LARGEST, TINY
 
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
@@ -20,6 +21,29 @@ FEW_ROWS = 32  # Up to here one call of LAPACK's beats a dozen of numpy's.
 IDENTITY_3 = np.eye(3)
 IDENTITY_4 = np.eye(4)
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
+def as_floats(values: Any) -> Any:
+    """Return a numpy scalar as Python's, and an array as a flat tuple."""
+    return tuple(values.ravel().tolist()) if values.ndim else values.item()
+
+
+def as_affine(matrix: Any) -> Affine:
+    """Return a 4x4 matrix in plain floats."""
+    return tuple(np.asarray(matrix, float)[:3].ravel().tolist())
+
+
+def as_matrix(matrix: Affine) -> Floats:
+    """Return a 4x4 array."""
+    return np.array((*matrix, 0.0, 0.0, 0.0, 1.0)).reshape(4, 4)
+
+
+def out_of_range(values: np.ndarray) -> Mask | None:
+    """Return the rows that hold NaN, infinity or a huge number, or None if none does."""
+    if np.vdot(values, values) <= LARGEST**2:
+        return None
+    rows: Mask = ~(np.abs(values) <= LARGEST).reshape(len(values), -1).all(axis=1)
+    return rows if rows.any() else None
 
 
 def dot(first: Floats, second: Floats) -> Floats:

@@ -2,6 +2,8 @@
 
 from math import sqrt
 
+import numpy as np
+
 from .tolerances import FLAT_RATIO, TINY
 
 Vector = tuple[float, float, float]
@@ -9,7 +11,15 @@ Linear = tuple[float, ...]  # Nine entries, row by row, acting on column vectors
 Affine = tuple[float, ...]  # Twelve: the top three rows of a 4x4 matrix.
 
 ZERO: Vector = (0.0, 0.0, 0.0)
+ONES: Vector = (1.0, 1.0, 1.0)
+IDENTITY_LINEAR: Linear = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 IDENTITY: Affine = (1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+
+
+class Rotation(tuple[float, ...]):
+    """A `Linear` that is known to be a rotation, but for rounding."""
+
+    __slots__ = ()
 
 
 class RareCaseError(Exception):
@@ -56,6 +66,22 @@ def invert(matrix: Affine) -> Affine | None:
         n * t, o * t, p * t, -(n * x + o * y + p * z) * t,
         q * t, r * t, s * t, -(q * x + r * y + s * z) * t,
     )  # fmt: skip
+
+
+def inverse(matrix: Affine) -> Affine:
+    """Return the inverse; for a flat map, its pseudo-inverse."""
+    if found := invert(matrix):
+        return found
+    linear = tuple(np.linalg.pinv(np.reshape(linear_of(matrix), (3, 3)), FLAT_RATIO).ravel().tolist())
+    return affine(linear, scaled(turn(linear, origin_of(matrix)), -1.0))
+
+
+def change_between(before: Affine, after: Affine) -> Affine:
+    """Return the map that takes one pose to another. What a flat pose leaves open stays as it is."""
+    if found := invert(before):
+        return compose(after, found)
+    gap = tuple([new - old for old, new in zip(before, after, strict=True)])
+    return tuple([one + more for one, more in zip(IDENTITY, compose(gap, inverse(before)), strict=True)])
 
 
 def transform(matrix: Affine, point: Vector) -> Vector:

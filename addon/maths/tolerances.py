@@ -1,5 +1,7 @@
 """How near counts as equal. Blender stores single precision, which resolves about one part in ten million."""
 
+LARGEST = 1e12  # Settings and coordinates past this are reported, not solved.
+
 # Zero
 TINY = 1e-30  # Added to a divisor.
 LEAST_SIZE = 1e-12  # Nothing is thinner than this outright, so every placement has an inverse.

@@ -10,7 +10,7 @@ from ...addon.api.drag.guide import ORIENTATIONS
 from ...addon.data.stacks import TransformRef
 from ...addon.engine.graph.parenting import read_pose
 from ...addon.engine.graph.relations import parent_of
-from ...addon.kinds.core.settings import LARGEST
+from ...addon.maths.tolerances import LARGEST
 from .keymap import TransformKeys
 from .numbers import TypedNumbers, typed_unit
 

@@ -6,7 +6,7 @@ from typing import Any
 from bpy.utils import units  # type: ignore[attr-defined]
 
 from ...addon.api.drag.drag import Drag
-from ...addon.api.queries import shown_progress
+from ...addon.api.queries import shown_value
 from ...addon.data.stacks import TransformRef
 from ...addon.engine.results.owner import inspect
 from ...addon.maths.arrays import invert
@@ -47,7 +47,7 @@ def reading(context: Any, drag: Drag) -> str:
     position, sliders = owner.location, []
     if result := inspect(TransformRef.of(owner), context.evaluated_depsgraph_get()):
         position = (invert(result.space[None])[0] @ result.shown)[:3, 3]
-        values = {name: shown_progress(result, name) for name in result.names}
+        values = {name: shown_value(result, name, "PROGRESS") for name in result.names}
         sliders = [f"{name}: {value:.0%}" for name, value in values.items() if value is not None]
     lengths = [f"{axis}: {length_text(context, value)}" for axis, value in zip("XYZ", position, strict=True)]
     return "     ".join([owner.name, *lengths, *sliders])

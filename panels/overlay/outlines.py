@@ -1,5 +1,8 @@
 """Draw the outlines of limits in the viewport."""
 
+from collections.abc import Iterable
+from contextlib import suppress
+from math import hypot, isfinite
 from typing import Any
 
 import bpy
@@ -9,12 +12,11 @@ from ...addon.api.limb_parts import limbs_of
 from ...addon.api.parts import shared_geometry
 from ...addon.data.groups import stack_of
 from ...addon.data.stacks import TransformRef, holders, is_newer, ref_of
-from ...addon.engine.results.groups import group_results, shared_step, solved_owners
+from ...addon.engine.results.groups import outlined, shared_step, solved_owners
 from ...addon.engine.results.sizes import own_extents
 from ...addon.kinds.core.sketch import Sketch
-from ...addon.kinds.core.step import Poses, Step
-from ...addon.kinds.position.outlines import sketch_geometry
-from ...addon.maths.arrays import Floats, norm
+from ...addon.kinds.core.step import Pose, Step, UnsolvableError
+from ...addon.maths.scalar import origin_of
 from ...operators.selection import selected_owners
 from .paint import paint
 
@@ -33,14 +35,13 @@ def sketch_scene(context: Any) -> Sketch:
         sharing = [ref.object for ref in refs if not ref.bone]
         refs += [ref_of(stack_of(limb)) for ref in refs for limb in limbs_of(ref, depsgraph)]
     with np.errstate(all="ignore"):
-        for group in group_results((ref for ref in refs if _is_visible(ref, context)), depsgraph):
-            extents = np.array([own_extents(ref) for ref in group.refs])
-            reach = (norm(group.shown.linear.transpose(0, 2, 1)) * extents).max(axis=1)
-            _sketch_steps(sketch, group.steps, group.shown, reach)
+        for ref, shown, steps in outlined((ref for ref in refs if _is_visible(ref, context)), depsgraph):
+            size = max(hypot(*shown.linear[axis::3]) * extent for axis, extent in enumerate(own_extents(ref).tolist()))
+            _sketch_steps(sketch, steps, shown, size)
         for holder in sharing:
             is_shown = shared_geometry(holder) and not is_newer(holder) and _is_visible(TransformRef(holder), context)
             if is_shown and (step := shared_step(holder, depsgraph)):
-                sketch_geometry(sketch, step, step.frames["geometry"][:, :3, 3], np.ones(1))
+                step.kind.sketch(sketch, step, Pose(origin_of(step.frames["geometry"])), 1.0)
     return sketch
 
 
@@ -56,14 +57,12 @@ def _is_visible(ref: TransformRef, context: Any) -> bool:
     return not is_hidden and (not bone.collections or any(each.is_visible_effectively for each in bone.collections))
 
 
-def _sketch_steps(sketch: Sketch, steps: tuple[Step, ...], shown: Poses, reach: Floats) -> None:
+def _sketch_steps(sketch: Sketch, steps: Iterable[Step], shown: Pose, size: float) -> None:
     for step in steps:
-        acts = step.solvable() & np.isfinite(reach)
-        if acts.any():
-            rows = np.flatnonzero(acts)
-            step, poses = step.take(rows), shown.take(rows)
-            _sketch_steps(sketch, step.inner, poses, reach[rows])
-            step.kind.outline(sketch, step, poses, reach[rows])
+        if step.is_on and isfinite(size):
+            _sketch_steps(sketch, step.inner, shown, size)
+            with suppress(UnsolvableError):  # The sidebar names it.
+                step.kind.sketch(sketch, step, shown, size)
 
 
 def _draw() -> None:

@@ -13,7 +13,7 @@ from ...addon.data.stacks import ref_of
 from ...addon.engine.results.owner import inspect, problems_of
 from ...addon.kinds.core.stored import Constraint
 from ...addon.kinds.rotation.base import RotationConstraint
-from ...addon.maths.arrays import Floats, norm
+from ...addon.maths.arrays import Floats, as_matrix, norm
 from ...operators.drag.status import length_text
 from .widgets import draw_message, draw_setting, draw_with_menu, draw_world_length, is_length
 
@@ -33,13 +33,15 @@ class Form:
         self.context, self.constraint, self.entry = context, constraint, entries[constraint.kind]
         ref, depsgraph = ref_of(stack_of(constraint)), context.view_layer.depsgraph
         result, self._values = inspect(ref, depsgraph), shown_values(ref, constraint.name, depsgraph)
-        steps = dict(zip(result.names, result.steps(), strict=True)) if result else {}
-        self._frames = steps[constraint.name].frames if constraint.name in steps else {}
+        step = result.step(constraint.name) if result else None
+        self._frames = step.frames if step else {}
 
     def scales(self, *frames: str) -> Floats:
         """Return the length in the world of each axis of the first of these frames that the constraint has."""
         frames = tuple(name for name in frames if name != "space" or not self.entry.kind.is_in_world)
-        return next((norm(self._frames[name][0, :3, :3].T) for name in frames if name in self._frames), np.ones(3))
+        return next(
+            (norm(as_matrix(self._frames[name])[:3, :3].T) for name in frames if name in self._frames), np.ones(3)
+        )
 
     def draw_settings(self, layout: Any, names: Iterable[str]) -> None:
         entry, constraint = self.entry, self.constraint

@@ -21,7 +21,7 @@ from scenes import (
     skin,
 )
 from tether.addon.data.stacks import TransformRef
-from tether.addon.engine.results.owner import inspect
+from tether.addon.engine.results.groups import outlined
 from tether.addon.kinds.core.sketch import FAINT, LIMB, Sketch
 from tether.addon.kinds.limb.reach import Reach
 
@@ -223,8 +223,8 @@ def test_the_outline_runs_through_the_joints_and_to_the_controls():
     leg.add()
     leg.move(leg.goal, (0, 3, 0))
     joints, sketch = leg.joints(), Sketch()
-    result = inspect(TransformRef.of(leg.foot), bpy.context.evaluated_depsgraph_get())
-    Reach().outline(sketch, result.steps()[0], result.poses(result.shown), np.ones(1))
+    ((_, shown, steps),) = outlined([TransformRef.of(leg.foot)], bpy.context.evaluated_depsgraph_get())
+    Reach().sketch(sketch, steps[0], shown, 1.0)
     assert_near(np.concatenate(sketch.lines[LIMB]), [joints[:2], joints[1:]])
     assert_near(np.concatenate(sketch.lines[FAINT]), [(joints[2], position(leg.goal)), (joints[1], position(leg.pole))])
 

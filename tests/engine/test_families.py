@@ -9,10 +9,10 @@ import tether
 from scenes import armature, assert_near, at_frame, codes, empty, leash, shown
 from tether.addon.data.registry import entries
 from tether.addon.engine.results.owner import plan_of
-from tether.addon.engine.runtime.batches import Batch
 from tether.addon.engine.runtime.hierarchy import Hierarchy
 from tether.addon.engine.runtime.pose_table import PoseTable
 from tether.addon.engine.solver.solver import Solver
+from tether.addon.kinds.position.orbit import Orbit
 from toolkit import benchmark_rigs as rigs
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -114,13 +114,18 @@ def test_a_flat_parent_gives_what_the_plain_route_does(monkeypatch):
     assert_near(fast, at_frame(9, *bones))
 
 
-def test_an_owner_that_its_kernel_declines_is_not_solved_while_it_rests(monkeypatch):
+def test_an_owner_in_a_family_is_not_solved_while_it_rests(monkeypatch):
     rigs.face_board(True)
-    rig, solved, show = bpy.data.objects["Rig"], [], Batch.show
+    rig, solved, prepare = bpy.data.objects["Rig"], [], Orbit.prepare
     bones = list(rig.pose.bones)
     tether.remove(rig.pose.bones["Piece"], "Two Points")
     tether.add(rig.pose.bones["Piece"], "ORBIT", geometry={"type": "SPHERE"})  # It rests in the very middle.
-    monkeypatch.setattr(Batch, "show", lambda *given: solved.append(1) or show(*given))
+
+    def counting(kind, step):
+        solve = prepare(kind, step)
+        return lambda pose: solved.append(1) or solve(pose) if step.menus["geometry.type"] == "SPHERE" else solve(pose)
+
+    monkeypatch.setattr(Orbit, "prepare", counting)
     at_frame(8)
     assert solved
     solved.clear()

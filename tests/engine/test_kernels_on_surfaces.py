@@ -7,7 +7,7 @@ from kernel_support import COUNT, declined, random_frames, random_poses
 from kinds_support import make_poses, make_step
 from surface_support import curve_object, l_prism, mesh_object
 from tether.addon.engine.meshes.surfaces import Surface
-from tether.addon.kinds.core.kernel import Pose, Settings
+from tether.addon.kinds.core.kernel import pose_of, settings_of
 from tether.addon.kinds.position import KeepInVolume, KeepOnShape
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -37,8 +37,8 @@ def test_a_kernel_takes_ordinary_poses_and_agrees_with_solve(kind, name, chosen)
 
 def test_a_kernel_follows_a_surface_that_changes_and_leaves_an_empty_one_to_solve():
     sheet = mesh_object([(-1, -1, 0), (1, -1, 0), (0, 1, 0)], faces=[(0, 1, 2)])
-    one = Settings.of(make_step(KeepOnShape, geometry={"type": "MESH"}, surface=read(sheet)), 0)
-    kernel, pose = one.kind.kernel(one), Pose.of(make_poses((0, 0, 5)), 0)
+    one = settings_of(make_step(KeepOnShape, geometry={"type": "MESH"}, surface=read(sheet)), 0)
+    kernel, pose = one.kind.kernel(one), pose_of(make_poses((0, 0, 5)), 0)
     assert kernel(pose).position == pytest.approx((0, 0, 0), abs=1e-6)
     for vertex in sheet.data.vertices:
         vertex.co.z = 2

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from rotation_support import euler_poses, solved
 from tether.addon.kinds.composite import Composite
 from tether.addon.kinds.core.kind import Kind
-from tether.addon.kinds.core.run import run_steps
+from tether.addon.kinds.core.old_run import run_steps
 from tether.addon.kinds.rotation.limit_cone import LimitCone
 from tether.addon.kinds.rotation.limit_rotation import LimitRotation
 from tether.addon.kinds.rotation.lock_axes import LockAxes

@@ -21,7 +21,7 @@ from shape_samples import (
     samples,
     scatter,
 )
-from tether.addon.kinds.core.run import run_steps
+from tether.addon.kinds.core.old_run import run_steps
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape
 

@@ -9,7 +9,7 @@ from kernel_support import COUNT, declined, generators, influences, random_frame
 from kinds_support import make_poses, make_step
 from tether.addon.kinds.composite import Composite
 from tether.addon.kinds.core import common
-from tether.addon.kinds.core.kernel import Pose, Settings
+from tether.addon.kinds.core.kernel import pose_of, settings_of
 from tether.addon.kinds.position import HoldPosition, KeepInVolume, KeepOnShape, Orbit, SnapToGrid, SnapToPoints
 
 VOLUMES = ["SPHERE", "BOX", "CYLINDER", "CAPSULE"]
@@ -176,8 +176,8 @@ def test_a_margin_that_leaves_no_sector_or_nothing_at_all_is_left_to_solve():
 
 
 def test_a_kernel_follows_frames_that_are_renewed():
-    one = Settings.of(make_step(KeepInVolume, frames={"geometry": np.eye(4), "space": np.eye(4)}), 0)
-    kernel, pose = one.kind.kernel(one), Pose.of(make_poses((9, 0, 0)), 0)
+    one = settings_of(make_step(KeepInVolume, frames={"geometry": np.eye(4), "space": np.eye(4)}), 0)
+    kernel, pose = one.kind.kernel(one), pose_of(make_poses((9, 0, 0)), 0)
     assert kernel(pose).position == pytest.approx((1, 0, 0))
     one.frames["geometry"] = (2, 0, 0, 3, 0, 2, 0, 0, 0, 0, 2, 0)
     assert kernel(pose).position == pytest.approx((5, 0, 0))
@@ -189,6 +189,6 @@ def test_a_newer_setting_that_no_kernel_knows_is_left_to_solve():
     class Later(KeepInVolume):
         format_1_values = {"novelty": 0.0}
 
-    one = Settings.of(make_step(Later), 0)
+    one = settings_of(make_step(Later), 0)
     assert one.kind.kernel(replace(one, values={**one.values, "novelty": 0.0}))
     assert one.kind.kernel(replace(one, values={**one.values, "novelty": 0.5})) is None

@@ -10,7 +10,7 @@ from kinds_support import make_poses, make_step, run, solve_positions
 from numpy.testing import assert_allclose
 from shape_samples import SHAPES, VOLUMES, frame, gaps, samples, scatter
 from tether.addon.kinds.composite import Composite
-from tether.addon.kinds.core.run import run_steps
+from tether.addon.kinds.core.old_run import run_steps
 from tether.addon.kinds.position.hold_position import HoldPosition
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape

@@ -19,9 +19,10 @@ from reach_support import (
     poses_at,
     reach,
 )
-from tether.addon.kinds.core.kernel import UnsolvableError, as_matrix
+from tether.addon.kinds.core.step import UnsolvableError
 from tether.addon.kinds.limb.reach import solve
 from tether.addon.kinds.limb.reach.bending import bend_many, bend_two
+from tether.addon.maths.arrays import as_matrix
 
 X, Y, Z = np.eye(3)
 ARM = poses_at([(0, 0, 0), (1, 0.5, 0), (2, 0, 0)])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from kinds_support import make_poses, make_step, run, solve_positions
 from numpy.testing import assert_allclose
 from shape_samples import scatter
-from tether.addon.kinds.core.run import run_steps
+from tether.addon.kinds.core.old_run import run_steps
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape
 from tether.addon.kinds.position.snap_to_grid import SnapToGrid

@@ -11,9 +11,9 @@ from ...engine.graph.parenting import read_pose
 from ...engine.graph.relations import ancestors_of
 from ...engine.results.groups import solved_owners
 from ...engine.results.owner import inspect
-from ...kinds.core.run import out_of_range, run_steps
-from ...kinds.core.step import Poses, Step
-from ...maths.arrays import Floats, Mask, transform
+from ...kinds.core.run import run_steps
+from ...kinds.core.step import Pose, Step
+from ...maths.arrays import Floats, Mask, as_matrix, out_of_range
 from ...maths.tolerances import NOISE, SAME_POSE
 from .grip import Grip, pose_error
 from .limits import Limits, is_hard
@@ -48,16 +48,16 @@ def clamp_channels(owners: Mapping[TransformRef, Editable], depsgraph: Any) -> l
 def _proposal(ref: TransformRef, editable: Editable, depsgraph: Any) -> list[Clamped]:
     if (result := inspect(ref, depsgraph)) is None or out_of_range(result.input[None]) is not None:
         return []
-    limits, inputs = Limits(result, dragging=False), result.poses(result.input)
+    limits, inputs = Limits(result, dragging=False), result.pose(result.input)
     stopped = (run_steps(steps, inputs) for steps in _hard_parts(limits.steps))
-    moved = [poses for poses in stopped if not _are_same(poses, inputs, NOISE) or (poses.euler != inputs.euler).any()]
+    moved = [pose for pose in stopped if not _are_same(pose, inputs, NOISE) or pose.euler != inputs.euler]
     if not moved:
         return []
     grip, shown = Grip(ref, depsgraph), run_steps(limits.steps, inputs)
-    for poses in moved:
-        changes = _changes(grip, poses, editable)
+    for pose in moved:
+        changes = _changes(grip, pose, editable)
         values = {change.name: change.after for change in changes}
-        tried = grip.poses_for([values.get(grip.rotation.name, grip.rotation.start)], values.get("location"))
+        tried = grip.pose_for(values.get(grip.rotation.name, grip.rotation.start), values.get("location"))
         if changes and _are_same(run_steps(limits.steps, tried), shown, SAME_POSE):
             return changes
     return []
@@ -74,10 +74,10 @@ def _hard_parts(steps: list[Step]) -> Iterator[list[Step]]:
             yield leading
 
 
-def _changes(grip: Grip, poses: Poses, editable: Editable) -> list[Clamped]:
+def _changes(grip: Grip, pose: Pose, editable: Editable) -> list[Clamped]:
     channels = grip.rotation
-    location = grip.location_for(transform(grip.limits.space, poses.position[0]))
-    rotation = channels.with_locks(grip.rotation_for(poses, channels.start))
+    location = grip.location_for(grip.limits.in_world(pose.position))
+    rotation = channels.with_locks(grip.rotation_for(pose, channels.start))
     changes = []
     for name, before, after in (("location", grip.location, location), (channels.name, channels.start, rotation)):
         differs = editable.get(name, False) & (np.abs(after - before) > NOISE * (1 + np.abs(before).max()))
@@ -86,9 +86,8 @@ def _changes(grip: Grip, poses: Poses, editable: Editable) -> list[Clamped]:
     return changes
 
 
-def _are_same(first: Poses, second: Poses, tolerance: float) -> bool:
-    matrices = (np.column_stack((poses.linear[0], poses.position[0])) for poses in (first, second))
-    return pose_error(*matrices) <= tolerance
+def _are_same(first: Pose, second: Pose, tolerance: float) -> bool:
+    return pose_error(as_matrix(first.matrix), as_matrix(second.matrix)) <= tolerance
 
 
 def _relatives(refs: set[TransformRef], depsgraph: Any) -> set[TransformRef]:

@@ -1,15 +1,16 @@
 """A continuous drag: the owner gets to each place by way of the last."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, partial
+from functools import partial
+from math import isfinite
 
 import numpy as np
 
-from ...kinds.core.run import run_steps
-from ...kinds.core.step import Poses, Step
-from ...maths.arrays import Floats, Points, norm, transform, unit
+from ...kinds.core.run import prepare_stack, value_of
+from ...kinds.core.step import Pose, Step
+from ...maths.arrays import Floats, Points, as_floats, norm, transform, unit
 from ...maths.geometry.rays import Ray
+from ...maths.scalar import Vector
 from ...maths.tracing import slide_along_walls, trace_shape
 from .limits import Limits, in_full, position_kind
 
@@ -17,52 +18,40 @@ from .limits import Limits, in_full, position_kind
 class Track:
     """Keeps an owner to its stretch of a shape. Arguments and results are in the world."""
 
-    def __init__(self, place: Floats, poses: Poses) -> None:
-        self.place, self._poses = place, poses
+    def __init__(self, place: Floats) -> None:
+        self.place = place
 
     def ray(self, limits: Limits, ray: Ray) -> Ray:
         """Return the ray, or a parallel one that stops short of where the owner would jump."""
         if not (step := _tracked_step(limits)):
             return ray
-        near = transform(limits.to_space, self.place)
-        direction = unit(limits.to_space[:3, :3] @ ray.direction, ray.direction)
+        near, direction = limits.at(self.place), as_floats(unit(limits.to_space[:3, :3] @ ray.direction, ray.direction))
 
-        def origins(points: Points) -> Points:
-            return np.asarray(points - ray.direction * ((points - ray.origin) @ ray.direction)[..., None])
+        def origin(point: Floats) -> Floats:
+            return point - ray.direction * float((point - ray.origin) @ ray.direction)
 
-        def under_rays(points: Points, steps: Step) -> Points | None:
-            directions, nears = (np.tile(each, (len(points), 1)) for each in (direction, near))
-            return position_kind(step).under_ray(transform(limits.to_space, origins(points)), directions, nears, steps)
+        def under_ray(point: Floats) -> Vector:
+            found = position_kind(step).place_under_ray(limits.at(origin(point)).position, direction, near, step)
+            return found or limits.at(point).position  # A keyed setting may have let the owner off the shape.
 
-        return Ray(origins(self._trace(limits, step, under_rays, ray.foot)), ray.direction)
+        return Ray(origin(self._trace(limits, step, under_ray, ray.foot)), ray.direction)
 
     def point(self, limits: Limits, goal: Floats) -> Floats:
         """Return the goal, or a point short of where the owner would jump."""
         if not (step := _tracked_step(limits)):
             return goal
-
-        def nearest(points: Points, steps: Step) -> Points:
-            return position_kind(step).constrain(transform(limits.to_space, points), steps)
-
-        return self._trace(limits, step, nearest, lambda _place: goal)
+        hold = prepare_stack([step.hard()])
+        return self._trace(limits, step, lambda point: hold(limits.at(point)).position, lambda _place: goal)
 
     def _trace(
-        self,
-        limits: Limits,
-        step: Step,
-        find: Callable[[Points, Step], Points | None],
-        aim: Callable[[Floats], Floats],
+        self, limits: Limits, step: Step, find: Callable[[Floats], Vector], aim: Callable[[Floats], Floats]
     ) -> Floats:
-        repeated = _repeater(step, self._poses)
+        start = limits.at(self.place)
 
         def project(points: Points) -> Floats:
-            steps, poses = repeated(len(points))
-            if (places := find(points, steps)) is None:  # A keyed setting has let the owner off the shape.
-                places = transform(limits.to_space, points)
-            progress = step.kind.progress(replace(poses, position=places), steps)
-            return np.column_stack(
-                (transform(limits.space, places), 0 * places[:, 0] if progress is None else progress)
-            )
+            places = [find(point) for point in points]
+            progress = [value_of("PROGRESS", start.moved(place), step) or 0.0 for place in places]
+            return np.column_stack((transform(limits.space, np.array(places)), progress))
 
         point, self.place = trace_shape(project, self.place, aim)
         return point
@@ -71,11 +60,11 @@ class Track:
 class Walls:
     """Keeps an owner on its side of the limits. Arguments and results are in the world."""
 
-    def __init__(self, limits: Limits, poses: Poses, start: Floats) -> None:
-        self._limits, self._poses = limits, poses
-        self._steps = [step for step in in_full(limits.positions) if _is_walled(step, limits, poses)]
-        self._hard_steps = [replace(step, menus=step.menus | {"limit_behaviour": "HARD_STOP"}) for step in self._steps]
-        self._rooms = [partial(_room, _repeater(step, poses)) for step in self._steps]
+    def __init__(self, limits: Limits, start: Floats) -> None:
+        self._limits, self._pose = limits, limits.at(start)
+        self._steps = [step for step in in_full(limits.positions) if _is_walled(step, limits, self._pose)]
+        self._hold = prepare_stack([step.varied(limit_behaviour="HARD_STOP") for step in self._steps])
+        self._rooms = [partial(self._room, step) for step in self._steps]
         self._depth = 0.0  # How far the pointer last was inside a wall, which a soft limit shows.
         self.put(start)
 
@@ -98,27 +87,15 @@ class Walls:
         return transform(self._limits.space, pressed if is_held else self._place)
 
     def _legal(self, place: Floats) -> Floats:
-        return np.asarray(run_steps(self._hard_steps, replace(self._poses, position=place[None])).position[0])
+        return np.array(self._hold(self._pose.moved(as_floats(place))).position)
+
+    def _room(self, step: Step, places: Points) -> Floats:
+        return np.array([step.kind.room_left(self._pose.moved((x, y, z)), step) for x, y, z in places.tolist()])
 
     def _normal(self, place: Floats) -> Floats:
-        walls = [wall for step in self._steps for wall in position_kind(step).walls(place[None], step)]
-        return np.asarray(min(walls, key=lambda wall: float(wall.room[0])).normal[0])
-
-
-def _repeater(step: Step, poses: Poses) -> Callable[[int], tuple[Step, Poses]]:
-    """Return a function that gives a step and its poses with so many rows."""
-
-    @cache
-    def repeated(count: int) -> tuple[Step, Poses]:
-        rows = np.zeros(count, np.intp)
-        return step.take(rows), poses.take(rows)
-
-    return repeated
-
-
-def _room(repeated: Callable[[int], tuple[Step, Poses]], places: Points) -> Floats:
-    step, poses = repeated(len(places))
-    return step.kind.room(replace(poses, position=places), step)
+        pose = self._pose.moved(as_floats(place))
+        walls = [wall for step in self._steps for wall in position_kind(step).walls_at(pose, step)]
+        return np.array(min(walls, key=lambda wall: wall.room).normal)
 
 
 def _tracked_step(limits: Limits) -> Step | None:
@@ -127,7 +104,7 @@ def _tracked_step(limits: Limits) -> Step | None:
     return step if step and step.menus.get("geometry.type") != "MESH" else None
 
 
-def _is_walled(step: Step, limits: Limits, poses: Poses) -> bool:
+def _is_walled(step: Step, limits: Limits, pose: Pose) -> bool:
     """A ground lifts its owner, and never stands in its way."""
     is_ground = "up_axis" in step.menus
-    return not is_ground and step is not limits.shape_step and bool(np.isfinite(step.kind.room(poses, step)[0]))
+    return not is_ground and step is not limits.shape_step and isfinite(step.kind.room_left(pose, step))

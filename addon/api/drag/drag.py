@@ -9,9 +9,9 @@ import numpy as np
 
 from ...data.stacks import Owner, TransformRef
 from ...engine.results.owner import solved
-from ...kinds.core.settings import LARGEST
 from ...maths.arrays import Floats
 from ...maths.geometry.rays import Ray
+from ...maths.tolerances import LARGEST
 from ..arguments import refs_of
 from .clamp import clamp_channels
 from .grip import Grip

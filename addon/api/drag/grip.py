@@ -1,5 +1,6 @@
 """One owner in a drag: how it stood at the press, and how its channels place it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +11,8 @@ from mathutils import Matrix
 from ...data.stacks import TransformRef
 from ...engine.graph.parenting import follows_channels, read_local_frame, read_pose
 from ...engine.results.owner import inspect, set_dragged
-from ...kinds.core.run import out_of_range
-from ...kinds.core.step import Poses, Step
-from ...maths.arrays import IDENTITY_3, Floats, Mask, invert_linear, norm, transform
+from ...kinds.core.step import Pose, Step
+from ...maths.arrays import IDENTITY_3, Floats, Mask, as_floats, invert_linear, norm, out_of_range
 from ...maths.tolerances import SAME_VALUE, TINY
 from .channels import RotationChannels, read_channel
 from .limits import Limits
@@ -37,7 +37,7 @@ class Grip:
         if any(out_of_range(each[None]) is not None for each in (self.input, self.location, self.rotation.start)):
             raise ValueError(f"The transform of {ref} is NaN, infinite or huge; check its keys and drivers")
         self.limits, self.lasting_limits = Limits(result), Limits(result, dragging=False)
-        self.poses = result.poses(self.input) if result else None
+        self.pose = result.pose(self.input) if result else None
         self.locked: Mask = np.array(owner.lock_location[:]) | bool(ref.bone and owner.bone.use_connect)
         self._has_drag_steps = result is not None and _has_drag_step(result.steps())
         # What a change of location does in the world, and the frame in which the rotation channels act.
@@ -79,26 +79,25 @@ class Grip:
     def position_for(self, location: Floats) -> Floats:
         return self.input[:3, 3] + self.moving @ (location - self.location)
 
-    def poses_for(self, rotations: list[Floats], location: Floats | None = None) -> Poses:
-        """Return the stack's inputs for these values of the rotation channels, at this location or the first."""
-        assert self.poses
-        channels, poses = self.rotation, self.poses.take(np.zeros(len(rotations), np.intp))
-        turns = np.array([channels.matrix(values) for values in rotations]) @ channels.matrix(channels.start).T
-        linear = self.limits.to_space[:3, :3] @ self.turning @ turns @ self.to_turning @ self.input[:3, :3]
+    def pose_for(self, rotation: Floats, location: Floats | None = None) -> Pose:
+        """Return the stack's input for these values of the rotation channels, at this location or the first."""
+        assert self.pose
+        channels, pose = self.rotation, self.pose
+        turn = channels.matrix(rotation) @ channels.matrix(channels.start).T
+        linear = self.limits.to_space[:3, :3] @ self.turning @ turn @ self.to_turning @ self.input[:3, :3]
         if location is not None:
-            position = transform(self.limits.to_space, self.position_for(location))
-            poses = replace(poses, position=np.tile(position, (len(rotations), 1)))
-        return replace(poses, linear=linear, euler=np.array(rotations) if channels.is_euler else poses.euler)
+            pose = pose.moved(self.limits.at(self.position_for(location)).position)
+        return replace(pose, linear=as_floats(linear), euler=as_floats(rotation) if channels.is_euler else pose.euler)
 
-    def rotation_for(self, poses: Poses, near: Floats) -> Floats:
+    def rotation_for(self, pose: Pose, near: Floats) -> Floats:
         """Return the rotation channels that come nearest to giving the stack this input, whatever is locked."""
         channels = self.rotation
-        wanted = self.to_turning @ self.limits.space[:3, :3] @ poses.linear[0]
+        wanted = self.to_turning @ self.limits.space[:3, :3] @ np.reshape(pose.linear, (3, 3))
         fit = wanted @ (self.to_turning @ self.input[:3, :3]).T
         left, _, right = np.linalg.svd(np.nan_to_num(fit) + IDENTITY_3 * 1e-12)
         left[:, 2] *= np.linalg.det(left @ right)
         matrix = left @ right @ channels.matrix(channels.start)
-        for values in (poses.euler[0], near) if channels.is_euler else (near,):
+        for values in (np.array(pose.euler), near) if channels.is_euler else (near,):
             if np.abs(channels.matrix(values) - matrix).max() < SAME_VALUE:
                 return values
         return channels.spell(matrix, near)
@@ -154,7 +153,7 @@ def pose_error(matrix: Floats, wanted: Floats) -> float:
     return float(max(gaps[:, 3].max() / (1 + sizes[:, 3].max()), gaps[:, :3].max() / max(sizes[:, :3].max(), TINY)))
 
 
-def _has_drag_step(steps: tuple[Step, ...]) -> bool:
+def _has_drag_step(steps: Iterable[Step]) -> bool:
     return any(step.when == "DRAG" or _has_drag_step(step.inner) for step in steps)
 
 

@@ -12,7 +12,6 @@ from ...engine.helpers.members import chain_members
 from ...engine.results.owner import inspect
 from ...kinds.core.run import run_steps
 from ...kinds.core.stored import Constraint
-from ...kinds.position.base import acting
 from ..limb.carried import bones_skinning
 from .picking import Hit
 
@@ -96,5 +95,5 @@ def _acts(limb: Handled, depsgraph: Any) -> bool:
     if result is None or limb.name not in result.names:
         return False
     steps = result.steps(dragging=True)
-    run_steps(steps, result.poses(result.input))  # Only solving finds the faults.
-    return bool(acting(steps[result.names.index(limb.name)])[0])
+    run_steps(steps, result.pose(result.input))  # Only solving finds the faults.
+    return steps[result.names.index(limb.name)].acts

@@ -1,6 +1,5 @@
 """A drag in `MOVE` mode: from the pointer's ray to each owner's location."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -80,9 +79,9 @@ class _Follower:
         place = grip.limits.under_ray(self._ray, self._start)
         self.is_on_shape = place is not None
         self._track = self._walls = None
-        if is_continuous and grip.poses:
-            self._track = None if place is None else Track(place, grip.poses)
-            self._walls = Walls(grip.limits, grip.poses, self._start)
+        if is_continuous and grip.pose:
+            self._track = None if place is None else Track(place)
+            self._walls = Walls(grip.limits, self._start)
         # A push along a locked axis would break the lock, and a Track To would aim from where the owner is not.
         hard_steps = [step for step in grip.limits.positions if is_hard(step)]
         is_aimed = grip.has_native_constraints and len(hard_steps) == len(grip.limits.positions)
@@ -90,8 +89,8 @@ class _Follower:
         self._slacks: list[Slack] = []
         self._mismatch: Floats = np.zeros(3)
         self._fade = self._mismatch_left = 0.0
-        if grip.poses:
-            shown = replace(grip.poses, position=transform(grip.limits.to_space, self._start)[None])
+        if grip.pose:
+            shown = grip.limits.at(self._start)
             self._slacks = slacks_of(grip.limits.positions, shown)
             if len(grip.limits.positions) == len(grip.lasting_limits.positions):  # `DRAG` steps may jump.
                 self._first_aim = self._goal = self._aim = self._start if place is None else place
@@ -142,10 +141,10 @@ class _Follower:
     def _input_for(self, position: Floats) -> Floats:
         if self._slacks:
             limits = self._grip.limits
-            in_space = transform(limits.to_space, position)[None]
+            in_space = transform(limits.to_space, position)
             for slack in self._slacks:
                 in_space = slack.lead(in_space)
-            position = transform(limits.space, in_space[0])
+            position = transform(limits.space, in_space)
         return self._settled(position)
 
     def _note_mismatch(self, first_input: Floats) -> None:
@@ -172,10 +171,9 @@ class _Follower:
         return grip.position_for(location)
 
     def _solved(self, steps: list[Step], position: Floats) -> Floats:
-        poses, limits = self._grip.poses, self._grip.limits
-        assert poses
-        poses = replace(poses, position=transform(limits.to_space, position)[None])
-        return transform(limits.space, run_steps(steps, poses).position[0])
+        pose, limits = self._grip.pose, self._grip.limits
+        assert pose
+        return limits.in_world(run_steps(steps, pose.moved(limits.at(position).position)).position)
 
 
 def _sight(ray: Ray, point: Floats, *, is_perspective: bool) -> Ray:

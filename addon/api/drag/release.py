@@ -8,7 +8,7 @@ import numpy as np
 
 from ...engine.results.owner import OwnerResult, inspect
 from ...kinds.core.run import run_steps
-from ...maths.arrays import Floats, transform
+from ...maths.arrays import Floats
 from ...maths.tolerances import NOISE
 from .grip import Grip, pose_error
 from .limits import Limits, unsolved
@@ -36,9 +36,9 @@ def release(grip: Grip, mode: str, depsgraph: Any) -> None:
 
 
 def _nearest_channels(grip: Grip, result: OwnerResult, raw: dict[str, Floats], depsgraph: Any) -> dict[str, Floats]:
-    limits, inputs, name = Limits(result, dragging=False), result.poses(result.input), grip.rotation.name
+    limits, inputs, name = Limits(result, dragging=False), result.pose(result.input), grip.rotation.name
     shown = replace(run_steps(Limits(result).steps, inputs), counts_turns=inputs.counts_turns)
-    position = transform(limits.space, unsolved(limits.positions, shown).position[0])
+    position = limits.in_world(unsolved(limits.positions, shown).position)
     location, rotation = raw["location"], raw[name]
     if shown.linear is not inputs.linear:
         rotation = grip.rotation.with_locks(grip.rotation_for(unsolved(limits.rotations, shown), rotation))

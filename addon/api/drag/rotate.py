@@ -7,13 +7,12 @@ import math
 
 import numpy as np
 
-from ...kinds.core.run import run_steps
-from ...kinds.core.step import Poses
-from ...kinds.core.turning import orientation_of
+from ...kinds.core.run import prepare_stack, run_steps
+from ...kinds.core.step import Pose
 from ...maths.arrays import IDENTITY_3, Floats, cross, invert_linear, norm, unit
 from ...maths.geometry.rays import Ray
-from ...maths.rotation import euler
-from ...maths.rotation.rotations import from_vectors, to_vectors, transposed
+from ...maths.rotation.rotations import from_vectors, to_vectors
+from ...maths.rotation.scalar import from_euler, relative, to_euler
 from ...maths.tolerances import NOTICEABLE, SAME_ANGLE
 from .channels import gimbal_axis
 from .grip import Grip
@@ -77,8 +76,8 @@ class _Wheel:
         if grip.is_carried:
             self.frame = grip.shown[:3, :3] @ np.linalg.pinv(grip.input[:3, :3]) @ grip.turning
         self._shown = self._base = channels.start
-        if grip.poses and grip.lasting_limits.turns:
-            self._shown = grip.rotation_for(run_steps(grip.lasting_limits.turns, grip.poses), channels.start)
+        if grip.pose and grip.lasting_limits.turns:
+            self._shown = grip.rotation_for(run_steps(grip.lasting_limits.turns, grip.pose), channels.start)
         free_axis = self._free_axis() if world_axis is None else np.linalg.pinv(self.frame) @ world_axis
         self.handedness = math.copysign(1, np.linalg.det(self.frame))
         self.axis = unit(-self.frame.T @ view_axis if free_axis is None else free_axis, IDENTITY_3[2])
@@ -110,23 +109,24 @@ class _Wheel:
             return 0.0
         values, angle = self._written
         if steps := self._grip.limits.turns:
-            shown = self._grip.rotation_for(run_steps(steps, self._grip.poses_for([values])), values)
+            shown = self._grip.rotation_for(run_steps(steps, self._grip.pose_for(values)), values)
             angle += self._angle_between(values, shown)
         return angle
 
     def _shows_start(self, values: Floats) -> bool:
         """Under a squashed parent, a limit in the world shows a shear that only the present channels give."""
         grip = self._grip
-        now, before = run_steps(
-            [step.take(np.zeros(2, np.intp)) for step in grip.lasting_limits.turns],
-            grip.poses_for([grip.rotation.with_locks(values), grip.rotation.start]),
-        ).linear
+        solve = prepare_stack(grip.lasting_limits.turns)
+        now, before = (
+            np.array(solve(grip.pose_for(each)).linear)
+            for each in (grip.rotation.with_locks(values), grip.rotation.start)
+        )
         return bool(np.abs(now - before).max() <= NOTICEABLE * np.abs(before).max())
 
     def _unsolved(self, shown: Floats) -> tuple[Floats, float]:
         """Return the channels that show these, and how much further round the axis they are."""
         grip = self._grip
-        inputs = grip.rotation_for(unsolved(grip.limits.turns, grip.poses_for([shown])), shown)
+        inputs = grip.rotation_for(unsolved(grip.limits.turns, grip.pose_for(shown)), shown)
         return inputs, self._angle_between(shown, inputs)
 
     def _angle_between(self, start: Floats, end: Floats) -> float:
@@ -142,31 +142,33 @@ class _Wheel:
             return None
         if grip.rotation.locked.sum() == 2:
             return grip.rotation.unlocked_axis(self._shown)
-        step = next(s for s in reversed(in_full(grip.limits.rotations)) if not rotation_kind(s).free_axes(s).all())
-        poses, index = run_steps(grip.limits.rotations, grip.poses_for([self._shown])), int(free.argmax())
-        reference = euler.from_euler(step.reference, poses.euler_order)
-        rotation = transposed(reference) @ orientation_of(poses)[0]
+        step = next(s for s in reversed(in_full(grip.limits.rotations)) if not all(rotation_kind(s).turning_axes(s)))
+        pose, index = run_steps(grip.limits.rotations, grip.pose_for(self._shown)), int(free.argmax())
+        reference = from_euler(step.reference, pose.euler_order)
+        rotation = relative(reference, pose.orientation())
         if rotation_kind(step).has_euler_angles:
-            axis = gimbal_axis(euler.to_euler(rotation, poses.euler_order)[0][0], grip.rotation.order, index)
+            axis = gimbal_axis(np.array(to_euler(rotation, pose.euler_order)), grip.rotation.order, index)
         else:  # A cone twists about the owner's own Y, and swings about the reference's X and Z.
-            axis = rotation[0, :, 1] if index == 1 else IDENTITY_3[index]
-        return np.asarray(grip.turning.T @ grip.limits.to_space[:3, :3].T @ reference[0] @ axis)
+            axis = np.array(rotation[1::3]) if index == 1 else IDENTITY_3[index]
+        return np.asarray(grip.turning.T @ grip.limits.to_space[:3, :3].T @ np.reshape(reference, (3, 3)) @ axis)
 
     def _stop(self, direction: int) -> float:
         """Return the last angle before a limit that cannot count turns would flip to its other bound."""
         grip, channels = self._grip, self._grip.rotation
-        start = grip.poses_for([self._shown])
-        limits = [step for step in grip.limits.turns if np.isfinite(step.kind.room(start, step)[0])]
+        start = grip.pose_for(self._shown)
+        limits = [step for step in grip.limits.turns if math.isfinite(step.kind.room_left(start, step))]
         if not limits:
             return direction * math.inf
         sample = _SAMPLE if len(grip.limits.turns) == len(grip.limits.rotations) else _COARSE_SAMPLE
-        samples = [channels.turned(self._base, self.axis, self._slack)]
-        for _ in range(round(math.tau / sample)):
-            samples.append(channels.turned(samples[-1], self.axis, direction * sample))
-        poses, rows = grip.poses_for(samples), np.zeros(len(samples), np.intp)
-        shown = run_steps([step.take(rows) for step in limits], poses)
-        jumps = np.flatnonzero(_turns_between(shown) > 3 * sample + _turns_between(poses))
-        return self._slack + direction * sample * max(int(jumps[0]) - 1, 0) if len(jumps) else direction * math.inf
+        solve, values = prepare_stack(limits), channels.turned(self._base, self.axis, self._slack)
+        given = grip.pose_for(values)
+        shown = solve(given)
+        for count in range(round(math.tau / sample)):
+            values, given_before, shown_before = channels.turned(values, self.axis, direction * sample), given, shown
+            shown = solve(given := grip.pose_for(values))
+            if _turn_between(shown_before, shown) > 3 * sample + _turn_between(given_before, given):
+                return self._slack + direction * sample * max(count - 1, 0)
+        return direction * math.inf
 
 
 class _Swing:
@@ -196,6 +198,6 @@ def _wheel(grip: Grip, view_axis: Floats, world_axis: Floats | None) -> _Wheel |
     )
 
 
-def _turns_between(poses: Poses) -> Floats:
-    rotations = orientation_of(poses)[0]
-    return norm(to_vectors(rotations[1:] @ transposed(rotations[:-1])))
+def _turn_between(first: Pose, second: Pose) -> float:
+    """Return the angle from one orientation to another, which the distance between their matrices gives."""
+    return 2 * math.asin(min(math.dist(first.orientation(), second.orientation()) / math.sqrt(8), 1))

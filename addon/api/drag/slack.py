@@ -5,54 +5,56 @@ have to win all the difference back before the owner moved. So the drag aims at 
 difference, which it gives up as soon as the pointer heads away from the limit.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
-from ...kinds.core.step import Poses, Step
-from ...maths.arrays import Floats, Points, norm
+from ...kinds.core.run import run_steps
+from ...kinds.core.step import Pose, Step
+from ...maths.arrays import Floats, as_floats, norm
+from ...maths.scalar import Vector, add
 from ...maths.tolerances import LEAST_RATIO
 from .limits import is_hard, position_kind, unsolved
 
 
 class Slack:
-    """The slack of one position step. Positions are (1, 3), in the stack's space."""
+    """The slack of one position step. Positions are in the stack's space."""
 
-    def __init__(self, step: Step, shown: Poses) -> None:
-        self._step, self._poses = step, shown
-        self.at_start = unsolved([step], shown).position - shown.position
-        self.length = float(norm(self.at_start)[0])
-        walls = position_kind(step).walls(shown.position, step) if self.length > LEAST_RATIO else []
+    def __init__(self, step: Step, shown: Pose) -> None:
+        self._step, self._shown = step, shown
+        self.at_start = self._at(np.array(shown.position))
+        self.length = float(norm(self.at_start))
+        walls = position_kind(step).walls_at(shown, step) if self.length > LEAST_RATIO else []
         self._rooms = [wall.room for wall in walls]  # The most that the pointer has had.
 
-    def lead(self, position: Points) -> Points:
+    def lead(self, position: Floats) -> Floats:
         """Return the input for the position that the pointer asks for."""
         if self.length <= LEAST_RATIO:
             return position
-        level = self._level_with_start(position)
-        slack = unsolved([self._step], replace(self._poses, position=level)).position - level
-        length = float(norm(slack)[0])
+        slack = self._at(np.array(self._level_with_start(as_floats(position))))
+        length = float(norm(slack))
         self.length = min(self.length, length)
         return position + slack * (self.length / max(length, LEAST_RATIO))
 
-    def _level_with_start(self, position: Points) -> Points:
+    def _at(self, position: Floats) -> Floats:
+        return np.array(unsolved([self._step], self._shown.moved(as_floats(position))).position) - position
+
+    def _level_with_start(self, position: Vector) -> Vector:
         """Return the position, taken back from each wall to the most room that it has had."""
-        step, kind = self._step, position_kind(self._step)
-        is_full = step.influence[0] >= 1
-        level = kind.constrain(position, step) if is_full else position
+        step, is_full = self._step, self._step.influence >= 1
+        level = run_steps([step.hard()], self._shown.moved(position)).position if is_full else position
         band = step.limit_distance * (step.limit_behaviour != "HARD_STOP")
-        for index, wall in enumerate(kind.walls(level, step)[: len(self._rooms)]):
-            self._rooms[index] = np.maximum(self._rooms[index], wall.room)
-            back: Floats = np.maximum(np.minimum(self._rooms[index], np.minimum(band, wall.depth)) - wall.room, 0)
-            level = wall.slide(level, back) if is_full else level - wall.normal * back[:, None]
+        walls = position_kind(step).walls_at(self._shown.moved(level), step)
+        for index, wall in enumerate(walls[: len(self._rooms)]):
+            self._rooms[index] = max(self._rooms[index], wall.room)
+            back = max(min(self._rooms[index], band, wall.depth) - wall.room, 0.0)
+            level = wall.slide(level, back) if is_full else add(level, wall.normal, -back)
         return level
 
 
-def slacks_of(steps: list[Step], shown: Poses) -> list[Slack]:
+def slacks_of(steps: list[Step], shown: Pose) -> list[Slack]:
     """Return the slack of each step that has any, from the bottom of the stack up."""
     slacks = []
     for step in reversed(steps):
         if not is_hard(step) and (slack := Slack(step, shown)).length > LEAST_RATIO:
             slacks.append(slack)
-            shown = replace(shown, position=shown.position + slack.at_start)
+            shown = shown.moved(add(shown.position, as_floats(slack.at_start)))
     return slacks

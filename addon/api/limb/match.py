@@ -13,12 +13,12 @@ from ...engine.graph.parenting import read_pose
 from ...engine.helpers.members import chain_members
 from ...engine.results.owner import OwnerResult, inspect, problems_of, solved
 from ...engine.runtime.chains import ChainResult
-from ...kinds.core.kernel import Settings, as_matrix
 from ...kinds.core.run import run_steps
+from ...kinds.core.step import Step
 from ...kinds.core.stored import Constraint
 from ...kinds.limb import reach_match
 from ...kinds.limb.reach import Reach
-from ...maths.arrays import Floats, invert, norm
+from ...maths.arrays import Floats, as_matrix, invert, norm
 from ...maths.scalar import Affine, compose
 from ...maths.tolerances import SAME_POSE, SAME_VALUE
 from ..arguments import check_editable, editable_ref
@@ -175,7 +175,7 @@ class _Sampler:
         if not (result and result.chain and limb.name in result.names):
             return None
         index = result.names.index(limb.name)
-        settings = Settings.of(result.steps()[index], 0)
+        settings = result.steps()[index]
         poses = self._controls(result.chain, settings) if self._to == "IK" else self._members(result, index, settings)
         world = {ref: as_matrix(compose(result.chain.from_rig, pose)) for ref, pose in poses.items()}
         self._last = channels = channels_for(world, depsgraph, self._last)
@@ -188,18 +188,18 @@ class _Sampler:
         flip = settings.flip, reach_match.keeps_flip(settings) if self._to == "IK" else settings.flip
         return _Sample(scene.frame_current, scene.frame_current_final, _shown(limb, depsgraph), channels, changed, flip)
 
-    def _controls(self, result: ChainResult, settings: Settings) -> dict[TransformRef, Affine]:
+    def _controls(self, result: ChainResult, settings: Step) -> dict[TransformRef, Affine]:
         self._pole_distance = self._pole_distance or reach_match.pole_distance(result.chain)
         controls = reach_match.controls_for(result.chain, result.aimed, result.wanted, settings, self._pole_distance)
         return {self._limb.controls[name]: pose for name, pose in controls.items()}
 
-    def _members(self, owner: OwnerResult, index: int, settings: Settings) -> dict[TransformRef, Affine]:
+    def _members(self, owner: OwnerResult, index: int, settings: Step) -> dict[TransformRef, Affine]:
         result = owner.chain
         assert result is not None
         poses = result.bent.poses if result.bent and settings.ik > 0 else result.chain.poses
         if poses is not result.chain.poses and index:
             # In FK the constraints above will act on this pose. A soft one, or one that tilts, would act twice.
-            end = owner.poses(as_matrix(compose(result.from_rig, poses[-1])))
+            end = owner.pose(as_matrix(compose(result.from_rig, poses[-1])))
             again = run_steps(owner.steps()[:index], end)
             if not all(
                 np.allclose(getattr(again, each), getattr(end, each), SAME_POSE, SAME_VALUE)

@@ -11,9 +11,8 @@ from ...engine.graph.parenting import pose_bone_from, read_local_frame, read_pos
 from ...engine.graph.relations import ancestors_of
 from ...engine.helpers.carriers import carriers_of
 from ...engine.results.owner import inspect
-from ...kinds.core.kernel import as_floats
 from ...kinds.core.step import EULER_ORDERS
-from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, invert
+from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, as_floats, invert
 from ...maths.rotation.scalar import orientation
 from ..drag.channels import RotationChannels
 

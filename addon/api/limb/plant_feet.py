@@ -47,7 +47,7 @@ def plant_feet(
             if (result := inspect(ref, depsgraph)) and name in result.names:
                 step, constraint = result.steps()[result.names.index(name)], existing_stack(ref).constraints[name]
                 if "extent" in step.measured and not constraint.is_property_set("limit_distance"):
-                    constraint.limit_distance = fitting_band(step.measured["extent"][0] @ result.input[:3, :3].T)
+                    constraint.limit_distance = fitting_band(step.measured["extent"] @ result.input[:3, :3].T)
     return [existing_stack(ref).constraints[name] for ref, name in zip(refs, names, strict=True)]
 
 

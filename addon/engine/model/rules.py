@@ -48,13 +48,6 @@ class Rule:
     inner: list["Rule"] = field(default_factory=list)
 
     @property
-    def signature(self) -> tuple[Any, ...]:
-        """Rules with equal signatures can be solved in one call."""
-        inner = tuple(rule.signature for rule in self.inner)
-        surface = self.measures.get("surface")
-        return self.kind, tuple(self.menus.values()), tuple(self.frames), surface, len(self.points), inner
-
-    @property
     def toggles(self) -> list[Cell]:
         """What must be on for a rule of the owner's own stack to act."""
         return [self.cells["enabled"], self.cells["stack.enabled"]]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from itertools import takewhile
 
 from ...data.stacks import TransformRef
-from ...kinds.core.kernel import UnsolvableError
+from ...kinds.core.step import UnsolvableError
 from ..graph.relations import Relations, ancestors_of
 from ..helpers import carriers
 from ..model.rules import WORLD, ChainRule, Rule, Stacks

@@ -21,17 +21,13 @@ from ..model.rules import Stacks
 from ..model.vertices import Node, Unbent, Vertex, ref_in
 from ..read.conditions import Conditions
 from ..read.reader import StackReader, placed_objects
-from ..runtime.batches import Batch
-from ..runtime.chains import ChainSolver
 from ..runtime.corrections import Corrections
-from ..runtime.families import Family
 from ..runtime.measure_table import MeasureTable
 from ..runtime.playback_cache import PlaybackCache
 from ..runtime.pose_table import PoseTable
-from ..runtime.previews import Preview
 from ..runtime.settings_table import SettingsTable
 from .owners import find_owners
-from .phases import Phase, PhaseMaker
+from .phases import Phase, PhaseMaker, Tables
 
 _BONE_SETTINGS = {
     "matrix_local": (16, np.float32),
@@ -78,11 +74,11 @@ class Plan:
         self.columns = SettingsTable(self.nodes)
         self.measures = MeasureTable(self, self.nodes)
         self.corrections = Corrections(depsgraph, self.nodes.refs, stacks.rules)
-        self.places: dict[TransformRef, tuple[Batch, int]] = {}  # Each owner's batch and row.
-        self.chains: dict[TransformRef, ChainSolver] = {}  # By each member, the end included.
-        self.families: list[Family] = []
-        self.previews: list[Preview] = []
-        self.phases = PhaseMaker(self, stacks, schedule.previewed, slots, reader, uses_kernels=not is_plain).phases()
+        tables = Tables(self.nodes, self.columns, self.measures, self.corrections)
+        made = PhaseMaker(tables, stacks, schedule.previewed, slots, reader, has_families=not is_plain)
+        self.phases, self.families, self.previews = made.phases, made.families, made.previews
+        self.solvers = made.solvers  # By owner.
+        self.chains = made.chains  # By each member, the end included.
         self.problems, self.shared_measures = reader.problems, reader.shared_measures
 
         refs = self.nodes.refs
@@ -135,6 +131,13 @@ class Plan:
                 for each in self.columns.sources
             ],
         ]
+
+    def value(self, owner: TransformRef, constraint: str, name: str) -> float | None:
+        """Return a value that drivers read, as it was last solved; or None if the constraint has no such thing."""
+        chain = self.chains.get(owner)
+        if name == "STRETCH" and chain and (chain.refs[-1], chain.name) == (owner, constraint):
+            return chain.result.bent.stretch if chain.result and chain.result.bent else 1.0
+        return self.solvers[owner].value(constraint, name) if owner in self.solvers else None
 
     def has_loop(self) -> bool:
         return any(problem.code == "DEPENDENCY_LOOP" for found in self.problems.values() for problem, _ in found)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...data.stacks import TransformRef
-from ...kinds.core.kernel import UnsolvableError
+from ...kinds.core.step import UnsolvableError
 from ...kinds.core.stored import Constraint, Geometry
 from ...maths.arrays import Indices, Mask, Points, invert, norm
 from ...maths.tolerances import TINY

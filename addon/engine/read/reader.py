@@ -13,8 +13,8 @@ from ...data.registry import Entry, entries
 from ...data.stacks import TransformRef, has_shared_geometry, is_newer, stacks_in
 from ...kinds.core import common
 from ...kinds.core.chain import ChainConstraint
-from ...kinds.core.kernel import UnsolvableError
 from ...kinds.core.settings import Menu, Reference, Setting, VertexGroup
+from ...kinds.core.step import UnsolvableError
 from ...kinds.core.stored import Constraint
 from ..helpers.members import chain_members
 from ..model.measure import Measure

@@ -34,7 +34,7 @@ def rest_after_bone_edit(
     old_ends = _ends(frame @ local, old["owner"])
     new_ends = _ends(rests["frame"] @ rests["local"], new["owner"])
     is_applied = False  # Whether the pose that was shown has become the rest.
-    if plan and ref in plan.places:
+    if plan and ref in plan.solvers:
         shown = _ends(OwnerResult(plan, ref).shown, old["owner"])
         is_applied = is_same(shown, _ends(world @ _unsized(new["owner"]), new["owner"]))
         is_applied &= is_same(stood, world)

@@ -103,7 +103,7 @@ def _look_back(plan: Plan | None, depsgraph: Any) -> _Before:
             before.armatures[holder] = plan.nodes.world[node].copy()
         for ref, known in listed[holder].items():
             owner = holder.pose.bones.get(ref.bone) if ref.bone else holder
-            if owner and owner.matrix_basis != known and ref in plan.places:
+            if owner and owner.matrix_basis != known and ref in plan.solvers:
                 listed[holder][ref], before.pieces[ref] = owner.matrix_basis.copy(), OwnerResult(plan, ref)
     return before
 

@@ -1,49 +1,40 @@
 """Look at many owners at once, as a depsgraph has them solved. This updates nothing, so drawing may call it."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...data.presence import has_data
 from ...data.stacks import TransformRef
 from ...kinds.core import common
-from ...kinds.core.run import out_of_range
-from ...kinds.core.step import Poses, Step
+from ...kinds.core.step import Pose, Step
 from ...kinds.position.with_geometry import SharedGeometry
-from ...maths.arrays import IDENTITY_4
+from ...maths.arrays import as_affine, out_of_range
+from ...maths.scalar import IDENTITY
 from ..model.rules import plain
-from ..runtime.batches import Batch
 from .owner import plan_of
 
 
-class GroupResult(NamedTuple):
-    """Owners whose stacks have the same make-up."""
-
-    refs: list[TransformRef]
-    steps: tuple[Step, ...]  # With `DRAG` constraints active.
-    shown: Poses
-
-
-def group_results(refs: Iterable[TransformRef], depsgraph: Any) -> Iterator[GroupResult]:
-    """Yield those of the frames that were solved, in groups."""
+def outlined(refs: Iterable[TransformRef], depsgraph: Any) -> Iterator[tuple[TransformRef, Pose, list[Step]]]:
+    """Yield those of the frames that were solved, with the pose that is shown and the steps, `DRAG` ones on."""
     if (plan := plan_of(depsgraph)) is None:
         return
-    members: dict[Batch, dict[TransformRef, int]] = defaultdict(dict)
-    for ref in refs:
-        if place := plan.places.get(ref):
-            members[place[0]][ref] = place[1]
-    for batch, found in members.items():
-        rows = np.array(list(found.values()))
-        steps = batch.steps(rows, np.ones(len(rows), bool))
-        yield GroupResult(list(found), steps, batch.poses(rows, plan.nodes.world[batch.owners[rows]], steps))
+    for ref in filter(plan.solvers.__contains__, dict.fromkeys(refs)):
+        solver, chain = plan.solvers[ref], plan.chains.get(ref)
+        is_for_drags = any(each.menus["when"] == "DRAG" for source in solver.sources for each in source.walk())
+        # The solver's own steps have kept what their kinds built.
+        steps = solver.fresh_steps(dragging=True) if is_for_drags or chain else solver.steps(solver.given()[1])
+        for step in steps if chain and chain.refs[-1] == ref else ():
+            joints = [as_affine(plan.nodes.world[each.node]) for each in chain.stacks] if chain else []
+            step.frames |= {f"joint.{index}": joint for index, joint in enumerate(joints)}
+        yield ref, solver.shown_pose(), steps
 
 
 def solved_owners(depsgraph: Any) -> list[TransformRef]:
     """Return every owner that was solved."""
     plan = plan_of(depsgraph)
-    return list(plan.places) if plan else []
+    return list(plan.solvers) if plan else []
 
 
 def shared_step(holder: Any, depsgraph: Any) -> Step | None:
@@ -55,8 +46,8 @@ def shared_step(holder: Any, depsgraph: Any) -> Step | None:
     names = common.GEOMETRY_SETTINGS[geometry.type]
     if "object" in names:
         return None
-    values = {f"geometry.{name}": np.array([plain(getattr(geometry, name))]) for name in names}
-    frames = {"geometry": np.array([evaluated.matrix_world if follows else IDENTITY_4])}
-    if any(out_of_range(each.astype(float)) is not None for each in (*values.values(), *frames.values())):
+    values = {f"geometry.{name}": plain(getattr(geometry, name)) for name in names}
+    frame = as_affine(evaluated.matrix_world) if follows else IDENTITY
+    if out_of_range(np.hstack([*values.values(), frame])) is not None:
         return None
-    return Step(SharedGeometry(), {"geometry.type": geometry.type}, values, frames, np.ones(1), np.ones(1, bool))
+    return Step(SharedGeometry(), {"geometry.type": geometry.type}, values, frames={"geometry": frame})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import bpy
@@ -10,8 +10,9 @@ import numpy as np
 
 from ...data import edits
 from ...data.stacks import TransformRef, is_newer
-from ...kinds.core.step import Poses, Step
-from ...maths.arrays import IDENTITY_4, Floats
+from ...kinds.core.step import Pose, Step
+from ...maths.arrays import IDENTITY_4, Floats, as_affine, as_matrix
+from ...maths.scalar import compose, inverse
 from ..helpers.keep_alive import kept_evaluated
 from ..model.rules import Problem
 from ..plan.owners import NEWER_FORMAT
@@ -25,37 +26,30 @@ class OwnerResult:
     """One owner in a plan. Matrices are 4x4 and in the world. Do not keep it past the next update."""
 
     def __init__(self, plan: Plan, ref: TransformRef) -> None:
-        self._batch, row = plan.places[ref]
-        self._rows = np.array([row])
-        nodes, node = plan.nodes, self._batch.owners[row]
-        self.input: Floats = self._batch.inputs.input[node].copy()
-        self.shown: Floats = nodes.world[node].copy()
-        self.local: Floats = self._batch.inputs.local[node].copy()  # The frame of its channels.
-        self.at_rest: Floats = nodes.rest_frames(np.array([node]))[0]
-        self.space: Floats = self.local if self._batch.has_space else IDENTITY_4
+        self._solver = solver = plan.solvers[ref]
+        self.input, self.local = map(as_matrix, solver.given())  # The second is the frame of its channels.
+        self.shown: Floats = plan.nodes.world[solver.node].copy()
+        self.at_rest: Floats = plan.nodes.rest_frames(np.array([solver.node]))[0]
+        self.space: Floats = self.local if solver.has_space else IDENTITY_4
         # For a member or the end of a chain: its members with the end last, and how it was last bent. A member's
         # input is then its bent pose, and the end's is what the top of its stack sees.
         chain = plan.chains.get(ref)
         self.chain_refs: list[TransformRef] = chain.refs if chain else []
         self.chain: ChainResult | None = chain.result if chain else None
         # The constraints behind `steps`. Those with a lasting problem have none.
-        self.names = [plan.names[row] for plan in self._batch.plans]
+        self.names = [source.name for source in solver.sources]
+        self.value = partial(plan.value, ref)  # Takes a constraint's name and the value's.
 
-    def steps(self, *, dragging: bool = False) -> tuple[Step, ...]:
-        """Return fresh steps of one row each. Those for `DRAG` constraints are active only if `dragging`."""
-        return self._batch.steps(self._rows, np.array([dragging]))
+    def steps(self, *, dragging: bool = False) -> list[Step]:
+        """Return steps that are the caller's to keep. Those for `DRAG` constraints are on only if `dragging`."""
+        return self._solver.fresh_steps(dragging=dragging)
 
-    def poses(self, matrix: Floats, euler: Floats | None = None) -> Poses:
-        """Return a world matrix in the stack's space. `euler` stands in for the owner's Euler channels."""
-        poses = self._batch.poses(self._rows, matrix[None], self.steps())
-        return poses if euler is None else replace(poses, euler=np.reshape(euler, (1, 3)))
+    def step(self, name: str, *, dragging: bool = False) -> Step | None:
+        return self.steps(dragging=dragging)[self.names.index(name)] if name in self.names else None
 
-    def solve(self, matrix: Floats, euler: Floats | None = None, *, dragging: bool = False) -> tuple[Floats, Poses]:
-        """Return what would be shown for another input: as a world matrix, and in the stack's space."""
-        with np.errstate(all="ignore"):
-            steps = self.steps(dragging=dragging)
-            corrections, solved = self._batch.correct(steps, self.poses(matrix, euler), matrix[None])
-        return corrections[0] @ matrix, solved
+    def pose(self, matrix: Floats) -> Pose:
+        """Return a world matrix in the stack's space."""
+        return self._solver.pose(compose(inverse(as_affine(self.space)), as_affine(matrix)))
 
 
 def solver_of(depsgraph: Any) -> Solver | None:
@@ -72,7 +66,7 @@ def plan_of(depsgraph: Any) -> Plan | None:
 def inspect(ref: TransformRef, depsgraph: Any) -> OwnerResult | None:
     """Return an owner as it was last solved, or None if it was not. This updates nothing, so drawing may call it."""
     plan = plan_of(depsgraph)
-    return OwnerResult(plan, ref) if plan and ref in plan.places else None
+    return OwnerResult(plan, ref) if plan and ref in plan.solvers else None
 
 
 def problems_of(ref: TransformRef, depsgraph: Any) -> list[Problem]:
@@ -86,9 +80,8 @@ def problems_of(ref: TransformRef, depsgraph: Any) -> list[Problem]:
         for problem, toggles in plan.problems.get(ref, ())
         if all(cell.holder.evaluated_get(depsgraph).path_resolve(cell.path) for cell in toggles)
     ]
-    if ref in plan.places:
-        batch, row = plan.places[ref]
-        found += batch.problems.get(row, ())
+    if ref in plan.solvers:
+        found += plan.solvers[ref].problems()
     return list(dict.fromkeys(found))
 
 

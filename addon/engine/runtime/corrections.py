@@ -87,7 +87,6 @@ class Corrections:
         )
 
     def want(self, nodes: Indices, corrections: Matrices) -> None:
-        """Give no -0.0 for 0.0, which would count as a change."""
         self._wanted_matrices[nodes] = corrections
 
     def want_one(self, node: int, correction: Affine) -> None:

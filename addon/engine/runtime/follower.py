@@ -6,10 +6,9 @@ from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from math import hypot, sqrt
 
-from ...kinds.core.kernel import as_floats
-from ...kinds.core.settings import LARGEST
+from ...maths.arrays import as_floats
 from ...maths.scalar import compose, invert
-from ...maths.tolerances import UNSCALED
+from ...maths.tolerances import LARGEST, UNSCALED
 from .pose_table import PoseTable, pack, unpack
 
 FOLLOWING_CROWD = 16  # From this many nodes on, following parents is quicker with arrays.

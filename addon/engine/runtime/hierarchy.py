@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...kinds.core.settings import LARGEST
 from ...maths.arrays import Indices, Matrices, identities
 from ...maths.changes import change_finder
+from ...maths.tolerances import LARGEST
 from .corrections import Corrections
 from .pose_table import PoseTable, pack
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from operator import itemgetter
 from struct import Struct
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...data.stacks import TransformRef
-from ...kinds.core.kernel import as_floats
-from ...kinds.core.run import out_of_range
 from ...kinds.core.step import EULER_ORDERS
 from ...maths import scalar
 from ...maths.arrays import (
@@ -21,9 +19,11 @@ from ...maths.arrays import (
     Indices,
     Mask,
     Matrices,
+    as_floats,
     identities,
     invert,
     invert_linear,
+    out_of_range,
     turn,
 )
 from ...maths.scalar import Affine
@@ -40,11 +40,14 @@ unpack: Callable[[Any, int], Affine] = _ROWS.unpack_from
 pack: Callable[..., None] = _ROWS.pack_into
 
 
-class Inputs(NamedTuple):
-    """What stacks start from."""
+def reader(table: Matrices, node: int) -> Callable[[], Affine]:
+    """Return what gives a node's matrix in a table, in plain floats."""
+    return partial(unpack, table, node * table.strides[0])
 
-    input: Matrices  # An owner's pose without its stack.
-    local: Matrices  # The frame of its channels.
+
+def writer(table: Matrices, node: int) -> Callable[..., None]:
+    """Return what takes the twelve entries of that matrix."""
+    return partial(pack, table, node * table.strides[0])
 
 
 @dataclass
@@ -86,7 +89,6 @@ class PoseTable:
         self.unsolved_flags = self.flags.copy()
         self.unsolved = np.frombuffer(self.unsolved_flags, bool)
         self.editions = [0] * count  # Counts the changes of an owner's settings.
-        self.edit_count = 0  # Their sum.
         self.broken = np.zeros(count, bool)  # The pose holds NaN or a huge number, and stands in as the identity.
         self.any_broken = False
         self.parent = np.zeros(count, np.intp)
@@ -127,21 +129,10 @@ class PoseTable:
             under_pieces=array[self.is_under_piece[array]],
         )
 
-    @cached_property
-    def aimed(self) -> Inputs:
-        """What the top of a chain end's stack starts from; and a preview, from its channels."""
-        return Inputs(identities(len(self.refs)), identities(len(self.refs)))
-
-    @cached_property
-    def bent(self) -> Inputs:
-        """What stacks start from once their chain is bent."""
-        return Inputs(identities(len(self.refs)), identities(len(self.refs)))
-
     def note_edit(self, node: int) -> None:
         """Mark an owner whose settings have changed."""
         self.flags[node] = self.unsolved_flags[node] = True
         self.editions[node] += 1
-        self.edit_count += 1
 
     def read(self, updated: Iterable[Any]) -> Mask:
         """Read these evaluated objects again. Mark the nodes that this changes, and return them."""
@@ -173,9 +164,6 @@ class PoseTable:
         offsets: Any = self.offset[nodes]
         inverse_rows = self.inverse_row[nodes]
         return (lambda: offsets @ self.buffer.take(inverse_rows)) if inverse_rows.any() else lambda: offsets
-
-    def inherits_fully(self, node: int) -> bool:
-        return not (self.is_irregular[node] or self.is_under_piece[node])
 
     def may_hang_simply(self, node: int) -> bool:
         """Tell whether a node's pose is its parent's, its offset and its channels, unless its parent is stretched."""

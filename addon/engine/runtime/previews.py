@@ -10,17 +10,18 @@ from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from math import hypot
 from operator import call
 from typing import Any
 
 from ...data.stacks import TransformRef
-from ...kinds.core.kernel import as_floats
-from ...maths.scalar import IDENTITY, Linear, linear_of, turn
+from ...maths.arrays import as_floats
+from ...maths.scalar import Linear, linear_of, turn
+from ...maths.tolerances import LARGEST
 from ..model.stamps import once_per_copy, stamp_of
-from .batches import Batch
 from .corrections import Corrections
-from .pose_table import unpack
-from .rows import LoneStack, Row
+from .pose_table import PoseTable, unpack
+from .stacks import StackSolver
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 _CHANNELS = ("location", "scale", "rotation_euler", *_ROTATIONS.values())
@@ -29,16 +30,13 @@ Limited = tuple["Preview", tuple[float, ...]]  # With a location, or a matrix co
 
 
 class Preview:
-    """One bone. `row` is the one that the sweep solves it by."""
+    """One bone."""
 
-    def __init__(self, ref: TransformRef, evaluated: Any, batch: Batch, row: Row) -> None:
-        self.ref, self.evaluated, self.node = ref, evaluated, row.node
-        self._row = row
-        whole = batch.part(slice(None), batch.nodes.aimed, is_pinned=batch.is_pinned)
-        self._stack = LoneStack(whole, uses_kernels=False)
-        self._channels = batch.nodes.channels_reader(self.node)
-        offset = batch.nodes.offset[self.node, :3, :3]
-        self._to_parent: Linear | None = as_floats(offset) if batch.nodes.moves_as_parent[self.node] else None
+    def __init__(self, ref: TransformRef, evaluated: Any, solver: StackSolver, table: PoseTable) -> None:
+        self.ref, self.evaluated, self.node, self._solver = ref, evaluated, solver.node, solver
+        self._channels = table.channels_reader(self.node)
+        offset = table.offset[self.node, :3, :3]
+        self._to_parent: Linear | None = as_floats(offset) if table.moves_as_parent[self.node] else None
         self._find = once_per_copy(ref.object, lambda copy: _with_channels(ref.within(copy)))
 
     def limited_channels(self, known: tuple[Any, Any] | None) -> Limited | None:
@@ -49,8 +47,8 @@ class Preview:
         if known:
             own, solved = unpack(known[0], 0), unpack(known[1], 0)
         else:
-            solved = self._row.limit(own := self._channels()) or self._stack.solve(own, IDENTITY)
-        if solved == own:
+            solved = self._solver.limit_channels(own := self._channels(), is_bone=True)
+        if solved == own or not hypot(*solved) <= LARGEST:
             return None
         a, b, c, x, d, e, f, y, g, h, i, z = solved
         place = turn(self._to_parent, (x, y, z)) if self._to_parent else (x, y, z)

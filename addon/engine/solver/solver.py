@@ -29,7 +29,7 @@ UNSETTLED = Problem(
 class Solver:
     """The state of one depsgraph. Each has its own, since a render's runs on another thread."""
 
-    # The plain route, which tests hold the fast one to: plan afresh, read every input from Blender, use no kernels.
+    # The plain route, which tests hold the fast one to: plan afresh, read every input from Blender, form no families.
     is_plain = False
 
     def __init__(self, depsgraph: Any) -> None:
@@ -113,7 +113,7 @@ class Solver:
             if not self.plan or self._solve(self.plan):
                 return
         assert self.plan
-        for owner in self.plan.places:
+        for owner in self.plan.solvers:
             self.plan.problems.setdefault(owner, []).append((UNSETTLED, []))
 
     def _solve_as_planned(self, plan: Plan) -> bool:
@@ -201,10 +201,8 @@ class Solver:
 
     def _mark_dragged(self, plan: Plan) -> None:
         held = state.dragged if self._is_viewport else ()
-        for ref, (batch, row) in plan.places.items():
-            if batch.is_dragged[row] != ((ref.object.session_uid, ref.bone) in held):
-                batch.is_dragged[row] ^= True
-                plan.nodes.note_edit(batch.owners[row])
+        for ref, solver in plan.solvers.items():
+            solver.set_dragged((ref.object.session_uid, ref.bone) in held)
 
 
 solvers: dict[int, Solver] = state.solvers  # By the address of their depsgraph.

@@ -61,7 +61,7 @@ class Sweep:
         # Carriers that were right before, as in looped playback, need no preview.
         is_untried = plan.previews and self.previewed is None
         if was_broken and not plan.nodes.any_broken:
-            # The kernels declined everything until the sweep came to the pose that is mended.
+            # Families and previews were left out until the sweep came to the pose that is mended.
             plan.nodes.changed[:] = True
             self.solve()
         elif is_untried and (self.has_written or not plan.corrections.are_nearly_written(plan.is_previewed)):

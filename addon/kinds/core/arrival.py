@@ -7,13 +7,14 @@ import numpy as np
 
 from ...maths.arrays import Floats, norm, transform
 from ...maths.tolerances import ROUNDING
-from .step import Poses, Step
+from ..arrays.step import Poses
+from .step import Pose, Step
 
 
 class Arrival(NamedTuple):
     """An owner as it reaches one of its constraints."""
 
-    poses: Poses  # One row, in the stack's space.
+    pose: Pose  # In the stack's space.
     step: Step | None  # At full influence. None while the constraint has a lasting problem.
     to_geometry: Floats  # From the stack's space into the frame that the geometry is laid out in.
     extents: Floats  # How large the owner looks along each of its own axes, before its scale.
@@ -24,7 +25,12 @@ class Arrival(NamedTuple):
     @property
     def place(self) -> Floats:
         """Where the owner stands in the geometry's frame; without geometry, in the stack's space."""
-        return transform(self.to_geometry, self.poses.position[0])
+        return transform(self.to_geometry, np.array(self.pose.position))
+
+    @property
+    def poses(self) -> Poses:
+        """The pose, for a kind that is written on arrays."""
+        return Poses.of(self.pose)
 
 
 def fitting_radius(extents: Floats, linear: Floats) -> float:

@@ -9,9 +9,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...maths.scalar import Affine
-from .kernel import Settings
 from .kind import Kind
-from .step import Poses, Step
+from .step import Solve, Step
 from .stored import Constraint
 
 
@@ -47,15 +46,18 @@ class ChainConstraint(Kind):
         """Return how many parents it moves. The settings that this reads must be structural."""
 
     @abstractmethod
-    def aim(self, chain: Chain, settings: Settings) -> Affine:
+    def aim(self, chain: Chain, step: Step) -> Affine:
         """Return the end's pose as the constraints above are to see it: `chain.poses[-1]` itself if it stays."""
 
     @abstractmethod
-    def bend(self, chain: Chain, wanted: Affine, settings: Settings) -> Bent | None:
+    def bend(self, chain: Chain, wanted: Affine, step: Step) -> Bent | None:
         """Return the chain bent to the end's wanted pose, which is what `aim` gave if nothing above moved it.
 
         None leaves the chain exactly as it is.
         """
 
-    def solve(self, poses: Poses, step: Step) -> Poses:
-        return poses
+    def prepare(self, step: Step) -> Solve:
+        return lambda pose: pose
+
+    def offers(self, name: str, constraint: Constraint) -> bool:
+        return name == "STRETCH"

@@ -1,5 +1,7 @@
 """Settings that belong to no single kind: the stack's, every constraint's, geometry and soft limits."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from math import pi, radians
 
 from .settings import Menu, Number, Option, Reference, Section, Setting, Toggle, VertexGroup
@@ -17,6 +19,11 @@ def length(label: str, description: str, default: float | tuple[float, ...]) -> 
     return Number(label, description, default, unit="LENGTH", minimum=0)
 
 
+def since(stored_format: int, settings: Mapping[str, Setting]) -> dict[str, Setting]:
+    """Declare settings that a kind gained in this format."""
+    return {name: replace(setting, since_format=stored_format) for name, setting in settings.items()}
+
+
 STACK: dict[str, Setting] = {
     "enabled": Toggle("Enabled", "Let the stack act on its owner", True),
     "influence": share("Influence", "Multiplies the influence of every constraint in the stack", 1.0),
@@ -28,15 +35,13 @@ STACK: dict[str, Setting] = {
             Option("WORLD", 1, "World", "The world, whatever the parent does"),
         ),
     ),
-    "meet_all": Toggle("Meet All", "Position limits hold together: go to the nearest place that meets all of them"),
+    "meet_all": Toggle(
+        "Meet All", "Position limits hold together: go to the nearest place that meets all of them", since_format=2
+    ),
     "affect_transform": Toggle(
         "Affect Transform", "Blender's own Move and Rotate stop the channels at hard limits and snaps"
     ),
 }
-
-# Settings that format 1 lacks, with the value that it acts as if they had.
-STACK_FORMAT_1_VALUES: dict[str, object] = {"meet_all": False}
-GEOMETRY_FORMAT_1_VALUES: dict[str, object] = {"vertex_group": ""}
 
 GEOMETRY_FOLLOWS = Toggle("Follow Object", "The shared geometry moves, turns and scales with this object", True)
 
@@ -101,7 +106,7 @@ GEOMETRY: dict[str, Setting] = {
     "angle_start": Number("Start Angle", "Where the arc starts, from +X towards +Y", 0.0, unit="ANGLE"),
     "angle_end": Number("End Angle", "Where the arc ends, from +X towards +Y", pi / 2, unit="ANGLE"),
     "object": Reference("Object", "The curve or mesh, as evaluated", object_types=("CURVE", "MESH")),
-    "vertex_group": VertexGroup("Vertex Group", "Use only the faces of this group", "object"),
+    "vertex_group": VertexGroup("Vertex Group", "Use only the faces of this group", "object", since_format=2),
 }
 
 _PLACED = ("center", "rotation")
@@ -175,7 +180,9 @@ CONTACT: dict[str, Setting] = {
 
 # For the snaps. `maths.detents` has the law.
 STAY_WITHIN_LIMITS = Toggle("Stay Within Limits", "Snap only to places that the constraints above allow", True)
-SNAP_SOFTNESS = share("Softness", "From a hard step at 0, through a detent, to no snap at 1", 0.0)
+SNAP_SOFTNESS = replace(
+    share("Softness", "From a hard step at 0, through a detent, to no snap at 1", 0.0), since_format=2
+)
 
 AXES_FROM_Z = (
     Option("Z", 0, "Z"),

@@ -8,41 +8,22 @@ leaves this pose to `solve`, which is also what names problems.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...maths.arrays import Floats
-from ...maths.scalar import Affine, Linear, Vector, affine, compose
-from .step import Poses, Step
+from ...maths.arrays import as_floats
+from ...maths.scalar import Affine, Vector, affine, compose
+from . import step as floats
+from .old_step import Poses, Step
+from .step import Pose, UnsolvableError
 
 if TYPE_CHECKING:
     from .kind import Kind
 
 
-@dataclass(slots=True)
-class Pose:
-    """One row of `Poses`. Never write into one."""
-
-    position: Vector
-    linear: Linear
-    mirrored: Vector
-    euler_order: int
-    euler: Vector
-    counts_turns: bool
-
-    @classmethod
-    def of(cls, poses: Poses, row: int) -> Pose:
-        return cls(*(as_floats(values[row]) for values in vars(poses).values()))
-
-    def moved(self, position: Vector) -> Pose:
-        return Pose(position, self.linear, self.mirrored, self.euler_order, self.euler, self.counts_turns)
-
-    def turned(self, linear: Linear, euler: Vector) -> Pose:
-        return Pose(self.position, linear, self.mirrored, self.euler_order, euler, False)
-
-
+Settings = floats.Step
 Kernel = Callable[[Pose], Pose | None]
 
 
@@ -70,45 +51,27 @@ class Mapper:
         return Pose((x, y, z), (a, b, c, d, e, f, g, h, i), pose.mirrored, pose.euler_order, pose.euler, False)
 
 
-class UnsolvableError(Exception):
-    """Raised with a problem's code and message: the cause, then the fix."""
+def pose_of(poses: Poses, row: int) -> Pose:
+    return Pose(*(as_floats(values[row]) for values in vars(poses).values()))
 
 
-@dataclass
-class Settings:
-    """One row of a `Step` that acts. Settings read as attributes, and vectors are flat tuples."""
+def settings_of(step: Step, row: int) -> Settings:
+    return Settings(
+        step.kind,
+        step.menus,
+        {name: as_floats(values[row]) for name, values in step.values.items()},
+        float(step.influence[row]),
+        {name: as_floats(frames[row, :3]) for name, frames in step.frames.items() if not name.startswith("point.")},
+        {name: values[row] for name, values in step.measured.items()}
+        | ({} if step.surface is None else {"surface": step.surface}),
+        above=tuple(settings_of(each, row) for each in step.above if each.active[row]),
+        inner=tuple(settings_of(each, row) for each in step.inner if each.active[row]),
+    )
 
-    kind: Kind
-    menus: dict[str, str]
-    values: dict[str, Any]
-    influence: float
-    # These two have the keys of the step's. The engine renews their values before each call of the kernel.
-    frames: dict[str, Affine]
-    measured: dict[str, Any] = field(default_factory=dict)
-    above: tuple[Settings, ...] = ()  # Only those that act.
-    inner: tuple[Settings, ...] = ()
-    surface: Any = None
-    is_last: bool = False  # No step follows, so nothing reads the `euler` of its result.
 
-    def __getattr__(self, name: str) -> Any:
-        known = self.menus if name in self.menus else self.values
-        if name not in known:
-            raise AttributeError(f"{self.kind.kind} has no setting {name!r}")
-        return known[name]
-
-    @classmethod
-    def of(cls, step: Step, row: int) -> Settings:
-        return cls(
-            step.kind,
-            step.menus,
-            {name: as_floats(values[row]) for name, values in step.values.items()},
-            float(step.influence[row]),
-            {name: as_floats(frames[row, :3]) for name, frames in step.frames.items()},
-            {name: values[row] for name, values in step.measured.items()},
-            tuple(cls.of(each, row) for each in step.above if each.active[row]),
-            tuple(cls.of(each, row) for each in step.inner if each.active[row]),
-            step.surface,
-        )
+def kernel_of(settings: Settings) -> Kernel | None:
+    kernel: Kernel | None = getattr(settings.kind, "kernel", settings.kind.prepare)(settings)
+    return kernel
 
 
 def hard_limits(steps: Iterable[Settings], is_limit: Callable[[Kind], bool]) -> list[Kernel] | None:
@@ -117,7 +80,7 @@ def hard_limits(steps: Iterable[Settings], is_limit: Callable[[Kind], bool]) -> 
     for step in steps:
         if step.influence > 0 and is_limit(step.kind):
             menus = {**step.menus, "limit_behaviour": "HARD_STOP"}
-            if (kernel := step.kind.kernel(replace(step, menus=menus, influence=1.0, above=()))) is None:
+            if (kernel := kernel_of(replace(step, menus=menus, influence=1.0, above=()))) is None:
                 return None
             kernels.append(kernel)
         elif step.influence > 0 and step.inner:
@@ -127,16 +90,6 @@ def hard_limits(steps: Iterable[Settings], is_limit: Callable[[Kind], bool]) -> 
     return kernels
 
 
-def as_floats(values: Any) -> Any:
-    """Return a numpy scalar as Python's, and an array as a flat tuple."""
-    return tuple(values.ravel().tolist()) if values.ndim else values.item()
-
-
-def as_matrix(matrix: Affine) -> Floats:
-    """Return a 4x4 array."""
-    return np.array((*matrix, 0.0, 0.0, 0.0, 1.0)).reshape(4, 4)
-
-
 def as_poses(rows: list[Pose]) -> Poses:
     position, linear, *others = (np.array([getattr(row, name) for row in rows]) for name in Pose.__slots__)
     return Poses(position, linear.reshape(-1, 3, 3), *others)
@@ -144,12 +97,14 @@ def as_poses(rows: list[Pose]) -> Poses:
 
 def solve_by_kernels(poses: Poses, step: Step) -> Poses:
     """Serve as `solve` for a kind that is written in floats alone. Its kernel may raise `UnsolvableError`."""
-    before = [Pose.of(poses, row) for row in range(len(step.active))]
+    before = [pose_of(poses, row) for row in range(len(step.active))]
     after = before.copy()
     for row in np.flatnonzero(step.active).tolist():
         try:
-            kernel = step.kind.kernel(Settings.of(step, row))
-            after[row] = (kernel and kernel(before[row])) or before[row]
+            settings = settings_of(step, row)
+            after[row] = step.kind.prepare(settings)(before[row])
+            for fault in settings.faults:
+                step.warn(np.arange(len(before)) == row, fault.code, fault.message)
         except UnsolvableError as error:
             step.report(np.arange(len(before)) == row, *error.args)
     solved = as_poses(after)

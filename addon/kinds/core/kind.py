@@ -2,17 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from math import inf
 from typing import Any, ClassVar
-
-import numpy as np
 
 from ...maths.arrays import Floats
 from .arrival import Arrival
-from .kernel import Kernel, Settings
 from .reorientation import Reorientation
 from .settings import Reference, Section, Setting
 from .sketch import Sketch
-from .step import Poses, Step
+from .step import Pose, Solve, Step
 from .stored import Constraint
 
 
@@ -33,8 +31,6 @@ class Kind(ABC):
     geometry_types: ClassVar[tuple[str, ...]] = ()  # The types it accepts; `add` starts with the first.
     has_points: ClassVar[bool] = False  # Whether it reads the constraint's snap points.
     since_format: ClassVar[int] = 1  # The first format whose release can solve it.
-    # Settings that it gained in format 2, with the value that format 1 acts as if they had.
-    format_1_values: ClassVar[Mapping[str, Any]] = {}
 
     # Solving
 
@@ -44,10 +40,9 @@ class Kind(ABC):
     reads_angles: ClassVar[bool] = False  # Whether it needs the owner's Euler order and channels.
     # Whether, with no reference, its result in the stack's space is the same wherever that space stands.
     ignores_space: ClassVar[bool] = False
-    crowd: ClassVar[int] = 24  # From this many owners on, one call of `solve` is quicker than a kernel for each.
 
     def references(self, menus: Mapping[str, str]) -> tuple[str, ...]:
-        """Name the `Reference` settings whose frames `solve` reads. One left empty is a problem."""
+        """Name the `Reference` settings whose frames it reads. One left empty is a problem."""
         return tuple(name for name, setting in self.settings.items() if isinstance(setting, Reference))
 
     def measures(self, menus: Mapping[str, str]) -> tuple[str, ...]:
@@ -55,20 +50,28 @@ class Kind(ABC):
         return ()
 
     @abstractmethod
-    def solve(self, poses: Poses, step: Step) -> Poses:
-        """Return the poses under this step, with its influence and soft limits."""
+    def prepare(self, step: Step) -> Solve:
+        """Return what solves a pose under this step, with its influence and soft limits.
 
-    def kernel(self, settings: Settings) -> Kernel | None:
-        """Return `solve` for one owner in plain floats, or None if these settings have no such route."""
-        return None
+        It is made when a setting changes, and called for each new pose. Both may warn, or raise `UnsolvableError`.
+        """
 
-    def room(self, poses: Poses, step: Step) -> Floats:
+    def room_left(self, pose: Pose, step: Step) -> float:
         """Return the length or angle left before the limit: negative past it, inf where there is none."""
-        return np.full(len(poses.position), np.inf)
+        return inf
 
-    def progress(self, poses: Poses, step: Step) -> Floats | None:
-        """Return 0..1 along the step's line, arc, circle or curve, or None if it has no such thing."""
-        return None
+    def offers(self, name: str, constraint: Constraint) -> bool:
+        """Tell whether a stored constraint has this one of the values that drivers read (`readout.VALUES`)."""
+        has_room = type(self).room_left is not Kind.room_left
+        return name == "ROOM" and has_room and self.shows("limit_behaviour", constraint)
+
+    def value(self, name: str, pose: Pose, step: Step) -> float | None:
+        """Return that value for the pose that is shown, or None if the step has no such thing."""
+        return self.room_left(pose, step) if name == "ROOM" else None
+
+    def input_for(self, pose: Pose, step: Step) -> Pose:
+        """Return the nearest input that shows this pose. Drags ask this of steps that are soft or faded."""
+        return pose
 
     # Editing. In `fit`, `mirror` and `drag_handles`, each of the kind's settings is an attribute of `constraint`.
 
@@ -123,5 +126,5 @@ class Kind(ABC):
     def draw_buttons(self, layout: Any, constraint: Constraint) -> None:  # noqa: B027
         """Draw what stands below the main panel's settings."""
 
-    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:  # noqa: B027
-        """Sketch the step's limits, for owners in these poses and of these sizes in the stack's space."""
+    def sketch(self, sketch: Sketch, step: Step, shown: Pose, size: float) -> None:  # noqa: B027
+        """Outline the step's limits, for an owner in this pose and of this size in the stack's space."""

@@ -5,26 +5,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import hypot
-from typing import ClassVar, cast
+from typing import cast
 
 import numpy as np
 
-from ...maths.arrays import Floats, Mask, Points
+from ...maths.arrays import Floats, Mask, Points, as_floats
 from ...maths.geometry.common_place import Nearest, Regions
 from ...maths.geometry.half_spaces import HalfSpace
 from ...maths.geometry.walls import Wall
 from ...maths.scalar import RareCaseError, Vector
-from .kernel import Kernel, Pose, Settings, as_floats
-from .kind import Kind
-from .step import Poses, Step
+from . import place_limit
+from .kernel import Kernel, Settings, kernel_of, pose_of, settings_of
+from .old_kind import OldKind
+from .old_step import Poses, Step
+from .step import Pose
 
 _CONFLICT = "No place meets all the position limits, so the lowest one wins. Widen one, or turn off Meet All."
 
 
-class PlaceLimit(Kind):
+class PlaceLimit(OldKind, place_limit.PlaceLimit):
     """What Meet All asks of a kind that limits where its owner is."""
-
-    is_snap: ClassVar[bool] = False  # Whether it has separate places, and chooses among those that the others allow.
 
     @abstractmethod
     def constrain(self, positions: Points, step: Step) -> Points:
@@ -55,7 +55,7 @@ def meet(limits: Sequence[Step], starts: Points, poses: Poses, rows: Mask) -> Po
         levels = [*sorted({min(float(step.influence[row]), 1.0) for step in acting}, reverse=True), 0.0]
         for level, lower in pairwise(levels):
             steps = [step for step in acting if step.influence[row] >= level]
-            place, is_met = _eased_place(steps, row, start, Pose.of(poses, row))
+            place, is_met = _eased_place(steps, row, start, pose_of(poses, row))
             places[row] += (level - lower) * (np.array(place) - starts[row])
             if not is_met:
                 steps[-1].warn(np.arange(len(rows)) == row, "CONFLICT", _CONFLICT)
@@ -135,9 +135,9 @@ def _eased_place(steps: list[Step], row: int, start: Vector, pose: Pose) -> tupl
 
 def _nearest(step: Step, row: int, pose: Pose) -> Nearest:
     """Return one row's hard limit. A search asks it many times, so its kernel answers where it can."""
-    settings = Settings.of(step, row)
+    settings = settings_of(step, row)
     menus = settings.menus | {"limit_behaviour": "HARD_STOP"}
-    kernel = step.kind.kernel(replace(settings, menus=menus, influence=1.0))
+    kernel = kernel_of(replace(settings, menus=menus, influence=1.0))
     if step.owner_linear is not None:
         pose = pose.turned(as_floats(step.owner_linear[row]), pose.euler)
     quick, copies = kernel and _by_kernel(kernel, pose), dict[int, Step]()

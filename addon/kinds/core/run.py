@@ -1,116 +1,101 @@
-"""Run the steps of N stacks from top to bottom, so that no step's failure reaches the next."""
+"""Run a stack from top to bottom, so that no step's failure reaches the next."""
 
 import traceback
-from collections.abc import Iterable
-from dataclasses import replace
-from itertools import groupby
-from math import dist
+from collections.abc import Iterable, Iterator, Sequence
+from math import dist, hypot
 
-import numpy as np
+from ...maths.tolerances import LARGEST, SAME_VALUE
+from .old_meeting import prepare_together
+from .step import Fault, Pose, Solve, Step, UnsolvableError
 
-from ...maths.arrays import Mask, norm
-from ...maths.tolerances import SAME_VALUE
-from .kernel import Kernel, Pose, Settings
-from .meeting import PlaceLimit, has_limb, meet, meeting_kernel, places_among
-from .settings import LARGEST
-from .step import Poses, Step
-
-_OWN_KINDS = __name__.removesuffix("core.run")
 CONNECTED_MESSAGE = "The head of a connected bone cannot move. Turn off Connected in Edit Mode."
+BAD_RESULT = "BAD_RESULT", "The result is not a usable number. Check the settings and targets."
+_OWN_KINDS = __name__.removesuffix("core.run")
 
 
-def run_steps(steps: Iterable[Step], poses: Poses, *, is_pinned: bool = False) -> Poses:
-    """Return the poses after all steps. What went wrong is left in each step's `faults`.
+def prepare_stack(steps: Iterable[Step], *, is_pinned: bool = False) -> Solve:
+    """Return what solves the steps that are on. It leaves what went wrong in each step's `faults`.
 
-    Pinned owners are connected bones: they can turn, but not move.
+    A pinned owner is a connected bone: it can turn, but not move.
     """
-    steps = tuple(steps)
-    meets = steps[0].values.get("stack.meet_all") if steps and not is_pinned else None
-    with np.errstate(all="ignore"):
-        if meets is None or not meets.any():
-            return _run_in_turn(steps, poses, is_pinned)
-        for is_limb, part in groupby(steps, has_limb):
-            run = tuple(part)
-            poses = _run_in_turn(run, poses, False) if is_limb else _run_together(run, poses, meets)
-    return poses
+    running = [step for step in steps if step.is_on]
+    solves = [prepare_step(step, is_pinned=is_pinned) for step in running]
+    if running and running[0].values.get("stack.meet_all") and not is_pinned:
+        return prepare_together(running, solves)
+    return in_turn(solves)
 
 
-def out_of_range(values: np.ndarray) -> Mask | None:
-    """Return the rows that hold NaN, infinity or a huge number, or None if none does."""
-    if np.vdot(values, values) <= LARGEST**2:
-        return None
-    rows: Mask = ~(np.abs(values) <= LARGEST).reshape(len(values), -1).all(axis=1)
-    return rows if rows.any() else None
+def run_steps(steps: Iterable[Step], pose: Pose) -> Pose:
+    """Solve one pose. For several, `prepare_stack` once."""
+    return prepare_stack(steps)(pose)
 
 
-def _run_in_turn(steps: Iterable[Step], poses: Poses, is_pinned: bool) -> Poses:
-    for step in steps:
-        if step.active.any():
-            poses = _run_step(step, poses, is_pinned)
-    return poses
+def in_turn(solves: Sequence[Solve]) -> Solve:
+    if len(solves) == 1:
+        return solves[0]
 
-
-def _run_together(steps: tuple[Step, ...], inputs: Poses, rows: Mask) -> Poses:
-    """Run steps so that on these rows all limits hold, and the snaps then choose among the places that are left."""
-    plain, start = inputs, inputs.position
-    for step in steps:  # This finds the problems, and how the owner is turned at each limit.
-        before, plain = plain, _run_in_turn([step], plain, False)
-        if not (isinstance(step.kind, PlaceLimit) or step.inner):
-            start = start + (plain.position - before.position)
-    limits, snaps = places_among(steps, rows)
-    rows = np.sum([step.active for step in (*limits, *snaps)], axis=0) > 1
-    if not rows.any():
-        return plain
-    met = replace(inputs, position=meet(limits, start, inputs, rows))
-    for index, snap in enumerate(snaps):
-        snap.above, snap.values = (*limits, *snaps[:index]), snap.values | {"stay_within_limits": snap.active}
-        met = _run_in_turn([snap], met, False)
-    # What turns the owner may depend on where it stands.
-    for step in steps if plain.linear is not inputs.linear else ():
-        again = replace(step, active=step.solvable() & rows, faults=[])
-        met = replace(_run_in_turn([again], met, False), position=met.position)
-    return met.where(rows, plain)
-
-
-def _run_step(step: Step, poses: Poses, is_pinned: bool) -> Poses:
-    try:
-        solved = step.kind.solve(poses, step)
-        for before, after in ((poses.position, solved.position), (poses.linear, solved.linear)):
-            if after is before:
-                continue
-            if after.shape != before.shape:
-                raise ValueError(f"it gave an array of shape {after.shape} for one of {before.shape}")
-            if (broken := out_of_range(after)) is not None:
-                step.report(broken, "BAD_RESULT", "The result is not a usable number. Check the settings and targets.")
-    except Exception as error:  # Another add-on's kind may raise anything.
-        if type(step.kind).__module__.startswith(_OWN_KINDS):
-            traceback.print_exc()  # A fault of Tether's own, which a report of the bug needs whole.
-        step.report(True, "KIND_FAILED", f"{step.kind.label} failed with {error!r}. Tell the author of this kind.")
-        return poses
-    if is_pinned:
-        moved = norm(solved.position - poses.position) > SAME_VALUE * (1 + norm(poses.position))
-        step.report(moved, "CONNECTED_BONE", CONNECTED_MESSAGE)
-    solvable = step.solvable()
-    return solved if solvable.all() else solved.where(solvable, poses)
-
-
-def stack_kernel(steps: Iterable[Settings], *, is_pinned: bool = False) -> Kernel | None:
-    """Return `run_steps` for one owner in plain floats, or None if a step has no kernel."""
-    steps = tuple(steps)
-    made = [settings.kind.kernel(settings) for settings in steps]
-    kernels = [kernel for kernel in made if kernel]
-    if len(kernels) < len(made):
-        return None
-    if len(kernels) == 1 and not (is_pinned or steps[0].inner):
-        return kernels[0]
-
-    def run(pose: Pose) -> Pose | None:
-        for kernel in kernels:
-            solved = kernel(pose)
-            if solved is None or (is_pinned and dist(solved.position, pose.position) > SAME_VALUE):
-                return None
-            pose = solved
+    def run(pose: Pose) -> Pose:
+        for solve in solves:
+            pose = solve(pose)
         return pose
 
-    meets = steps and steps[0].values.get("stack.meet_all") and not is_pinned
-    return meeting_kernel(steps, kernels, run) if meets else run
+    return run
+
+
+def prepare_step(step: Step, *, is_pinned: bool = False) -> Solve:
+    """Return the kind's solve, made to pass its input on where it fails."""
+    faults = step.faults
+    faults.clear()
+    try:
+        solve = step.kind.prepare(step)
+    except Exception as error:
+        fail(step, error)
+        return in_turn(())
+    lasting = len(faults)
+
+    def guarded(pose: Pose) -> Pose:
+        del faults[lasting:]
+        try:
+            solved = solve(pose)
+            if solved is pose:
+                return pose
+            if not hypot(*solved.position, *solved.linear) <= LARGEST:
+                raise UnsolvableError(*BAD_RESULT)
+            if is_pinned and dist(solved.position, pose.position) > SAME_VALUE * (1 + hypot(*pose.position)):
+                raise UnsolvableError("CONNECTED_BONE", CONNECTED_MESSAGE)
+        except Exception as error:
+            fail(step, error)
+            return pose
+        return solved
+
+    return guarded
+
+
+def value_of(name: str, pose: Pose, step: Step) -> float | None:
+    """Return `Kind.value`, or None where the step cannot be solved."""
+    try:
+        return None if step.has_failed else step.kind.value(name, pose, step)
+    except UnsolvableError:
+        return None
+
+
+def fail(step: Step, error: Exception) -> None:
+    """Record what a kind has raised. Another add-on's may raise anything."""
+    if isinstance(error, UnsolvableError):
+        code, message = error.args
+    else:
+        code, message = "KIND_FAILED", f"{step.kind.label} failed with {error!r}. Tell the author of this kind."
+        if type(step.kind).__module__.startswith(_OWN_KINDS):
+            traceback.print_exc()  # A fault of Tether's own, which a report of the bug needs whole.
+    step.faults.append(Fault(code, message, passes_input=True))
+
+
+def flattened(steps: Iterable[Step], share: float = 1.0) -> Iterator[Step]:
+    """Yield copies of the steps that act, with each composite's own in its place and its influence multiplied in."""
+    for step in steps:
+        if step.acts and step.kind.has_inner_stack:
+            # Whether limits are met together is up to the outer stack.
+            meets = {"stack.meet_all": step.values.get("stack.meet_all", False)}
+            yield from flattened([each.varied(**meets) for each in step.inner if each.acts], share * step.influence)
+        elif step.acts:
+            yield step.varied(share * step.influence)

@@ -7,7 +7,7 @@ numbers are part of the stored format.
 from dataclasses import KW_ONLY, dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
-LARGEST = 1e12  # Settings and coordinates past this are reported, not solved.
+from ...maths.tolerances import LARGEST
 
 
 class Off(NamedTuple):
@@ -26,6 +26,10 @@ class Setting:
     _: KW_ONLY
     hidden: bool = False
     is_structural: bool = False  # It changes what depends on what, so it cannot be keyed.
+    # The first stored format that has it, and what older files act as if it were, where that is not its default.
+    # Kinds that share a property may differ in these.
+    since_format: int = field(default=1, compare=False)
+    value_before: object = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

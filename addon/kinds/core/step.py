@@ -1,17 +1,13 @@
-"""What a kind works on: the poses of N owners, and one step of their stacks."""
+"""What a kind works on: one constraint of one owner, and that owner's pose. Everything is in plain floats."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from operator import is_
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ...maths.arrays import Floats, Indices, Linears, Mask, Matrices, Points, invert
+from ...maths.rotation.scalar import orientation
+from ...maths.scalar import IDENTITY_LINEAR, ONES, ZERO, Affine, Linear, Vector, affine, linear_of, origin_of
 
 if TYPE_CHECKING:
     from .kind import Kind
@@ -20,70 +16,78 @@ EULER_ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
 Kept = TypeVar("Kept")
 
 
-@dataclass(frozen=True)
-class Poses:
-    """Where N owners are, in their stack's space. Never write into these arrays; use `replace`."""
+@dataclass(slots=True)
+class Pose:
+    """Where an owner is, in its stack's space. Never write into one."""
 
-    position: Points
-    linear: Linears  # Rotation, scale, shear and mirroring.
-    mirrored: Points  # The signs (1 or -1) of the owner's scale channels: which axes a mirror is blamed on.
-    euler_order: Indices  # (N,), into EULER_ORDERS.
+    position: Vector = ZERO
+    linear: Linear = IDENTITY_LINEAR  # Rotation, scale, shear and mirroring.
+    mirrored: Vector = ONES  # The signs of the owner's scale channels: which axes a mirror is blamed on.
+    euler_order: int = 0  # Into EULER_ORDERS.
     # Angles that may spell `linear` with whole turns: the Euler channels, then what a step made of them.
     # In another rotation mode they start as zeros.
-    euler: Points
-    # Where `euler` is the owner's own channels: a local stack, an Euler mode, and no step above turned it.
+    euler: Vector = ZERO
+    # Whether `euler` is the owner's own channels: a local stack, an Euler mode, and no step above turned it.
     # A native constraint may have, so a kind still checks that they spell `linear`.
-    counts_turns: Mask
+    counts_turns: bool = False
 
-    def take(self, rows: Indices) -> Poses:
-        """Return the poses of these rows, which may repeat."""
-        return Poses(*(values[rows] for values in vars(self).values()))
+    @property
+    def matrix(self) -> Affine:
+        return affine(self.linear, self.position)
 
-    def where(self, keep: Mask, others: Poses) -> Poses:
-        """Return these poses where `keep`, and `others` elsewhere."""
-        pairs = zip(vars(self).values(), vars(others).values(), strict=True)
-        return Poses(*(a if a is b else np.where(keep.reshape(-1, *[1] * (a.ndim - 1)), a, b) for a, b in pairs))
+    def orientation(self) -> Linear:
+        """Return the rotation in `linear`. Where that is flat, `euler` settles what is left open."""
+        return orientation(self.linear, self.mirrored, self.euler, self.euler_order)
+
+    def moved(self, position: Vector) -> Pose:
+        return Pose(position, self.linear, self.mirrored, self.euler_order, self.euler, self.counts_turns)
+
+    def turned(self, linear: Linear, euler: Vector) -> Pose:
+        return Pose(self.position, linear, self.mirrored, self.euler_order, euler, False)
+
+    def placed(self, matrix: Affine) -> Pose:
+        return Pose(origin_of(matrix), linear_of(matrix), self.mirrored, self.euler_order, self.euler, False)
+
+
+Solve = Callable[[Pose], Pose]  # It returns the very pose that it was given if it changes nothing.
+
+
+class UnsolvableError(Exception):
+    """Raised with a problem's code and message: the cause, then the fix. The constraint passes its input on."""
 
 
 class Fault(NamedTuple):
-    """Why some rows of a step cannot be solved. The message gives the cause, then the fix."""
+    """What went wrong in a step."""
 
-    rows: Mask
     code: str
     message: str
-    passes_input: bool = True  # Otherwise the rows show the best that the kind could do.
+    passes_input: bool  # Otherwise the owner shows the best that the kind could do.
 
 
-@dataclass
+@dataclass(eq=False)
 class Step:
-    """One constraint from each of N stacks, all of one kind and with the same menu choices.
-
-    Settings read as attributes: a menu as one string, anything else as an array with a row per owner.
-    """
+    """One constraint, for as long as its settings stay. They read as attributes, and vectors are flat tuples."""
 
     kind: Kind
-    menus: dict[str, str]
-    # By setting. Also "geometry.radius" and its like (with "geometry.type" among the menus), and
-    # "points": the snap points as (N, K, 3), in the stack's space.
-    values: dict[str, NDArray[Any]]
-    # World matrices: those that `Kind.references` asked for, and
+    menus: dict[str, str]  # Also "geometry.type".
+    # Also "geometry.radius" and its like, and "points": the snap points' locations, one after the other.
+    values: dict[str, Any]
+    influence: float = 1.0  # With the stack's and the switch's multiplied in.
+    # World matrices, which the engine renews before each solve: those that `Kind.references` asked for, and
     #   "space"     the stack's space; absent where that is the world
     #   "geometry"  the frame that the geometry is laid out in; absent where that is the stack's space
-    #   "local"     for a limb: the frame of the owner's channels
-    #   "at_rest"   for a limb: what "local" would be if the pieces above the owner were at rest
-    frames: dict[str, Matrices]
-    influence: Floats  # (N,), with the stack's and the switch's multiplied in.
-    active: Mask  # (N,); other rows pass their input on.
-    above: tuple[Step, ...] = ()  # The steps that ran before, on the same rows.
+    #   "point.3"   the object, if it has one, of the snap point with this index
+    #   "local"     for a piece: the frame of the owner's channels
+    #   "at_rest"   for a piece: what "local" would be if the pieces above the owner were at rest
+    frames: dict[str, Affine] = field(default_factory=dict)
+    # What `Kind.measures` asked for, renewed likewise; and for a curve or mesh, "surface".
+    measured: dict[str, Any] = field(default_factory=dict)
+    is_on: bool = True  # A step that is off is never solved.
+    above: tuple[Step, ...] = ()  # The steps that are on, and run before it.
     inner: tuple[Step, ...] = ()  # A composite's steps.
-    surface: Any = None  # The evaluated curve or mesh that all rows share, from the engine.
-    # What `Kind.measures` asked for, with an entry for each row. An entry is replaced when it changes.
-    measured: dict[str, list[Any]] = field(default_factory=dict)
-    # The linear maps of the poses that it was last run on, for a kind whose legal places depend on them.
-    owner_linear: Linears | None = None
-    faults: list[Fault] = field(default_factory=list)
-    # What `kept` remembers. The engine hands the same one to the same constraints on every frame.
-    memory: dict[str, tuple[tuple[object, ...], Any]] = field(default_factory=dict)
+    is_last: bool = False  # No step follows, so nothing reads the `euler` of its result.
+    faults: list[Fault] = field(default_factory=list, init=False)  # Of its last solve.
+    _kept: dict[object, Any] = field(default_factory=dict, init=False)
 
     def __getattr__(self, name: str) -> Any:
         known = self.menus if name in self.menus else self.values
@@ -91,51 +95,36 @@ class Step:
             raise AttributeError(f"{self.kind.kind} has no setting {name!r}")
         return known[name]
 
-    @cached_property
-    def to_space(self) -> Matrices | None:
-        """The matrices from the world into the stack's space; None where that is the world."""
-        return invert(self.frames["space"]) if "space" in self.frames else None
+    @property
+    def surface(self) -> Any:
+        """The evaluated curve or mesh, or None."""
+        return self.measured.get("surface")
 
-    def kept(self, name: str, compute: Callable[[], Kept], *arrays: object) -> Kept:
-        """Return `compute()`, reused from earlier frames while `arrays` are the very same objects."""
-        known = self.memory.get(name)
-        if known is None or not all(map(is_, known[0], arrays)):
-            known = self.memory[name] = arrays, compute()
-        return cast(Kept, known[1])
+    @property
+    def has_failed(self) -> bool:
+        """Whether its last solve passed the input on."""
+        return any(fault.passes_input for fault in self.faults)
 
-    def report(self, rows: Mask | bool, code: str, message: str) -> None:
-        """Name a problem on these rows. They pass their input on, whatever `solve` returns for them."""
-        if np.any(rows):
-            self.faults.append(Fault(np.broadcast_to(rows, self.active.shape), code, message))
+    @property
+    def acts(self) -> bool:
+        return self.is_on and self.influence > 0 and not self.has_failed
 
-    def warn(self, rows: Mask | bool, code: str, message: str) -> None:
-        """Name a problem on these rows, which still show what `solve` returns for them."""
-        for fault in self.faults:
-            if fault.code == code:
-                rows = rows & ~fault.rows
-        if np.any(rows):
-            self.faults.append(Fault(np.broadcast_to(rows, self.active.shape), code, message, passes_input=False))
+    def warn(self, code: str, message: str) -> None:
+        """Name a problem, and keep the result. One from `Kind.prepare` lasts; one from a solve, until the next."""
+        self.faults.append(Fault(code, message, passes_input=False))
 
-    def solvable(self) -> Mask:
-        """Return the active rows that no problem makes pass their input on."""
-        rows = self.active
-        for fault in self.faults:
-            if fault.passes_input:
-                rows = rows & ~fault.rows
-        return rows
+    def kept(self, make: Callable[[Step], Kept]) -> Kept:
+        """Return `make(step)`, made once. It goes by settings alone, or else watches `frames` itself."""
+        if make not in self._kept:
+            self._kept[make] = make(self)
+        return cast(Kept, self._kept[make])
 
-    def take(self, rows: Indices) -> Step:
-        """Return this step for these rows, which may repeat, with no steps above and no faults."""
-        return replace(
-            self,
-            values={name: values[rows] for name, values in self.values.items()},
-            frames={name: frames[rows] for name, frames in self.frames.items()},
-            measured={name: [values[row] for row in rows] for name, values in self.measured.items()},
-            influence=self.influence[rows],
-            active=self.active[rows],
-            owner_linear=None if self.owner_linear is None else self.owner_linear[rows],
-            above=(),
-            inner=tuple(step.take(rows) for step in self.inner),
-            faults=[],
-            memory={},
-        )
+    def varied(self, influence: float | None = None, **settings: Any) -> Step:
+        """Return a copy with other settings, which shares the frames and has faults of its own."""
+        menus = {name: settings.pop(name, choice) for name, choice in self.menus.items()}
+        share = self.influence if influence is None else influence
+        return replace(self, menus=menus, values=self.values | settings, influence=share, is_last=False)
+
+    def hard(self) -> Step:
+        """Return a copy that is a hard stop at full influence, whatever stands above it."""
+        return replace(self.varied(1.0, limit_behaviour="HARD_STOP"), above=())

@@ -52,3 +52,9 @@ class Stack(Group, Protocol):
     influence: float
     space: str
     constraints: ConstraintList
+
+
+def stored_geometry(constraint: Constraint) -> Geometry:
+    """Return the geometry that a stored constraint uses; its own while it has no shared one."""
+    shared = constraint.source == "SHARED" and constraint.target
+    return constraint.target.tether.geometry if shared else constraint.geometry

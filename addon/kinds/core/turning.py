@@ -8,7 +8,7 @@ from ...maths.arrays import Linears, Mask, Points, norm
 from ...maths.rotation import euler
 from ...maths.rotation.orientation import orientation
 from ...maths.tolerances import SAME_POSE
-from .step import Poses
+from .old_step import Poses
 
 
 def orientation_of(poses: Poses) -> tuple[Linears, Mask]:

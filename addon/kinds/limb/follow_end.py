@@ -10,7 +10,7 @@ from ...maths.limb.turns import blended, without_stretch
 from ...maths.scalar import Affine
 from ..core.common import TARGET
 from ..core.kernel import Settings
-from ..core.step import Step
+from ..core.old_step import Step
 from .piece import Piece, rest_settings
 
 

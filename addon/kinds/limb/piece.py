@@ -16,10 +16,10 @@ from ...maths.arrays import IDENTITY_4, Floats, Matrices, affine, invert, transf
 from ...maths.scalar import Affine
 from ...maths.tolerances import NOTICEABLE
 from ..core.kernel import Kernel, Mapper, Settings
-from ..core.kind import Kind
+from ..core.old_kind import OldKind
+from ..core.old_step import Poses, Step
 from ..core.settings import Integer, Number, Setting, Toggle
 from ..core.sketch import LIMB, LIMB_POINT, Sketch
-from ..core.step import Poses, Step
 from ..core.stored import Constraint
 
 AT_HEAD, AT_TAIL = 1, 2
@@ -61,7 +61,7 @@ def rest_settings(**references: str) -> dict[str, Setting]:
     return settings
 
 
-class Piece(Kind):
+class Piece(OldKind):
     """Declare `bind_points` and their `rest_settings`, and write `rig_map`."""
 
     group = "Limb"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...maths.arrays import as_floats
 from ...maths.limb.directions import across, swung
 from ...maths.limb.segment import SHORTEST
 from ...maths.limb.stretch import width_for
@@ -29,9 +30,9 @@ from ...maths.scalar import (
     turn,
 )
 from ...maths.tolerances import IN_LINE, ROUNDING
-from ..core.kernel import Settings, as_floats
+from ..core.kernel import Settings
 from ..core.kind import Kind
-from ..core.step import Step
+from ..core.old_step import Step
 from .segment_rest import REST_SETTINGS, depth_index, point_names, rest_of
 
 _AXES: tuple[Vector, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))

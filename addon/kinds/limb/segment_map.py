@@ -8,7 +8,7 @@ from ...maths.arrays import Floats, Linears, Matrices, Points, affine, norm, tur
 from ...maths.limb import segment
 from ...maths.rotation.rotations import partial_maps, partial_turns, transposed
 from ...maths.tolerances import ROUNDING, TINY
-from ..core.step import Fault, Step
+from ..core.old_step import Fault, Step
 from .declarations import crossed_message
 from .segment_rest import Rest, depth_index, point_names
 

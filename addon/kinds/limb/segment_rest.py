@@ -25,8 +25,8 @@ from ...maths.limb import segment
 from ...maths.rotation.rotations import transposed
 from ...maths.tolerances import IN_LINE, ROUNDING
 from ..core.kernel import Settings
+from ..core.old_step import Fault, Step
 from ..core.settings import Setting, Toggle
-from ..core.step import Fault, Step
 from .piece import matrix_setting, rest_settings
 
 REST_SETTINGS: dict[str, Setting] = {

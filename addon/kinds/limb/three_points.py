@@ -12,8 +12,8 @@ from ...maths.scalar import Affine, Vector
 from ...maths.tolerances import IN_LINE, ROUNDING, TINY
 from ..core.common import TARGET
 from ..core.kernel import Settings
+from ..core.old_step import Step
 from ..core.settings import Reference
-from ..core.step import Step
 from .declarations import SECOND_POINT
 from .piece import Piece, rest_settings
 

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ...maths.arrays import Floats, Matrices, invert
+from ...maths.arrays import Floats, Matrices, invert, norm, turn
 from ...maths.scalar import Affine
 from ..core.common import TARGET, share
 from ..core.kernel import Settings
+from ..core.old_kind import on_arrays
+from ..core.old_step import Step
 from ..core.settings import Menu, Option, Reference, Section
-from ..core.step import Step
+from ..core.step import Pose
 from ..core.stored import Constraint
 from .declarations import DEPTH_AXIS, DISTANCE_MAX, POLE, SECOND_POINT, VOLUME, VOLUME_SECTION, ratio
 from .piece import Piece, as_rows
@@ -141,3 +143,15 @@ class TwoPoints(Piece):
 
     def rig_kernel(self, settings: Settings) -> Callable[[Affine], Affine | None] | None:
         return limb_kernel(settings)
+
+    def offers(self, name: str, constraint: Constraint) -> bool:
+        return name == "STRETCH"
+
+    def value(self, name: str, pose: Pose, step: Settings) -> float | None:
+        def stretch(old: Step) -> float:
+            rest = rest_of(old, None)
+            old.faults.extend(rest.faults)
+            change = self.rig_map(old, old.rest_frame.reshape(-1, 4, 4) @ invert(old.frames["at_rest"]))
+            return float(norm(turn(change[:, :3, :3], rest.axes[:, :, 0]))[0])
+
+        return on_arrays(step, stretch) if name == "STRETCH" else None

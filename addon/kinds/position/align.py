@@ -18,11 +18,10 @@ from ...maths.rotation.rotations import to_vectors
 from ...maths.rotation.scalar import about
 from ...maths.scalar import Vector
 from ...maths.tolerances import LEAST_RATIO, NOISE
-from ..core.kernel import Pose
-from ..core.step import Poses, Step
+from ..core.old_step import Poses, Step
+from ..core.step import Pose
 from .extent import turned
 
-FORMAT_1_VALUES = {"offset": 0.0, "align": 0.0, "align_axis": "Z"}
 _COLUMNS = {
     prefix + name: (index, sign) for index, name in enumerate("XYZ") for prefix, sign in (("", 1), ("NEG_", -1))
 }

@@ -7,7 +7,8 @@ from ...maths.geometry.one_rider import UP, ride_on_circle, ride_on_curve, smoot
 from ...maths.rotation.scalar import partial_turn
 from ...maths.scalar import IDENTITY, Affine, RareCaseError, Vector, linear_of, multiply, transposed, turn
 from ...maths.tolerances import LEAST_RATIO
-from ..core.kernel import Kernel, Pose, Settings
+from ..core.kernel import Kernel, Settings
+from ..core.step import Pose
 from .align import axis_of, faced
 from .kernel_geometry import Placed, to_own
 

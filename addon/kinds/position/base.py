@@ -2,18 +2,22 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ...maths import soft
-from ...maths.arrays import IDENTITY_3, Floats, Mask, Points, norm, turn, unit
+from ...maths.arrays import IDENTITY_3, Floats, Mask, Points, as_floats, norm, turn, unit
 from ...maths.geometry.walls import Wall, gradient, straight_wall
+from ...maths.scalar import Vector
 from ...maths.tolerances import CLOSE_ENOUGH, NUDGE
-from ..core import common
+from ..core import common, place_limit
+from ..core.kernel import Settings, as_poses
 from ..core.meeting import PlaceLimit
+from ..core.old_kind import as_old, changed_pose
+from ..core.old_step import Poses, Step
 from ..core.settings import Section
-from ..core.step import Poses, Step
+from ..core.step import Pose
 from ..core.stored import Constraint
 
 _POLISH_STEPS = 20
@@ -31,7 +35,6 @@ class PositionConstraint(PlaceLimit):
     group = "Position"
     family_settings = common.SOFT_LENGTH
     sections: ClassVar[tuple[Section, ...]] = (common.SOFT_SECTION,)
-    is_fixed: ClassVar[bool] = False  # Whether it leaves the owner nowhere to move, so that a drag turns it.
 
     @abstractmethod
     def constrain(self, positions: Points, step: Step) -> Points:
@@ -69,6 +72,25 @@ class PositionConstraint(PlaceLimit):
         Of several such places, the one nearest to `near` wins.
         """
         return None
+
+    def walls_at(self, pose: Pose, step: Settings) -> list[place_limit.Wall]:
+        def as_wall(wall: Wall) -> place_limit.Wall:
+            def slide(point: Vector, gain: float) -> Any:
+                return as_floats(wall.slide(np.array([point]), np.array([gain])))
+
+            return place_limit.Wall(float(wall.room[0]), float(wall.depth[0]), as_floats(wall.normal), slide)
+
+        old = replace(as_old(step), owner_linear=np.reshape(pose.linear, (1, 3, 3)))
+        return list(map(as_wall, self.walls(np.array([pose.position]), old)))
+
+    def place_under_ray(self, origin: Vector, direction: Vector, near: Pose, step: Settings) -> Vector | None:
+        old = replace(as_old(step), owner_linear=np.reshape(near.linear, (1, 3, 3)))
+        places = self.under_ray(np.array([origin]), np.array([direction]), np.array([near.position]), old)
+        return None if places is None else as_floats(places)
+
+    def input_for(self, pose: Pose, step: Settings) -> Pose:
+        old = replace(as_old(step), owner_linear=np.reshape(pose.linear, (1, 3, 3)))
+        return changed_pose(pose, self.unsolve(as_poses([pose]), old))
 
     def shows(self, name: str, constraint: Constraint) -> bool:
         if name not in common.SOFT_LENGTH:

@@ -15,14 +15,15 @@ from ...maths.geometry.walls import Wall
 from ...maths.tolerances import TINY
 from ..core import common
 from ..core.arrival import Arrival
+from ..core.old_kind import as_old
+from ..core.old_step import Poses, Step
 from ..core.settings import Number, Section, Setting
 from ..core.sketch import FAINT, Sketch
-from ..core.step import Poses, Step
-from ..core.stored import Constraint
-from . import align, extent
+from ..core.stored import Constraint, stored_geometry
+from . import extent
 from .align import aligned, mirrored_axis
 from .extent import TOO_LARGE, body_of, clearances, room_to_turn, sketch_extent, turned_clear
-from .geometry import onto_shape, shape_of, stored_geometry
+from .geometry import onto_shape, shape_of
 from .outlines import Wires, sketch_band, sketch_geometry, sketch_inset, sketch_offset
 from .with_geometry import GeometryConstraint
 
@@ -31,7 +32,7 @@ SETTINGS: dict[str, Setting] = {
     "offset": Number("Offset", "Stand this far off the surface, on its outer side", 0.0, unit="LENGTH"),
     **common.ALIGN,
 }
-FORMAT_1_VALUES = extent.FORMAT_1_VALUES | align.FORMAT_1_VALUES
+SETTINGS = common.since(2, SETTINGS)
 _TOO_THIN = "The volume is too thin for this offset. Bring Offset nearer to 0."
 
 
@@ -129,14 +130,14 @@ class ContactConstraint(GeometryConstraint):
     def fit(self, constraint: Constraint, arrival: Arrival) -> None:
         """Leave room for the extent and the margin too."""
         arrival, geometry = _moving(arrival), constraint.geometry
-        step = arrival.step
+        step = _old_step(arrival)
         if step and self.has_inside(step.menus) and step.menus.get("region") != "OUTSIDE":
             needed = (body_of(step, 0).reach + step.margin[0]) * (3 if geometry.type == "SECTOR" else 1.5)
             scales = np.maximum(norm(arrival.poses.linear[0].T), TINY)
             arrival = arrival._replace(extents=np.maximum(arrival.extents, needed / scales))
         super().fit(constraint, arrival)
         is_leash = constraint.source == "TARGET" and geometry.type == "SPHERE" and not any(geometry.center)
-        if is_leash and (step := arrival.again().step):  # It has been sized to reach the bare origin.
+        if is_leash and (step := _old_step(arrival.again())):  # It has been sized to reach the bare origin.
             lacking = max(-self.distance_to_limit(arrival.poses.position, step)[0], 0)
             growth = {"INSIDE": lacking, "OUTSIDE": -lacking, "ON_SURFACE": -step.offset[0]}[step.region]
             geometry.radius += growth * norm(arrival.to_geometry[:3, :3].T).min()
@@ -177,10 +178,12 @@ class ContactConstraint(GeometryConstraint):
 
 def _moving(arrival: Arrival) -> Arrival:
     """Return an arrival whose step moves the owner as it is turned, whatever its response."""
-    step = arrival.step and replace(arrival.step, menus=arrival.step.menus | {"response": "MOVE"})
-    if step:
-        step.owner_linear = arrival.poses.linear
+    step = arrival.step and arrival.step.varied(response="MOVE")
     return arrival._replace(step=step, again=lambda: _moving(arrival.again()))
+
+
+def _old_step(arrival: Arrival) -> Step | None:
+    return arrival.step and replace(as_old(arrival.step), owner_linear=arrival.poses.linear)
 
 
 def tests_more(step: Step) -> Mask:

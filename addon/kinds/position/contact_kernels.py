@@ -25,7 +25,8 @@ from ...maths.scalar import (
 )
 from ...maths.scalar_soft import easing
 from ...maths.tolerances import LEAST_RATIO
-from ..core.kernel import Kernel, Pose, Settings
+from ..core.kernel import Kernel, Settings
+from ..core.step import Pose
 from .align_kernels import aligning
 from .geometry import is_filled
 from .kernel_geometry import Placed, to_own

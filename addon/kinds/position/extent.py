@@ -10,11 +10,10 @@ from ...maths.arrays import IDENTITY_3, Floats, Mask, affine
 from ...maths.geometry.clearance import Body, Clearance, Field
 from ...maths.geometry.wires import carried
 from ...maths.rotation.rotations import from_vectors, to_vectors
+from ..core.old_step import Poses, Step
 from ..core.sketch import NEEDLE, Sketch, Style
-from ..core.step import Poses, Step
 from .base import acting
 
-FORMAT_1_VALUES = {"margin": 0.0, "extent": "ORIGIN", "response": "MOVE"}
 TOO_LARGE = "The owner and its margin do not fit within the limit. Widen the limit, or lower Margin."
 _NO_TURN = "No turn about its origin keeps the owner within the limit. Move it, or set Response to Move."
 _NO_LEVER = "Turning cannot move the origin. Choose another Extent, or set Response to Move."

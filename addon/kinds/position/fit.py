@@ -1,17 +1,16 @@
 """Center, size and mirror stored geometry."""
 
-from dataclasses import replace
 from math import pi
 
 import numpy as np
 
-from ...maths.arrays import Floats, invert, norm, transform
+from ...maths.arrays import Floats, as_floats, invert, norm, transform
 from ...maths.rotation.euler import nearest_euler
 from ...maths.tolerances import ROUNDING
 from ..core import common
 from ..core.arrival import Arrival, fitting_radius, tidy
+from ..core.run import run_steps
 from ..core.stored import Constraint, Geometry
-from .base import PositionConstraint
 
 _BAND_SHARE = 0.2  # Of the radius, as in the defaults.
 
@@ -57,12 +56,11 @@ def center(geometry: Geometry, arrival: Arrival) -> None:
 
 def held(arrival: Arrival, place: Floats) -> Floats:
     """Return where a hard stop would put a place in the geometry's frame, whatever the limits above allow."""
-    step = arrival.step
-    if step is None or not isinstance(step.kind, PositionConstraint):
+    if arrival.step is None:
         return place
-    with np.errstate(all="ignore"):
-        places = step.kind.constrain(transform(invert(arrival.to_geometry[None]), place), replace(step, above=()))
-    return transform(arrival.to_geometry, places[0])
+    in_space = as_floats(transform(invert(arrival.to_geometry[None])[0], place))
+    position = run_steps([arrival.step.hard()], arrival.pose.moved(in_space)).position
+    return transform(arrival.to_geometry, np.array(position))
 
 
 def mirror_geometry(geometry: Geometry) -> None:

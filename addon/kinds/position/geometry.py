@@ -15,8 +15,8 @@ from ...maths.geometry.volumes import Box, Capsule, Cylinder, Sphere
 from ...maths.rotation.euler import from_euler
 from ...maths.tolerances import LEAST_RATIO
 from ..core import common
-from ..core.step import EULER_ORDERS, Step
-from ..core.stored import Constraint, Geometry
+from ..core.old_step import Step
+from ..core.step import EULER_ORDERS
 
 # Each takes a placement, then the type's other settings by name.
 _PRIMITIVES: dict[str, Callable[..., Shape]] = {
@@ -93,12 +93,6 @@ def _placement(step: Step, center: Points, rotation: Points) -> Placement:
     if center.any():
         origin = origin + turn(linear, center)
     return Placement(linear if turned is None else linear @ turned, origin)
-
-
-def stored_geometry(constraint: Constraint) -> Geometry:
-    """Return the geometry that a stored constraint uses; its own while it has no shared one."""
-    shared = constraint.source == "SHARED" and constraint.target
-    return constraint.target.tether.geometry if shared else constraint.geometry
 
 
 def place_under_ray(origins: Points, directions: Points, near: Points, step: Step) -> Points:

@@ -4,10 +4,10 @@ from ...maths.arrays import Floats, Points
 from ..core import common
 from ..core.arrival import Arrival, tidy
 from ..core.kernel import Kernel, Settings
+from ..core.old_step import Poses, Step
 from ..core.reorientation import Reorientation
 from ..core.settings import Number
 from ..core.sketch import SNAP_POINT, Sketch
-from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .base import PositionConstraint
 from .kernels import hold_position

@@ -6,17 +6,18 @@ from math import pi
 
 import numpy as np
 
-from ...maths.arrays import IDENTITY_3, Floats, Points, norm, transform, turn
+from ...maths.arrays import IDENTITY_3, Floats, Points, as_floats, norm, transform, turn
 from ...maths.geometry.ground import is_upright
 from ...maths.geometry.walls import Wall, straight_wall
 from ...maths.rotation.euler import from_euler
 from ...maths.tolerances import ROUNDING
 from ..core import common
 from ..core.arrival import Arrival, fitting_radius, tidy
-from ..core.kernel import Kernel, Settings, as_floats, solve_by_kernels
+from ..core.kernel import Kernel, Settings, solve_by_kernels
+from ..core.old_kind import as_old
+from ..core.old_step import Poses, Step
 from ..core.settings import Menu, Number, Off, Section
 from ..core.sketch import BAND_END, NEEDLE, SNAP_POINT, Sketch
-from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .extent import extent_measures, sketch_extent
 from .fit import mirror_geometry
@@ -37,7 +38,7 @@ class KeepAbove(GeometryConstraint):
     since_format = 2
     geometry_types = ("PLANE", "MESH")
     is_in_world, ignores_space = True, False
-    crowd = 2**31  # It is written in floats alone.
+
     settings = {
         **common.PLACEMENT,
         **common.CONTACT,
@@ -98,7 +99,7 @@ class KeepAbove(GeometryConstraint):
             geometry.rotation = _LEVEL[constraint.up_axis[-1]]
         geometry.center = tidy(arrival.place)
         arrival = arrival.again()
-        if (step := arrival.step) is None:
+        if (step := arrival.step and as_old(arrival.step)) is None:
             return
         step = replace(step, values=step.values | {"step_height": np.zeros(1)})
         for _, footing, origin, linear in footings(arrival.poses.position, arrival.poses.linear, step):

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ...maths import scalar
-from ...maths.arrays import Floats, Points
+from ...maths.arrays import Floats, Points, as_floats
 from ...maths.geometry.ground import Ground, MeshGround, PlaneGround, is_upright
 from ...maths.rotation.scalar import about, from_euler
 from ...maths.scalar import IDENTITY, Linear, Vector, add, linear_of, multiply
 from ...maths.scalar_soft import easing
 from ...maths.tolerances import SAME_ANGLE
-from ..core.kernel import Pose, Settings, UnsolvableError, as_floats
-from ..core.step import EULER_ORDERS, Step
+from ..core.kernel import Settings, settings_of
+from ..core.old_step import Step
+from ..core.step import EULER_ORDERS, Pose, UnsolvableError
 
 UP_AXES: dict[str, Vector] = {
     "X": (1.0, 0.0, 0.0),
@@ -172,7 +173,7 @@ class Footing:
 def footings(positions: Points, linears: Floats, step: Step) -> Iterator[tuple[int, Footing, Vector, Linear]]:
     """Yield the rows that have a ground, with their owners' places and linear maps in the world."""
     for row in range(len(positions)):
-        footing = Footing(Settings.of(step, row))
+        footing = Footing(settings_of(step, row))
         try:
             _ = footing.ground
         except UnsolvableError:  # Solving names it.

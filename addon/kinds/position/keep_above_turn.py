@@ -8,7 +8,7 @@ import numpy as np
 from ...maths.arrays import Floats, Points, transform
 from ...maths.geometry.clearance import Field
 from ...maths.geometry.ground import Ground, MeshGround
-from ..core.step import Poses, Step
+from ..core.old_step import Poses, Step
 from .extent import room_to_turn, turned_clear
 from .keep_above_footing import footings
 

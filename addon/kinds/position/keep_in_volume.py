@@ -15,8 +15,8 @@ from ...maths.geometry.volumes import ConvexVolume
 from ...maths.geometry.walls import Wall
 from ..core import common
 from ..core.kernel import Kernel, Settings
+from ..core.old_step import Step
 from ..core.settings import Menu, Option
-from ..core.step import Step
 from ..core.stored import Constraint
 from . import contact
 from .contact import ContactConstraint, tests_more
@@ -45,7 +45,6 @@ class KeepInVolume(ContactConstraint):
         ),
         **contact.SETTINGS,
     }
-    format_1_values = contact.FORMAT_1_VALUES
 
     def has_inside(self, menus: Mapping[str, str]) -> bool:
         return menus["region"] != "ON_SURFACE"

@@ -18,14 +18,14 @@ from ...maths.geometry.walls import Wall, straight_wall
 from ...maths.tolerances import TINY
 from ..core import common
 from ..core.kernel import Kernel, Settings
+from ..core.old_step import Poses, Step
 from ..core.settings import Menu, Option, Toggle
 from ..core.sketch import Sketch
-from ..core.step import Poses, Step
-from ..core.stored import Constraint
+from ..core.stored import Constraint, stored_geometry
 from . import contact
 from .contact import ContactConstraint, bare, tests_more
 from .contact_kernels import contact_kernel
-from .geometry import is_filled, is_flat, shape_of, stored_geometry
+from .geometry import is_filled, is_flat, shape_of
 from .kernels import keep_on_shape
 from .outlines import Wires, sketch_thickness
 
@@ -50,12 +50,12 @@ class KeepOnShape(ContactConstraint):
                 Option("LINE", 0, "Line", "Its splines"),
                 Option("AREA", 1, "Area", "All that the closed splines of a 2D curve enclose"),
             ),
+            since_format=2,
         ),
         "max_distance": common.length("Max Distance", "How far the owner may leave the shape", 0.0),
         "one_sided": Toggle("One Sided", "The owner may leave only to a flat shape's +Z side, or a mesh's outer side"),
         **contact.SETTINGS,
     }
-    format_1_values = contact.FORMAT_1_VALUES | {"curve_part": "LINE"}
 
     def has_inside(self, menus: Mapping[str, str]) -> bool:
         return is_filled(menus)

@@ -9,7 +9,8 @@ from ...maths.detents import detent
 from ...maths.geometry.scalar_grids import Grid
 from ...maths.scalar import IDENTITY, Affine, RareCaseError, Vector, add, subtract, transform
 from ...maths.tolerances import NOISE, SAME_VALUE, TINY
-from ..core.kernel import Kernel, Mover, Pose, Settings, hard_limits
+from ..core.kernel import Kernel, Mover, Settings, hard_limits
+from ..core.step import Pose
 from .base import PositionConstraint
 from .kernel_geometry import Placed, to_own
 from .kernels import towards, uses_others

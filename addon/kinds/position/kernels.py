@@ -17,7 +17,8 @@ from ...maths.scalar import (
 )
 from ...maths.scalar_soft import easing
 from ...maths.tolerances import LEAST_RATIO
-from ..core.kernel import Kernel, Mover, Pose, Settings
+from ..core.kernel import Kernel, Mover, Settings
+from ..core.step import Pose
 from .align import faced
 from .geometry import is_filled, is_flat
 from .kernel_geometry import Placed, to_own
@@ -26,8 +27,9 @@ from .kernel_geometry import Placed, to_own
 def uses_others(settings: Settings, *known: str) -> bool:
     """Tell whether a setting that format 1 lacks is in use, apart from the ones that a kernel knows."""
     menus, values = settings.menus, settings.values
-    for name, old in settings.kind.format_1_values.items():
-        if name not in known and (menus[name] if name in menus else values.get(name, old)) != old:
+    for name, setting in settings.kind.settings.items():
+        old = getattr(setting, "default", None)
+        if setting.since_format > 1 and name not in known and (menus | values).get(name, old) != old:
             return True
     return False
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...maths.arrays import Indices, Linears, Mask, Points, dot, norm, turn
 from ...maths.tolerances import SAME_VALUE, TINY
-from ..core.step import Step
+from ..core.old_step import Step
 from .base import PositionConstraint, acting
 
 _SLIDES = 10

@@ -3,8 +3,8 @@
 from ...maths.arrays import Floats, Points
 from ..core import common
 from ..core.kernel import Kernel, Settings
+from ..core.old_step import Poses, Step
 from ..core.settings import Menu, Option, Toggle
-from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .align import facing, mirrored_axis
 from .geometry import onto_shape, place_under_ray, shape_of

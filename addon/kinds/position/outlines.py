@@ -8,8 +8,8 @@ from ...maths.arrays import Floats, Points, affine, cross, norm, unit
 from ...maths.geometry import wires
 from ...maths.geometry.shape import Everywhere, Volume
 from ..core import common
+from ..core.old_step import Step
 from ..core.sketch import BAND, BAND_END, FAINT, LIMIT, Sketch, Style
-from ..core.step import Step
 from .geometry import shape_of
 
 MOST_EDGES = 3_000  # A heavier mesh is drawn as its bounding box.

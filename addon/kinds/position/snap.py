@@ -7,7 +7,7 @@ import numpy as np
 
 from ...maths.arrays import IDENTITY_3, Mask, Points
 from ..core import common
-from ..core.step import Poses, Step
+from ..core.old_step import Poses, Step
 from .base import PositionConstraint, acting
 from .limits_above import LimitsAbove
 
@@ -16,7 +16,6 @@ SETTINGS = {"snap_softness": common.SNAP_SOFTNESS, "stay_within_limits": common.
 
 class Snap(PositionConstraint):
     is_snap = True
-    format_1_values = {"snap_softness": 0.0}
 
     @abstractmethod
     def snapped(self, positions: Points, step: Step, limits: LimitsAbove) -> Points:

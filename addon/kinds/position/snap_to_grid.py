@@ -9,9 +9,9 @@ from ...maths.geometry.shape import Everywhere
 from ...maths.geometry.volumes import Box, ConvexVolume
 from ..core import common
 from ..core.kernel import Kernel, Settings
+from ..core.old_step import Poses, Step
 from ..core.settings import Integer, Off
 from ..core.sketch import CELL, FAINT, Sketch
-from ..core.step import Poses, Step
 from . import snap
 from .base import acting
 from .geometry import volume_of

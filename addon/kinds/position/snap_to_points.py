@@ -11,10 +11,10 @@ from ...maths.geometry.nearest import first_least, pick
 from ...maths.tolerances import SAME_VALUE, TINY
 from ..core import common
 from ..core.kernel import Kernel, Settings
+from ..core.old_step import Poses, Step
 from ..core.reorientation import Reorientation
 from ..core.settings import Off
 from ..core.sketch import FAINT, SNAP_POINT, Sketch
-from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from . import snap
 from .kernel_snaps import snap_to_points

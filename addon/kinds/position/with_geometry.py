@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from ...maths.arrays import Floats, Points
 from ..core import common
 from ..core.arrival import Arrival
+from ..core.kernel import Settings
+from ..core.old_kind import as_old
+from ..core.old_step import Poses, Step
 from ..core.reorientation import Reorientation
 from ..core.sketch import Sketch
-from ..core.step import Poses, Step
+from ..core.step import Pose
 from ..core.stored import Constraint
 from .base import PositionConstraint
 from .fit import fit_geometry, mirror_geometry
@@ -28,6 +33,16 @@ class GeometryConstraint(PositionConstraint):
             on_object = constraint.geometry.type in ("CURVE", "MESH")
             return bool(constraint.source == "SHARED" or (constraint.source == "TARGET" and not on_object))
         return super().shows(name, constraint)
+
+    def value(self, name: str, pose: Pose, step: Settings) -> float | None:
+        if name not in ("X", "Y"):
+            return super().value(name, pose, step)
+        if (shape := step.menus["geometry.type"]) not in ("RECTANGLE", "DISC", "CIRCLE", "SECTOR", "ARC"):
+            return None
+        axis = "XY".index(name)
+        half = step.values["geometry.size"][axis] / 2 if shape == "RECTANGLE" else step.values["geometry.radius"]
+        own = shape_of(as_old(step)).placement.flat.own(np.array([pose.position]))[0, axis]
+        return float(np.clip(own / half, -1, 1)) if half > 0 else 0.0
 
     def can_fit(self, constraint: Constraint) -> bool:
         return constraint.source != "SHARED" and "center" in common.GEOMETRY_SETTINGS[constraint.geometry.type]

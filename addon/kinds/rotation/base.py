@@ -15,18 +15,21 @@ from ...maths.tolerances import ROUNDING, SAME_ANGLE
 from ..core.arrival import Arrival, tidy
 from ..core.common import ORIGIN, SOFT_ANGLE, SOFT_SECTION
 from ..core.kernel import Kernel, Settings
-from ..core.kind import Kind
+from ..core.old_kind import OldKind, as_old
+from ..core.old_step import Poses, Step
 from ..core.reorientation import Reorientation
 from ..core.settings import Number, Section, Toggle
-from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from ..core.turning import orientation_of, with_turn
 from .kernels import Angles, turning_kernel
+from .kind import RotationKind
 from .spelling import choose_spelling
 
 AXES = Toggle("Axes", "The Euler axes that this constraint acts on", (True, True, True))
 REFERENCE = Number("Reference", "Where angles are measured from, in the owner's Euler order", ORIGIN, unit="ANGLE")
-OFFSET = Number("Offset", "The angle about each axis that is held, or that steps start from", ORIGIN, unit="ANGLE")
+OFFSET = Number(
+    "Offset", "The angle about each axis that is held, or that steps start from", ORIGIN, unit="ANGLE", since_format=2
+)
 
 # What `unsolve` tries as the most that an input may pass its limit, when the exact one wraps round the circle.
 _OVERSHOOTS = (np.inf, *(np.pi * 0.8**power for power in range(20)), 0.0)
@@ -43,7 +46,7 @@ class Reading(NamedTuple):
     poses: Poses
 
 
-class RotationConstraint(Kind):
+class RotationConstraint(OldKind, RotationKind):
     """Write `constrain`, and `distance_to_limit` if there is a limit. Influence, soft limits and drag follow.
 
     Both get (N, 3) Euler angles from `reference`, as X, Y, Z. Where `step.counts_turns` they are the owner's own
@@ -53,10 +56,8 @@ class RotationConstraint(Kind):
     group = "Rotation"
     icon = "CON_ROTLIMIT"
     reads_angles = True
-    crowd = 64
     family_settings = {"reference": REFERENCE, **SOFT_ANGLE}
     sections: ClassVar[tuple[Section, ...]] = (SOFT_SECTION, Section("Reference", ("reference",), is_closed=True))
-    has_euler_angles: ClassVar[bool] = True  # False for a kind that overrides `spellings` and `rotations`.
     is_limit: ClassVar[bool] = True  # Whether a snap below it stays within what it allows.
 
     @abstractmethod
@@ -73,6 +74,10 @@ class RotationConstraint(Kind):
     def free_axes(self, step: Step) -> Mask:
         """Return (N, 3): the axes about which the owner can still turn."""
         return np.ones((len(step.active), 3), dtype=bool)
+
+    def turning_axes(self, step: Settings) -> tuple[bool, bool, bool]:
+        x, y, z = self.free_axes(as_old(step))[0].tolist()
+        return x, y, z
 
     def edges(self, angles: Points, step: Step) -> Edges:
         """Return the limits that are eased. A kind with several, such as one to an axis, eases them apart."""

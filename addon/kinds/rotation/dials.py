@@ -7,8 +7,8 @@ from ...maths.geometry import wires
 from ...maths.geometry.arcs import TURN
 from ...maths.rotation import euler
 from ...maths.rotation.rotations import transposed
+from ..core.old_step import Poses, Step
 from ..core.sketch import AXES, BAND, NEEDLE, Sketch
-from ..core.step import Poses, Step
 from ..core.turning import orientation_of
 
 POINTERS = (1, 2, 1)  # For each axis, the one whose tip shows a turn about it: a bone's own, where that moves.

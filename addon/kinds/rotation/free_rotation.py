@@ -2,7 +2,7 @@
 
 from ...maths.arrays import Points
 from ..core.kernel import Kernel, Settings
-from ..core.step import Poses, Step
+from ..core.old_step import Poses, Step
 from ..core.stored import Constraint
 from .base import RotationConstraint
 

@@ -12,7 +12,8 @@ from ...maths.rotation.scalar_edges import Hold
 from ...maths.scalar import Linear, Vector, add, multiply, subtract, transposed
 from ...maths.scalar_soft import Ease, easing
 from ...maths.tolerances import GIMBAL_LOCK, IN_LINE, ROUNDING, SAME_ANGLE, SAME_POSE
-from ..core.kernel import Kernel, Pose, Settings
+from ..core.kernel import Kernel, Settings
+from ..core.step import Pose
 
 Constrain = Callable[[Vector, bool], Vector]  # Takes angles, and whether their whole turns count.
 # A pose as a kind sees it: its rotation, its angles, whether whole turns count, and the angles that are shown.

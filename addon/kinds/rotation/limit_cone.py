@@ -17,11 +17,12 @@ from ...maths.rotation.swing_twist import SWING, TWIST, from_swing_twist, to_swi
 from ...maths.scalar import Vector
 from ...maths.tolerances import SAME_ANGLE, SAME_VALUE
 from ..core.arrival import Arrival
-from ..core.kernel import Kernel, Pose, Settings
+from ..core.kernel import Kernel, Settings
+from ..core.old_step import Poses, Step
 from ..core.reorientation import Reorientation
 from ..core.settings import Number, Toggle
 from ..core.sketch import BAND, LIMIT, NEEDLE, Sketch
-from ..core.step import Poses, Step
+from ..core.step import Pose
 from ..core.stored import Constraint
 from .base import Reading, RotationConstraint
 from .dials import POINTERS, SHARES, Dials, sketch_fan, sweep
@@ -47,10 +48,11 @@ class LimitCone(RotationConstraint):
         "twist_min": Number("Twist Min", "The lowest twist about Y", -pi, unit="ANGLE"),
         "twist_max": Number("Twist Max", "The highest twist about Y", pi, unit="ANGLE"),
         "stay_upright": Toggle(
-            "Stay Upright", "Fade the twist out as Y swings far past the cone, so that a target behind cannot roll it"
+            "Stay Upright",
+            "Fade the twist out as Y swings far past the cone, so that a target behind cannot roll it",
+            since_format=2,
         ),
     }
-    format_1_values = {"stay_upright": False}
 
     def spellings(self, rotations: Linears, orders: Indices) -> tuple[Points, ...]:
         return (to_swing_twist(rotations),)

@@ -14,10 +14,10 @@ from ...maths.scalar import Vector
 from ..core.arrival import Arrival
 from ..core.common import ORIGIN
 from ..core.kernel import Settings
+from ..core.old_step import Poses, Step
 from ..core.reorientation import Reorientation
 from ..core.settings import Number
 from ..core.sketch import Sketch
-from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .base import AXES, RotationConstraint, arrived_angles
 from .dials import Dials, sketch_fan, sweep

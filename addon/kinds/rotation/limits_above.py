@@ -9,7 +9,7 @@ from ...maths.arrays import Indices, Linears, Mask, norm
 from ...maths.rotation import euler
 from ...maths.tolerances import SAME_VALUE
 from ..core.kind import Kind
-from ..core.step import Poses, Step
+from ..core.old_step import Poses, Step
 from ..core.turning import orientation_of
 from .base import RotationConstraint
 

@@ -8,11 +8,10 @@ from ...maths.geometry.arcs import TURN
 from ...maths.rotation.euler import wrap
 from ...maths.rotation.scalar_edges import at, free
 from ..core import sketch as styles
-from ..core.common import ORIGIN
 from ..core.kernel import Settings
+from ..core.old_step import Poses, Step
 from ..core.reorientation import Reorientation
 from ..core.sketch import Sketch
-from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .base import AXES, OFFSET, OffsetConstraint
 from .dials import SHARES, Dials
@@ -27,7 +26,6 @@ class LockAxes(OffsetConstraint):
     icon = "LOCKED"
 
     settings = {"axes": AXES, "angle_offset": OFFSET}
-    format_1_values = {"angle_offset": ORIGIN}
 
     def constrain(self, angles: Points, step: Step) -> Points:
         held = np.where(step.counts_turns[:, None], step.angle_offset, angles + wrap(step.angle_offset - angles))

@@ -12,12 +12,12 @@ from ...maths.rotation.euler import from_euler
 from ...maths.rotation.stops import gaps_beside, nearest_stops
 from ...maths.tolerances import SAME_VALUE, TINY
 from ..core import sketch as styles
-from ..core.common import ORIGIN, SNAP_SOFTNESS, STAY_WITHIN_LIMITS
+from ..core.common import SNAP_SOFTNESS, STAY_WITHIN_LIMITS
 from ..core.kernel import Settings
+from ..core.old_step import Poses, Step
 from ..core.reorientation import Reorientation
 from ..core.settings import Number, Off
 from ..core.sketch import Sketch
-from ..core.step import Poses, Step
 from ..core.stored import Constraint
 from .base import OFFSET, OffsetConstraint, Reading
 from .dials import Dials
@@ -49,10 +49,9 @@ class SnapAngle(OffsetConstraint):
             off=Off("Free", radians(15)),
         ),
         "snap_softness": SNAP_SOFTNESS,
-        "stay_within_limits": STAY_WITHIN_LIMITS,
+        "stay_within_limits": replace(STAY_WITHIN_LIMITS, since_format=2, value_before=False),
         "angle_offset": OFFSET,
     }
-    format_1_values = {"snap_softness": 0.0, "stay_within_limits": False, "angle_offset": ORIGIN}
 
     def constrain(self, angles: Points, step: Step) -> Points:
         offsets: Points = step.angle_offset

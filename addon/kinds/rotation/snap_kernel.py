@@ -9,7 +9,8 @@ from ...maths.rotation.stops import gap_beside, nearest_stop
 from ...maths.scalar import Linear, RareCaseError, Vector
 from ...maths.scalar_search import Choices, nearest_allowed
 from ...maths.tolerances import SAME_ANGLE, SAME_POSE, SAME_VALUE
-from ..core.kernel import Kernel, Pose, Settings, hard_limits
+from ..core.kernel import Kernel, Settings, hard_limits
+from ..core.step import Pose
 from .kernels import Angles, Reading, Rule, beyond, euler_angles
 from .limits_above import is_limit
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...maths.arrays import Floats, Indices, Points, dot
 from ...maths.rotation import euler
 from ...maths.tolerances import IN_LINE, SAME_ANGLE
-from ..core.step import Step
+from ..core.old_step import Step
 
 
 class Judge(Protocol):

@@ -9,7 +9,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from ..scalar import ZERO, Linear, Vector, add, dot, subtract
+from ..scalar import ZERO, Linear, Rotation, Vector, add, dot, subtract
 from ..tolerances import GIMBAL_LOCK, HINT_WEIGHT, ROUNDING, TINY
 
 Quaternion = tuple[float, float, float, float]  # w, x, y, z
@@ -21,12 +21,6 @@ _LISTED = tuple(tuple(axes.index(axis) for axis in range(3)) for axes in ACTING)
 _LIST = tuple(itemgetter(*places) for places in _LISTED)
 _RENAME = tuple(itemgetter(*(3 * row + column for row in axes for column in axes)) for axes in ACTING)
 _RESTORE = tuple(itemgetter(*(3 * row + column for row in axes for column in axes)) for axes in _LISTED)
-
-
-class Rotation(tuple[float, ...]):
-    """A `Linear` that is known to be a rotation, but for rounding."""
-
-    __slots__ = ()
 
 
 def orientation(linear: Linear, mirrored: Vector, euler: Vector = ZERO, order: int = 0) -> Linear:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ....maths.arrays import Floats
 from ....maths.scalar import Affine
 from ...core.chain import Bent, Chain, ChainConstraint
 from ...core.common import TARGET, share
 from ...core.kernel import Settings
+from ...core.old_kind import as_old
 from ...core.settings import Integer, Menu, Number, Option, Section, Toggle
 from ...core.sketch import FAINT, LIMB, LIMB_POINT, Sketch
-from ...core.step import Poses, Step
+from ...core.step import Pose
 from ...core.stored import Constraint
 from ..declarations import DEPTH_AXIS, DISTANCE_MAX, POLE, VOLUME, VOLUME_SECTION
 from .solve import aim, bend
@@ -104,7 +104,8 @@ class Reach(ChainConstraint):
                 button = row.operator("tether.match", text=f"{label} to {to}")
                 button.to, button.whole_clip = to, whole_clip
 
-    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
+    def sketch(self, sketch: Sketch, settings: Settings, shown: Pose, size: float) -> None:
+        step = as_old(settings)
         joints = [frames[:, :3, 3] for name, frames in step.frames.items() if name.startswith("joint.")]
         if not joints:
             return

@@ -26,7 +26,8 @@ from ....maths.scalar import (
 )
 from ....maths.tolerances import NOISE, ROUNDING
 from ...core.chain import Bent, Chain
-from ...core.kernel import Settings, UnsolvableError
+from ...core.kernel import Settings
+from ...core.step import UnsolvableError
 from ..declarations import crossed_message
 from .bending import Goal, Segments, Swing, bending_of, plane_normal
 
