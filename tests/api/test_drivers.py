@@ -217,6 +217,55 @@ def test_two_overrides_follow_their_own_sliders_and_a_shot_can_add_a_driver(scen
         save_and_reload(tmp_path / "shot.blend")
 
 
+@pytest.mark.parametrize("drives", ["bone", "object", "shape key"])
+def test_an_override_follows_its_keyed_sliders_also_when_the_library_reorders_its_drivers(scene, tmp_path, drives):
+    def driven(objects, name):
+        if drives == "shape key":
+            return objects["Face"].data.shape_keys.key_blocks[name], "value", -1
+        if drives == "bone":
+            return objects["Rig"].pose.bones[name], "location", 0
+        return objects["Face"], "location", "AB".index(name)
+
+    def connect(names):
+        for name in names:
+            knob = bpy.data.objects["Rig"].pose.bones[f"Knob {name}"]
+            tether.add_driver(knob, "Slider", "PROGRESS", *driven(bpy.data.objects, name))
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
+
+    def check():
+        for frame, expected in ((1, (0.25, 0.5)), (2, (0.75, 1))):
+            bpy.context.scene.frame_set(frame)
+            depsgraph = bpy.context.evaluated_depsgraph_get()
+            shown = {each.name: each.evaluated_get(depsgraph) for each in bpy.context.scene.objects}
+            values = [(getattr(data, path), index) for data, path, index in (driven(shown, name) for name in "AB")]
+            assert_near([value if index < 0 else value[index] for value, index in values], expected)
+
+    character = bpy.data.collections.new("Character")
+    scene.collection.children.link(character)
+    rig = armature({name: upright(0, 0, 0) for name in ("Knob A", "Knob B", "A", "B")}, collection=character)
+    shaped = cube("Face", collection=character)
+    shaped.shape_key_add(name="Basis")
+    for name in "AB":
+        slider(rig.pose.bones[f"Knob {name}"])
+        shaped.shape_key_add(name=name)
+    connect("AB")
+
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, loaded):
+        loaded.collections = ["Character"]
+    loaded.collections[0].override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
+    for name, first in (("Knob A", 1), ("Knob B", 2)):
+        key(bpy.data.objects["Rig", None].pose.bones[name], "location", {1: (first, 0, 0), 2: (first + 2, 0, 0)})
+    check()
+    save_and_reload(tmp_path / "shot.blend")
+    check()
+
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "library.blend"))
+    connect("BA")
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    check()
+
+
 def test_a_value_outlasts_a_bake(scene):
     rig, shaped = board()
     knob = rig.pose.bones["Knob"]

@@ -37,15 +37,16 @@ def find_readout(wanted: tuple[TransformRef | None, int, str]) -> Any:
 
 
 def follow_drivers() -> None:
-    """Give the drivers of a duplicated rig readouts of their own, and let Blender drop those that none reads."""
-    for readout, users in _users_of(all_readouts()).items():
-        is_read = False
-        for animated, curve, target in _readers(readout, users):
-            owner = curve.driver.variables.get(OWNER_VARIABLE)
-            holder = owner.targets[0].id if owner and not (animated.library or animated.override_library) else None
-            if holder and _is_copied_to(readout, holder):
-                target.id = _copy_for(readout, holder)
-            is_read |= target.id == readout
+    """Give the drivers of a duplicated or overridden rig their own readouts, and let Blender drop those unread."""
+    readouts, read = _users_of(all_readouts()), set()
+    for readout, users in readouts.items():
+        for animated, curve, variable in _readers(readout, users):
+            wanted = readout if animated.library else _meant_by(curve, variable, _inherited_drivers(animated, users))
+            if wanted != readout:
+                variable.targets[0].id = wanted
+            read.add(wanted)
+    for readout in readouts:
+        is_read = readout in read
         if not readout.library and readout.use_fake_user != is_read:
             readout.use_fake_user = is_read
         for collection in readout.users_collection if readout.users > is_read else ():
@@ -73,14 +74,30 @@ def _is_orphan(readout: Any) -> bool:
     return not (owner and owner.object.users_collection and source_of(owner, key))
 
 
-def _is_copied_to(readout: Any, holder: Any) -> bool:
-    owner, key, _ = reading(readout)
-    return bool(owner and holder != owner.object and source_of(TransformRef(holder, owner.bone), key))
+def _inherited_drivers(animated: Any, users: set[Any]) -> Any:
+    """Return the drivers that an override, or its shape keys or node tree, has from its library."""
+    if isinstance(animated, bpy.types.Key):
+        override, part = animated.user.override_library, "shape_keys"
+    elif animated.is_embedded_data:
+        holder = next(each for each in users if getattr(each, "node_tree", None) == animated)
+        override, part = holder.override_library, "node_tree"
+    else:
+        override, part = animated.override_library, "id_data"
+    return drivers_of(override and getattr(override.reference, part, None))
 
 
-def _copy_for(readout: Any, holder: Any) -> Any:
+def _meant_by(curve: Any, variable: Any, inherited: Any) -> Any:
+    """Return what a driver's variable should read: the same value as before, of the driver's own rig."""
+    # A shot stores its change of a driver by the driver's number, which the library may have given to another.
+    model = inherited.find(curve.data_path, index=curve.array_index) if inherited else None
+    readout = ((model and model.driver.variables.get(variable.name)) or variable).targets[0].id
+    marker = curve.driver.variables.get(OWNER_VARIABLE)
+    if not (readout and ROLE in readout and marker and (holder := marker.targets[0].id)):
+        return readout
     owner, key, value = reading(readout)
-    if (copy := find_readout((TransformRef(holder, owner.bone if owner else ""), key, value))) is None:
+    if not (owner and holder != owner.object and source_of(own := TransformRef(holder, owner.bone), key)):
+        return readout
+    if (copy := find_readout((own, key, value))) is None:
         copy = readout.copy()
         with edits.quietly():
             copy.tether.slots[0].target = holder
@@ -94,11 +111,10 @@ def _users_of(readouts: list[Any]) -> dict[Any, set[Any]]:
 
 
 def _readers(readout: Any, users: set[Any]) -> Iterator[tuple[Any, Any, Any]]:
-    """Yield each ID with a driver that reads a readout, that driver's curve, and its variable's target."""
+    """Yield each ID with a driver that reads a readout, that driver's curve, and the variable."""
     for animated in filter(None, (each for user in users for each in (user, getattr(user, "node_tree", None)))):
         for curve in drivers_of(animated):
-            targets = [target for variable in curve.driver.variables for target in variable.targets]
-            yield from ((animated, curve, target) for target in targets if target.id == readout)
+            yield from ((animated, curve, each) for each in curve.driver.variables if each.targets[0].id == readout)
 
 
 def _remove(readouts: list[Any]) -> None:
