@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ...maths.geometry.topology import border_vertices, welded
 from ...maths.tolerances import NOISE
 from .bvh import Tree
 from .containment import Solid
+from .instances import read_instances, realized
 from .islands import Enclosure, Island, Topology
 from .mesh_reader import fingerprint, read_curve, read_mesh
 
@@ -37,7 +39,7 @@ class Surface:
     def refresh(self, evaluated: Any, depsgraph: Any, part: Callable[[Any], Mask] | None = None) -> None:
         """Read an evaluated object. The trees stay if its geometry is what it was.
 
-        `part` picks the vertices of a mesh that count.
+        `part` picks the vertices of a mesh that count. Instances have none of those.
         """
         if evaluated.original.type == "CURVE":
             outline = read_curve(evaluated, depsgraph)
@@ -48,8 +50,10 @@ class Surface:
         mesh = evaluated.to_mesh()  # Unlike `data`, this has its arrays in Edit Mode too.
         try:
             kept = (part(mesh),) if part else ()
-            if self._is_new((*fingerprint(mesh), *kept)):
-                self._store(*read_mesh(mesh, *kept))
+            instances = [] if part else read_instances(evaluated, depsgraph)
+            if self._is_new((*fingerprint(mesh), *kept, *chain(*instances))):
+                own = read_mesh(mesh, *kept)
+                self._store(*realized(own, instances) if instances else own)
         finally:
             evaluated.to_mesh_clear()
 
