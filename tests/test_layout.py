@@ -8,7 +8,7 @@ import pytest
 from tether.addon.kinds import BUILT_IN
 from toolkit import ROOT, SHIPPED_CODE
 
-ENGINE = "rests results frames solver plan runtime upkeep graph read meshes helpers model threads state"
+ENGINE = "rests results frames solver plan runtime upkeep graph read meshes helpers model handler_lists threads state"
 # The engine's other modules take Blender's calls, and stand above its layers.
 LAYERS = ["panels", "operators", "addon.api", "addon.engine", *(f"addon.engine.{name}" for name in ENGINE.split())]
 LAYERS += ["addon.data", "addon.kinds", "addon.maths"]

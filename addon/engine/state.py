@@ -38,6 +38,8 @@ class State:
     )  # The `session_uid` of each object in a collection at the last repair.
     last_operator: list[int] = field(default_factory=list)  # Its address, as of the last update.
     shared_anchors: list[Any] = field(default_factory=list)
+    stand_ins: dict[Any, Any] = field(default_factory=dict)  # By each private scene: the scene that it stands in for.
+    unmuted: set[Any] = field(default_factory=set)  # The holders whose stored carriers are live during a render.
 
     def reset(self) -> None:
         for collection in (*vars(self).values(), *_memories):

@@ -15,7 +15,7 @@ def plans(monkeypatch):
 
     def counted(plan, *arguments, **options):
         make(plan, *arguments, **options)
-        made.append({ref.object.name for ref in plan.places})
+        made.append({ref.object.name for ref in plan.solvers})
 
     monkeypatch.setattr(Plan, "__init__", counted)
     return made

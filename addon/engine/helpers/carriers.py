@@ -115,4 +115,4 @@ def _is_unedited(constraints: list[Any]) -> bool:
 
 def _is_stored_muted(owner: Any) -> bool:
     # Unmuted, it would bend Blender's own G and R. But an evaluated copy of linked data cannot be unmuted.
-    return owner.id_data.library is None
+    return owner.id_data.library is None and owner.id_data not in state.unmuted

@@ -36,7 +36,7 @@ class Solver:
         self.plan: Plan | None = None
         self._depsgraph = depsgraph
         self._scene = depsgraph.scene_eval
-        self._is_viewport = depsgraph.mode == "VIEWPORT"
+        self._is_viewport = depsgraph.mode == "VIEWPORT" and depsgraph.scene not in state.stand_ins
         self._edit_count = 0  # The count of edits that the plan has caught up with.
         self._passes = Passes(depsgraph)
         self._learned = Learned()
