@@ -164,9 +164,11 @@ class Schedule:
     def _wants(self, vertex: Vertex) -> Iterator[Vertex]:
         """Yield what Tether's own solve of a vertex needs."""
         if isinstance(vertex, Bend):
-            yield self._stacks.chains[vertex.end].unbent[-1]
+            yield from self._stacks.chains[vertex.end].unbent[-2:]
         elif isinstance(vertex, TransformRef) and (end := self._stacks.ends.get(vertex)):
             yield Bend(end)
+            if vertex == end:
+                yield self._stacks.chains[end].unbent[-2].ref  # The end need not be its child.
         for rule in self._stacks.rules_at(vertex):
             yield from self.needs_of(rule)
 
