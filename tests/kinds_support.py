@@ -1,11 +1,13 @@
-"""Build the steps and poses that the engine would hand to a kind, without Blender."""
+"""Build steps and poses with a row for each case, and solve them row by row as the engine would, without Blender."""
 
 import numpy as np
+from oracles.steps import Fault, Poses, Step
 from tether.addon.kinds.core import common
-from tether.addon.kinds.core.old_run import run_steps
-from tether.addon.kinds.core.old_step import Poses, Step
+from tether.addon.kinds.core import step as one
+from tether.addon.kinds.core.run import prepare_stack
 from tether.addon.kinds.core.settings import Integer, Menu, Reference, Toggle, VertexGroup
 from tether.addon.kinds.core.step import EULER_ORDERS
+from tether.addon.maths.arrays import as_floats
 
 
 def rows(value, count, shape=(), dtype=float):
@@ -66,6 +68,60 @@ def make_step(
         surface=surface,
         measured={} if tested is None else {"extent": [np.array(tested, dtype=float)] * count},
     )
+
+
+def pose_at(poses, row=0):
+    """Return one row as kinds take it."""
+    return one.Pose(*(as_floats(values[row]) for values in vars(poses).values()))
+
+
+def step_at(step, row=0):
+    """Return one row as kinds take it."""
+    return one.Step(
+        step.kind,
+        step.menus,
+        {name: as_floats(values[row]) for name, values in step.values.items()},
+        float(step.influence[row]),
+        {name: as_floats(frames[row, :3]) for name, frames in step.frames.items()},
+        {name: values[row] for name, values in step.measured.items()}
+        | ({} if step.surface is None else {"surface": step.surface}),
+        is_on=bool(step.active[row]),
+        above=tuple(step_at(each, row) for each in step.above if each.active[row]),
+        inner=tuple(step_at(each, row) for each in step.inner),
+    )
+
+
+def as_poses(listed):
+    position, linear, *others = (np.array([getattr(pose, name) for pose in listed]) for name in one.Pose.__slots__)
+    return Poses(position, linear.reshape(-1, 3, 3), *others)
+
+
+def by_row(hook, poses, step):
+    """Return `hook(pose, step)` of each row, such as a kind's `room_left` or `input_for`."""
+    found = [hook(pose_at(poses, row), step_at(step, row)) for row in range(len(poses.position))]
+    return as_poses(found) if isinstance(found[0], one.Pose) else np.array(found)
+
+
+def run_steps(steps, poses, *, is_pinned=False):
+    """Return the poses after the steps, with the same arrays for what no row changed. Faults go to the steps."""
+    count, solved = len(poses.position), []
+    for row in range(count):
+        own = [step_at(step, row) for step in steps]
+        with np.errstate(all="ignore"):
+            solved.append(prepare_stack(own, is_pinned=is_pinned)(pose_at(poses, row)))
+        _note_faults(steps, own, np.arange(count) == row)
+    pairs = zip(vars(poses).values(), vars(as_poses(solved)).values(), strict=True)
+    return Poses(*(old if np.array_equal(old, new) else new for old, new in pairs))
+
+
+def _note_faults(steps, own, rows):
+    for step, each in zip(steps, own, strict=True):
+        for code, message, passes_input in each.faults:
+            if known := next((fault for fault in step.faults if fault.code == code), None):
+                known.rows[rows] = True
+            else:
+                step.faults.append(Fault(rows.copy(), code, message, passes_input))
+        _note_faults(step.inner, each.inner, rows)
 
 
 def link(steps, above=()):

@@ -2,13 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from kinds_support import make_poses, make_step, run
+from kinds_support import by_row, make_poses, make_step, run, run_steps
 from limb_reference import share_of_turn
 from numpy.testing import assert_allclose
 from rotation_support import euler_poses, solved
 from tether.addon.kinds.composite import Composite
 from tether.addon.kinds.core.kind import Kind
-from tether.addon.kinds.core.old_run import run_steps
 from tether.addon.kinds.rotation.limit_cone import LimitCone
 from tether.addon.kinds.rotation.limit_rotation import LimitRotation
 from tether.addon.kinds.rotation.lock_axes import LockAxes
@@ -21,8 +20,10 @@ SHARES = np.linspace(0, 1, 8)
 class Grow(Kind):
     kind, label = "GROW", "Grow"
 
-    def solve(self, poses, step):
-        return replace(poses, position=poses.position + 4, linear=poses.linear * 3)
+    def prepare(self, step):
+        return lambda pose: replace(
+            pose, position=tuple(each + 4 for each in pose.position), linear=tuple(3 * each for each in pose.linear)
+        )
 
 
 def test_it_equals_its_steps_run_in_its_place_and_nests():
@@ -75,5 +76,5 @@ def test_a_problem_in_one_step_leaves_the_others_working():
 def test_room_is_the_least_of_the_steps_that_act():
     inner = [make_step(LimitCone, 3, swing_max=0.5, active=(1, 1, 0)), make_step(LimitCone, 3, swing_max=0.2)]
     inner[1].active[1:] = False
-    rooms = Composite().room(make_poses(np.zeros((3, 3))), make_step(Composite, 3, inner=inner))
+    rooms = by_row(Composite().room_left, make_poses(np.zeros((3, 3))), make_step(Composite, 3, inner=inner))
     assert_allclose(rooms, (0.2, 0.5, np.inf))

@@ -5,11 +5,10 @@ import pytest
 from contact_support import CORNERS, HEAD_AND_TAIL, TESTED, all_over, depth_in, turn_angle
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kinds_support import fault_codes, make_poses, make_step, run, solve_positions
+from kinds_support import fault_codes, make_poses, make_step, run, run_steps, solve_positions
 from numpy.testing import assert_allclose
 from rotation_support import random_rotations
 from shape_samples import SCALES, SHAPES, VOLUMES, frame, gaps, inside, on_target, samples, scatter
-from tether.addon.kinds.core.old_run import run_steps
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape
 from tether.addon.maths.rotation.rotations import from_vectors

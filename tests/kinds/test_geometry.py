@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kinds_support import make_poses, make_step, solve_positions
+from kinds_support import make_poses, make_step, run_steps, solve_positions
 from numpy.testing import assert_allclose
 from shape_samples import (
     FLATTENING,
@@ -21,7 +21,6 @@ from shape_samples import (
     samples,
     scatter,
 )
-from tether.addon.kinds.core.old_run import run_steps
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape
 

@@ -6,11 +6,10 @@ from contact_support import depth_in
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kernel_support import COUNT, declined
-from kinds_support import make_poses, make_step, run, solve_positions
+from kinds_support import make_poses, make_step, run, run_steps, solve_positions
 from numpy.testing import assert_allclose
 from shape_samples import SHAPES, VOLUMES, frame, gaps, samples, scatter
 from tether.addon.kinds.composite import Composite
-from tether.addon.kinds.core.old_run import run_steps
 from tether.addon.kinds.position.hold_position import HoldPosition
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape

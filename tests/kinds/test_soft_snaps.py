@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kinds_support import make_poses, make_step, run, solve_positions
+from kinds_support import make_poses, make_step, run, run_steps, solve_positions
 from numpy.testing import assert_allclose
 from shape_samples import scatter
-from tether.addon.kinds.core.old_run import run_steps
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape
 from tether.addon.kinds.position.snap_to_grid import SnapToGrid
