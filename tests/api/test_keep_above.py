@@ -11,7 +11,7 @@ from scenes import armature, assert_near, at_frame, codes, cube, empty, key, mes
 from tether.addon.api.fitting import add_fitted, fit
 from tether.addon.data.stacks import TransformRef
 from tether.addon.engine.meshes import surfaces
-from tether.addon.engine.results.groups import group_results
+from tether.addon.engine.results.groups import outlined
 from tether.addon.kinds.core.sketch import NEEDLE, Sketch
 from tether.addon.kinds.position.keep_above import KeepAbove
 
@@ -246,8 +246,8 @@ def test_its_outline_drops_a_line_from_the_lowest_corner():
         cube(half=0.5, location=(0, 0, 2), rotation_euler=(0.3, 0.2, 0)), terrain(lambda x, y: 0.1), extent="BOUNDS"
     )
     corners, sketch = shown_vertices(box), Sketch()
-    [(_, [step], poses)] = group_results([TransformRef(box)], bpy.context.evaluated_depsgraph_get())
-    step.kind.outline(sketch, step, poses, np.ones(1))
+    [(_, shown, [step])] = outlined([TransformRef(box)], bpy.context.evaluated_depsgraph_get())
+    step.kind.sketch(sketch, step, shown, 1.0)
     lowest = corners[corners[:, 2].argmin()]
     assert_near(sketch.lines[NEEDLE][-1][0], [lowest, (*lowest[:2], 0.1)])
 
