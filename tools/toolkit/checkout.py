@@ -2,14 +2,15 @@
 
 import importlib.util
 import sys
+from pathlib import Path
 from types import ModuleType
 
 from . import ROOT
 
 
-def import_checkout() -> ModuleType:
+def import_checkout(folder: Path = ROOT) -> ModuleType:
     """Without bpy the package's own code is not run, so that its maths and kinds can still be imported."""
-    spec = importlib.util.spec_from_file_location("tether", ROOT / "__init__.py")
+    spec = importlib.util.spec_from_file_location("tether", folder / "__init__.py")
     tether = sys.modules["tether"] = importlib.util.module_from_spec(spec)
     if "bpy" in sys.modules or importlib.util.find_spec("bpy"):
         spec.loader.exec_module(tether)

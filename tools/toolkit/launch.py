@@ -1,7 +1,7 @@
 """Runs inside Blender: turn Tether on, run a script as __main__, and exit with its status.
 
 After `--` come the source of Tether, the script and the script's arguments. The source is `checkout`,
-`pip` (the package in this Python), `none`, or the path of an extension zip to install.
+`pip` (the package in this Python), `none`, the folder of another checkout, or an extension zip to install.
 """
 
 import importlib
@@ -26,6 +26,8 @@ def turn_on(source: str) -> None:
         tether = importlib.import_module("tether")
         offer_as_extension(tether)
         tether.register()
+    elif Path(source, "__init__.py").exists():
+        import_checkout(Path(source)).register()
     elif source != "none":
         bpy.ops.extensions.package_install_files(filepath=source, repo="user_default", enable_on_install=True)
         # The operator reports success whatever happened.
