@@ -6,10 +6,11 @@ With Tether installed, open this in Blender's Text Editor and run it: it adds a 
 import math
 
 import bpy
-from bl_ext.user_default import tether
 from bpy.types import Material, Object, Scene
 from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 from mathutils import Matrix, Vector
+
+tether = bpy.context.window_manager.tether.api
 
 SHOULDER, ELBOW, WRIST = Vector((0, 0, 0)), Vector((0.8, 0, -0.2)), Vector((1.6, 0, 0))
 REACH = 2.8

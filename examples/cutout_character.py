@@ -7,10 +7,11 @@ import math
 
 import bpy
 import numpy as np
-from bl_ext.user_default import tether
 from bpy.types import Material, Object, PoseBone, Scene
 from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 from mathutils import Matrix
+
+tether = bpy.context.window_manager.tether.api
 
 Place = tuple[float, float]  # Across and up, as seen from the front.
 Stroke = tuple[Place, Place, float, str]  # Its two ends, its radius and its color.

@@ -10,9 +10,10 @@ from typing import Any
 
 import bmesh
 import bpy
-from bl_ext.user_default import tether
 from bpy.types import Object, Scene, ShapeKey
 from mathutils import Vector
+
+tether = bpy.context.window_manager.tether.api
 
 Point = tuple[float, float]
 COLUMNS, SPACING = 5, (3.0, 3.4)

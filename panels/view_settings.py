@@ -1,5 +1,7 @@
 """What the user has chosen to look at. It stands on the window manager, so looking stores nothing on an owner."""
 
+import sys
+from types import ModuleType
 from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty
@@ -30,6 +32,11 @@ class TetherViewSettings(PropertyGroup):
     )
     inspect: BoolProperty(name="Inspect", description="Edit the active geometry with handles", update=_redraw)
     active_point: IntProperty(name="Active Snap Point", min=0)
+
+    @property
+    def api(self) -> ModuleType:
+        """Tether's public names. The package's own name depends on the repository that it was installed from."""
+        return sys.modules[__name__.removesuffix(".panels.view_settings")]
 
 
 def register() -> None:

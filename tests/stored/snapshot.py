@@ -1,17 +1,23 @@
 """The public names, defaults and menu numbers. After adding some: python3 tools/run.py tests/stored/snapshot.py
 
-That only adds to snapshot.json. Nothing in it may ever change: scripts and files depend on it.
+That only adds to snapshot.json. Nothing in it may ever change: scripts and files depend on it. It also records the
+whole under the manifest's version, once: other names or another format need a new version, or Blender offers no update.
 """
 
+import hashlib
 import inspect
 import json
+import tomllib
 from pathlib import Path
 
 import bpy
 import tether
 from tether.addon.data.registry import entries
+from toolkit import ROOT
 
 PINNED = Path(__file__).with_name("snapshot.json")
+VERSIONS = PINNED.with_name("versions.json")
+VERSION = tomllib.loads((ROOT / "blender_manifest.toml").read_text("utf-8"))["version"]
 
 
 def describe_properties(prefix, rna):
@@ -59,8 +65,14 @@ def describe():
         yield from describe_properties(f"bpy.ops.tether.{name}", getattr(bpy.ops.tether, name).get_rna_type())
 
 
+def fingerprint():
+    names = json.dumps(dict(describe()), sort_keys=True).encode()
+    return {"format": tether.FORMAT_VERSION, "names": hashlib.sha256(names).hexdigest()}
+
+
 DESCRIBED = set()
 
 if __name__ == "__main__":
     pinned = json.loads(PINNED.read_text()) if PINNED.exists() else {}
     PINNED.write_text(json.dumps(dict(describe()) | pinned, indent=0, sort_keys=True) + "\n")
+    VERSIONS.write_text(json.dumps({VERSION: fingerprint()} | json.loads(VERSIONS.read_text()), indent=1) + "\n")

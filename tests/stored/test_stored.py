@@ -103,5 +103,9 @@ def test_public_names_defaults_and_menu_numbers_are_pinned():
     assert dict(snapshot.describe()) == json.loads(snapshot.PINNED.read_text())
 
 
+def test_the_version_is_raised_with_the_format_or_the_public_names():
+    assert json.loads(snapshot.VERSIONS.read_text()).get(snapshot.VERSION) == snapshot.fingerprint()
+
+
 def test_the_reference_page_is_current():
     assert reference.PAGE.read_text(encoding="utf-8") == reference.page()
