@@ -1,12 +1,13 @@
 """Add, reorder, copy and remove constraints."""
 
+import secrets
 from collections.abc import Mapping
 from operator import index as whole_number
 from typing import Any, cast
 
 import bpy
 
-from ..data import edits, overrides
+from ..data import edits, key_labels, overrides, resting
 from ..data.animation import remove_animation
 from ..data.copying import clear_settings, copy_settings
 from ..data.ordering import unique_name
@@ -88,6 +89,7 @@ def remove(owner: Owner, constraint: Constraint | str) -> None:
     names_bones = ref.bone or any(reference.bone for reference in references_of(removed))
     owner_stack = existing_stack(ref)
     slots = owner_stack.slots[:]
+    key_labels.label_clips(ref.object)
     if upkeep.animated_under(ref.object, (path := f"{stack_path(ref)}.slots[{slots.index(removed)}].",)):
         remove_animation(ref.object, path)
     clear_settings(removed)
@@ -128,7 +130,7 @@ def _new_constraint(ref: TransformRef, kind: str, name: str) -> Constraint:
     order = max(others[-1].order + 1 if others else 0, overrides.FIRST_ORDER * is_override)
     constraint: Constraint = owner_stack.slots.add()
     constraint.kind, constraint.name, constraint.order = kind, name, order
-    constraint.added_in_override = is_override
+    constraint.key, constraint.added_in_override = secrets.token_hex(4), is_override
     owner_stack.active_slot = len(owner_stack.slots) - 1
     return constraint
 
@@ -162,6 +164,7 @@ def _activate(ref: TransformRef, constraint: Constraint) -> None:
     edits.note_structure_edit(ref.object)
     if not constraint.is_bound and binding.can_bind(constraint):
         binding.bind(ref, constraint)
+    resting.remember(constraint, f"{stack_path(ref)}.slots[{len(existing_stack(ref).slots) - 1}]")
 
 
 def _quick_ref(owner: Owner) -> TransformRef:

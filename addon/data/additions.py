@@ -15,7 +15,7 @@ from ..kinds.core.stored import Stack
 from . import edits
 from .overrides import move_own_curves
 from .presence import has_data, has_name_clash, holders
-from .stacks import TransformRef, find_stack, forget_bone_indices, is_newer, new_bone_stack, stacks_in
+from .stacks import TransformRef, find_stack, forget_bone_indices, is_newer, key_of, new_bone_stack, stacks_in
 
 _KEY = "tether_additions"
 
@@ -66,7 +66,9 @@ def _additions(holder: Any) -> Iterator[Any]:
 def _layout(linked: Any) -> dict[str, int]:
     """Count the slots of each stack. A count only ever falls when a stack loses its last constraint."""
     return (
-        {f"{path} {stack.name}": len(stack.slots) for _, path, stack in stacks_in(linked)} if has_data(linked) else {}
+        {f"{path} {key_of(stack)}": len(stack.slots) for _, path, stack in stacks_in(linked)}
+        if has_data(linked)
+        else {}
     )
 
 

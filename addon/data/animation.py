@@ -1,13 +1,17 @@
 """Reach F-curves alike in slotted actions (Blender 4.4 on) and older ones."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import bpy
 
 _BONE = re.compile(r'pose\.bones\["(?:[^"\\]|\\.)*"\]')
+
+KEEPING_TRACK = "Tether Bake"  # Muted, it only holds actions so that Blender's renames reach them.
+LABELS = "tether_labels"  # The custom property in which an action says what its curves of Tether's are for.
 
 
 class Clip(NamedTuple):
@@ -33,7 +37,10 @@ def curves_in(action: Any, user: Any) -> Any:
 def played_actions(animated: Any) -> Iterator[tuple[Any, Any]]:
     """Yield each action that an ID plays, with the AnimData or NLA strip that plays it."""
     animation = animated.animation_data
-    users = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
+    if not animation:
+        return
+    tracks = [track for track in animation.nla_tracks if not (track.mute and track.name == KEEPING_TRACK)]
+    users = [animation, *(strip for track in tracks for strip in track.strips)]
     for user in users:
         users.extend(getattr(user, "strips", ()))
         if user.action:
@@ -86,6 +93,31 @@ def bags_in(action: Any) -> dict[str | None, Any]:
     return {bag.slot.identifier: bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags}
 
 
+def read_labels(bag: Any) -> dict[str, list[str]]:
+    """Return the labels of one of `bags_in`, by their curve's path."""
+    slots = json.loads(bag.id_data.get(LABELS, "{}"))
+    return dict(slots.get(_handle(bag)) or slots.get("", {}))
+
+
+def write_labels(bag: Any, labels: Mapping[str, Sequence[str]]) -> None:
+    if {path: list(label) for path, label in labels.items()} != read_labels(bag):
+        action = bag.id_data
+        slots = json.loads(action.pop(LABELS, "{}")) | {"": {}} | {_handle(bag): labels}
+        if slots := {handle: each for handle, each in slots.items() if each}:
+            action[LABELS] = json.dumps(slots, sort_keys=True)
+
+
+def drop_labels(action: Any, prefix: str) -> None:
+    """Forget what curves were for, now that they are gone or lead elsewhere."""
+    for bag in bags_in(action).values() if LABELS in action else ():
+        write_labels(bag, {path: each for path, each in read_labels(bag).items() if not path.startswith(prefix)})
+
+
+def _handle(bag: Any) -> str:
+    """Unlike its identifier, a slot's handle outlasts a rename. An action from before Blender 4.4 has none."""
+    return str(getattr(bag, "slot_handle", ""))
+
+
 def _suits(bones: set[str], curves: Any) -> bool:
     paths = (curve.data_path for curve in curves)
     keyed = {match[0] for path in paths if (match := _BONE.match(path))}
@@ -100,7 +132,7 @@ def drivers_of(animated: Any) -> Any:
 
 def indexed_path(animated: Any, path: str) -> str:
     """Return a data path as Blender would write it. A script may have picked a constraint by its name."""
-    if path.startswith("tether.") and 'slots["' in path:
+    if path.startswith("tether.") and '["' in path:
         group, _, name = path.rpartition(".")
         with suppress(ValueError):  # The constraint is gone.
             if isinstance(found := animated.path_resolve(group), bpy.types.bpy_struct):
@@ -139,6 +171,7 @@ def remove_animation(animated: Any, prefix: str) -> None:
     for action, user in played_actions(animated):
         if not is_shared(action, user):
             collections.append(curves_in(action, user))
+            drop_labels(action, prefix)
     for curves in collections:
         for curve in [curve for curve in curves if curve.data_path.startswith(prefix)]:
             curves.remove(curve)

@@ -11,18 +11,18 @@ from .mirroring import mirror_constraint
 from .stacks import TransformRef, ref_of
 
 
-def copy_settings(source: Any, copy: Any) -> None:
-    """Copy every setting that is set, at any depth."""
+def copy_settings(source: Any, copy: Any, *, is_move: bool = False) -> None:
+    """Copy every setting that is set, at any depth. What belongs to its keys goes along only on a move."""
     for description in source.bl_rna.properties:
         name = description.identifier
-        if name == "rna_type" or not source.is_property_set(name):
+        if name == "rna_type" or (name in ("key", "resting") and not is_move) or not source.is_property_set(name):
             continue
         value = getattr(source, name)
         if description.type == "COLLECTION":
             for item in value:
-                copy_settings(item, getattr(copy, name).add())
+                copy_settings(item, getattr(copy, name).add(), is_move=is_move)
         elif isinstance(value, PropertyGroup):
-            copy_settings(value, getattr(copy, name))
+            copy_settings(value, getattr(copy, name), is_move=is_move)
         else:
             setattr(copy, name, value)
 
@@ -32,13 +32,13 @@ def clear_settings(group: Any) -> None:
     group.id_properties_ensure().clear()
 
 
-def copy_stack(source: Any, copy: Any) -> None:
+def copy_stack(source: Any, copy: Any, *, is_move: bool = False) -> None:
     """Replace the settings and constraints of one stack by another's."""
-    for name in common.STACK:
+    for name in [*common.STACK, *["resting"] * (is_move and bool(source.resting))]:
         setattr(copy, name, getattr(source, name))
     copy.slots.clear()
     for slot in source.slots:
-        copy_settings(slot, copy.slots.add())
+        copy_settings(slot, copy.slots.add(), is_move=is_move)
 
 
 def mirror_stack(stack: Stack) -> None:

@@ -35,7 +35,9 @@ def _renamed(constraint: Any, context: Any) -> None:
     structure_edited(constraint, context)
 
 
-def _bone_changed(_stack: Any, _context: Any) -> None:
+def _bone_changed(stack: Any, _context: Any) -> None:
+    if stack.key:
+        stack.name = stack.bone
     forget_bone_indices()
 
 
@@ -59,6 +61,7 @@ class TetherConstraint(PropertyGroup):
             name="Name", description="Unique in its stack", override=OVERRIDABLE, update=_renamed
         ),
         "kind": props.StringProperty(name="Kind", options=HIDDEN, update=structure_edited),
+        "key": props.StringProperty(options=HIDDEN),  # By which clips know it, whatever it is renamed to.
         "order": props.IntProperty(options=HIDDEN, override=OVERRIDABLE, update=structure_edited),
         "added_in_override": props.BoolProperty(options=HIDDEN),
         "geometry": props.PointerProperty(type=TetherGeometry, name="Geometry", override=OVERRIDABLE),
@@ -81,9 +84,11 @@ class _Stack:
 
 
 class TetherBoneStack(_Stack, PropertyGroup):
-    """A bone's stack. Its `name` is a fixed key, which the bone's carrier repeats."""
+    """A bone's stack. The bone's carrier repeats its fixed key, `key_of`."""
 
     __annotations__ = {
+        "name": props.StringProperty(name="Name", options=HIDDEN, override=OVERRIDABLE),
+        "key": props.StringProperty(options=HIDDEN, override=OVERRIDABLE),
         "bone": props.StringProperty(name="Bone", options=HIDDEN, override=OVERRIDABLE, update=_bone_changed),
         "added_in_override": props.BoolProperty(options=HIDDEN),
     }

@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 
 from ..kinds.core.stored import Stack
-from .animation import curves_in, drivers_of, played_actions
+from .animation import curves_in, drivers_of, drop_labels, played_actions
 from .copying import copy_settings
 from .ordering import unique_name
 from .presence import has_data, has_name_clash
@@ -63,7 +63,7 @@ def _merge(addition: Stack, stack: Stack) -> None:
     moves = {}
     for constraint in addition.constraints:
         name = unique_name(constraint.name, set(stack.constraints.keys()))
-        copy_settings(constraint, copy := stack.slots.add())
+        copy_settings(constraint, copy := stack.slots.add(), is_move=True)
         copy.name = name
         moves[constraint.path_from_id() + "."] = copy.path_from_id() + "."
     move_own_curves(stack.id_data, moves)
@@ -84,4 +84,6 @@ def move_curves(curves: Iterable[Any], moves: Mapping[str, str]) -> None:
     """Replace the starts of F-curves' data paths."""
     for curve in set(curves):
         if old := next(filter(curve.data_path.startswith, moves), None):
+            if isinstance(curve.id_data, bpy.types.Action):
+                drop_labels(curve.id_data, old)
             curve.data_path = moves[old] + curve.data_path.removeprefix(old)

@@ -7,7 +7,7 @@ from bpy import props
 from bpy.types import Object
 
 from ..kinds.core.settings import Integer, Menu, Number, Reference, Setting, Toggle, VertexGroup
-from . import edits
+from . import edits, resting
 
 # Without one of its own, Blender's dictionaries give a label the meaning that the word has elsewhere in Blender.
 TRANSLATION_CONTEXT = "Tether"
@@ -25,6 +25,7 @@ _UNITS = {"LENGTH": "LENGTH", "ANGLE": "ROTATION"}
 def declare(settings: Mapping[str, Setting]) -> dict[str, Any]:
     """Return the annotations that give a PropertyGroup these settings."""
     annotations = {name: _property(name, setting) for name, setting in settings.items()}
+    annotations["resting"] = props.StringProperty(options=HIDDEN, override=OVERRIDABLE)
     for name, setting in settings.items():
         if isinstance(setting, Reference) and setting.bone:
             annotations[setting.bone] = props.StringProperty(
@@ -36,9 +37,13 @@ def declare(settings: Mapping[str, Setting]) -> dict[str, Any]:
     return annotations
 
 
-def _number_edited(group: Any, _context: Any) -> None:
-    if not edits.log.is_quiet:
-        edits.note_number_edit(group.id_data)
+def _keyable_callback(name: str, note: Callable[[Any], None]) -> Callable[[Any, Any], None]:
+    def setting_edited(group: Any, _context: Any) -> None:
+        if not edits.log.is_quiet:
+            note(group.id_data)
+            resting.note_edit(group, name)
+
+    return setting_edited
 
 
 def structure_edited(group: Any, _context: Any) -> None:
@@ -76,12 +81,16 @@ def _property(name: str, setting: Setting) -> Any:
         return props.StringProperty(update=structure_edited, **shared)
     if setting.hidden or setting.is_structural:
         shared["options"] = HIDDEN if setting.hidden else set()
+        shared["update"] = structure_edited
+    else:
+        note = edits.note_structure_edit if isinstance(setting, Menu) else edits.note_number_edit
+        shared["update"] = _keyable_callback(name, note)
     if isinstance(setting, Menu):
         items = [(option.identifier, option.label, option.description, option.number) for option in setting.options]
-        return props.EnumProperty(items=items, default=setting.default, update=structure_edited, **shared)
+        return props.EnumProperty(items=items, default=setting.default, **shared)
 
     assert isinstance(setting, Number | Integer | Toggle)
-    shared.update(default=setting.default, update=structure_edited if "options" in shared else _number_edited)
+    shared["default"] = setting.default
     size = len(setting.default) if isinstance(setting.default, tuple) else 0
     if size:
         shared.update(size=size, subtype="XYZ" if size == 3 else "NONE")

@@ -121,6 +121,11 @@ def new_bone_stack(ref: TransformRef) -> Stack:
     return stack
 
 
+def key_of(stack: Stack) -> str:
+    """Return the fixed key of a bone's stack. That is its name, until a path has to pick it by its bone's."""
+    return str(getattr(stack, "key", "") or stack.name)
+
+
 def drop_bone_stack(stack: Stack) -> None:
     """Take a bone's stack from it. The stack keeps its place, since keys find the later ones by theirs."""
     ref, index = ref_of(stack), _index_of(stack.id_data)

@@ -6,7 +6,7 @@ import bpy
 
 from ...data import edits
 from ...data.copying import copy_stack, mirror_stack
-from ...data.stacks import TransformRef, find_stack, new_bone_stack
+from ...data.stacks import TransformRef, find_stack, key_of, new_bone_stack
 from ..state import state
 from . import carriers
 from .renaming import rename
@@ -14,7 +14,7 @@ from .renaming import rename
 
 def follow_copied_bones(armature: Any) -> None:
     bones = armature.pose.bones
-    homes = {stack.name: stack.bone for stack in armature.tether.bones}
+    homes = {key_of(stack): stack.bone for stack in armature.tether.bones}
     for bone in bones:
         keys = [carriers.key_in(carrier) for carrier in carriers.carriers_of(bone)]
         if not keys or any(homes.get(key) == bone.name for key in keys):
@@ -30,7 +30,7 @@ def follow_copied_bones(armature: Any) -> None:
             is_mirrored, copy = bpy.utils.flip_name(home) == bone.name, find_stack(ref) or new_bone_stack(ref)
             if copy.constraints and not is_mirrored:
                 continue  # Copying native constraints to a bone must not cost it its stack.
-            copy_stack(armature.tether.bones[keys[0]], copy)
+            copy_stack(next(each for each in armature.tether.bones if key_of(each) == keys[0]), copy)
             if is_mirrored:
                 mirror_stack(copy)
                 for limb in (constraint for constraint in copy.constraints if constraint.is_bound):

@@ -11,7 +11,7 @@ from typing import Any
 
 import bpy
 
-from ...data.stacks import TransformRef, bones_with_empty_stacks, find_stack
+from ...data.stacks import TransformRef, bones_with_empty_stacks, find_stack, key_of
 from ..state import state
 from . import carriers
 from .renaming import rename
@@ -45,7 +45,7 @@ def follow_renames_of(ref: TransformRef) -> None:
     if ref.bone:
         stack, keys = find_stack(ref), [carriers.key_in(carrier) for carrier in carriers.carriers_of(ref.owner)]
         if stack:
-            is_sure = stack.name in keys if keys else _is_still_listed(_find_tracker(), ref)
+            is_sure = key_of(stack) in keys if keys else _is_still_listed(_find_tracker(), ref)
         else:  # An empty stack has no carrier to show that it was this bone's.
             is_sure = not keys and all(name in ref.object.pose.bones for name in bones_with_empty_stacks(ref.object))
         if not is_sure:

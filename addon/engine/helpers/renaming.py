@@ -12,7 +12,7 @@ from ...data.grease_pencil import GREASE_PENCIL, rigid_hooks
 from ...data.migration import migrate
 from ...data.overrides import move_curves
 from ...data.references import references_in
-from ...data.stacks import TransformRef, find_stack, holders, is_newer, new_bone_stack, stacks_in
+from ...data.stacks import TransformRef, find_stack, holders, is_newer, key_of, new_bone_stack, stacks_in
 from ...kinds.core.stored import Stack
 from ..state import state
 from . import carriers
@@ -65,15 +65,15 @@ def _move_stacks(source: Any, armature: Any, stacks: list[tuple[str, str]]) -> N
     migrate(source)
     armature.path_resolve("tether")
     edits.note_structure_edit(armature)  # Its own stacks are migrated before these join them.
-    own_keys, moves, own_moves = set(armature.tether.bones.keys()), {}, {}
+    own_keys, moves, own_moves = set(map(key_of, armature.tether.bones)), {}, {}
     for path, bone in stacks:
         stack: Stack = source.path_resolve(path)
         ref = TransformRef(armature, bone)
-        copy_stack(stack, copy := find_stack(ref) or new_bone_stack(ref))
+        copy_stack(stack, copy := find_stack(ref) or new_bone_stack(ref), is_move=True)
         for carrier in carriers.carriers_of(ref.owner) if ref.exists() else ():
             carrier.name = carriers.name_for(copy)
         moves[path + "."] = copy.path_from_id() + "."
-        if stack.name not in own_keys:  # A duplicate of the armature may share the action that keys its stacks too.
+        if key_of(stack) not in own_keys:  # A duplicate of the armature may share the action that keys its stacks.
             own_moves[path + "."] = moves[path + "."]
         stack.bone = ""
         stack.slots.clear()
