@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ..data import additions
+from ..data import additions, resting
 from ..data.migration import mark_oldest_format
 from ..data.overrides import touch_references
 from ..data.stacks import forget_bone_indices, holders
@@ -121,6 +121,7 @@ def after_load(*_: Any) -> None:
     additions.restore()
     if found := holders(bpy.data.objects):
         repair.repair_stacks(found)
+        resting.follow()
         # Only a depsgraph that exists hears of a tag. This callback makes one, and outside Particle Edit nothing else.
         _context().scene.tool_settings.particle_edit.path_resolve("show_particles", False).update()
         found[0].update_tag(refresh={"OBJECT"})
@@ -134,6 +135,9 @@ def before_render(*_: Any) -> None:
 
 
 def before_save(*_: Any) -> None:
+    if holders(bpy.data.objects):
+        resting.follow()
+        resting.close_edits()
     readouts.remove_unused()
     touch_references()
     for holder in holders(bpy.data.objects):
@@ -170,6 +174,8 @@ _HANDLERS = (
     Handler(_UPDATE, after_update),
     Handler(_UPDATE, after_update_handlers),
     *(Handler(event, forget_everything) for event in ("load_pre", "undo_pre", "undo_post", "redo_pre", "redo_post")),
+    *(Handler(event, resting.after_undo) for event in ("undo_pre", "redo_pre")),
+    Handler("load_pre", resting.forget),
     Handler("load_post", after_load),
     Handler("render_init", before_render),
     Handler("save_pre", before_save),
@@ -190,3 +196,4 @@ def unregister() -> None:
     while _app.timers.is_registered(solve_again):
         _app.timers.unregister(solve_again)
     forget_everything()
+    resting.forget()
