@@ -10,7 +10,7 @@ from typing import Any
 
 from mathutils import Matrix
 
-from ...data.stacks import TransformRef
+from ...data.stacks import TransformRef, key_of
 from ...kinds.core.stored import Stack
 from ..state import state
 from .anchors import is_anchor
@@ -31,7 +31,7 @@ _NAMES = re.compile(rf"{NAME}( Stack)?( [0-9a-f]{{8}})?(\.\d+)?")
 
 def name_for(stack: Stack) -> str:
     """Name a stack's carrier. A bone's repeats the stack's key, which shows where a copied bone came from."""
-    return f"{NAME} {stack.name}" if hasattr(stack, "bone") else NAME
+    return f"{NAME} {key_of(stack)}" if hasattr(stack, "bone") else NAME
 
 
 def key_in(carrier: Any) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...data import edits
+from ...data import edits, resting
 from ...data.stacks import TransformRef, holders
 from ..graph.learned import Learned
 from ..model.rules import Problem
@@ -93,7 +93,11 @@ class Solver:
         """Take note of a pass that this solver started, for which Blender calls the handlers too."""
         self._note_updates(self._passes.note_updates())
 
+    def _hold_resting_values(self) -> None:
+        self._is_outdated |= resting.hold(self._depsgraph, is_shown=self._is_viewport and is_main_thread())
+
     def _run(self, after_edits: bool) -> None:
+        self._hold_resting_values()
         self._is_outdated |= self.is_plain or self._edit_count < edits.log.last_structure_edit
         is_edited = self._is_outdated
         if self.plan:
@@ -158,6 +162,7 @@ class Solver:
             self._passes.begin()
             repair.repair_file()
             self._depsgraph.update()
+            self._hold_resting_values()
 
     def _make_plan(self) -> None:
         earlier, self.plan = self.plan, None

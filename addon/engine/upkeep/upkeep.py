@@ -115,7 +115,7 @@ def _clear_stack(ref: TransformRef, stack: Stack) -> None:
         return
     for each in animated:
         remove_animation(holder, each)
-    for name in (*common.STACK, "slots", "active_slot"):
+    for name in (*common.STACK, "slots", "active_slot", "resting"):
         stack.property_unset(name)
     if ref.bone:
         drop_bone_stack(stack)
