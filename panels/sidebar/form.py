@@ -12,7 +12,7 @@ from ...addon.data.registry import entries
 from ...addon.data.stacks import ref_of
 from ...addon.engine.results.owner import inspect, problems_of
 from ...addon.kinds.core.stored import Constraint
-from ...addon.kinds.rotation.base import RotationConstraint
+from ...addon.kinds.rotation.kind import RotationKind
 from ...addon.maths.arrays import Floats, as_matrix, norm
 from ...operators.drag.status import length_text
 from .widgets import draw_message, draw_setting, draw_with_menu, draw_world_length, is_length
@@ -63,7 +63,7 @@ class Form:
         for name in filter(self._values.__contains__, names):
             value, row = self._values[name], layout.row(align=True)
             if name == "ROOM":
-                is_angle = isinstance(self.entry.kind, RotationConstraint)
+                is_angle = isinstance(self.entry.kind, RotationKind)
                 row.label(text=f"Room {f'{degrees(value):.1f}°' if is_angle else length_text(self.context, value)}")
             else:
                 text, low, high = _BARS[name]
