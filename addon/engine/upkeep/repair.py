@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ...data import edits
+from ...data import edits, resting
 from ...data.migration import migrate
 from ...data.overrides import make_room_for_library
 from ...data.presence import holders
@@ -56,6 +56,7 @@ def repair_file() -> None:
             stacks = _stacks_with_members(_readable_holders())
         named = _repair_keep_alive(stacks, placed)
     rename_tracker.record_only(ref for ref in named if ref.object in placed)
+    resting.follow()
 
 
 def _readable_holders() -> list[Any]:
