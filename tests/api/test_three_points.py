@@ -84,7 +84,7 @@ def test_mirror_gives_the_other_side_its_own_points_and_rest():
 def test_the_outline_is_the_triangle():
     piece, _ = torso()
     result, sketch = inspect(TransformRef(piece), bpy.context.evaluated_depsgraph_get()), Sketch()
-    ThreePoints().outline(sketch, result.steps()[0], result.poses(result.shown), np.ones(1))
+    ThreePoints().sketch(sketch, result.steps()[0], result.pose(result.shown), 1.0)
     assert_near(np.concatenate(sketch.lines[LIMB]), CORNERS[[(0, 1), (0, 2), (1, 2)], :])
 
 

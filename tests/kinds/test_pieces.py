@@ -1,12 +1,16 @@
-"""Three Points, and the kernels of all the kinds that bind a piece."""
+"""Three Points, and all the kinds that bind a piece against their oracles."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
-from kernel_support import COUNT, declined, generators, influences, random_poses, some_of
-from kinds_support import fault_codes, make_poses, make_step, run
+from kernel_support import COUNT, generators, influences, random_poses, some_of
+from kinds_support import fault_codes, make_poses, make_step, run, run_steps
 from limb_reference import about
 from numpy.testing import assert_allclose
+from oracles import pieces
+from oracles.steps import run_oracles
 from reach_support import placed
 from tether.addon.kinds.core.settings import Menu
 from tether.addon.kinds.limb.follow_end import FollowEnd
@@ -54,25 +58,36 @@ def any_step(rng, kind, **settings):
     return step
 
 
+def assert_agrees_with_oracle(step, poses):
+    oracle = replace(step, kind=getattr(pieces, type(step.kind).__name__)(), faults=[])
+    solved, expected = run_steps([step], poses), run_oracles([oracle], poses)
+    assert np.array_equal(step.solvable(), oracle.solvable())
+    assert step.solvable().sum() > COUNT / 2
+    for name, values in vars(expected).items():
+        assert_allclose(getattr(solved, name), values, atol=1e-7, err_msg=name)
+
+
 @given(generators)
-def test_the_kernel_of_two_points_is_its_solve(rng):
+def test_two_points_agrees_with_its_oracle(rng):
     menus = {name: each for name, each in TwoPoints.settings.items() if isinstance(each, Menu)}
     settings = {name: str(rng.choice([option.identifier for option in menu.options])) for name, menu in menus.items()}
     settings |= {name: some_of(rng, [0], rng.uniform(*span, COUNT), 0.3) for name, span in RANGES.items()}
     step = any_step(rng, TwoPoints, influence=some_of(rng, [0], influences(rng), 0.1), **settings)
-    left = declined([step], random_poses(rng))
-    assert sum(step.influence[row] == 1 or settings["transform_type"] == "TRANSLATE" for row in left) <= 1
+    assert_agrees_with_oracle(step, random_poses(rng))
 
 
+@pytest.mark.parametrize("kind", [FollowEnd, ThreePoints])
 @given(generators)
-def test_the_kernel_of_follow_end_is_its_solve(rng):
-    assert declined([any_step(rng, FollowEnd, influence=influences(rng))], random_poses(rng)) == []
+def test_the_other_pieces_agree_with_their_oracles(kind, rng):
+    assert_agrees_with_oracle(any_step(rng, kind, influence=influences(rng)), random_poses(rng))
 
 
-@given(generators)
-def test_the_kernel_of_three_points_is_its_solve(rng):
-    step = any_step(rng, ThreePoints, influence=influences(rng))
-    assert sum(step.influence[row] == 1 for row in declined([step], random_poses(rng))) <= 1
+def test_an_end_on_a_piece_that_is_squashed_flat_keeps_its_turn():
+    turn = about((1, 2, 3), 1.0)
+    stored = FollowEnd().bind({"target": placed((1, 0, 0)), "at_rest": EYE, "input": EYE}, False)
+    step = make_step(FollowEnd, frames={"at_rest": EYE, "local": placed((0, 0, 0), turn * (2, 1, 0))}, **stored)
+    solved = run([step], make_poses(2 * turn[:, 0], turn * (2, 1, 0)))
+    assert_allclose(placed(solved.position[0], solved.linear[0]), placed(2 * turn[:, 0], turn * (1, 1, 0)), atol=1e-9)
 
 
 def triangle_step(rest, now, root=EYE, **settings):

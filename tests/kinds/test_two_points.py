@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kinds_support import fault_codes, make_poses, make_step, run
+from kinds_support import fault_codes, make_poses, make_step, run, run_steps, step_at
 from limb_reference import DEFAULTS, about, limb_matrix
 from numpy.testing import assert_allclose
+from tether.addon.kinds.core.step import Pose
 from tether.addon.kinds.limb.two_points import TwoPoints
+from tether.addon.maths.arrays import as_affine, as_matrix
 
 EYE = np.eye(4)
 seeds = st.integers(0, 2**32 - 1)
@@ -220,9 +222,10 @@ def test_a_pole_or_camera_chosen_after_the_root_moved_is_stored_in_rig_space(nam
 def test_without_a_camera_at_bind_the_present_one_flattens_the_rest_on_every_frame():
     rest = limb((0, 0, 0), (1, 2, 0))
     step = limb_step(bound(rest), {**rest, "camera": FRONT_CAMERA}, flatten="PROJECT")
-    assert_allclose(shown(step), EYE, atol=1e-12)
-    step.frames["camera"] = (at((3, 0, 4)) @ FRONT_CAMERA)[None]
-    assert_allclose(shown(step), EYE, atol=1e-12)
+    solve = step.kind.prepare(live := step_at(step))
+    for camera in (FRONT_CAMERA, at((3, 0, 4)) @ FRONT_CAMERA):
+        live.frames["camera"] = as_affine(camera)
+        assert_allclose(as_matrix(solve(Pose()).matrix), EYE, atol=1e-12)
 
 
 def test_what_is_remembered_follows_a_new_menu_number_rest_or_root():
@@ -234,10 +237,10 @@ def test_what_is_remembered_follows_a_new_menu_number_rest_or_root():
     assert_allclose(shown(step), limb_matrix(rest, now), atol=1e-9)
     step.menus["primary"], step.values["skew"] = "SECOND", np.array([0.5])
     assert_allclose(shown(step), limb_matrix(rest, now, primary="SECOND", skew=0.5), atol=1e-9)
-    before, root = shown(step), random_frame(rng)
-    for name in ("at_rest", "target", "second_target"):
-        step.frames[name][:] = root @ step.frames[name]
-    assert_allclose(shown(step, root), root @ before, atol=1e-9)
+    solve, root = step.kind.prepare(live := step_at(step)), random_frame(rng)
+    before = as_matrix(solve(Pose()).matrix)
+    live.frames |= {name: as_affine(root @ as_matrix(frame)) for name, frame in live.frames.items()}
+    assert_allclose(as_matrix(solve(Pose().placed(as_affine(root))).matrix), root @ before, atol=1e-9)
 
 
 DEEP = limb((0, 0, 0), (0, 1, 0))
@@ -274,7 +277,7 @@ def test_a_limb_that_cannot_be_solved_is_named_once_on_every_frame(code, stored,
 def test_a_broken_row_leaves_its_neighbour_working():
     stored = stacked([bound(limb((0, 0, 0), (0, 0, 0))), bound(ALONG_X)])
     step = limb_step(stored, limb((0, 0, 0), (2, 0, 0)), 2, influence=0.5)
-    solved = step.kind.solve(make_poses([(1, 0, 0)] * 2), step)
+    solved = run_steps([step], make_poses([(1, 0, 0)] * 2))
     assert [fault.rows.tolist() for fault in step.faults] == [[True, False]]
     assert_allclose(solved.position[1], (1.5, 0, 0))
 

@@ -1,5 +1,6 @@
 """The settings that the limb kinds share."""
 
+from ...maths.scalar import Vector
 from ..core.settings import Menu, Number, Off, Option, Reference, Section, Setting
 
 
@@ -28,6 +29,7 @@ DEPTH_AXIS = Menu(
         Option("Z", 2, "Z", "Art that faces the top view"),
     ),
 )
+AXES: dict[str, Vector] = {"X": (1.0, 0.0, 0.0), "Y": (0.0, 1.0, 0.0), "Z": (0.0, 0.0, 1.0)}
 
 VOLUME: dict[str, Setting] = {
     "volume": Number(

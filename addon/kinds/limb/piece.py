@@ -5,22 +5,22 @@ They work in rig space, which is the world as it was at bind, carried by whateve
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from itertools import combinations
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ...maths import scalar
-from ...maths.arrays import IDENTITY_4, Floats, Matrices, affine, invert, transform
-from ...maths.scalar import Affine
+from ...maths.arrays import IDENTITY_4, Floats
+from ...maths.scalar import IDENTITY, Affine, compose, inverse, invert, origin_of
 from ...maths.tolerances import NOTICEABLE
-from ..core.kernel import Kernel, Mapper, Settings
-from ..core.old_kind import OldKind
-from ..core.old_step import Poses, Step
+from ..core.kind import Kind
 from ..core.settings import Integer, Number, Setting, Toggle
 from ..core.sketch import LIMB, LIMB_POINT, Sketch
+from ..core.step import Pose, Solve, Step, UnsolvableError
 from ..core.stored import Constraint
+
+# From the matrix that takes the world into rig space, the map there from the resting piece to the posed one.
+RigMap = Callable[[Affine], Affine]
 
 AT_HEAD, AT_TAIL = 1, 2
 _UNKNOWN = (0.0,) * 16
@@ -61,20 +61,46 @@ def rest_settings(**references: str) -> dict[str, Setting]:
     return settings
 
 
-class Piece(OldKind):
-    """Declare `bind_points` and their `rest_settings`, and write `rig_map`."""
+def check_rest_frame(step: Step) -> None:
+    if not invert(step.rest_frame[:12]):
+        message = "The owner's parent had zero scale at bind. Give it a size, then Rebind."
+        raise UnsolvableError("ZERO_SCALE_AT_BIND", message)
+
+
+class Piece(Kind):
+    """Declare `bind_points` and their `rest_settings`, and write `prepare_map`."""
 
     group = "Limb"
     is_limb = True
     fixes: ClassVar[Mapping[str, str]] = dict.fromkeys(("APPLIED_POSE", "POINT_LEFT_BEHIND"), "tether.repair_limb")
 
     @abstractmethod
-    def rig_map(self, step: Step, to_rig: Matrices) -> Matrices:
-        """Return the maps, in rig space, from the resting pieces to the posed ones."""
+    def prepare_map(self, step: Step) -> RigMap:
+        """Return what gives the piece's map, with its influence."""
 
-    def rig_kernel(self, settings: Settings) -> Callable[[Affine], Affine | None] | None:
-        """Return `rig_map` for one piece in plain floats, if these settings have such a route."""
-        return None
+    def prepare(self, step: Step) -> Solve:
+        rig_map, frames, rest_frame = self.prepare_map(step), step.frames, step.rest_frame[:12]
+        from_rest, applied = inverse(rest_frame), step.applied_local[:12] if step.applied_local[15] else None
+        if any(step.left_points):
+            step.warn("POINT_LEFT_BEHIND", _LEFT_BEHIND)
+        at_rest: Affine = ()
+        to_rig = from_rig = IDENTITY
+
+        def solve(pose: Pose) -> Pose:
+            nonlocal at_rest, to_rig, from_rig
+            if frames["at_rest"] != at_rest:
+                at_rest = frames["at_rest"]
+                to_rig, from_rig = compose(rest_frame, inverse(at_rest)), compose(at_rest, from_rest)
+            local, space = frames["local"], frames.get("space")
+            matrix = compose(space, pose.matrix) if space else pose.matrix
+            if applied and _is_near(compose(inverse(local), matrix), applied):
+                raise UnsolvableError("APPLIED_POSE", _APPLIED)
+            # Entering through `local` and leaving through `at_rest` undoes what the pieces above did.
+            entering = to_rig if local == at_rest else compose(rest_frame, inverse(local))
+            matrix = compose(from_rig, compose(rig_map(to_rig), compose(entering, matrix)))
+            return pose.placed(compose(inverse(space), matrix) if space else matrix)
+
+        return solve
 
     def bind(self, frames: Mapping[str, Floats], is_orthographic: bool) -> dict[str, Any]:
         rests = {"rest_frame": frames["at_rest"], "rest_local": frames["input"]}
@@ -85,77 +111,20 @@ class Piece(OldKind):
     def drag_handles(self, constraint: Constraint) -> tuple[str, ...]:
         return self.bind_points
 
-    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
-        points = np.stack([step.frames[name][:, :3, 3] for name in self.bind_points], axis=1)
-        sketch.add_lines(LIMB, points[:, list(combinations(range(len(self.bind_points)), 2))])
-        sketch.add_markers(LIMB_POINT, points)
+    def draw_setting(self, layout: Any, name: str, constraint: Constraint) -> bool:
+        if name != "target" or len(self.bind_points) == 1:
+            return False
+        column = layout.column()  # The property is every kind's Target, and has that label.
+        column.prop(constraint, name, text="First Point")
+        if constraint.target and constraint.target.type == "ARMATURE":
+            column.prop_search(constraint, "subtarget", constraint.target.data, "bones", text="Bone")
+        return True
 
-    def solve(self, poses: Poses, step: Step) -> Poses:
-        at_rest, local = _still_frame(step), step.frames["local"]
-        rest_frame = step.rest_frame.reshape(-1, 4, 4)
-        to_rig = step.kept("to_rig", lambda: rest_frame @ invert(at_rest), at_rest, step.rest_frame)
-        from_rig = step.kept("from_rig", lambda: at_rest @ invert(rest_frame), at_rest, step.rest_frame)
-        # Entering through `local` and leaving through `at_rest` undoes what the pieces above did.
-        entering = to_rig if local is step.frames["at_rest"] else rest_frame @ invert(local)
-        change = from_rig @ self.rig_map(step, to_rig) @ entering
-        if step.to_space is not None:
-            change = step.to_space @ change @ step.frames["space"]
-        _name_rig_edits(poses, step)
-        return replace(
-            poses,
-            position=transform(change, poses.position),
-            linear=change[:, :3, :3] @ poses.linear,
-            counts_turns=np.zeros_like(poses.counts_turns),
-        )
-
-    def kernel(self, settings: Settings) -> Kernel | None:
-        frames, rest_frame = settings.frames, settings.rest_frame[:12]
-        rest_inverse = scalar.invert(rest_frame)
-        if not (settings.is_bound and rest_inverse) or any(settings.left_points) or settings.applied_local[15]:
-            return None
-        if (rig_map := self.rig_kernel(settings)) is None:
-            return None
-        compose = scalar.compose
-        seen: Affine = ()
-        to_rig = from_rig = scalar.IDENTITY
-
-        def carry() -> Affine | None:
-            nonlocal seen, to_rig, from_rig
-            if (at_rest := frames["at_rest"]) != seen:
-                if (inverse := scalar.invert(at_rest)) is None:
-                    return None
-                seen, to_rig, from_rig = at_rest, compose(rest_frame, inverse), compose(at_rest, rest_inverse)
-            entering = to_rig
-            if frames["local"] != at_rest:
-                if (inverse := scalar.invert(frames["local"])) is None:
-                    return None
-                entering = compose(rest_frame, inverse)
-            if (change := rig_map(to_rig)) is None:
-                return None
-            leaving = from_rig
-            if space := frames.get("space"):
-                if (inverse := scalar.invert(space)) is None:
-                    return None
-                entering, leaving = compose(entering, space), compose(inverse, leaving)
-            return compose(leaving, compose(change, entering))
-
-        return Mapper(carry)
+    def sketch(self, sketch: Sketch, step: Step, shown: Pose, size: float) -> None:
+        points = [origin_of(step.frames[name]) for name in self.bind_points]
+        sketch.add_lines(LIMB, np.array(list(combinations(points, 2))))
+        sketch.add_markers(LIMB_POINT, np.array(points))
 
 
-def _still_frame(step: Step) -> Matrices:
-    """Return the "at_rest" frames, as the same array for as long as no root moves, so their inverse can be kept."""
-    frames = step.frames["at_rest"]
-    last = step.kept("at_rest", lambda: [frames.copy()])
-    if not np.array_equal(last[0], frames):
-        last[0] = frames.copy()
-    return last[0]
-
-
-def _name_rig_edits(poses: Poses, step: Step) -> None:
-    left, applied = step.left_points, step.applied_local
-    if step.kept("untroubled", lambda: not (left.any() or applied.any()), left, applied):
-        return
-    step.warn(left.any(axis=1), "POINT_LEFT_BEHIND", _LEFT_BEHIND)
-    matrices = step.frames.get("space", IDENTITY_4) @ affine(poses.linear, poses.position)
-    gaps = np.abs((invert(step.frames["local"]) @ matrices).reshape(-1, 16) - applied)
-    step.report((gaps <= NOTICEABLE * (1 + np.abs(applied))).all(axis=1), "APPLIED_POSE", _APPLIED)
+def _is_near(matrix: Affine, other: Affine) -> bool:
+    return all(abs(own - its) <= NOTICEABLE * (1 + abs(its)) for own, its in zip(matrix, other, strict=True))

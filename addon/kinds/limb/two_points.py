@@ -1,24 +1,20 @@
 """Two Points: move, turn and stretch a piece so that it follows two points."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from math import hypot
 from typing import Any
 
 import numpy as np
 
-from ...maths.arrays import Floats, Matrices, invert, norm, turn
-from ...maths.scalar import Affine
+from ...maths.arrays import Floats, invert
+from ...maths.scalar import compose, inverse, linear_of, turn
 from ..core.common import TARGET, share
-from ..core.kernel import Settings
-from ..core.old_kind import on_arrays
-from ..core.old_step import Step
-from ..core.settings import Menu, Option, Reference, Section
-from ..core.step import Pose
+from ..core.settings import Menu, Option, Reference, Section, Toggle
+from ..core.step import Pose, Step
 from ..core.stored import Constraint
 from .declarations import DEPTH_AXIS, DISTANCE_MAX, POLE, SECOND_POINT, VOLUME, VOLUME_SECTION, ratio
-from .piece import Piece, as_rows
-from .segment_kernel import limb_kernel
-from .segment_map import limb_map
-from .segment_rest import REST_SETTINGS, rest_of
+from .piece import Piece, RigMap, as_rows, matrix_setting, rest_settings
+from .segment import prepare_map, prepare_rest
 
 _ORIENTATION = ("skew", "roll", "pole_target", "depth_axis", "flatten", "camera", "transform_type")
 
@@ -35,7 +31,7 @@ class TwoPoints(Piece):
         "primary": Menu(
             "Primary",
             "The point that the limb starts from",
-            (Option("FIRST", 0, "First", "The target"), Option("SECOND", 1, "Second", "The second point")),
+            (Option("FIRST", 0, "First", "The first point"), Option("SECOND", 1, "Second", "The second point")),
         ),
         "distance_min": ratio(
             "Min Length", "The least length, as a share of the rest length; 0 for none", 0.0, 1, on_value=0.5
@@ -81,7 +77,11 @@ class TwoPoints(Piece):
                 ),
             ),
         ),
-        **REST_SETTINGS,
+        **rest_settings(target="first point", second_target="second point", pole_target="pole"),
+        "rest_camera": matrix_setting("Rest of the Camera", "The camera's matrix at bind"),
+        "has_rest_pole_target": Toggle("Pole Bound", "The pole's rest is stored", hidden=True),
+        "has_rest_camera": Toggle("Camera Bound", "The camera's rest is stored", hidden=True),
+        "rest_orthographic": Toggle("Orthographic at Rest", "The camera was orthographic at bind", hidden=True),
     }
 
     sections = (
@@ -135,23 +135,14 @@ class TwoPoints(Piece):
                 return bool(swings_flat or constraint.roll == "PLANE" or constraint.flatten == "IGNORE_3D")
         return True
 
-    def rig_map(self, step: Step, to_rig: Matrices) -> Matrices:
-        cameras = to_rig @ step.frames["camera"] if step.flatten == "PROJECT" else None
-        rest = rest_of(step, cameras)
-        step.faults.extend(rest.faults)
-        return limb_map(step, rest, to_rig, cameras)
-
-    def rig_kernel(self, settings: Settings) -> Callable[[Affine], Affine | None] | None:
-        return limb_kernel(settings)
+    def prepare_map(self, step: Step) -> RigMap:
+        return prepare_map(step)
 
     def offers(self, name: str, constraint: Constraint) -> bool:
         return name == "STRETCH"
 
-    def value(self, name: str, pose: Pose, step: Settings) -> float | None:
-        def stretch(old: Step) -> float:
-            rest = rest_of(old, None)
-            old.faults.extend(rest.faults)
-            change = self.rig_map(old, old.rest_frame.reshape(-1, 4, 4) @ invert(old.frames["at_rest"]))
-            return float(norm(turn(change[:, :3, :3], rest.axes[:, :, 0]))[0])
-
-        return on_arrays(step, stretch) if name == "STRETCH" else None
+    def value(self, name: str, pose: Pose, step: Step) -> float | None:
+        if name != "STRETCH":
+            return None
+        to_rig = compose(step.rest_frame[:12], inverse(step.frames["at_rest"]))
+        return hypot(*turn(linear_of(step.kept(prepare_map)(to_rig)), step.kept(prepare_rest)(to_rig).along))
