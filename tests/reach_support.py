@@ -3,10 +3,9 @@
 from itertools import pairwise
 
 import numpy as np
-from kinds_support import make_step
+from kinds_support import make_step, step_at
 from limb_reference import about, normalised
 from tether.addon.kinds.core.chain import Chain
-from tether.addon.kinds.core.kernel import settings_of
 from tether.addon.kinds.limb.reach import Reach
 from tether.addon.maths.arrays import as_floats, as_matrix
 
@@ -38,7 +37,7 @@ def make_chain(poses, target=None, pole=None, rests=None, connected=False):
 
 
 def make_settings(**settings):
-    return settings_of(make_step(Reach, **settings), 0)
+    return step_at(make_step(Reach, **settings))
 
 
 def bent(poses, target=None, pole=None, *, rests=None, connected=False, lift=None, **settings):

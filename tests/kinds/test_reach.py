@@ -86,7 +86,7 @@ def test_the_closed_form_is_the_general_one(random, has_pole, flip, spread):
     target = poses[-1, :3, 3] + spread * random.normal(size=3)
     chain = make_chain(poses, target, near(random, poses) if has_pole else None, any_chain(random))
     settings = make_settings(flip=flip, **any_settings(random))
-    limb = solve.limb_of(chain, None)
+    limb = solve.measure(chain, settings)
     goal, _ = solve.goal_of(limb, chain, settings.kind.aim(chain, settings), settings, None)
     for quick, general in zip(bend_two(limb, goal), bend_many(limb, goal), strict=True):
         assert_allclose(quick, general, atol=1e-6)
@@ -226,6 +226,107 @@ def test_the_last_segment_takes_its_share_of_the_ends_roll():
     along = ARM[2, :3, 3] - ARM[1, :3, 3]
     shown = reach(ARM, placed((2, 0, 0), about(along, 2.0)), end_rotation="TARGET", twist=0.25)
     assert_allclose(shown[:, :3, :3], [np.eye(3), about(along, 0.5), about(along, 2.0)], atol=1e-9)
+
+
+@pytest.mark.parametrize("fade", ["ik", "influence"])
+@pytest.mark.parametrize("share", [0.25, 0.5])
+def test_twist_fades_with_ik_on_top_of_the_ends_own_fade(fade, share):
+    along = ARM[2, :3, 3] - ARM[1, :3, 3]
+    shown = reach(ARM, placed((2, 0, 0), about(along, 2.0)), end_rotation="TARGET", twist=1, **{fade: share})
+    assert_allclose(shown[1:, :3, :3], [about(along, 2 * share * share), about(along, 2 * share)], atol=1e-9)
+
+
+def marked(*indices):
+    return [index in indices for index in range(16)]
+
+
+def with_twist_bones(random, poses):
+    """Put a member of any turn about half way along each of two segments, and a little off it."""
+    between = (joints_of(poses[:-1]) + joints_of(poses[1:])) / 2 + 0.02 * random.normal(size=(2, 3))
+    return np.insert(poses, (1, 2), poses_at(between, [any_turn(random), any_turn(random)]), axis=0)
+
+
+@given(seeds, st.booleans(), st.sampled_from(["SCALE", "MOVE_JOINTS"]))
+def test_twist_bones_leave_the_joints_as_they_are_without_them_and_stay_on_their_parents(random, planar, mode):
+    poses, settings = any_chain(random), any_settings(random) | {"planar": planar, "stretch_mode": mode}
+    settings |= {"twist": random.uniform(), "pin": random.choice([0, 0.5]), "end_rotation": "TARGET"}
+    references, longer = (
+        (placed(near(random, poses), any_turn(random)), near(random, poses)),
+        with_twist_bones(random, poses),
+    )
+    shown = reach(longer, *references, twist_bones=marked(0, 2), **settings)
+    plain = reach(poses, *references, **settings)
+    assert_allclose(joints_of(shown[::2]), joints_of(plain), atol=1e-9)
+    assert_allclose(shown[-1], plain[-1], atol=1e-9)
+    if mode == "SCALE":
+        assert_allclose(
+            joints_of(shown[:-1] @ np.linalg.inv(longer[:-1]) @ longer[1:]), joints_of(shown[1:]), atol=1e-9
+        )
+
+
+@pytest.mark.parametrize(("twist", "rolls"), [(0, (0, 0.5, 2)), (0.5, (1, 1.25, 2))])
+def test_a_twist_bone_takes_the_ends_roll_by_how_far_along_it_stands(twist, rolls):
+    along = ARM[2, :3, 3] - ARM[1, :3, 3]
+    poses = np.insert(ARM, 2, placed(ARM[1, :3, 3] + along / 4), axis=0)
+    target = placed((2, 0, 0), about(along, 2.0))
+    shown = reach(poses, target, end_rotation="TARGET", twist=twist, twist_bones=marked(0))
+    assert_allclose(shown[1:, :3, :3], [about(along, roll) for roll in rolls], atol=1e-9)
+
+
+@pytest.mark.parametrize("height", [0.25, 0])
+def test_the_roll_of_the_first_segment_builds_up_to_its_last_twist_bone(height):
+    poses = np.insert(leg(0), 1, placed(-height * Z), axis=0)
+    shown = reach(poses, poses[-1], about(Z, 1.0) @ -Y, rests=poses, twist_bones=marked(1), bend_side=-Y)
+    assert_allclose(shown[:3, :3, :3], [about(Z, height), about(Z, 1.0), about(Z, 1.0)], atol=1e-9)
+
+
+@given(seeds, st.sampled_from(["bones", "objects", "mirrored"]))
+def test_no_wobble_of_a_straight_knee_swings_it_from_its_stored_side(random, style):
+    """Neither the bones' axes nor a slight bend at rest say which way that is."""
+    axes, mirror = (
+        [placed((0, 0, 0), any_turn(random)) for _ in range(3)],
+        np.diag([-1 if style == "mirrored" else 1, 1, 1, 1]),
+    )
+    poses, rests = (leg(random.uniform(0, most), random.uniform(0, 360)) @ axes for most in (11.9, 3))
+    side = axes[0][:3, :3].T @ -Y
+    shown = reach(mirror @ poses, rests=None if style == "objects" else rests, lift=(0, 0, 0.3), bend_side=side)
+    assert angle_between(knee_side(shown), -Y) < 0.25
+    assert_allclose(reach(poses, poses[-1], rests=rests, bend_side=side), poses, atol=1e-9)
+
+
+def three_segments(first, second):
+    """A leg down Z, whose joints are bent about X and about Y by pairs of degrees."""
+    turns, joints = [np.eye(3)], [np.zeros(3)]
+    for x, y in np.radians([first, second, (0, 0)]):
+        joints.append(joints[-1] - turns[-1] @ Z)
+        turns.append(turns[-1] @ about(X, x) @ about(Y, y))
+    return poses_at(joints, turns)
+
+
+STRAIGHT_LEG = three_segments((0, 0), (0, 0))
+
+
+@pytest.mark.parametrize("planar", [False, True])
+def test_a_reversed_joint_folds_against_the_stored_side(planar):
+    settings = {"rests": STRAIGHT_LEG, "planar": planar, "depth_axis": "X", "bend_side": Y}
+    for reversed_joints, signs in ((marked(), [-1, -1]), (marked(0), [-1, 1])):
+        segments = np.diff(
+            joints_of(reach(STRAIGHT_LEG, -2.5 * Z, reversed_joints=reversed_joints, **settings)), axis=0
+        )
+        assert_allclose(segments.sum(axis=0), -2.5 * Z, atol=1e-9)
+        assert np.sign(np.cross(segments[:-1], segments[1:])[:, 0]).tolist() == signs
+
+
+@pytest.mark.parametrize("other", [0, 40, -40])
+@pytest.mark.parametrize("joint", [0, 1])
+@pytest.mark.parametrize(("planar", "way"), [(False, (1, 0)), (False, (0, 1)), (True, (1, 0))])
+@pytest.mark.parametrize("bend_max", [np.pi, 1])
+def test_three_segments_are_smooth_while_a_joint_goes_through_straight(other, joint, planar, way, bend_max):
+    settings = {"rests": STRAIGHT_LEG, "planar": planar, "depth_axis": "X", "bend_max": bend_max}
+    bends = [[degrees * np.array(way), (other, 0)][:: 1 - 2 * joint] for degrees in np.arange(-4, 4.1, 0.5)]
+    shown = np.array([joints_of(reach(three_segments(*each), -2.3 * Z, -3 * Y, **settings)) for each in bends])
+    assert np.linalg.norm(np.diff(shown, axis=0), axis=2).max() < 0.04
+    assert_allclose(shown[:, -1] + 2.3 * Z, 0, atol=1e-6)
 
 
 @pytest.mark.parametrize("rests", [leg(5), leg(0), None], ids=["bent rest", "straight rest", "objects"])

@@ -20,7 +20,12 @@ def chain_members(ref: TransformRef, constraint: Constraint) -> list[TransformRe
         return []
     members: list[TransformRef] = []
     member = ref.owner
-    for _ in range(entry.kind.moved_parents(entry.view(constraint))):
+    if constraint.last_member:
+        last = TransformRef.referred(constraint.last_member.original, constraint.last_subtarget)
+        if not last.exists() or (last.bone and last.object) != (ref.bone and ref.object):
+            return []
+        members, member = [last], last.owner
+    for _ in range(len(members), entry.kind.moved_parents(entry.view(constraint))):
         if member.parent and SHEAR_HELPER in (member.parent.bone if ref.bone else member.parent):
             member = member.parent
         if not member.parent or not (ref.bone or member.parent_type in _WHOLE_OBJECT):

@@ -4,14 +4,19 @@ from collections.abc import Callable, Mapping
 from itertools import takewhile
 
 from ...data.stacks import TransformRef
+from ...kinds.core.chain import ChainRider
 from ...kinds.core.step import UnsolvableError
-from ..graph.relations import Relations, ancestors_of
+from ...maths.arrays import as_affine
+from ...maths.scalar import IDENTITY
+from ..graph.relations import Relations, ancestors_of, parent_of
 from ..helpers import carriers
-from ..model.rules import WORLD, ChainRule, Rule, Stacks
+from ..model.rules import WORLD, Cell, ChainRule, Rule, Stacks
 from ..model.vertices import Bend, Node, Unbent, ref_in
 from ..read.reader import StackReader
 
 Overrider = Callable[[TransformRef], tuple[str, str] | None]
+
+_WRONG_LAST_MEMBER = "Last Member must be a bone of the same armature, or for an object another object. Choose one."
 
 
 def find_chains(stacks: Stacks, reader: StackReader, overrider: Overrider) -> None:
@@ -26,17 +31,21 @@ def find_chains(stacks: Stacks, reader: StackReader, overrider: Overrider) -> No
             claims.setdefault(member, []).append(rule)
     for end, rule in wanted:
         chain = members[id(rule)]
+        last = rule.frames.pop("last_member", None)  # It is no input, but says who the members are.
         # Chains that overlap may take turns.
         if any(len(claims[member]) > 1 for member in chain) and not reader.is_on(rule):
             stacks.drop(end, rule)
             continue
         try:
+            if last and not rule.members:
+                raise UnsolvableError("WRONG_TARGET", _WRONG_LAST_MEMBER)
             _check(chain, rule, stacks, overrider)
         except UnsolvableError as error:
             reader.refuse(end, rule, *error.args)
             stacks.drop(end, rule)
             continue
-        stacks.chains[end] = ChainRule(rule, tuple(Unbent(member, chain[0]) for member in chain))
+        unbent = [Unbent(member, chain[0]) for member in rule.members]
+        stacks.chains[end] = ChainRule(rule, (*unbent, Unbent(end, chain[0] if chain[0] in ancestors_of(end) else end)))
         for member in chain:
             stacks.ends[member] = end
             stacks.rules.setdefault(member, [])
@@ -60,6 +69,27 @@ def point_at_unbent(stacks: Stacks, relations: Relations) -> None:
         for goal in map(ref_in, chain.rule.frames.values()):
             for rule in stacks.rules.get(goal, ()):
                 _repoint(rule, unbent, keeps_others=True)
+    for owner, rules in stacks.rules.items():
+        for rule in rules:
+            if isinstance(rule.kind, ChainRider):
+                _give_chain(owner, rule, stacks.chains.get(ref_in(rule.frames["target"])))
+
+
+def _give_chain(owner: TransformRef, rule: Rule, chain: ChainRule | None) -> None:
+    """Give a rider what `ChainRider` lists, or take that back if its chain has been left out."""
+    end = ref_in(rule.frames["target"])
+    rule.frames = {"target": end}
+    rule.cells.pop("rests", None)
+    if chain and owner.bone and end.bone and owner.object == end.object:
+        above = parent_of(chain.unbent[0].ref) or TransformRef(end.object)
+        rule.frames = {f"member.{index}": node for index, node in enumerate(chain.unbent)}
+        rule.frames |= {"target": chain.unbent[-1], "above": above}
+        if rule.menus["rides"] != "END":
+            rule.frames["goal"] = chain.rule.frames.get("target", chain.unbent[-1])
+        refs = above, owner, *(node.ref for node in chain.unbent)
+        rests = [as_affine(ref.owner.bone.matrix_local) if ref.bone else IDENTITY for ref in refs]
+        rule.menus = chain.rule.menus | rule.menus
+        rule.cells = chain.rule.cells | rule.cells | {"rests": Cell(None, "", sum(rests, ()))}
 
 
 def _repoint(outer: Rule, unbent: Mapping[TransformRef, Unbent], *, keeps_others: bool = False) -> None:
@@ -93,8 +123,12 @@ def _check(chain: list[TransformRef], rule: Rule, stacks: Stacks, overrider: Ove
     if len(chain) <= rule.moved_parents:
         message = f"It has {len(chain) - 1} of the {rule.moved_parents} parents that it is to bend. Lower Chain Length."
         raise UnsolvableError("CHAIN_TOO_SHORT", message)
+    end, above = chain[-1], list(ancestors_of(chain[-1]))
+    if end in (chain[-2], *ancestors_of(chain[-2])) or (chain[0] in above and chain[-2] not in above[:2]):
+        message = f"It neither hangs from {chain[-2]} nor stands apart from that limb. Clear Last Member."
+        raise UnsolvableError("WRONG_TARGET", message)
     for ref in map(ref_in, rule.frames.values()):
-        if ref != WORLD and chain[0] in (ref, *ancestors_of(ref)):
+        if ref != WORLD and not {chain[0], end}.isdisjoint((ref, *ancestors_of(ref))):
             message = f"It aims at {ref}, which moves with its own chain. Parent that to something outside the chain."
             raise UnsolvableError("TARGET_IN_CHAIN", message)
     for member in chain:

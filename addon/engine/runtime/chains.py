@@ -1,6 +1,6 @@
 """Bend one chain, and then place its members one by one. `kinds/core/chain.py` gives the order of events."""
 
-from math import hypot
+from math import dist, hypot
 from typing import NamedTuple, cast
 
 from ...data.stacks import TransformRef
@@ -8,8 +8,9 @@ from ...kinds.core.chain import Bent, Chain, ChainConstraint
 from ...kinds.core.run import BAD_RESULT, fail, prepare_stack
 from ...kinds.core.step import Step, UnsolvableError
 from ...maths.arrays import as_affine
-from ...maths.scalar import Affine, affine, change_between, compose, inverse, invert, linear_of, origin_of
-from ...maths.tolerances import LARGEST
+from ...maths.scalar import Affine, affine, change_between, compose, inverse, invert, linear_of, origin_of, transform
+from ...maths.tolerances import LARGEST, NOTICEABLE
+from ..graph.relations import ancestors_of
 from .corrections import Corrections
 from .pose_table import PoseTable, reader
 from .stacks import StackSolver
@@ -47,6 +48,7 @@ class ChainSolver:
         self._rests = tuple(as_affine(bone.matrix_local) for bone in bones) or None
         self._from_rest = invert(self._rests[0]) if self._rests else None
         self._connected = tuple(bool(ref.bone and ref.owner.bone.use_connect) for ref in refs)
+        self._is_end_apart = refs[0] not in ancestors_of(refs[-1])
         self._steps: list[Step] = []
         self._above = self._below = prepare_stack(())
         # For each member, what the own stacks above it have done to the bent chain.
@@ -73,16 +75,19 @@ class ChainSolver:
     def place(self, index: int, corrections: Corrections) -> None:
         """Show a member, once its parent is shown and its input is known."""
         stack, result = self.stacks[index], self.result
-        if not any(map(self._table.flags.__getitem__, stack.needs)):
+        changed, is_end = self._table.flags, stack is self._end
+        if not (any(map(changed.__getitem__, stack.needs)) or (is_end and changed[self.stacks[-2].node])):
             return
         read_input, read_local = self._inputs[index]
         matrix, local = read_input(), read_local()
+        if result and is_end:
+            self._name_shortfall(result, matrix, local)
         if result and result.bent:
             shown = self._place_bent(index, result, result.bent, local)
         else:
-            if not (result and stack is self._end):
+            if not (result and is_end):
                 stack.in_chain = None
-            shown = stack.solve(matrix, local, self._below if result and stack is self._end else None)
+            shown = stack.solve(matrix, local, self._below if result and is_end else None)
         stack.show(matrix, shown, corrections)
 
     def _bent(self, step: Step, to_rig: Affine, from_rig: Affine) -> ChainResult:
@@ -106,6 +111,26 @@ class ChainSolver:
             fail(step, error)
         return ChainResult(chain, aimed, wanted, bent, to_rig, from_rig)
 
+    def _name_shortfall(self, result: ChainResult, matrix: Affine, local: Affine) -> None:
+        """Warn if the members' own limits keep the end from where the chain, or the constraints above, want it."""
+        step, gap = self._steps[self._index], 0.0
+        if step.faults:
+            step.faults[:] = [fault for fault in step.faults if fault.code != "HELD_BACK"]
+        if result.bent and (carried := self._carried[len(self.stacks) - 1]):
+            place = transform(result.from_rig, origin_of(result.bent.poses[-1]))
+            gap = dist(place, transform(carried, place))
+        elif not result.bent and self._index and step.acts and any(each.sources for each in self.stacks[:-1]):
+            gap = dist(origin_of(matrix), origin_of(self._end.solve(matrix, local, self._above)))
+        if gap:
+            joints = [origin_of(read()) for read in self._unbent_poses]
+            if gap > NOTICEABLE * sum(map(dist, joints, joints[1:])):
+                limited = " or ".join(
+                    str(ref) for ref, each in zip(self.refs[:-1], self.stacks, strict=False) if each.sources
+                )
+                step.warn(
+                    "HELD_BACK", f"A limit on {limited} keeps the end {gap:.3g} from its place. Loosen that limit."
+                )
+
     def _place_bent(self, index: int, result: ChainResult, bent: Bent, local: Affine) -> Affine:
         carried, stack = self._carried[index], self.stacks[index]
         to_world = compose(carried, result.from_rig) if carried else result.from_rig
@@ -118,7 +143,7 @@ class ChainSolver:
         unstretched = bent.unstretched or bent.poses
         start = _standing_at(compose(to_world, unstretched[index]), shown)
         space = self._unbent_frames[index]()
-        if index:
+        if index and not (is_end and self._is_end_apart):
             hung = compose(inverse(self._unbent_poses[index - 1]()), space)
             spaces = (compose(to_world, compose(poses[index - 1], hung)) for poses in (unstretched, bent.poses))
             space = _standing_at(*spaces)

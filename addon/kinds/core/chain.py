@@ -37,7 +37,10 @@ class Bent(NamedTuple):
 
 
 class ChainConstraint(Kind):
-    """Write `moved_parents`, `aim` and `bend`, in plain floats. The last two may raise `UnsolvableError`."""
+    """Write `moved_parents`, `aim` and `bend`, in plain floats. The last two may raise `UnsolvableError`.
+
+    The parents are counted from the owner's own, or from the reference `last_member` if that is set.
+    """
 
     group = "Limb"
 
@@ -61,3 +64,15 @@ class ChainConstraint(Kind):
 
     def offers(self, name: str, constraint: Constraint) -> bool:
         return name == "STRETCH"
+
+
+class ChainRider(Kind):
+    """A kind that places a bone by the unbent chain whose end is its `target`.
+
+    If there is such a chain in its armature, its step has the settings of the chain's constraint besides its own, and
+      frames   "member.0" and on, with the end last; "above", what the base hangs from; "goal", the chain's target
+      "rests"  the matrices at rest of "above", of the owner and of the members, one after the other
+    """
+
+    group = ""
+    is_limb = True

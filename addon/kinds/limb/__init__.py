@@ -1,9 +1,9 @@
 """The kinds that stretch and bend limbs."""
 
 from .follow_end import FollowEnd
-from .reach import Reach
+from .reach import Reach, RideLimb
 from .reach import match as reach_match  # noqa: F401
 from .three_points import ThreePoints
 from .two_points import TwoPoints
 
-KINDS = (Reach, TwoPoints, ThreePoints, FollowEnd)
+KINDS = (Reach, TwoPoints, ThreePoints, FollowEnd, RideLimb)

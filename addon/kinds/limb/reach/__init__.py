@@ -2,8 +2,10 @@
 
 Start at `solve`, which has the steps. It leaves the angles of the joints to `bending`, which asks `hinges` which way
 a straight limb bends, and `folding` how far. `kind` has the settings and the panel. `match` works backwards.
+`ride` places the controls that move with their limb.
 """
 
 from .kind import Reach
+from .ride import RideLimb
 
-__all__ = ["Reach"]
+__all__ = ["Reach", "RideLimb"]

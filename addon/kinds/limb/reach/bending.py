@@ -5,29 +5,27 @@ goal by the shortest arc, and swivelled to the pole. So a knee that changes side
 joint can change sides only by going through straight.
 """
 
+from cmath import phase, rect
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from math import atan2, copysign, cos, hypot, pi, radians, remainder, sin, sqrt, tau
+from math import atan2, copysign, cos, hypot, pi, radians, sin, sqrt
 from typing import NamedTuple
 
 from ....maths.limb.directions import across, angle_about, any_across, rolled, swung, turned
-from ....maths.scalar import ZERO, Affine, Vector, add, cross, dot, origin_of, scaled, subtract, unit
+from ....maths.scalar import ZERO, Vector, add, cross, dot, origin_of, scaled, subtract, unit
 from ....maths.tolerances import IN_LINE, LEAST_RATIO, ROUNDING, SAME_ANGLE
-from .folding import fold, fold_limit, span_of_two
-from .hinges import CLEARLY_BENT, guessed_hinge, hinge_fade, hinge_of, straightness
+from .folding import fold, fold_limit, leanings, span_of_two, towards_hinges, way_round
+from .hinges import CLEARLY_BENT, HALF_BELIEVED, Hinge, Limb, guessed_hinge, hinge_fade, hinge_of, smooth, straightness
 
 _SLIGHT = sin(radians(2.5))  # Less than this is no bend, but the steps in depth that keep a draw order.
 _FACING = 0.5  # The cosine within which a hinge stands on the plane.
-# A joint that is exactly backwards could come round either way. Deciding a little off that keeps rounding out of it.
-_WAY_ROUND = 0.1
 _LEAST_OFFSET = 0.01  # Of the length. A middle joint nearer than this to the line says too little about the side.
 
 
 class Segments(NamedTuple):
-    """A chain as it comes in."""
+    """The lines from joint to joint, as they come in."""
 
-    poses: Sequence[Affine]
-    rests: tuple[Affine, ...] | None
+    limb: Limb
     directions: list[Vector]
     lengths: list[float]
     chord: Vector  # The direction from the base to the end.
@@ -57,28 +55,28 @@ class Bending(NamedTuple):
     side: Vector  # Across the goal's direction: where a pole would stand that changes nothing.
 
 
-def bending_of(limb: Segments, goal: Goal, normal: Vector | None) -> Bending:
+def bending_of(segments: Segments, goal: Goal, normal: Vector | None) -> Bending:
     """Bend a chain: across the normal if there is one, else in space."""
     if normal:
-        return bend_flat(limb, goal, normal)
-    return bend_two(limb, goal) if len(limb.lengths) == 2 else bend_many(limb, goal)
+        return bend_flat(segments, goal, normal)
+    return bend_two(segments, goal) if len(segments.lengths) == 2 else bend_many(segments, goal)
 
 
-def bend_two(limb: Segments, goal: Goal) -> Bending:
+def bend_two(segments: Segments, goal: Goal) -> Bending:
     """Do what `bend_many` does, for two segments and in closed form."""
-    poses, rests, (upper, lower), (first, second), chord, span = limb
+    limb, (upper, lower), (first, second), chord, span = segments
     direction, wanted, displacement, pole, pole_share, flip, bend_max, share = goal
     normal = x, y, z = cross(upper, lower)
     sine = sqrt(x * x + y * y + z * z)
     angle = atan2(sine, dot(upper, lower))
     to_hinge = weight = fade = 0.0
     if sine <= LEAST_RATIO:
-        normal, weight = hinge_of(poses, rests, 1, upper).axis, float(angle < CLEARLY_BENT)
+        normal, weight = hinge_of(limb, 1, upper).axis, float(angle < CLEARLY_BENT)
     else:
         normal = x / sine, y / sine, z / sine
         if angle < CLEARLY_BENT:
-            hinge = hinge_of(poses, rests, 1, upper)
-            off = _way_round(angle_about(upper, normal, hinge.axis))
+            hinge = hinge_of(limb, 1, upper)
+            off = way_round(angle_about(upper, normal, hinge.axis))
             weight = straightness(angle * cos(off), angle * sin(off), hinge.limits)
             to_hinge = weight * off
     if weight:
@@ -113,70 +111,79 @@ def bend_two(limb: Segments, goal: Goal) -> Bending:
     return Bending(swings, wanted, side)
 
 
-def bend_many(limb: Segments, goal: Goal) -> Bending:
+def bend_many(segments: Segments, goal: Goal) -> Bending:
     """Bend a chain of any length."""
-    poses, rests, directions, lengths, chord, span = limb
+    limb, directions, lengths, chord, span = segments
     if len(lengths) == 1:
-        return _aim_one(limb, goal)
-    hinges = [hinge_of(poses, rests, joint, directions[joint - 1]) for joint in range(1, len(lengths))]
-
-    # Each segment has a mark that the joints carry along the chain. A joint's roll is its axis's angle from the mark.
-    marks, angles, rolls, offs = [hinges[0].axis], [], [], []
-    for before, after, hinge in zip(directions, directions[1:], hinges, strict=False):
-        normal = cross(before, after)
-        sine = sqrt(dot(normal, normal))
-        normal = scaled(normal, 1 / sine) if sine > LEAST_RATIO else hinge.axis
-        angles.append(atan2(sine, dot(before, after)))
-        rolls.append(angle_about(before, marks[-1], normal))
-        offs.append(_way_round(angle_about(before, normal, hinge.axis)))
-        marks.append(turned(marks[-1], normal, angles[-1]))
-    about = sum(abs(angle * cos(off)) for angle, off in zip(angles, offs, strict=True))
-    sideways = sum(abs(angle * sin(off)) for angle, off in zip(angles, offs, strict=True))
+        axis = guessed_hinge(limb.poses[0], chord).axis
+        return _carried([(chord, axis, chord, axis)], span, chord, cross(chord, axis), axis, goal)
+    hinges = [hinge_of(limb, joint, directions[joint - 1]) for joint in range(1, len(lengths))]
+    marks, bends, axes = _measured_bends(directions, hinges)
+    on_hinges = [bend / axis for bend, axis in zip(bends, axes, strict=True)]
+    about, sideways = sum(abs(bend.real) for bend in on_hinges), sum(abs(bend.imag) for bend in on_hinges)
     weight = straightness(about, sideways, max(hinge.limits for hinge in hinges))
-    fade = hinge_fade(goal.displacement, sum(lengths), span)
-    at_rest = rest_angles([hinge.angle for hinge in hinges], sum(angles))
-    limits = [fold_limit(angle, goal.bend_max, goal.share) for angle in angles]
-    first_axis = rolled(marks[0], directions[0], rolls[0])
+    fade, total = hinge_fade(goal.displacement, sum(lengths), span), sum(map(abs, bends))
+    hinged, evenness = _hinged(hinges, axes, total), fade * _evenness(goal, total)
+    limits = [fold_limit(abs(bend), goal.bend_max, goal.share) for bend in bends]
+    first_axis = rolled(marks[0], directions[0], phase(bends[0]))
     chord = chord if span > LEAST_RATIO * lengths[0] else cross(first_axis, directions[0])
-    mark = swung(marks[0], directions[0], chord, first_axis)
+    mark, middle = swung(marks[0], directions[0], chord, first_axis), len(lengths) // 2 - 1
 
-    def shaped(share: float, flip: float) -> tuple[list[Swing], float]:
-        """Bend the chain along its own chord, by this share as its hinges have it."""
-        new_rolls = [roll + share * off + flip for roll, off in zip(rolls, offs, strict=True)]
-        shape = [angle + share * (rest - angle) for angle, rest in zip(angles, at_rest, strict=True)]
-        frames = _laid_out(chord, mark, fold(lengths, shape, new_rolls, limits, goal.span), new_rolls)
+    def shaped(share: float, flip: float) -> tuple[list[Swing], float, Vector]:
+        """Bend the chain along its own chord, by this share as its hinges have it. Return its span and side too."""
+        shape = towards_hinges(bends, hinged, share, max(share, evenness))
+        leans = leanings(shape, hinges, axes)
+        folded = fold(lengths, shape, leans, limits, goal.span)
+        rolls = [flip + phase(bend or own or axis) for bend, own, axis in zip(folded, shape, axes, strict=True)]
+        frames = _laid_out(chord, mark, [abs(bend) for bend in folded], rolls)
         end = ZERO
         for (direction, _), length in zip(frames, lengths, strict=True):
             end = add(end, direction, length)
-        reached, axis = sqrt(dot(end, end)), frames[0][1]
+        reached, axis = hypot(*end), frames[0][1]
         end = scaled(end, 1 / reached) if reached > LEAST_RATIO * lengths[0] else cross(axis, chord)
-        segments = zip(directions, marks, (new_rolls[0], *new_rolls), frames, strict=True)
-        return [
+        swings = [
             (old, rolled(old_mark, old, roll), swung(new, end, chord, axis), swung(normal, end, chord, axis))
-            for old, old_mark, roll, (new, normal) in segments
-        ], reached
+            for old, old_mark, roll, (new, normal) in zip(directions, marks, (rolls[0], *rolls), frames, strict=True)
+        ]
+        lean = phase(leans[middle]) - rolls[middle] if leans[middle] else 0.0
+        return swings, reached, _middle_side(swings, lengths, chord, lean)
 
     flip = pi * (goal.share + (1 - goal.share) * weight * fade) if goal.flip else 0.0
-    swings, reached = shaped(weight * fade, flip)
-    side = _middle_side(swings if weight * fade == weight and not flip else shaped(weight, 0.0)[0], lengths, chord)
+    swings, reached, side = shaped(weight * fade, flip)
+    if flip or weight * fade != weight:
+        side = shaped(weight, 0.0)[2]
     return _carried(swings, reached, chord, side, first_axis, goal)
 
 
-def rest_angles(angles: list[float], total: float) -> list[float]:
-    """Share a total bend among joints as they are bent at rest, or evenly if none is."""
-    shares = angles if any(angles) else [1.0] * len(angles)
+def _measured_bends(directions: list[Vector], hinges: list[Hinge]) -> tuple[list[Vector], list[complex], list[complex]]:
+    """Return a mark for each segment, and the joints' bends and hinges, whose phases count from those.
+
+    The joints carry one mark along the chain, without rolling it.
+    """
+    marks, bends, axes = [hinges[0].axis], [], []
+    for before, after, hinge in zip(directions, directions[1:], hinges, strict=False):
+        sine = hypot(*(normal := cross(before, after)))
+        normal = scaled(normal, 1 / sine) if sine > LEAST_RATIO else hinge.axis
+        angle = atan2(sine, dot(before, after))
+        bends.append(rect(angle, angle_about(before, marks[-1], normal)))
+        axes.append(rect(1, angle_about(before, marks[-1], hinge.axis)))
+        marks.append(turned(marks[-1], normal, angle))
+    return marks, bends, axes
+
+
+def _hinged(hinges: list[Hinge], axes: Sequence[complex], total: float) -> list[complex]:
+    """Share a total bend among the hinges as they are bent at rest, or evenly if none is."""
+    shares = [hinge.angle for hinge in hinges] if any(hinge.angle for hinge in hinges) else [1.0] * len(hinges)
     factor = (total + SAME_ANGLE) / sum(shares)
-    return [share * factor for share in shares]
+    return [share * factor * axis for share, axis in zip(shares, axes, strict=True)]
 
 
-def _way_round(angle: float) -> float:
-    return remainder(angle - _WAY_ROUND, tau) + _WAY_ROUND
+def _evenness(goal: Goal, bent: float) -> float:
+    """Return how far a chain that is bent this little shares its fold as at rest, given a pole to say the side.
 
-
-def _aim_one(limb: Segments, goal: Goal) -> Bending:
-    direction = limb.chord
-    axis = guessed_hinge(limb.poses[0], direction).axis
-    return _carried([(direction, axis, direction, axis)], limb.span, direction, cross(direction, axis), axis, goal)
+    The proportions of a slight bend are noise, which folding would magnify.
+    """
+    return goal.pole_share * smooth(1 - bent / CLEARLY_BENT) if goal.pole else 0.0
 
 
 def _laid_out(direction: Vector, mark: Vector, angles: list[float], rolls: list[float]) -> list[tuple[Vector, Vector]]:
@@ -189,13 +196,13 @@ def _laid_out(direction: Vector, mark: Vector, angles: list[float], rolls: list[
     return frames
 
 
-def _middle_side(swings: list[Swing], lengths: list[float], chord: Vector) -> Vector:
-    """Return the direction across the chord in which the middle joint stands."""
+def _middle_side(swings: list[Swing], lengths: list[float], chord: Vector, lean: float) -> Vector:
+    """Return the direction across the chord in which the middle joint stands. `lean` rolls its axis to a side."""
     middle, offset = len(lengths) // 2, ZERO
     for (_, _, direction, _), length in zip(swings[:middle], lengths, strict=False):
         offset = add(offset, direction, length)
     # The joint of a zigzag can cross the line. The side that its corner points to does not change then.
-    corner = unit(cross(chord, swings[middle][3]), ZERO)
+    corner = unit(cross(chord, rolled(swings[middle][3], swings[middle][2], lean)), ZERO)
     offset = add(offset, corner, max(_LEAST_OFFSET * sum(lengths) - dot(offset, corner), 0.0))
     return across(offset, chord) or any_across(chord)
 
@@ -215,65 +222,62 @@ def _carried(swings: list[Swing], span: float, chord: Vector, side: Vector, axis
     return Bending([(old, mark, carried(new), carried(axis)) for old, mark, new, axis in swings], span, new_side)
 
 
-def plane_normal(poses: Sequence[Affine], rests: tuple[Affine, ...] | None, depth: Vector) -> Vector:
+def plane_normal(limb: Limb, depth: Vector) -> Vector:
     """Return the normal of the plane in which a chain is bent, or `depth` if it is straight or drawn flat."""
-    directions = [unit(subtract(origin_of(after), origin_of(before)), ZERO) for before, after in pairwise(poses)]
+    places = [origin_of(limb.poses[index]) for index in limb.joints]
+    directions = [unit(subtract(after, before), ZERO) for before, after in pairwise(places)]
     if len(directions) == 1 or all(abs(dot(direction, depth)) < _SLIGHT for direction in directions):
         return depth
     normal = max((cross(*pair) for pair in pairwise(directions)), key=lambda each: dot(each, each))
-    if (sine := sqrt(dot(normal, normal))) > _SLIGHT:
+    if (sine := hypot(*normal)) > _SLIGHT:
         return scaled(normal, 1 / sine)
-    hinge = hinge_of(poses, rests, 1, directions[0])
+    hinge = hinge_of(limb, 1, directions[0])
     return hinge.axis if hinge.angle > _SLIGHT else depth
 
 
-def bend_flat(limb: Segments, goal: Goal, normal: Vector) -> Bending:
+def bend_flat(segments: Segments, goal: Goal, normal: Vector) -> Bending:
     """Bend a chain whose directions lie across the normal, as the goal's does."""
-    lengths, directions = limb.lengths, limb.directions
+    _, directions, lengths, _, span = segments
     side = cross(goal.direction, normal)
     if len(lengths) == 1:
-        return Bending([(directions[0], normal, goal.direction, normal)], limb.span, side)
+        return Bending([(directions[0], normal, goal.direction, normal)], span, side)
     angles = [angle_about(normal, *pair) for pair in pairwise(directions)]
     limits = [fold_limit(abs(angle), goal.bend_max, goal.share) for angle in angles]
+    hinges = [_flat_hinge(segments, joint, normal) for joint in range(1, len(lengths))]
+    axes, total = [dot(hinge.axis, normal) for hinge in hinges], sum(map(abs, angles))
+    past_straight = total - max(IN_LINE, *(HALF_BELIEVED * hinge.limits[0] for hinge in hinges))
+    is_straight, hinged = past_straight <= 0, _hinged(hinges, axes, total)
+    shaped = hinged if is_straight else towards_hinges(angles, hinged, 0.0, _evenness(goal, past_straight))
+    shape = [bend.real for bend in shaped]
 
     def folded(shape: list[float]) -> list[float]:
-        rolls = [0.0 if angle >= 0 else pi for angle in shape]
-        return list(map(copysign, fold(lengths, [abs(angle) for angle in shape], rolls, limits, goal.span), shape))
+        leans = [lean.real for lean in leanings(shape, hinges, axes)]
+        return [bend.real for bend in fold(lengths, shape, leans, limits, goal.span)]
 
-    shape, fade = _hinged(limb, angles, normal), 0.0
-    bends = folded(shape or angles)
-    if shape and (fade := hinge_fade(goal.displacement, sum(lengths), limb.span)) < 1:
+    bends, middle = folded(shape), len(lengths) // 2 - 1
+    if (fade := hinge_fade(goal.displacement, sum(lengths), span)) < 1 and shape != angles:
         bends = [own + fade * (bend - own) for own, bend in zip(folded(angles), bends, strict=True)]
-    side = scaled(side, copysign(1, (shape or angles)[len(lengths) // 2 - 1]))
-    factor = 1 - 2 * (goal.share + (1 - goal.share) * fade) if goal.flip else 1.0
+    side = scaled(side, copysign(1, leanings(shape, hinges, axes)[middle].real or shape[middle]))
+    factor = 1 - 2 * (goal.share + (1 - goal.share) * fade * is_straight) if goal.flip else 1.0
     if goal.pole and dot(goal.pole, side) < 0:
         factor *= 1 - 2 * goal.pole_share
         side = scaled(side, copysign(1, 1 - 2 * goal.pole_share))
 
     headings = list(accumulate((factor * bend for bend in bends), initial=0.0))
-    x = sum(length * cos(heading) for length, heading in zip(lengths, headings, strict=True))
-    y = sum(length * sin(heading) for length, heading in zip(lengths, headings, strict=True))
-    span = hypot(x, y)
-    chord = atan2(y, x) if span > LEAST_RATIO * lengths[0] else headings[-1] / 2
+    end = sum(map(rect, lengths, headings))
+    chord = phase(end) if abs(end) > LEAST_RATIO * lengths[0] else headings[-1] / 2
     swings = [
         (direction, normal, rolled(goal.direction, normal, heading - chord), normal)
         for direction, heading in zip(directions, headings, strict=True)
     ]
-    return Bending(swings, span, side)
+    return Bending(swings, abs(end), side)
 
 
-def _hinged(limb: Segments, angles: list[float], normal: Vector) -> list[float] | None:
-    """Return the shape that its hinges give a nearly straight chain, or None if its own counts."""
-    total = sum(map(abs, angles))
-    hinges = [hinge_of(limb.poses, limb.rests, joint + 1, limb.directions[joint]) for joint in range(len(angles))]
-    facings = [dot(hinge.axis, normal) for hinge in hinges]
-    standing = [hinge.limits for hinge, facing in zip(hinges, facings, strict=True) if abs(facing) > _FACING]
-    if (straightness(total, 0.0, max(standing)) < 0.5) if standing else (total > IN_LINE):
-        return None
+def _flat_hinge(segments: Segments, joint: int, normal: Vector) -> Hinge:
+    """Return a joint's hinge along the normal or against it. One that does not stand on the plane says nothing."""
+    hinge, rests = hinge_of(segments.limb, joint, segments.directions[joint - 1]), segments.limb.rests
+    if abs(facing := dot(hinge.axis, normal)) > _FACING:
+        return hinge._replace(axis=scaled(normal, copysign(1, facing)))
     # With nothing to go by, left and right limbs bend as each other's mirror.
-    guess = -1.0 if limb.rests and limb.rests[-1][3] - limb.rests[0][3] < -IN_LINE * limb.span else 1.0
-    at_rest = [hinge.angle * (abs(facing) > _FACING) for hinge, facing in zip(hinges, facings, strict=True)]
-    return [
-        copysign(angle, facing if abs(facing) > _FACING else guess)
-        for angle, facing in zip(rest_angles(at_rest, total), facings, strict=True)
-    ]
+    is_right = rests and rests[-1][3] - rests[0][3] < -IN_LINE * segments.span
+    return Hinge(scaled(normal, -1.0 if is_right else 1.0), 0.0, (0.0, 0.0))

@@ -1,10 +1,21 @@
-"""How far each joint of a chain folds for a span. They share the change in proportion to how bent each is."""
+"""How far each joint of a chain folds for a span. They share the change in proportion to how bent each is.
 
+A joint's bend is a complex number. Its size is the angle, and its phase is how the axis is rolled about the chain. So
+bends can be blended through straight, and those of a flat chain are real.
+"""
+
+from cmath import phase, rect
 from collections.abc import Callable, Sequence
-from math import acos, cos, radians, sin, sqrt
+from functools import cache
+from math import acos, cos, radians, remainder, sin, sqrt, tau
 
-from ....maths.tolerances import CONVERGED, EXACT, LEAST_SIZE
+from ....maths.tolerances import CONVERGED, EXACT, LEAST_SIZE, TINY
+from .hinges import Hinge, smooth
 
+# A joint that is exactly backwards could come round either way. Deciding a little off that keeps rounding out of it.
+_WAY_ROUND = 0.1
+_SLIGHT = 0.125  # Against the most bent joint, one that is bent this little has no side. From twice as much, it has.
+_AGREEING = 0.5  # The cosine between two shapes from which one is clearly a rolled copy of the other.
 _STRIDE = radians(15)  # The search folds the whole chain by this much at a time, so as not to step over its tightest.
 _GOLDEN = (sqrt(5) - 1) / 2
 _STEPS = 100
@@ -20,36 +31,75 @@ def fold_limit(angle: float, bend_max: float, share: float) -> float:
     return bend_max if angle <= bend_max else angle + share * (bend_max - angle)
 
 
+def way_round(angle: float) -> float:
+    """Return the roll that brings a joint to its hinge, given any spelling of that angle."""
+    return remainder(angle - _WAY_ROUND, tau) + _WAY_ROUND
+
+
+def towards_hinges(own: Sequence[complex], hinged: Sequence[complex], swivel: float, evenness: float) -> list[complex]:
+    """Return a shape between a chain's own and its hinges': rolled as a whole by one share, and reshaped by another."""
+    agreement = sum(bend.conjugate() * other for bend, other in zip(own, hinged, strict=True))
+    sizes = sqrt(sum(abs(bend) ** 2 for bend in own) * sum(abs(bend) ** 2 for bend in hinged))
+    off = way_round(phase(agreement)) * smooth(abs(agreement) / (_AGREEING * sizes)) if sizes else 0.0
+    there, back = rect(1, swivel * off), rect(1, -off)
+    return [there * (bend + evenness * (back * other - bend)) for bend, other in zip(own, hinged, strict=True)]
+
+
+def leanings(bends: Sequence[complex], hinges: Sequence[Hinge], axes: Sequence[complex]) -> list[complex]:
+    """Return the way in which each joint leans, at a size from 0 to 1. `axes` are the hinges', as bends of size 1.
+
+    A joint that is nearly straight among bent ones leans to its hinge, or where that is a guess, as the others do.
+    """
+    least, others, leans = _SLIGHT * max(map(abs, bends)) + LEAST_SIZE, sum(bends), []
+    for bend, hinge, axis in zip(bends, hinges, axes, strict=True):
+        share, off = smooth(2 - abs(bend) / least), phase(axis if hinge.angle else others) - phase(bend)
+        leans.append(rect(share, phase(bend) + share * way_round(off)))
+    return leans
+
+
 def fold(
-    lengths: Sequence[float], angles: Sequence[float], rolls: Sequence[float], limits: Sequence[float], span: float
-) -> list[float]:
-    """Return the joints' angles for the span that is nearest to this one. `rolls` turn their axes about the chain."""
+    lengths: Sequence[float], bends: Sequence[complex], leans: Sequence[complex], limits: Sequence[float], span: float
+) -> list[complex]:
+    """Return the joints' bends for the span that is nearest to this one.
+
+    `leans` count only once a joint is at its limit, when even the straight ones have to fold.
+    """
     if len(lengths) == 2:
         first, second = lengths
         cosine = (span * span - first * first - second * second) / (2 * first * second)
-        return [min(acos(max(-1.0, min(1.0, cosine))), limits[0])]
+        return [rect(min(acos(max(-1.0, min(1.0, cosine))), limits[0]), phase(bends[0]))]
     if span >= sum(lengths):
-        return [0.0] * len(angles)
-    joints = [
-        (length, angle, cos(roll), sin(roll), limit)
-        for length, angle, roll, limit in zip(lengths, angles, rolls, limits, strict=False)
-    ][::-1]
+        return [0j] * len(bends)
+    rate = 3 * _SLIGHT * max(map(abs, bends))  # Enough to outrun what a leaning joint is bent the other way.
+    joints = [(bend, rate * lean, limit) for bend, lean, limit in zip(bends, leans, limits, strict=True)]
+    first_stop = max(min(limit / (abs(bend) + TINY) for bend, _, limit in joints), 1.0)
+    upwards = lengths[-2::-1]
 
+    def folded(factor: float) -> list[complex]:
+        past = factor - first_stop if factor > first_stop else 0.0
+        return [
+            bend if abs(bend := factor * own + past * lean) <= limit else bend * (limit / abs(bend))
+            for own, lean, limit in joints
+        ]
+
+    @cache
     def excess(factor: float) -> float:
         x, y, z = lengths[-1], 0.0, 0.0
-        for length, angle, v, w, limit in joints:
-            angle = min(factor * angle, limit)
-            c, s = cos(angle), sin(angle)
+        for length, bend in zip(upwards, reversed(folded(factor)), strict=False):
+            angle = abs(bend) + TINY
+            c, s, v, w = cos(angle), sin(angle), bend.real / angle, bend.imag / angle
             along = (y * v + z * w) * (1 - c)
             x, y, z = length + c * x + s * (v * z - w * y), c * y + s * w * x + along * v, c * z - s * v * x + along * w
         return sqrt(x * x + y * y + z * z) - span
 
     def stride(factor: float) -> float:
-        free = sum(angle for angle, limit in zip(angles, limits, strict=True) if factor * angle < limit)
+        pairs = zip(joints, folded(factor), strict=True)
+        free = sum(abs(own) + abs(lean) for (own, lean, limit), bend in pairs if abs(bend) < limit - LEAST_SIZE)
         return _STRIDE / free if free > LEAST_SIZE else 0.0
 
-    factor = _fold_further(excess, stride) if excess(1.0) > 0 else _unfold(excess, _STRIDE / (sum(angles) + LEAST_SIZE))
-    return [min(factor * angle, limit) for angle, limit in zip(angles, limits, strict=True)]
+    if excess(1.0) > 0:
+        return folded(_fold_further(excess, stride))
+    return folded(_unfold(excess, _STRIDE / (sum(map(abs, bends)) + LEAST_SIZE)))
 
 
 def _unfold(excess: Callable[[float], float], stride: float) -> float:

@@ -1,8 +1,7 @@
 """Which way a chain bends when its pose does not say: when it is straight, or a little past that."""
 
-from collections.abc import Sequence
 from functools import lru_cache
-from math import atan2, copysign, hypot, radians, sqrt
+from math import atan2, copysign, hypot, radians
 from typing import NamedTuple
 
 from ....maths.limb.directions import across, any_across
@@ -18,6 +17,7 @@ from ....maths.scalar import (
     scaled,
     subtract,
     transform,
+    turn,
     unit,
 )
 from ....maths.tolerances import IN_LINE, ROUNDING
@@ -28,10 +28,30 @@ _KNOWN = (radians(12), radians(12))
 _USUAL = (radians(6), radians(1))
 _GUESSED = (radians(1), radians(1))
 _BLEND = 1.5  # From this many times as far, the pose alone counts.
+HALF_BELIEVED = (1 + _BLEND) / 2  # A flat chain cannot swivel from one to the other, and changes over here.
 CLEARLY_BENT = _BLEND * _KNOWN[0]
 
 _ALIKE = 0.9  # The cosine within which two axes point the same way.
 _FADE = 4.0  # In the slack of a chain: how far its end moves before the hinge has taken over.
+
+
+# The way in which a chain turns off at a joint, in the axes of the member before it, and the angle.
+_Bend = tuple[Vector, float]
+
+
+class Limb(NamedTuple):
+    """A chain's members and end as they come in, and what is known of their joints."""
+
+    poses: tuple[Affine, ...]
+    rests: tuple[Affine, ...] | None
+    joints: tuple[int, ...]  # Into both: the base, each member that is no twist bone, and the end.
+    side: Vector  # Where the middle joint sticks out, in the base's own axes; zero if that is not stored.
+    reversed_joints: tuple[bool, ...]  # Those that fold the other way than that, from the end's parent up.
+
+    @property
+    def middle(self) -> int:
+        """The member whose joint points at the pole."""
+        return self.joints[(len(self.joints) - 1) // 2]
 
 
 class Hinge(NamedTuple):
@@ -40,15 +60,16 @@ class Hinge(NamedTuple):
     limits: tuple[float, float]
 
 
-def hinge_of(poses: Sequence[Affine], rests: tuple[Affine, ...] | None, joint: int, direction: Vector) -> Hinge:
-    """Return the hinge at a member's origin. `direction` is that of the segment before it."""
-    if bend := _rest_bends(rests)[joint] if rests else _object_bend(poses, joint):
-        (x, y, z), angle = bend
-        a, b, c, _, d, e, f, _, g, h, i, _ = poses[joint - 1]
-        axis = cross(direction, (a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z))
-        if (axis := unit(axis, ZERO)) is not ZERO:
-            return Hinge(axis, angle, _KNOWN)
-    return guessed_hinge(poses[joint], direction)
+def hinge_of(limb: Limb, joint: int, direction: Vector) -> Hinge:
+    """Return the hinge at a joint. `direction` is that of the segment before it."""
+    poses, rests, joints, side, reversed_joints = limb
+    if (from_end := len(poses) - 2 - joints[joint]) < len(reversed_joints) and reversed_joints[from_end]:
+        side = scaled(side, -1.0)
+    if bend := _rest_bend(rests, joints, side, joint) if rests else _object_bend(poses, joints, side, joint):
+        axis = unit(cross(direction, turn(linear_of(poses[joints[joint] - 1]), bend[0])), ZERO)
+        if axis is not ZERO:
+            return Hinge(axis, bend[1], _KNOWN)
+    return guessed_hinge(poses[joints[joint]], direction)
 
 
 def guessed_hinge(pose: Affine, direction: Vector) -> Hinge:
@@ -61,15 +82,16 @@ def guessed_hinge(pose: Affine, direction: Vector) -> Hinge:
 
 def straightness(about: float, sideways: float, limits: tuple[float, float]) -> float:
     """Return how much the hinge counts, from 0 to 1, for a pose that is bent by these angles."""
-    return _smooth((_BLEND - hypot(about / limits[0], sideways / limits[1])) / (_BLEND - 1))
+    return smooth((_BLEND - hypot(about / limits[0], sideways / limits[1])) / (_BLEND - 1))
 
 
 def hinge_fade(displacement: float, length: float, span: float) -> float:
     """Return how far the hinge has taken over, from 0 to 1: a chain whose end stays keeps its pose."""
-    return _smooth(displacement / (_FADE * (length - span) + ROUNDING * length))
+    return smooth(displacement / (_FADE * (length - span) + ROUNDING * length))
 
 
-def _smooth(share: float) -> float:
+def smooth(share: float) -> float:
+    """Ease from 0 to 1."""
     return 0.0 if share <= 0 else 1.0 if share >= 1 else share * share * (3 - 2 * share)
 
 
@@ -79,21 +101,28 @@ def _axes(pose: Affine) -> tuple[Vector, Vector, Vector]:
 
 
 @lru_cache(maxsize=1024)
-def _rest_bends(rests: tuple[Affine, ...]) -> dict[int, tuple[Vector, float] | None]:
-    joints = range(1, len(rests) - 1)
-    return {
-        joint: _bend(_seen(rests[joint - 1], rests[joint]), _seen(rests[joint - 1], rests[joint + 1]))
-        for joint in joints
-    }
+def _rest_bend(rests: tuple[Affine, ...], joints: tuple[int, ...], side: Vector, joint: int) -> _Bend | None:
+    start, middle, end = (_seen(rests[joints[joint] - 1], rests[index]) for index in joints[joint - 1 : joint + 2])
+    return _sided(rests, joints, side, joint, _bend(subtract(middle, start), subtract(end, middle)))
 
 
-def _object_bend(poses: Sequence[Affine], joint: int) -> tuple[Vector, float] | None:
+def _object_bend(poses: tuple[Affine, ...], joints: tuple[int, ...], side: Vector, joint: int) -> _Bend | None:
     """Objects have no rest. Two that are turned much alike, as art is, are taken to rest exactly alike."""
-    before, middle, after = poses[joint - 1 : joint + 2]
-    if min(map(dot, _axes(before), _axes(middle))) < _ALIKE:
-        return None
-    (a, b, c), (x, y, z) = _seen(before, middle), _seen(middle, after)
-    return _bend((a, b, c), (a + x, b + y, c + z))
+    start, middle, end = (poses[index] for index in joints[joint - 1 : joint + 2])
+    is_alike = min(map(dot, _axes(start), _axes(middle))) >= _ALIKE
+    return _sided(poses, joints, side, joint, _bend(_seen(start, middle), _seen(middle, end)) if is_alike else None)
+
+
+def _sided(
+    rests: tuple[Affine, ...], joints: tuple[int, ...], side: Vector, joint: int, own: _Bend | None
+) -> _Bend | None:
+    """Return the bend that the stored side asks for. In a longer chain, a joint that is clearly bent keeps its own."""
+    places = [origin_of(rests[index]) for index in joints]
+    axis = cross(turn(linear_of(rests[0]), side), subtract(places[1], places[0]))
+    is_clear = own and own[1] > _KNOWN[0] and len(joints) > 3
+    if is_clear or not (any(axis) and (inverse := invert(rests[joints[joint] - 1]))):
+        return own
+    return turn(linear_of(inverse), cross(axis, subtract(places[joint], places[joint - 1]))), _KNOWN[0]
 
 
 def _seen(member: Affine, child: Affine) -> Vector:
@@ -101,9 +130,8 @@ def _seen(member: Affine, child: Affine) -> Vector:
     return transform(inverse, origin_of(child)) if inverse else ZERO
 
 
-def _bend(joint: Vector, beyond: Vector) -> tuple[Vector, float] | None:
-    """Return the way in which a chain from the origin turns off at a joint, and the angle; None if it is straight."""
-    first, second = unit(joint, ZERO), unit(subtract(beyond, joint), ZERO)
-    normal = cross(first, second)
-    sine = sqrt(dot(normal, normal))
+def _bend(first: Vector, second: Vector) -> _Bend | None:
+    """Return the bend from one segment to the next; None if they are in line."""
+    first, second = unit(first, ZERO), unit(second, ZERO)
+    sine = hypot(*cross(first, second))
     return (second, atan2(sine, dot(first, second))) if sine > IN_LINE else None

@@ -1,24 +1,25 @@
 """What Reach stores, and how it is shown."""
 
 from dataclasses import replace
+from itertools import pairwise
 from math import pi
 from typing import Any
 
 import numpy as np
 
-from ....maths.scalar import Affine
+from ....maths.scalar import ZERO, Affine, origin_of
 from ...core.chain import Bent, Chain, ChainConstraint
 from ...core.common import TARGET, share
-from ...core.kernel import Settings
-from ...core.old_kind import as_old
-from ...core.settings import Integer, Menu, Number, Option, Section, Toggle
+from ...core.reorientation import Reorientation
+from ...core.settings import Integer, Menu, Number, Option, Reference, Section, Toggle
 from ...core.sketch import FAINT, LIMB, LIMB_POINT, Sketch
-from ...core.step import Pose
+from ...core.step import Pose, Step
 from ...core.stored import Constraint
 from ..declarations import DEPTH_AXIS, DISTANCE_MAX, POLE, VOLUME, VOLUME_SECTION
-from .solve import aim, bend
+from .solve import aim, bend, joints_among
 
 LONGEST_CHAIN = 255  # As for Blender's own IK.
+_FOR_EACH_PARENT = (False,) * 16  # From the end's parent up.
 
 
 class Reach(ChainConstraint):
@@ -33,6 +34,34 @@ class Reach(ChainConstraint):
         "pole_target": replace(POLE, is_optional=True),
         "chain_length": Integer(
             "Chain Length", "How many parents bend", 2, minimum=1, maximum=LONGEST_CHAIN, is_structural=True
+        ),
+        "last_member": Reference(
+            "Last Member",
+            "For an end that is not the limb's child: the lowest bone or object that bends. Leave it empty otherwise",
+            "last_subtarget",
+            is_optional=True,
+            since_format=3,
+        ),
+        "twist_bones": Toggle(
+            "Twist Bones",
+            "This member is no joint: it keeps its place on the segment, and takes a share of the roll",
+            _FOR_EACH_PARENT,
+            is_structural=True,
+            since_format=3,
+        ),
+        "bend_side": Number(
+            "Bend Side",
+            "Where the middle joint of the straight limb sticks out, in the base's own axes. Zero goes by the rest",
+            ZERO,
+            slider=(-1, 1),
+            since_format=3,
+        ),
+        "reversed_joints": Toggle(
+            "Reversed Joints",
+            "This member's joint folds the other way than Bend Side says",
+            _FOR_EACH_PARENT,
+            is_structural=True,
+            since_format=3,
         ),
         "ik": share("IK", "How far the target and the pole lead. At 0 the limb follows its own keys (FK)", 1.0),
         "softness": share("Softness", "The share of its length over which the limb eases into being straight", 0.0),
@@ -67,31 +96,50 @@ class Reach(ChainConstraint):
     sections = (
         Section("Length", ("stretch_mode", "distance_max")),
         VOLUME_SECTION,
-        Section("Bending", ("end_rotation", "bend_max", "planar", "depth_axis")),
+        Section("Bending", ("end_rotation", "bend_max", "bend_side", "planar", "depth_axis")),
+        Section("Members", ("twist_bones", "reversed_joints", "last_member"), is_closed=True),
     )
     fixes = {"CONNECTED_CHAIN": "tether.disconnect_chain"}
 
     def moved_parents(self, constraint: Constraint) -> int:
         return int(constraint.chain_length)
 
-    def aim(self, chain: Chain, settings: Settings) -> Affine:
-        return aim(chain, settings)
+    def aim(self, chain: Chain, step: Step) -> Affine:
+        return aim(chain, step)
 
-    def bend(self, chain: Chain, wanted: Affine, settings: Settings) -> Bent | None:
-        return bend(chain, wanted, settings)
+    def bend(self, chain: Chain, wanted: Affine, step: Step) -> Bent | None:
+        return bend(chain, wanted, step)
+
+    def mirror(self, constraint: Constraint) -> None:
+        if constraint.bend_side[0]:
+            constraint.bend_side[0] *= -1
+
+    def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
+        return True
 
     def drag_handles(self, constraint: Constraint) -> tuple[str, ...]:
         return ("target",) if constraint.target and constraint.ik >= 0.5 else ()
 
     def shows(self, name: str, constraint: Constraint) -> bool:
         if name == "pin":
-            return bool(constraint.pole_target and constraint.chain_length == 2)
+            joints = joints_among(constraint.chain_length + 1, tuple(constraint.twist_bones))
+            return bool(constraint.pole_target and len(joints) == 3)
+        if name in ("twist_bones", "reversed_joints"):
+            return bool(constraint.chain_length > 2 or any(getattr(constraint, name)))
         if name == "depth_axis":
             return bool(constraint.planar)
         if name == "twist":
             return not constraint.planar
         if name in VOLUME:
             return bool(constraint.stretch_mode == "SCALE")
+        return True
+
+    def draw_setting(self, layout: Any, name: str, constraint: Constraint) -> bool:
+        if name not in ("twist_bones", "reversed_joints"):
+            return False
+        column, count = layout.column(heading=self.settings[name].label, align=True), constraint.chain_length
+        for index in reversed(range(min(count - 1, len(_FOR_EACH_PARENT)))):
+            column.prop(constraint, name, index=index, text=f"Member {count - index}")
         return True
 
     def draw_buttons(self, layout: Any, constraint: Constraint) -> None:
@@ -104,14 +152,13 @@ class Reach(ChainConstraint):
                 button = row.operator("tether.match", text=f"{label} to {to}")
                 button.to, button.whole_clip = to, whole_clip
 
-    def sketch(self, sketch: Sketch, settings: Settings, shown: Pose, size: float) -> None:
-        step = as_old(settings)
-        joints = [frames[:, :3, 3] for name, frames in step.frames.items() if name.startswith("joint.")]
-        if not joints:
+    def sketch(self, sketch: Sketch, step: Step, shown: Pose, size: float) -> None:
+        members = [origin_of(frame) for name, frame in step.frames.items() if name.startswith("joint.")]
+        if not members:
             return
-        sketch.add_lines(LIMB, np.stack([joints[:-1], joints[1:]], axis=2))
+        joints = [members[index] for index in joints_among(len(members), step.twist_bones)]
+        sketch.add_lines(LIMB, np.array(list(pairwise(joints))))
         for name, joint in (("target", joints[-1]), ("pole_target", joints[(len(joints) - 1) // 2])):
             if name in step.frames:
-                places = step.frames[name][:, :3, 3]
-                sketch.add_lines(FAINT, np.stack([joint, places], axis=1))
-                sketch.add_markers(LIMB_POINT, places)
+                sketch.add_lines(FAINT, np.array([joint, origin_of(step.frames[name])]))
+                sketch.add_markers(LIMB_POINT, np.array(origin_of(step.frames[name])))

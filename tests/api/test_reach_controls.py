@@ -1,0 +1,250 @@
+"""Controls that ride on their limb, ends that are not their limb's child, and limits that hold an end back."""
+
+import re
+
+import bpy
+import numpy as np
+import pytest
+import tether
+from limb_reference import about, normalised, shortest_arc
+from reach_scenes import JOINTS, make_leg, turn, walk
+from reach_support import angle_between, bends_of, plain_reach
+from scenes import armature, assert_near, at_frame, codes, empty, key, position, save_and_reload, shown, upright
+
+pytestmark = pytest.mark.usefixtures("scene")
+STRAIGHT = np.array([(0.2, 0, 2), (0.2, 0, 1.05), (0.2, 0, 0.1)])
+BONES = ("connected", "imported")
+
+
+def edited(leg, edit):
+    """Edit a leg's bones, which frees its pose bones, and return it afresh."""
+    names = [each.name for each in leg.chain]
+    bpy.context.view_layer.objects.active = leg.root
+    bpy.ops.object.mode_set(mode="EDIT")
+    edit(leg.root.data.edit_bones)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bones = leg.root.pose.bones
+    return leg._replace(
+        hips=bones["Hips"], chain=[bones[name] for name in names], goal=bones["Goal"], pole=bones["Pole"]
+    )
+
+
+def offset_leg(style, joints=JOINTS, **settings):
+    """Return a walking leg with Offset controls, and how it played before."""
+
+    def stand_upright(bones):
+        for name in ("Goal", "Pole"):
+            bones[name].tail, bones[name].roll = np.add(bones[name].head, (0, 0.3, 0)), 0
+
+    leg = edited(make_leg(style, joints), stand_upright)
+    walk(leg)
+    clip = {frame: leg.poses(frame) for frame in range(1, 10)}
+    leg.add(end_rotation="TARGET", stretch=1, **settings)
+    tether.add(leg.goal, "RIDE_LIMB", target=leg.foot, rides="END")
+    tether.add(leg.pole, "RIDE_LIMB", target=leg.foot, rides="JOINT")
+    return leg, clip
+
+
+def swinging_leg(style="connected"):
+    def hang_pole(bones):
+        line = bones.new("Line")
+        line.head, line.tail, bones["Pole"].parent = bones["Thigh"].head, bones["Shin"].head, line
+
+    leg = edited(make_leg(style), hang_pole)
+    leg.add()
+    tether.add(leg.root.pose.bones["Line"], "RIDE_LIMB", target=leg.foot, rides="LINE")
+    return leg
+
+
+def knee_side(leg):
+    base, knee, end = leg.joints()
+    line = normalised(end - base)
+    return normalised(knee - base - (knee - base) @ line * line)
+
+
+@pytest.mark.parametrize("style", BONES)
+@pytest.mark.parametrize("joints", [JOINTS, STRAIGHT], ids=["bent", "straight"])
+def test_offsets_of_zero_change_no_frame_of_a_clip(style, joints):
+    leg, clip = offset_leg(style, joints, twist=0.5)
+    for frame in (5, 1, 9, 2, 3, 7):
+        *chain, goal = at_frame(frame, *leg.chain, leg.goal)
+        assert_near(chain, clip[frame], 2e-5)
+        assert_near(goal, clip[frame][-1], 2e-5)
+    assert codes(leg.foot) == codes(leg.goal) == codes(leg.pole) == []
+
+
+@pytest.mark.parametrize("style", BONES)
+def test_the_goals_channels_add_to_the_clip_in_the_armatures_axes(style):
+    leg, clip = offset_leg(style)
+    axes = np.array(leg.root.matrix_world)[:3, :3]
+    leg.goal.location = np.linalg.solve(axes, (0.1, -0.1, 0.3))
+    leg.goal.rotation_mode, leg.goal.rotation_euler = "XYZ", (0, 0, 0.5)
+    for frame in (5, 7):
+        expected = plain_reach(clip[frame], clip[frame][-1, :3, 3] + (0.1, -0.1, 0.3), stretch=1)
+        expected[-1, :3, :3] = about(axes[:, 2], 0.5) @ expected[-1, :3, :3]
+        assert_near(leg.poses(frame), expected, 2e-5)
+
+
+def test_a_riding_pole_adds_its_offset_and_the_knee_points_at_it():
+    leg, clip = offset_leg("connected")
+    leg.poses(5)
+    before = position(leg.pole)
+    leg.pole.location = (0.6, 0, 0)
+    assert_near(position(leg.pole), np.add(before, (0.6, 0, 0)))
+    base, _, end = leg.joints()
+    assert_near(end, clip[5][-1, :3, 3])
+    assert angle_between(np.cross(end - base, knee_side(leg)), np.cross(end - base, position(leg.pole) - base)) < 1e-4
+    leg.reach.pin = 1
+    assert_near(leg.joints()[1], clip[5][1, :3, 3] + (0.6, 0, 0))
+
+
+def test_an_offset_rides_on_a_root_that_is_moved_mirrored_and_unevenly_scaled():
+    leg, _ = offset_leg("connected")
+    leg.goal.location, leg.pole.location = (0.1, 0.2, 0.4), (0.3, 0, 0)
+    before = leg.poses(4)
+    leg.root.location, leg.root.rotation_euler, leg.root.scale = (1, 2, 3), (0.3, 1, 2), (-2, 1, 0.5)
+    assert_near(leg.poses(), shown(leg.root) @ before, 2e-5)
+
+
+def test_at_no_influence_riding_controls_are_plain_ones():
+    leg, _ = offset_leg("connected")
+    leg.poses(5)
+    ridden, ride = position(leg.goal), tether.stack(leg.goal).constraints[0]
+    ride.influence = 0.5
+    assert_near(position(leg.goal), (ridden + JOINTS[2]) / 2)
+    ride.influence = 0
+    assert_near(position(leg.goal), JOINTS[2])
+
+
+def test_keyed_offsets_survive_saving_and_renaming(tmp_path):
+    leg, clip = offset_leg("connected")
+    key(leg.goal, "location", {3: (0, 0, 0), 5: (0, 0, 0.1), 7: (0, 0, 0)})
+    leg.foot.name = "Paw"
+    save_and_reload(tmp_path / "offset.blend")
+    foot = bpy.data.objects["Rig"].pose.bones["Paw"]
+    for frame, rise in ((2, 0), (5, 0.1), (8, 0)):
+        assert_near(at_frame(frame, foot)[0, :3, 3], clip[frame][-1, :3, 3] + (0, 0, rise))
+
+
+@pytest.mark.parametrize("style", BONES)
+def test_a_pole_moves_and_swings_with_the_line_to_the_goal(style):
+    leg = swinging_leg(style)
+    assert_near(position(leg.pole), JOINTS[1] + (0, -1, 0))
+    leg.move(leg.pole, (0.3, 2, 0))  # Behind the knee, where a pole that stays would be crossed.
+    offset, sides = position(leg.pole) - JOINTS[0], []
+    for angle in np.radians(range(-120, 121, 10)):
+        line = about((1, 0, 0), angle) @ (0, 0, -1.5)
+        leg.move(leg.goal, JOINTS[0] + line - position(leg.goal))
+        assert_near(position(leg.pole), JOINTS[0] + about((1, 0, 0), angle) @ offset, 2e-5)
+        sides.append(about((1, 0, 0), -angle) @ knee_side(leg))
+    assert np.ptp(sides, axis=0).max() < 1e-4
+
+
+def test_a_swinging_pole_goes_with_the_hips_but_stays_with_pin():
+    leg = swinging_leg()
+    put = position(leg.pole)
+    leg.move(leg.hips, (0.4, 0, -0.3))
+    base = leg.joints()[0]
+    assert_near(position(leg.pole), base + shortest_arc(JOINTS[2] - JOINTS[0], JOINTS[2] - base) @ (put - JOINTS[0]))
+    leg.reach.pin = 1
+    assert_near([position(leg.pole), leg.joints()[1]], [put, put])
+
+
+def test_a_rider_without_a_limb_is_named_and_stays():
+    leg, _ = offset_leg("connected")
+    leg.reach.chain_length = 9
+    assert (codes(leg.foot), codes(leg.goal)) == (["CHAIN_TOO_SHORT"], ["NO_LIMB"])
+    assert_near(position(leg.goal), JOINTS[2])
+    stranger = empty("Stranger")
+    leg.reach.chain_length = 2
+    tether.add(stranger, "RIDE_LIMB", target=leg.foot)
+    assert (codes(leg.goal), codes(stranger)) == ([], ["NO_LIMB"])
+
+
+def apart_leg():
+    def free_foot(bones):
+        bones["Foot"].use_connect, bones["Foot"].parent = False, None
+
+    return edited(make_leg(), free_foot)
+
+
+def test_a_foot_that_is_not_the_legs_child_bends_it_all_the_same():
+    leg = apart_leg()
+    before = leg.poses()
+    leg.add(last_member=leg.chain[1])
+    assert_near(leg.poses(), before)
+    leg.move(leg.goal, (0.2, 0.1, 0.5))
+    assert_near(leg.poses(), plain_reach(before, position(leg.goal), position(leg.pole)))
+    leg.reach.ik = 0
+    turn(leg.chain[1], (0.4, 0, 0))
+    leg.move(leg.foot, (0, 0.35, 0.1))
+    clip = leg.poses()
+    assert_near(clip[-1, :3, 3], JOINTS[2] + (0, 0.35, 0.1))
+    leg.reach.ik = 1
+    assert_near(leg.poses(), plain_reach(clip, position(leg.goal), position(leg.pole)))
+    assert codes(leg.foot) == []
+
+
+def test_a_foot_apart_stays_on_a_leg_that_a_limit_holds_back():
+    leg = apart_leg()
+    leg.add(last_member=leg.chain[1])
+    cone = tether.add(leg.chain[0], "LIMIT_CONE", swing_max=0.3)
+    leg.move(leg.goal, (0, -1, 0.6))
+    for cone.swing_max in (0.3, 0.1):
+        assert_near(position(leg.foot), (shown(leg.chain[1]) @ (0, leg.chain[1].length, 0, 1))[:3])
+
+
+def test_a_last_member_that_cannot_be_one_is_named():
+    leg = apart_leg()
+    for last in (leg.foot, empty("Stranger")):
+        leg.add(last_member=last, chain_length=1)
+        assert codes(leg.foot) == ["WRONG_TARGET"]
+        tether.remove(leg.foot, leg.reach.name)
+    leg.add(last_member=leg.chain[1]).last_subtarget = "Gone"
+    assert codes(leg.foot) == ["MISSING_BONE"]
+
+
+def held_back_by(owner):
+    (problem,) = tether.problems(owner)
+    assert problem.code == "HELD_BACK"
+    assert "Thigh" in problem.message
+    return float(re.search(r"end (\S+) from", problem.message)[1])
+
+
+@pytest.mark.parametrize("style", ["connected", "objects"])
+def test_a_limit_that_keeps_the_end_from_its_goal_is_named_with_the_distance(style):
+    leg = make_leg(style)
+    leg.add()
+    limit = tether.add(leg.chain[0], "LIMIT_CONE", swing_max=0.3)
+    leg.move(leg.goal, (0, 0, 0.02))
+    assert codes(leg.foot) == []
+    leg.move(leg.goal, (0, -0.5, 0.6))
+    gap = np.linalg.norm(position(leg.foot) - position(leg.goal))
+    assert gap > 0.1
+    assert held_back_by(leg.foot) == pytest.approx(gap, rel=0.01)
+    limit.influence = 0
+    assert codes(leg.foot) == []
+
+
+def test_a_limit_that_pushes_a_planted_foot_into_the_ground_is_named():
+    leg = make_leg()
+    tether.add(leg.foot, "KEEP_ABOVE", geometry={"type": "PLANE"}, margin=0.3)
+    tether.add(leg.foot, "REACH")
+    tether.add(leg.chain[0], "LIMIT_CONE", swing_max=0.1)
+    for angle in (0.3, 0.9):  # The first needs the foot lifted, and the second does not.
+        turn(leg.chain[0], (angle, 0, 0))
+        assert held_back_by(leg.foot) >= 0.99 * (0.3 - position(leg.foot)[2]) > 0.05
+
+
+def test_connected_twist_bones_stay_straight():
+    names, bones = ("Upper", "Upper Twist", "Fore", "Fore Twist", "Hand"), {"Goal": upright(1.1, 0, 0)}
+    for index, name in enumerate(names):
+        bones[name] = ((index / 2, 0, 0), (index / 2 + 0.5, 0, 0), *((names[index - 1], True) if index else ()))
+    posed = armature(bones).pose.bones
+    twist_bones = (True, False, True, *[False] * 13)
+    tether.add(
+        posed["Hand"], "REACH", target=posed["Goal"], chain_length=4, twist_bones=twist_bones, bend_side=(0, 0, 1)
+    )
+    arm = np.array([shown(posed[name]) for name in names])
+    assert_near(np.degrees(bends_of(arm)), (0, 113.27, 0), 0.01)
+    assert_near(arm[2:5:2, :3, 3], [(0.55, 0, 0.83516), (1.1, 0, 0)])
