@@ -1,0 +1,425 @@
+"""Keep the points and edges of one owner clear of a limit, by the least shift or the least swing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise, product
+from math import hypot, inf, isfinite, pi, sin
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Points, norm
+from ..geometry.half_spaces import HalfSpace, overlap
+from ..geometry.least_move import Move, Reading, Search
+from ..geometry.wires import BOX_EDGES
+from ..rotation.scalar import about
+from ..scalar import ZERO, Linear, Vector, add, cross, dot, multiply, scaled, subtract, turn, unit
+from ..tolerances import EXACT, NOISE, NOTICEABLE, SAME_VALUE, TINY
+from .nearest import across
+from .placement import AXES, Placement, combined
+
+_STRIDE = 0.7  # In radians.
+_SWING_STARTS = (pi / 3, 3 * pi / 4)
+_PRECISION = 10 * EXACT  # Of rooms that are measured in double precision, as a share of the lengths at hand.
+_MOST_CLEAR = 24  # Of the points that are clear, only the tightest steer a step.
+_ALWAYS = 8  # Of many points, so many of the tightest are measured however clear they are.
+_PROBE = 0.01  # How far round a place the walls that hold it are looked for, as a share of the size.
+_FREE = 0.05  # A way is free if the walls push along it with less than this share of their strength.
+_SLIDE_HALVINGS = 16
+_FADING = 0.05  # An overlap, as a share of the reach.
+_CUTS, _ROUNDS = 8, 3  # An edge is cut into so many pieces, and a piece with a dip again so many times.
+_EDGE_HALVINGS = 12
+_MOST_DIPS = 12
+_FAR = 1e4  # From this many times its size away, a volume's nearest point is its foremost.
+_LATTICE = np.array(list(product(np.linspace(0, 1, 5), repeat=3)))
+_ON_FACES = _LATTICE[(_LATTICE % 1 == 0).sum(axis=1) == 1]
+
+Touch = tuple[Vector, float, Vector]  # An offset from the origin, its room, and the way in which that grows.
+Touches = Callable[[Sequence[Vector]], list[Touch]]  # For some offsets.
+
+
+class Field(NamedTuple):
+    """One limit, as any number of points meet it."""
+
+    # Gives each point's faces: the way in which the room grows, then the room, which is negative past the limit.
+    measure: Callable[[Sequence[Vector]], Sequence[Sequence[HalfSpace]]]
+    size: float  # Of what bounds it.
+    depth: float = inf  # About the most room that a point can have. A symmetric convex field need not say.
+    is_convex: bool = False  # Whether an edge is legal wherever its ends are. If not, it has one face.
+    is_mesh: bool = False  # Whether it is slow to measure, and in single precision.
+    is_distance: bool = False  # Whether no move changes a room by more than its length.
+    is_obstacle: bool = False  # Whether it is the outside of a convex volume.
+    normal: Vector | None = None  # For a limit within a plane, that plane's.
+    middle: Callable[[], Vector] | None = None  # For the inside of a mesh or curve: gives a point deep within it.
+
+    def room(self, point: Vector) -> float:
+        return min([face[3] for face in self.measure([point])[0]])
+
+
+class Extent:
+    """What is tested of an owner, in its own frame: "POINTS", the "BONE" between two, or the "BOX" round them."""
+
+    def __init__(self, array: Points, form: str = "POINTS") -> None:
+        self.array, self.form, self.is_many = array, form, len(array) > _MOST_CLEAR
+        self.radius = float(norm(array).max())
+
+    @cached_property
+    def points(self) -> list[Vector]:
+        return _vectors(self.array)
+
+    @cached_property
+    def bounds(self) -> list[Vector]:
+        return _vectors(np.array([self.array.min(axis=0), self.array.max(axis=0)]))
+
+    @cached_property
+    def edges(self) -> Floats:
+        """(E, 2, 3)"""
+        if self.form != "BOX":
+            return self.array[None] if self.form == "BONE" else np.empty((0, 2, 3))
+        edges: Floats = np.unique(np.where(BOX_EDGES < 0, *self.bounds), axis=0)
+        return edges[norm(edges[:, 1] - edges[:, 0]) > 0]
+
+    @cached_property
+    def ends(self) -> tuple[list[Vector], list[list[int]]]:
+        """The ends of the edges, and the numbers of each edge's."""
+        return _numbered(self.edges)
+
+    @cached_property
+    def cuts(self) -> tuple[list[Vector], list[list[int]]]:
+        """Points along the edges, and the numbers of each edge's."""
+        shares = np.linspace(0, 1, _CUTS + 1)[:, None]
+        return _numbered(self.edges[:, :1] * (1 - shares) + self.edges[:, 1:] * shares)
+
+    @cached_property
+    def on_faces(self) -> list[Vector]:
+        low, high = np.array(self.bounds)
+        return _vectors(np.unique(low + _ON_FACES * (high - low), axis=0)) if self.form == "BOX" else []
+
+
+ORIGIN_ALONE = Extent(np.zeros((1, 3)))
+
+
+class Body:
+    """An extent, and the linear map that takes its points to offsets from the owner's origin."""
+
+    def __init__(self, extent: Extent, linear: Linear) -> None:
+        self.extent, self.linear, self.is_point = extent, linear, len(extent.array) == 1
+
+    @cached_property
+    def offsets(self) -> list[Vector]:
+        return [turn(self.linear, point) for point in self.extent.points]
+
+    @cached_property
+    def array(self) -> Points:
+        """The offsets, for where they are many."""
+        offsets: Points = self.extent.array @ np.reshape(self.linear, (3, 3)).T
+        return offsets
+
+    @cached_property
+    def furthest(self) -> Vector:
+        if self.extent.is_many:
+            return turn(self.linear, self.extent.array[norm(self.array).argmax()].tolist())
+        return max(self.offsets, key=lambda offset: hypot(*offset))
+
+    @property
+    def reach(self) -> float:
+        return hypot(*self.furthest)
+
+    @property
+    def center(self) -> Vector:
+        """The offset of the middle of its bounds."""
+        return turn(self.linear, scaled(add(*self.extent.bounds), 0.5))
+
+    def centered(self, placement: Placement, *, is_flat: bool = False) -> tuple[Placement, Vector]:
+        """Return a placement moved against the middle of the body's bounds in it, and the widths of those bounds."""
+        if not self.extent.radius:
+            return placement, ZERO
+        if self.extent.is_many:
+            own = self.array @ np.array(placement.inverse).T
+            low, high = own.min(axis=0).tolist(), own.max(axis=0).tolist()
+        else:
+            along = [[dot(row, offset) for offset in self.offsets] for row in placement.inverse]
+            low, high = [*map(min, along)], [*map(max, along)]
+        x, y, z = add(low, high)
+        return Placement(placement.axes, placement.place((-x / 2, -y / 2, 0 if is_flat else -z / 2))), subtract(high, low)
+
+
+@dataclass
+class Clearance:
+    """A body, a field, and the room that is to stay between them."""
+
+    body: Body
+    limit: Field
+    margin: float
+    _known: tuple[Points, Floats] | None = None  # Of many points: where each was last measured, and its room there.
+
+    def is_far(self, origin: Vector, extra: float = 0.0) -> bool:
+        """Tell from one measurement that the body has this much more room than the margin, however it is turned."""
+        if not self.limit.is_distance:
+            return False
+        return self.limit.room(origin) >= self.margin + extra + self.body.extent.radius * hypot(*self.body.linear)
+
+    def room(self, origin: Vector, *, swings: bool = False) -> tuple[float, Vector]:
+        """Return the least room, and the way in which it grows. A swing counts only the points that it can move."""
+        touches = self._measure(origin, self.body.linear, 0.0, swings=swings, is_exact=True)
+        return min(touches, key=itemgetter(1))[1:] if touches else (inf, ZERO)
+
+    def depth(self, center: Vector) -> float:
+        """Return about the most room that the body can have. A convex field is deepest at this center."""
+        if not self.limit.is_convex or self.limit.depth < inf:
+            return max(self.limit.depth - self.margin, 0.0)
+        return max(self.room(subtract(center, self.body.center))[0], 0.0)
+
+    def is_slight(self, overlap: float, origin: Vector) -> bool:
+        """Tell whether an overlap is only the rounding of stored values."""
+        return overlap <= 0 or overlap <= SAME_VALUE * (self._size + hypot(*origin) / 10)
+
+    def shift(self, origin: Vector, extra: float = 0.0) -> Move:
+        """Return the least shift that leaves this much more room than the margin."""
+        width = 2 * self.body.reach + self.margin + extra
+        radii = () if self.limit.is_convex else (width + self.limit.size / 8, width + 2 * self.limit.size)
+        move = self._shifting(origin, extra, radii).least_move()
+        if self.limit.middle is None or self.is_slight(move.overlap, origin):
+            return move
+        # Where that search ends among many faces is chance, and would jitter with the input.
+        place = self._steady_place(origin, self.limit.middle(), extra)
+        return Move(subtract(place, origin), overlap(self._limits(place, extra)))
+
+    def _shifting(self, origin: Vector, extra: float, radii: Sequence[float] = ()) -> Search:
+        def read(move: Vector) -> Reading:
+            return Reading(self._limits(add(origin, move), extra))
+
+        normal = self.limit.normal
+        axes = _directions(across(axis, normal) for axis in AXES) if normal and radii else AXES
+        return Search(read, self._slack(origin), radii, axes, is_costly=self._is_costly, is_rough=self.limit.is_mesh)
+
+    def _limits(self, origin: Vector, extra: float) -> list[HalfSpace]:
+        return [(x, y, z, room) for _, room, (x, y, z) in _tightest(self._measure(origin, self.body.linear, extra))]
+
+    def _steady_place(self, origin: Vector, middle: Vector, extra: float) -> Vector:
+        """Return a place of least overlap that is found without the input, slid towards that as far as is free."""
+        start = subtract(middle, self.body.center)
+        place = add(start, self._shifting(start, extra).easiest_move())
+        probes = [add(place, axis, side * _PROBE * self._size) for side in (1, -1) for axis in AXES]
+        pushes = np.reshape([limit[:3] for probe in probes for limit in self._limits(probe, extra) if limit[3] < 0], (-1, 3))
+        strengths, ways = np.linalg.eigh(pushes.T @ pushes)
+        free = ways[:, strengths < _FREE**2 * strengths.max()]
+        slide = tuple((free @ free.T @ subtract(origin, place)).tolist())
+        most = overlap(self._limits(place, extra)) + NOTICEABLE * self._size
+        if overlap(self._limits(add(place, slide), extra)) <= most:
+            return add(place, slide)
+        for halvings in range(1, 1 + _SLIDE_HALVINGS * any(slide)):
+            if overlap(self._limits(further := add(place, slide, 0.5**halvings), extra)) <= most:
+                place = further
+        return place
+
+    def swing(self, origin: Vector, extra: float = 0.0) -> Move:
+        """Return the least turn about the origin, as a rotation vector, that leaves this much more room."""
+        reach, linear, freed = max(self.body.reach, TINY), self.body.linear, self._freedom()
+
+        def read(move: Vector) -> Reading:
+            # A change of the rotation vector is not quite a further turn about that change.
+            angle, limits = max(hypot(*move), SAME_VALUE), []
+            once, twice = -2 * (sin(angle / 2) / angle) ** 2, (angle - sin(angle)) / angle**3
+            for offset, room, normal in _tightest(self._measure(origin, swung(linear, move), extra, swings=True)):
+                twisted = cross(move, torque := cross(offset, normal))
+                x, y, z = freed(add(add(torque, twisted, once), cross(move, twisted), twice))
+                limits.append((x / reach, y / reach, z / reach, room / reach))
+            return Reading(limits)
+
+        faces = self.limit.measure([origin])[0]
+        is_in_reach = min(room + reach * max(hypot(x, y, z), 1) for x, y, z, room in faces) >= self.margin + extra
+        axes = _directions(freed(unit(turn(linear, axis), ZERO)) for axis in AXES)
+        radii, slack = _SWING_STARTS if is_in_reach else (), self._slack(origin) / reach
+        search = Search(read, slack, radii, axes, _STRIDE, is_costly=self._is_costly, is_rough=self.limit.is_mesh)
+        move = search.least_move()
+        # Which of many faces a tail overlaps least is chance, so where no turn clears it the turn fades out.
+        is_tail = self.body.extent.form == "BONE" or self.body.is_point
+        share = max(1 - move.overlap / _FADING, 0.0) if is_tail and self.limit.middle else 1.0
+        return Move(scaled(move.vector, share), move.overlap * reach)
+
+    def _freedom(self) -> Callable[[Vector], Vector]:
+        """Return the projection on the axes about which turning is of use."""
+        if normal := self.limit.normal:
+            return lambda axis: scaled(normal, dot(axis, normal))
+        body, along = self.body, unit(self.body.furthest, ZERO)
+        sideways = (hypot(*cross(turn(body.linear, point), along)) for point in body.extent.points)
+        is_straight = all(length <= NOISE * body.reach for length in sideways)
+        return (lambda axis: across(axis, along)) if is_straight else lambda axis: axis
+
+    @property
+    def _size(self) -> float:
+        return self.body.reach + self.margin + self.limit.size
+
+    def _slack(self, origin: Vector) -> float:
+        precision = NOISE / 2 if self.limit.is_mesh else _PRECISION * (1e3 if self._has_edges else 1)
+        return precision * (self._size + hypot(*origin) / 10)
+
+    @property
+    def _is_costly(self) -> bool:
+        return self.limit.is_mesh and (self.body.extent.is_many or self.body.extent.form == "BOX")
+
+    @property
+    def _has_edges(self) -> bool:
+        return not self.limit.is_convex and len(self.body.extent.edges) > 0
+
+    def _measure(
+        self, origin: Vector, linear: Linear, extra: float, *, swings: bool = False, is_exact: bool = False
+    ) -> list[Touch]:
+        """Return how the body meets the limit under a linear map. Rooms are those past the margin and the extra."""
+        extent, limit, wanted = self.body.extent, self.limit, self.margin + extra
+        u, v, w = origin
+
+        def touches(offsets: Sequence[Vector]) -> list[Touch]:
+            found = limit.measure([(u + x, v + y, w + z) for x, y, z in offsets])
+            return [
+                (offset, room - wanted, (x, y, z))
+                for offset, faces in zip(offsets, found, strict=True)
+                for x, y, z, room in faces
+            ]
+
+        if self._has_edges:
+            found = _along_edges(touches, extent, linear, limit, is_exact=is_exact)
+            if extent.form == "BOX" and limit.is_obstacle:
+                found += _poke(touches, extent, linear, self._size, wanted)
+        elif extent.is_many and limit.is_distance:
+            found = self._near_touches(touches, origin, linear, wanted, is_exact=is_exact)
+        else:
+            found = touches([turn(linear, point) for point in extent.points])
+        if not limit.is_distance:
+            found = [touch for touch in found if isfinite(touch[1])]
+        return self._with_levers(found) if swings else found
+
+    def _near_touches(
+        self, touches: Touches, origin: Vector, linear: Linear, wanted: float, *, is_exact: bool
+    ) -> list[Touch]:
+        """Measure many points, but not those that cannot have come near since they were last measured."""
+        offsets = self.body.extent.array @ np.reshape(linear, (3, 3)).T
+        points = offsets + origin
+        if self._known is None:
+            center = points.mean(axis=0)
+            self._known = np.tile(center, (len(points), 1)), np.full(len(points), self.limit.room(center.tolist()))
+        places, rooms = self._known
+        least = rooms - norm(points - places)
+        due = least <= max(wanted, np.partition(least, _ALWAYS)[_ALWAYS])
+        found = touches(offsets[due].tolist())
+        places[due] = points[due]
+        rooms[due] = np.reshape([touch[1] for touch in found], (np.count_nonzero(due), -1)).min(axis=1) + wanted
+        if is_exact and not self.limit.is_mesh:
+            found += touches(offsets[~due & (least < rooms[due].min())].tolist())
+        return found
+
+    def _with_levers(self, touches: list[Touch]) -> list[Touch]:
+        reach = self.body.reach
+        moved = [touch for touch in touches if hypot(*touch[0]) > NOISE * reach]
+        if self.body.extent.form != "BONE":
+            return moved
+        # No turn helps a head that is past the limit, so only the tail must do better than the head.
+        sunk = next((min(room, 0.0) for offset, room, _ in touches if hypot(*offset) <= NOISE * reach), 0.0)
+        return [(at, room - sunk * (hypot(*at) < (1 - NOISE) * reach), way) for at, room, way in moved] if sunk else moved
+
+
+def swung(linear: Linear, vector: Vector) -> Linear:
+    """Return a linear map turned about a vector, by its length."""
+    angle = hypot(*vector)
+    return multiply(about(*scaled(vector, 1 / angle), angle), linear) if angle > TINY else linear
+
+
+def _along_edges(touches: Touches, extent: Extent, linear: Linear, limit: Field, *, is_exact: bool) -> list[Touch]:
+    """Return where edges have the least room. Only dips that may overlap are looked into, or all if `is_exact`."""
+    # The distance from a convex obstacle has at most one dip along an edge.
+    points, edges = extent.ends if limit.is_obstacle else extent.cuts
+    found = touches([turn(linear, point) for point in (points + extent.on_faces if limit.is_mesh else points)])
+    bar = min(touch[1] for touch in found) if is_exact else 0.0
+    dips = _dips([found[number] for number in edge] for edge in edges)
+    if limit.is_obstacle:
+        return found + [_lowest(*_halved(touches, *dip, bar)) for dip in dips]
+    dips = [dip for dip in dips if _floor(*dip) < bar]
+    for _ in range(_ROUNDS if dips else 0):  # A mesh is measured far more quickly in few calls.
+        ways = [(low[0], subtract(high[0], low[0])) for low, high in dips]
+        inner = touches([add(start, span, cut / _CUTS) for start, span in ways for cut in range(1, _CUTS)])
+        runs = (inner[start : start + _CUTS - 1] for start in range(0, len(inner), _CUTS - 1))
+        dips = _dips([low, *run, high] for (low, high), run in zip(dips, runs, strict=True))
+    return found + [_lowest(*dip) for dip in dips]
+
+
+def _dips(runs: Iterable[Sequence[Touch]]) -> list[tuple[Touch, Touch]]:
+    """Return the neighbours along straight runs between which the room stops falling."""
+    dips = []
+    for run in runs:
+        span = subtract(run[-1][0], run[0][0])
+        level = -EXACT * hypot(*span)
+        dips += [(low, high) for low, high in pairwise(run) if dot(low[2], span) < level <= dot(high[2], span)]
+    return sorted(dips, key=lambda dip: min(dip[0][1], dip[1][1]))[:_MOST_DIPS]
+
+
+def _floor(low: Touch, high: Touch) -> float:
+    """Return a room that a dip surely does not go below."""
+    span = subtract(high[0], low[0])
+    return min(low[1], high[1]) - 2 * max(-dot(low[2], span), dot(high[2], span))
+
+
+def _halved(touches: Touches, low: Touch, high: Touch, bar: float) -> tuple[Touch, Touch]:
+    """Narrow a dip, until it is tiny or surely stays above the bar."""
+    span = subtract(high[0], low[0])
+    level = -EXACT * hypot(*span)
+    for _ in range(_EDGE_HALVINGS):
+        if low[1] > bar and high[1] > bar and _floor(low, high) > bar:
+            break
+        (x, y, z), (u, v, w) = low[0], high[0]
+        (middle,) = touches((((x + u) / 2, (y + v) / 2, (z + w) / 2),))
+        low, high = (middle, high) if dot(middle[2], span) < level else (low, middle)
+    return low, high
+
+
+def _lowest(low: Touch, high: Touch) -> Touch:
+    """Return the blend of a dip's ends that has no slope along the edge, which is right for a crease too."""
+    span, change = subtract(high[0], low[0]), subtract(high[2], low[2])
+    share = -dot(low[2], span) / (dot(change, span) + TINY)
+    return add(low[0], span, share), low[1] + (high[1] - low[1]) * share, add(low[2], change, share)
+
+
+def _poke(touches: Touches, extent: Extent, linear: Linear, size: float, wanted: float) -> list[Touch]:
+    """Return where a convex obstacle of about this size presses on a face of a box, if it does."""
+    x, y, z = (turn(linear, axis) for axis in AXES)
+    box, (low, high) = Placement((x, y, z), ZERO), extent.bounds
+    outwards = [scaled(normal, side) for side in (1, -1) for normal in box.normals]
+    heights = [end * spacing for end, spacing in zip((*high, *scaled(low, -1)), box.spacings * 2, strict=True)]
+    center = combined(box.axes, scaled(add(low, high), 0.5))
+    afar = touches([add(center, way, -_FAR * size) for way in outwards])
+    foremost = [add(offset, normal, -room - wanted) for offset, room, normal in afar]
+    gaps = [dot(place, way) - height for place, way, height in zip(foremost, outwards, heights, strict=True)]
+    face = gaps.index(max(gaps))
+    own = box.own(add(foremost[face], outwards[face], -gaps[face]))
+    is_on_face = all(low[axis] <= own[axis] <= high[axis] for axis in range(3) if axis != face % 3)
+    return [(foremost[face], gaps[face] - wanted, scaled(outwards[face], -1))] if is_on_face else []
+
+
+def _tightest(touches: list[Touch]) -> list[Touch]:
+    if len(touches) <= _MOST_CLEAR:
+        return touches
+    return sorted(touches, key=itemgetter(1))[: sum(touch[1] < 0 for touch in touches) + _MOST_CLEAR]
+
+
+def _directions(vectors: Iterable[Vector]) -> Sequence[Vector]:
+    """Return the vectors at length 1, without those that are short or repeat one."""
+    kept: list[Vector] = []
+    for vector in vectors:
+        way = unit(vector, ZERO)
+        if hypot(*vector) > 0.3 and all(abs(dot(way, other)) < 0.99 for other in kept):
+            kept.append(way)
+    return kept
+
+
+def _vectors(points: Points) -> list[Vector]:
+    return [(x, y, z) for x, y, z in points.tolist()]
+
+
+def _numbered(runs: Floats) -> tuple[list[Vector], list[list[int]]]:
+    numbers: dict[Vector, int] = {}
+    numbered = [[numbers.setdefault(point, len(numbers)) for point in _vectors(run)] for run in runs]
+    return list(numbers), numbered
