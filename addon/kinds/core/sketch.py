@@ -5,8 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...maths.arrays import Floats
+from ...maths.arrays import Floats, as_matrix
 from ...maths.geometry.wires import carried
+from ...maths.scalar import Affine
+
+
+Spaces = Affine | Floats | None
 
 
 class Style(NamedTuple):
@@ -27,20 +31,23 @@ BAND_END = Style((1.0, 0.8, 0.25, 0.9), 2.5)
 
 
 class Sketch:
-    """Places are (N, ..., 3). `spaces` are the N matrices that take them into the world, if they are not in it."""
+    """Places are (..., 3). `spaces` takes them into the world: one frame, or N matrices for (N, ..., 3) places."""
 
     def __init__(self) -> None:
         self.lines: dict[Style, list[Floats]] = defaultdict(list)
         self.markers: dict[Style, list[Floats]] = defaultdict(list)
+        self.surfaces: dict[object, set[Affine]] = defaultdict(set)  # Where each curve or mesh has been drawn.
 
-    def add_lines(self, style: Style, segments: Floats, spaces: Floats | None = None) -> None:
+    def add_lines(self, style: Style, segments: Floats, spaces: Spaces = None) -> None:
         segments = _in_world(segments, spaces).reshape(-1, 2, 3)
         self.lines[style].append(segments[np.isfinite(segments).all(axis=(1, 2))])
 
-    def add_markers(self, style: Style, places: Floats, spaces: Floats | None = None) -> None:
+    def add_markers(self, style: Style, places: Floats, spaces: Spaces = None) -> None:
         places = _in_world(places, spaces).reshape(-1, 3)
         self.markers[style].append(places[np.isfinite(places).all(axis=1)])
 
 
-def _in_world(places: Floats, spaces: Floats | None) -> Floats:
-    return places if spaces is None else carried(spaces, places)
+def _in_world(places: Floats, spaces: Spaces) -> Floats:
+    if spaces is None:
+        return places
+    return carried(as_matrix(spaces)[None] if isinstance(spaces, tuple) else spaces, places)

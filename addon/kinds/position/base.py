@@ -78,7 +78,8 @@ class PositionConstraint(PlaceLimit):
             def slide(point: Vector, gain: float) -> Any:
                 return as_floats(wall.slide(np.array([point]), np.array([gain])))
 
-            return place_limit.Wall(float(wall.room[0]), float(wall.depth[0]), as_floats(wall.normal), slide)
+            normal = as_floats(wall.normal)
+            return place_limit.Wall(float(wall.room[0]), float(wall.depth[0]), normal, normal, slide)
 
         old = replace(as_old(step), owner_linear=np.reshape(pose.linear, (1, 3, 3)))
         return list(map(as_wall, self.walls(np.array([pose.position]), old)))

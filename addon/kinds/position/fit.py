@@ -5,7 +5,8 @@ from math import pi
 import numpy as np
 
 from ...maths.arrays import Floats, as_floats, invert, norm, transform
-from ...maths.rotation.euler import nearest_euler
+from ...maths.rotation.scalar import nearest_euler
+from ...maths.scalar import ZERO
 from ...maths.tolerances import ROUNDING
 from ..core import common
 from ..core.arrival import Arrival, fitting_radius, tidy
@@ -17,7 +18,7 @@ _BAND_SHARE = 0.2  # Of the radius, as in the defaults.
 
 def fit_geometry(constraint: Constraint, arrival: Arrival) -> None:
     """Center and size geometry on its owner. A sphere on a target is sized to reach the owner."""
-    geometry, linear = constraint.geometry, arrival.poses.linear[0]
+    geometry, linear = constraint.geometry, np.reshape(arrival.pose.linear, (3, 3))
     if constraint.source == "TARGET" and geometry.type == "SPHERE" and norm(arrival.place) > ROUNDING:
         geometry.center, geometry.radius = common.ORIGIN, norm(arrival.place)
     else:
@@ -36,7 +37,7 @@ def face_view(geometry: Geometry, arrival: Arrival) -> None:
 
 def geometry_angles(rotation: Floats) -> Floats:
     """Return the smallest XYZ Euler angles of a rotation."""
-    return tidy(nearest_euler(rotation[None], np.zeros(1, np.intp), np.zeros((1, 3)))[0])
+    return tidy(np.array(nearest_euler(as_floats(rotation), 0, ZERO)))
 
 
 def resize(geometry: Geometry, radius: float, keeping: tuple[str, ...] = ()) -> None:

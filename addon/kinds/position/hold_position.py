@@ -1,19 +1,30 @@
 """Hold Position."""
 
-from ...maths.arrays import Floats, Points
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...maths.scalar import Vector
+from ...maths.shapes.shape import Region
 from ..core import common
 from ..core.arrival import Arrival, tidy
-from ..core.kernel import Kernel, Settings
-from ..core.old_step import Poses, Step
 from ..core.reorientation import Reorientation
 from ..core.settings import Number
 from ..core.sketch import SNAP_POINT, Sketch
+from ..core.step import Pose, Step
 from ..core.stored import Constraint
-from .base import PositionConstraint
-from .kernels import hold_position
+from .kind import PositionKind, Regions
 
 
-class HoldPosition(PositionConstraint):
+@dataclass
+class _Spot(Region):
+    place: Vector
+
+    def nearest(self, point: Vector) -> Vector:
+        return self.place
+
+
+class HoldPosition(PositionKind):
     kind = "HOLD_POSITION"
     label = "Hold Position"
     description = "Hold the owner at one position"
@@ -21,11 +32,9 @@ class HoldPosition(PositionConstraint):
     ignores_space = is_fixed = True
     settings = {"position": Number("Position", "Where to hold it, in the stack's space", common.ORIGIN, unit="LENGTH")}
 
-    def constrain(self, positions: Points, step: Step) -> Points:
-        return step.values["position"]
-
-    def kernel(self, settings: Settings) -> Kernel | None:
-        return hold_position(settings)
+    def regions(self, step: Step) -> Regions:
+        spot = _Spot(step.position)
+        return lambda _pose: spot
 
     def fit(self, constraint: Constraint, arrival: Arrival) -> None:
         constraint.position = tidy(arrival.place)
@@ -37,5 +46,5 @@ class HoldPosition(PositionConstraint):
         constraint.position = change.place(constraint.position)
         return True
 
-    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
-        sketch.add_markers(SNAP_POINT, step.position, step.frames.get("space"))
+    def sketch(self, sketch: Sketch, step: Step, shown: Pose, size: float) -> None:
+        sketch.add_markers(SNAP_POINT, np.array(step.position), step.frames.get("space"))

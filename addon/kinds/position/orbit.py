@@ -1,18 +1,15 @@
 """Orbit: on a sphere or a circle, and turned to its center if asked."""
 
-from ...maths.arrays import Floats, Points
+from ...maths.scalar import subtract
 from ..core import common
-from ..core.kernel import Kernel, Settings
-from ..core.old_step import Poses, Step
 from ..core.settings import Menu, Option, Toggle
+from ..core.step import Pose, Solve, Step
 from ..core.stored import Constraint
-from .align import facing, mirrored_axis
-from .geometry import onto_shape, place_under_ray, shape_of
-from .kernels import orbit
-from .with_geometry import GeometryConstraint
+from .align import faced, mirrored_axis
+from .shaped import ShapedKind, shape_of
 
 
-class Orbit(GeometryConstraint):
+class Orbit(ShapedKind):
     kind = "ORBIT"
     label = "Orbit"
     description = "Keep the owner on a sphere or a circle, and optionally turn it to face the center"
@@ -35,24 +32,17 @@ class Orbit(GeometryConstraint):
         ),
     }
 
-    def constrain(self, positions: Points, step: Step) -> Points:
-        return onto_shape(positions, shape_of(step))
+    def prepare(self, step: Step) -> Solve:
+        hold, axis = self.holding(step), step.menus["face_axis"]
 
-    def kernel(self, settings: Settings) -> Kernel | None:
-        return orbit(settings)
+        def facing(pose: Pose) -> Pose:
+            held = hold(pose)
+            return faced(held, axis, subtract(shape_of(step).placement.origin, held.position), step.influence)
 
-    def solve(self, poses: Poses, step: Step) -> Poses:
-        poses = super().solve(poses, step)
-        if not step.face_center.any():
-            return poses
-        inwards = shape_of(step).placement.origin - poses.position
-        return facing(poses, step.face_axis, inwards, step.influence * step.face_center)
+        return facing if step.values["face_center"] else hold
 
-    def progress(self, poses: Poses, step: Step) -> Floats | None:
-        return shape_of(step).progress(poses.position)
-
-    def under_ray(self, origins: Points, directions: Points, near: Points, step: Step) -> Points:
-        return place_under_ray(origins, directions, near, step)
+    def holds_to_shape(self, step: Step) -> bool:
+        return True
 
     def shows(self, name: str, constraint: Constraint) -> bool:
         return bool(constraint.face_center) if name == "face_axis" else super().shows(name, constraint)

@@ -1,12 +1,20 @@
-"""Triangles, given as (T, 3, 3) corners: their nearest points, and where they meet."""
+"""Many segments, or triangles given as (T, 3, 3) corners: their nearest points, and where they meet."""
 
 import numpy as np
 
-from ..arrays import Floats, Points, cross, dot, unit
+from ..arrays import Floats, Points, cross, dot, norm, unit
 from ..tolerances import TINY
-from .nearest import nearest_of, nearest_on_segments
 
 _NEXT = [1, 2, 0]
+
+
+def shares_along(points: Floats, starts: Floats, spans: Floats) -> Floats:
+    """Return where points lie along lines: 0 at the start and 1 a span further. The arrays broadcast."""
+    return dot(points - starts, spans) / np.maximum(dot(spans, spans), TINY)
+
+
+def nearest_on_segments(points: Floats, starts: Floats, spans: Floats) -> Floats:
+    return starts + np.clip(shares_along(points, starts, spans), 0, 1)[..., None] * spans
 
 
 def normals_of(corners: Floats) -> Points:
@@ -17,7 +25,8 @@ def normals_of(corners: Floats) -> Points:
 def nearest_on_triangles(point: Floats, corners: Floats) -> Points:
     """Return each triangle's nearest point to one point."""
     spans, normals = corners[:, _NEXT] - corners, normals_of(corners)
-    on_edges = nearest_of(point[None], nearest_on_segments(point, corners, spans))
+    candidates = nearest_on_segments(point, corners, spans)
+    on_edges = candidates[np.arange(len(corners)), norm(candidates - point).argmin(axis=1)]
     over = (dot(cross(spans, point - corners), normals[:, None]) > 0).all(axis=1)
     return np.where(over[:, None], point - normals * dot(point - corners[:, 0], normals)[:, None], on_edges)
 

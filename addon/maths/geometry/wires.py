@@ -1,6 +1,7 @@
 """Line drawings of N shapes, each in its own frame. A wire is (N, S, 2, 3): S segments, each with two ends."""
 
 from collections.abc import Mapping
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -13,7 +14,7 @@ Wire = Floats
 BOX_EDGES = np.array(
     [[np.roll((end, *signs), axis) for end in (-1, 1)] for axis in range(3) for signs in product((-1.0, 1.0), repeat=2)]
 )
-_SQUARE_EDGES = BOX_EDGES[(BOX_EDGES[:, :, 2] > 0).all(axis=1)] * (1, 1, 0)
+SQUARE_EDGES = BOX_EDGES[(BOX_EDGES[:, :, 2] > 0).all(axis=1)] * (1, 1, 0)
 _UPRIGHTS = np.array([[(x, y, -1.0), (x, y, 1.0)] for x, y in ((1, 0), (0, 1), (-1, 0), (0, -1))])
 _TO_XZ, _TO_YZ = [0, 2, 1], [2, 0, 1]
 
@@ -29,20 +30,31 @@ def carried(matrices: Floats, places: Floats) -> Floats:
 
 
 def polyline(points: Floats) -> Wire:
-    """Return the segments through (N, K, 3) points."""
-    return np.stack((points[:, :-1], points[:, 1:]), axis=2)
+    """Return the segments through (..., K, 3) points."""
+    return np.stack((points[..., :-1, :], points[..., 1:, :]), axis=-2)
 
 
 def spokes(points: Floats) -> Wire:
-    """Return segments from the origin to (N, K, 3) points."""
-    return np.stack((np.zeros_like(points), points), axis=2)
+    """Return segments from the origin to (..., 3) points."""
+    return np.stack((np.zeros_like(points), points), axis=-2)
+
+
+def rim(start: float, span: float, detail: int) -> Floats:
+    """Return `detail` + 1 points along an arc of radius 1 round Z."""
+    angles = start + np.arange(detail + 1) * (span / detail)
+    return np.array([np.cos(angles), np.sin(angles), 0 * angles]).T
+
+
+@cache
+def ring(detail: int) -> Wire:
+    """Return a circle of radius 1 round Z. Never write into it."""
+    return polyline(rim(0.0, 2 * np.pi, detail))
 
 
 def divided(wire: Wire, pieces: int) -> Wire:
     """Return the wire with each segment cut into equal pieces."""
     shares = np.linspace(0, 1, pieces + 1)[:, None]
-    points = wire[:, :, :1] * (1 - shares) + wire[:, :, 1:] * shares
-    return polyline(points.reshape(-1, pieces + 1, 3)).reshape(len(wire), -1, 2, 3)
+    return polyline(wire[..., :1, :] * (1 - shares) + wire[..., 1:, :] * shares).reshape(*wire.shape[:-3], -1, 2, 3)
 
 
 def outline(name: str, sizes: Mapping[str, Floats], detail: int) -> Wire:
@@ -50,7 +62,7 @@ def outline(name: str, sizes: Mapping[str, Floats], detail: int) -> Wire:
     if name == "LINE":
         return np.stack((sizes["start"], sizes["end"]), axis=1)[:, None]
     if "size" in sizes:
-        return (BOX_EDGES if name == "BOX" else _SQUARE_EDGES) * sizes["size"][:, None, None] / 2
+        return (BOX_EDGES if name == "BOX" else SQUARE_EDGES) * sizes["size"][:, None, None] / 2
     radius = sizes["radius"]
     if name in ("ARC", "SECTOR"):
         span = arc_span(sizes["angle_start"], sizes["angle_end"])
@@ -82,7 +94,7 @@ def cell_centers(half_size: Floats, cells: Floats) -> Floats:
 def cell_borders(half_size: Floats, cells: Floats) -> Floats:
     """Return, as (S, 2, 3), the loops round one box where its cells meet. They lie flat along a free axis."""
     loops = [
-        np.roll(_SQUARE_EDGES + IDENTITY_3[2] * (2 * border / count - 1), axis + 1, axis=-1)
+        np.roll(SQUARE_EDGES + IDENTITY_3[2] * (2 * border / count - 1), axis + 1, axis=-1)
         for axis, count in enumerate(cells)
         for border in range(1, count)
     ]

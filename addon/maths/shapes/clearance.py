@@ -16,7 +16,7 @@ from ..arrays import Floats, Points, norm
 from ..geometry.half_spaces import HalfSpace, overlap
 from ..geometry.least_move import Move, Reading, Search
 from ..geometry.wires import BOX_EDGES
-from ..rotation.scalar import about
+from ..rotation.scalar import from_vector
 from ..scalar import ZERO, Linear, Vector, add, cross, dot, multiply, scaled, subtract, turn, unit
 from ..tolerances import EXACT, NOISE, NOTICEABLE, SAME_VALUE, TINY
 from .nearest import across
@@ -225,7 +225,8 @@ class Clearance:
             # A change of the rotation vector is not quite a further turn about that change.
             angle, limits = max(hypot(*move), SAME_VALUE), []
             once, twice = -2 * (sin(angle / 2) / angle) ** 2, (angle - sin(angle)) / angle**3
-            for offset, room, normal in _tightest(self._measure(origin, swung(linear, move), extra, swings=True)):
+            swung = multiply(from_vector(move), linear)
+            for offset, room, normal in _tightest(self._measure(origin, swung, extra, swings=True)):
                 twisted = cross(move, torque := cross(offset, normal))
                 x, y, z = freed(add(add(torque, twisted, once), cross(move, twisted), twice))
                 limits.append((x / reach, y / reach, z / reach, room / reach))
@@ -321,12 +322,6 @@ class Clearance:
         # No turn helps a head that is past the limit, so only the tail must do better than the head.
         sunk = next((min(room, 0.0) for offset, room, _ in touches if hypot(*offset) <= NOISE * reach), 0.0)
         return [(at, room - sunk * (hypot(*at) < (1 - NOISE) * reach), way) for at, room, way in moved] if sunk else moved
-
-
-def swung(linear: Linear, vector: Vector) -> Linear:
-    """Return a linear map turned about a vector, by its length."""
-    angle = hypot(*vector)
-    return multiply(about(*scaled(vector, 1 / angle), angle), linear) if angle > TINY else linear
 
 
 def _along_edges(touches: Touches, extent: Extent, linear: Linear, limit: Field, *, is_exact: bool) -> list[Touch]:

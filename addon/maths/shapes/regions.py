@@ -3,16 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import copysign, dist, hypot
+from typing import cast
 
-from ..scalar import IDENTITY, ZERO, Vector, add, cross, linear_of, scaled, subtract, unit
+from ..scalar import IDENTITY_LINEAR, ZERO, Vector, add, cross, scaled, subtract, unit
 from ..tolerances import LEAST_RATIO, NOISE, SAME_VALUE, TINY
 from .clearance import ORIGIN_ALONE, Body, Clearance
 from .meshes import Mesh
 from .nearest import Wall, clamp_to_ball
 from .shape import Contact, Region, Shape, Volume
 
-BARE = Body(ORIGIN_ALONE, linear_of(IDENTITY))
+BARE = Body(ORIGIN_ALONE, IDENTITY_LINEAR)
 _RAY_PASSES = 12
+
+
+class Everywhere(Region):
+    def nearest(self, point: Vector) -> Vector:
+        return point
 
 
 @dataclass
@@ -41,8 +47,8 @@ class Outside(Region):
         return add(place, normal, self.margin) if room > -self.margin else point
 
     def walls(self, point: Vector, band: float) -> Sequence[Wall]:
-        room, *rest = self.volume.outer_wall(point, band)
-        return (Wall(room - self.margin, *rest),)  # type: ignore[arg-type]
+        room, depth, normal, outwards, _ = self.volume.outer_wall(point, band)
+        return (Wall(room - self.margin, depth, normal, outwards),)
 
     def room(self, point: Vector) -> float:
         return -self.volume.room(point) - self.margin
@@ -52,19 +58,19 @@ class Outside(Region):
 class OnSurface(Region):
     """The points at a distance from a surface: on its outer side, or if that is negative, on its inner one."""
 
-    surface: Volume | Mesh
-    offset: float
-    on_misfit: Callable[[], None]  # Called where the surface has no room for that.
+    surface: Shape  # With an offset, a volume or a mesh.
+    offset: float = 0.0
 
     def _contact(self, point: Vector) -> Contact:
-        return self.surface.sides([point])[0] if isinstance(self.surface, Mesh) else self.surface.contact(point)
+        surface = self.surface
+        return surface.sides([point])[0] if isinstance(surface, Mesh) else cast(Volume, surface).contact(point)
 
     def nearest(self, point: Vector) -> Vector:
         surface, offset, is_mesh = self.surface, self.offset, isinstance(self.surface, Mesh)
         if not offset:
             return surface.nearest(point)
         place, normal, _ = self._contact(point)
-        held = add(place, normal, offset)
+        held, self.is_misfit = add(place, normal, offset), False
         if offset > 0 and not is_mesh:
             return held
         slack = (NOISE if is_mesh else LEAST_RATIO) * (hypot(*held) + abs(offset)) + TINY
@@ -73,8 +79,7 @@ class OnSurface(Region):
         # In a hollow, another part of the surface is nearer than that.
         clearance = Clearance(BARE, surface.inside() if offset < 0 else surface.outside(), abs(offset))
         move = clearance.shift(point)
-        if not clearance.is_slight(move.overlap, point):
-            self.on_misfit()
+        self.is_misfit = not clearance.is_slight(move.overlap, point)
         if any(move.vector) or move.overlap:
             return add(point, move.vector)
         return point if clearance.room(point)[0] <= slack else held
@@ -103,7 +108,8 @@ class Near(Region):
     def nearest(self, point: Vector) -> Vector:
         if self.floor:
             point = _lifted(point, *self.floor(point))
-        return clamp_to_ball(point, self.region.nearest(point), self.reach)
+        center, self.is_misfit = self.region.nearest(point), self.region.is_misfit
+        return clamp_to_ball(point, center, self.reach)
 
     def walls(self, point: Vector, band: float) -> Sequence[Wall]:
         height, up = self.floor(point) if self.floor else (0.0, ZERO)
@@ -128,16 +134,15 @@ class Clear(Region):
 
     shape: Shape
     clearance: Clearance
-    on_misfit: Callable[[], None]  # Called where there is none.
 
     def nearest(self, point: Vector) -> Vector:
         clearance, limit = self.clearance, self.clearance.limit
         level = self.shape.placement.level(point) if limit.normal else point
         if not clearance.body.is_point and clearance.is_far(level):
+            self.is_misfit = False
             return level
         move = clearance.shift(level)
-        if not clearance.is_slight(move.overlap, level):
-            self.on_misfit()
+        self.is_misfit = not clearance.is_slight(move.overlap, level)
         return add(level, move.vector) if any(move.vector) else level
 
     def room(self, point: Vector) -> float:
@@ -160,22 +165,23 @@ class Clear(Region):
         return self.nearest(guide.nearest_to_line(point, direction))
 
 
-def within(shape: Shape, margin: float, body: Body, on_misfit: Callable[[], None]) -> Region:
+def within(shape: Shape, margin: float, body: Body) -> Region:
     """Return where a body stays a margin within a volume or a flat area: a smaller one of those, if that is exact."""
+    lacking = 0.0
     if margin or body is not BARE:
         smaller, is_exact, lacking = shape.inset(margin, body) if body.is_point or shape.is_boxy else (shape, False, 0)
         if not is_exact:
-            return Clear(shape, Clearance(body, shape.inside(), margin), on_misfit)
-        if lacking > 0 and lacking > SAME_VALUE * (margin + 2 * body.reach * (not body.is_point)):
-            on_misfit()
+            return Clear(shape, Clearance(body, shape.inside(), margin))
         shape = smaller
-    return Inside(shape) if isinstance(shape, Volume) else shape
+    region = Inside(shape) if isinstance(shape, Volume) else shape
+    region.is_misfit = lacking > 0 and lacking > SAME_VALUE * (margin + 2 * body.reach * (not body.is_point))
+    return region
 
 
-def outside(volume: Volume, margin: float, body: Body, on_misfit: Callable[[], None]) -> Region:
+def outside(volume: Volume, margin: float, body: Body) -> Region:
     """Return where a body stays a margin out of a volume."""
     if body is BARE and not (margin and isinstance(volume, Mesh)):
         return Outside(volume, margin)
     if body.is_point and not isinstance(volume, Mesh):
         return Outside(volume.shifted(scaled(body.offsets[0], -1)), margin)
-    return Clear(volume, Clearance(body, volume.outside(), margin), on_misfit)
+    return Clear(volume, Clearance(body, volume.outside(), margin))

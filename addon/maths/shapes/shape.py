@@ -25,6 +25,8 @@ _FRONT_BIAS = 0.25
 class Region:
     """The places where an origin may be."""
 
+    is_misfit = False  # Whether there are none, so that the last answer of `nearest` only overlaps least.
+
     def nearest(self, point: Vector) -> Vector:
         raise NotImplementedError
 
@@ -88,6 +90,10 @@ class Shape(Region):
         """Return what a volume encloses, or what lies within a flat area's outline, seen along its normal."""
         raise NotImplementedError
 
+    def outside(self) -> Field:
+        """Return all that a volume does not enclose, or the top of an open mesh."""
+        raise NotImplementedError
+
     def wire(self, detail: int) -> Wire:
         """Return a primitive's outline, with `detail` segments to a circle."""
         raise NotImplementedError
@@ -112,7 +118,7 @@ class Contact(NamedTuple):
 
     place: Vector
     normal: Vector  # Outwards.
-    room: float  # type: ignore[assignment]  # The distance to `place`: positive inside.
+    room: float  # The distance to `place`: positive inside.
 
 
 class Volume(Shape):
@@ -150,8 +156,6 @@ class Volume(Shape):
         return Wall(-room, inf, inwards, inwards)
 
     def outside(self) -> Field:
-        """Return all that it does not enclose."""
-
         def measure(points: Sequence[Vector]) -> list[list[HalfSpace]]:
             return [[(x, y, z, -room)] for _, (x, y, z), room in map(self.contact, points)]
 
