@@ -4,9 +4,10 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from kinds_support import fault_codes, make_poses, make_step, run, solve_positions
+from kinds_support import by_row, fault_codes, make_poses, make_step, run, solve_positions
 from mathutils import Matrix
 from numpy.testing import assert_allclose
+from position_support import progress, under_rays
 from shape_samples import FLATTENING, SCALES, apply, assert_nearest, frame, gaps, ray_gaps, scatter
 from surface_support import (
     add_cube,
@@ -130,7 +131,7 @@ def test_an_inner_island_is_a_cavity_if_it_faces_the_other_way(faces_inwards, ex
 def test_geometry_that_cannot_serve_is_a_problem(kind, make, code):
     step, poses = make_step(kind, limit_behaviour="DAMPED", **on(make())), make_poses((5, 0, 0))
     assert fault_codes(step, poses) == [code]
-    assert step.kind.room(poses, step) == np.inf
+    assert by_row(step.kind.room_left, poses, step) == np.inf
 
 
 def test_a_tree_is_built_once_for_each_change_of_geometry_or_uneven_scale():
@@ -170,7 +171,7 @@ def test_a_soft_mesh_eases_as_a_box_does_and_turns_its_corners_smoothly():
         assert np.abs(np.diff(shown, axis=0)).max() < 0.015
     step = make_step(KeepInVolume, 10, **settings)
     shown = run([step], make_poses(scatter(10, 0.8)))
-    assert_allclose(run([step], step.kind.unsolve(shown, step)).position, shown.position, atol=1e-4)
+    assert_allclose(run([step], by_row(step.kind.input_for, shown, step)).position, shown.position, atol=1e-4)
 
 
 def test_a_grid_in_a_mesh_offers_the_cells_inside_it():
@@ -185,7 +186,7 @@ def test_no_place_is_nearer_to_a_ray(make):
     directions = scatter(20, 0.8) - origins
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     step = make_step(KeepOnShape, 20, **on(shaped, matrix))
-    found = step.kind.under_ray(origins, directions, 0 * origins, step)
+    found = under_rays(origins, directions, 0 * origins, step)
     assert gaps(found, dense).max() < 0.1
     for place, *ray in zip(found, origins, directions, strict=True):
         assert ray_gaps(place[None], *ray)[0] <= ray_gaps(dense, *ray).min() + 1e-4
@@ -287,8 +288,8 @@ def test_lengths_run_along_the_spline_that_the_owner_is_on():
     add_spline(shaped.data, "POLY", BENT)
     step = make_step(KeepOnShape, 4, limit_behaviour="ELASTIC", **on(shaped, frame((2, 1, 1))))
     poses = make_poses([(1, 0, 0), (2, 1.9, 0), (2, 3, 0), (2, 0, 9)])
-    assert_allclose(step.kind.progress(poses, step), (0.25, 0.975, 1, 2 / (4 + 8**0.5)))
-    assert_allclose(step.kind.room(poses, step), (1, 0.1, -1, np.inf))
+    assert_allclose(progress(poses, step), (0.25, 0.975, 1, 2 / (4 + 8**0.5)))
+    assert_allclose(by_row(step.kind.room_left, poses, step), (1, 0.1, -1, np.inf))
     shown = run([step], poses)
     assert_allclose(shown.position, [(1, 0, 0), (2, 1.8667, 0), (2, 1.9714, 0), (2, 0, 9)], atol=1e-4)
-    assert_allclose(step.kind.unsolve(shown, step).position, poses.position, atol=1e-6)
+    assert_allclose(by_row(step.kind.input_for, shown, step).position, poses.position, atol=1e-6)

@@ -5,7 +5,7 @@ import pytest
 from contact_support import CORNERS, HEAD_AND_TAIL, TESTED, all_over, depth_in, turn_angle
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kinds_support import fault_codes, make_poses, make_step, run, run_steps, solve_positions
+from kinds_support import by_row, fault_codes, make_poses, make_step, run, run_steps, solve_positions
 from numpy.testing import assert_allclose
 from rotation_support import random_rotations
 from shape_samples import SCALES, SHAPES, VOLUMES, frame, gaps, inside, on_target, samples, scatter
@@ -154,7 +154,9 @@ def test_a_swing_blends_by_influence_and_slows_by_the_tip_s_room():
     soft = run([make_step(KeepInVolume, 4, limit_behaviour="SLOW_DOWN", **FLOOR, **FLAP)], hanging(*angles)).linear
     rooms = 0.3 - np.sin(angles)
     assert_allclose(0.3 + soft[:, 2, 1], np.where(rooms < 0.2, 0.2 * np.exp(rooms / 0.2 - 1), rooms), atol=1e-9)
-    assert_allclose(KeepInVolume().room(hanging(*angles), make_step(KeepInVolume, 4, **FLOOR, **FLAP)), rooms)
+    assert_allclose(
+        by_row(KeepInVolume().room_left, hanging(*angles), make_step(KeepInVolume, 4, **FLOOR, **FLAP)), rooms
+    )
 
 
 def test_a_swing_that_cannot_help_does_its_best_and_is_named():
@@ -191,8 +193,8 @@ def test_a_soft_limit_slows_the_foremost_point_and_can_be_undone(geometry):
     step = make_step(KeepInVolume, 4, geometry=geometry, **options)
     shown = run([step], inputs)
     assert_allclose(shown.position[:, 0] - 0.4, (0.7, 0.8667, 0.9, 0.9714), atol=1e-4)
-    assert_allclose(step.kind.unsolve(shown, step).position, inputs.position, atol=1e-4)
-    assert_allclose(step.kind.room(inputs, step), (0.3, 0.1, 0, -1), atol=1e-9)
+    assert_allclose(by_row(step.kind.input_for, shown, step).position, inputs.position, atol=1e-4)
+    assert_allclose(by_row(step.kind.room_left, inputs, step), (0.3, 0.1, 0, -1), atol=1e-9)
 
 
 def test_a_thick_shape_is_thick_round_what_its_margin_leaves():

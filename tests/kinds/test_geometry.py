@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kinds_support import make_poses, make_step, run_steps, solve_positions
+from kinds_support import by_row, make_poses, make_step, run_steps, solve_positions
 from numpy.testing import assert_allclose
+from position_support import progress, under_rays
 from shape_samples import (
     FLATTENING,
     SCALES,
@@ -58,7 +59,9 @@ def test_legal_points_stay_bit_for_bit_and_the_rest_go_to_the_surface(name, regi
         assert 10 < legal.sum() < 190
         assert np.array_equal(found[legal], points[legal])
         assert_allclose(found[~legal], surface[~legal], atol=1e-9)
-        room = KeepInVolume().room(make_poses(points), make_step(KeepInVolume, 200, region=region, **placed))
+        room = by_row(
+            KeepInVolume().room_left, make_poses(points), make_step(KeepInVolume, 200, region=region, **placed)
+        )
         assert_allclose(room, np.linalg.norm(surface - points, axis=1) * np.where(legal, 1, -1), atol=1e-7)
 
 
@@ -147,17 +150,15 @@ def test_progress_is_the_share_of_the_length(name, scale):
     lengths = np.append(0, np.cumsum(np.linalg.norm(np.diff(dense, axis=0), axis=1)))
     poses = make_poses(dense[1:-1:200])
     step = make_step(KeepOnShape, len(poses.position), **placed)
-    assert_allclose(step.kind.progress(poses, step), lengths[1:-1:200] / lengths[-1], atol=1e-4)
+    assert_allclose(progress(poses, step), lengths[1:-1:200] / lengths[-1], atol=1e-4)
     room = np.inf if name == "circle" else np.minimum(lengths, lengths[-1] - lengths)[1:-1:200]
-    assert_allclose(step.kind.room(poses, step), room, atol=1e-3)
+    assert_allclose(by_row(step.kind.room_left, poses, step), room, atol=1e-3)
 
 
 def under_ray(name, origins, directions, near, **placed):
     kind, extra = holder(name)
     origins, directions, near = np.broadcast_arrays(*np.atleast_2d(origins, directions, near))
-    return kind().under_ray(
-        1.0 * origins, 1.0 * directions, 1.0 * near, make_step(kind, len(origins), **extra, **placed)
-    )
+    return under_rays(1.0 * origins, 1.0 * directions, 1.0 * near, make_step(kind, len(origins), **extra, **placed))
 
 
 @pytest.mark.parametrize("name", ALL)
@@ -194,10 +195,10 @@ def test_of_several_places_under_a_ray_the_owner_keeps_to_its_side(name, near, e
 def test_a_plane_is_hit_from_a_grazing_view_and_never_behind_the_viewer():
     step = make_step(KeepOnShape, 2)
     origins, directions = np.array([(0, -10, 1.0)] * 2), np.array([(0, 20, -1.0), (0, 20, 1)])
-    assert_allclose(step.kind.under_ray(origins, directions, 0 * origins, step), [(0, 10, 0), (0, -10, 0)], atol=1e-3)
+    assert_allclose(under_rays(origins, directions, 0 * origins, step), [(0, 10, 0), (0, -10, 0)], atol=1e-3)
 
 
 def test_an_owner_with_room_round_it_is_held_to_no_shape():
     ray = np.ones((1, 3))
     for step in make_step(KeepInVolume), make_step(KeepOnShape, max_distance=1):
-        assert step.kind.under_ray(ray, -ray, ray, step) is None
+        assert under_rays(ray, -ray, ray, step).tolist() == [None]

@@ -4,10 +4,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from kinds_support import make_poses, make_step, run, solve_positions
+from kinds_support import by_row, make_poses, make_step, run, solve_positions
 from numpy.testing import assert_allclose
+from position_support import progress
 from shape_samples import FLATTENING, SCALES, SHAPES, VOLUMES, frame, on_target, scatter
-from tether.addon.kinds.position.base import PositionConstraint
+from tether.addon.kinds.arrays.position import PositionConstraint
 from tether.addon.kinds.position.hold_position import HoldPosition
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape
@@ -132,7 +133,7 @@ def test_pulling_further_out_never_gives_more_room(name):
     step = make_step(kind, 200, **SOFT, **settings)
     for direction in scatter(5):
         shown = run([step], make_poses(center + np.outer(np.linspace(0, 5, 200), direction)))
-        assert np.all(np.diff(step.kind.room(shown, step)) < 1e-9)
+        assert np.all(np.diff(by_row(step.kind.room_left, shown, step)) < 1e-9)
 
 
 @pytest.mark.parametrize("name", REGIONS)
@@ -144,14 +145,15 @@ def test_unsolve_gives_an_input_that_shows_the_same_pose(name, settings):
         kind, placed = region(name, SCALES[scale])
         step = make_step(kind, 30, **settings, **placed)
         shown = run([step], make_poses(scatter(30)))
-        assert_allclose(run([step], step.kind.unsolve(shown, step)).position, shown.position, atol=1e-5)
+        assert_allclose(run([step], by_row(step.kind.input_for, shown, step)).position, shown.position, atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", [KeepInVolume, Ball])
 def test_unsolve_overshoots_no_further_than_it_must(kind):
     poses = make_poses([(0.5, 0, 0), (0.9, 0, 0), (1, 0, 0)])
-    assert kind().unsolve(poses, make_step(kind, 3)) is poses
-    inputs = kind().unsolve(poses, make_step(kind, 3, limit_behaviour="SLOW_DOWN", limit_strength=0.5)).position
+    assert all(by_row(lambda pose, step: kind().input_for(pose, step) is pose, poses, make_step(kind, 3)))
+    step = make_step(kind, 3, limit_behaviour="SLOW_DOWN", limit_strength=0.5)
+    inputs = by_row(step.kind.input_for, poses, step).position
     assert_allclose(inputs[:, 0], (0.5, 0.8 + 0.4 * np.log(4 / 3), 0.8 + 0.4 * np.log(2)))
 
 
@@ -178,7 +180,7 @@ def test_an_orbit_turns_by_its_influence_and_stays_upright_all_the_way_round():
     step = make_step(Orbit, 3, face_center=True, geometry={"type": "CIRCLE"}, influence=(0.5, 1, 1))
     solved = run([step], make_poses([(3, 0, 0), (0, 3, 0), (0, -3, 0)]))
     assert_allclose(solved.linear, [frame(rotation=(0, 0, z))[:3, :3] for z in (np.pi / 4, np.pi, 0)], atol=1e-9)
-    assert_allclose(step.kind.progress(solved, step), (0, 0.25, 0.75), atol=1e-9)
+    assert_allclose(progress(solved, step), (0, 0.25, 0.75), atol=1e-9)
 
 
 def test_soft_limit_settings_show_only_where_they_act():

@@ -9,7 +9,6 @@ from ...maths.arrays import Floats, as_matrix
 from ...maths.geometry.wires import carried
 from ...maths.scalar import Affine
 
-
 Spaces = Affine | Floats | None
 
 

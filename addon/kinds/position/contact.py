@@ -230,7 +230,10 @@ def swinging(step: Step) -> Callable[[Clearance, Vector], Vector]:
     """Return what gives the rotation vector that swings a body clear, with soft limits and influence."""
     if step.extent == "ORIGIN":
         raise UnsolvableError("NOTHING_TO_TURN", _NO_LEVER)
-    (band, ease), is_bone = easing(step.limit_behaviour, step.limit_distance, step.limit_strength), step.extent == "BONE"
+    (band, ease), is_bone = (
+        easing(step.limit_behaviour, step.limit_distance, step.limit_strength),
+        step.extent == "BONE",
+    )
 
     def eased(clearance: Clearance, origin: Vector) -> tuple[Vector, float]:
         """A soft limit is a margin that widens by the room which the input would be left with."""

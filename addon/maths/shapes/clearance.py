@@ -145,7 +145,9 @@ class Body:
             along = [[dot(row, offset) for offset in self.offsets] for row in placement.inverse]
             low, high = [*map(min, along)], [*map(max, along)]
         x, y, z = add(low, high)
-        return Placement(placement.axes, placement.place((-x / 2, -y / 2, 0 if is_flat else -z / 2))), subtract(high, low)
+        return Placement(placement.axes, placement.place((-x / 2, -y / 2, 0 if is_flat else -z / 2))), subtract(
+            high, low
+        )
 
 
 @dataclass
@@ -205,7 +207,9 @@ class Clearance:
         start = subtract(middle, self.body.center)
         place = add(start, self._shifting(start, extra).easiest_move())
         probes = [add(place, axis, side * _PROBE * self._size) for side in (1, -1) for axis in AXES]
-        pushes = np.reshape([limit[:3] for probe in probes for limit in self._limits(probe, extra) if limit[3] < 0], (-1, 3))
+        pushes = np.reshape(
+            [limit[:3] for probe in probes for limit in self._limits(probe, extra) if limit[3] < 0], (-1, 3)
+        )
         strengths, ways = np.linalg.eigh(pushes.T @ pushes)
         free = ways[:, strengths < _FREE**2 * strengths.max()]
         slide = tuple((free @ free.T @ subtract(origin, place)).tolist())
@@ -321,7 +325,9 @@ class Clearance:
             return moved
         # No turn helps a head that is past the limit, so only the tail must do better than the head.
         sunk = next((min(room, 0.0) for offset, room, _ in touches if hypot(*offset) <= NOISE * reach), 0.0)
-        return [(at, room - sunk * (hypot(*at) < (1 - NOISE) * reach), way) for at, room, way in moved] if sunk else moved
+        return (
+            [(at, room - sunk * (hypot(*at) < (1 - NOISE) * reach), way) for at, room, way in moved] if sunk else moved
+        )
 
 
 def _along_edges(touches: Touches, extent: Extent, linear: Linear, limit: Field, *, is_exact: bool) -> list[Touch]:

@@ -85,7 +85,9 @@ class Rectangle(Shape):
         def measure(points: Sequence[Vector]) -> list[list[HalfSpace]]:
             return [between_faces(self._box.faces(each)[:2], subtract(each, self.placement.origin)) for each in points]
 
-        return Field(measure, self._size(self._box.half_size), is_convex=True, is_distance=True, normal=self.placement.up)
+        return Field(
+            measure, self._size(self._box.half_size), is_convex=True, is_distance=True, normal=self.placement.up
+        )
 
     def wire(self, detail: int) -> Wire:
         return self.placement.place_all(wires.SQUARE_EDGES * self._box.half_size)

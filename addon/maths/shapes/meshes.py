@@ -122,7 +122,9 @@ class Mesh(Shape):
     def inside(self) -> Field:
         """Of an open mesh, this is its underside."""
         half, middle = self._half_widths, partial(self._deepest, self.sides, self.half_size)
-        return Field(by_contacts(self.sides, 1.0), hypot(*half), min(half), is_mesh=True, is_distance=True, middle=middle)
+        return Field(
+            by_contacts(self.sides, 1.0), hypot(*half), min(half), is_mesh=True, is_distance=True, middle=middle
+        )
 
     def outside(self) -> Field:
         return Field(by_contacts(self.sides, -1.0), hypot(*self._half_widths), is_mesh=True, is_distance=True)

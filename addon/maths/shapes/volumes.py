@@ -211,7 +211,9 @@ class Cylinder(Convex):
         radius = self.radius - margin / section.least
         length = self.length - widths[2] - 2 * margin / placement.spacings[2]
         is_exact = body.is_point and placement.is_square and (section.least == section.most or radius <= 0)
-        return Inset(Cylinder(moved, max(radius, 0.0), max(length, 0.0)), is_exact, -min(radius, length) * section.least)
+        return Inset(
+            Cylinder(moved, max(radius, 0.0), max(length, 0.0)), is_exact, -min(radius, length) * section.least
+        )
 
     def wire(self, detail: int) -> Wire:
         return self.placement.place_all(_tube(self.radius, self.length / 2, detail))
