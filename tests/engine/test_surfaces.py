@@ -21,6 +21,7 @@ from surface_support import (
     modelled,
 )
 from tether.addon.engine.meshes.surfaces import MOST_TREES, Surface
+from tether.addon.kinds.core.step import UnsolvableError
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape
 from tether.addon.kinds.position.snap_to_grid import SnapToGrid
@@ -131,7 +132,8 @@ def test_an_inner_island_is_a_cavity_if_it_faces_the_other_way(faces_inwards, ex
 def test_geometry_that_cannot_serve_is_a_problem(kind, make, code):
     step, poses = make_step(kind, limit_behaviour="DAMPED", **on(make())), make_poses((5, 0, 0))
     assert fault_codes(step, poses) == [code]
-    assert by_row(step.kind.room_left, poses, step) == np.inf
+    with pytest.raises(UnsolvableError, match=code):
+        by_row(step.kind.room_left, poses, step)
 
 
 def test_a_tree_is_built_once_for_each_change_of_geometry_or_uneven_scale():
