@@ -110,15 +110,15 @@ def assert_near(actual, expected, tolerance=1e-5):
     np.testing.assert_allclose(actual, expected, atol=tolerance, rtol=0)
 
 
-def rendered(frames, *owners):
-    """The matrices that a final animation render sees, by frame."""
+def rendered(frames, *owners, read=shown):
+    """The matrices, or whatever is read, that a final animation render sees, by frame."""
     scene, seen = bpy.context.scene, {}
 
     class Recorder(bpy.types.RenderEngine):
         bl_idname = bl_label = "RECORDER"
 
         def render(self, depsgraph):
-            seen[depsgraph.scene.frame_current] = np.array([shown(owner, depsgraph) for owner in owners])
+            seen[depsgraph.scene.frame_current] = np.array([read(owner, depsgraph) for owner in owners])
 
     bpy.utils.register_class(Recorder)
     engine = scene.render.engine

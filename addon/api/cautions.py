@@ -6,12 +6,9 @@ from typing import Any, NamedTuple
 import bpy
 
 from ..data.stacks import TransformRef, find_stack
+from ..engine.frames.ahead import is_seen_late
 from ..engine.results.owner import plan_of
-from ..engine.state import state
 from .bake.export_shear import shear_note
-
-# Simulation zones are exact, so Geometry Nodes is not among these.
-_LAGGING = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "COLLISION"}
 
 
 class Caution(NamedTuple):
@@ -22,7 +19,10 @@ class Caution(NamedTuple):
 LINKED = Caution("Linked from a library, so read-only. Make a library override to edit it.")
 OVERRIDE = Caution("Blender drops edits on this override if the file is saved without Tether.")
 UNLOCKED = Caution("Lock Interface is off, so working during a render can crash Blender.", "tether.lock_interface")
-SIMULATED = Caution("A simulation depends on this, and sees it one frame late. Bake before simulating.", "tether.bake")
+SEEN_LATE = Caution(
+    "A simulation sees this late, as it follows a simulation itself, or a driver that reads the scene. Bake it first.",
+    "tether.bake",
+)
 MOTION_PATHS = Caution("Blender's own motion path update ignores Tether.", "tether.update_motion_paths")
 
 
@@ -38,25 +38,9 @@ def cautions(ref: TransformRef, depsgraph: Any) -> Iterator[Caution]:
     if not depsgraph.scene.render.use_lock_interface:
         yield UNLOCKED
     if stack.enabled and plan_of(depsgraph):
-        if (scene := depsgraph.scene) not in state.behind_simulations:
-            state.behind_simulations[scene] = _behind_simulations(scene)
-        if holder in state.behind_simulations[scene]:
-            yield SIMULATED
+        if is_seen_late(ref, depsgraph.scene):
+            yield SEEN_LATE
         if bpy.app.version >= (5, 0) and ref.owner.motion_path:
             yield MOTION_PATHS
         if note := shear_note(ref, depsgraph):
             yield Caution(note, "tether.bake")
-
-
-def _behind_simulations(scene: Any) -> set[Any]:
-    """Return the simulated objects, and all that moves them as a parent, a deformer or a target."""
-    pending = [
-        each for each in scene.objects if each.rigid_body or any(part.type in _LAGGING for part in each.modifiers)
-    ]
-    found = set()
-    while pending:
-        if (each := pending.pop()) is not None and each not in found:
-            found.add(each)
-            pending += [each.parent, *(getattr(modifier, "object", None) for modifier in each.modifiers)]
-            pending += [getattr(constraint, "target", None) for constraint in each.constraints]
-    return found

@@ -1,9 +1,10 @@
 """Where Blender calls Tether.
 
-Tether has the first and the last handler after each of Blender's passes. The first solves, so that others read
-solved poses. The last follows whatever they have edited. With no others between them, only the first acts.
+In a file with Tether data, it has the first and the last handler after each of Blender's passes. The first solves, so
+that others read solved poses. The last follows whatever they have edited. With no others, only the first acts.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -13,14 +14,16 @@ from ..data.migration import mark_oldest_format
 from ..data.overrides import touch_references
 from ..data.stacks import forget_bone_indices, holders
 from . import dropped_keys, handler_lists
+from .frames import ahead, private_scene
 from .handler_lists import Handler
 from .helpers import rename_tracker
 from .rests import binding, rig_edits
 from .results.owner import solver_of
-from .solver.solver import Solver
+from .solver.solver import Solver, solvers
 from .state import state
-from .threads import is_main_thread, is_users_update
-from .upkeep import deletion, readouts, repair
+from .threads import is_main_thread, is_users_update, note_render
+from .upkeep import deletion, readouts, repair, simulations
+from .upkeep.probes import probes
 
 _app: Any = bpy.app  # The type stubs lack its timers.
 _drawing: list[Any] = []
@@ -28,10 +31,10 @@ _FRAME, _UPDATE = "frame_change_post", "depsgraph_update_post"
 
 
 def _start_solver(depsgraph: Any) -> Solver:
-    for address, other in list(state.solvers.items()):
+    for address, other in list(solvers.items()):
         if not other.is_alive():
-            state.solvers.pop(address, None)
-    state.solvers[depsgraph.as_pointer()] = solver = Solver(depsgraph)
+            solvers.pop(address, None)
+    solvers[depsgraph.as_pointer()] = solver = Solver(depsgraph)
     return solver
 
 
@@ -41,19 +44,36 @@ def _context() -> Any:
 
 def _restore_handlers() -> None:
     if handler_lists.restore():
-        state.solvers.clear()  # They may have missed updates.
+        solvers.clear()  # They may have missed updates.
 
 
-def _solve_before_others(depsgraph: Any, event: str) -> None:
+def _take_the_ends(event: str, first: Callable[..., None] | None, last: Callable[..., None]) -> None:
+    """A file without Tether data keeps its handlers as they were put."""
+    if any(solver.plan for solver in list(solvers.values())):
+        handler_lists.arrange(event, first, last)
+
+
+def _solve_before_others(scene: Any, depsgraph: Any, event: str) -> None:
+    if scene in state.stand_ins:
+        private_scene.after_pass(scene, depsgraph, is_new_frame=event == _FRAME)
+        return
     solver = solver_of(depsgraph) or _start_solver(depsgraph)
     if solver in state.solving:
         solver.note_pass()
         return
-    is_read = handler_lists.has_others(event)
+    is_read, earlier = handler_lists.has_others(event), solver.plan
     with handler_lists.others_left_out():
         rig_edits.solve_and_follow(solver, depsgraph, is_edit=event == _UPDATE, settles=is_read)
         if state.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
             binding.bind_copied_limbs(solver, depsgraph)
+    if is_main_thread():
+        private_scene.match_probes()
+        if probes and depsgraph == _context().view_layer.depsgraph:
+            ahead.follow_edits(depsgraph)
+    if event == _FRAME:
+        ahead.judge(solver)
+    if is_read and solver.plan and not earlier:
+        _take_the_ends(event, None, after_frame_handlers if event == _FRAME else after_update_handlers)
     if is_read and solver.plan and depsgraph.mode == "RENDER":
         dropped_keys.mark(depsgraph)
 
@@ -61,42 +81,53 @@ def _solve_before_others(depsgraph: Any, event: str) -> None:
 def _solve_after_others(depsgraph: Any, event: str) -> None:
     if not handler_lists.has_others(event) or not (solver := solver_of(depsgraph)) or not solver.plan:
         return
+    if solver in state.solving:
+        return
     with handler_lists.others_left_out():
         if is_main_thread() and depsgraph == _context().view_layer.depsgraph:
             _context().evaluated_depsgraph_get()  # This updates, and so solves, only if something was edited.
-        elif solver not in state.solving:
+        else:
             solver.run(after_edits=True)
             if depsgraph.mode == "RENDER" and dropped_keys.play_again(depsgraph):
                 solver.run(after_edits=True)
 
 
 def before_frame_change(scene: Any, _depsgraph: Any) -> None:
+    if scene in state.stand_ins:
+        return
     _restore_handlers()
-    handler_lists.arrange(_FRAME, after_frame_change, after_frame_handlers)
+    _take_the_ends(_FRAME, after_frame_change, after_frame_handlers)
     if is_main_thread():
-        for solver in list(state.solvers.values()):
+        for solver in list(solvers.values()):
             solver.anticipate(scene)
+    if probes:
+        ahead.write(scene)
 
 
-def after_frame_change(_scene: Any, depsgraph: Any) -> None:
-    _solve_before_others(depsgraph, _FRAME)
+def after_frame_change(scene: Any, depsgraph: Any) -> None:
+    if probes and scene not in state.stand_ins:
+        ahead.after_pass()
+        handler_lists.arrange("frame_change_pre", None, before_frame_change)  # Others may move things there.
+    _solve_before_others(scene, depsgraph, _FRAME)
 
 
 def after_frame_handlers(_scene: Any, depsgraph: Any) -> None:
     _solve_after_others(depsgraph, _FRAME)
 
 
-def before_update(*_: Any) -> None:
+def before_update(scene: Any, _depsgraph: Any) -> None:
+    if scene in state.stand_ins:
+        return
     _restore_handlers()
-    handler_lists.arrange(_UPDATE, after_update, after_update_handlers)
+    _take_the_ends(_UPDATE, after_update, after_update_handlers)
     if is_users_update():
         # After Join, keys and drivers lead to the wrong stacks, and Blender is about to play them.
         rename_tracker.follow_joins()
         deletion.finish_deleting()
 
 
-def after_update(_scene: Any, depsgraph: Any) -> None:
-    _solve_before_others(depsgraph, _UPDATE)
+def after_update(scene: Any, depsgraph: Any) -> None:
+    _solve_before_others(scene, depsgraph, _UPDATE)
 
 
 def after_update_handlers(_scene: Any, depsgraph: Any) -> None:
@@ -105,6 +136,8 @@ def after_update_handlers(_scene: Any, depsgraph: Any) -> None:
 
 def forget_everything(*_: Any) -> None:
     """Undo and loading replace the data that plans refer to."""
+    private_scene.free_all()
+    simulations.release_libraries()
     state.reset()
     forget_bone_indices()
     handler_lists.restore()
@@ -130,8 +163,15 @@ def after_load(*_: Any) -> None:
 def before_render(*_: Any) -> None:
     """A script may render what it has just linked or edited, and a render cannot repair."""
     _restore_handlers()
+    note_render(is_running=True)
     if is_main_thread() and holders(bpy.data.objects):
         repair.repair_file()
+        private_scene.match_probes()
+
+
+def after_render(*_: Any) -> None:
+    note_render(is_running=False)
+    ahead.after_render()
 
 
 def before_save(*_: Any) -> None:
@@ -178,6 +218,7 @@ _HANDLERS = (
     Handler("load_pre", resting.forget),
     Handler("load_post", after_load),
     Handler("render_init", before_render),
+    *(Handler(event, after_render) for event in ("render_complete", "render_cancel")),
     Handler("save_pre", before_save),
     *(Handler(event, after_save) for event in ("save_post", "save_post_fail")),
 )

@@ -31,8 +31,6 @@ class State:
     last_carried: list[TransformRef] = field(default_factory=list)  # The owner that last got a carrier.
     # By `session_uid`: an object's numbers of curves, and the paths of Tether's among them.
     animated_paths: dict[int, tuple[list[int], list[str]]] = field(default_factory=dict)
-    # By scene. Adding a simulation or a parent brings on a repair, which empties this.
-    behind_simulations: dict[Any, set[Any]] = field(default_factory=dict)
     placed: set[int] = field(
         default_factory=set
     )  # The `session_uid` of each object in a collection at the last repair.

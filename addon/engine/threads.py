@@ -5,6 +5,7 @@ from threading import get_ident, main_thread
 from .state import state
 
 _MAIN = main_thread().ident
+_rendering: set[int] = set()  # The threads between the start and the end of a render.
 
 
 def is_main_thread() -> bool:
@@ -14,3 +15,17 @@ def is_main_thread() -> bool:
 def is_users_update() -> bool:
     """Tell whether this is the main thread and nothing is being solved, so that a handler may edit originals."""
     return is_main_thread() and not state.solving
+
+
+def note_render(*, is_running: bool) -> None:
+    (_rendering.add if is_running else _rendering.discard)(get_ident())
+
+
+def is_rendering() -> bool:
+    """Tell whether this thread is rendering."""
+    return get_ident() in _rendering
+
+
+def has_render_thread() -> bool:
+    """Tell whether a render runs beside the main thread."""
+    return not _rendering <= {_MAIN}

@@ -232,11 +232,11 @@ def test_keyed_visibility_and_duplicating_then_editing_do_not_crash():
     assert_near([position(owner), position(copy)], [(6, 0, 0), (5, 0, 0)])
 
 
-def test_an_owner_that_carries_a_simulation_shares_its_anchor_with_no_other():
+def test_an_owner_that_may_carry_a_simulation_zone_shares_its_anchor_with_no_other():
     owners = [empty(f"Owner {index}") for index in range(40)]
     for owner in owners:
         leash(owner)
-    cube("Cape", parent=owners[0]).modifiers.new("Cloth", "CLOTH")
+    cube("Cape", parent=owners[0]).modifiers.new("Nodes", "NODES")
     shown(owners[0])
     anchors = [owner.tether.anchor for owner in owners]
     assert anchors.count(anchors[0]) == 1

@@ -156,16 +156,6 @@ def test_lock_interface_is_announced_and_warned_about_while_off(scene, capfd):
     assert cautions_on(owner) == []
 
 
-def test_only_an_owner_that_a_simulation_depends_on_is_warned_about_it(scene):
-    owner, other, cloth = empty(), empty(), cube()
-    leash(owner)
-    leash(other)
-    cloth.modifiers.new("Hook", "HOOK").object = empty(parent=owner)
-    assert cautions_on(owner) == []
-    cloth.modifiers.new("Cloth", "CLOTH")
-    assert (cautions_on(owner), cautions_on(other)) == ([cautions.SIMULATED], [])
-
-
 def test_a_motion_path_is_warned_about_where_blender_ignores_tether(scene):
     leash(owner := select(empty()))
     key(owner, "location", {1: (0, 0, 0), 3: (5, 0, 0)})

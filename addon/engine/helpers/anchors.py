@@ -1,7 +1,7 @@
 """Anchors: the unlinked Empties that carriers target. Tagging one makes Blender evaluate its owners again.
 
 Every anchor slows every frame a little, and tagging one evaluates all its owners. So an armature, or an
-object that a simulation hangs from, has an anchor to itself, and other objects share once there are many.
+object that a simulation zone may hang from, has an anchor to itself, and other objects share once there are many.
 """
 
 from operator import attrgetter
@@ -11,27 +11,27 @@ import bpy
 from mathutils import Matrix
 
 from ..state import state
+from .relays import ROLE, is_link, parts_of_relay
 
 NAME = ".Tether Anchor"  # The dot hides it from Blender's object pickers.
-ROLE = "tether_anchor"
 ANCHORS_BEFORE_SHARING = 16
 OWNERS_PER_ANCHOR = 32
-SIMULATIONS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID", "COLLISION", "NODES"}
 
 _IDENTITY = Matrix.Identity(4)
 
 
 def is_anchor(candidate: Any) -> bool:
-    return candidate is not None and candidate.get(ROLE) in ("OWN", "SHARED")
+    return candidate is not None and candidate.get(ROLE) in ("OWN", "SHARED", "RELAY")
 
 
 def any_in_file() -> bool:
-    return any(is_anchor(candidate) and candidate.users and not candidate.library for candidate in bpy.data.objects)
+    return any(each.get(ROLE) in ("OWN", "SHARED") and each.users and not each.library for each in bpy.data.objects)
 
 
 def is_at_rest(anchor: Any) -> bool:
     """Tell whether the anchor adds nothing to its carriers' corrections."""
-    return anchor.matrix_basis == _IDENTITY and not (anchor.parent or anchor.constraints or anchor.animation_data)
+    is_free = all(is_link(anchor, constraint) for constraint in anchor.constraints)
+    return is_free and anchor.matrix_basis == _IDENTITY and not (anchor.parent or anchor.animation_data)
 
 
 def ensure_at_rest(anchor: Any) -> None:
@@ -46,10 +46,10 @@ def ensure_at_rest(anchor: Any) -> None:
 
 
 def needing_their_own() -> set[Any]:
-    """Return the objects whose needless evaluation would outdate a simulation's cache."""
+    """Return the objects whose needless evaluation would outdate a simulation zone's cache."""
     found = set()
     for candidate in bpy.data.objects:
-        if candidate.rigid_body or any(modifier.type in SIMULATIONS for modifier in candidate.modifiers):
+        if any(modifier.type == "NODES" for modifier in candidate.modifiers):
             above: Any = candidate
             while above:
                 found.add(above)
@@ -76,7 +76,7 @@ def release_anchor(holder: Any) -> None:
     if is_anchor(anchor) and not anchor.users and not anchor.library:
         unused = _shared_anchors() if anchor[ROLE] == "SHARED" else [anchor]
         if not any(each.users for each in unused):
-            bpy.data.batch_remove({anchor, *unused})
+            bpy.data.batch_remove({part for each in (anchor, *unused) for part in (each, *parts_of_relay(each))})
 
 
 def _shared_anchors() -> list[Any]:

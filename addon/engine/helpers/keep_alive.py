@@ -5,7 +5,7 @@ dependency. A keep-alive group is an empty node group whose muted drivers read h
 enters the depsgraph with whatever points to it, and nothing depends on it, so it cannot make a cycle.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -18,6 +18,7 @@ from ...data.stacks import TransformRef
 
 NAME = ".Tether Lookout"
 _VISIBILITY = {"hide_viewport", "hide_render"}
+Readings = dict[TransformRef, list[str]]  # The frames that a group reads, each with the paths that it reads there too.
 
 
 class Visibility:
@@ -48,10 +49,9 @@ def ensure_keep_alive(holder: Any, refs: set[TransformRef]) -> None:
     group = holder.tether.lookout
     if not (group or refs):
         return
-    targets = [curve.driver.variables[0].targets[0] for curve in drivers_of(group) if curve.driver.variables]
-    if {TransformRef(target.id, target.bone_target) for target in targets} != refs:
+    if readings_of(group).keys() != refs:
         # Duplicates share a keep-alive group, so one is replaced, never edited.
-        holder.tether.lookout = _new_keep_alive(refs) if refs else None
+        holder.tether.lookout = new(readings(refs)) if refs else None
 
 
 def release_keep_alive(holder: Any) -> None:
@@ -70,7 +70,7 @@ def kept_evaluated(refs: Iterable[TransformRef]) -> Iterator[None]:
     if not skipped:
         yield
         return
-    scene, group = context.scene, _new_keep_alive(skipped)
+    scene, group = context.scene, new(readings(skipped))
     key = f"tether_lookout_{group.session_uid}"
     scene[key] = group
     try:
@@ -78,6 +78,40 @@ def kept_evaluated(refs: Iterable[TransformRef]) -> Iterator[None]:
     finally:
         del scene[key]
         bpy.data.node_groups.remove(group)
+
+
+def readings(refs: Iterable[TransformRef], shapeless: Collection[Any] = ()) -> Readings:
+    """Return what to read for these frames to be evaluated, and with them their objects' shapes and settings."""
+    # "dimensions" needs the geometry; any setting of Tether's needs all keyed and driven ones.
+    return {
+        ref: ["dimensions"] * (ref.object.type in {"MESH", "CURVE"} and ref.object not in shapeless)
+        + ["tether.influence"] * has_data(ref.object)
+        for ref in refs
+    }
+
+
+def readings_of(group: Any) -> Readings:
+    read = [[variable.targets[0] for variable in curve.driver.variables] for curve in drivers_of(group)]
+    return {
+        TransformRef(pose.id, pose.bone_target): [target.data_path for target in others]
+        for pose, *others in filter(None, read)
+    }
+
+
+def new(wanted: Readings) -> Any:
+    group: Any = bpy.data.node_groups.new(NAME, "GeometryNodeTree")
+    for index, (ref, paths) in enumerate(wanted.items()):
+        group[str(index)] = 0.0
+        curve = group.driver_add(f'["{index}"]')
+        curve.mute = True
+        curve.driver.type = "SUM"
+        pose = curve.driver.variables.new()
+        pose.type = "TRANSFORMS"
+        pose.targets[0].id, pose.targets[0].bone_target = ref
+        for path in paths:
+            target = curve.driver.variables.new().targets[0]
+            target.id, target.data_path = ref.object, path
+    return group
 
 
 def _hides_itself(target: Any) -> bool:
@@ -91,21 +125,3 @@ def _shown_in(layer_collection: Any) -> Iterator[Any]:
             yield from collection.objects
         for child in layer_collection.children:
             yield from _shown_in(child)
-
-
-def _new_keep_alive(refs: Iterable[TransformRef]) -> Any:
-    group: Any = bpy.data.node_groups.new(NAME, "GeometryNodeTree")
-    for index, ref in enumerate(refs):
-        group[str(index)] = 0.0
-        curve = group.driver_add(f'["{index}"]')
-        curve.mute = True
-        curve.driver.type = "SUM"
-        pose = curve.driver.variables.new()
-        pose.type = "TRANSFORMS"
-        pose.targets[0].id, pose.targets[0].bone_target = ref
-        # "dimensions" needs the geometry; any setting of Tether's needs all keyed and driven ones.
-        is_shaped, has_settings = ref.object.type in {"MESH", "CURVE"}, has_data(ref.object)
-        for path in ["dimensions"] * is_shaped + ["tether.influence"] * has_settings:
-            target = curve.driver.variables.new().targets[0]
-            target.id, target.data_path = ref.object, path
-    return group

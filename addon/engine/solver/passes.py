@@ -6,6 +6,8 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
+from ..helpers.relays import trigger_of
+
 _NEEDS_EMPTY_PASS = bpy.app.version < (5, 0)  # Blender 4 crashes later if the first nested pass has our tags.
 
 
@@ -61,7 +63,7 @@ class Passes:
 def tag_anchors(anchors: set[Any]) -> None:
     """Have Blender's next pass apply the corrections that hang on these."""
     for anchor in anchors:
-        anchor.update_tag(refresh={"OBJECT"})
+        trigger_of(anchor).update_tag(refresh={"OBJECT"})
 
 
 def may_have_new_relations(depsgraph: Any) -> bool:

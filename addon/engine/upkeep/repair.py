@@ -20,7 +20,7 @@ from ..helpers.copied_bones import follow_copied_bones
 from ..meshes.skins import measured_skins
 from ..read.reader import is_lost, placed_objects
 from ..state import state
-from . import readouts, upkeep
+from . import readouts, simulations, upkeep
 
 
 def repair_stacks(found: list[Any]) -> None:
@@ -38,7 +38,6 @@ def repair_file() -> None:
     """Repair carriers, anchors and keep-alive groups, and follow renamed and copied bones."""
     forget_bone_indices()
     state.animated_paths.clear()
-    state.behind_simulations.clear()
     rename_tracker.follow_renames()
     readouts.follow_drivers()
     repair_stacks(found := _readable_holders())
@@ -55,6 +54,7 @@ def repair_file() -> None:
                 upkeep.release(ref, find_stack(ref), may_delete=False)
             stacks = _stacks_with_members(_readable_holders())
         named = _repair_keep_alive(stacks, placed)
+        simulations.prepare()
     rename_tracker.record_only(ref for ref in named if ref.object in placed)
     resting.follow()
 

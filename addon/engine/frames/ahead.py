@@ -1,0 +1,158 @@
+"""Solve the owners that simulations depend on before Blender's pass, in which it steps them.
+
+The frame is then solved as ever, so what is shown never rests on this forecast. Only what simulations see does.
+"""
+
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+
+from ...data.stacks import TransformRef, stacks_in
+from ...maths.arrays import IDENTITY_4, Floats
+from ...maths.tolerances import NOTICEABLE
+from ..helpers import carriers
+from ..model.vertices import ref_in
+from ..plan.plan import Plan
+from ..runtime.corrections import CarrierEditedError
+from ..solver.passes import tag_anchors
+from ..solver.solver import Solver, solvers
+from ..state import state, until_undo
+from ..threads import has_render_thread, is_rendering
+from ..upkeep.probes import is_simulated, probes
+from ..upkeep.simulations import PURPOSE, newly_relayed, out_of_reach
+from .edit_watch import EditWatch
+from .private_scene import samples
+
+Forecast = dict[TransformRef, Floats]  # Corrections, as carriers hold them.
+
+
+class _Written(NamedTuple):
+    forecast: Forecast
+    earlier: Forecast  # What the last solve gave.
+
+
+_written: dict[Solver, _Written] = until_undo({})  # From before a frame change until it is solved.
+_missed: set[TransformRef] = until_undo(set())  # The owners whose last forecast was wrong,
+_distrusted: set[TransformRef] = until_undo(set())  # and those for which the frame before was nearer the mark.
+_watches: dict[int, EditWatch] = until_undo({})  # By the address of their depsgraph.
+_primed: list[TransformRef] = []  # The owners whose stored carriers hold a forecast, for the length of one pass.
+
+
+def is_seen_late(ref: TransformRef, scene: Any) -> bool:
+    """Tell whether a simulation depends on an owner that cannot be solved ahead."""
+    return ref in _missed or ref.object in out_of_reach.get(scene, ())
+
+
+def follow_edits(depsgraph: Any) -> None:
+    """Once the viewport is solved: outdate the caches after an edit, which Blender knows of only in part."""
+    if probe := probes.get((PURPOSE, depsgraph.scene.session_uid)):
+        watch, anchors = _watches.get(depsgraph.as_pointer()), {holder.tether.anchor for holder in probe.holders}
+        is_edited = not newly_relayed.isdisjoint(anchors) or (watch and watch.is_edited(probe))
+        if is_edited or not watch:
+            _watches[depsgraph.as_pointer()] = EditWatch(probe, depsgraph)
+        if is_edited:
+            newly_relayed.difference_update(anchors)
+            for anchor in filter(None, anchors):
+                anchor.update_tag(refresh={"OBJECT"})
+
+
+def write(scene: Any) -> None:
+    """Before a frame change: give the carriers what the new frame will need."""
+    if not (found := samples(PURPOSE, scene, [scene.frame_current + scene.frame_subframe], _corrections_of)):
+        return
+    holders = probes[PURPOSE, scene.session_uid].holders
+    forecast = {ref: correction for ref, correction in found[0].items() if ref.object in holders}
+    for solver in list(solvers.values()):
+        if (plan := solver.plan) and solver.is_alive() and solver not in state.solving and _may_be_next(plan, scene):
+            _written[solver] = _Written(forecast, _corrections_of(plan))
+            _write_into(plan, forecast)
+    if is_rendering() and (state.unmuted or _lacks_frame(scene)):
+        _prime(forecast)
+
+
+def after_pass() -> None:
+    """Once Blender has copied the stored carriers, take the forecast out of them."""
+    while _primed:
+        _store(_primed.pop(), IDENTITY_4.astype(np.float32).ravel())
+
+
+def judge(solver: Solver) -> None:
+    """Hold the forecast against what the frame was solved to be."""
+    if written := _written.pop(solver, None):
+        solved = _corrections_of(solver.plan)
+        for ref in written.forecast.keys() & written.earlier.keys() & solved.keys():
+            error, lag = (np.abs(each[ref] - solved[ref]).max() for each in written)
+            (_missed.add if error > NOTICEABLE else _missed.discard)(ref)
+            (_distrusted.add if error > max(lag, NOTICEABLE) else _distrusted.discard)(ref)
+
+
+def after_render() -> None:
+    """Mute the stored carriers again."""
+    after_pass()
+    while state.unmuted:
+        holder = state.unmuted.pop()
+        _mute(holder, is_muted=not holder.library)
+
+
+def _corrections_of(plan: Plan | None) -> Forecast:
+    if plan is None:
+        return {}
+    wanted = plan.corrections.wanted.copy()
+    return {ref_in(plan.nodes.refs[node]): wanted[node] for node in np.flatnonzero(plan.is_owner).tolist()}
+
+
+def _may_be_next(plan: Plan, scene: Any) -> bool:
+    """Blender does not say which depsgraph it is about to evaluate. Only another thread's must be left alone."""
+    is_other_threads = has_render_thread() and (plan.depsgraph.mode == "RENDER") != is_rendering()
+    return not is_other_threads and plan.depsgraph.scene == scene
+
+
+def _write_into(plan: Plan, forecast: Forecast) -> None:
+    values, is_forecast = plan.corrections.wanted.copy(), np.zeros_like(plan.is_owner)
+    for ref, correction in forecast.items():
+        if (node := plan.nodes.index.get(ref)) and plan.is_owner[node]:
+            is_forecast[node] = True
+            if ref not in _distrusted:
+                values[node] = correction
+    with suppress(CarrierEditedError, ReferenceError):  # The solver meets these again, and plans afresh.
+        tag_anchors(plan.corrections.write(is_forecast, values))
+
+
+def _lacks_frame(scene: Any) -> bool:
+    """Tell whether a render will have to step a simulation itself. It never steps rigid bodies."""
+    modifiers = [modifier for each in filter(is_simulated, bpy.data.objects) for modifier in each.modifiers]
+    caches = [getattr(getattr(each, "particle_system", each), "point_cache", None) for each in modifiers]
+    for cache in filter(None, caches):
+        count = re.search(r"\d+", cache.info)  # Only this text tells how many frames it holds.
+        last = cache.frame_start + (int(count[0]) if count else 0) - 1
+        if not cache.is_baked and last < min(scene.frame_current, cache.frame_end):
+            return True
+    return False
+
+
+def _prime(forecast: Forecast) -> None:
+    """A render may make a new depsgraph for each frame, and the first pass of that sees only stored carriers.
+
+    Muting counts as an edit, which would cost the render its keyed poses. So they stay live until it ends.
+    """
+    for ref, correction in forecast.items():
+        if ref.object not in state.unmuted:
+            state.unmuted.add(ref.object)
+            _mute(ref.object, is_muted=False)
+        _primed.append(ref)
+        _store(ref, correction)
+
+
+def _mute(holder: Any, *, is_muted: bool) -> None:
+    for ref, *_ in stacks_in(holder):
+        for carrier in carriers.carriers_of(ref.owner) if ref.exists() else ():
+            if carrier.mute != is_muted:
+                carrier.mute = is_muted
+
+
+def _store(ref: TransformRef, correction: Floats) -> None:
+    """Unlike assignment, this tags nothing."""
+    ref.owner.constraints[-1].path_resolve("inverse_matrix", False).foreach_set(correction)

@@ -1,0 +1,28 @@
+"""Tell edits from Tether's own tags, which reach every depsgraph. Only an edit has Blender copy an ID afresh."""
+
+from typing import Any
+
+from bpy.types import Collection
+
+from ..upkeep.probes import Probe
+
+_STAMP = "tether_unedited"
+
+
+class EditWatch:
+    """Stamps the evaluated copies of a probe's sources."""
+
+    def __init__(self, probe: Probe, depsgraph: Any) -> None:
+        self._probe = probe
+        # Collections are copied afresh whenever relations are rebuilt.
+        evaluated = (each.evaluated_get(depsgraph) for each in probe.sources if not isinstance(each, Collection))
+        self._copies = [each for each in evaluated if each.is_evaluated]
+        for each in self._copies:
+            each[_STAMP] = True
+
+    def is_edited(self, probe: Probe) -> bool:
+        """Tell whether the depsgraph has taken in an edit since, or this is another probe."""
+        try:
+            return probe != self._probe or not all(_STAMP in each for each in self._copies)
+        except ReferenceError:  # It has left the depsgraph.
+            return True

@@ -1,0 +1,155 @@
+"""Each simulation equals the same scene with its owner keyed where it shows."""
+
+import bpy
+import numpy as np
+import pytest
+import simulation_scenes as sims
+import tether
+from scenes import assert_near, empty, key, leash, rendered, save_and_reload
+from simulation_scenes import FRAMES, build, cache_of, played, points_of
+from tether.addon.api import cautions
+from tether.addon.data.stacks import TransformRef
+from tether.addon.engine.frames import private_scene
+
+pytestmark = pytest.mark.usefixtures("scene")
+SIMULATIONS = [sims.cloth, sims.skinned_cloth, sims.soft_body, sims.struck_cloth, sims.rigid_body]
+SIMULATIONS += [sims.skinned_particles, sims.blown_particles]
+SHUFFLED = [3, 9, 5, 10, 2, 8, 1, 7, 4, 6]
+
+
+def played_and_scrubbed(simulated):
+    return np.concatenate([played(simulated), played(simulated, SHUFFLED)])
+
+
+def baked(simulated):
+    bpy.ops.ptcache.bake_all()
+    return played(simulated, SHUFFLED)
+
+
+def render(simulated):
+    return np.array(list(rendered(FRAMES, simulated, read=points_of).values()))
+
+
+def played_and_rendered(simulated):
+    played(simulated, [*FRAMES, 1])
+    return render(simulated)
+
+
+def rendered_with_persistent_data(simulated):
+    bpy.context.scene.render.use_persistent_data = True
+    return render(simulated)
+
+
+def assert_as_keyed(simulation, how, way):
+    expected = way(build(simulation, "keyed"))
+    assert_near(way(simulated := build(simulation, how)), expected, 1e-4)
+    assert np.ptp(expected, axis=0).max() > 0.1
+    return simulated
+
+
+def is_warned(owner):
+    return cautions.SEEN_LATE in cautions.cautions(TransformRef.of(owner), bpy.context.view_layer.depsgraph)
+
+
+@pytest.mark.parametrize("how", ["limited", "following", "constrained natively"])
+@pytest.mark.parametrize("simulation", SIMULATIONS)
+def test_in_playback_and_the_cache_lasts(simulation, how):
+    assert not cache_of(assert_as_keyed(simulation, how, played_and_scrubbed)).is_outdated
+
+
+@pytest.mark.parametrize("way", [baked, played_and_rendered])
+@pytest.mark.parametrize("simulation", SIMULATIONS)
+def test_in_its_own_bake_and_rendered_from_its_cache(simulation, way):
+    assert not cache_of(assert_as_keyed(simulation, "constrained natively", way)).is_outdated
+
+
+@pytest.mark.parametrize("way", [render, rendered_with_persistent_data])
+@pytest.mark.parametrize("simulation", [sims.cloth, sims.skinned_cloth, sims.skinned_particles])
+def test_stepped_by_a_render_which_leaves_the_carriers_as_they_were(simulation, way):
+    assert_as_keyed(simulation, "limited", way)
+    owner = bpy.data.objects.get("Owner") or bpy.data.objects["Rig"].pose.bones[0]
+    assert owner.constraints[-1].mute
+    assert_near(owner.constraints[-1].inverse_matrix, np.eye(4), 0)
+
+
+def test_a_rigid_body_does_not_strike_what_it_is_never_seen_to_touch():
+    assert_near(np.ptp(played(build(sims.rigid_body, "limited", place=2.4)), axis=0), 0)
+
+
+def test_an_edit_that_only_tether_carries_outdates_the_cache():
+    def after_widening(is_played_first):
+        simulated = build(sims.cloth, "following")
+        before = played(simulated) if is_played_first else 0
+        key(bpy.data.objects["Post"], "location", {6: (0, 1, 0)})
+        bpy.context.view_layer.update()
+        return before, played(simulated)
+
+    before, after = after_widening(is_played_first=True)
+    assert_near(after, after_widening(is_played_first=False)[1])
+    assert np.abs(after - before).max() > 0.1
+
+
+def test_an_unrelated_edit_keeps_the_cache():
+    played(simulated := build(sims.skinned_cloth, "limited"))
+    empty("Bystander").select_set(True)
+    bpy.context.view_layer.update()
+    assert not cache_of(simulated).is_outdated
+
+
+def test_a_bake_lasts_through_saving_and_opening(tmp_path):
+    expected = baked(build(sims.skinned_cloth, "limited"))
+    save_and_reload(tmp_path / "baked.blend")
+    assert_near(played(simulated := bpy.data.objects["Sheet"], SHUFFLED), expected)
+    assert not cache_of(simulated).is_outdated
+
+
+@pytest.mark.parametrize("is_override", [False, True])
+def test_a_shots_cloth_on_a_librarys_rig(tmp_path, is_override):
+    expected = played(build(sims.cloth, "keyed"))
+    build(sims.cloth, "limited")
+    bpy.data.objects.remove(bpy.data.objects["Sheet"])
+    bpy.context.view_layer.update()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "rig.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(tmp_path / "rig.blend"), link=True) as (_, linked):
+        linked.objects = ["Owner"]
+    owner = linked.objects[0].override_create() if is_override else linked.objects[0]
+    bpy.context.scene.collection.objects.link(owner)
+    sims.sheet(parent=owner).modifiers.new("Cloth", "CLOTH").settings.vertex_group_mass = "Pin"
+    bpy.context.view_layer.update()
+    assert_near(played(bpy.data.objects["Sheet"]), expected, 1e-4)
+
+
+def test_an_owner_that_follows_one_simulation_and_feeds_another_disturbs_neither_and_is_named():
+    expected = played(build(sims.cloth, "keyed"))
+    first = build(sims.cloth, "limited")
+    leash(button := empty("Button", parent=first, parent_type="VERTEX", parent_vertices=(15, 0, 0)), radius=0.7)
+    sims.sheet("Second", parent=button).modifiers.new("Cloth", "CLOTH")
+    bpy.context.view_layer.update()
+    assert_near(played(first), expected, 1e-4)
+    assert [is_warned(owner) for owner in (first.parent, button)] == [False, True]
+
+
+def test_an_owner_that_follows_a_rigid_body_is_shown_right_and_named():
+    ball = build(sims.rigid_body, "keyed")
+    leash(owner := empty("Owner", (-9, 0, 0)), ball)
+    sims.sheet(parent=owner).modifiers.new("Cloth", "CLOTH")
+    played(ball)
+    assert_near((owner.matrix_world.translation - ball.matrix_world.translation).length, 1)
+    assert is_warned(owner)
+
+
+def test_without_a_simulation_nothing_is_made_or_sampled():
+    build(sims.cloth, "limited")
+    bpy.data.objects.remove(bpy.data.objects["Sheet"])
+    leash(sims.sheet("Furry")).id_data.modifiers.new("Fur", "PARTICLE_SYSTEM").particle_system.settings.type = "HAIR"
+    bpy.context.view_layer.update()
+    assert not private_scene._samplers
+    assert not bpy.data.objects["Owner"].tether.anchor.constraints
+
+
+def test_removing_the_last_constraint_leaves_no_helper_behind():
+    owner = build(sims.cloth, "limited").parent
+    tether.remove(owner, owner.tether.constraints[0])
+    assert sorted(bpy.data.objects.keys()) == ["Owner", "Sheet"]
+    assert not bpy.data.armatures
