@@ -6,9 +6,10 @@ from bpy import props
 from bpy.types import Operator, PropertyGroup
 
 from ..addon.api.bake.bake import BakeResult, bake
-from ..addon.api.bake.clips import bake_clips, source_clips
+from ..addon.api.bake.clips import bake_clips
 from ..addon.api.bake.origins import source_of
-from ..addon.api.bake.owners import LAST_FRAME
+from ..addon.api.bake.owners import LAST_FRAME, played_frames
+from ..addon.api.bake.succession import source_clips
 from ..addon.api.bake.unbake import is_baked, unbake
 from ..addon.data.stacks import TransformRef
 from ..addon.maths.tolerances import NOTICEABLE
@@ -23,6 +24,11 @@ _SCOPES = (
     ("CHOSEN", "Chosen", "Bake some of the armature's clips, each over its own range"),
     ("ALL", "All", "Bake all of the armature's clips, each over its own range"),
 )
+_NOTES = {
+    False: ("A stretched limb has shear, which exports lose.", "Helpers are added to carry it."),
+    True: ("Joints stay exact, and shear is given up.", "Goals and poles are put away until Unbake."),
+}
+_LIBRARY_NOTE = ("If linked bones must change, the armature", "gets a local copy of them until Unbake.")
 
 
 class TetherClipChoice(PropertyGroup):
@@ -49,7 +55,7 @@ class TETHER_OT_bake(Operator):
     choices: props.CollectionProperty(type=TetherClipChoice, options={"HIDDEN", "SKIP_SAVE"})  # Clips to tick.
     keep_skeleton: props.BoolProperty(
         name="Keep Skeleton",
-        description="Add no helpers and change no parents, as games need. Joints stay exact, and shear is given up",
+        description="Leave the skeleton as it came, without helpers, goals or poles, as games need. Shear is given up",
         options={"SKIP_SAVE"},
     )
 
@@ -59,7 +65,7 @@ class TETHER_OT_bake(Operator):
         return context.mode in {"OBJECT", "POSE"} and bool(selected_owners(context))
 
     def invoke(self, context: Any, _event: Any) -> Any:
-        self._default_to_scene(context.scene)
+        self._default_to(played_frames(_holders(context)))
         if len(rigs := _armatures(context)) == 1 and not (self.actions or self.choices):
             playing = rigs[0].animation_data and rigs[0].animation_data.action
             for clip in source_clips(rigs[0]):
@@ -67,7 +73,7 @@ class TETHER_OT_bake(Operator):
                 choice.name, choice.is_chosen = clip.action.name, clip.action in (playing, source_of(playing))
         return context.window_manager.invoke_props_dialog(self, confirm_text="Bake")
 
-    def draw(self, _context: Any) -> None:
+    def draw(self, context: Any) -> None:
         layout = Layout(self.layout)
         layout.use_property_split, layout.use_property_decorate = True, False
         if self.choices or self.clips != "PRESENT":
@@ -82,9 +88,13 @@ class TETHER_OT_bake(Operator):
             for choice in self.choices:
                 grid.prop(choice, "is_chosen", text=choice.name, translate=False)
         layout.prop(self, "keep_skeleton")
+        notes = layout.column(align=True)
+        notes.active = False
+        for line in _NOTES[self.keep_skeleton] + _LIBRARY_NOTE * any(each.data.library for each in _armatures(context)):
+            notes.label(text=line)
 
     def execute(self, context: Any) -> Any:
-        self._default_to_scene(context.scene)
+        self._default_to(range(context.scene.frame_start, context.scene.frame_end + 1))
         manager = context.window_manager
         manager.progress_begin(0, 1)
         try:
@@ -97,12 +107,11 @@ class TETHER_OT_bake(Operator):
         worst = max(results, key=lambda result: result.error)
         summary = f"Baked {len(worst.owners)} owner(s), {len(worst.helpers)} with a shear helper"
         summary += f", in {len(results)} clip(s)" * (self.clips != "PRESENT") + f". Largest error: {worst.error:.2g}"
-        if worst.error <= NOTICEABLE:
-            self.report({"INFO"}, summary)
-            return {"FINISHED"}
-        summary += f", on {worst.error_channel or TransformRef.of(worst.error_owner)} at frame {worst.error_frame}"
-        summary += f' of "{worst.action.name}"' * (self.clips != "PRESENT")
-        self.report({"WARNING"}, summary + ". Keep Skeleton keeps the joints, but no shear" * self.keep_skeleton)
+        if is_off := worst.error > NOTICEABLE:
+            summary += f", on {worst.error_channel or TransformRef.of(worst.error_owner)} at frame {worst.error_frame}"
+            summary += f' of "{worst.action.name}"' * (self.clips != "PRESENT")
+            summary += ". Keep Skeleton keeps the joints, but no shear" * self.keep_skeleton
+        self.report({"WARNING" if is_off or worst.warning else "INFO"}, f"{summary}. {worst.warning}".rstrip())
         return {"FINISHED"}
 
     def _bake(self, context: Any, on_progress: Any) -> list[BakeResult]:
@@ -117,10 +126,10 @@ class TETHER_OT_bake(Operator):
             raise ValueError("No clip is chosen; tick at least one")
         return list(bake_clips(rigs[0], chosen, **options).values())
 
-    def _default_to_scene(self, scene: Any) -> None:
-        for name in _RANGE:
+    def _default_to(self, frames: range) -> None:
+        for name, frame in zip(_RANGE, (frames[0], frames[-1]), strict=True):
             if not self.properties.is_property_set(name):
-                setattr(self, name, getattr(scene, name))
+                setattr(self, name, frame)
 
 
 class TETHER_OT_unbake(Operator):

@@ -4,7 +4,8 @@ import bpy
 import numpy as np
 import tether
 from scenes import armature, assert_near, at_frame, cube, empty, key, leash, mesh, shown, shown_vertices, skin
-from tether.addon.data.animation import all_curves, clips_of, curves_in, play
+from tether.addon.data.animation import all_curves, curves_in, play
+from tether.addon.data.clips import clips_of
 
 FRAMES = range(1, 7)
 

@@ -16,9 +16,9 @@ from bake_support import (
     played,
     skinned_arm,
 )
-from scenes import armature, assert_near, cube, drive, empty, key, leash, link, upright
+from scenes import armature, assert_near, cube, drive, empty, key, leash, link, shown_vertices, upright
 from tether.addon.api.bake.clips import bake_clips
-from tether.addon.api.bake.export_shear import SCALED_LIMB, SHEARED, shear_note
+from tether.addon.api.bake.export_shear import SHEARED, shear_note
 from tether.addon.api.bake.unbake import unbake
 from tether.addon.data.animation import play, slot_in_use
 from tether.addon.data.stacks import TransformRef
@@ -30,6 +30,10 @@ has_slots = pytest.mark.skipif(bpy.app.version < (4, 4), reason="Actions have sl
 
 def live_clips(rig):
     return {name: played(rig, name, frames_of(name)) for name in CLIPS}
+
+
+def skin_in(body, action, clip):
+    return np.array([(played(body.parent, action, [frame]), shown_vertices(body))[1] for frame in frames_of(clip)])
 
 
 def skeleton_of(rig):
@@ -50,7 +54,7 @@ def test_every_clip_is_baked_over_its_own_range_under_its_own_name():
     results = bake_clips(rig, on_progress=shares.append)
     assert results.keys() == CLIPS.keys() and shares == sorted(shares) and shares[-1] == 1
     assert rig.animation_data.action.name == "Look Baked"
-    assert [track.strips[0].action.name for track in rig.animation_data.nla_tracks] == list(CLIPS)
+    assert [track.strips[0].action.name for track in rig.animation_data.nla_tracks[:3]] == list(CLIPS)
     for name, result in results.items():
         assert (result.action.name, result.action.frame_range[:]) == (f"{name} Baked", CLIPS[name])
         assert result.error < 1e-4 and result.helpers and result.action.use_fake_user
@@ -106,6 +110,8 @@ def test_keep_skeleton_keeps_the_bones_the_joints_and_the_sources():
     rig = character()
     live, skeleton = live_clips(rig), skeleton_of(rig)
     sources = [all_keys(bpy.data.actions[name]) for name in CLIPS]
+    body = bpy.data.objects["Body"]
+    skins = {name: skin_in(body, name, name) for name in CLIPS}
     results = bake_clips(rig, keep_skeleton=True)
     assert skeleton_of(rig) == skeleton and rig.data.bones["Head"].use_connect
     assert [all_keys(bpy.data.actions[name]) for name in CLIPS] == sources
@@ -113,9 +119,7 @@ def test_keep_skeleton_keeps_the_bones_the_joints_and_the_sources():
         baked = played(rig, result.action.name, frames_of(name))
         assert_same_joints(baked, live[name])
         assert not result.helpers and shear_of(baked[..., :3, :3]).max() < 1e-4
-        corners = np.array([(x, y, z) for x in (-0.5, 0.5) for y in (0, 1) for z in (-0.5, 0.5)]).T
-        lengths = np.array([rig.data.bones[bone].length for bone in ("Head", *LEG)])[:, None]
-        lost = (np.linalg.norm((baked - live[name])[..., :3, :3] @ corners, axis=-2) * lengths).max()
+        lost = np.linalg.norm(skin_in(body, result.action.name, name) - skins[name], axis=-1).max()
         assert result.error == pytest.approx(lost, abs=1e-4) and lost > 0.05
 
 
@@ -282,14 +286,14 @@ def test_the_operator_bakes_chosen_clips_or_all():
     assert (len(bpy.data.actions), len(rig.data.bones)) == (6, 7)
 
 
-def test_the_note_on_shear_names_the_setting_that_avoids_it(scene):
+def test_the_note_on_shear_shows_only_where_there_is_some(scene):
     rig, (upper, *_), plain = character(), cut_out_arm(), leashed()
 
     def note(owner):
         scene.frame_set(6)
         return shear_note(TransformRef.of(owner), bpy.context.evaluated_depsgraph_get())
 
-    assert (note(rig.pose.bones["Foot"]), note(upper), note(plain)) == (SCALED_LIMB, SHEARED, "")
-    tether.stack(rig.pose.bones["Foot"]).constraints[-1].stretch = 0
+    assert (note(rig.pose.bones["Foot"]), note(upper), note(plain)) == (SHEARED, SHEARED, "")
+    tether.stack(rig.pose.bones["Foot"]).constraints[-1].ik = 0
     tether.bake(upper, 1, 6)
     assert (note(rig.pose.bones["Foot"]), note(upper)) == ("", "")

@@ -4,6 +4,7 @@ import bpy
 import pytest
 import tether
 from bake_support import character, cut_out_arm, keys_of, leashed, motion, skewed_limb, skinned_arm
+from clip_files import as_library
 from mathutils import Matrix
 from scenes import armature, assert_near, cube, drive, empty, key, save_and_reload, upright
 from tether.addon.api.bake.clips import bake_clips
@@ -55,6 +56,12 @@ def state_of_file(frame=4):
         {name for name, _ in each.items() if name.startswith("tether_")}
         for each in structs
         if isinstance(each, bpy.types.ID | bpy.types.PoseBone)
+    ]
+    # A value that was never set follows its default, so setting it to that is a change too.
+    stored += [
+        {name for name, _ in stack.items() if stack.is_property_set(name)}
+        for holder in holders(data.objects)
+        for *_, stack in stacks_in(holder)
     ]
     counts = [len(getattr(data, name)) for name in ("scenes", "node_groups", "lattices")]
     return [values_of(struct) for struct in structs], played, stored, counts, bpy.context.scene.frame_current
@@ -185,30 +192,10 @@ def test_states_that_cannot_be_baked(spoil, cause):
     assert len(bpy.data.actions) == 1
 
 
-def linked(tmp_path, *, overridden):
-    """Save the scene as a library, and link all of it into a new file."""
-    scene, path = bpy.context.scene, str(tmp_path / "library.blend")
-    scene.collection.children.link(collection := bpy.data.collections.new("Asset"))
-    for each in list(scene.collection.objects):
-        collection.objects.link(each)
-    bpy.ops.wm.save_as_mainfile(filepath=path, copy=True)
-    bpy.ops.wm.read_homefile(use_empty=True)
-    with bpy.data.libraries.load(path, link=True) as (_, wanted):
-        wanted.collections = ["Asset"]
-    asset, context = wanted.collections[0], bpy.context
-    context.scene.collection.children.link(asset)
-    if overridden:
-        context.view_layer.update()
-        asset.override_hierarchy_create(context.scene, context.view_layer, do_fully_editable=True)
-        if asset in context.scene.collection.children.values():
-            context.scene.collection.children.unlink(asset)
-    return context.scene.objects
-
-
 def test_linked_owners_are_refused(tmp_path):
     leashed()
     with pytest.raises(ValueError, match="make a library override"):
-        tether.bake(linked(tmp_path, overridden=False)["Ball"], 1, 6)
+        tether.bake(as_library(tmp_path / "library.blend", overridden=False)["Ball"], 1, 6)
 
 
 def test_overrides_stay_baked_through_a_reload(tmp_path):
@@ -224,7 +211,7 @@ def test_overrides_stay_baked_through_a_reload(tmp_path):
         return [objects["Ball"], objects["Upper"], objects["Lower"], objects["Rig"].pose.bones[0]]
 
     before = motion(*owners())
-    linked(tmp_path, overridden=True)
+    as_library(tmp_path / "library.blend")
     assert tether.bake(owners(), 1, 6).error < 1e-4
     save_and_reload(tmp_path / "shot.blend")
     assert not any(tether.stack(owner).enabled for owner in owners())
@@ -233,15 +220,6 @@ def test_overrides_stay_baked_through_a_reload(tmp_path):
     save_and_reload(tmp_path / "shot.blend")
     assert all(tether.stack(owner).enabled for owner in owners())
     assert_near(motion(*owners()), before, 1e-4)
-
-
-def test_an_override_cannot_be_given_a_helper_bone(tmp_path):
-    leashed(), skinned_arm()
-    objects = linked(tmp_path, overridden=True)
-    before = state_of_file()
-    with pytest.raises(ValueError, match="needs a helper bone, and the armature comes from a library"):
-        tether.bake(objects, 1, 6)
-    assert state_of_file(frame=None) == before
 
 
 def test_the_operator_bakes_the_selection_over_the_scenes_range(scene):

@@ -147,7 +147,7 @@ def test_keys_that_were_added_to_a_bake_count_in_later_ones():
     for _ in range(2):
         tether.bake(rig, 1, 6)
         assert_near(motion(ball)[[0, -1], 0, 0, 3], (1, -1))
-    assert bpy.data.actions.keys() == ["Rig Baked"]
+    assert bpy.data.actions.keys() == ["Rig Baked", "Rig Baked Edited"]
 
 
 def test_an_edited_bake_is_not_thrown_away():

@@ -4,16 +4,24 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import bpy
+
 from ...data import animation as shim
+from ...data.nla import playing_strips
 from ...data.stacks import Owner, TransformRef
+from ...maths.tolerances import NOTICEABLE
 from ..arguments import refs_of
 from ..timeline import returning
 from . import origins
 from . import owners as bake_owners
+from .cycles import Cycle, cycle_in
 from .journal import Journal
+from .keys import Take
 from .live_state import LiveState, channels_of, replaced_paths, set_channels
 from .run import BakeResult as BakeResult
-from .run import Progress, Run, Take
+from .run import Progress, Run
+from .shear_helpers import helper_of
+from .succession import bakes_of
 from .unbake import baked_with, revive
 
 
@@ -35,26 +43,29 @@ def bake(
     check_options(on_progress, keep_skeleton)
     given = refs_of(owners)
     baked = baked_with(ref.object for ref in given)
-    bake_owners.check_bakeable([ref for states in baked.values() for ref in states])
+    were_baked = [ref for states in baked.values() for ref in states]
+    bake_owners.check_bakeable(were_baked)
     holders = dict.fromkeys([*baked, *(ref.object for ref in bake_owners.constrained(given))])
-    earlier = {holder: origins.baked_for(holder) for holder in holders}
-    edits = {holder: _edits_in(holder) for holder in holders}
-    take.edits = {
-        each: (each.animation_data.action, set(origins.digests_of(edits[each]))) for each in edits if edits[each]
-    }
+    earlier = bakes_of({*holders, *(helper.object for helper in map(helper_of, were_baked) if helper)})
     with changing(holders) as journal:
-        if any(_is_users_own(holder, edits[holder], states) for holder, states in baked.items()):
-            given += [ref for states in baked.values() for ref in states]
+        if any(_is_users_own(holder, states) for holder, states in baked.items()):
+            given += were_baked
             revived = revive({}, journal)
         else:
+            edits = {holder: _edits_in(holder.animation_data) for holder in holders if holder.animation_data}
             revived = revive(baked, journal)
-            for holder in holders:
-                if holder not in baked and holder.animation_data:  # It may play a bake from before an Unbake.
+            for holder, curves in edits.items():
+                # It may play a bake from before an Unbake.
+                if holder not in baked and not origins.is_orphan(holder.animation_data.action):
                     origins.return_to_source(holder, journal)
-                if edits[holder]:
+                if curves and not origins.origin_of(holder.animation_data.action):
                     take.sources[holder] = holder.animation_data.action
-                    origins.carry_edits(holder, edits[holder], journal)
-        return Run(given, revived, journal, keep_skeleton=keep_skeleton).bake([take], earlier, on_progress)[0]
+                    origins.carry_edits(holder, curves, journal)
+        take.cycle = _whole_cycle(holders, frame_end - frame_start)
+        run = Run(given, revived, earlier, journal, keep_skeleton=keep_skeleton)
+        with run.baking([take], on_progress):
+            action, error = run.key(take), run.replay(take)
+        return run.result(action, error)
 
 
 def check_options(on_progress: Progress, keep_skeleton: bool) -> None:
@@ -76,18 +87,32 @@ def changing(holders: Iterable[Any]) -> Iterator[Journal]:
         poses.commit()
 
 
-def _edits_in(holder: Any) -> list[Any]:
-    """Return the curves that the user has changed in the baked action that an object plays."""
-    animation = holder.animation_data
-    origin = origins.origin_of(animation and animation.action)
-    return origins.edited_curves(origin, shim.curves_in(animation.action, animation)) if origin else []
+def _whole_cycle(holders: Iterable[Any], frames: int) -> Cycle | None:
+    """Return the cycle of what these objects play, if so many frames are whole laps of it."""
+    render: Any = bpy.context.scene.render
+    animations = [each.animation_data for each in holders if each.animation_data]
+    plain = [each for each in animations if each.action and not playing_strips(each)]
+    cycle = cycle_in(curve for each in plain for curve in shim.curves_in(each.action, each))
+    laps = frames * render.frame_map_old / render.frame_map_new / cycle.length if cycle else 0
+    return cycle if laps and abs(laps - round(laps)) < NOTICEABLE else None
 
 
-def _is_users_own(holder: Any, edits: list[Any], states: dict[TransformRef, LiveState]) -> bool:
+def _edits_in(user: Any) -> list[Any]:
+    """Return the curves that the user has changed in the baked action that an AnimData or a strip plays."""
+    origin = origins.origin_of(user.action)
+    return origins.edited_curves(origin, shim.curves_in(user.action, user)) if origin else []
+
+
+def _is_users_own(holder: Any, states: dict[TransformRef, LiveState]) -> bool:
     """Tell whether baking the live rig again would lose work, so that the baked motion is what counts now."""
-    action = holder.animation_data and holder.animation_data.action
-    if not (origin := origins.origin_of(action)):
-        return False
-    baked = {path for ref in states for path in replaced_paths(ref).values()}
-    is_orphan = bool(origin.source) and not origins.source_of(action)
-    return is_orphan or any(origin.track or curve.data_path in baked for curve in edits)
+    animation, baked = holder.animation_data, {path for ref in states for path in replaced_paths(ref).values()}
+    baked |= {path for each in map(helper_of, states) if each and each.bone for path in replaced_paths(each).values()}
+    for user in (animation, *playing_strips(animation)) if animation else ():
+        if origin := origins.origin_of(user.action):
+            count = sum(not origins.is_held(curve) for curve in shim.curves_in(user.action, user))
+            can_carry = user == animation and not origin.track
+            if origins.is_orphan(user.action) or count < origin.curves:
+                return True
+            if any(curve.data_path in baked or not can_carry for curve in _edits_in(user)):
+                return True
+    return False

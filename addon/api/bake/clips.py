@@ -9,17 +9,22 @@ import bpy
 import numpy as np
 
 from ...data import animation as shim
-from ...data.stacks import TransformRef
+from ...data import resting
+from ...data.clips import Clip
+from ...data.nla import playing_strips
+from ...data.stacks import TransformRef, find_stack
 from ...maths.tolerances import NOTICEABLE
 from ..arguments import refs_of
 from . import origins
 from . import owners as bake_owners
 from .bake import changing, check_options
+from .cycles import cycle_in
 from .journal import Journal
-from .keys import PLAIN_BLENDING, Keyer
+from .keys import PLAIN_BLENDING, Keyer, Take
 from .live_state import CHANNELS
-from .run import BakeResult, Progress, Run, Take
-from .shear_helpers import MARK
+from .replay import Error
+from .run import BakeResult, Progress, Run
+from .succession import bakes_of, source_clips
 from .unbake import baked_with, revive
 
 Channel = tuple[str, int]  # A data path and an index.
@@ -40,47 +45,26 @@ def bake_clips(
     clips = own if actions is None else _chosen(rig, actions)
     if not clips:
         raise ValueError(f'There is no clip of "{rig.name}" to bake. Bake a range of frames instead')
-    baked, earlier = baked_with([rig]), {rig: origins.baked_for(rig)}
-    given = [TransformRef(rig)]
+    baked, earlier, given = baked_with([rig]), bakes_of([rig]), [TransformRef(rig)]
     bake_owners.check_bakeable([*baked.get(rig, ()), *bake_owners.constrained(given)])
     with changing([rig]) as journal:
-        run = Run(given, revive(baked, journal), journal, keep_skeleton=keep_skeleton, rig=rig)
-        stage = _Stage(rig, own + clips, journal)
-        takes: list[Take] = [_ClipTake(_times_of(clip), clip=clip, on=stage) for clip in clips]
-        results = run.bake(takes, earlier, on_progress)
-        stage.clear()
-        baked_as = {origins.source_of(each): each for each in earlier[rig] if origins.SOURCE in each}
-        baked_as |= {clip.action: result.action for clip, result in zip(clips, results, strict=True)}
-        # The stacks are off now, so what played a clip plays its bake.
-        animation = rig.animation_data
-        for user in (animation, *(each for each in origins.playing_strips(animation) if each.blend_type == "REPLACE")):
-            if user.action and user.action in baked_as:
-                journal.play(user, baked_as[user.action], shim.slot_in_use(user))
-    return {clip.action.name: result for clip, result in zip(clips, results, strict=True)}
+        animation = journal.animation_of(rig)
+        journal.play(animation, animation.action, shim.slot_in_use(animation))
+        playing = [user.action for user in (animation, *playing_strips(animation))]
+        run = Run(given, revive(baked, journal), earlier, journal, keep_skeleton=keep_skeleton, rig=rig)
+        stage = _Stage(rig, own + clips)
+        takes = {each.action: _ClipTake(_times_of(each), cycle_in(each.curves), clip=each, on=stage) for each in clips}
+        blend = _blend_of(rig)
+        with run.baking([*filter(None, [blend]), *takes.values()], on_progress):
+            # The stacks are off now, so what played a clip is to play its bake.
+            bakes = {origins.source_of(each): each for each in (*earlier[rig], *playing) if _is_baked_clip(each)}
+            bakes |= {source: run.key(take) for source, take in takes.items()}
+            errors = {source: run.replay(take) for source, take in takes.items()}
+            _play_bakes(animation, bakes, errors, run, blend, journal)
+        return {source.name: run.result(bakes[source], error) for source, error in errors.items()}
 
 
-def source_clips(rig: Any, *, of_others: bool = False) -> list[shim.Clip]:
-    """Return the clips of an armature that are no bakes, one for each action."""
-    best: dict[Any, shim.Clip] = {}
-    found = shim.clips_of(rig, of_others=True)
-    # The source of a bake is the rig's own, though now only others may play it.
-    baked = {
-        (origins.source_of(each.action), each.slot) for each in found if each.users and origins.origin_of(each.action)
-    }
-    for clip in found:
-        is_own = clip.users or not clip.is_shared or (clip.action, clip.slot) in baked
-        if clip.curves and (is_own or of_others) and not origins.origin_of(clip.action):
-            best[clip.action] = max(best.get(clip.action, clip), clip, key=lambda each: _claim(rig, each))
-    return list(best.values())
-
-
-def _claim(rig: Any, clip: shim.Clip) -> tuple[bool, ...]:
-    """Rank the slots of one action that all suit an armature."""
-    played = rig.animation_data and shim.slot_in_use(rig.animation_data)
-    return bool(clip.users), clip.slot == played, clip.slot == f"OB{rig.name}", not clip.is_shared
-
-
-def _chosen(rig: Any, actions: Any) -> list[shim.Clip]:
+def _chosen(rig: Any, actions: Any) -> list[Clip]:
     given = [actions] if isinstance(actions, str | bpy.types.Action) else actions
     if not isinstance(given, Iterable):
         raise ValueError(f"actions must be a list of actions or their names, not {actions!r}")
@@ -95,52 +79,81 @@ def _chosen(rig: Any, actions: Any) -> list[shim.Clip]:
     return list(found.values())
 
 
-def _times_of(clip: shim.Clip) -> list[float]:
+def _times_of(clip: Clip) -> list[float]:
     """Return a clip's first and last time, and the whole frames between them."""
     start, end = clip.action.frame_range
     inner = bake_owners.checked_range(floor(start), ceil(end))
     return sorted({start, *(frame for frame in inner if start + NOTICEABLE < frame < end - NOTICEABLE), end})
 
 
+def _is_baked_clip(action: Any) -> bool:
+    origin = origins.origin_of(action)
+    return bool(origin and origin.source and origins.is_current(action) and not origin.is_layered)
+
+
+def _blend_of(rig: Any) -> Take | None:
+    """Return what an armature's NLA plays, if it plays any strips."""
+    if not playing_strips(rig.animation_data):
+        return None
+    scene: Any = bpy.context.scene
+    frames = bake_owners.played_frames([rig])
+    start, end = min(scene.frame_start, frames[0]), max(scene.frame_end, frames[-1])
+    return Take(bake_owners.checked_range(start, end), name=rig.name)
+
+
+def _play_bakes(
+    animation: Any, bakes: dict[Any, Any], errors: dict[Any, Error], run: Run, blend: Take | None, journal: Journal
+) -> None:
+    """Play the bakes in place of their sources. If they blend otherwise than those, bake the blend on top instead.
+
+    The scene's error then counts for the clips that it plays.
+    """
+    users = [user for user in (animation, *playing_strips(animation)) if user.action in bakes]
+    played = [user.action for user in users if user.action in errors]
+    swaps = journal.enter_context(Journal())
+    for user in users:
+        swaps.play(user, bakes[user.action], shim.slot_in_use(user))
+    if not blend:
+        return
+    error = run.replay(blend)
+    if error.size > NOTICEABLE + max((errors[each].size for each in played), default=0):
+        swaps.close()
+        run.warn(f'The strips would not blend as they did, so their blend is baked on top, as "{blend.name} Baked".')
+        run.key(blend)
+        error = run.replay(blend)
+    for each in played or list(errors):
+        errors[each] = max(errors[each], error, key=lambda one: one.size)
+
+
 class _Stage:
     """Plays one clip alone, so that its bake does not depend on which was played before it."""
 
-    def __init__(self, rig: Any, clips: list[shim.Clip], journal: Journal) -> None:
-        self.rig, self._animation = rig, journal.animation_of(rig)
-        self._journal = journal.enter_context(Journal())
-        keyed = {(curve.data_path, curve.array_index) for clip in clips for curve in clip.curves}
+    def __init__(self, rig: Any, clips: list[Clip]) -> None:
+        self.rig = rig
+        curves = [curve for clip in clips for curve in clip.curves if not curve.data_path.startswith("tether.")]
+        keyed = {(curve.data_path, curve.array_index) for curve in curves}
         self._before = {channel: value for channel in keyed if (value := _read(rig, channel)) is not None}
         self.rests = {channel: rest for channel in self._before if (rest := _rest_of(rig, channel)) is not None}
-        self._journal.callback(self._write, self._before)
         # What other slots of a clip animate, such as a goal or shape keys, changes clips with the rig.
         own_slots = {(clip.action, clip.slot) for clip in clips}
         self._others: dict[Any, set[str | None]] = {}
         for user in shim.players_of([clip.action for clip in clips]):
-            if (
-                user.id_data != rig
-                and not user.id_data.library
-                and (user.action, shim.slot_in_use(user)) not in own_slots
-            ):
-                self._others.setdefault(user.id_data, set()).add(shim.slot_in_use(user))
-        self._playing = {
-            user: (user.animation_data.action, shim.slot_in_use(user.animation_data)) for user in self._others
-        }
-        render: Any = bpy.context.scene.render
-        self._journal.assign(render, "frame_map_new", render.frame_map_old)
-        for animation in (self._animation, *(user.animation_data for user in self._others)):
-            self._journal.callback(shim.play, animation, animation.action, shim.slot_in_use(animation))
+            holder, slot = user.id_data, shim.slot_in_use(user)
+            if holder != rig and not holder.library and (user.action, slot) not in own_slots:
+                self._others.setdefault(holder, set()).add(slot)
+
+    def play(self, clip: Clip, action: Any, journal: Journal) -> None:
+        """`action` is the clip's, or its bake."""
+        animation, render = self.rig.animation_data, bpy.context.scene.render
+        journal.callback(self._write, self._before)
+        journal.assign(render, "frame_map_new", render.frame_map_old)
         for name, value in (PLAIN_BLENDING | {"use_nla": False}).items():
-            self._journal.assign(self._animation, name, value)
-
-    def play(self, clip: shim.Clip) -> None:
-        shim.play(self._animation, clip.action, clip.slot)
+            journal.assign(animation, name, value)
+        journal.play(animation, action, clip.slot)
         self._write(self._before | self.rests)
-        for user, own in self._others.items():
-            slot = next((each.identifier for each in clip.action.slots if each.identifier in own), None)
-            shim.play(user.animation_data, *((clip.action, slot) if slot else self._playing[user]))
-
-    def clear(self) -> None:
-        self._journal.close()
+        for holder, own in self._others.items():
+            if slot := next((each.identifier for each in clip.action.slots if each.identifier in own), None):
+                journal.play(holder.animation_data, clip.action, slot)
 
     def _write(self, values: dict[Channel, Any]) -> None:
         for (path, index), value in values.items():
@@ -157,28 +170,24 @@ class _Stage:
                 setattr(self.rig.path_resolve(head) if head else self.rig, name, value)
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class _ClipTake(Take):
-    clip: shim.Clip
+    clip: Clip
     on: _Stage
+    baked: Any = None
     is_clip = True
 
-    def __post_init__(self) -> None:
-        self.sources[self.on.rig] = self.clip.action
+    def stage(self, journal: Journal) -> None:
+        self.on.play(self.clip, self.baked or self.clip.action, journal)
 
-    def stage(self) -> None:
-        self.on.play(self.clip)
-
-    def time(self, row: int, depsgraph: Any) -> float:
-        return self.frames[row]
+    def time(self, frame: float, depsgraph: Any) -> float:
+        return frame
 
     def add_keys(self, keyer: Keyer) -> None:
-        animation = self.on.rig.animation_data
-        keyed = {(curve.data_path, curve.array_index) for curve in shim.curves_in(keyer.action, animation)}
+        self.baked, keyed = keyer.action, {(curve.data_path, curve.array_index) for curve in keyer.curves}
         for path, index in sorted(self.on.rests.keys() - keyed):
             bone = self.on.rig.path_resolve(path.rpartition(".")[0])
-            if MARK not in bone.bone:
-                keyer.add_curve(path, index, bone.name, np.array([self.on.rests[path, index]]))
+            keyer.add_curve(path, index, bone.name, np.array([self.on.rests[path, index]]))
 
 
 def _read(rig: Any, channel: Channel) -> Any:
@@ -195,5 +204,6 @@ def _rest_of(rig: Any, channel: Channel) -> float | None:
     head, _, name = channel[0].rpartition(".")
     if name in CHANNELS and head and isinstance(bone := rig.path_resolve(head), bpy.types.PoseBone):
         description: Any = bone.bl_rna.properties[name]
-        return float(description.default_array[channel[1]])
+        stored = resting.values(stack) if (stack := find_stack(TransformRef.of(bone))) else {}
+        return float(stored.get(name, description.default_array)[channel[1]])
     return None

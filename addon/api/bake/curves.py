@@ -53,8 +53,8 @@ def curves_for(motions: list[Motion], helpers: Mapping[TransformRef, TransformRe
 
 
 def _owner_part(motion: Motion, matrices: Matrices, first_linear: Floats, signs: Floats) -> _Part:
-    deltas = motion.delta_turns, motion.delta_scales
-    return _Part(motion.ref, motion.mode, matrices, first_linear, signs, motion.first_rotation, *deltas)
+    first, deltas = motion.first_values[rotation_channel(motion.mode)], (motion.delta_turns, motion.delta_scales)
+    return _Part(motion.ref, motion.mode, matrices, first_linear, signs, first, *deltas)
 
 
 def _shared_with_helpers(motions: list[Motion], helpers: Mapping[TransformRef, TransformRef]) -> Iterator[_Part]:

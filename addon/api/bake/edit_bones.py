@@ -6,17 +6,18 @@ from functools import partial
 from typing import Any
 
 import bpy
+import numpy as np
 
+from ...maths.tolerances import SAME_POSE
 from .journal import Journal
 
+SHARED = "tether_shared"  # On a copy of armature data: what it is a copy of.
 _STAND_IN = "Tether Bake"
 
 
 @contextmanager
-def editing_bones(armature: Any, need: str, journal: Journal) -> Iterator[Any]:
-    """Give an armature's data in Edit Mode. `need` starts the refusal of one that cannot be edited."""
-    if armature.override_library or armature.data.library or armature.data.override_library:
-        raise ValueError(f"{need}, and the armature comes from a library. Make the armature and its data local")
+def editing_bones(armature: Any, journal: Journal) -> Iterator[Any]:
+    """Give an armature's data in Edit Mode. One whose data is shared or linked gets a copy of its own."""
     # A copy is edited: Edit Mode rounds every bone, so only the untouched data can be given back exactly.
     earlier, edited = armature.data, armature.data.copy()
     journal.callback(bpy.data.armatures.remove, edited)
@@ -25,7 +26,31 @@ def editing_bones(armature: Any, need: str, journal: Journal) -> Iterator[Any]:
         yield edited
     edited.use_mirror_x = earlier.use_mirror_x
     journal.assign(armature, "data", edited)
-    journal.on_commit.append(partial(_replace, earlier, edited))
+    journal.on_commit.append(partial(_replace, armature, earlier, edited))
+
+
+def return_shared_data(armature: Any) -> None:
+    """Give an armature the shared or linked data that it had before a bake, unless its bones differ from those now."""
+    own = armature.data
+    if (shared := own.get(SHARED)) and not own.library:
+        del own[SHARED]
+        if _has_bones_of(shared, own):
+            armature.data = shared
+            if not own.users:
+                bpy.data.armatures.remove(own)
+
+
+def _has_bones_of(data: Any, other: Any) -> bool:
+    """A library may have changed its bones since, and is to be followed."""
+    return all(
+        (twin := data.bones.get(bone.name))
+        and (data.library or data.override_library or np.allclose(_rest_of(bone), _rest_of(twin), atol=SAME_POSE))
+        for bone in other.bones
+    )
+
+
+def _rest_of(bone: Any) -> list[Any]:
+    return [*bone.matrix_local, (*bone.tail_local, len(bone.parent_recursive))]
 
 
 def disconnect(bone: Any) -> None:
@@ -72,9 +97,11 @@ def _in_edit_mode(data: Any) -> Iterator[None]:
         bpy.data.scenes.remove(scene)
 
 
-def _replace(earlier: Any, edited: Any) -> None:
+def _replace(armature: Any, earlier: Any, edited: Any) -> None:
     """Let the edited copy take the place of the earlier data, unless another armature still needs that."""
-    if not any(other.data == earlier for other in bpy.data.objects):
+    if earlier.library or earlier.override_library or any(other.data == earlier for other in bpy.data.objects):
+        armature.data[SHARED] = earlier.get(SHARED) or earlier  # A later edit may have taken the place of this one.
+    else:
         name = earlier.name
         earlier.user_remap(edited)
         bpy.data.armatures.remove(earlier)

@@ -1,4 +1,4 @@
-"""Tell whether an export would lose shear that a live owner has, or will have once its limb stretches."""
+"""Tell whether an export would lose shear that a live owner has."""
 
 from typing import Any
 
@@ -9,12 +9,10 @@ from ...data.stacks import TransformRef, find_stack
 from ...engine.graph.parenting import read_pose
 from ...engine.graph.relations import parent_of
 from ...engine.helpers.members import moved_by
-from ...kinds.core.stored import Constraint
 from ...maths.arrays import invert
 from ...maths.rotation.channels import shear_of
 from ...maths.tolerances import NOTICEABLE
 
-SCALED_LIMB = "Stretched, this limb has shear, which glTF and FBX lose. Set Stretch Mode to Move Joints, or bake it."
 SHEARED = "This has shear, which glTF and FBX lose. Bake it; for a game, with Keep Skeleton."
 
 
@@ -24,17 +22,10 @@ def shear_note(ref: TransformRef, depsgraph: Any) -> str:
     if not (stack and stack.enabled):
         return ""
     acting = [each for each in stack.constraints if each.enabled and each.kind in entries]
-    if any(map(_stretches_by_scale, acting)):
-        return SCALED_LIMB
     below = [TransformRef.of(child) for child in ref.owner.children] if ref.bone else []
     is_skewed = any("skew" in entries[each.kind].settings and each.skew for each in acting)
     is_sheared = is_skewed or any(_has_shear(each, depsgraph) for each in (*moved_by(ref, stack), ref, *below))
     return SHEARED if acting and is_sheared else ""
-
-
-def _stretches_by_scale(constraint: Constraint) -> bool:
-    has_choice = "stretch_mode" in entries[constraint.kind].settings
-    return bool(has_choice and constraint.stretch_mode == "SCALE" and (constraint.stretch or constraint.pin))
 
 
 def _has_shear(ref: TransformRef, depsgraph: Any) -> bool:

@@ -32,7 +32,8 @@ class Journal(ExitStack):
 
     def store(self, struct: Any, name: str, value: Any) -> None:
         """Set a custom property, or with None delete it."""
-        self.callback(store, struct, name, struct.get(name))
+        earlier = struct.get(name)
+        self.callback(store, struct, name, earlier.to_dict() if hasattr(earlier, "to_dict") else earlier)
         store(struct, name, value)
 
     def play(self, user: Any, action: Any, slot: str | None) -> None:

@@ -1,94 +1,162 @@
 """Write baked curves into a new action, and silence whatever else moved their owners."""
 
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ...data import animation as shim
+from ...data.nla import playing_strips
 from ...data.stacks import TransformRef
 from ...maths.arrays import Floats
 from . import origins
-from .journal import Journal
-from .live_state import by_path, drivers_in, replaced_paths, switches_of
+from .cycles import Cycle, add_cycle
+from .digests import curve_digest
+from .journal import Journal, store
+from .live_state import by_path, drivers_in, hold_off, is_holding_off, replaced_paths, switches_of
 
 PLAIN_BLENDING = {"action_blend_type": "REPLACE", "action_influence": 1.0, "action_extrapolation": "HOLD"}
 _LINEAR = 1  # The number of that interpolation, for `foreach_set`.
+_LABELS = "tether_labels"
+
+
+@dataclass(eq=False)
+class Take:
+    """One run through the timeline, which gives each baked object one action: the scene as it is."""
+
+    frames: Sequence[float]  # Those that are keyed.
+    cycle: Cycle | None = None
+    sources: dict[Any, Any] = field(default_factory=dict)  # By object, where that is not the action that it plays.
+    name: str = ""  # Of the action, if it is not named after its source.
+    is_clip = False
+
+    @property
+    def played(self) -> list[float]:
+        """The keyed frames, and a second lap if it cycles."""
+        span = self.frames[-1] - self.frames[0]
+        return [*self.frames, *(frame + span for frame in self.frames[1:] if self.cycle)]
+
+    def source_for(self, holder: Any) -> Any:
+        action = holder.animation_data and holder.animation_data.action
+        is_bake = origins.origin_of(action)
+        return self.sources.get(holder, origins.source_of(action) if is_bake else action)
+
+    def stage(self, journal: Journal) -> None:
+        """Set the scene up to play this take, until the journal is closed."""
+
+    def time(self, frame: float, depsgraph: Any) -> float:
+        """Return the time of a key. Time stretching moves it off the frame's number."""
+        return float(depsgraph.scene.frame_current_final)
+
+    def add_keys(self, keyer: "Keyer") -> None:
+        """Add to an action what it needs besides the baked owners."""
 
 
 class Keyer:
-    """Gives an object an action of its own, which holds all that its earlier one did, and keys into that.
+    """Gives an object an action of its own, which holds all that its earlier one did, and keys into that."""
 
-    `source` is the action that it is a bake of, and `in_strips` the data paths that the object's NLA strips key.
-    """
-
-    def __init__(
-        self, holder: Any, source: Any, times: Floats, in_strips: set[str], journal: Journal, *, is_clip: bool
-    ) -> None:
-        self._holder, self._times, self._in_strips, self._journal = holder, times, in_strips, journal
-        self._animation = journal.animation_of(holder)
-        self._source = source
-        self._origin = origins.origin_of(self._animation.action) or origins.Origin(
+    def __init__(self, holder: Any, take: Take, times: Floats, journal: Journal) -> None:
+        self.holder, self.source = holder, take.source_for(holder)
+        self._take, self._times, self._journal = take, times, journal
+        animation = self._animation = journal.animation_of(holder)
+        source, slot = self.source, shim.slot_in_use(animation)
+        self.origin = origins.origin_of(animation.action) or origins.Origin(
             holder.name,
             source.name if source else "",
-            shim.slot_in_use(self._animation),
+            slot,
             bool(source and source.use_fake_user),
-            {} if is_clip else {name: getattr(self._animation, name) for name in PLAIN_BLENDING},
+            {} if take.is_clip else {name: getattr(animation, name) for name in PLAIN_BLENDING},
+            is_layered=bool(playing_strips(animation)),
+            lacking=sorted(origins.lacking_bones(holder, source, slot)) if source else [],
         )
+        # A bake that is baked as it plays is the user's work, and stays so.
+        self._is_fresh = not origins.origin_of(animation.action)
         # The name that Blender gives an object's first action says nothing of its own.
-        is_named = source and (is_clip or source.name != f"{holder.name}Action")
-        self.name = (source.name if is_named else holder.name) + origins.SUFFIX
-        self.action = self._take_over(is_clip=is_clip)
-        self._curves = by_path(shim.curves_in(self.action, self._animation))
+        is_named = source and (take.is_clip or source.name != f"{holder.name}Action")
+        self.name = (take.name or (source.name if is_named else holder.name)) + origins.SUFFIX
+        self.action = self._take_over()
+        self._curves = by_path(self.curves)
         self._drivers = drivers_in(holder)
+        strips = [(action, user) for action, user in shim.played_actions(holder) if user != animation]
+        self._in_strips = {
+            shim.indexed_path(holder, each.data_path)
+            for action, user in strips
+            for each in shim.curves_in(action, user)
+        }
+        self._own: set[tuple[str, int]] = set()  # The channels that this bake has keyed.
+        self._switches: set[str] = set()
 
-    def key(self, ref: TransformRef, values: dict[str, Floats]) -> None:
+    @property
+    def curves(self) -> Any:
+        return shim.curves_in(self.action, self._animation)
+
+    def key(self, ref: TransformRef, values: Mapping[str, Floats]) -> None:
         """Have these values alone place an owner or helper."""
-        for path in replaced_paths(ref).values():
-            self._silence(path)
+        self._silence(ref, kept=())
         for name, columns in values.items():
             for index, column in enumerate(columns.T):
                 self.add_curve(ref.owner.path_from_id(name), index, ref.bone or "Object Transforms", column)
-        for label, switch in switches_of(ref).items():
-            self._journal.assign(switch, "enabled", False)
-            # Strips may be shared, so they are left alone, and a key above them has the last word.
-            for name, value in {"enabled": 0.0, **({"mute": 1.0} if label else {})}.items():
-                if (path := switch.path_from_id(name)) in self._in_strips:
-                    self.add_curve(path, 0, ref.bone or "Tether", np.array([value]))
+
+    def keep(self, ref: TransformRef, values: Mapping[str, Sequence[float]]) -> None:
+        """Leave the source's keys to place an owner, with these values for the channels that it does not key."""
+        paths = {ref.owner.path_from_id(name): row for name, row in values.items()}
+        self._silence(ref, kept=paths)
+        for path, row in paths.items():
+            for index in set(range(len(row))) - {curve.array_index for curve in self._curves.get(path, ())}:
+                self.add_curve(path, index, ref.bone or "Object Transforms", np.array([row[index]]))
 
     def add_curve(self, path: str, index: int, group: str, values: Floats) -> None:
         """Key a channel from the first time on."""
-        curve = shim.new_curve(self._holder, path, index, group)
+        curve, count = shim.new_curve(self.holder, path, index, group), min(len(values), len(self._take.frames))
         points = curve.keyframe_points
         points.clear()
-        points.add(len(values))
-        points.foreach_set("co", np.column_stack([self._times[: len(values)], values]).astype(np.float32).ravel())
-        points.foreach_set("interpolation", np.full(len(values), _LINEAR, np.int32))
+        points.add(count)
+        points.foreach_set("co", np.column_stack([self._times[:count], values[:count]]).astype(np.float32).ravel())
+        points.foreach_set("interpolation", np.full(count, _LINEAR, np.int32))
+        if self._take.cycle and len(values) > count and not curve.modifiers:
+            add_cycle(curve, self._take.cycle, self._times, values)
         curve.update()
+        self._own.add((path, index))
 
-    def finish(self, edited: set[int]) -> None:
-        """Note where the action came from. `edited` are the digests of curves that are the user's own work."""
-        self._origin.holder = self._holder.name
-        self._origin.digests = sorted(set(origins.digests_of(shim.all_curves(self.action))) - edited)
-        origins.mark(self.action, self._origin, self._source)
+    def finish(self, is_wanted: Callable[[str], bool]) -> None:
+        """Drop the curves that are not wanted or lead nowhere, for which the FBX exporter drops the whole action."""
+        for curve in self.curves[:]:
+            path = curve.data_path
+            if not (path in self._switches or (_resolves(self.holder, path) and is_wanted(path))):
+                self.curves.remove(curve)
+        if not any(curve.data_path.startswith("tether.") for curve in self.curves):
+            store(self.action, _LABELS, None)
+        self.origin.holder, self.origin.is_unbaked = self.holder.name, False
+        if self._is_fresh:
+            copied = shim.all_curves(self.source) if self.source else []
+            own = [curve for curve in self.curves if (curve.data_path, curve.array_index) in self._own]
+            self.origin.digests = sorted({*map(curve_digest, (*copied, *own))})
+            self.origin.curves = len(self.curves)
+        store(self.action, origins.SOURCE, self.source)
+        origins.mark(self.action, self.origin)
 
-    def _take_over(self, *, is_clip: bool) -> Any:
-        animation, journal, source = self._animation, self._journal, self._source
+    def _take_over(self) -> Any:
+        animation, journal, source, is_clip = self._animation, self._journal, self.source, self._take.is_clip
         earlier, slot = animation.action, shim.slot_in_use(animation)
-        is_kept = bool(earlier and shim.curves_in(earlier, animation))
         if source and not source.library:
             journal.assign(source, "use_fake_user", True)
-        if is_kept and _blends_with_strips(animation):
+        is_pushed_down = earlier and shim.curves_in(earlier, animation) and _blends_with_strips(animation)
+        if is_pushed_down:
             self._push_down(earlier, slot)
-            is_kept = False
-        action = earlier.copy() if is_kept else bpy.data.actions.new(self._holder.name)
+        action = earlier.copy() if earlier else bpy.data.actions.new(self.holder.name)
         journal.callback(bpy.data.actions.remove, action)
         action.name = self.name
         action.asset_clear()
-        action.use_fake_user = bool(self._holder.pose)  # An armature will go on to other clips.
-        action.use_frame_range &= is_clip
+        action.use_fake_user = bool(self.holder.pose)  # An armature will go on to other clips.
+        action.use_frame_range &= is_clip or action.frame_range[:] == tuple(
+            self._times[[0, len(self._take.frames) - 1]]
+        )
         journal.play(animation, action, slot)
         shim.remove_other_slots(animation, objects_only=is_clip)
+        if is_pushed_down:
+            shim.curves_in(action, animation).clear()
         for name, value in PLAIN_BLENDING.items():
             journal.assign(animation, name, value)
         return action
@@ -102,7 +170,7 @@ class Keyer:
         track = tracks.new()
         self._journal.callback(tracks.remove, track)
         track.name = f"{action.name} (Under {self.name})"
-        self._origin.track = track.name
+        self.origin.track = track.name
         strip = track.strips.new(action.name, 0, action)
         shim.play(strip, action, slot)
         # A new strip has the range of the slot that Blender guessed. An active action also runs on past its keys.
@@ -119,18 +187,35 @@ class Keyer:
         strip.influence = animation.action_influence
         strip.use_animated_influence = True
 
-    def _silence(self, path: str) -> None:
-        for curve in self._curves.pop(path, ()):
-            shim.curves_in(self.action, self._animation).remove(curve)
-        for driver in self._drivers.get(path, ()):
-            self._journal.assign(driver, "mute", True)
+    def _silence(self, ref: TransformRef, kept: Any) -> None:
+        for path in replaced_paths(ref).values():
+            for curve in self._curves.pop(path, ()) if path not in kept else ():
+                self.curves.remove(curve)
+            for driver in self._drivers.get(path, ()):
+                self._journal.assign(driver, "mute", not is_holding_off(driver))
+        for label, switch in switches_of(ref).items():
+            self._journal.assign(switch, "enabled", False)
+            # Strips are left alone, so what they key needs a key or a driver that has the last word.
+            for name, value in {"enabled": 0.0, **({"mute": 1.0} if label else {})}.items():
+                if (path := switch.path_from_id(name)) not in self._in_strips:
+                    continue
+                drivers = self._drivers.get(path, ())
+                if label or self.holder.override_library or not all(map(is_holding_off, drivers)):
+                    self.add_curve(path, 0, ref.bone or "Tether", np.array([value]))
+                    self._switches.add(path)
+                elif not drivers:
+                    self._journal.callback(self.holder.driver_remove, path)
+                    hold_off(self.holder, path)
 
 
-def paths_in_strips(holder: Any) -> set[str]:
-    strips = [(action, user) for action, user in shim.played_actions(holder) if user != holder.animation_data]
-    return {curve.data_path for action, user in strips for curve in shim.curves_in(action, user)}
+def _resolves(holder: Any, path: str) -> bool:
+    try:
+        holder.path_resolve(path)
+    except ValueError:
+        return False
+    return True
 
 
 def _blends_with_strips(animation: Any) -> bool:
     is_plain = all(getattr(animation, name) == value for name, value in PLAIN_BLENDING.items())
-    return not is_plain and bool(origins.playing_strips(animation))
+    return not is_plain and bool(playing_strips(animation))

@@ -1,33 +1,43 @@
 """What a bake changes on an owner, as it was before. It is kept on the owner, and so follows a rename or a copy."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from hashlib import sha256
 from typing import Any
 
 import bpy
 
+from ...data import edits
 from ...data.animation import drivers_of
+from ...data.resting_channels import channel_sources
 from ...data.stacks import TransformRef, find_stack
 from ...engine.helpers.carriers import carriers_of
 from .journal import Journal
+from .motion import rotation_channel
+from .shear_helpers import helper_of
 
 PROPERTY = "tether_live"
+OVERRIDES = "tether_baked"  # On a scene: the library overrides whose state it keeps, each under a key of its own.
+AT_REST = {"location": [0.0] * 3, "rotation_quaternion": [1.0, 0.0, 0.0, 0.0], "scale": [1.0] * 3}
 CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 _HANGING = ("use_connect", "use_inherit_rotation", "use_local_location", "inherit_scale")
 
+Channels = dict[str, list[float]]
 Drivers = dict[str, list[Any]]  # An object's, by data path.
 
 
 @dataclass(frozen=True)
 class LiveState:
-    channels: dict[str, list[float]]
+    channels: Channels
     switches: list[str]  # Those of the stack and the native constraints that were on.
     drivers: list[tuple[str, int]]  # Those of the channels and switches that were not muted.
     hanging: dict[str, Any]  # How a bone hung from its parent.
     automatic_handles: list[bool]  # Of a B-Bone's start, and its parent's end.
     is_tied: bool  # It is part of a limb, which is live or baked as a whole.
+    natives: list[str] = field(default_factory=list)  # Format 3: all the native constraints, in their order.
 
 
 def live_state_of(ref: TransformRef, drivers: Drivers, *, is_tied: bool) -> LiveState:
@@ -42,14 +52,28 @@ def live_state_of(ref: TransformRef, drivers: Drivers, *, is_tied: bool) -> Live
         if bone and bone.use_connect and bone.parent
         else [False, False],
         is_tied,
+        [label for label in switches_of(ref) if label],
     )
 
 
 def remember(ref: TransformRef, state: LiveState, journal: Journal) -> None:
     """Keep an owner's state, unless it is baked already."""
+    holder, scene = ref.object, bpy.context.scene
+    if holder.override_library and not _key_of(holder) and not any(baked_in(holder)):
+        journal.store(scene, OVERRIDES, {**scene.get(OVERRIDES, {}), secrets.token_hex(8): holder})
     struct, name = _place_of(ref)
     if name not in struct:
         journal.store(struct, name, json.dumps(asdict(state)))
+    edits.note_structure_edit(holder)
+
+
+def forget_override(holder: Any) -> None:
+    """Let go of a library override that is no longer baked."""
+    if found := holder.override_library and _key_of(holder):
+        scene, key = found
+        del scene[OVERRIDES][key]
+        if not scene[OVERRIDES]:
+            del scene[OVERRIDES]
 
 
 def baked_in(holder: Any) -> Iterator[TransformRef]:
@@ -69,14 +93,32 @@ def restore(ref: TransformRef, state: LiveState, drivers: Drivers, journal: Jour
     """Give an owner its channels, constraints and drivers back, and forget that it was baked."""
     journal.callback(set_channels, channels_of([ref]))
     set_channels({ref: state.channels})
-    for label, switch in switches_of(ref).items():
-        if label in state.switches:
-            journal.assign(switch, "enabled", True)
+    switches, known = switches_of(ref), state.natives or state.switches
+    # A constraint has nothing but its name and place. Those with new names are those whose names are gone, in order.
+    new = [name for name, switch in switches.items() if name and name not in known and not switch.enabled]
+    renamed = dict(zip(new, [name for name in known if name and name not in switches], strict=False))
     was_on = set(map(tuple, state.drivers))
-    for label, driver in _drivers_on(ref, drivers):
-        if (label, driver.array_index) in was_on:
+    for label, driver in list(_drivers_on(ref, drivers)):
+        name, dot, setting = label.rpartition(".")
+        if (renamed.get(name, name) + dot + setting, driver.array_index) in was_on:
             journal.assign(driver, "mute", False)
+        elif is_holding_off(driver):
+            journal.callback(hold_off, ref.object, path := driver.data_path)
+            ref.object.driver_remove(path)
+    for label, switch in switches.items():
+        if renamed.get(label, label) in state.switches:
+            journal.assign(switch, "enabled", True)
     journal.store(*_place_of(ref), None)
+    edits.note_structure_edit(ref.object)
+
+
+def hold_off(holder: Any, path: str) -> None:
+    """Keep a stack off whatever keys it, by a driver that sums nothing."""
+    holder.driver_add(path).driver.type = "SUM"
+
+
+def is_holding_off(curve: Any) -> bool:
+    return bool(curve.data_path.startswith("tether.") and curve.driver.type == "SUM" and not curve.driver.variables)
 
 
 def switches_of(ref: TransformRef) -> dict[str, Any]:
@@ -105,16 +147,37 @@ def drivers_in(holder: Any) -> Drivers:
     return by_path(drivers_of(holder))
 
 
-def channels_of(refs: Iterable[TransformRef]) -> dict[TransformRef, dict[str, list[float]]]:
+def channels_of(refs: Iterable[TransformRef]) -> dict[TransformRef, Channels]:
     """Playing keys overwrites the channels, and taking the keys away does not put them back."""
     return {ref: {name: list(getattr(ref.owner, name)) for name in CHANNELS} for ref in refs}
 
 
-def set_channels(saved: dict[TransformRef, dict[str, list[float]]]) -> None:
+def set_channels(saved: Mapping[TransformRef, Channels]) -> None:
     for ref, channels in saved.items():
         owner = ref.owner
         for name, values in channels.items():
             setattr(owner, name, values)
+
+
+def channels_by_path(saved: Mapping[TransformRef, Channels]) -> Channels:
+    """Return those of the channels that place their owners, by data path."""
+    return {
+        ref.owner.path_from_id(name): channels[name]
+        for ref, channels in saved.items()
+        for name in ("location", rotation_channel(ref.owner.rotation_mode), "scale")
+        if name in channels
+    }
+
+
+def _resting_channels(holder: Any) -> Channels:
+    """In a clip that was not baked, baked bones and their helpers are not to stay as some baked frame left them."""
+    with suppress(ValueError):  # Unbake names a damaged record.
+        rests = {ref: state.channels for ref, state in remembered_in(holder).items() if ref.bone}
+        return channels_by_path(rests | dict.fromkeys(filter(None, map(helper_of, rests)), AT_REST))
+    return {}
+
+
+channel_sources.append(_resting_channels)
 
 
 def _drivers_on(ref: TransformRef, drivers: Drivers) -> Iterator[tuple[str, Any]]:
@@ -124,9 +187,16 @@ def _drivers_on(ref: TransformRef, drivers: Drivers) -> Iterator[tuple[str, Any]
 
 def _place_of(ref: TransformRef) -> tuple[Any, str]:
     """Blender saves no new custom property on a library override, so the scene keeps an override's state."""
-    if ref.object.override_library:
-        return bpy.context.scene, f"{PROPERTY}_{sha256(str(ref).encode()).hexdigest()[:16]}"
-    return ref.owner, PROPERTY
+    if not ref.object.override_library:
+        return ref.owner, PROPERTY
+    # Format 2 knew an override by its name.
+    scene, key = _key_of(ref.object) or (bpy.context.scene, "")
+    return scene, f"{PROPERTY}_{sha256((key + ref.bone if key else str(ref)).encode()).hexdigest()[:16]}"
+
+
+def _key_of(holder: Any) -> tuple[Any, str] | None:
+    listed = ((scene, *item) for scene in bpy.data.scenes for item in scene.get(OVERRIDES, {}).items())
+    return next(((scene, key) for scene, key, each in listed if each == holder), None)
 
 
 def _read(ref: TransformRef) -> LiveState:

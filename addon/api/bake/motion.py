@@ -10,6 +10,7 @@ from ...engine.graph.parenting import parenting_of, read_pose
 from ...kinds.core.step import EULER_ORDERS
 from ...maths.arrays import Floats, Matrices, affine, identities, invert
 from ...maths.rotation.channels import evening_factors, without_shear
+from ...maths.tolerances import SAME_POSE, SAME_VALUE
 from .shear_helpers import helper_of
 
 
@@ -24,7 +25,7 @@ class Motion:
         self.ref = ref
         self.helper = helper_of(ref)
         self.mode: str = ref.owner.rotation_mode
-        self.first_rotation: tuple[float, ...] = ()
+        self.first_values: dict[str, tuple[float, ...]] = {}  # Of its channels.
         self.signs = np.ones((count, 3), np.float32)  # Of its own scale channels.
         # An object's delta transforms, which stay as they are. Bones have none.
         deltas = 1 if ref.bone else count
@@ -42,7 +43,8 @@ class Motion:
         self._channels[row] = top.matrix_basis @ owner.matrix_basis if self.helper else owner.matrix_basis
         self.signs[row] = [-1 if factor < 0 else 1 for factor in owner.scale]
         if not row:
-            self.first_rotation = tuple(getattr(owner, rotation_channel(self.mode)))
+            names = ("location", rotation_channel(self.mode), "scale")
+            self.first_values = {name: tuple(getattr(owner, name)) for name in names}
         if self.ref.bone:
             self._space[row] = evaluated.matrix_world
             self._record_bone(row, owner, top)
@@ -57,6 +59,17 @@ class Motion:
     def first_channels(self) -> Floats:
         """Return the matrix that the channels gave at the first frame, before baking."""
         return np.array(self._channels[0], np.float64)
+
+    def is_changed(self) -> bool:
+        """Tell whether the owner needs other channels than those that it had."""
+        change = np.abs(self.needed() - self._channels)[:, :3]
+        is_moved = change[..., 3].max() > SAME_VALUE * np.abs(self._shown[:, :3, 3]).max()
+        return bool(is_moved or change[..., :3].max() > SAME_POSE * np.abs(self._channels[:, :3, :3]).max())
+
+    def is_resized(self) -> bool:
+        """Tell whether the owner needs another scale than its channels had."""
+        needed, own = (np.linalg.norm(each[:, :3, :3], axis=1) for each in (self.needed(), self._channels))
+        return not np.allclose(needed, own, SAME_POSE, 0)
 
     def needed(self, *, by_helper: bool = False) -> Matrices:
         """Return the matrices for the owner's channels, or for a helper's: a helper bone inherits fully."""

@@ -1,15 +1,19 @@
 """Work out which frames a bake keys, and refuse what it cannot do before anything is changed."""
 
 from collections.abc import Iterable, Iterator
+from math import ceil, floor
 from numbers import Integral
 from typing import Any
 
 import bpy
 
-from ...data.animation import animated_paths
-from ...data.stacks import TransformRef, find_stack, holders, stacks_in
+from ...data.animation import animated_paths, curves_in
+from ...data.nla import playing_strips
+from ...data.registry import entries
+from ...data.stacks import TransformRef, find_stack, holders, stack_path, stacks_in
 from ...engine.graph.relations import find_chains, parent_of
 from ...engine.helpers.members import moved_by
+from ...kinds.core import common
 from ...kinds.core.stored import Stack
 from ..arguments import check_editable, editable_ref
 
@@ -25,6 +29,22 @@ def checked_range(frame_start: Any, frame_end: Any) -> range:
     if frame_end < frame_start:
         raise ValueError(f"frame_end ({frame_end}) is before frame_start ({frame_start})")
     return range(frame_start, frame_end + 1)
+
+
+def played_frames(objects: Iterable[Any]) -> range:
+    """Return the frames of all that these objects, and the objects that they depend on, play; or else the scene's."""
+    scene: Any = bpy.context.scene
+    found, users = list(objects), bpy.data.user_map(key_types={"OBJECT"}, value_types={"OBJECT"})
+    for each in found:
+        found += [used for used in users if each in users[used] and used not in found]
+    times = []
+    for animation in filter(None, (each.animation_data for each in found)):
+        times += [time for strip in playing_strips(animation) for time in (strip.frame_start, strip.frame_end)]
+        times += animation.action.frame_range if animation.action and curves_in(animation.action, animation) else ()
+    if len(set(times)) < 2:
+        return range(scene.frame_start, scene.frame_end + 1)
+    stretch = scene.render.frame_map_new / scene.render.frame_map_old
+    return range(floor(round(stretch * min(times), 2)), ceil(round(stretch * max(times), 2)) + 1)
 
 
 def check_size(refs: list[TransformRef], frames: int) -> None:
@@ -48,7 +68,7 @@ def constrained(given: list[TransformRef]) -> list[TransformRef]:
 
 def limb_chains() -> list[tuple[TransformRef, ...]]:
     """Return the ends of Tether's chains, each with the parents that it bends."""
-    return [(ref, *moved) for ref, stack in _stacks() if (moved := moved_by(ref, stack))]
+    return [(ref, *moved) for ref, stack in all_stacks() if (moved := moved_by(ref, stack))]
 
 
 def chains_near(refs: Iterable[TransformRef]) -> list[tuple[TransformRef, ...]]:
@@ -73,7 +93,7 @@ def with_chains(refs: list[TransformRef]) -> list[TransformRef]:
 def pieces_below(refs: Iterable[TransformRef]) -> list[TransformRef]:
     """Return the Two Points pieces that hang from those of these that are pieces, directly or through other pieces."""
     children: dict[TransformRef | None, list[TransformRef]] = {}
-    for piece in (ref for ref, stack in _stacks() if is_piece(stack)):
+    for piece in (ref for ref, stack in all_stacks() if is_piece(stack)):
         children.setdefault(parent_of(piece), []).append(piece)
     found = [ref for ref in refs if is_piece(find_stack(ref))]
     count = len(found)
@@ -104,10 +124,31 @@ def check_bakeable(refs: list[TransformRef]) -> None:
                 raise ValueError(f"Cannot bake {ref}: it {cause}")
 
 
+def live_settings(baked: list[TransformRef]) -> dict[Any, tuple[str, ...]]:
+    """Return, by object, how the data paths begin of the settings that live constraints will still read."""
+    own, paths = set(baked), dict[Any, tuple[str, ...]]()
+    live = [ref for ref, stack in all_stacks() if ref not in own and stack.constraints and ref.object.users_collection]
+    for ref in live:
+        stack = find_stack(ref)
+        read = [(ref.object, f"{stack_path(ref)}.{name}") for name in ("slots", *common.STACK)]
+        for each in stack.constraints if stack else ():
+            target = each.target and TransformRef.referred(each.target, each.subtarget)
+            if each.switch and find_stack(switch := TransformRef.referred(each.switch, each.switch_subtarget)):
+                read.append((switch.object, f"{stack_path(switch)}.influence"))
+            if target and each.source == "SHARED":
+                read.append((target.object, "tether.geometry"))
+            is_nesting = each.kind in entries and entries[each.kind].kind.has_inner_stack
+            if is_nesting and target and target not in live and find_stack(target):
+                live.append(target)
+        for holder, path in read:
+            paths[holder] = (*paths.get(holder, ()), path)
+    return paths
+
+
 def is_piece(stack: Stack | None) -> bool:
     return bool(stack and any(constraint.is_bound for constraint in stack.constraints))
 
 
-def _stacks() -> Iterator[tuple[TransformRef, Stack]]:
+def all_stacks() -> Iterator[tuple[TransformRef, Stack]]:
     for holder in holders(bpy.data.objects):
         yield from ((ref, stack) for ref, _, stack in stacks_in(holder) if ref.exists())

@@ -1,4 +1,4 @@
-"""Measure how far a baked scene is from what was shown before."""
+"""Measure how far a baked scene is from what was shown before: its joints and skin, and its other animated values."""
 
 import zlib
 from math import nan
@@ -8,30 +8,19 @@ import bpy
 import numpy as np
 
 from ...data.animation import curves_in, drivers_of
+from ...data.nla import playing_strips
 from ...data.stacks import TransformRef
-from ...engine.graph.parenting import read_pose
-from ...maths.arrays import Floats, norm
+from ...maths.arrays import Floats
 from ...maths.tolerances import ROUNDING
+from ..shown import Sample, Shown
 from .live_state import CHANNELS, replaced_paths
-from .origins import playing_strips
-from .shear_helpers import MARK
-
-MAX_FOLLOWER_POSES = 1_000_000
-_CUBE = np.array([(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])
 
 
-def followers_of(refs: list[TransformRef]) -> list[TransformRef]:
-    """Return the scene's other objects and bones that use these owners' objects, and so may move if a bake is off."""
-    scene: Any = bpy.context.scene
-    baked = {ref.object for ref in refs}
-    users = baked.union(*bpy.data.user_map(subset=list(baked), value_types={"OBJECT"}).values())
-    objects = [candidate for candidate in scene.objects if candidate in users]
-    bones = [TransformRef(each, bone.name) for each in objects if each.pose for bone in each.pose.bones]
-    # A helper may share the work with its owner in another way than at the last bake.
-    others = [
-        ref for ref in (*map(TransformRef, objects), *bones) if MARK not in (ref.owner.bone if ref.bone else ref.object)
-    ]
-    return sorted(set(others) - set(refs), key=str)
+class Error(NamedTuple):
+    size: float
+    owner: TransformRef
+    frame: int
+    channel: str = ""  # Set if the size is no length, but the change of this value.
 
 
 class Channel(NamedTuple):
@@ -67,47 +56,31 @@ def channels_near(refs: list[TransformRef], readouts: list[Any]) -> list[Channel
     return [
         each
         for each in dict.fromkeys(found)
-        if (each.animated, each.path) not in placing and not (each.animated in own and _is_transform(each.path))
+        if (each.animated, each.path) not in placing and not (each.animated in own and _is_placing(each.path))
     ]
 
 
 class Replay:
-    """Remembers owners and channels at every frame, and followers too unless there are very many."""
+    """Remembers each frame of a take, to compare it later."""
 
-    def __init__(
-        self, owners: list[TransformRef], followers: list[TransformRef], channels: list[Channel], count: int
-    ) -> None:
-        self.error = 0.0
-        self.worst: tuple[TransformRef, int, str] = owners[0], 0, ""  # Where the error is: its row, and any channel.
-        self._owners, self._all, self._channels = owners, owners + followers, channels
-        self._stride = max(1, -(-count * len(followers) // MAX_FOLLOWER_POSES))
-        self._corners = np.array([np.column_stack([_corners(ref), np.ones(8)]) for ref in self._all])
-        self._poses: list[Floats] = []
-        self._values: list[Floats] = []
+    def __init__(self, shown: Shown, channels: list[Channel]) -> None:
+        self._shown, self._channels = shown, channels
+        self._frames: dict[float, tuple[Sample, Floats]] = {}
 
-    def record(self, row: int, depsgraph: Any) -> None:
-        self._poses.append(self._read(row, depsgraph))
-        self._values.append(self._read_values(depsgraph))
+    def record(self, frame: float, depsgraph: Any) -> None:
+        self._frames[frame] = self._shown.sample(depsgraph), self._values(depsgraph)
 
-    def compare(self, row: int, depsgraph: Any, ignored: set[tuple[Any, str]]) -> None:
-        """`ignored` are the objects and data paths that the bake has replaced."""
-        before = self._poses[row]
-        changes = self._read(row, depsgraph) - before
-        gaps = norm(self._corners[: len(before)] @ changes.transpose(0, 2, 1)).max(axis=1)
-        gaps = np.where(np.isfinite(before).all(axis=(1, 2)), np.nan_to_num(gaps, nan=np.inf), 0)
-        if gaps.max() > self.error:
-            self.error, self.worst = float(gaps.max()), (self._all[gaps.argmax()], row, "")
-        gaps = np.nan_to_num(np.abs(self._read_values(depsgraph) - self._values[row]))
-        for index in np.flatnonzero(gaps > self.error + ROUNDING * np.abs(self._values[row])).tolist():
-            channel = self._channels[index]
-            if gaps[index] > self.error and (channel.animated, channel.path) not in ignored:
-                self.error, self.worst = float(gaps[index]), (channel.owner, row, str(channel))
+    def compare(self, frame: float, depsgraph: Any) -> Error:
+        sample, values = self._frames[frame]
+        length, owner = self._shown.gap(sample, depsgraph)
+        gaps = np.nan_to_num(np.abs(self._values(depsgraph) - values))
+        gaps[gaps <= length + ROUNDING * np.abs(values)] = 0
+        if not gaps.any():
+            return Error(length, owner, round(frame))
+        channel = self._channels[gaps.argmax()]
+        return Error(float(gaps.max()), channel.owner, round(frame), str(channel))
 
-    def _read(self, row: int, depsgraph: Any) -> Floats:
-        refs = self._owners if row % self._stride else self._all
-        return np.array([read_pose(ref, ref.object.evaluated_get(depsgraph))[:3] for ref in refs], np.float32)
-
-    def _read_values(self, depsgraph: Any) -> Floats:
+    def _values(self, depsgraph: Any) -> Floats:
         return np.array([_value_of(channel, depsgraph) for channel in self._channels], np.float64)
 
 
@@ -122,14 +95,7 @@ def _value_of(channel: Channel, depsgraph: Any) -> float:
         return nan
 
 
-def _is_transform(path: str) -> bool:
+def _is_placing(path: str) -> bool:
     head, _, name = path.rpartition(".")
-    return name in CHANNELS and (not head or (head.startswith("pose.bones[") and '"].' not in head))
-
-
-def _corners(ref: TransformRef) -> Floats:
-    """Return a box round an object or bone, in its own space."""
-    if ref.bone:
-        return np.asarray((_CUBE + np.array([0, 0.5, 0])) * ref.owner.bone.length)
-    box = np.array(ref.object.bound_box)
-    return box if box.any() else _CUBE
+    is_transform = name in CHANNELS and (not head or (head.startswith("pose.bones[") and '"].' not in head))
+    return is_transform or path.startswith("tether.")

@@ -10,6 +10,7 @@ from mathutils import Matrix
 from ...data.stacks import TransformRef
 from ...engine.graph.relations import parent_of
 from ...engine.helpers.members import SHEAR_HELPER
+from .controls import put_away
 from .edit_bones import disconnect, editing_bones
 from .journal import Journal
 
@@ -43,7 +44,7 @@ def add_helpers(
             _hang(ref.object, _ON_OBJECT | {"parent": helper}, journal)
             helpers[ref] = TransformRef(helper)
     for armature, own in bones.items():
-        with editing_bones(armature, f"Cannot bake {own[0]}: its shear needs a helper bone", journal) as data:
+        with editing_bones(armature, journal) as data:
             collection = data.collections_all.get(BONE_COLLECTION) or data.collections.new(BONE_COLLECTION)
             for ref in own:
                 name = _add_bone(data.edit_bones, ref.bone, spare[ref].bone if ref in spare else "", collection)
@@ -55,13 +56,13 @@ def add_helpers(
 
 
 def remove_helpers(helpers: Iterable[TransformRef], journal: Journal) -> None:
-    """On commit, delete helpers that nothing hangs from. No edit of bones may follow in this journal."""
+    """On commit, delete helpers that nothing hangs from, and put controls away. No edit of bones may follow."""
     bones = dict[Any, list[str]]()
     for helper in helpers:
         if helper.bone:
             bones.setdefault(helper.object, []).append(helper.bone)
         else:
-            journal.on_commit.append(partial(_remove_parent, helper.object))
+            journal.on_commit.append(partial(bpy.data.objects.remove, helper.object))
     for armature, names in bones.items():
         journal.on_commit.append(partial(_remove_bones, armature, names))
 
@@ -89,13 +90,6 @@ def _new_parent(child: Any, journal: Journal) -> Any:
     for collection in homes or [scene.collection]:
         collection.objects.link(helper)
     return helper
-
-
-def _remove_parent(helper: Any) -> None:
-    action = helper.animation_data and helper.animation_data.action
-    bpy.data.objects.remove(helper)
-    if action and not action.users:
-        bpy.data.actions.remove(action)
 
 
 def _hanging_of(child: Any) -> dict[str, Any]:
@@ -129,7 +123,9 @@ def _add_bone(edit_bones: Any, name: str, spare: str, collection: Any) -> str:
 
 def _remove_bones(armature: Any, names: list[str]) -> None:
     with Journal() as journal:
-        with editing_bones(armature, f'Cannot remove the helper bones of "{armature.name}"', journal) as data:
+        with editing_bones(armature, journal) as data:
+            if controls := [name for name in names if MARK not in data.edit_bones[name]]:
+                put_away(armature, data, controls)
             for name in names:
                 data.edit_bones.remove(data.edit_bones[name])
         if (collection := data.collections_all.get(BONE_COLLECTION)) and not collection.bones:

@@ -32,13 +32,14 @@ def fit(motions: Mapping[TransformRef, Motion], chosen: list[TransformRef]) -> l
     own = set(chosen)
     family = {ref for ref, line in lines.items() if own.intersection((ref, *line))}
     family.update(up for ref in chosen for up in lines[ref])
+    changed = {ref for ref in family if motions.get(ref) and motions[ref].is_changed()}  # A clip's own scale stays.
     uneven = {
         parent
         for ref, motion in motions.items()
         if ref in family and (parent := motion.parent) and parent in motions and bool(ref.bone) == bool(parent.bone)
         # Exporters write each pose against its parent's, whatever a bone inherits in Blender.
-        if _is_sheared(invert(motions[parent].shown) @ motion.shown)
-        or (ref.bone and parent in own and _is_sheared(motion.shown))
+        if ((ref in changed or parent in changed) and _is_sheared(invert(motions[parent].shown) @ motion.shown))
+        or (ref.bone and parent in own and motions[parent].is_resized() and _is_sheared(motion.shown))
     }
     changes: dict[TransformRef | None, Matrices] = {}
     keyed = []
@@ -57,9 +58,9 @@ def fit(motions: Mapping[TransformRef, Motion], chosen: list[TransformRef]) -> l
         if np.abs(poses - shown)[:, :3, :3].max() > SAME_VALUE * np.abs(shown[:, :3, :3]).max():
             changes[ref] = np.eye(4) + (poses - shown) @ invert(shown)
     # A constraint would pass a lost scale on to its owner, and so move the joints below that.
-    changed = {ref.object for ref in changes if ref and ref.bone}
+    rigs = {ref.object for ref in changes if ref and ref.bone}
     return keyed + [
-        ref for ref in motions if ref.object in changed and any(each.enabled for each in switches_of(ref).values())
+        ref for ref in motions if ref.object in rigs and any(each.enabled for each in switches_of(ref).values())
     ]
 
 
@@ -78,7 +79,7 @@ def disconnect_bones(refs: Iterable[TransformRef], journal: Journal) -> None:
     connected = [ref for ref in refs if ref.owner.bone.use_connect]
     for armature in dict.fromkeys(ref.object for ref in connected):
         own = [ref for ref in connected if ref.object == armature]
-        with editing_bones(armature, f"Cannot bake {own[0]}: it has to be disconnected", journal) as data:
+        with editing_bones(armature, journal) as data:
             for ref in own:
                 disconnect(data.edit_bones[ref.bone])
 

@@ -1,19 +1,20 @@
 """Bring back the live rig: for good, or for the time that a later bake records it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 import bpy
 
 from ...data import animation as shim
+from ...data.clips import clips_of
 from ...data.stacks import Owner, TransformRef
 from ...engine.graph.relations import parent_of
 from ...maths.tolerances import SAME_POSE
 from ..arguments import check_editable, refs_of
-from . import live_state, origins, other_clips, values
-from .edit_bones import editing_bones, free_handle
+from . import controls, live_state, origins, succession, values
+from .edit_bones import editing_bones, free_handle, return_shared_data
 from .journal import Journal
 from .live_state import LiveState
 from .shear_helpers import MARK, hang_like, helper_of, remove_helpers
@@ -41,14 +42,14 @@ def unbake(owners: Iterable[Owner] | Owner) -> list[Owner]:
             check_editable(ref)
         if holder.mode == "EDIT" or (holder.animation_data and holder.animation_data.use_tweak_mode):
             raise ValueError(f'Cannot unbake "{holder.name}" in Edit Mode or NLA Tweak Mode; leave that first')
-    actions = {holder: origins.baked_for(holder) for holder in baked}
+    bakes = succession.bakes_of(baked)
     with Journal() as journal:
         revived = revive(baked, journal)
         remove_helpers(revived.helpers.values(), journal)
-        for holder in baked:
-            other_clips.release(holder)
+        succession.drop_bakes_of(revived.helpers.values(), journal)
         journal.commit()
-    for holder, own in actions.items():
+    succession.keep_in_reach({holder: [] for holder in baked})
+    for holder, own in bakes.items():
         _tidy(holder, own)
     return [ref.owner for ref in revived.owners]
 
@@ -93,8 +94,8 @@ def revive(baked: dict[Any, dict[TransformRef, LiveState]], journal: Journal) ->
         drivers = live_state.drivers_in(holder)
         for ref, state in states.items():
             live_state.restore(ref, state, drivers, journal)
-    for readout, owner in values.readouts_of(revived.owners).items():
-        values.follow_constraint(readout, owner.object, journal)
+    for readout in values.readouts_of(revived.owners):
+        values.follow_constraint(readout, journal)
     return revived
 
 
@@ -108,8 +109,9 @@ def _restore_bones(
         for ref in bones
         if states[ref].hanging["use_connect"] and not ref.owner.bone.use_connect and ref not in helpers
     ]
-    if changed := [ref for ref in bones if ref in helpers] + loose:
-        with editing_bones(armature, f"Cannot unbake {changed[0]}: its bone was changed", journal) as data:
+    changed = [ref for ref in bones if ref in helpers] + loose
+    if changed or (bones and controls.PROPERTY in armature.data):
+        with editing_bones(armature, journal) as data:
             for ref in changed:
                 bone, state = data.edit_bones[ref.bone], states[ref]
                 if ref in helpers:
@@ -122,19 +124,33 @@ def _restore_bones(
                 for was_automatic, end in zip(state.automatic_handles, ends, strict=True):
                     if was_automatic and bone.use_connect:
                         free_handle(*end)
+            added = controls.add_bones(data)
+        controls.dress(armature, added)
     return loose
 
 
 def _tidy(holder: Any, actions: list[Any]) -> None:
     played = {action for action, _ in shim.played_actions(holder)}
     for action in actions:
-        if (origin := origins.origin_of(action)) and (source := origins.source_of(action)):
-            origin.source = source.name
-            origins.mark(action, origin, None)
-            if source in played and not source.library:
+        if origin := origins.origin_of(action):
+            origins.mark(action, replace(origin, is_unbaked=True))
+            if (source := origins.source_of(action)) in played and not source.library:
                 source.use_fake_user = origin.had_fake_user
-        if origin and origins.edited_curves(origin, shim.all_curves(action)):
-            action.use_fake_user = True
+        action.use_fake_user |= origins.is_orphan(action) or not origins.is_untouched(action)
+    live_state.forget_override(holder)
+    if holder.pose:
+        return_shared_data(holder)
+        _release_clips(holder)
     animation = holder.animation_data
     if animation and not (animation.action or animation.drivers or animation.nla_tracks or holder.override_library):
         holder.animation_data_clear()
+
+
+def _release_clips(armature: Any) -> None:
+    """Remove the keys by which a bake of format 2 held its helpers still in the other clips."""
+    for clip in clips_of(armature):
+        if not (clip.action.library or clip.is_shared or origins.is_untouched(clip.action)):
+            for curve in list(filter(origins.is_held, clip.curves)):
+                clip.curves.remove(curve)
+            if (group := clip.groups.get(origins.HELD)) and not group.channels:
+                clip.groups.remove(group)

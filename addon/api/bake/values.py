@@ -5,57 +5,77 @@ follows that, and the user's drivers stay as they are.
 """
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...data.animation import drivers_of
 from ...data.stacks import TransformRef
 from ...engine.upkeep.readouts import all_readouts, reading
 from ...kinds.readout import RESTING
+from .edit_bones import editing_bones
 from .journal import Journal
 
 PREFIX = "tether_value_"
 
 
+class Home(NamedTuple):
+    """Where a value is keyed."""
+
+    keyed: Any  # The object whose action keys it.
+    struct: Any  # What has the custom property.
+    name: str
+
+    @property
+    def path(self) -> str:
+        return f'{"" if self.struct == self.keyed else "data"}["{self.name}"]'
+
+
 def readouts_of(refs: Iterable[TransformRef]) -> dict[Any, TransformRef]:
     """Return the readouts of these owners that this file may change, each with its owner."""
-    own = {ref for ref in refs if not ref.object.override_library}  # That would lose the property on saving.
-    editable = [each for each in all_readouts() if not (each.library or each.override_library)]
+    own, editable = set(refs), [each for each in all_readouts() if not (each.library or each.override_library)]
     return {each: owner for each in editable if (owner := reading(each)[0]) and owner in own}
 
 
-def path_for(readout: Any) -> str:
-    return f'["{_name_for(readout)}"]'
+def home_of(readout: Any) -> Home:
+    """Blender saves no new custom property on a library override, so its bones' local copy or the readout has it."""
+    owner, key, value = reading(readout)
+    assert owner is not None
+    holder, name = owner.object, f"{PREFIX}{value.lower()}_{key}"
+    if not holder.override_library:
+        return Home(holder, holder, name)
+    return Home(holder, holder.data, name) if holder.pose else Home(readout, readout, name)
 
 
-def follow_keys(readout: Any, holder: Any, journal: Journal) -> None:
+def follow_keys(readout: Any, journal: Journal) -> None:
     """Have a readout follow its custom property."""
-    if _name_for(readout) not in holder:
-        journal.store(holder, _name_for(readout), float(readout.location.x))
+    if (home := home_of(readout)).struct.library or home.struct.override_library:
+        with editing_bones(home.keyed, journal):
+            pass
+        home = home_of(readout)
+    if home.name not in home.struct:
+        journal.store(home.struct, home.name, float(readout.location.x))
     journal.assign(readout.tether, "enabled", False)
     if not drivers_of(readout):
         journal.callback(setattr, readout, "location", readout.location.copy())
-        journal.callback(readout.animation_data_clear)
-        _drive(readout, holder)
+        journal.animation_of(readout)
+        journal.callback(readout.driver_remove, "location", 0)
+        _drive(readout, home)
 
 
-def follow_constraint(readout: Any, holder: Any, journal: Journal) -> None:
+def follow_constraint(readout: Any, journal: Journal) -> None:
     """Take back `follow_keys`."""
     if drivers_of(readout):
-        journal.callback(_drive, readout, holder)
-        readout.animation_data_clear()
+        home = home_of(readout)
+        journal.callback(_drive, readout, home)
+        readout.driver_remove("location", 0)
+        journal.play(readout.animation_data, None, None)
         readout.location.x = RESTING.get(reading(readout)[2], 0.0)
         journal.assign(readout.tether, "enabled", True)
-        journal.store(holder, _name_for(readout), None)
+        journal.store(home.struct, home.name, None)
 
 
-def _name_for(readout: Any) -> str:
-    _, key, value = reading(readout)
-    return f"{PREFIX}{value.lower()}_{key}"
-
-
-def _drive(readout: Any, holder: Any) -> None:
+def _drive(readout: Any, home: Home) -> None:
     curve = readout.driver_add("location", 0)
     curve.keyframe_points.clear()
     curve.driver.type = "SUM"
     target = curve.driver.variables.new().targets[0]
-    target.id, target.data_path = holder, path_for(readout)
+    target.id, target.data_path = home.keyed, home.path

@@ -1,0 +1,323 @@
+"""A bake changes its own copies and no other action, and what it writes plays as the source did without Tether."""
+
+import bpy
+import clip_files as files
+import pytest
+import tether
+from clip_files import LAST, TURN, add_strip, assign, clip_motion, contents, gap, hero, scene_motion, turned
+from scenes import cube, key, leash, save_and_reload
+from tether.addon.api.bake.owners import played_frames
+from tether.addon.data.animation import all_curves
+
+pytestmark = pytest.mark.usefixtures("scene")
+NEAR = 1e-4
+
+
+@pytest.fixture(autouse=True)
+def short_scene(scene):
+    scene.frame_end = LAST
+
+
+def reach_of(rig):
+    return tether.stack(rig.pose.bones["Foot.L"]).constraints[0]
+
+
+def stretched_hero(**options):
+    """The kick is on IK, and pulls the left leg long."""
+    rig, body, clips = hero(**options)
+    stretch(rig)
+    return rig, body, clips
+
+
+def stretch(rig):
+    tether.match(rig.pose.bones["Foot.L"], "IK", range(1, 8))
+    bpy.context.scene.frame_set(4)
+    key(rig.pose.bones[reach_of(rig).subtarget], "location", {4: (0.1, -0.6, -0.2)})
+
+
+def joints(motion):
+    return motion[:, 36:]
+
+
+def test_no_other_action_is_changed_or_taken_for_a_clip():
+    rig, _, _ = stretched_hero()
+    files.add_pose_asset(rig), files.add_action_constraint(rig)
+    other, _ = files.biped("Other")
+    other.data.bones["Jaw"].name = "Beak"
+    files.new_clip(other, "Peck", {(bone, TURN): {1: turned(0), 3: turned(1)} for bone in ("Head", "Hips", "Beak")})
+    before = {action: contents(action) for action in bpy.data.actions}
+    assert tether.bake(rig, 1, 7).helpers
+    assert tether.bake_clips(rig).keys() == {"Kick", "Nod", "Idle"}
+    assert {action: contents(action) for action in before} == before
+
+
+@pytest.mark.parametrize("mode", ["REPEAT", "MIRROR", "REPEAT_OFFSET"])
+@pytest.mark.parametrize("bake", [lambda rig: tether.bake(rig, 1, 7), lambda rig: tether.bake_clips(rig)["Kick"]])
+def test_a_bake_keeps_cycles_and_markers(mode, bake):
+    rig, body, (kick, *_) = stretched_hero()
+    for bone in ("Hips", reach_of(rig).subtarget, reach_of(rig).pole_subtarget):
+        for frame, step in {1: 0, 7: 0.1}.items():
+            bpy.context.scene.frame_set(frame)
+            rig.pose.bones[bone].location.x += step
+            rig.pose.bones[bone].keyframe_insert("location")
+    files.make_cyclic(kick, mode)
+    kick.pose_markers.new("Contact").frame = 4
+    laps = range(-11, 20)
+    before, result = scene_motion(body, laps), bake(rig)
+    assert gap(scene_motion(body, laps), before) < NEAR and result.error < NEAR
+    assert [(each.name, each.frame) for each in result.action.pose_markers] == [("Contact", 4)]
+
+
+def test_a_cycle_that_a_bake_cannot_follow_shows_in_the_error():
+    rig, _, (kick, *_) = hero()
+    key(rig.pose.bones["Head"], TURN, {1: turned(0), 3: turned(1), 5: turned(0)})
+    files.make_cyclic(kick)
+    result = tether.bake_clips(rig)["Kick"]
+    assert result.error > 0.01 and result.error_frame > 7
+
+
+def rename_bones(rig):
+    rig.data.bones["Shin.L"].name, rig.data.bones["Head"].name = "Calf.L", 'The "Head"'
+
+
+def rename_constraint(rig):
+    rig.pose.bones["Head"].constraints[0].name = "Follow"
+
+
+@pytest.mark.parametrize("rename", [rename_bones, rename_constraint])
+@pytest.mark.parametrize("keep_skeleton", [False, True])
+def test_renames_reach_the_source_and_the_other_bakes(rename, keep_skeleton):
+    rig, body, (_, nod, _) = stretched_hero()
+    copying = rig.pose.bones["Head"].constraints.new("COPY_ROTATION")
+    copying.target, copying.subtarget = rig, "Thigh.L"
+    key(copying, "influence", {1: 0.1, 7: 0.3})
+    files.to_rest(body)
+    live = scene_motion(body)
+    results = tether.bake_clips(rig, keep_skeleton=keep_skeleton)
+    baked_nod, baked = clip_motion(body, results["Nod"].action), scene_motion(body)
+    rename(rig)
+    assert gap(clip_motion(body, results["Nod"].action), baked_nod) < NEAR
+    tether.bake(rig, 1, 7, keep_skeleton=keep_skeleton)
+    assert gap(scene_motion(body), baked) < NEAR and len(bpy.data.actions) == 6
+    tether.unbake(rig)
+    assert gap(scene_motion(body), live) < NEAR and not rig.animation_data.nla_tracks
+
+
+def test_a_source_that_a_rename_could_not_reach_is_refused():
+    rig, body, (kick, *_) = hero()
+    assign(files.biped("Twin")[0], kick)
+    action = tether.bake(rig, 1, 7).action
+    rig.data.bones["Shin.L"].name = "Calf.L"
+    before = scene_motion(body)
+    for tool in (lambda: tether.bake(rig, 1, 7), lambda: tether.unbake(rig)):
+        with pytest.raises(ValueError, match=r'"Kick" keys a bone "Shin.L"'):
+            tool()
+        assert rig.animation_data.action == action and gap(scene_motion(body), before) == 0
+
+
+def test_a_rig_never_takes_the_bakes_of_another_that_had_its_name():
+    first, _, (kick, *_) = hero()
+    bakes = {each.action: contents(each.action) for each in tether.bake_clips(first).values()}
+    first.name = "Veteran"
+    second, _ = files.biped("Hero")
+    assign(second, kick)
+    tether.add(second.pose.bones["Head"], "LIMIT_CONE", swing_max=(0.1, 0.1))
+    assert tether.bake_clips(second).keys() == {"Kick", "Nod", "Idle"}
+    assert {action: contents(action) for action in bakes} == bakes and len(bpy.data.actions) == 9
+
+
+def delete_curve(action):
+    curves = action.fcurves if bpy.app.version < (4, 4) else action.layers[0].strips[0].channelbags[0].fcurves
+    curves.remove(curves[0])
+
+
+EDITS = {
+    "interpolation": lambda action: setattr(all_curves(action)[0].keyframe_points[0], "interpolation", "CONSTANT"),
+    "handle": lambda action: setattr(all_curves(action)[0].keyframe_points[0].handle_right, "y", 9),
+    "mute": lambda action: setattr(all_curves(action)[0], "mute", True),
+    "modifier": lambda action: all_curves(action)[0].modifiers.new("NOISE"),
+    "path": lambda action: setattr(all_curves(action)[0], "data_path", f'pose.bones["Jaw"].{TURN}'),
+    "deletion": delete_curve,
+    "marker": lambda action: action.pose_markers.new("Step"),
+    "asset": lambda action: action.asset_mark(),
+    "name": lambda action: setattr(action, "name", "kick_final"),
+    "property": lambda action: action.__setitem__("loops", True),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_bake_that_was_edited_in_any_way_stays(edit):
+    rig, _ = files.biped()
+    assign(rig, files.add_clips(rig)[0])
+    tether.add(rig.pose.bones["Thigh.L"], "LIMIT_CONE", swing_max=(0.4, 0.4))
+    for bake in (lambda: tether.bake(rig, 1, 7), lambda: tether.bake_clips(rig, "Kick")["Kick"]):
+        EDITS[edit](action := bake().action)
+        edited = contents(action)
+        assert bake().action != action and contents(action) == edited and action.use_fake_user
+
+
+def test_a_bake_that_was_only_saved_is_replaced(tmp_path):
+    rig, _, (kick, *_) = stretched_hero()
+    files.make_cyclic(kick)
+    tether.bake_clips(rig)
+    save_and_reload(tmp_path / "baked.blend")
+    assert not tether.bake_clips(bpy.data.objects["Hero"])["Kick"].warning and len(bpy.data.actions) == 6
+
+
+def test_a_later_bake_holds_its_helpers_still_in_earlier_ones_and_says_so():
+    rig, body, (_, nod, idle) = hero()
+    earlier = tether.bake_clips(rig, [nod])["Nod"]
+    assert '"Idle", "Kick"' in earlier.warning
+    before = clip_motion(body, earlier.action)
+    key(tether.stack(rig.pose.bones["Foot.L"]), "influence", {1: 1})
+    reach_of(rig).ik = 1
+    rig.pose.bones[reach_of(rig).subtarget].location.z = -0.3
+    later = tether.bake_clips(rig, [idle])["Idle"]
+    assert later.helpers and 'were added to "Nod Baked"' in later.warning
+    tether.unregister()
+    try:
+        assert gap(clip_motion(body, earlier.action, after=later.action), before) < NEAR
+    finally:
+        tether.register()
+
+
+def test_a_setting_that_another_clip_keys_does_not_leak_into_a_bake():
+    rig, body, (kick, _, idle) = hero()
+    before = clip_motion(body, kick)
+    assign(rig, idle)
+    key(reach_of(rig), "ik", {1: 1, 6: 1})
+    bpy.context.scene.frame_set(3)
+    assert gap(clip_motion(body, tether.bake_clips(rig)["Kick"].action), before) < NEAR
+
+
+@pytest.mark.parametrize("blend_type", ["REPLACE", "COMBINE"])
+def test_layered_strips_play_as_before_and_each_clip_is_baked_alone(blend_type):
+    rig, body, (kick, nod, _) = hero()
+    assign(rig, None)
+    add_strip(rig, kick, repeat=2), add_strip(rig, nod, 3, blend_type=blend_type)
+    alone, before = clip_motion(body, nod), scene_motion(body)
+    for _ in range(2):
+        results = tether.bake_clips(rig)
+        assert gap(scene_motion(body), before) < NEAR and max(each.error for each in results.values()) < NEAR
+        assert gap(clip_motion(body, results["Nod"].action, after=results["Kick"].action), alone) < NEAR
+        assert "Hero Baked" in results["Nod"].warning and len(bpy.data.actions) == 7
+    tether.unbake(rig)
+    assert gap(scene_motion(body), before) < NEAR and rig.animation_data.action is None
+
+
+def test_keys_stay_for_a_constraint_that_is_still_live():
+    rig, body, _ = stretched_hero()
+    before = scene_motion(body)
+    result = tether.bake(rig.pose.bones["Head"], 1, 7)
+    assert gap(scene_motion(body), before) < NEAR and "still live" in result.warning
+    result = tether.bake(rig, 1, 7)
+    assert not [curve for curve in all_curves(result.action) if curve.data_path.startswith("tether")]
+
+
+def test_a_stack_that_strips_switch_on_stays_off_without_a_key():
+    key(tether.stack(ball := cube(location=(3, 0, 0))), "enabled", {1: True})
+    leash(ball, influence=0.5)
+    add_strip(ball, ball.animation_data.action)
+    ball.animation_data.action = None
+    for _ in range(2):
+        result = tether.bake(ball, 1, 2)
+        assert result.error < NEAR and not tether.stack(ball).enabled
+        assert not [curve for curve in all_curves(result.action) if curve.data_path.startswith("tether")]
+    tether.unbake(ball)
+    assert tether.stack(ball).enabled and not ball.animation_data.drivers
+
+
+def test_keep_skeleton_leaves_the_keys_and_uneven_scale_of_a_clip_that_tether_does_not_change():
+    rig, body, (_, _, idle) = stretched_hero()
+    assign(rig, idle)
+    key(rig.pose.bones["Foot.L"], "scale", {1: (1, 1, 1)})
+    key(rig.pose.bones["Thigh.L"], "scale", {1: (1, 1, 1), 6: (1.4, 1, 0.7)})
+    before, result = clip_motion(body, idle), tether.bake_clips(rig, keep_skeleton=True)["Idle"]
+    assert gap(clip_motion(body, result.action), before) < NEAR and result.error < NEAR
+    own = [curve for curve in contents(idle)[0] if "Hips" in curve[0] or "Thigh" in curve[0]]
+    assert len(own) == 6 and all(curve in contents(result.action)[0] for curve in own)
+
+
+def bones_of(rig):
+    return {
+        bone.name: (
+            bone.parent and bone.parent.name,
+            [round(value, 5) + 0 for row in bone.bone.matrix_local for value in row],
+            (bone.bone.use_deform, bone.bone.use_local_location, bone.bone.color.custom.normal[:]),
+            (bone.custom_shape and bone.custom_shape.name, bone.rotation_mode, bone.lock_scale[:]),
+            (bone.bone.collections.keys(), (bone.bone.keys() and list(bone.bone.keys())) or []),
+        )
+        for bone in rig.pose.bones
+    }
+
+
+def test_keep_skeleton_puts_goals_and_poles_away_until_unbake(tmp_path):
+    rig, body = files.biped()
+    skeleton = rig.data.bones.keys()
+    assign(rig, files.add_clips(rig)[0])
+    files.rig_legs(rig)
+    stretch(rig)
+    rig.data.collections.new("Controls").assign(rig.data.bones[reach_of(rig).subtarget])
+    rig.pose.bones[reach_of(rig).pole_subtarget].rotation_mode = "ZXY"
+    bones, before = bones_of(rig), scene_motion(body)
+    for _ in range(2):
+        tether.bake(rig, 1, 7, keep_skeleton=True)
+        assert rig.data.bones.keys() == skeleton and gap(joints(scene_motion(body)), joints(before)) < NEAR
+    save_and_reload(tmp_path / "baked.blend")
+    tether.unbake(rig := bpy.data.objects["Hero"])
+    assert bones_of(rig) == bones and gap(scene_motion(bpy.data.objects["Hero Body"]), before) < NEAR
+
+
+def test_a_control_that_something_else_uses_stays():
+    rig, _, _ = hero()
+    goal, pole = reach_of(rig).subtarget, reach_of(rig).pole_subtarget
+    cube(parent=rig, parent_type="BONE", parent_bone=goal)
+    rig.pose.bones[pole]["note"] = "mine"
+    tether.bake(rig, 1, 7, keep_skeleton=True)
+    assert len(rig.data.bones) == 11 and {goal, pole} < set(rig.data.bones.keys())
+
+
+def test_the_dialog_offers_the_frames_of_what_plays():
+    rig, _, _ = hero()
+    key(rig.pose.bones["Head"], TURN, {595.5: turned(1)})
+    assert (played_frames([rig]), played_frames([ball := cube()])) == (range(1, 597), range(1, LAST + 1))
+    leash(ball, rig)
+    assert played_frames([ball]) == range(1, 597)
+
+
+@pytest.mark.parametrize("keep_skeleton", [False, True])
+def test_an_override_that_stretches_and_drives_a_shape_key_plays_without_tether(tmp_path, keep_skeleton):
+    rig, body, _ = stretched_hero()
+    body.shape_key_add()
+    body.shape_key_add(name="Strain").slider_max = 9
+    tether.add_driver(rig.pose.bones["Foot.L"], reach_of(rig), "STRETCH", body.data.shape_keys.key_blocks[1], "value")
+    objects = files.as_library(tmp_path / "library.blend")
+
+    def played():
+        body = next(each for each in bpy.context.scene.objects if each.type == "MESH")
+        motion = scene_motion(body, [1, 4])
+        shown = body.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        return body.parent, joints(motion), body.data.shape_keys.evaluated_get(bpy.context.view_layer.depsgraph), shown
+
+    def assert_as_before():
+        rig, motion, keys, _ = played()
+        assert gap(motion, before) < NEAR and keys.key_blocks[1].value == pytest.approx(strain, abs=NEAR)
+        return rig
+
+    rig, before, keys, _ = played()
+    assert (strain := keys.key_blocks[1].value) > 0.1
+    tether.bake(rig, 1, 7, keep_skeleton=keep_skeleton)
+    objects["Hero"].name = "Renamed"
+    bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "shot.blend")))
+    tether.unregister()
+    try:
+        bpy.ops.wm.open_mainfile(filepath=path)
+        assert_as_before()
+    finally:
+        tether.register()
+    bpy.ops.wm.open_mainfile(filepath=path)
+    tether.unbake(assert_as_before())
+    save_and_reload(path)
+    rig = assert_as_before()
+    assert tether.stack(rig.pose.bones["Foot.L"]).enabled and rig.data.library
+    assert not [name for name, _ in bpy.context.scene.items() if name.startswith("tether")]

@@ -1,0 +1,279 @@
+"""Run the tools that write actions in random order on random files, and check after each that nothing else changed.
+
+Run a long one with: python3 tools/run.py tests/clip_soak.py SEED FILES
+"""
+
+import random
+import sys
+import tempfile
+import traceback
+from collections import Counter
+from pathlib import Path
+
+import bpy
+import clip_files as files
+import tether
+from clip_files import LAST, assign, clip_motion, contents, gap, scene_motion, to_rest
+from scenes import key, save_and_reload
+from tether.addon.data.animation import all_curves
+
+STEPS_PER_FILE = 14
+NEAR = 1e-3
+TRAITS = ("cycles", "layers", "repeat", "stash", "asset", "action constraint", "linked", "twin", "shared", "override")
+
+
+class Session:
+    """One file, and what its rig is known to play when it is live."""
+
+    def __init__(self, seed, folder):
+        self.random, self.folder, self.log = random.Random(seed), Path(folder), []
+        self.traits = {each for each in TRAITS if self.random.random() < 0.35}
+        self.is_baked, self.bakes, self.edited = False, set(), set()
+        self._build()
+        self._note_live()
+        self.twin_motion = self.twin and scene_motion(self.twin)
+
+    def _build(self):
+        bpy.ops.wm.read_homefile(use_empty=True)
+        traits, (rig, body, clips) = self.traits, files.hero()
+        copying = rig.pose.bones["Head"].constraints.new("COPY_ROTATION")
+        copying.target, copying.subtarget, copying.influence = rig, "Thigh.L", 0.1
+        if "action constraint" in traits:
+            files.add_action_constraint(rig)
+        if "override" in traits:
+            for action in clips:
+                action.use_fake_user = False
+            assign(rig, None)
+            objects = files.as_library(self.folder / "rig.blend")
+            rig, body = objects["Hero"], objects["Hero Body"]
+            clips = files.add_clips(rig)
+            assign(rig, clips[0])
+        if "cycles" in traits:
+            files.make_cyclic(clips[0], self.random.choice(["REPEAT", "MIRROR"]))
+        if "asset" in traits:
+            files.add_pose_asset(rig)
+        if "linked" in traits:
+            clips[2] = files.link_action(clips[2], self.folder / "idle.blend")
+        for action in clips[1:] if "stash" in traits or "linked" in traits else ():
+            files.add_strip(rig, action, mute=True)
+        if traits & {"layers", "repeat"}:
+            files.add_strip(rig, clips[0], repeat=1 + ("repeat" in traits))
+            assign(rig, None)
+        if "layers" in traits:
+            files.add_strip(rig, clips[1], 3, blend_type=self.random.choice(["REPLACE", "COMBINE"]))
+        self.twin = None
+        if traits & {"twin", "shared"}:
+            twin, self.twin = files.biped("Twin", (2, 0, 0))
+            own = files.new_clip(twin, "Wave", {("Thigh.R", files.TURN): {1: files.turned(0), 5: files.turned(0.5)}})
+            assign(twin, clips[0] if "shared" in traits else own)
+            files.rig_legs(twin, "RL")
+            if "shared" in traits:
+                bpy.data.actions.remove(own)
+        self.body, self.clips = body, clips
+        bpy.context.scene.frame_end = LAST
+
+    @property
+    def rig(self):
+        return self.body.parent
+
+    def bone(self, index):
+        return self.rig.pose.bones[self.body.vertex_groups[index].name]
+
+    def scene(self):
+        to_rest(self.body)
+        return scene_motion(self.body)
+
+    def alone(self, action):
+        return clip_motion(self.body, action, after=self.random.choice([*self.clips, *self.current_bakes()]))
+
+    def current_bakes(self):
+        return sorted(self.bakes, key=lambda each: each.name) if self.is_baked else []
+
+    def _note_live(self):
+        self.live_clips, self.live_scene = list(map(self.alone, self.clips)), self.scene()
+
+    def step(self):
+        tools = [self.match, self.clamp_keys, self.bake, self.bake_clips, self.unbake, self.rename, self.reload]
+        tools += [self.edit_bake, self.unbake] if self.is_baked else [self.match, self.switch, self.move_goal]
+        tool = self.random.choice(tools)
+        self.log.append(tool.__name__)
+        self.before, self.actions = self.scene(), {each: contents(each) for each in bpy.data.actions}
+        try:
+            tool()
+        except ValueError as error:
+            self.log[-1] += f" refused: {error}"
+            self.check_actions()
+            assert len(bpy.data.actions) == len(self.actions), "A refusal left an action"
+            assert gap(self.scene(), self.before) < NEAR, "A refusal changed the scene"
+        if self.twin:
+            assert gap(scene_motion(self.twin), self.twin_motion) < NEAR, "The twin plays otherwise"
+
+    def check_actions(self, *free):
+        present = set(bpy.data.actions)
+        for action, before in self.actions.items():
+            if action not in free:
+                assert action in present, "An action is gone"
+                assert contents(action) == before, f"{action.name} was changed"
+
+    def check_clips(self, but=None):
+        for action, live in zip(self.clips, self.live_clips, strict=True):
+            assert action == but or gap(self.alone(action), live) < NEAR, f"{action.name} plays otherwise"
+
+    def changed_active(self, active):
+        """After a tool that may change the active action, or make one."""
+        self.check_actions(active)
+        if not self.is_baked:
+            self.check_clips(but=active)
+            self._note_live()
+
+    def match(self):
+        end, to = self.bone(self.random.choice([5, 8])), self.random.choice(["IK", "IK", "FK"])
+        frames, active = self.random.choice([range(1, 8), range(3, 6)]), self.rig.animation_data.action
+        self.log[-1] += f" {end.name} {to} {frames} in {active and active.name}"
+        error, after = tether.match(end, to, frames), self.scene()
+        rows = [frame - 1 for frame in frames]
+        assert abs(gap(after[rows], self.before[rows]) - error) < NEAR, f"Match reports {error}"
+        assert gap(after, self.before) < error + NEAR, f"Match moved the scene by {gap(after, self.before)}"
+        self.changed_active(active)
+
+    def clamp_keys(self):
+        active = self.rig.animation_data.action
+        tether.clamp_keys([self.bone(1)])
+        legs = slice(12, 36)
+        assert gap(self.scene()[:, legs], self.before[:, legs]) < NEAR, "Clamp Keys moved the legs"
+        self.changed_active(active)
+
+    def switch(self):
+        assign(self.rig, action := self.random.choice([*self.clips, None]))
+        self.log[-1] += f" {action and action.name}"
+        self.changed_active(None)
+
+    def move_goal(self):
+        """Stretch a leg in a clip that has been matched."""
+        action, reach = self.rig.animation_data.action, tether.stack(self.bone(5)).constraints[0]
+        goal = self.rig.pose.bones[reach.subtarget]
+        if action and goal.path_from_id("location") in {curve.data_path for curve in all_curves(action)}:
+            bpy.context.scene.frame_set(4)
+            key(goal, "location", {4: (0.1, -0.5, -0.2)})
+            self.twin_motion = self.twin and scene_motion(self.twin)
+            self.changed_active(action)
+
+    def check_bakes(self, results):
+        self.check_actions(*(self.bakes - self.edited))
+        present = set(bpy.data.actions)
+        self.bakes = (self.bakes & present) | (present - self.actions.keys())
+        self.is_baked = True
+        for result in results:
+            for curve in all_curves(result.action):
+                assert not curve.data_path.startswith("tether."), "A baked curve needs Tether"
+                self.rig.path_resolve(curve.data_path)
+
+    def bake(self):
+        keep_skeleton = self.random.random() < 0.5
+        self.log[-1] += f" {keep_skeleton=}"
+        result = tether.bake(self.rig, 1, LAST, keep_skeleton=keep_skeleton)
+        self.check_bakes([result])
+        after = self.scene()
+        # A bake that the user has edited is baked as it plays.
+        moved = [gap(after, each) for each in (self.live_scene, *[self.before] * bool(self.edited))]
+        assert min(abs(each - result.error) for each in moved) < NEAR, f"Bake reports {result.error}, not {moved}"
+        assert keep_skeleton or result.error < NEAR
+
+    def bake_clips(self):
+        keep_skeleton, chosen = self.random.random() < 0.5, self.random.choice([None, None, self.clips[:1]])
+        self.log[-1] += f" {keep_skeleton=} {chosen and chosen[0].name}"
+        results = tether.bake_clips(self.rig, chosen, keep_skeleton)
+        self.check_bakes(results.values())
+        assert not results.keys() & {"Fist", "Gape", "Wave"}, "That is no clip of this rig"
+        moved, warning = gap(self.scene(), self.live_scene), next(iter(results.values())).warning
+        worst = max(result.error for result in results.values())
+        is_explained = "play without" in warning or (chosen and self.edited)
+        assert moved < worst + NEAR or is_explained, f"The scene moved by {moved}, and Bake reports {worst}"
+        assert keep_skeleton or worst < NEAR
+        for action, live in zip(self.clips, self.live_clips, strict=True):
+            if result := results.get(action.name):
+                off = gap(self.alone(result.action), live)
+                assert off - NEAR < result.error < max(off, moved) + NEAR, f"{action.name}: {result.error}, not {off}"
+
+    def unbake(self):
+        tether.unbake(self.rig)
+        self.is_baked = False
+        self.check_actions()
+        assert gap(self.scene(), self.live_scene) < NEAR, "Unbake did not bring the scene back"
+        self.check_clips()
+
+    def edit_bake(self):
+        action = self.random.choice(self.current_bakes())
+        curve, edit = self.random.choice(all_curves(action)), self.random.randrange(4)
+        self.log[-1] += f" {action.name} {edit} {curve.data_path}"
+        if edit == 0:
+            curve.keyframe_points[0].interpolation = "BOUNCE"
+        elif edit == 1:
+            curve.keyframe_points[0].co.y += 0.05
+        elif edit == 2:
+            action.pose_markers.new("Step")
+        else:
+            action.asset_mark()
+        self.edited.add(action)
+
+    def rename(self):
+        """Blender itself breaks the clips that a rig does not hold, or that it shares, when a bone is renamed."""
+        named = [self.rig, self.random.choice([each for each in self.clips if not each.library])]
+        if "override" not in self.traits:
+            named += [self.bone(1).constraints[0], tether.stack(self.bone(5)).constraints[0]]
+            if self.traits & {"layers", "repeat"} or self.playing_kick:
+                named += [self.bone(4).bone] * 3 * (self.traits & {"stash", "linked", "shared"} == {"stash"})
+        each = self.random.choice(named)
+        self.log[-1] += f" {each.name}"
+        each.name = f'{each.name[:8]} "{len(self.log)}"'
+        assert gap(self.scene(), self.before) < NEAR, "A rename changed the scene"
+        if not self.is_baked:
+            self.check_clips()
+
+    @property
+    def playing_kick(self):
+        return not any(each.startswith("switch") for each in self.log)
+
+    def reload(self):
+        kept = [self.body, self.twin, *self.clips]
+        names = [
+            [each and (each.name, each.library and each.library.name) for each in group] for group in (kept, self.bakes)
+        ]
+        edited = {each.name for each in self.edited}
+        save_and_reload(self.folder / "shot.blend")
+        found = {
+            (each.name, each.library and each.library.name): each for each in (*bpy.data.objects, *bpy.data.actions)
+        }
+        self.body, self.twin, *self.clips = map(found.get, names[0])
+        self.bakes = set(map(found.get, names[1]))
+        self.edited = {each for each in self.bakes if each.name in edited}
+        assert gap(self.scene(), self.before) < NEAR, "The saved file plays otherwise"
+
+
+def soak(seed, folder):
+    """Work on one file. Return how often each tool ran, and how often it was refused."""
+    session = Session(seed, folder)
+    try:
+        for _ in range(STEPS_PER_FILE):
+            session.step()
+    except Exception as error:
+        error.add_note("\n".join([f"Seed {seed}, with {sorted(session.traits)}:", *session.log]))
+        raise
+    return Counter(each.split()[0] + " refused" * ("refused:" in each) for each in session.log)
+
+
+def main(first_seed, count):
+    failures, steps = 0, Counter()
+    for seed in range(first_seed, first_seed + count):
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                steps += soak(seed, folder)
+            except Exception:
+                print(traceback.format_exc(limit=-3), flush=True)
+                failures += 1
+    print(f"{count} files, {steps.total()} steps, {failures} failures: {dict(sorted(steps.items()))}")
+    return failures
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]), int(sys.argv[2])))
