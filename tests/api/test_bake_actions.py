@@ -70,7 +70,7 @@ def test_a_bake_keeps_cycles_and_markers(mode, bake):
 
 def test_a_cycle_that_a_bake_cannot_follow_shows_in_the_error():
     rig, _, (kick, *_) = hero()
-    key(rig.pose.bones["Head"], TURN, {1: turned(0), 3: turned(1), 5: turned(0)})
+    key(rig.pose.bones["Head"], TURN, {1: turned(0), 2: turned(0.3), 5: turned(0)})
     files.make_cyclic(kick)
     result = tether.bake_clips(rig)["Kick"]
     assert result.error > 0.01 and result.error_frame > 7
@@ -87,7 +87,7 @@ def rename_constraint(rig):
 @pytest.mark.parametrize("rename", [rename_bones, rename_constraint])
 @pytest.mark.parametrize("keep_skeleton", [False, True])
 def test_renames_reach_the_source_and_the_other_bakes(rename, keep_skeleton):
-    rig, body, (_, nod, _) = stretched_hero()
+    rig, body, _ = stretched_hero()
     copying = rig.pose.bones["Head"].constraints.new("COPY_ROTATION")
     copying.target, copying.subtarget = rig, "Thigh.L"
     key(copying, "influence", {1: 0.1, 7: 0.3})
@@ -190,7 +190,7 @@ def test_a_setting_that_another_clip_keys_does_not_leak_into_a_bake():
     assert gap(clip_motion(body, tether.bake_clips(rig)["Kick"].action), before) < NEAR
 
 
-@pytest.mark.parametrize("blend_type", ["REPLACE", "COMBINE"])
+@pytest.mark.parametrize("blend_type", ["REPLACE", "COMBINE", "ADD"])
 def test_layered_strips_play_as_before_and_each_clip_is_baked_alone(blend_type):
     rig, body, (kick, nod, _) = hero()
     assign(rig, None)
@@ -200,7 +200,8 @@ def test_layered_strips_play_as_before_and_each_clip_is_baked_alone(blend_type):
         results = tether.bake_clips(rig)
         assert gap(scene_motion(body), before) < NEAR and max(each.error for each in results.values()) < NEAR
         assert gap(clip_motion(body, results["Nod"].action, after=results["Kick"].action), alone) < NEAR
-        assert "Hero Baked" in results["Nod"].warning and len(bpy.data.actions) == 7
+        is_baked_on_top = "Hero Baked" in results["Nod"].warning
+        assert is_baked_on_top == (blend_type != "COMBINE") and len(bpy.data.actions) == 6 + is_baked_on_top
     tether.unbake(rig)
     assert gap(scene_motion(body), before) < NEAR and rig.animation_data.action is None
 
@@ -245,7 +246,7 @@ def bones_of(rig):
             [round(value, 5) + 0 for row in bone.bone.matrix_local for value in row],
             (bone.bone.use_deform, bone.bone.use_local_location, bone.bone.color.custom.normal[:]),
             (bone.custom_shape and bone.custom_shape.name, bone.rotation_mode, bone.lock_scale[:]),
-            (bone.bone.collections.keys(), (bone.bone.keys() and list(bone.bone.keys())) or []),
+            (bone.bone.collections.keys(), list(bone.bone.keys())),
         )
         for bone in rig.pose.bones
     }
@@ -280,7 +281,8 @@ def test_a_control_that_something_else_uses_stays():
 def test_the_dialog_offers_the_frames_of_what_plays():
     rig, _, _ = hero()
     key(rig.pose.bones["Head"], TURN, {595.5: turned(1)})
-    assert (played_frames([rig]), played_frames([ball := cube()])) == (range(1, 597), range(1, LAST + 1))
+    ball = cube()
+    assert (played_frames([rig]), played_frames([ball])) == (range(1, 597), range(1, LAST + 1))
     leash(ball, rig)
     assert played_frames([ball]) == range(1, 597)
 
@@ -296,16 +298,16 @@ def test_an_override_that_stretches_and_drives_a_shape_key_plays_without_tether(
     def played():
         body = next(each for each in bpy.context.scene.objects if each.type == "MESH")
         motion = scene_motion(body, [1, 4])
-        shown = body.evaluated_get(bpy.context.evaluated_depsgraph_get())
-        return body.parent, joints(motion), body.data.shape_keys.evaluated_get(bpy.context.view_layer.depsgraph), shown
+        return body.parent, joints(motion), body.data.shape_keys.evaluated_get(bpy.context.view_layer.depsgraph)
 
     def assert_as_before():
-        rig, motion, keys, _ = played()
+        rig, motion, keys = played()
         assert gap(motion, before) < NEAR and keys.key_blocks[1].value == pytest.approx(strain, abs=NEAR)
         return rig
 
-    rig, before, keys, _ = played()
-    assert (strain := keys.key_blocks[1].value) > 0.1
+    rig, before, keys = played()
+    strain = keys.key_blocks[1].value
+    assert strain > 0.1
     tether.bake(rig, 1, 7, keep_skeleton=keep_skeleton)
     objects["Hero"].name = "Renamed"
     bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "shot.blend")))

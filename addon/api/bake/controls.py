@@ -20,18 +20,24 @@ _WIDGET = "WGT-Tether"
 _DERIVED = ("name", "matrix", "length", "select")  # How the names of properties that are not stored begin.
 
 
-def controls_of(baked: list[TransformRef]) -> list[TransformRef]:
-    """Return the bones that Rig Limb made for these owners, and that nothing else needs once those are baked."""
-    own = set(baked)
-    referred = [each.ref for ref in baked if (stack := find_stack(ref)) for each in references_in(stack)]
-    rigs = {ref.object for ref in baked if ref.bone}
-    found = [ref for ref in dict.fromkeys(referred) if ref.object in rigs and ref.bone and _is_as_made(ref)]
-    live = [stack for ref, stack in all_stacks() if ref not in own and ref not in found]
-    needed = {each.ref for stack in live for each in references_in(stack)}
-    for rig in {ref.object for ref in found}:
+def controls_of(owners: list[TransformRef]) -> list[TransformRef]:
+    """Return the bones that Rig Limb made, among these owners, what they refer to in their rigs, and its parents."""
+    referred = [each.ref for ref in owners if (stack := find_stack(ref)) for each in references_in(stack)]
+    rigs = {ref.object for ref in owners if ref.bone}
+    bones = [ref.owner for ref in (*owners, *referred) if ref.object in rigs and ref.bone and ref.exists()]
+    return list(
+        dict.fromkeys(TransformRef.of(each) for bone in bones for each in (bone, bone.parent) if _is_made(each))
+    )
+
+
+def unneeded(controls: list[TransformRef], baked: list[TransformRef]) -> list[TransformRef]:
+    """Return the controls that nothing needs once these owners are baked, and that the user has added nothing to."""
+    own = {*baked, *controls}
+    needed = {each.ref for ref, stack in all_stacks() if ref not in own for each in references_in(stack)}
+    for rig in {ref.object for ref in controls}:
         needed.update(TransformRef(rig, name) for name in _named_bones(rig))
-    spare = {ref for ref in found if ref not in needed}
-    return [ref for ref in found if spare.issuperset(map(TransformRef.of, (ref.owner, *ref.owner.children_recursive)))]
+    spare = {ref.owner for ref in controls if ref not in needed and not _has_additions(ref.owner)}
+    return [ref for ref in controls if spare.issuperset((ref.owner, *ref.owner.children_recursive))]
 
 
 def put_away(armature: Any, data: Any, names: list[str]) -> None:
@@ -72,13 +78,14 @@ def dress(armature: Any, records: dict[str, Any]) -> None:
         _apply(armature.pose.bones[name], json.loads(record["settings"])[-3:])
 
 
-def _is_as_made(ref: TransformRef) -> bool:
-    if not ref.exists():
-        return False
-    posed, shape = ref.owner, ref.owner.custom_shape
+def _is_made(posed: Any) -> bool:
+    shape = posed and posed.custom_shape
+    return bool(shape and shape.name.startswith(_WIDGET) and not posed.bone.use_deform)
+
+
+def _has_additions(posed: Any) -> bool:
     added = [name for name, _ in (*posed.items(), *posed.bone.items()) if not name.startswith("tether")]
-    has_additions = added or len(posed.constraints) > len(carriers_of(posed)) or posed.custom_shape_transform
-    return bool(shape and shape.name.startswith(_WIDGET) and not (posed.bone.use_deform or has_additions))
+    return bool(added or len(posed.constraints) > len(carriers_of(posed)) or posed.custom_shape_transform)
 
 
 def _named_bones(rig: Any) -> Iterator[str]:

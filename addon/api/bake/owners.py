@@ -40,7 +40,7 @@ def played_frames(objects: Iterable[Any]) -> range:
     times = []
     for animation in filter(None, (each.animation_data for each in found)):
         times += [time for strip in playing_strips(animation) for time in (strip.frame_start, strip.frame_end)]
-        times += animation.action.frame_range if animation.action and curves_in(animation.action, animation) else ()
+        times += animation.action.frame_range[:] if animation.action and curves_in(animation.action, animation) else ()
     if len(set(times)) < 2:
         return range(scene.frame_start, scene.frame_end + 1)
     stretch = scene.render.frame_map_new / scene.render.frame_map_old

@@ -16,7 +16,7 @@ from ..shown import Shown
 from ..timeline import go_to
 from . import live_state, skeleton, succession, values
 from . import owners as bake_owners
-from .controls import controls_of
+from .controls import controls_of, unneeded
 from .curves import curves_for, is_sheared
 from .journal import Journal
 from .keys import Keyer, Take
@@ -71,7 +71,9 @@ class Run:
         chosen = bake_owners.with_chains(bake_owners.constrained(given) + revived.owners)
         if not chosen:
             raise ValueError("There is nothing to bake: none of the owners has a Tether constraint")
-        self._controls = controls_of(chosen) if keep_skeleton else []
+        controls = controls_of(chosen)
+        chosen = list(dict.fromkeys(chosen + bake_owners.constrained(controls)))  # They ride on their limb.
+        self._controls = unneeded(controls, chosen) if keep_skeleton else []  # These are put away, not keyed.
         self._chosen = [ref for ref in chosen if ref not in self._controls]
         others = (
             skeleton.relatives_of(chosen, with_objects=rig is None)
@@ -97,7 +99,10 @@ class Run:
         with solved(*self._recorded, *shown.refs, *map(TransformRef, self._readouts)):
             self._recordings = {take: self._record(take, shown) for take in takes}
             self._change_rig()
-            yield
+            with Journal() as until_put_away:
+                for stack in filter(None, map(find_stack, self._controls)):
+                    until_put_away.assign(stack, "enabled", False)
+                yield
         rests = {ref: self._states[ref].channels for ref in self._baked if ref not in self._revived.owners}
         rests |= dict.fromkeys(self._helpers.values(), live_state.AT_REST)
         gone = [ref for ref in self._removed if ref not in self._controls]
