@@ -37,3 +37,9 @@ def solved(kind, poses, **settings):
 def angle_between(first, second):
     """Return the angles between rotations."""
     return 2 * np.arcsin(np.minimum(np.linalg.norm(first - second, axis=(-2, -1)) / np.sqrt(8), 1))
+
+
+def assert_same(found, poses):
+    """Check that poses have not changed by a bit."""
+    for name, values in vars(poses).items():
+        assert np.array_equal(getattr(found, name), values), name

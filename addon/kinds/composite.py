@@ -1,10 +1,9 @@
 """Composite: run another owner's constraints here, as one step."""
 
-from math import dist, inf
+from math import inf
 
-from ..maths.rotation.scalar import from_euler, nearest_euler, partial_turn, relative
+from ..maths.rotation.scalar import from_euler, nearest_euler, partial_turn, relative, spells
 from ..maths.scalar import add, multiply, subtract, transposed
-from ..maths.tolerances import SAME_POSE
 from .core.common import TARGET
 from .core.kind import Kind
 from .core.run import prepare_stack
@@ -43,12 +42,8 @@ def _blend(before: Pose, after: Pose, influence: float, works_on_channels: bool)
     if influence <= 0 or (after.linear == before.linear and after.euler == before.euler):
         return before
     start, end, order = before.orientation(), after.orientation(), before.euler_order
-    if (
-        works_on_channels
-        and before.counts_turns
-        and dist(from_euler(before.euler, order), start) < SAME_POSE
-        and dist(from_euler(after.euler, order), end) < SAME_POSE
-    ):
+    counts_turns = works_on_channels and before.counts_turns
+    if counts_turns and spells(before.euler, order, start) and spells(after.euler, order, end):
         angles = add(before.euler, subtract(after.euler, before.euler), influence)
         rotation = from_euler(angles, order)
     else:

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from kinds_support import fault_codes, make_poses, make_step
+from kinds_support import by_row, fault_codes, make_poses, make_step, run, step_at
 from limb_reference import share_of_turn
 from numpy.testing import assert_allclose
-from rotation_support import about_axis, angle_between, euler_poses, random_rotations, solved, spelt
+from rotation_support import about_axis, angle_between, assert_same, euler_poses, random_rotations, solved, spelt
+from tether.addon.kinds.arrays.rotation import RotationConstraint
 from tether.addon.kinds.core.step import EULER_ORDERS
-from tether.addon.kinds.rotation.base import RotationConstraint
 from tether.addon.kinds.rotation.free_rotation import FreeRotation
 from tether.addon.kinds.rotation.limit_cone import LimitCone
 from tether.addon.kinds.rotation.limit_rotation import LimitRotation
@@ -48,6 +48,10 @@ def soft(behaviour="SLOW_DOWN", strength=0, band=0.2):
     return {"limit_behaviour": behaviour, "limit_strength": strength, "limit_angle": band}
 
 
+def unsolved(poses, step):
+    return by_row(step.kind.input_for, poses, step)
+
+
 def x_angles(poses):
     return np.arctan2(poses.linear[:, 2, 1], poses.linear[:, 1, 1])
 
@@ -57,10 +61,10 @@ def x_angles(poses):
 def test_results_are_legal_and_stay_bit_for_bit_when_solved_again(kind, settings, order):
     poses = make_poses(linear=TURNS, euler_order=order)
     step = make_step(kind, len(TURNS), reference=(0.3, -2, 1), **settings)
-    once = step.kind.solve(poses, step)
+    once = run([step], poses)
     assert angle_between(once.linear, TURNS).max() > 0.3
-    assert (step.kind.room(once, step) > -1e-9).all()
-    assert step.kind.solve(once, step) is once
+    assert (by_row(step.kind.room_left, once, step) > -1e-9).all()
+    assert_same(run([step], once), once)
     assert once.position is poses.position
     turned = (once.linear != TURNS).any(axis=(1, 2))
     assert_allclose(spelt(once.euler[turned][:10], order), once.linear[turned][:10], atol=1e-9)
@@ -117,7 +121,7 @@ def test_only_a_turned_row_stops_counting_whole_turns():
 
 def test_channels_that_a_native_constraint_overrode_are_not_trusted():
     poses = replace(euler_poses((0.5, 0, 0)), euler=np.array([[5.0, 0, 0]]))
-    assert solved(LimitX, poses) is poses
+    assert_same(solved(LimitX, poses), poses)
 
 
 @limits
@@ -154,10 +158,10 @@ def test_soft_limits_are_continuous_and_monotonic_even_with_too_deep_a_band(kind
 def test_unsolve_gives_an_input_that_shows_the_pose(kind, settings, counts_turns, softness):
     poses = euler_poses(np.random.default_rng(2).uniform(-1.2, 1.2, (20, 3)), counts_turns=counts_turns)
     step = make_step(kind, 20, **settings, **softness)
-    shown = replace(step.kind.solve(poses, step), counts_turns=poses.counts_turns)
-    found = step.kind.unsolve(shown, step)
+    shown = replace(run([step], poses), counts_turns=poses.counts_turns)
+    found = unsolved(shown, step)
     assert_allclose(spelt(found.euler), found.linear, atol=1e-9)
-    assert_allclose(step.kind.solve(found, step).linear, shown.linear, atol=1e-5)
+    assert_allclose(run([step], found).linear, shown.linear, atol=1e-5)
 
 
 @pytest.mark.parametrize(("kind", "settings"), LIMITS + OTHERS[:1])
@@ -166,42 +170,44 @@ def test_unsolve_gives_an_input_that_shows_the_pose(kind, settings, counts_turns
 def test_unsolve_undoes_partial_influence(kind, settings, counts_turns, softness):
     poses = euler_poses(np.random.default_rng(3).uniform(-1.2, 1.2, (20, 3)), counts_turns=counts_turns)
     step = make_step(kind, 20, influence=np.linspace(0, 0.95, 20), **settings, **softness)
-    shown = replace(step.kind.solve(poses, step), counts_turns=poses.counts_turns)
-    assert_allclose(step.kind.unsolve(shown, step).linear, poses.linear, atol=2e-4)
+    shown = replace(run([step], poses), counts_turns=poses.counts_turns)
+    assert_allclose(unsolved(shown, step).linear, poses.linear, atol=2e-4)
 
 
-def test_a_constraint_that_is_off_does_not_unsolve():
+def test_a_constraint_without_influence_does_not_unsolve():
     poses = euler_poses([(0.9, 0, 0)] * 2)
-    step = make_step(LimitX, 2, active=(False, True), influence=(1, 0.5), **soft())
-    assert np.array_equal(step.kind.unsolve(poses, step).linear[0], poses.linear[0])
+    step = make_step(LimitX, 2, influence=(0, 0.5), **soft())
+    assert np.array_equal(unsolved(poses, step).linear[0], poses.linear[0])
 
 
 @limits
 def test_unsolve_at_a_limit_that_is_never_reached_does_not_wrap_round(kind, settings):
     poses, step = euler_poses((1, 0, 0), counts_turns=False), make_step(kind, **settings, **soft("ELASTIC"))
-    assert 0.97 < x_angles(step.kind.solve(step.kind.unsolve(poses, step), step))[0] < 1
+    assert 0.97 < x_angles(run([step], unsolved(poses, step)))[0] < 1
 
 
 @limits
 def test_a_hard_stop_does_not_unsolve(kind, settings):
     poses, step = euler_poses((0.95, 0, 0)), make_step(kind, **settings)
-    assert step.kind.unsolve(poses, step) is poses
+    assert_same(unsolved(poses, step), poses)
 
 
 @limits
 def test_room_is_the_angle_left(kind, settings):
     step = make_step(kind, 3, **settings)
     assert_allclose(
-        step.kind.room(euler_poses([(0.9, 0, 0), (-1, 0, 0), (1.2, 0, 0)]), step), (0.1, 0, -0.2), atol=1e-9
+        by_row(step.kind.room_left, euler_poses([(0.9, 0, 0), (-1, 0, 0), (1.2, 0, 0)]), step),
+        (0.1, 0, -0.2),
+        atol=1e-9,
     )
 
 
 @pytest.mark.parametrize("kind", [LockAxes, SnapAngle, FreeRotation])
 def test_a_kind_without_a_limit_has_endless_room_and_nothing_to_ease(kind):
     poses, step = make_poses(linear=TURNS), make_step(kind, len(TURNS), **soft())
-    assert (step.kind.room(poses, step) == np.inf).all()
+    assert (by_row(step.kind.room_left, poses, step) == np.inf).all()
     assert_allclose(solved(kind, poses, **soft()).linear, solved(kind, poses).linear, atol=1e-12)
-    assert step.kind.unsolve(poses, step).linear is poses.linear
+    assert_same(unsolved(poses, step), poses)
     assert not kind().shows("limit_behaviour", SimpleNamespace(limit_behaviour="ELASTIC"))
 
 
@@ -222,7 +228,7 @@ def test_band_and_strength_show_only_for_a_soft_limit():
     ],
 )
 def test_free_axes(kind, settings, free):
-    assert kind().free_axes(make_step(kind, **settings)).tolist() == [free]
+    assert list(kind().turning_axes(step_at(make_step(kind, **settings)))) == free
 
 
 @turn_counting

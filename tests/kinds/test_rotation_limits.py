@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from kinds_support import fault_codes, make_poses, make_step
+from kinds_support import by_row, fault_codes, make_poses, make_step
 from limb_reference import about
 from numpy.testing import assert_allclose
-from rotation_support import about_axis, angle_between, euler_poses, random_rotations, solved, spelt
+from rotation_support import about_axis, angle_between, assert_same, euler_poses, random_rotations, solved, spelt
 from tether.addon.kinds.core.step import EULER_ORDERS
 from tether.addon.kinds.rotation.free_rotation import FreeRotation
 from tether.addon.kinds.rotation.limit_cone import LimitCone
@@ -68,7 +68,7 @@ def test_a_pose_that_is_legal_in_any_spelling_never_moves(order, tilt):
         angles[:, "XYZ".index(order[1])] = tilt
     poses = make_poses(linear=spelt(angles, order), euler_order=order)
     low, high = angles - rng.uniform(0, 1, (60, 3)), angles + rng.uniform(0, 1, (60, 3))
-    assert solved(LimitRotation, poses, axes=axes, angle_min=low, angle_max=high) is poses
+    assert_same(solved(LimitRotation, poses, axes=axes, angle_min=low, angle_max=high), poses)
 
 
 @orders
@@ -82,8 +82,8 @@ def test_a_pose_just_past_a_limit_comes_straight_back_in_either_spelling(order):
 
 def test_a_range_round_the_whole_circle_is_a_limit_only_where_whole_turns_count():
     step = make_step(LimitRotation, angle_min=np.float32(-np.pi), angle_max=np.float32(np.pi))
-    assert step.kind.room(euler_poses((3, 0, 0), counts_turns=False), step) == np.inf
-    assert_allclose(step.kind.room(euler_poses((3, 0, 0)), step), np.pi - 3, atol=1e-6)
+    assert by_row(step.kind.room_left, euler_poses((3, 0, 0), counts_turns=False), step) == np.inf
+    assert_allclose(by_row(step.kind.room_left, euler_poses((3, 0, 0)), step), np.pi - 3, atol=1e-6)
 
 
 def test_a_soft_corner_eases_each_axis_apart():
@@ -104,7 +104,7 @@ def test_a_minimum_above_its_maximum_is_a_problem(kind, settings):
 def test_the_range_of_a_free_axis_does_not_matter():
     settings = {"axes": (True, False, True), "angle_min": (0, 1, 0), "limit_behaviour": "DAMPED", "limit_angle": 0.1}
     poses = euler_poses((0.3, 2, 0.3))
-    assert solved(LimitRotation, poses, **settings) is poses
+    assert_same(solved(LimitRotation, poses, **settings), poses)
 
 
 @each_axis
@@ -117,12 +117,12 @@ def test_a_snap_that_does_not_divide_the_circle_has_only_its_own_stops(axis):
 @each_axis
 def test_a_wheel_with_two_locked_axes_turns_all_the_way_round(axis):
     poses = euler_poses(about_axis(axis, np.arange(0, 360, 15)), counts_turns=False)
-    assert solved(LockAxes, poses, axes=np.arange(3) != axis) is poses
+    assert_same(solved(LockAxes, poses, axes=np.arange(3) != axis), poses)
 
 
 def test_free_rotation_changes_nothing():
     poses = euler_poses((1, 2, 3))
-    assert solved(FreeRotation, poses) is poses
+    assert_same(solved(FreeRotation, poses), poses)
 
 
 def swung(heading, swing, twist):
@@ -166,4 +166,4 @@ def test_a_soft_oval_cone_is_continuous_across_its_long_axis():
 
 def test_a_cone_of_half_a_turn_has_no_limit():
     poses = make_poses(linear=random_rotations(np.random.default_rng(5), 50))
-    assert solved(LimitCone, poses, swing_max=np.float32(np.pi), limit_behaviour="ELASTIC") is poses
+    assert_same(solved(LimitCone, poses, swing_max=np.float32(np.pi), limit_behaviour="ELASTIC"), poses)

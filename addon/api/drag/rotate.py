@@ -9,10 +9,9 @@ import numpy as np
 
 from ...kinds.core.run import prepare_stack, run_steps
 from ...kinds.core.step import Pose
-from ...maths.arrays import IDENTITY_3, Floats, cross, invert_linear, norm, unit
+from ...maths.arrays import IDENTITY_3, Floats, as_floats, cross, invert_linear, norm, unit
 from ...maths.geometry.rays import Ray
-from ...maths.rotation.rotations import from_vectors, to_vectors
-from ...maths.rotation.scalar import from_euler, relative, to_euler
+from ...maths.rotation.scalar import from_euler, from_vector, relative, to_euler, to_vector
 from ...maths.tolerances import NOTICEABLE, SAME_ANGLE
 from .channels import gimbal_axis
 from .grip import Grip
@@ -133,7 +132,7 @@ class _Wheel:
         channels = self._grip.rotation
         if (rates := channels.rates(start, self.axis)) is not None:
             return float((end - start) @ rates)
-        return float(to_vectors((channels.matrix(end) @ channels.matrix(start).T)[None])[0] @ self.axis)
+        return float(self.axis @ to_vector(as_floats(channels.matrix(end) @ channels.matrix(start).T)))
 
     def _free_axis(self) -> Floats | None:
         grip = self._grip
@@ -184,7 +183,7 @@ class _Swing:
 
     def turn(self, angle: float) -> None:
         grip, self._angle = self._grip, angle
-        spoke = from_vectors(self.axis[None] * angle)[0] @ (grip.shown[:3, 3] - self._center)
+        spoke = np.reshape(from_vector(as_floats(self.axis), angle), (3, 3)) @ (grip.shown[:3, 3] - self._center)
         grip.write("location", grip.location_for(self._center + spoke))
         self._wheel.turn(angle * self._wheel.handedness)
 

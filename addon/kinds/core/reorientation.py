@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...maths.arrays import IDENTITY_3, Floats, transform
+from ...maths.arrays import IDENTITY_3, Floats, as_floats, transform
 from ...maths.axes import nearest_quarter_turns
-from ...maths.rotation.euler import from_euler, nearest_euler
+from ...maths.rotation.scalar import from_euler, nearest_euler
 from ...maths.tolerances import NOTICEABLE
 from .arrival import tidy
 from .stored import Geometry
@@ -60,5 +60,6 @@ class Reorientation(NamedTuple):
 
 
 def _turned(outer: Floats, angles: Floats, inner: Floats, orders: tuple[int, int]) -> Floats:
-    given, old, new = np.array([angles]), np.array(orders[:1]), np.array(orders[1:])
-    return tidy(nearest_euler(outer @ from_euler(given, old) @ inner.T, new, given)[0])
+    (x, y, z), (old, new) = map(float, angles), orders
+    rotation = outer @ np.reshape(from_euler((x, y, z), old), (3, 3)) @ inner.T
+    return tidy(np.array(nearest_euler(as_floats(rotation), new, (x, y, z))))

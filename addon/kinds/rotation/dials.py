@@ -1,55 +1,67 @@
 """Sketch angle limits, as the paths that the tip of one of the owner's axes may take."""
 
+from math import pi, tau
+
 import numpy as np
 
-from ...maths.arrays import IDENTITY_3, Floats, Mask, affine
+from ...maths.arrays import Floats, as_matrix
 from ...maths.geometry import wires
-from ...maths.geometry.arcs import TURN
-from ...maths.rotation import euler
-from ...maths.rotation.rotations import transposed
-from ..core.old_step import Poses, Step
-from ..core.sketch import AXES, BAND, NEEDLE, Sketch
-from ..core.turning import orientation_of
+from ...maths.rotation.scalar import nearest_euler
+from ...maths.scalar import IDENTITY, Affine, Vector, add, affine, compose, scaled, subtract, transposed
+from ..core.sketch import AXES, BAND, NEEDLE, Sketch, Style
+from ..core.step import Pose
+from .rule import Rule
 
 POINTERS = (1, 2, 1)  # For each axis, the one whose tip shows a turn about it: a bone's own, where that moves.
 SHARES = np.linspace(0, 1, 49)
+Wires = dict[Style, Floats]  # Segments by style.
 
 
-class Dials:
-    """The frames in which a step's angles are measured, sized to their owners."""
+class Dial:
+    """The frame in which a rule measures its angles, at the owner's place and size."""
 
-    def __init__(self, step: Step, shown: Poses, sizes: Floats) -> None:
-        references = euler.from_euler(step.reference, shown.euler_order)
-        self.rotations = transposed(references) @ orientation_of(shown)[0]
-        frames = affine(references * sizes[:, None, None], shown.position)
-        self.frames: Floats = step.frames["space"] @ frames if "space" in step.frames else frames
-        self.band: Floats = step.limit_angle * (step.limit_behaviour != "HARD_STOP")
-        self._orders = shown.euler_order
+    def __init__(self, sketch: Sketch, rule: Rule, shown: Pose, size: float) -> None:
+        self._sketch, self._rule, self._order = sketch, rule, shown.euler_order
+        self.rotation = rule.from_reference(shown.orientation(), self._order)
+        sized = tuple([entry * size for entry in rule.reference(self._order)])
+        self._frame = compose(rule.step.frames.get("space", IDENTITY), affine(sized, shown.position))
 
-    def angles(self, near: Floats | None = None) -> Floats:
-        """Return the owners' Euler angles."""
-        near = np.zeros((len(self.band), 3)) if near is None else near
-        return euler.nearest_euler(self.rotations, self._orders, near)
+    def euler(self, near: Vector) -> Vector:
+        """Return the owner's Euler angles."""
+        return nearest_euler(self.rotation, self._order, near)
 
-    def tips(self, angles: Floats, axis: int, swept: Floats) -> Floats:
-        """Return the (N, K, 3) tips as one of the angles takes K values."""
-        varied = np.where(IDENTITY_3[axis] > 0, swept[:, :, None], angles[:, None])
-        turned = euler.from_euler(varied.reshape(-1, 3), self._orders.repeat(swept.shape[1]))
-        return turned[:, :, POINTERS[axis]].reshape(varied.shape)
+    def draw(self, wires: Wires, frame: Affine = IDENTITY) -> None:
+        for style, segments in wires.items():
+            self._sketch.add_lines(style, segments, as_matrix(compose(self._frame, frame))[None])
 
-    def sketch_needle(self, sketch: Sketch, axis: int, rows: Mask) -> None:
-        sketch.add_lines(NEEDLE, wires.spokes(self.rotations[rows, None, :, POINTERS[axis]]), self.frames[rows])
+    def draw_needle(self, pointer: int, length: float = 1.0) -> None:
+        x, y, z = self.rotation[pointer::3]
+        self.draw({NEEDLE: np.array([(0.0, 0.0, 0.0), scaled((x, y, z), length)])})
+
+    def draw_round(self, axis: int, angles: Vector, wires: Wires, length: float = 1.0) -> None:
+        """Draw wires of `tips` on the circle that one of the angles sweeps, and the needle that shows it."""
+        start, quarter, half = (self._tip(angles, axis, angle) for angle in (0.0, pi / 2, pi))
+        middle = scaled(add(start, half), 0.5)
+        axes = transposed((*subtract(start, middle), *subtract(quarter, middle), *middle))
+        self.draw(wires, affine(tuple([entry * length for entry in axes]), (0.0, 0.0, 0.0)))
+        self.draw_needle(POINTERS[axis], length)
+
+    def _tip(self, angles: Vector, axis: int, angle: float) -> Vector:
+        x, y, z = (angle if index == axis else each for index, each in enumerate(angles))
+        x, y, z = self._rule.spelt((x, y, z), self._order)[POINTERS[axis] :: 3]
+        return x, y, z
 
 
-def sweep(low: Floats, high: Floats, band: Floats) -> Floats:
-    """Return angles from low to high, then the two where slowing starts, which are NaN for a hard stop."""
-    band = np.where(band > 0, np.minimum(band, (high - low) / 2), np.nan)
-    # Past a whole turn the rim is closed, so only the last angle needs to be the true one.
-    rim = low[:, None] + np.minimum(high - low, TURN)[:, None] * SHARES
-    return np.column_stack((rim, high, low + band, high - band))
+def tips(angles: Floats) -> Floats:
+    """Return places on a circle round Z, at height 1. So spokes from the origin end at the owner wherever it lies."""
+    return np.column_stack((np.cos(angles), np.sin(angles), np.ones(len(angles))))
 
 
-def sketch_fan(sketch: Sketch, axis: int, tips: Floats, dials: Floats) -> None:
-    """Sketch the tips that go with `sweep`."""
-    sketch.add_lines(AXES[axis], wires.joined(wires.polyline(tips[:, :-3]), wires.spokes(tips[:, [0, -3]])), dials)
-    sketch.add_lines(BAND, wires.spokes(tips[:, -2:]), dials)
+def fan(axis: int, low: float, high: float, band: float) -> Wires:
+    """Return a range of angles, and where slowing starts in it."""
+    # Past a whole turn the rim is closed, so only the last spoke needs the true angle.
+    rim, ends = tips(low + min(high - low, tau) * SHARES), tips(np.array([low, high]))
+    found = {AXES[axis]: wires.joined(wires.polyline(rim[None]), wires.spokes(ends[None]))}
+    if band := min(band, (high - low) / 2):
+        found[BAND] = wires.spokes(tips(np.array([low + band, high - band]))[None])
+    return found

@@ -1,13 +1,11 @@
 """Free Rotation: a placeholder that changes nothing."""
 
-from ...maths.arrays import Points
-from ..core.kernel import Kernel, Settings
-from ..core.old_step import Poses, Step
+from ..core.step import Solve, Step
 from ..core.stored import Constraint
-from .base import RotationConstraint
+from .kind import RotationKind
 
 
-class FreeRotation(RotationConstraint):
+class FreeRotation(RotationKind):
     kind = "FREE_ROTATION"
     label = "Free Rotation"
     description = "Leave the rotation as it is: a placeholder"
@@ -18,11 +16,5 @@ class FreeRotation(RotationConstraint):
     def shows(self, name: str, constraint: Constraint) -> bool:
         return name not in self.family_settings
 
-    def constrain(self, angles: Points, step: Step) -> Points:
-        return angles
-
-    def solve(self, poses: Poses, step: Step) -> Poses:
-        return poses
-
-    def kernel(self, settings: Settings) -> Kernel:
+    def prepare(self, step: Step) -> Solve:
         return lambda pose: pose

@@ -1,45 +1,77 @@
 """Limit Cone: keep the Y axis in an oval cone, and its twist in a range."""
 
-from __future__ import annotations
-
-from math import cos, hypot, pi, radians, sqrt
+from math import cos, hypot, pi, radians, sin, tau
 from typing import Any
 
 import numpy as np
 
-from ...maths.arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points, norm
+from ...maths.arrays import Floats
 from ...maths.geometry import wires
-from ...maths.geometry.arcs import TURN
-from ...maths.geometry.nearest import Ellipsoid
-from ...maths.rotation.edges import Edges, clamp, range_edges
-from ...maths.rotation.scalar_edges import within_cone, within_range
-from ...maths.rotation.swing_twist import SWING, TWIST, from_swing_twist, to_swing_twist
-from ...maths.scalar import Vector
+from ...maths.rotation.limits import Edge, between, oval_edge, range_edges
+from ...maths.rotation.scalar import from_swing_twist, to_swing_twist, wound_to
+from ...maths.scalar import Linear, Vector
 from ...maths.tolerances import SAME_ANGLE, SAME_VALUE
 from ..core.arrival import Arrival
-from ..core.kernel import Kernel, Settings
-from ..core.old_step import Poses, Step
 from ..core.reorientation import Reorientation
 from ..core.settings import Number, Toggle
-from ..core.sketch import BAND, LIMIT, NEEDLE, Sketch
-from ..core.step import Pose
+from ..core.sketch import BAND, LIMIT, Sketch
+from ..core.step import Pose, Solve, Step, UnsolvableError
 from ..core.stored import Constraint
-from .base import Reading, RotationConstraint
-from .dials import POINTERS, SHARES, Dials, sketch_fan, sweep
-from .kernels import Angles, References, soft_limit, swing_twist_angles
+from .dials import SHARES, Dial, Wires, fan
+from .kind import RotationKind
+from .rule import Reading, Rule
 
+_Y = 1
 _TWIST_SIZE = 0.4
 # Stay Upright has no effect up to the first of these swings past the cone, and leaves no twist from the second on.
 _FADE_START, _FADE_END = radians(15), radians(60)
 
 
-class LimitCone(RotationConstraint):
+class _Cone(Rule):
+    """Its angles are the swing about X, the twist about Y, and the swing about Z. Whole turns never count."""
+
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self._swings = about_x, about_z = step.swing_max
+        self._stays_upright, least = step.stay_upright, min(self._swings)
+        self._ranges = [between(_Y, step.twist_min, step.twist_max)]
+        # A cone that is flat, or open all round, is bound by the range of each swing.
+        self._is_oval = 0 < least < pi - SAME_ANGLE
+        if not self._is_oval:
+            self._ranges += between(0, -about_x, about_x), between(2, -about_z, about_z)
+
+    def edges(self, angles: Vector, counts: bool, within: float) -> list[Edge]:
+        edges = range_edges(self._ranges, angles, False, within)
+        (x, _, z), (about_x, about_z) = angles, self._swings
+        if self._is_oval and (1 - hypot(x / about_x, z / about_z)) * min(about_x, about_z) < within:
+            edges.append(oval_edge(x, z, about_x, about_z))
+        return edges
+
+    def read(self, pose: Pose) -> Reading:
+        rotation = pose.orientation()
+        angles = x, twist, z = to_swing_twist(self.from_reference(rotation, pose.euler_order))
+        shown = self.held(angles, False, self.band)
+        if self._stays_upright and hypot(shown[0] - x, shown[2] - z) > _FADE_START:
+            u, _, w = self.held(angles, False, 0.0) if self.band else shown
+            left = min(max((_FADE_END - hypot(u - x, w - z)) / (_FADE_END - _FADE_START), 0.0), 1.0)
+            shown = self.held((x, twist * left, z), False, self.band)
+        return rotation, angles, False, shown
+
+    def angles_near(self, rotation: Linear, order: int, near: Vector) -> Vector:
+        return wound_to(to_swing_twist(self.from_reference(rotation, order)), near)
+
+    def spelt(self, angles: Vector, order: int) -> Linear:
+        return from_swing_twist(angles)
+
+
+class LimitCone(RotationKind):
     kind = "LIMIT_CONE"
     label = "Limit Cone"
     description = "Keep the Y axis inside an oval cone, and limit the twist about it"
     ignores_space = True
     icon = "CONE"
     has_euler_angles = False
+    rule = _Cone
 
     settings = {
         "swing_max": Number(
@@ -54,79 +86,13 @@ class LimitCone(RotationConstraint):
         ),
     }
 
-    def spellings(self, rotations: Linears, orders: Indices) -> tuple[Points, ...]:
-        return (to_swing_twist(rotations),)
+    def prepare(self, step: Step) -> Solve:
+        if step.twist_min > step.twist_max:
+            raise UnsolvableError("MIN_ABOVE_MAX", "Twist Min is above Twist Max. Swap them.")
+        return super().prepare(step)
 
-    def rotations(self, angles: Points, orders: Indices) -> Linears:
-        return from_swing_twist(angles)
-
-    def check(self, step: Step) -> None:
-        step.report(step.twist_min > step.twist_max, "MIN_ABOVE_MAX", "Twist Min is above Twist Max. Swap them.")
-
-    def constrain(self, angles: Points, step: Step) -> Points:
-        allowed = clamp(angles, *_ranges(step), step.counts_turns)
-        rows, ovals = _ovals(step)
-        allowed[np.ix_(rows, SWING)] = ovals.clamp(angles[rows])[:, SWING]
-        return allowed
-
-    def _allowed(self, reading: Reading) -> Points:
-        angles, step = reading.angles, reading.step
-        if step.stay_upright.any():
-            past = norm((self.constrain(angles, step) - angles)[:, SWING])
-            lost = np.clip((past - _FADE_START) / (_FADE_END - _FADE_START), 0, 1) * step.stay_upright
-            angles = angles * (1 - lost[:, None] * IDENTITY_3[TWIST])
-        return super()._allowed(reading._replace(angles=angles))
-
-    def edges(self, angles: Points, step: Step) -> Edges:
-        edges = range_edges(angles, *_ranges(step), step.counts_turns)
-        rows, ovals = _ovals(step)
-        rooms, outwards, depths = ovals.measure(angles[rows])
-        # The oval takes the place of both swings' ranges.
-        edges.rooms[rows, 0], edges.normals[rows, 0], edges.depths[rows, 0] = rooms, -outwards, depths
-        edges.rooms[rows, 2] = np.inf
-        return edges
-
-    def distance_to_limit(self, angles: Points, step: Step) -> Floats:
-        return self.edges(angles, step).least_room
-
-    def in_floats(self, settings: Settings) -> Angles | None:
-        values, (band, ease) = settings.values, soft_limit(settings)
-        if values["twist_min"] > values["twist_max"]:
-            return None
-        (wide, tall), is_upright = values["swing_max"], values["stay_upright"]
-        twist = within_range(values["twist_min"], values["twist_max"], band, ease)
-        swing = within_cone(wide, tall, band, ease)
-        clamp_swing = within_cone(wide, tall, 0.0, ease) if band and is_upright else swing
-
-        def shown(angles: Vector, counts_turns: bool) -> Vector:
-            x, y, z = angles
-            u, w = swing(x, z)
-            if is_upright and (u != x or w != z):
-                held = clamp_swing(x, z) if band else (u, w)
-                past = hypot(held[0] - x, held[1] - z)
-                y *= min(max((_FADE_END - past) / (_FADE_END - _FADE_START), 0.0), 1.0)
-            return u, twist(y, counts_turns), w
-
-        return swing_twist_angles(settings, shown)
-
-    def kernel(self, settings: Settings) -> Kernel | None:
-        values, whole = settings.values, super().kernel(settings)
-        if whole is None or values["twist_max"] - values["twist_min"] < TURN - 2 * SAME_ANGLE:
-            return whole
-        # With a free twist, Y alone tells that a pose is well inside.
-        references = References(values["reference"])
-        least = cos(max(min(values["swing_max"]) - soft_limit(settings)[0], 0.0))
-
-        def kernel(pose: Pose) -> Pose | None:
-            (_, x, _, _, y, _, _, z, _), axes = pose.linear, references[pose.euler_order]
-            along = (x * axes[1] + y * axes[4] + z * axes[7]) * pose.mirrored[1]
-            return pose if along > least * sqrt(x * x + y * y + z * z) else whole(pose)
-
-        return kernel
-
-    def free_axes(self, step: Step) -> Mask:
-        low, high = _ranges(step)
-        return low < high
+    def turning_axes(self, step: Step) -> tuple[bool, ...]:
+        return step.swing_max[0] > 0, step.twist_min < step.twist_max, step.swing_max[1] > 0
 
     def fit(self, constraint: Constraint, arrival: Arrival) -> None:
         super().fit(constraint, arrival)
@@ -141,7 +107,7 @@ class LimitCone(RotationConstraint):
     def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
         super().reorient(constraint, change)
         about_x, about_z = constraint.swing_max
-        constraint.swing_max = change.by_axis(np.array([about_x, max(about_x, about_z), about_z]))[SWING]
+        constraint.swing_max = change.by_axis(np.array([about_x, max(about_x, about_z), about_z]))[::2]
         if change.owner[1, 1] < 0:
             constraint.twist_min, constraint.twist_max = -constraint.twist_max, -constraint.twist_min
         # A round cone is the same under any roll, and an oval one under quarter turns.
@@ -155,43 +121,25 @@ class LimitCone(RotationConstraint):
                 column.prop(constraint, name, index=index, text=label)
         return name == "swing_max"
 
-    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
-        dials = Dials(step, shown, sizes)
-        _sketch_cone(sketch, step, dials.frames, to_swing_twist(dials.rotations), dials.band)
+    def sketch(self, sketch: Sketch, step: Step, shown: Pose, size: float) -> None:
+        dial = Dial(sketch, step.kept(_Cone), shown, size)
+        cone, twist = step.kept(_wires)
+        dial.draw(cone)
+        dial.draw_needle(_Y)
+        if step.twist_max - step.twist_min < tau - SAME_VALUE:
+            dial.draw_round(_Y, to_swing_twist(dial.rotation), twist, _TWIST_SIZE)
 
 
-def _ranges(step: Step) -> tuple[Points, Points]:
-    """Return the lowest and highest of each angle. For a cone without thickness or without limit, they are all."""
-    low = np.insert(-step.swing_max, TWIST, step.twist_min, axis=1)
-    return low, np.insert(step.swing_max, TWIST, step.twist_max, axis=1)
+def _wires(step: Step) -> tuple[Wires, Wires]:
+    """Return the outlines of the swing and of the twist."""
 
+    def rim(inset: float) -> Floats:
+        about_x, about_z = (swing - inset for swing in step.swing_max)
+        swings = [(about_x * cos(angle), 0.0, about_z * sin(angle)) for angle in (tau * SHARES).tolist()]
+        return np.array([[from_swing_twist(swing)[_Y::3] for swing in swings]])
 
-def _ovals(step: Step) -> tuple[Mask, Ellipsoid]:
-    """Return the rows whose swings are bound by an oval, and those ovals."""
-    narrowest = step.swing_max.min(axis=1)
-    rows = (narrowest > 0) & (narrowest < pi - SAME_ANGLE)
-    radii = step.swing_max[rows]
-    return rows, Ellipsoid(np.broadcast_to(IDENTITY_3[SWING], (len(radii), 2, 3)), radii)
-
-
-def _sketch_cone(sketch: Sketch, step: Step, dials: Floats, angles: Floats, band: Floats) -> None:
-    def rim(swings: Floats) -> Floats:
-        oval = swings[:, None] * np.column_stack((np.cos(TURN * SHARES), np.sin(TURN * SHARES)))
-        return _tips(np.insert(oval, TWIST, 0, axis=2), TWIST)
-
-    outer = rim(step.swing_max)
-    sketch.add_lines(LIMIT, wires.joined(wires.polyline(outer), wires.spokes(outer[:, :-1:12])), dials)
-    sketch.add_lines(NEEDLE, wires.spokes(_tips(angles[:, None], TWIST)), dials)
-    if band.any():
-        inset = np.minimum(band, step.swing_max.min(axis=1))[:, None]
-        sketch.add_lines(BAND, wires.polyline(rim(step.swing_max - inset)), dials)
-    if (rows := step.twist_max - step.twist_min < TURN - 1e-5).any():
-        twists = sweep(step.twist_min, step.twist_max, band)
-        varied = np.insert(np.repeat(angles[:, None, SWING], twists.shape[1], axis=1), TWIST, twists, axis=2)
-        sketch_fan(sketch, TWIST, _TWIST_SIZE * _tips(varied, POINTERS[TWIST])[rows], dials[rows])
-        needles = wires.spokes(_TWIST_SIZE * _tips(angles[:, None], POINTERS[TWIST]))
-        sketch.add_lines(NEEDLE, needles[rows], dials[rows])
-
-
-def _tips(angles: Floats, axis: int) -> Floats:
-    return from_swing_twist(angles.reshape(-1, 3))[:, :, axis].reshape(angles.shape)
+    outer, band = rim(0.0), step.kept(_Cone).band
+    cone = {LIMIT: wires.joined(wires.polyline(outer), wires.spokes(outer[:, :-1:12]))}
+    if band:
+        cone[BAND] = wires.polyline(rim(min(band, *step.swing_max)))
+    return cone, fan(_Y, step.twist_min, step.twist_max, band)

@@ -2,42 +2,175 @@
 
 from dataclasses import replace
 from itertools import product
-from math import radians
+from math import copysign, dist, pi, radians, remainder
 
 import numpy as np
 
-from ...maths.arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points, norm
 from ...maths.detents import detent
-from ...maths.rotation.euler import from_euler
-from ...maths.rotation.stops import gaps_beside, nearest_stops
-from ...maths.tolerances import SAME_VALUE, TINY
+from ...maths.rotation.limits import gap_beside, nearest_stop
+from ...maths.rotation.scalar import nearest_euler, spells
+from ...maths.scalar import ONES, Linear, Vector, add
+from ...maths.tolerances import SAME_ANGLE, SAME_VALUE
 from ..core import sketch as styles
 from ..core.common import SNAP_SOFTNESS, STAY_WITHIN_LIMITS
-from ..core.kernel import Settings
-from ..core.old_step import Poses, Step
 from ..core.reorientation import Reorientation
+from ..core.run import nested
 from ..core.settings import Number, Off
 from ..core.sketch import Sketch
+from ..core.step import Pose, Step, UnsolvableError
 from ..core.stored import Constraint
-from .base import OFFSET, OffsetConstraint, Reading
-from .dials import Dials
-from .kernels import Angles
-from .limits_above import LimitsAbove
-from .snap_kernel import snap_angles
+from .dials import Dial, tips
+from .kind import OFFSET, OffsetKind, RotationKind
+from .rule import Reading, Rule
 
 _MOST_TICKS = 72
 _BISECTIONS = 30
-_NEIGHBOURS = np.array(list(product((0, -1, 1), repeat=3)))
 _NO_STOP = "The limits above allow no step near this pose. Make the step smaller, or turn off Stay Within Limits."
 
 
-class SnapAngle(OffsetConstraint):
+class _LimitsAbove:
+    """What the hard limits above a snap make of its angles, for one pose."""
+
+    def __init__(self, limits: list[Rule], snap: Rule, pose: Pose, reading: Reading) -> None:
+        self._limits, self._snap, self._pose = limits, snap, pose
+        rotation, _, self._snap_counts, _ = reading
+        # A limit that has just held an angle past half a turn counted its turns, and must again for the stops.
+        may_count = pose.counts_turns or max(map(abs, pose.euler)) > pi
+        self._counts = may_count and spells(pose.euler, pose.euler_order, rotation)
+        if self._counts and not pose.counts_turns:
+            self._counts = self._allow(rotation)
+
+    def allow(self, angles: Vector) -> bool:
+        return self._allow(self._snap.rotation(angles, self._pose.euler_order))
+
+    def hold(self, angles: Vector) -> Vector:
+        if self.allow(angles):
+            return angles
+        pose = self._posed(self._snap.rotation(angles, self._pose.euler_order))
+        for limit in self._limits:
+            pose = limit.stop(pose)
+        return add(angles, self._snap.motion(angles, self._snap_counts, pose))
+
+    def _allow(self, rotation: Linear) -> bool:
+        pose = self._posed(rotation)
+        return all(dist(limit.stop(pose).linear, rotation) <= SAME_VALUE for limit in self._limits)
+
+    def _posed(self, rotation: Linear) -> Pose:
+        order, channels = self._pose.euler_order, self._pose.euler
+        angles = nearest_euler(rotation, order, channels) if self._counts else channels
+        return Pose(self._pose.position, rotation, ONES, order, angles, self._counts)
+
+
+class _Stops(Rule):
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self._steps, self._offsets, self._softness = step.angle_step, step.angle_offset, step.snap_softness
+        self._above = [
+            (each, each.kind.rule(each.hard()))
+            for each in nested(step.above if step.stay_within_limits else ())
+            if isinstance(each.kind, RotationKind) and each.kind.is_limit
+        ]
+        divides_half_a_turn = all(not size or abs(remainder(pi, size)) < SAME_ANGLE for size in self._steps)
+        self._spellings_agree = divides_half_a_turn and not any(self._offsets)
+        x, y, z = (size / 2 for size in self._steps)
+        self.furthest = x, y, z  # From a stop.
+
+    def held(self, angles: Vector, counts: bool, band: float) -> Vector:
+        (x, y, z), (u, v, w), (step_x, step_y, step_z) = angles, self._offsets, self._steps
+        return (
+            u + nearest_stop(x - u, step_x, counts),
+            v + nearest_stop(y - v, step_y, counts),
+            w + nearest_stop(z - w, step_z, counts),
+        )
+
+    def misfit(self, angles: Vector, held: Vector) -> float:
+        # Each spelling has its own steps. Taking the nearer would offer stops that nobody asked for.
+        return dist(angles, held) > SAME_VALUE
+
+    def least_other_cost(self, angles: Vector) -> float:
+        # With the same stops, the other spelling fits no better, and only the size of its angles can decide.
+        return 1 + super().least_other_cost(angles) ** 2 if self._spellings_agree else 0.0
+
+    def solve(self, pose: Pose) -> Pose:
+        reading = _, angles, counts, _ = self.read(pose)
+        limits = self._limits(pose, reading)
+        if (shown := self._allowed_stops(reading, limits)) is None:
+            raise UnsolvableError("NO_PLACE", _NO_STOP)
+        if softness := self._softness:
+            x, y, z = (
+                stop + (reach * detent((angle - stop) / reach, softness) if reach else (angle - stop) * softness)
+                for angle, stop, reach in zip(angles, shown, self._reaches(angles, shown, counts, limits), strict=True)
+            )
+            shown = x, y, z
+            # Each angle eases on its own, and together they may cut across the rim of a cone.
+            if limits and not limits.allow(shown) and limits.allow(angles):
+                shown = limits.hold(shown)
+        return self.turned(pose, reading, shown, self.step.influence)
+
+    def input_for(self, pose: Pose) -> Pose:
+        if not self._softness:
+            return super().input_for(pose)
+        reading = _, angles, counts, nearest = self.read(pose)
+        limits = self._limits(pose, reading)
+        stops = self._allowed_stops(reading, limits) or nearest
+        x, y, z = (
+            stop + reach * self._undone((angle - stop) / reach) if reach else stop
+            for angle, stop, reach in zip(angles, stops, self._reaches(angles, stops, counts, limits), strict=True)
+        )
+        return self.as_input(pose, reading, (x, y, z))
+
+    def _undone(self, shown: float) -> float:
+        """Return the offset that shows this one. Between a stop and its reach, that never falls as the input rises."""
+        low, width = 0.0, 1.0
+        for _ in range(_BISECTIONS):
+            width /= 2
+            tried = low + width
+            low = tried if tried + (detent(tried, self._softness) - tried) * self.step.influence < shown else low
+        return low
+
+    def _limits(self, pose: Pose, reading: Reading) -> _LimitsAbove | None:
+        acting = self._above and [rule for step, rule in self._above if not step.has_failed]
+        return _LimitsAbove(acting, self, pose, reading) if acting else None
+
+    def _allowed_stops(self, reading: Reading, limits: _LimitsAbove | None) -> Vector | None:
+        _, angles, counts, stops = reading
+        if limits is None or limits.allow(stops):
+            return stops
+        # A limit at part of its influence lets the input stray, so look round where it would hold it.
+        middle = self.held(limits.hold(angles), counts, 0.0)
+        x, y, z = (
+            [stop, *(stop + side * self._gap(axis, stop, side, counts) for side in (-1, 1) if self._steps[axis])]
+            for axis, stop in enumerate(middle)
+        )
+        return next(filter(limits.allow, sorted(product(x, y, z), key=lambda tried: dist(tried, angles))), None)
+
+    def _reaches(self, angles: Vector, stops: Vector, counts: bool, limits: _LimitsAbove | None) -> list[float]:
+        """Return each detent's reach towards the angles: halfway to the next stop, or all the way if that is illegal.
+
+        An angle that is on its stop has none.
+        """
+        reaches = [0.0] * 3
+        for axis, (angle, stop) in enumerate(zip(angles, stops, strict=True)):
+            if abs(angle - stop) > SAME_VALUE:
+                side = copysign(1, angle - stop)
+                gap = self._gap(axis, stop, side, counts)
+                x, y, z = (each + side * gap * (index == axis) for index, each in enumerate(stops))
+                reach = gap if limits and not limits.allow((x, y, z)) else gap / 2
+                reaches[axis] = side * max(reach, abs(angle - stop))
+        return reaches
+
+    def _gap(self, axis: int, stop: float, side: float, counts: bool) -> float:
+        return gap_beside(stop - self._offsets[axis], side, self._steps[axis], counts)
+
+
+class SnapAngle(OffsetKind):
     kind = "SNAP_ANGLE"
     label = "Snap Angle"
     description = "Turn in steps"
     ignores_space = True
     is_limit = False
     icon = "SNAP_INCREMENT"
+    rule = _Stops
 
     settings = {
         "angle_step": Number(
@@ -53,111 +186,15 @@ class SnapAngle(OffsetConstraint):
         "angle_offset": OFFSET,
     }
 
-    def constrain(self, angles: Points, step: Step) -> Points:
-        offsets: Points = step.angle_offset
-        return offsets + nearest_stops(angles - offsets, step.angle_step, step.counts_turns)
-
-    def misfit(self, moves: Points) -> Floats:
-        # Each spelling has its own steps. Taking the nearer would offer stops that nobody asked for.
-        return (norm(moves) > SAME_VALUE).astype(float)
-
-    def in_floats(self, settings: Settings) -> Angles | None:
-        return snap_angles(settings)
-
-    def unsolve(self, poses: Poses, step: Step) -> Poses:
-        inputs, is_soft = super().unsolve(poses, step), step.active & (step.snap_softness > 0)
-        if not is_soft.any():
-            return inputs
-        reading, limits = self._read(poses, step), LimitsAbove(step, poses)
-        stops = self._stops(reading, limits)[0]
-        reaches, influence = _reaches(reading, stops, limits), step.influence[:, None]
-        # Between a stop and its reach, what is shown never falls as the input rises.
-        wanted, low, width = (reading.angles - stops) / reaches, np.zeros_like(stops), 1.0
-        for _ in range(_BISECTIONS):
-            width /= 2
-            tried = low + width
-            shown = tried + (detent(tried, step.snap_softness[:, None]) - tried) * influence
-            low = np.where((shown < wanted) & (wanted * np.abs(reaches) > SAME_VALUE / 10), tried, low)
-        eased = self._turn(poses, reading, stops + reaches * low, np.ones(len(stops)))
-        return replace(eased, counts_turns=poses.counts_turns).where(is_soft, inputs)
-
-    def _allowed(self, reading: Reading) -> Points:
-        step, limits = reading.step, LimitsAbove(reading.step, reading.poses)
-        stops, is_missing = self._stops(reading, limits)
-        step.report(is_missing, "NO_PLACE", _NO_STOP)
-        if not step.snap_softness.any():
-            return stops
-        away, softness = reading.angles - stops, step.snap_softness[:, None]
-        reaches = _reaches(reading, stops, limits)
-        eased = np.where(np.abs(away) > SAME_VALUE, reaches * detent(away / reaches, softness), away * softness)
-        shown: Points = stops + eased
-        if limits:  # Each angle eases on its own, and together they may cut across the rim of a cone.
-            rows = np.arange(len(stops))
-            was_legal = limits.allow(rows, _rotations(reading, rows, reading.angles))
-            shown = self._within(reading, limits, shown, was_legal & (step.snap_softness > 0))
-        return shown
-
-    def _stops(self, reading: Reading, limits: LimitsAbove) -> tuple[Points, Mask]:
-        """Return the nearest stops that the limits allow, and the rows that have none."""
-        step, stops = reading.step, self.constrain(reading.angles, reading.step)
-        rows = np.arange(len(stops))
-        refused = ~limits.allow(rows, _rotations(reading, rows, stops)) if limits else np.zeros(len(rows), dtype=bool)
-        if not refused.any():
-            return stops, refused
-        # A limit at part of its influence lets the input stray, so look round where it would hold it.
-        middles = self.constrain(self._within(reading, limits, reading.angles, refused), step)
-        below, above = (_gaps(step, middles, np.array(side)) for side in (-1, 1))
-        tried = middles[:, None] + _NEIGHBOURS * np.where(_NEIGHBOURS < 0, below[:, None], above[:, None])
-        is_new = refused[:, None] & ((_NEIGHBOURS == 0) | (step.angle_step[:, None] > 0)).all(axis=2)
-        owners = np.nonzero(is_new)[0]
-        is_new[is_new] = limits.allow(owners, _rotations(reading, owners, tried[is_new]))
-        best = np.where(is_new, norm(tried - reading.angles[:, None]), np.inf).argmin(axis=1)
-        found: Mask = is_new[rows, best]
-        return np.where(found[:, None], tried[rows, best], stops), refused & ~found
-
-    def _within(self, reading: Reading, limits: LimitsAbove, angles: Points, wanted: Mask) -> Points:
-        """Return the angles, held by the limits on the wanted rows."""
-        rows = np.arange(len(angles))
-        rotations = _rotations(reading, rows, angles)
-        if not (strays := wanted & ~limits.allow(rows, rotations)).any():
-            return angles
-        moves = self._motion(reading._replace(angles=angles), limits.hold(rows, rotations))
-        return np.where(strays[:, None], angles + moves, angles)
-
     def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
         constraint.angle_step = change.by_axis(constraint.angle_step)
         return super().reorient(constraint, change)
 
-    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
-        dials = Dials(step, shown, sizes)
-        angles = dials.angles(step.angle_offset)
-        for axis in np.flatnonzero(step.angle_step.any(axis=0)).tolist():
-            rows = step.angle_step[:, axis] > 0
-            ticks = step.angle_step[:, axis, None] * np.arange(-_MOST_TICKS // 2, _MOST_TICKS // 2 + 1)
-            tips = dials.tips(angles, axis, angles[:, axis, None] + np.where(np.abs(ticks) <= np.pi, ticks, np.nan))[
-                rows
-            ]
-            sketch.add_lines(styles.AXES[axis], np.stack((0.92 * tips, tips), axis=2), dials.frames[rows])
-            dials.sketch_needle(sketch, axis, rows)
-
-
-def _rotations(reading: Reading, rows: Indices, angles: Points) -> Linears:
-    rotations: Linears = reading.references[rows] @ from_euler(angles, reading.poses.euler_order[rows])
-    return rotations
-
-
-def _gaps(step: Step, stops: Points, sides: Floats) -> Points:
-    return gaps_beside(stops - step.angle_offset, sides, step.angle_step, step.counts_turns)
-
-
-def _reaches(reading: Reading, stops: Points, limits: LimitsAbove) -> Points:
-    """Return each detent's reach towards the angles: halfway to the next stop, or all the way if that is illegal."""
-    away = reading.angles - stops
-    sides = np.copysign(1, away)
-    gaps = _gaps(reading.step, stops, sides)
-    reaches = gaps / 2
-    if limits:
-        rows = np.arange(len(stops)).repeat(3)
-        beside = (stops[:, None] + IDENTITY_3 * (sides * gaps)[:, None]).reshape(-1, 3)
-        reaches = np.where(limits.allow(rows, _rotations(reading, rows, beside)).reshape(-1, 3), reaches, gaps)
-    return sides * np.maximum(np.maximum(reaches, np.abs(away)), TINY)
+    def sketch(self, sketch: Sketch, step: Step, shown: Pose, size: float) -> None:
+        dial = Dial(sketch, step.kept(_Stops), shown, size)
+        angles = dial.euler(step.angle_offset)
+        for axis, apart in enumerate(step.angle_step):
+            if apart > 0:
+                ticks = apart * np.arange(-_MOST_TICKS // 2, _MOST_TICKS // 2 + 1)
+                ends = tips(angles[axis] + ticks[np.abs(ticks) <= pi])
+                dial.draw_round(axis, angles, {styles.AXES[axis]: np.stack((0.92 * ends, ends), axis=1)})

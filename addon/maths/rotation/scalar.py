@@ -10,7 +10,7 @@ from operator import itemgetter
 import numpy as np
 
 from ..scalar import ZERO, Linear, Rotation, Vector, add, dot, subtract
-from ..tolerances import GIMBAL_LOCK, HINT_WEIGHT, ROUNDING, TINY
+from ..tolerances import GIMBAL_LOCK, HINT_WEIGHT, ROUNDING, SAME_POSE, TINY
 
 Quaternion = tuple[float, float, float, float]  # w, x, y, z
 
@@ -78,6 +78,11 @@ def from_euler(angles: Vector, order: int) -> Linear:
         -sy, sx * cy, cx * cy,
     )  # fmt: skip
     return _RESTORE[order](rotation) if order else rotation
+
+
+def spells(angles: Vector, order: int, rotation: Linear) -> bool:
+    """Tell whether Euler angles give a rotation, but for noise."""
+    return dist(from_euler(angles, order), rotation) < SAME_POSE
 
 
 def to_euler(rotation: Linear, order: int) -> Vector:

@@ -1,0 +1,66 @@
+"""The published base of other add-ons' rotation kinds."""
+
+from abc import abstractmethod
+from math import inf, isfinite
+from typing import cast
+
+import numpy as np
+
+from ...maths.arrays import Floats, Points
+from ...maths.rotation.limits import Edge, probe_edge
+from ...maths.scalar import Vector, add
+from ..core.run import BAD_RESULT
+from ..core.step import UnsolvableError
+from ..rotation.kind import RotationKind
+from ..rotation.rule import Rule
+from .kind import ArrayKind
+from .step import ArrayStep, only_row
+
+
+class _OnArrays(Rule):
+    def edges(self, angles: Vector, counts: bool, within: float) -> list[Edge]:
+        return [probe_edge(lambda probe: self.room(probe, counts), angles, self.band)]
+
+    def held(self, angles: Vector, counts: bool, band: float) -> Vector:
+        held = self._constrained(angles, counts)
+        for room, depth, normal in self.edges(angles, counts, band) if band else ():
+            if room < (width := min(band, depth)):
+                held = self._constrained(add(held, normal, max(room, 0.0) - self.ease(room, width)), counts)
+        return held
+
+    def room(self, angles: Vector, counts: bool) -> float:
+        kind = cast(RotationConstraint, self.step.kind)
+        return float(only_row(kind.distance_to_limit(np.array([angles]), self._step(counts))))
+
+    def _constrained(self, angles: Vector, counts: bool) -> Vector:
+        kind = cast(RotationConstraint, self.step.kind)
+        held: Vector = only_row(kind.constrain(np.array([angles]), self._step(counts)), 3)
+        if not isfinite(sum(held)):
+            raise UnsolvableError(*BAD_RESULT)
+        return held
+
+    def _step(self, counts: bool) -> ArrayStep:
+        step = ArrayStep(self.step)
+        vars(step)["counts_turns"] = np.array([counts])
+        return step
+
+
+class RotationConstraint(ArrayKind, RotationKind):
+    """Write `constrain`, and `distance_to_limit` if there is a limit. Influence, soft limits and drag follow.
+
+    Both get (N, 3) Euler angles from `reference`, as X, Y, Z. Where `step.counts_turns` they are the owner's own
+    channels; elsewhere each spelling of the pose is tried. So both run several times, and must not write into `angles`.
+    """
+
+    rule = _OnArrays
+
+    @abstractmethod
+    def constrain(self, angles: Points, step: ArrayStep) -> Points:
+        """Return the allowed angles nearest to these."""
+
+    def distance_to_limit(self, angles: Points, step: ArrayStep) -> Floats:
+        """Return the angle left before the limit, as (N,): negative past it, inf where there is none."""
+        return np.full(len(angles), inf)
+
+    def can_be_soft(self) -> bool:
+        return type(self).distance_to_limit is not RotationConstraint.distance_to_limit
