@@ -10,7 +10,8 @@ from ...maths.geometry.common_place import Regions
 from ...maths.geometry.half_spaces import HalfSpace
 from ...maths.scalar import Vector, add, scaled, subtract
 from ...maths.scalar_soft import easing
-from .place_limit import PlaceLimit, Wall
+from ...maths.shapes.nearest import Wall
+from .place_limit import PlaceLimit
 from .step import Pose, Solve, Step
 
 CONFLICT = (
@@ -30,7 +31,7 @@ class Limit(NamedTuple):
     def nearest(self, points: Sequence[Vector]) -> list[Vector]:
         return [self.hold(self.pose.moved(point)).position for point in points]
 
-    def walls(self, point: Vector) -> list[Wall]:
+    def walls(self, point: Vector) -> Sequence[Wall]:
         return cast(PlaceLimit, self.step.kind).walls_at(self.pose.moved(point), self.step)
 
 

@@ -1,39 +1,100 @@
 """Snap to Grid: the center of the nearest cell of a volume's bounding box."""
 
+from math import dist, hypot, prod
+from typing import cast
+
 import numpy as np
 
-from ...maths.arrays import Floats, Indices, Mask, Points, affine, norm
+from ...maths.arrays import Floats
 from ...maths.geometry import wires
-from ...maths.geometry.grids import MOST_CANDIDATES, Grid
-from ...maths.geometry.shape import Everywhere
-from ...maths.geometry.volumes import Box, ConvexVolume
+from ...maths.geometry.grids import MOST_TRIES, Grid
+from ...maths.scalar import IDENTITY, Vector, compose, scaled
+from ...maths.shapes.shape import Shape, Volume
+from ...maths.shapes.volumes import Box, Convex
+from ...maths.tolerances import NOTICEABLE, ROUNDING
 from ..core import common
-from ..core.kernel import Kernel, Settings
-from ..core.old_step import Poses, Step
+from ..core.run import nested
 from ..core.settings import Integer, Off
 from ..core.sketch import CELL, FAINT, Sketch
+from ..core.step import Pose, Step, UnsolvableError
 from . import snap
-from .base import acting
-from .geometry import volume_of
-from .kernel_snaps import snap_to_grid
-from .limits_above import LimitsAbove
-from .snap import Snap
-from .with_geometry import GeometryConstraint
+from .shaped import ShapedKind, keeping_last, shape_of, shapes
+from .snap import Snap, Stops
 
-MOST_CELLS = 4_096  # Of all the grids in one step; past this only their volumes are drawn.
-_FEW_CANDIDATES = 1_000
+MOST_CELLS = 4_096  # Past this only the volume is drawn.
+_FEW_TRIES = 30
 _NO_CELL = (
     "None of the cells round the owner lies in the volume and within the limits above. "
     "Change the cells, widen the limits, or turn off Stay Within Limits."
 )
 
 
-class SnapToGrid(Snap, GeometryConstraint):
+class _Cells(Stops):
+    """The cells whose centers lie in the volume. Those of a box repeat past it."""
+
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self._cells, self._volume_now, self._laid_in = step.cells, step.kept(shapes), keeping_last(self._lay)
+        self._steps_above = list(nested(step.above))
+
+    def snapped(self, point: Vector) -> Vector:
+        grid = self._laid_in(self._volume_now())
+        if not any(self._cells):
+            return point
+        if (place := self._nearest_cell(point)) is None:
+            raise UnsolvableError("NO_PLACE", _NO_CELL)
+        if self.softness:
+            stand_in = self._nearest_cell if self.limits or not self._is_endless else None
+            return grid.eased(point, self.softness, stand_in) or place
+        return place
+
+    def unsnapped(self, shown: Vector) -> Vector:
+        return self._laid_in(self._volume_now()).uneased(shown, self.softness)
+
+    def marks(self) -> tuple[Floats, Floats]:
+        """Return the borders and the centers of the cells, in the volume's own frame."""
+        self._laid_in(self._volume_now())
+        if self._marks is None:
+            volume, half_size, cells = self._volume, np.array(self._volume.half_size), np.array(self._cells)
+            centers = wires.cell_centers(half_size, cells)
+            if not self._is_endless:
+                places, slack = map(volume.placement.place, centers.tolist()), ROUNDING * hypot(*half_size)
+                centers = centers[[dist(volume.clamp(place), place) <= slack for place in places]]
+            self._marks = wires.cell_borders(half_size, cells * self._is_endless), centers
+        return self._marks
+
+    def _lay(self, shape: Shape) -> Grid:
+        volume = self._volume = cast(Volume, shape)
+        self._is_endless = isinstance(volume, Box)
+        hull = volume if isinstance(volume, Convex) else Box(volume.placement, scaled(volume.half_size, 2))
+        self._hull = None if self._is_endless else hull.clamp
+        self._marks: tuple[Floats, Floats] | None = None
+        self._grid = Grid(volume.placement, volume.half_size, self._cells, is_endless=self._is_endless)
+        return self._grid
+
+    def _nearest_cell(self, point: Vector) -> Vector | None:
+        if self._is_endless and not self.limits:
+            return self._grid.nearest(point, None, None)
+        # A stack pays for one long search that fails, and not for one in each of its snaps.
+        has_failed = any(fault.code == "NO_PLACE" for step in self._steps_above for fault in step.faults)
+        return self._grid.nearest(point, self._accept, self._hull, _FEW_TRIES if has_failed else MOST_TRIES)
+
+    def _accept(self, center: Vector, place: Vector) -> Vector | float:
+        if not (self._is_endless or self._volume.contains(center)):
+            return dist(self._volume.clamp(center), center) * (1 - NOTICEABLE)
+        if self._grid.free_ways:
+            place = self.slid_in(place, self._grid.free_part)
+            return place if self.refusal(place) is None else 0.0
+        return place if (distance := self.refusal(place)) is None else distance
+
+
+class SnapToGrid(Snap, ShapedKind):
     kind = "SNAP_TO_GRID"
     label = "Snap to Grid"
     description = "Snap the owner to the center of the nearest cell of a grid"
     icon = "SNAP_GRID"
     geometry_types = ("BOX", "SPHERE", "CYLINDER", "CAPSULE", "MESH")
+    stops = _Cells
     settings = {
         **common.PLACEMENT,
         "cells": Integer(
@@ -46,76 +107,12 @@ class SnapToGrid(Snap, GeometryConstraint):
         **snap.SETTINGS,
     }
 
-    def snapped(self, positions: Points, step: Step, limits: LimitsAbove) -> Points:
-        volume = volume_of(step)
-        if isinstance(volume, Everywhere):
-            return positions
-        endless, half_size = isinstance(volume, Box), volume.half_size()
-        grid = Grid(volume.placement, half_size, step.cells, endless)
-
-        def accept(rows: Indices, centers: Points, places: Points) -> tuple[Points, Mask]:
-            fits = np.ones(len(rows), dtype=bool)
-            if not endless and len(rows):
-                fits = volume_of(step.take(rows)).contains(centers)
-            if limits:
-                places = places.copy()
-                places[fits] = limits.slide_in(rows[fits], places[fits], grid.freedom[rows[fits]])
-                fits[fits] = limits.allow(rows[fits], places[fits])
-            return places, fits
-
-        hull = volume if isinstance(volume, ConvexVolume) else Box(volume.placement, 2 * half_size)
-        rows = acting(step) & step.cells.any(axis=1)
-        # A stack pays for one long search that fails, and not for one in each of its snaps.
-        most = np.where(_has_no_place(step.above, len(rows)), _FEW_CANDIDATES, MOST_CANDIDATES)
-
-        def nearest(points: Points, rows: Mask) -> Points:
-            if endless:
-                return grid.nearest(points, rows, points, accept if limits else None, most)
-            return grid.nearest(points, rows, hull.clamp(points), accept, most)
-
-        found = nearest(positions, rows)
-        missing = np.isnan(found[:, 0])
-        step.report(rows & missing, "NO_PLACE", _NO_CELL)
-        if (soft := ~missing & (step.snap_softness > 0)).any():
-            eased = grid.eased(positions, step.snap_softness, soft, nearest if limits or not endless else None)
-            found = np.where(soft[:, None] & np.isfinite(eased), eased, found)
-        return np.where(missing[:, None], positions, found)
-
-    def unsnapped(self, shown: Points, step: Step) -> Points:
-        volume = volume_of(step)
-        grid = Grid(volume.placement, volume.half_size(), step.cells, isinstance(volume, Box))
-        return grid.uneased(shown, step.snap_softness)
-
-    def kernel(self, settings: Settings) -> Kernel | None:
-        return snap_to_grid(settings)
-
-    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
-        super().outline(sketch, step, shown, sizes)
-        if not isinstance(volume := volume_of(step), Everywhere):
-            placed = affine(volume.placement.linear, volume.placement.origin)
-            _sketch_cells(sketch, step, step.frames["space"] @ placed if "space" in step.frames else placed)
-
-
-def _has_no_place(steps: tuple[Step, ...], count: int) -> Mask:
-    rows = np.zeros(count, dtype=bool)
-    for step in steps:
-        rows |= _has_no_place(step.inner, count)
-        for fault in step.faults:
-            rows |= fault.rows & (fault.code == "NO_PLACE")
-    return rows
-
-
-def _sketch_cells(sketch: Sketch, step: Step, matrices: Floats) -> None:
-    if np.maximum(step.cells, 1).prod(axis=1, dtype=float).sum() > MOST_CELLS:
-        return
-    volume = volume_of(step)
-    for row, (half_size, cells) in enumerate(zip(volume.half_size(), step.cells, strict=True)):
-        centers = wires.cell_centers(half_size, cells)
-        if step.menus["geometry.type"] == "BOX":
-            sketch.add_lines(FAINT, wires.cell_borders(half_size, cells), matrices[row, None])
-        else:
-            repeated = volume_of(step.take(np.full(len(centers), row)))
-            places = repeated.placement.place(centers)
-            centers = centers[norm(repeated.clamp(places) - places) <= 1e-6 * norm(half_size)]
-        if cells.any() and len(centers):
-            sketch.add_markers(CELL, centers, matrices[row, None])
+    def sketch(self, sketch: Sketch, step: Step, shown: Pose, size: float) -> None:
+        super().sketch(sketch, step, shown, size)
+        if any(step.cells) and prod(max(count, 1) for count in step.cells) <= MOST_CELLS:
+            borders, centers = step.kept(_Cells).marks()
+            frame = compose(step.frames.get("space", IDENTITY), shape_of(step).placement.matrix)
+            if len(borders):
+                sketch.add_lines(FAINT, borders, frame)
+            if len(centers):
+                sketch.add_markers(CELL, centers, frame)

@@ -1,28 +1,99 @@
 """Snap to Points."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count, repeat
+from math import dist, hypot, inf
 
 import numpy as np
 
-from ...maths.arrays import Floats, Points, norm
+from ...maths.arrays import as_floats, norm
 from ...maths.detents import detent
-from ...maths.geometry import wires
-from ...maths.geometry.nearest import first_least, pick
-from ...maths.tolerances import SAME_VALUE, TINY
+from ...maths.scalar import ZERO, Vector, add, subtract, unit
+from ...maths.shapes.placement import AXES, Placement
+from ...maths.shapes.volumes import Sphere
+from ...maths.tolerances import NOISE, SAME_VALUE, TINY
 from ..core import common
-from ..core.kernel import Kernel, Settings
-from ..core.old_step import Poses, Step
+from ..core.points import snap_points
 from ..core.reorientation import Reorientation
 from ..core.settings import Off
 from ..core.sketch import FAINT, SNAP_POINT, Sketch
+from ..core.step import Pose, Solve, Step, UnsolvableError
 from ..core.stored import Constraint
 from . import snap
-from .kernel_snaps import snap_to_points
-from .limits_above import LimitsAbove
-from .snap import Snap
+from .snap import Snap, Stops
 
+_FEW_POINTS = 40  # More than this are measured by numpy.
 _BISECTIONS = 60
 _NO_POINT = "The constraints above allow none of the points. Widen them, or turn off Stay Within Limits."
+
+
+class _Points(Stops):
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self._reach: float = step.snap_range or inf
+        self._follows_objects = any(name.startswith("point.") for name in step.frames)
+        self._find_points()
+
+    def for_pose(self, pose: Pose) -> Stops:
+        if self._follows_objects:
+            self._find_points()
+        return super().for_pose(pose)
+
+    def snapped(self, point: Vector) -> Vector:
+        stop = self._nearest_stop(point)
+        if dist(point, stop) > self._reach:
+            return point
+        return add(stop, subtract(point, stop), self._share_left(point, stop)) if self.softness else stop
+
+    def unsnapped(self, shown: Vector) -> Vector:
+        """The pull is straight to the nearest point, so the input lies on the ray from there."""
+        stop = self._nearest_stop(shown)
+        wanted, way = dist(shown, stop), unit(subtract(shown, stop), ZERO)
+        if wanted <= SAME_VALUE * hypot(*stop):
+            return shown
+        span = wanted + float(np.ptp(self._array, axis=0).sum()) + self.step.snap_range
+        low, high = wanted, span / (self.softness + SAME_VALUE)
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            is_short = middle * self._share_left(add(stop, way, middle), stop) < wanted
+            low, high = (middle, high) if is_short else (low, middle)
+        return add(stop, way, high)
+
+    def _find_points(self) -> None:
+        self._array = snap_points(self.step)
+        self._few = [(x, y, z) for x, y, z in self._array.tolist()] if len(self._array) <= _FEW_POINTS else None
+
+    def _nearest_first(self, point: Vector) -> Iterator[tuple[float, int, Vector]]:
+        """Yield each point's distance, index and place."""
+        if self._few is not None:
+            return iter(sorted(zip(map(dist, self._few, repeat(point)), count(), self._few, strict=False)))
+        distances = norm(self._array - point)
+        return ((float(distances[index]), index, as_floats(self._array[index])) for index in distances.argsort())
+
+    def _nearest_stop(self, point: Vector) -> Vector:
+        """Return the nearest allowed point; of those that only noise parts, the first."""
+        best, first, bound = None, inf, inf
+        for distance, index, stop in self._nearest_first(point):
+            if distance > bound:
+                break
+            if index < first and self._allows(stop):
+                best, first, bound = stop, index, min(bound, distance * (1 + NOISE))
+        if best is None:
+            raise UnsolvableError("NO_PLACE", _NO_POINT)
+        return best
+
+    def _share_left(self, point: Vector, stop: Vector) -> float:
+        """Return how much of the distance from its stop a soft snap leaves. It lets go where another is as near."""
+        distance, twin = dist(point, stop), SAME_VALUE * hypot(*stop)
+        rivals = (
+            far for far, _, other in self._nearest_first(point) if dist(other, stop) > twin and self._allows(other)
+        )
+        offset = min(max(2 * distance / (distance + next(rivals, inf) + TINY), distance / self._reach), 1.0)
+        return detent(offset, self.softness) / offset if offset else self.softness
+
+    def _allows(self, stop: Vector) -> bool:
+        return not self.limits or self.refusal(stop) is None
 
 
 class SnapToPoints(Snap):
@@ -31,6 +102,7 @@ class SnapToPoints(Snap):
     description = "Snap the owner to the nearest of some points"
     icon = "SNAP_VERTEX"
     has_points = ignores_space = True
+    stops = _Points
     settings = {
         "snap_range": replace(
             common.length("Range", "Snap only to a point this near; 0 snaps from anywhere", 0.0),
@@ -39,36 +111,10 @@ class SnapToPoints(Snap):
         **snap.SETTINGS,
     }
 
-    def snapped(self, positions: Points, step: Step, limits: LimitsAbove) -> Points:
-        if not step.points.shape[1]:
-            step.report(True, "NO_POINTS", "There are no points to snap to. Add one.")
-            return positions
-        distances = _distances(positions, step, limits)
-        nearest = first_least(distances)
-        distance, point = pick(distances, nearest), pick(step.points, nearest)
-        step.report(np.isinf(distance), "NO_PLACE", _NO_POINT)
-        snaps = np.isfinite(distance) & ((step.snap_range == 0) | (distance <= step.snap_range))
-        if step.snap_softness.any():
-            point = point + (positions - point) * _share_left(point, distance, distances, step)[:, None]
-        return np.where(snaps[:, None], point, positions)
-
-    def unsnapped(self, shown: Points, step: Step) -> Points:
-        """The pull is straight to the nearest point, so the input lies on the ray from there."""
-        distances = _distances(shown, step, LimitsAbove(step))
-        point, barred = pick(step.points, first_least(distances)), np.where(np.isinf(distances), np.inf, 0)
-        wanted = norm(shown - point)
-        way = (shown - point) / (wanted + TINY)[:, None]
-        span = wanted + np.ptp(step.points, axis=1).sum(axis=1) + step.snap_range
-        low, high = wanted, span / (step.snap_softness + SAME_VALUE)
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            others = norm(step.points - (point + way * middle[:, None])[:, None]) + barred
-            is_short = middle * _share_left(point, middle, others, step) < wanted
-            low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
-        return np.where((wanted > SAME_VALUE * norm(point))[:, None], point + way * high[:, None], shown)
-
-    def kernel(self, settings: Settings) -> Kernel | None:
-        return snap_to_points(settings)
+    def prepare(self, step: Step) -> Solve:
+        if not step.points:
+            raise UnsolvableError("NO_POINTS", "There are no points to snap to. Add one.")
+        return super().prepare(step)
 
     def mirror(self, constraint: Constraint) -> None:
         for point in constraint.points:
@@ -79,35 +125,11 @@ class SnapToPoints(Snap):
             point.location = change.place(point.location)
         return True
 
-    def outline(self, sketch: Sketch, step: Step, shown: Poses, sizes: Floats) -> None:
-        if not step.points.size:
+    def sketch(self, sketch: Sketch, step: Step, shown: Pose, size: float) -> None:
+        if not len(points := snap_points(step)):
             return
-        spaces = step.frames.get("space")
-        sketch.add_markers(SNAP_POINT, step.points, spaces)
-        if step.snap_range.any():
-            # One range tells all, and a sphere on every point would hide them.
-            nearest = pick(step.points, norm(step.points - shown.position[:, None]).argmin(axis=1))
-            ball = wires.outline("SPHERE", {"radius": step.snap_range}, 32)
-            sketch.add_lines(FAINT, ball + nearest[:, None, None], spaces)
-
-
-def _distances(positions: Points, step: Step, limits: LimitsAbove) -> Floats:
-    """Return how far each point is; inf for one that matters and is not allowed."""
-    points = step.values["points"]
-    count, distances = points.shape[1], norm(points - positions[:, None])
-    if limits:
-        # Mostly the nearest point is allowed, and for a hard snap the others need no test.
-        is_allowed = limits.allow(np.arange(len(points)), pick(points, first_least(distances)))
-        rows = np.flatnonzero(~is_allowed | (step.snap_softness > 0))
-        allowed = limits.allow(rows.repeat(count), points[rows].reshape(-1, 3)).reshape(-1, count)
-        distances[rows] = np.where(allowed, distances[rows], np.inf)
-    return distances
-
-
-def _share_left(point: Points, distance: Floats, distances: Floats, step: Step) -> Floats:
-    """Return how much of the distance from its point a soft snap leaves. It lets go where another is as near."""
-    is_twin = norm(step.points - point[:, None]) <= SAME_VALUE * norm(point)[:, None]
-    rival, reach = np.where(is_twin, np.inf, distances).min(axis=1), np.where(step.snap_range, step.snap_range, np.inf)
-    offset = np.minimum(np.maximum(2 * distance / (distance + rival + TINY), distance / reach), 1)
-    softness: Floats = step.snap_softness
-    return np.where(offset > 0, detent(offset, softness) / np.maximum(offset, TINY), softness)
+        space = step.frames.get("space")
+        sketch.add_markers(SNAP_POINT, points, space)
+        if step.snap_range:  # One range tells all, and a sphere on every point would hide them.
+            nearest = as_floats(points[norm(points - shown.position).argmin()])
+            sketch.add_lines(FAINT, Sphere(Placement(AXES, ZERO), step.snap_range).wire(32) + nearest, space)

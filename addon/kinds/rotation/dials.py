@@ -4,7 +4,7 @@ from math import pi, tau
 
 import numpy as np
 
-from ...maths.arrays import Floats, as_matrix
+from ...maths.arrays import Floats
 from ...maths.geometry import wires
 from ...maths.rotation.scalar import nearest_euler
 from ...maths.scalar import IDENTITY, Affine, Vector, add, affine, compose, scaled, subtract, transposed
@@ -32,7 +32,7 @@ class Dial:
 
     def draw(self, wires: Wires, frame: Affine = IDENTITY) -> None:
         for style, segments in wires.items():
-            self._sketch.add_lines(style, segments, as_matrix(compose(self._frame, frame))[None])
+            self._sketch.add_lines(style, segments, compose(self._frame, frame))
 
     def draw_needle(self, pointer: int, length: float = 1.0) -> None:
         x, y, z = self.rotation[pointer::3]
@@ -61,7 +61,7 @@ def fan(axis: int, low: float, high: float, band: float) -> Wires:
     """Return a range of angles, and where slowing starts in it."""
     # Past a whole turn the rim is closed, so only the last spoke needs the true angle.
     rim, ends = tips(low + min(high - low, tau) * SHARES), tips(np.array([low, high]))
-    found = {AXES[axis]: wires.joined(wires.polyline(rim[None]), wires.spokes(ends[None]))}
+    found = {AXES[axis]: np.concatenate((wires.polyline(rim), wires.spokes(ends)))}
     if band := min(band, (high - low) / 2):
-        found[BAND] = wires.spokes(tips(np.array([low + band, high - band]))[None])
+        found[BAND] = wires.spokes(tips(np.array([low + band, high - band])))
     return found

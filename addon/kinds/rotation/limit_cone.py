@@ -7,9 +7,11 @@ import numpy as np
 
 from ...maths.arrays import Floats
 from ...maths.geometry import wires
-from ...maths.rotation.limits import Edge, between, oval_edge, range_edges
+from ...maths.rotation.limits import Edge, between, range_edges
 from ...maths.rotation.scalar import from_swing_twist, to_swing_twist, wound_to
 from ...maths.scalar import Linear, Vector
+from ...maths.shapes.nearest import Ellipsoid
+from ...maths.shapes.placement import AXES
 from ...maths.tolerances import SAME_ANGLE, SAME_VALUE
 from ..core.arrival import Arrival
 from ..core.reorientation import Reorientation
@@ -36,15 +38,15 @@ class _Cone(Rule):
         self._stays_upright, least = step.stay_upright, min(self._swings)
         self._ranges = [between(_Y, step.twist_min, step.twist_max)]
         # A cone that is flat, or open all round, is bound by the range of each swing.
-        self._is_oval = 0 < least < pi - SAME_ANGLE
-        if not self._is_oval:
+        self._oval = Ellipsoid(AXES[::2], self._swings) if 0 < least < pi - SAME_ANGLE else None
+        if not self._oval:
             self._ranges += between(0, -about_x, about_x), between(2, -about_z, about_z)
 
     def edges(self, angles: Vector, counts: bool, within: float) -> list[Edge]:
         edges = range_edges(self._ranges, angles, False, within)
         (x, _, z), (about_x, about_z) = angles, self._swings
-        if self._is_oval and (1 - hypot(x / about_x, z / about_z)) * min(about_x, about_z) < within:
-            edges.append(oval_edge(x, z, about_x, about_z))
+        if self._oval and (1 - hypot(x / about_x, z / about_z)) * self._oval.least < within:
+            edges.append(self._oval.measure(angles)[:3])
         return edges
 
     def read(self, pose: Pose) -> Reading:
@@ -136,10 +138,10 @@ def _wires(step: Step) -> tuple[Wires, Wires]:
     def rim(inset: float) -> Floats:
         about_x, about_z = (swing - inset for swing in step.swing_max)
         swings = [(about_x * cos(angle), 0.0, about_z * sin(angle)) for angle in (tau * SHARES).tolist()]
-        return np.array([[from_swing_twist(swing)[_Y::3] for swing in swings]])
+        return np.array([from_swing_twist(swing)[_Y::3] for swing in swings])
 
     outer, band = rim(0.0), step.kept(_Cone).band
-    cone = {LIMIT: wires.joined(wires.polyline(outer), wires.spokes(outer[:, :-1:12]))}
+    cone = {LIMIT: np.concatenate((wires.polyline(outer), wires.spokes(outer[:-1:12])))}
     if band:
         cone[BAND] = wires.polyline(rim(min(band, *step.swing_max)))
     return cone, fan(_Y, step.twist_min, step.twist_max, band)

@@ -14,7 +14,7 @@ from .dials import SHARES, Dial, tips
 from .kind import AXES, OFFSET, OffsetKind
 from .rule import Rule
 
-_RING = wires.polyline(tips(tau * SHARES)[None])
+_RING = wires.polyline(tips(tau * SHARES))
 
 
 class _Locks(Rule):

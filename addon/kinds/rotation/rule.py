@@ -4,12 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 from math import cos, dist, hypot, inf, pi
 
-from ...maths import soft
 from ...maths.rotation import scalar as rotations
 from ...maths.rotation.limits import Edge
 from ...maths.rotation.scalar import ACTING, from_euler, nearest_euler, partial_turn, relative, wound_to
 from ...maths.scalar import ZERO, Linear, Vector, add, multiply, subtract, transposed
-from ...maths.scalar_soft import easing
+from ...maths.scalar_soft import easing, uneasing
 from ...maths.tolerances import GIMBAL_LOCK, IN_LINE, ROUNDING, SAME_ANGLE
 from ..core.step import Pose, Step, UnsolvableError
 
@@ -181,11 +180,11 @@ class Rule:
 
     def _uneased(self, pose: Pose, reading: Reading) -> Pose:
         _, shown, counts, _ = reading
-        strength, power = self.step.limit_strength, soft.POWERS[self.step.limit_behaviour]
+        _, unease = uneasing(self.step.limit_behaviour, self.band, self.step.limit_strength)
         eased = [
-            (room, float(soft.unease(room, min(self.band, depth), strength, power)), normal)
+            (room, unease(room, min(self.band, depth)), normal)
             for room, depth, normal in self.edges(shown, counts, self.band)
-            if room < self.band
+            if room < min(self.band, depth)
         ]
         best, least_error = pose, inf
         for overshoot in _OVERSHOOTS:

@@ -1,133 +1,178 @@
 """The nearest cell of a grid, among those that some test accepts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from heapq import heappop, heappush
 from itertools import product
+from math import copysign, dist, floor, hypot, inf, isfinite, sqrt
 
-import numpy as np
-
-from ..arrays import Floats, Indices, Linears, Mask, Points, dot, norm, turn
 from ..detents import detent, undetent
+from ..scalar import ZERO, Vector, add, dot, subtract, unit
+from ..shapes.placement import Placement
 from ..tolerances import NO_EXTENT, NOISE, SAME_VALUE
-from .placement import Placement
 
-# The search looks no further than this many cells round an owner.
-MOST_CANDIDATES = 50_000
-_CELLS_AT_ONCE = 200_000
-_GROWTH = 1.5
+MOST_TRIES = 5_000  # A search gives up after this many cells,
+_MOST_CELLS = 50_000  # and looks no further than a block of this many reaches.
+_TIE = 1 + NOISE / 10
 
-# Takes rows, cell centers and the places in those cells; returns the places, perhaps moved, and which will do.
-Accept = Callable[[Indices, Points, Points], tuple[Points, Mask]]
+# Takes a cell's center and the place in that cell. Returns that place, which it may move along the free axes. If the
+# cell will not do, it returns a distance from the center within which no other will.
+Accept = Callable[[Vector, Vector], Vector | float]
+Block = tuple[float, ...]  # The lowest and the highest cell number along X, then along Y, then along Z.
 
 
 class Grid:
-    """N boxes, each cut into `cells`. An axis with no cells is free, and an endless grid repeats past its box."""
+    """A box that is cut into `cells`. An axis with no cells is free, and an endless grid repeats past its box.
 
-    def __init__(self, placement: Placement, half_size: Points, cells: Indices, endless: bool) -> None:
+    Cells are numbered along each axis, so that their centers have whole numbers.
+    """
+
+    def __init__(self, placement: Placement, half_size: Vector, cells: tuple[int, ...], *, is_endless: bool) -> None:
         self._placement = placement
-        self._free = cells <= 0
-        extents = half_size * norm(placement.linear.transpose(0, 2, 1))
-        single = self._free | (extents <= NO_EXTENT * np.maximum(extents.max(axis=1, keepdims=True), 1e-3))
-        counts = np.where(single, 1, cells)
-        self._pitch = np.where(single, 1, 2 * half_size / counts)
-        self._first = (1 - counts) / 2 * self._pitch
-        self._spacing = np.where(single, np.inf, self._pitch * placement.spacings)
-        unbounded = endless & ~single
-        self._lowest, self._highest = np.where(unbounded, -np.inf, 0), np.where(unbounded, np.inf, counts - 1)
-        # Projects on the directions in which the owner is free.
-        self.freedom: Linears = np.zeros_like(placement.linear)
-        if self._free.any():
-            columns = placement.linear / norm(placement.linear.transpose(0, 2, 1))[:, None] * self._free[:, None]
-            self.freedom = columns @ np.linalg.pinv(columns)
+        self.free_ways: list[Vector] = []  # Unit directions at right angles, which span the free axes.
+        extents = [half * hypot(*axis) for half, axis in zip(half_size, placement.axes, strict=True)]
+        least = NO_EXTENT * max(*extents, 1e-3)
+        self._first, self._pitch, self._spacing = [0.0] * 3, [1.0] * 3, [0.0] * 3
+        self._all: Block = ()
+        for axis, count in enumerate(cells):
+            if count <= 0:
+                way = placement.axes[axis]
+                self.free_ways.append(unit(subtract(way, self.free_part(way)), ZERO))
+            if count <= 0 or extents[axis] <= least:
+                self._all += 0, 0
+            else:
+                pitch = self._pitch[axis] = 2 * half_size[axis] / count
+                self._first[axis], self._spacing[axis] = pitch / 2 - half_size[axis], pitch * placement.spacings[axis]
+                self._all += (-inf, inf) if is_endless else (0, count - 1)
 
-    def nearest(self, points: Points, rows: Mask, hull: Points, accept: Accept | None, most: Indices) -> Points:
-        """Return the nearest accepted places for these rows, and NaN where there is none.
+    def free_part(self, move: Vector) -> Vector:
+        """Return the part of a move that runs along the free axes."""
+        part = ZERO
+        for way in self.free_ways:
+            part = add(part, way, dot(way, move))
+        return part
 
-        `hull` is the nearest point of some convex body that holds every accepted cell's center. No more than
-        `most` cells round each point are tried.
+    def nearest(
+        self, point: Vector, accept: Accept | None, hull: Callable[[Vector], Vector] | None, most: int = MOST_TRIES
+    ) -> Vector | None:
+        """Return the nearest accepted place, or None if `most` tries find none. Of cells that tie, the highest wins.
+
+        `hull` gives the nearest point of some convex body that holds the center of every cell that will do.
         """
-        found = np.full_like(points, np.nan)
-        pending = np.flatnonzero(rows & np.isfinite(hull + self._first).all(axis=1))
-        rounded = np.clip(np.floor(self._numbers(points) + 0.5), self._lowest, self._highest)
-        places, fits = self._places(pending, rounded[pending], points, accept)
-        found[pending[fits]] = places[fits]
-        if accept is not None:
-            fits &= (places == self._places(pending, rounded[pending], points, None)[0]).all(axis=1)
-        pending = pending[~(fits & self._placement.square[pending])]
-
-        # A cell further than `reach` from the hull's point is further than this from the owner: Pythagoras.
-        hull = np.where(self._free.any(axis=1)[:, None], points, hull)
-        gaps, middles = dot(points - hull, points - hull), self._numbers(hull)
-        reach = np.minimum(self._spacing.min(axis=1), 1e30)
-        while len(pending):
-            middle, spread = middles[pending], reach[pending, None] / self._spacing[pending]
-            lowest, highest = self._lowest[pending], self._highest[pending]
-            low = np.clip(np.floor(middle - spread + 0.5), lowest, highest)
-            sizes = np.clip(np.floor(middle + spread + 0.5), lowest, highest) - low + 1
-            small = sizes.prod(axis=1) <= most[pending]
-            batches = np.cumsum(sizes.prod(axis=1) * small) // _CELLS_AT_ONCE
-            for batch in np.unique(batches[small]):
-                some = small & (batches == batch)
-                self._search(pending[some], low[some], sizes[some].astype(int), points, accept, found)
-            misses = found[pending] - points[pending]
-            certain = dot(misses, misses) <= gaps[pending] + reach[pending] ** 2
-            pending = pending[small & ~certain & (sizes <= highest - lowest).any(axis=1) & (reach[pending] < 1e30)]
-            reach = reach * _GROWTH
-        return found
+        numbers = self._numbers(point)
+        if not isfinite(sum(numbers)):
+            return None
+        cell = _nearest_cell(self._all, numbers)
+        center, place = self._place(cell, point)
+        found = accept(center, place) if accept else place
+        if found is place and self._placement.is_square:
+            return place
+        start = hull(point) if hull and not self.free_ways else point
+        return self._search(point, start, accept, {cell: found}, most)
 
     def eased(
-        self, points: Points, softness: Floats, rows: Mask, nearest: Callable[[Points, Mask], Points] | None
-    ) -> Points:
-        """Return the places that a soft snap shows. `nearest` finds stand-ins for cells that will not do."""
-        numbers = self._numbers(points) - SAME_VALUE
-        within = np.clip(numbers, self._lowest, self._highest)
-        cells = np.rint(within)
-        shown = cells + np.sign(within - cells) * detent(2 * np.abs(within - cells), softness[:, None]) / 2
-        places = self._at(shown + (numbers - within) * softness[:, None], points)
-        low = np.floor(shown)
+        self, point: Vector, softness: float, stand_in: Callable[[Vector], Vector | None] | None
+    ) -> Vector | None:
+        """Return the place that a soft snap shows. `stand_in` finds the nearest cell that will do, if not all will."""
+        shown, pulls = [], []
+        for cell, offset, past in self._offsets(point):
+            away = copysign(detent(2 * abs(offset), softness) / 2, offset)
+            shown.append(cell + away + past * softness)
+            pulls.append(((cell, 1 - abs(away)), (cell + copysign(1, away), abs(away))))
+        place = self._place((shown[0], shown[1], shown[2]), point)[1]
+        if stand_in is None:
+            return place
         # A cell that will not do hands its share of the pull on to the nearest that will.
-        for corner in product((0, 1), repeat=3) if nearest else ():
-            shares = np.where(corner, shown - low, 1 - (shown - low)).prod(axis=1) * (1 - softness)
-            if nearest and (pulls := rows & (shares > 0)).any():
-                center = self._at(low + corner, points)
-                places = places + np.where(pulls[:, None], (nearest(center, pulls) - center) * shares[:, None], 0)
-        return places
+        for (i, first), (j, second), (k, third) in product(*pulls):
+            if share := first * second * third * (1 - softness):
+                center = self._place((i, j, k), point)[1]
+                if (other := stand_in(center)) is None:
+                    return None
+                place = add(place, subtract(other, center), share)
+        return place
 
-    def uneased(self, shown: Points, softness: Floats) -> Points:
-        """Return the inputs for which `eased` gives these places, where every cell will do."""
-        numbers = self._numbers(shown) - SAME_VALUE
-        within = np.clip(numbers, self._lowest, self._highest)
-        cells = np.rint(within)
-        offsets = np.where(np.abs(within - cells) > SAME_VALUE, within - cells, 0)
-        inputs = cells + np.sign(offsets) * undetent(2 * np.abs(offsets), softness[:, None]) / 2
-        return self._at(inputs + (numbers - within) / np.maximum(softness[:, None], NOISE), shown)
-
-    def _at(self, numbers: Floats, points: Points) -> Points:
-        return self._places(np.arange(len(points)), numbers, points, None)[0]
-
-    def _numbers(self, points: Points) -> Floats:
-        """Return cell numbers, which are whole at the centers."""
-        return (self._placement.own(points) - self._first) / self._pitch + SAME_VALUE
-
-    def _places(self, rows: Indices, numbers: Floats, points: Points, accept: Accept | None) -> tuple[Points, Mask]:
-        placement = self._placement
-        centers = placement.origin[rows] + turn(placement.linear[rows], self._first[rows] + numbers * self._pitch[rows])
-        places = centers + turn(self.freedom[rows], points[rows] - centers) if self._free.any() else centers
-        return (places, np.ones(len(rows), dtype=bool)) if accept is None else accept(rows, centers, places)
+    def uneased(self, shown: Vector, softness: float) -> Vector:
+        """Return the input for which `eased` gives this place, where every cell will do."""
+        i, j, k = (
+            cell
+            + copysign(undetent(2 * abs(offset), softness) / 2, offset) * (abs(offset) > SAME_VALUE)
+            + past / max(softness, NOISE)
+            for cell, offset, past in self._offsets(shown)
+        )
+        return self._place((i, j, k), shown)[1]
 
     def _search(
-        self, rows: Indices, low: Floats, sizes: Indices, points: Points, accept: Accept | None, found: Points
-    ) -> None:
-        """Write into `found` the best of each row's block of cells, where that is nearer than what it holds."""
-        counts = sizes.prod(axis=1)
-        block = np.arange(len(rows)).repeat(counts)
-        serial, (_, height, depth) = np.arange(len(block)) - (np.cumsum(counts) - counts)[block], sizes[block].T
-        numbers = low[block] + np.stack([serial // (height * depth), serial // depth % height, serial % depth], axis=1)
-        places, fits = self._places(rows[block], numbers, points, accept)
-        owners, places = rows[block][fits], places[fits]
-        distances = norm(places - points[owners])
-        least = np.full(len(points), np.inf)
-        np.minimum.at(least, owners, distances)
-        better = ~(norm(found - points) <= least * (1 + NOISE / 10))
-        # Of cells that tie, the last one written stays.
-        best = better[owners] & (distances <= least[owners] * (1 + NOISE / 10))
-        found[owners[best]] = places[best]
+        self, point: Vector, start: Vector, accept: Accept | None, known: dict[Vector, Vector | float], most: int
+    ) -> Vector | None:
+        """Try the cell of a block that is nearest to `start`, and cut the rest of it into blocks; the nearest first."""
+        numbers, middle, gap = self._numbers(point), self._numbers(start), dist(point, start)
+        cut_axes = sum(spacing > 0 for spacing in self._spacing)
+        horizon = max(self._spacing) * _MOST_CELLS ** (1 / max(cut_axes, 1)) / 2
+        best, best_cell, least = None, ZERO, inf
+        pending = [(0.0, self._all)]
+        while pending and most > 0:
+            reach, block = heappop(pending)
+            # `start` is the hull's nearest point, so a cell this far from it is further than this from the point.
+            if reach > horizon or hypot(gap, reach) > least * _TIE:
+                break
+            if gap and self._distance(block, numbers) > least * _TIE:
+                continue
+            cell, most = _nearest_cell(block, middle), most - 1
+            if (found := known.get(cell)) is None:
+                center, place = self._place(cell, point)
+                found = accept(center, place) if accept else place
+            if isinstance(found, tuple):
+                distance = dist(found, point)
+                if distance * _TIE < least or (distance <= least * _TIE and cell > best_cell):
+                    best, best_cell, least = found, cell, min(distance, least)
+            for rest in self._without(block, cell, 0.0 if isinstance(found, tuple) else found):
+                heappush(pending, (self._distance(rest, middle), rest))
+        return best
+
+    def _without(self, block: Block, cell: Vector, radius: float) -> Iterator[Block]:
+        """Yield blocks that hold all of a block but this cell, and some of those within a radius of its center."""
+        half_side = radius / (sqrt(3) if self._placement.is_square else 3)
+        for axis, number in enumerate(cell):
+            before, (low, high), after = block[: 2 * axis], block[2 * axis : 2 * axis + 2], block[2 * axis + 2 :]
+            width = half_side // (self._pitch[axis] * hypot(*self._placement.axes[axis])) if radius else 0
+            if low < number - width:
+                yield (*before, low, number - width - 1, *after)
+                low = number - width
+            if high > number + width:
+                yield (*before, number + width + 1, high, *after)
+                high = number + width
+            block = (*before, low, high, *after)
+
+    def _distance(self, block: Block, numbers: Vector) -> float:
+        """Return a distance from the point with these numbers, within which no cell of a block lies."""
+        (x, y, z), (u, v, w), (left, right, front, back, bottom, top) = numbers, self._spacing, block
+        x = u * (left - x if x < left else x - right if x > right else 0.0)
+        y = v * (front - y if y < front else y - back if y > back else 0.0)
+        z = w * (bottom - z if z < bottom else z - top if z > top else 0.0)
+        return hypot(x, y, z) if self._placement.is_square else max(x, y, z)
+
+    def _numbers(self, point: Vector) -> Vector:
+        (x, y, z), (a, b, c), (u, v, w) = self._placement.own(point), self._first, self._pitch
+        return (x - a) / u, (y - b) / v, (z - c) / w
+
+    def _offsets(self, point: Vector) -> Iterator[tuple[int, float, float]]:
+        """Yield for each axis the nearest cell, the offset from it up to the last center, and the rest past that."""
+        for number, low, high in zip(self._numbers(point), self._all[::2], self._all[1::2], strict=True):
+            within = min(max(number, low), high)
+            yield round(within), within - round(within), number - within
+
+    def _place(self, numbers: Vector, point: Vector) -> tuple[Vector, Vector]:
+        """Return the center with these numbers, and the place nearest to a point on the free axes through it."""
+        (x, y, z), (a, b, c), (u, v, w) = numbers, self._first, self._pitch
+        center = self._placement.place((a + x * u, b + y * v, c + z * w))
+        return center, add(center, self.free_part(subtract(point, center))) if self.free_ways else center
+
+
+def _nearest_cell(block: Block, numbers: Vector) -> Vector:
+    """Halfway between two cells, the higher one is taken whatever the noise."""
+    (x, y, z), (left, right, front, back, bottom, top), half = numbers, block, 0.5 + SAME_VALUE
+    x, y, z = floor(x + half), floor(y + half), floor(z + half)
+    return (
+        left if x < left else right if x > right else x,
+        front if y < front else back if y > back else y,
+        bottom if z < bottom else top if z > top else z,
+    )

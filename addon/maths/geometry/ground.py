@@ -12,9 +12,9 @@ import numpy as np
 from .. import scalar
 from ..arrays import IDENTITY_3, Floats, Points, cross, dot, norm
 from ..scalar import Affine, Vector, add, scaled, subtract
+from ..shapes.placement import Placement
+from ..shapes.surface import Surface
 from ..tolerances import IN_LINE, LEAST_RATIO, LEAST_SIZE, NOTICEABLE, ROUNDING, SAME_ANGLE, TINY
-from .meshes import Surface
-from .placement import Placement
 
 # The gap, and how it grows as the point moves. That is the ground's normal, scaled to gain 1 along `up`.
 Probe = tuple[float, Vector]
@@ -71,11 +71,8 @@ class MeshGround(Ground):
     def __init__(self, surface: Surface, frame: Affine, up: Vector) -> None:
         self.up, self._surface, self._tree = up, surface, surface.tree(IDENTITY_3)
         self._origin = scalar.transform(frame, surface.center.tolist())
-        linear = scalar.linear_of(frame)
-        if inverse := scalar.invert(frame):
-            self._inverse = scalar.linear_of(inverse)
-        else:  # Scaled flat.
-            self._inverse = tuple(Placement(np.reshape(linear, (1, 3, 3)), np.zeros((1, 3))).inverse.ravel().tolist())
+        x, y, z = Placement.of(frame).inverse
+        self._inverse = (*x, *y, *z)
         rise = scalar.turn(self._inverse, up)
         self._rate = hypot(*rise)  # Own lengths for each of the world's.
         self._down = scaled(rise, -1 / self._rate)

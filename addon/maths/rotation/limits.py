@@ -4,20 +4,19 @@
 """
 
 from collections.abc import Callable, Iterable
-from math import copysign, floor, hypot, inf, isfinite, pi, remainder, tau
+from math import copysign, floor, inf, isfinite, pi, remainder, tau
 
 from ..scalar import ZERO, Vector, add, scaled, unit
-from ..tolerances import EXACT, LEAST_SIZE, NOISE, NUDGE, SAME_ANGLE, SAME_VALUE, TINY
+from ..shapes.placement import AXES
+from ..tolerances import NUDGE, SAME_ANGLE, SAME_VALUE, TINY
 
 # One limit: the room before it, which is negative past it; the most room that there is behind it, which no band may
 # pass; and the direction in which the room shrinks. Edges stand at right angles, so each eases on its own.
 Edge = tuple[float, float, Vector]
 Range = tuple[int, float, float]  # An axis, the middle of its range, and half its width.
 
-_AXES: tuple[Vector, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
-_OUTWARDS = [(scaled(axis, -1.0), axis) for axis in _AXES]
+_OUTWARDS = [(scaled(axis, -1.0), axis) for axis in AXES]
 _WHOLE = pi - SAME_ANGLE  # With this half width, a range goes all the way round.
-_NEWTON_STEPS = 80
 
 
 def between(axis: int, low: float, high: float) -> Range:
@@ -35,38 +34,11 @@ def range_edges(ranges: Iterable[Range], angles: Vector, counts: bool, within: f
     return edges
 
 
-def oval_edge(x: float, z: float, about_x: float, about_z: float) -> Edge:
-    """Return the rim of the ellipse with these radii, as swings about X and Z meet it."""
-    if abs(about_x - about_z) <= NOISE * about_x:
-        radius, swing = min(about_x, about_z), hypot(x, z)
-        return radius - swing, radius, (x / swing, 0.0, z / swing) if swing > NOISE * radius else _AXES[0]
-    if about_x < about_z:
-        room, u, w, depth = _measure(x, z, about_x, about_z)
-    else:
-        room, w, u, depth = _measure(z, x, about_z, about_x)
-    return room, depth, (u, 0.0, w)
-
-
-def _measure(x: float, y: float, short: float, long: float) -> tuple[float, float, float, float]:
-    pull_x, pull_y = short * (x if abs(x) >= LEAST_SIZE * short else LEAST_SIZE * short), long * y
-    excess = long * long - short * short
-    root = max(abs(pull_x), abs(pull_y) - excess)
-    for _ in range(_NEWTON_STEPS):
-        u, v = pull_x / root, pull_y / (root + excess)
-        length = hypot(u, v)
-        if length <= 1 + EXACT:
-            break
-        root += (length - 1) * length * length / (u * u / root + v * v / (root + excess))
-    steepness = hypot(u / short, v / long)
-    across, along = u / (short * steepness), v / (long * steepness)
-    return (short * u - x) * across + (long * v - y) * along, across, along, short * short * steepness
-
-
 def probe_edge(room_at: Callable[[Vector], float], angles: Vector, band: float) -> Edge:
     """Return the one limit that a signed distance describes, sounding its depth as far as `band`."""
     if not isfinite(room := room_at(angles)):
         return inf, 0.0, ZERO
-    x, y, z = (room_at(add(angles, axis, -NUDGE)) - room_at(add(angles, axis, NUDGE)) for axis in _AXES)
+    x, y, z = (room_at(add(angles, axis, -NUDGE)) - room_at(add(angles, axis, NUDGE)) for axis in AXES)
     normal = unit((x, y, z), ZERO)
     # In a shallow region the probe passes the middle, and loses as much room as it has overshot.
     return room, max((band + room_at(add(angles, normal, room - band))) / 2, 0.0), normal
