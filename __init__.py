@@ -22,10 +22,10 @@ from .addon.data.registry import register_kind, unregister_kind
 from .addon.engine import handlers
 from .addon.engine.model.rules import Problem
 from .addon.engine.rests import binding
+from .addon.kinds.arrays.position import PositionConstraint
+from .addon.kinds.arrays.rotation import RotationConstraint
 from .addon.kinds.core.settings import Integer, Menu, Number, Off, Option, Reference, Section, Toggle
 from .addon.kinds.core.sketch import Style
-from .addon.kinds.position.base import PositionConstraint
-from .addon.kinds.rotation.base import RotationConstraint
 from .operators import affect_transform
 
 __all__ = [

@@ -7,7 +7,7 @@ from pathlib import Path
 from tether.addon.kinds import BUILT_IN
 from tether.addon.kinds.core import common
 from tether.addon.kinds.core.settings import Menu, Reference, Setting, VertexGroup
-from tether.addon.kinds.rotation.base import REFERENCE
+from tether.addon.kinds.rotation.kind import REFERENCE
 
 CONTACT = common.CONTACT | common.ALIGN
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"

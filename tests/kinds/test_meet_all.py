@@ -5,7 +5,6 @@ import pytest
 from contact_support import depth_in
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kernel_support import COUNT, declined
 from kinds_support import make_poses, make_step, run, run_steps, solve_positions
 from numpy.testing import assert_allclose
 from shape_samples import SHAPES, VOLUMES, frame, gaps, samples, scatter
@@ -133,7 +132,10 @@ def test_the_owner_is_turned_for_the_place_where_it_ends():
     assert_allclose([solved.position[0], solved.linear[0, :, 1]], [(0.8, 0, 0.6), (-0.8, 0, -0.6)], atol=1e-5)
 
 
-def test_the_kernel_agrees():
-    limits = *piston(np.linspace(0, 6, COUNT)), (LockAxes, {}), (KeepOnShape, {"max_distance": 9})
-    poses = make_poses(scatter(COUNT) + np.array((4, 0, 0)), frame(rotation=(0.3, 0.2, 0.1))[:3, :3])
-    assert declined(stack(COUNT, *limits), poses, 1e-6) == []
+def test_steps_that_only_turn_or_are_met_anyway_leave_the_place_alone():
+    angles = np.linspace(0, 6, 8)
+    limits = *piston(angles), (LockAxes, {}), (KeepOnShape, {"max_distance": 9})
+    poses = make_poses(scatter(8) + np.array((4, 0, 0)), frame(rotation=(0.3, 0.2, 0.1))[:3, :3])
+    solved = run(stack(8, *limits), poses)
+    assert_allclose(solved.position, np.outer(np.cos(angles) + np.sqrt(9 - np.sin(angles) ** 2), (1, 0, 0)), atol=1e-6)
+    assert_allclose(solved.linear, [np.eye(3)] * 8, atol=1e-9)

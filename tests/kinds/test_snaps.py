@@ -2,11 +2,12 @@ from itertools import product
 
 import numpy as np
 import pytest
-from kinds_support import fault_codes, make_poses, make_step, run, solve_positions
+from kinds_support import fault_codes, make_poses, make_step, run, solve_positions, step_at
 from numpy.testing import assert_allclose
 from shape_samples import FLATTENING, SCALES, VOLUMES, apply, gaps, inside, on_target, scatter
+from tether.addon.kinds.arrays.position import PositionConstraint
 from tether.addon.kinds.composite import Composite
-from tether.addon.kinds.position.base import PositionConstraint
+from tether.addon.kinds.core.step import Fault, Pose
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape
 from tether.addon.kinds.position.snap_to_grid import SnapToGrid
@@ -105,11 +106,12 @@ def test_only_constraints_that_act_are_limits():
     limit = leash(3, influence=(1, 0, 1), active=(True, True, False))
     solved = run([limit, make_step(SnapToPoints, 3, points=PEGS)], make_poses([(5, 0, 0)] * 3))
     assert_allclose(solved.position[:, 0], (1, 2, 2))
-    broken = leash()
-    broken.report(True, "BROKEN", "")
-    assert_allclose(solve_positions(SnapToPoints, (5, 0, 0), points=PEGS), [PEGS[2]])
-    snap = make_step(SnapToPoints, points=PEGS, above=[broken])
-    assert_allclose(snap.kind.solve(make_poses((5, 0, 0)), snap).position, [PEGS[2]])
+    broken, snap = step_at(leash()), step_at(make_step(SnapToPoints, points=PEGS))
+    snap.above = (broken,)
+    solve = snap.kind.prepare(snap)
+    assert solve(Pose((5.0, 0.0, 0.0))).position == PEGS[1]
+    broken.faults.append(Fault("BROKEN", "", passes_input=True))
+    assert solve(Pose((5.0, 0.0, 0.0))).position == PEGS[2]
 
 
 def test_limits_inside_composites_and_from_other_add_ons_count():

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kinds_support import make_poses, make_step, run, run_steps, solve_positions
+from kinds_support import by_row, link, make_poses, make_step, run, solve_positions, step_at
 from numpy.testing import assert_allclose
 from shape_samples import scatter
+from tether.addon.kinds.arrays.position import PositionConstraint
+from tether.addon.kinds.core.run import prepare_stack
+from tether.addon.kinds.core.step import Pose
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape
 from tether.addon.kinds.position.snap_to_grid import SnapToGrid
@@ -55,8 +58,7 @@ def test_a_soft_snap_never_jumps_and_can_be_undone(name):
     found = solve_positions(kind, path, snap_softness=0.4, **options)
     assert np.linalg.norm(np.diff(found, axis=0), axis=1).max() < 8 * np.linalg.norm(path[1] - path[0])
     shown, step = make_poses(found[600:900:30]), make_step(kind, 10, snap_softness=0.4, **options)
-    assert not step.kind.is_hard_stop(step).any()
-    assert_allclose(run([step], step.kind.unsolve(shown, step)).position, shown.position, atol=1e-5)
+    assert_allclose(run([step], by_row(step.kind.input_for, shown, step)).position, shown.position, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", WHOLE_NUMBERS)
@@ -78,19 +80,18 @@ def test_detents_on_a_dial_stay_on_its_rim():
 
 
 def test_a_stack_pays_for_one_long_search_that_fails():
-    class Pinhole(KeepInVolume):
+    class Pinhole(PositionConstraint):
+        kind = label = "PINHOLE"
         asked = 0
 
         def constrain(self, positions, step):
             Pinhole.asked += len(positions)
-            return super().constrain(positions, step)
+            return np.clip(positions, -0.01, 0.01)
 
     def cost(count):
-        Pinhole.asked, steps = 0, [make_step(Pinhole, geometry={"radius": 0.01})]
-        steps += [make_step(SnapToGrid) for _ in range(count)]
-        for index, step in enumerate(steps):
-            step.above = tuple(steps[:index])
-        run_steps(steps, make_poses((1, 0, 0)))
+        Pinhole.asked, steps = 0, [step_at(make_step(kind)) for kind in (Pinhole, *[SnapToGrid] * count)]
+        link(steps)
+        prepare_stack(steps)(Pose((1.0, 0.0, 0.0)))
         assert [[fault.code for fault in step.faults] for step in steps[1:]] == [["NO_PLACE"]] * count
         return Pinhole.asked
 

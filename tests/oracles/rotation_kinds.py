@@ -14,6 +14,7 @@ from oracles.rotation_maths import (
     TWIST,
     Edges,
     clamp,
+    detent,
     from_euler,
     from_swing_twist,
     gaps_beside,
@@ -33,7 +34,6 @@ from oracles.rotation_maths import (
 from oracles.steps import Poses, Step
 from tether.addon.maths import soft
 from tether.addon.maths.arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points, dot, norm
-from tether.addon.maths.detents import detent
 from tether.addon.maths.geometry.nearest import Ellipsoid
 from tether.addon.maths.tolerances import IN_LINE, ROUNDING, SAME_ANGLE, SAME_POSE, SAME_VALUE, TINY
 

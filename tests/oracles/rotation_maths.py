@@ -240,3 +240,16 @@ def gaps_beside(stops: Points, sides: Floats, steps: Points, counts_turns: Mask)
     last = np.rint(pi / sizes) * sizes
     gaps = np.min([(np.floor(start / sizes) + 1) * sizes - start, (last - start) % tau, (-last - start) % tau], axis=0)
     return np.where(counts_turns[:, None] | (steps <= 0), steps, gaps + SAME_VALUE)
+
+
+def detent(offset: Floats, softness: Floats) -> Floats:
+    """Return the offset that is shown for an input's, both from 0 to 1."""
+    past = offset - (1 - softness)
+    shown: Floats = ((past + abs(past)) / (2 * softness + TINY)) ** (2 - softness)
+    return shown
+
+
+def undetent(shown: Floats, softness: Floats) -> Floats:
+    """Return the input's offset that shows this one. The stop itself gives the stop."""
+    offset: Floats = (shown > 0) * (1 - softness + softness * shown ** (1 / (2 - softness)))
+    return offset
