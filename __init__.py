@@ -16,6 +16,7 @@ from .addon.api.limb.rigging import Limb, rig_pieces
 from .addon.api.mirror import mirror
 from .addon.api.motion_paths import update_motion_paths
 from .addon.api.queries import distance_to_limit, problems, progress
+from .addon.api.resting_values import resting_value, set_resting_value
 from .addon.data import groups, migration, registry
 from .addon.data.edits import FORMAT_VERSION
 from .addon.data.registry import register_kind, unregister_kind
@@ -62,8 +63,10 @@ __all__ = [
     "progress",
     "register_kind",
     "remove",
+    "resting_value",
     "rig_limb",
     "rig_pieces",
+    "set_resting_value",
     "stack",
     "unbake",
     "unregister_kind",
