@@ -6,6 +6,7 @@ import bpy
 
 from ..addon.api.drag.clamp_keys import clamp_keys
 from ..addon.data.stacks import TransformRef, find_stack
+from .progress import showing_progress
 from .selection import selected_owners
 
 
@@ -24,7 +25,8 @@ class TETHER_OT_clamp_keys(bpy.types.Operator):
 
     def execute(self, context: Any) -> Any:
         try:
-            count = clamp_keys(selected_owners(context))
+            with showing_progress(context) as show:
+                count = clamp_keys(selected_owners(context), on_progress=show)
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

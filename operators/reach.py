@@ -18,6 +18,7 @@ from ..addon.engine.helpers.members import chain_members
 from ..addon.kinds.core.chain import ChainConstraint
 from ..addon.kinds.core.stored import Constraint
 from ..addon.maths.tolerances import NOTICEABLE
+from .progress import showing_progress
 from .stack_operator import StackOperator, active_limbs, require_trait
 
 _DESCRIPTIONS = {
@@ -61,7 +62,8 @@ class TETHER_OT_match(ChainOperator):
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         if self.whole_clip:
             frames = clip_frames(owner)
-            moved = match(owner, self.to, frames)
+            with showing_progress(context) as show:
+                moved = match(owner, self.to, frames, on_progress=show)
             self.report({"INFO"}, f"Keyed frames {frames[0]} to {frames[-1]} in {self.to}")
         elif context.scene.tool_settings.use_keyframe_insert_auto:
             moved = switch_from_now(owner, self.to)

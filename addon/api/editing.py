@@ -86,6 +86,8 @@ def remove(owner: Owner, constraint: Constraint | str) -> None:
         raise ValueError(f'"{removed.name}" belongs to the library of {ref}; disable it, or remove it there')
     readouts.remove_readouts_of(ref, removed)
     moved = members.chain_members(ref, removed)
+    # Match gives a limb's controls a stack, only for the resting values of their channels.
+    moved += [each.ref for each in references_of(removed) if moved and getattr(find_stack(each.ref), "resting", "")]
     names_bones = ref.bone or any(reference.bone for reference in references_of(removed))
     owner_stack = existing_stack(ref)
     slots = owner_stack.slots[:]
@@ -96,7 +98,7 @@ def remove(owner: Owner, constraint: Constraint | str) -> None:
     removed.added_in_override = bool(ref.object.override_library)
     if remaining := owner_stack.constraints:
         owner_stack.active_slot = slots.index(remaining[-1])
-    _release_unused([ref, *moved])
+    release_unused([ref, *moved])
     if names_bones and not upkeep.is_any_bone_named(ref.object):
         rename_tracker.remove_tracker()
     edits.note_structure_edit(ref.object)
@@ -174,7 +176,7 @@ def _quick_ref(owner: Owner) -> TransformRef:
     return ref
 
 
-def _release_unused(refs: list[TransformRef]) -> None:
+def release_unused(refs: list[TransformRef]) -> None:
     """Take the helpers from those that need them no more, and delete the ones that nothing else uses."""
     for ref in filter(upkeep.can_equip, refs):
         if (emptied := find_stack(ref)) and not emptied.constraints and not members.is_member(ref):

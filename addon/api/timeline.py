@@ -1,14 +1,48 @@
 """Step through the scene's frames, and come back."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from math import floor
-from typing import Any
+from typing import Any, TypeVar
 
 import bpy
 
 from ..data.stacks import TransformRef
 from ..engine.results.owner import solved
+
+OnProgress = Callable[[float], Any] | None
+_Item = TypeVar("_Item")
+
+
+class Progress:
+    """Tells a caller's function how far a run has come, from 0 to 1, though its number of passes is not known."""
+
+    def __init__(self, on_progress: OnProgress) -> None:
+        if on_progress is not None and not callable(on_progress):
+            raise ValueError(f"on_progress must be a function, not {on_progress!r}")
+        self._tell, self._done = on_progress or (lambda _: None), 0.0
+
+    def over(self, items: Sequence[_Item], share: float) -> Iterator[_Item]:
+        """Yield the items of a pass that takes this share of what is left."""
+        start, step = self._done, (1 - self._done) * share / max(len(items), 1)
+        for count, item in enumerate(items, 1):
+            yield item
+            self._done = start + count * step
+            self._tell(self._done)
+
+    def end(self) -> None:
+        self._tell(1.0)
+
+
+def time_of(number: float) -> float:
+    """Return the time of a frame's keys. Time stretching moves it off the frame's number."""
+    render: Any = bpy.context.scene.render
+    return float(number * render.frame_map_old / render.frame_map_new)
+
+
+def frame_of(time: float) -> float:
+    """Be the reverse of `time_of`, without the rounding of single precision."""
+    return round(time / time_of(1), 3)
 
 
 @contextmanager

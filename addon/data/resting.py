@@ -46,12 +46,13 @@ class _Memory:
     # None if it was keyed when it was first seen.
     unkeyed: dict[str, dict[str, Values | None]] = field(default_factory=dict)
     edits: dict[str, _Edit] = field(default_factory=dict)
-    resting: set[str] = field(default_factory=set)  # The paths of the settings that store a resting value.
+    resting: dict[str, int] = field(default_factory=dict)  # The size of each setting that stores one, by path.
     spellings: dict[str, list[str]] = field(default_factory=dict)  # For each keyed setting, its curves' paths.
     driven: set[str] = field(default_factory=set)
     channels: RestingChannels = field(default_factory=RestingChannels)
     edit_count: int = -1
     is_undone: bool = False
+    has_tracks: bool = False
 
     def open_edit(self, path: str) -> _Edit | None:
         edit = self.edits.get(path)
@@ -142,7 +143,7 @@ def follow() -> None:
     for holder, memory in memories:
         _take_stock(holder, memory)
     _watched[:] = [(holder, memory) for holder, memory in memories if memory.resting or memory.channels.rests]
-    _restless[:] = [(each, memory) for each, memory in _watched if memory.channels.rests or _has_tracks(each)]
+    _restless[:] = [(holder, memory) for holder, memory in _watched if memory.channels.rests or memory.has_tracks]
     for holder, memory in _watched:
         if _show(holder, memory, [holder], time):
             edits.note_number_edit(holder)
@@ -158,10 +159,11 @@ def hold(depsgraph: Any, *, is_shown: bool) -> bool:
     """
     if is_shown and _edited:
         close_edits(only_past=True)
-    is_due = False
-    for holder, memory in _watched if _watched and depsgraph.id_type_updated("ACTION") else _restless:
+    is_due, has_new_keys = False, bool(_watched) and depsgraph.id_type_updated("ACTION")
+    for holder, memory in _watched if has_new_keys else _restless:
         with suppress(ReferenceError):  # It has been deleted.
-            if memory.resting and (evaluated := holder.evaluated_get(depsgraph)) != holder:
+            may_be_open = memory.resting and (has_new_keys or memory.has_tracks)
+            if may_be_open and (evaluated := holder.evaluated_get(depsgraph)) != holder:
                 _show(holder, memory, [evaluated, holder][: 1 + is_shown], depsgraph.scene_eval.frame_current_final)
             is_due |= bool(is_shown and memory.channels.rests and memory.channels.has_new_clips(holder))
     return is_due
@@ -215,10 +217,6 @@ def _moment(holder: Any) -> tuple[float, int]:
     return _time(), action.session_uid if action else 0
 
 
-def _has_tracks(holder: Any) -> bool:
-    return bool(holder.animation_data and holder.animation_data.nla_tracks)
-
-
 def _spare_actions() -> Iterator[Any]:
     yield from (action for action in bpy.data.actions if action.users == action.use_fake_user)
 
@@ -268,6 +266,7 @@ def _close(holder: Any, path: str, edit: _Edit, spare: Iterable[Any]) -> None:
 def _take_stock(holder: Any, memory: _Memory) -> None:
     """Read an object again if it may have been edited, and store a resting value for each setting that has got keys."""
     memory.spellings = spellings = {}
+    memory.has_tracks = bool(holder.animation_data and holder.animation_data.nla_tracks)
     for action, user in played_actions(holder):
         for path in key_labels.paths_in(action, slot_in_use(user)):
             if path not in (known := spellings.setdefault(indexed := indexed_path(holder, path), [indexed])):
@@ -280,24 +279,24 @@ def _take_stock(holder: Any, memory: _Memory) -> None:
             _open(holder, path, edit.values)
     if memory.edit_count != edits.log.count:
         _read_object(holder, memory)
-    for path in spellings.keys() - memory.resting:
+    for path in spellings.keys() - memory.resting.keys():
         _give_rest(holder, path)
 
 
 def _give_rest(holder: Any, path: str) -> None:
     if not holder.library and (before := _rest_of(holder, path)) and (found := raw.setting_at(holder, path)):
         _store(*found, before)
-        _memory(holder).resting.add(path)
+        _memory(holder).resting[path] = len(before)
 
 
 def _read_object(holder: Any, memory: _Memory) -> None:
-    earlier, memory.unkeyed, memory.resting, channels = memory.unkeyed, {}, set(), {}
+    earlier, memory.unkeyed, memory.resting, channels = memory.unkeyed, {}, {}, {}
     for head, stored in raw.stacks_and_constraints(holder):
         memory.unkeyed[head] = dict(raw.numbers_in(stored))
         for start, group in raw.groups_in(stored):
             for name, rest in _parse(group.get("resting", "")).items():
                 if start or ".slots[" in head or name not in CHANNELS:
-                    memory.resting.add(f"{head}.{start}{name}")
+                    memory.resting[f"{head}.{start}{name}"] = len(rest)
                 elif head == "tether":
                     channels[name] = rest
                 elif bone := stored.get("bone"):
@@ -317,8 +316,10 @@ def _read_object(holder: Any, memory: _Memory) -> None:
 def _show(holder: Any, memory: _Memory, copies: list[Any], time: float) -> bool:
     """Write into an object's copies the settings that keys do not cover wholly, and tell whether any changed."""
     tracks, has_changed = nla.tracks_at(holder.animation_data, time), False
-    for path in memory.resting - memory.driven:
+    for path, size in memory.resting.items():
         edit, paths = memory.open_edit(path), memory.spellings.get(path, [path])
+        if path in memory.driven or all(nla.blend(tracks, paths, index, 0)[1] <= _COVERED for index in range(size)):
+            continue
         if (edit and edit.keyed and holder in copies) or not (found := raw.setting_at(holder, path)):
             continue  # As with any keyed property, an edit shows until the frame changes.
         if (rest := values(found[0]).get(found[1])) is None:

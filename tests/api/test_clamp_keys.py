@@ -149,6 +149,33 @@ def test_keys_that_add_to_an_nla_strip_and_stretched_time(scene):
     assert_near(keys_on(owner, "location")[10], 0.75)
 
 
+def test_under_stretched_time_a_key_meets_the_limit_where_that_is_at_the_keys_own_time(scene):
+    post, owner = empty("Post"), empty()
+    key(post, "location", {2: (0, 0, 0), 10: (2, 0, 0)})
+    key(owner, "location", {2: (5, 0, 0), 10: (5, 0, 0)})
+    leash(owner, post)
+    scene.render.frame_map_new = 250
+    tether.clamp_keys(owner)
+    assert keys_on(owner, "location") == {2: 1, 10: 3}
+
+
+def test_an_action_that_another_object_plays_is_refused_and_nothing_changes():
+    alone, limited = far_keyed(), far_keyed()
+    other = limited.copy()
+    bpy.context.collection.objects.link(other)
+    leash(alone)
+    leash(limited)
+    with pytest.raises(ValueError, match=f'"{other.name}" plays the action'):
+        tether.clamp_keys([alone, limited])
+    assert [keys_on(each, "location")[1] for each in (alone, other)] == [4, 4]
+
+
+def test_progress_runs_to_one():
+    leash(owner := far_keyed())
+    tether.clamp_keys(owner, on_progress=(told := []).append)
+    assert (len(told), told, told[-1]) == (4, sorted(told), 1)
+
+
 def test_linked_keys_are_refused(tmp_path):
     owner, path = far_keyed(), str(tmp_path / "clips.blend")
     leash(owner)
@@ -156,7 +183,7 @@ def test_linked_keys_are_refused(tmp_path):
     with bpy.data.libraries.load(path, link=True) as (stored, loaded):
         loaded.actions = stored.actions
     owner.animation_data.action = loaded.actions[0]
-    with pytest.raises(ValueError, match="belong to a library"):
+    with pytest.raises(ValueError, match="belongs to a library"):
         tether.clamp_keys(owner)
 
 

@@ -1,40 +1,45 @@
 """Stop existing keys at hard limits and snaps."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ...data.animation import curves_in, drivers_of
+from ...data.clips import check_own_action
 from ...data.stacks import Owner, TransformRef, find_stack
 from ...maths.arrays import Mask
 from ..arguments import check_editable, refs_of
-from ..timeline import scrubbing
+from ..timeline import OnProgress, Progress, scrubbing, time_of
 from .channels import RotationChannels
 from .clamp import Clamped, clamp_channels
 
 _FRAME_DIGITS = 3  # Keys of different curves that agree this far are on one frame.
 
 
-def clamp_keys(owners: Iterable[Owner] | Owner) -> int:
+def clamp_keys(owners: Iterable[Owner] | Owner, *, on_progress: OnProgress = None) -> int:
     """Stop the location and rotation keys of the owners' active actions at their hard limits and snaps.
 
-    What is shown at each key stays. Return how many keys changed, counting each F-curve's apart.
+    What is shown at each key stays. Return how many keys changed, counting each F-curve's apart. Raises
+    ValueError, and changes nothing, if an action is linked or something else plays it.
     """
-    refs = [ref for ref in refs_of(owners) if find_stack(ref)]
+    progress, refs = Progress(on_progress), [ref for ref in refs_of(owners) if find_stack(ref)]
     for ref in refs:
         check_editable(ref, is_posing=True)
-        action = getattr(ref.object.animation_data, "action", None)
-        if action and action.library:
-            raise ValueError(f'The keys of {ref} belong to a library; make "{action.name}" local to change them')
-    return sum(int((each.before != each.after).sum()) for _, each in clamp_keys_at(refs, lambda _frame: True))
+    for holder in dict.fromkeys(ref.object for ref in refs):
+        check_own_action(holder)
+    found = clamp_keys_at(refs, lambda _frame: True, progress=progress)
+    progress.end()
+    return sum(int((each.before != each.after).sum()) for _, each in found)
 
 
 def clamp_keys_at(
-    refs: list[TransformRef], is_wanted: Callable[[float], bool], *, adds_keys: bool = False
+    refs: list[TransformRef],
+    is_wanted: Callable[[float], bool],
+    *,
+    adds_keys: bool = False,
+    progress: Progress | None = None,
 ) -> list[tuple[float, Clamped]]:
     """Do what `clamp_keys` does on some frames only, and return the changes with their frames.
 
@@ -49,14 +54,11 @@ def clamp_keys_at(
                 keyed[frame][ref].setdefault(name, np.zeros(size, bool))[[index, *others]] = True
     if not (frames := sorted(filter(is_wanted, keyed))):
         return []
-    scene: Any = bpy.context.scene
     found: list[tuple[float, Clamped]] = []
-    with scrubbing(refs):
+    with scrubbing(refs) as go_to:
         # All are measured first, since a changed key changes the frames round it.
-        for frame in frames:
-            time = frame * scene.render.frame_map_new / scene.render.frame_map_old
-            scene.frame_set(math.floor(time), subframe=time % 1)
-            found += [(frame, each) for each in clamp_channels(keyed[frame], bpy.context.evaluated_depsgraph_get())]
+        for frame in (progress or Progress(None)).over(frames, 0.95):
+            found += [(frame, each) for each in clamp_channels(keyed[frame], go_to(frame / time_of(1)))]
         for frame, (ref, name, before, after) in found:
             setattr(ref.owner, name, after.tolist())
             # Blender's own keying allows for the NLA strips below, and keeps a key's type and handles.

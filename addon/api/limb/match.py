@@ -1,102 +1,64 @@
 """Switch a Reach limb between IK and FK without a jump."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from itertools import islice
+from math import ceil, floor
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 import numpy as np
 
+from ...data import edits, resting
 from ...data.stacks import Owner, TransformRef, existing_stack, find_stack
-from ...engine.graph.parenting import read_pose
-from ...engine.helpers.members import chain_members
-from ...engine.results.owner import OwnerResult, inspect, problems_of, solved
-from ...engine.runtime.chains import ChainResult
-from ...kinds.core.run import run_steps
-from ...kinds.core.step import Step
-from ...kinds.core.stored import Constraint
-from ...kinds.limb import reach_match
-from ...kinds.limb.reach import Reach
-from ...maths.arrays import Floats, as_matrix, invert, norm
-from ...maths.scalar import Affine, compose
-from ...maths.tolerances import SAME_POSE, SAME_VALUE
-from ..arguments import check_editable, editable_ref
-from ..timeline import scrubbing
-from .match_channels import Channels, channels_for
-from .match_keys import Track, check_writable, clip_range, write_keys
+from ...engine.graph.relations import parent_of
+from ...engine.results.owner import solved
+from ...kinds.limb.reach import RideLimb
+from ...maths.arrays import Floats, norm
+from ...maths.tolerances import NOTICEABLE, SAME_VALUE
+from .. import editing
+from ..shown import Shown
+from ..timeline import OnProgress, Progress, frame_of, go_to, scrubbing, time_of
+from .match_channels import channels_for
+from .match_keys import Lap, Track, check_writable, clip_range, lap_of, write_keys
+from .match_samples import STRETCH_CHANNELS, Limb, Sample, Sampler, constraints_of, span
 
 MAX_FRAMES = 20_000
 _LAST_FRAME = 1_048_574  # Blender's own limit, either side of zero.
-_GIRTH = 0.1  # In the limb's length: how far from a joint a turn is measured.
+_PROBES = 60  # How many of the frames that are not matched are checked.
 
 
-class _Limb(NamedTuple):
-    end: TransformRef
-    name: str
-    chain: list[TransformRef]  # From the base to the end.
-    controls: dict[str, TransformRef]  # By the name of the reference.
-
-    @property
-    def reach(self) -> Constraint:
-        return existing_stack(self.end).constraints[self.name]
-
-    @property
-    def parts(self) -> list[TransformRef]:
-        return [*self.chain, *self.controls.values()]
-
-
-class _Sample(NamedTuple):
-    """One frame, before the switch."""
-
-    number: int
-    time: float
-    shown: Floats  # The chain's world matrices.
-    channels: Channels  # Those that will give the same.
-    changed: set[tuple[TransformRef, str]]
-    flip: tuple[bool, bool]  # As it is, and as it will be.
-
-
-def match(end: Owner, to: str, frames: Iterable[int] | None = None) -> float:
+def match(end: Owner, to: str, frames: Iterable[int] | None = None, *, on_progress: OnProgress = None) -> float:
     """Switch the Reach limb of a hand or foot to "IK" or "FK" so that it keeps its pose, and return how far it moved.
 
     To IK this places the target and the pole, and to FK it poses the chain. With `frames` it does so at each of them,
     and keys that. Raises ValueError, and changes nothing, for what cannot be matched.
     """
-    limb = _limb_of(end, to)
-    if frames is None:
-        return _match_now(limb, to)
-    numbers = _checked_frames(frames)
-    first, last = clip_range([part.object for part in limb.parts]) or (np.inf, -np.inf)
-    edges = [numbers[0] - 1] * (first <= _time_of(numbers[0] - 1)) + [numbers[-1] + 1] * (
-        last >= _time_of(numbers[-1] + 1)
-    )
-    return _match_frames(limb, to, numbers, edges)
+    limb, progress = Limb.of(end, to), Progress(on_progress)
+    if frames is not None:
+        return _match_frames(limb, to, _checked_frames(frames), progress)
+    return _match_now(limb, to, lambda run, undo: run.set(undo))
 
 
 def switch_from_now(end: Owner, to: str) -> float:
     """Match the present pose, and key that so that it holds from this frame on, as auto-keying would."""
     scene: Any = bpy.context.scene
-    limb, number = _limb_of(end, to), scene.frame_current
-    return _match_now(limb, to, edges=[number - 1] * (number > scene.frame_start))
+    limb, number = Limb.of(end, to), scene.frame_current
+    first = floor(min(scene.frame_start, frame_of((clip_range(limb.holders) or (np.inf,))[0])))
+    earlier = range(max(first, number - MAX_FRAMES), number)
+    return _match_now(limb, to, lambda run, undo: run.key(earlier[-1:], earlier, None, undo))
 
 
 def clip_frames(end: Owner) -> range:
     """Return the frames of the clip that a limb's rig plays; if it plays none, the scene's."""
     scene: Any = bpy.context.scene
-    if (times := clip_range([part.object for part in _limb_of(end, "FK").parts])) is None:
+    if (times := clip_range(Limb.of(end, "FK").holders)) is None:
         return range(scene.frame_start, scene.frame_end + 1)
-    first, last = (round(time / _time_of(1), 2) for time in times)
-    return range(int(np.floor(first)), int(np.ceil(last)) + 1)
+    return range(floor(frame_of(times[0])), ceil(frame_of(times[1])) + 1)
 
 
-def _time_of(number: int) -> float:
-    """Time stretching moves a frame's keys off its number."""
-    render: Any = bpy.context.scene.render
-    return float(number * render.frame_map_old / render.frame_map_new)
-
-
-def _checked_frames(frames: Any) -> list[int]:
+def _checked_frames(frames: Any) -> list[float]:
     if isinstance(frames, str) or not isinstance(frames, Iterable):
         raise ValueError(f"frames must be a list or range of frame numbers, not {frames!r}")
     numbers = list(islice(frames, MAX_FRAMES + 1))
@@ -107,140 +69,213 @@ def _checked_frames(frames: Any) -> list[int]:
             isinstance(number, Real) and -_LAST_FRAME <= float(number) <= _LAST_FRAME and float(number).is_integer()
         ):
             raise ValueError(f"frames must be whole numbers from {-_LAST_FRAME} to {_LAST_FRAME}, not {number!r}")
-    return sorted(set(map(int, numbers)))
+    return sorted(set(map(float, numbers)))
 
 
-def _limb_of(owner: Owner, to: str) -> _Limb:
-    if to not in ("IK", "FK"):
-        raise ValueError(f'Match goes to "IK" or "FK", not {to!r}')
-    stack = find_stack(end := editable_ref(owner))
-    found = [each for each in (stack.constraints if stack else ()) if each.kind == Reach.kind]
-    if not found:
-        raise ValueError(f"{end} has no Reach constraint; Match takes the hand or foot that has one")
-    reach = next((each for each in found if each.enabled), found[0])
-    given = {"target": (reach.target, reach.subtarget), "pole_target": (reach.pole_target, reach.pole_subtarget)}
-    controls = {name: TransformRef.referred(*each) for name, each in given.items() if each[0]}
-    if to == "IK" and "target" not in controls:
-        raise ValueError(f'"{reach.name}" of {end} has no target to match; give it one')
-    limb = _Limb(end, reach.name, [*chain_members(end, reach), end], controls)
-    for part in controls.values() if to == "IK" else limb.chain:
-        check_editable(part, is_posing=True)
-    check_editable(end, is_posing=True)
-    return limb
+def _match_now(limb: Limb, to: str, write: Callable[["_Run", ExitStack], None]) -> float:
+    scene: Any = bpy.context.scene
+    shown = _measure_of(limb, 1)
+    with solved(*limb.parts, *shown.refs), ExitStack() as undo:
+        run = _Run(limb, to, shown, lambda _: bpy.context.evaluated_depsgraph_get(), Progress(None))
+        run.sample([scene.frame_current + scene.frame_subframe], [])
+        error = max(run.write_and_measure(write, undo))
+        undo.pop_all()
+    return error
 
 
-def _match_now(limb: _Limb, to: str, edges: list[int] | None = None) -> float:
-    """Key it if there are `edges`, which may be none."""
-    with solved(*limb.parts) as depsgraph:
-        if (sample := _Sampler(limb, to).take(depsgraph)) is None:
-            raise _switched_off(limb)
-        tracks = _tracks(limb, to, [sample], is_keyed=edges is not None)
-        if edges is None:
-            for track in tracks:
-                track.set(track.values[0])
-        else:
-            write_keys(tracks, [sample.time], [_time_of(edge) for edge in edges])
-        return _distance(sample.shown, _shown(limb, bpy.context.evaluated_depsgraph_get()))
+def _match_frames(limb: Limb, to: str, numbers: list[float], progress: Progress) -> float:
+    """Key the frames. If the keys can simply be held or repeated beyond them, they are; else the switch ends there."""
+    scene: Any = bpy.context.scene
+    first, last = map(frame_of, clip_range(limb.holders) or (time_of(numbers[0]), time_of(numbers[-1])))
+    lap = lap_of(limb.holders)
+    start, end = (frame_of(lap.first), frame_of(lap.last)) if lap else (first, last)
+    beyond = end - start if lap else 1
+    played = range(
+        floor(min(scene.frame_start, first, numbers[0], start - beyond)),
+        ceil(max(scene.frame_end, last, numbers[-1], end + beyond)) + 1,
+    )
+    switch = Track(limb.end, limb.name, "ik", np.empty(0)).curves().get(0)
+    # The laps are alike, and one stands for all, unless some are switched by keys of their own.
+    if lap and numbers[0] <= start and end <= numbers[-1] and (not switch or switch.modifiers):
+        attempts = [([start, *(each for each in numbers if start < each < end), end], start, end, lap)]
+    else:
+        attempts = [(numbers, start, end, lap)] * (not lap or start <= numbers[0] <= numbers[-1] <= end)
+    attempts.append((numbers, -np.inf, np.inf, None))
+
+    shown = _measure_of(limb, len(numbers) + _PROBES)
+    with scrubbing([*limb.parts, *shown.refs]):
+        for attempt in attempts:
+            matched, low, high, lap = attempt
+            edges = [each for each in (matched[0] - 1, matched[-1] + 1) if low <= each <= high]
+            others = _outside(played if attempt is attempts[-1] else range(ceil(low), floor(high) + 1), matched)
+            with ExitStack() as undo:
+                run = _Run(limb, to, shown, go_to, progress)
+                run.sample(matched, _probes(played, matched))
+                inside, outside = run.write_and_measure(lambda *given: given[0].key(edges, others, lap, given[1]), undo)  # noqa: B023
+                if attempt is attempts[-1] or outside <= 2 * inside + NOTICEABLE * run.size:
+                    undo.pop_all()
+                    break
+    progress.end()
+    return max(inside, outside)
 
 
-def _match_frames(limb: _Limb, to: str, numbers: list[int], edges: list[int]) -> float:
-    sampler = _Sampler(limb, to)
-    with scrubbing(limb.parts) as go_to:
-        if not (samples := [sample for number in numbers if (sample := sampler.take(go_to(number)))]):
-            raise _switched_off(limb)
-        tracks = _tracks(limb, to, samples, is_keyed=True)
-        write_keys(tracks, [sample.time for sample in samples], [_time_of(edge) for edge in edges])
-        return max(_distance(sample.shown, _shown(limb, go_to(sample.number))) for sample in samples)
+def _outside(frames: range, matched: list[float]) -> list[float]:
+    before, after = range(frames.start, ceil(matched[0])), range(floor(matched[-1]) + 1, frames.stop)
+    return [*before[-MAX_FRAMES:], *after[:MAX_FRAMES]]
 
 
-def _switched_off(limb: _Limb) -> ValueError:
-    return ValueError(f'"{limb.name}" of {limb.end} does not act; enable it and its stack, and give them influence')
+def _probes(played: range, matched: list[float]) -> list[float]:
+    """Return frames that are not matched: those next to the matched ones, and others spread over all that is played."""
+    near = [each + step for each, sign in ((matched[0], -1), (matched[-1], 1)) for step in (sign, 2 * sign, 3 * sign)]
+    within = np.linspace(matched[0], matched[-1], _PROBES // 2).round()
+    spread = np.linspace(played[0], played[-1], _PROBES // 2 - len(near)).round()
+    found = {*near, *within.tolist(), *spread.tolist()} - set(matched)
+    return sorted(each for each in found if played[0] <= each <= played[-1])
 
 
-class _Sampler:
-    """Takes frames in their order, so that rotations run on and the pole keeps one distance."""
-
-    def __init__(self, limb: _Limb, to: str) -> None:
-        self._limb, self._to = limb, to
-        self._last: Channels = {}
-        self._pole_distance = 0.0
-
-    def take(self, depsgraph: Any) -> _Sample | None:
-        """Return None where the constraint does not act."""
-        limb, scene = self._limb, depsgraph.scene
-        for problem in problems_of(limb.end, depsgraph):
-            if problem.constraint in (limb.name, ""):
-                raise ValueError(f"Cannot match {limb.end} at frame {scene.frame_current}. {problem.message}")
-        result = inspect(limb.end, depsgraph)
-        if not (result and result.chain and limb.name in result.names):
-            return None
-        index = result.names.index(limb.name)
-        settings = result.steps()[index]
-        poses = self._controls(result.chain, settings) if self._to == "IK" else self._members(result, index, settings)
-        world = {ref: as_matrix(compose(result.chain.from_rig, pose)) for ref, pose in poses.items()}
-        self._last = channels = channels_for(world, depsgraph, self._last)
-        size = float(norm(np.diff([pose[3::4] for pose in result.chain.chain.poses], axis=0)).sum())
-        changed = set()
-        for (ref, name), values in channels.items():
-            present = getattr(ref.within(ref.object.evaluated_get(depsgraph)), name)
-            if np.abs(values - present[:]).max() > SAME_VALUE * (size if name == "location" else 1):
-                changed.add((ref, name))
-        flip = settings.flip, reach_match.keeps_flip(settings) if self._to == "IK" else settings.flip
-        return _Sample(scene.frame_current, scene.frame_current_final, _shown(limb, depsgraph), channels, changed, flip)
-
-    def _controls(self, result: ChainResult, settings: Step) -> dict[TransformRef, Affine]:
-        self._pole_distance = self._pole_distance or reach_match.pole_distance(result.chain)
-        controls = reach_match.controls_for(result.chain, result.aimed, result.wanted, settings, self._pole_distance)
-        return {self._limb.controls[name]: pose for name, pose in controls.items()}
-
-    def _members(self, owner: OwnerResult, index: int, settings: Step) -> dict[TransformRef, Affine]:
-        result = owner.chain
-        assert result is not None
-        poses = result.bent.poses if result.bent and settings.ik > 0 else result.chain.poses
-        if poses is not result.chain.poses and index:
-            # In FK the constraints above will act on this pose. A soft one, or one that tilts, would act twice.
-            end = owner.pose(as_matrix(compose(result.from_rig, poses[-1])))
-            again = run_steps(owner.steps()[:index], end)
-            if not all(
-                np.allclose(getattr(again, each), getattr(end, each), SAME_POSE, SAME_VALUE)
-                for each in ("position", "linear")
-            ):
-                poses = reach_match.unlimited(result.chain, poses, result.aimed, settings)
-        return dict(zip(self._limb.chain, poses, strict=True))
+def _measure_of(limb: Limb, count: int) -> Shown:
+    controls = list(limb.controls.values())
+    return Shown(limb.chain, count, ignored=[*controls, *_riding_parents(controls)])
 
 
-def _tracks(limb: _Limb, to: str, samples: Sequence[_Sample], *, is_keyed: bool) -> list[Track]:
-    """Return what is to be written: all that changes, and when keying, the channels that pose the limb anyway."""
-    reach, tracks = limb.reach, []
-    for ref, name in samples[0].channels:
-        turns = name.startswith("rotation")
-        if to == "IK":
-            is_main = name == "location" or (
-                turns and ref == limb.controls["target"] and reach.end_rotation == "TARGET"
+def _riding_parents(controls: Iterable[TransformRef]) -> list[TransformRef]:
+    parents = [parent_of(each) for each in controls if each.exists()]
+    return [parent for parent in parents if parent and constraints_of(parent, RideLimb.kind)]
+
+
+class _Run:
+    """One try: sample the limb, write, and measure what that has changed."""
+
+    def __init__(self, limb: Limb, to: str, shown: Shown, go: Callable[[float], Any], progress: Progress) -> None:
+        self._limb, self._to, self._shown, self._go, self._progress = limb, to, shown, go, progress
+        self._samples: list[Sample] = []
+        self._before: dict[float, Any] = {}  # What was shown, by frame.
+        self.size = 0.0
+
+    def sample(self, matched: list[float], probes: list[float]) -> None:
+        sampler, wanted = Sampler(self._limb, self._to), set(matched)
+        for number in self._progress.over(sorted([*matched, *probes]), 0.5):
+            depsgraph = self._go(number)
+            self._before[number] = self._shown.sample(depsgraph)
+            if number in wanted and (sample := sampler.take(number, depsgraph)):
+                self._samples.append(sample)
+        if not self._samples:
+            limb = self._limb
+            raise ValueError(
+                f'"{limb.name}" of {limb.end} does not act; enable it and its stack, and give them influence'
             )
+        self.size = span(self._samples[0].poses)
+
+    def write_and_measure(self, write: Callable[["_Run", ExitStack], None], undo: ExitStack) -> tuple[float, float]:
+        """Return how far anything has moved from the first matched frame to the last, and outside them."""
+        samples, limb = self._samples, self._limb
+        attempt = undo.enter_context(ExitStack())
+        write(self, attempt)
+        stretch = [key for key in samples[0].channels if self._to == "IK" and key[0] in limb.chain]
+        is_pole_carried = self._to == "IK" and _riding_parents(limb.controls.values())
+        for correct in [self._place_pole] * bool(is_pole_carried) + [self._keep_stretch] * bool(stretch):
+            if [each for each in self._progress.over(samples, 0.3) if correct(each, self._go(each.number))]:
+                attempt.close()
+                write(self, attempt)
+        gaps = {False: 0.0, True: 0.0}
+        for number in self._progress.over(list(self._before), 0.9):
+            is_outside = not samples[0].number <= number <= samples[-1].number
+            gaps[is_outside] = max(gaps[is_outside], self._shown.gap(self._before[number], self._go(number)).length)
+        return gaps[False], gaps[True]
+
+    def set(self, undo: ExitStack) -> None:
+        """Pose the limb without keys."""
+        for track in self._checked_tracks(is_keyed=False):
+            if self._is_stretch(track):
+                self._give_rest(track, undo)
+            undo.callback(track.set, track.read())
+            track.set(track.values[0])
+
+    def key(self, edges: Sequence[float], others: Sequence[float], lap: Lap | None, undo: ExitStack) -> None:
+        """Key the samples. The limb stays as it is at `edges`, and where new curves cover strips, at all `others`."""
+        tracks, times = self._checked_tracks(is_keyed=True), [sample.time for sample in self._samples]
+        ends = [end for end in lap[:2] if not times[0] - 0.5 < end < times[-1] + 0.5] if lap else []
+        bare = [track for track in tracks if len(track.curves()) < track.values.shape[1]]
+        for track in bare:
+            track.kept = dict.fromkeys([*map(time_of, edges), *ends], track.read())
+        if covering := [track for track in bare if track.is_in_strips() and edges]:
+            with scrubbing([]):
+                for number in self._progress.over(sorted({*edges, *others}), 0.2):
+                    go_to(number)
+                    for track in covering:
+                        track.kept[time_of(number)] = track.read()
+        for track in tracks:
+            if track.constraint or self._is_stretch(track) or (track in bare and not track.is_in_strips()):
+                self._give_rest(track, undo)
+        for track in tracks:
+            undo.callback(edits.quietly()(track.set), track.read())
+            write_keys(track, times, list(map(time_of, edges)), lap, undo)
+            edits.note_structure_edit(track.ref.object)
+            track.ref.object.update_tag(refresh={"TIME"})
+
+    def _place_pole(self, sample: Sample, depsgraph: Any) -> bool:
+        """A pole that rides on the line to the goal can only be placed once the goal is."""
+        pole = self._limb.controls.get("pole_target") or self._limb.controls["target"]
+        before = sample.channels[pole, "location"]
+        sample.channels[pole, "location"] = channels_for({pole: sample.wanted[pole]}, depsgraph, {})[pole, "location"]
+        return bool(np.abs(sample.channels[pole, "location"] - before).max() > SAME_VALUE * self.size)
+
+    def _keep_stretch(self, sample: Sample, depsgraph: Any) -> bool:
+        """Leave the stretch in the channels if Reach does not give it again, as when the limb has since been bent."""
+        poses = self._limb.poses(depsgraph)
+        growth = norm(poses[-1, :3, :3]).max() / norm(sample.poses[-1, :3, :3]).max()
+        if norm((poses - sample.poses)[:, :3, 3]).max() <= NOTICEABLE * self.size and abs(growth - 1) < 0.25:
+            return False
+        sample.channels.update({key: values for key, values in sample.present.items() if key[0] in self._limb.chain})
+        return True
+
+    def _checked_tracks(self, *, is_keyed: bool) -> list[Track]:
+        """Return what is to be written: all that changes, and when keying, the channels that pose the limb anyway."""
+        limb, samples, tracks = self._limb, self._samples, []
+        for key in samples[0].channels:
+            ref, name = key
+            values, turns = np.array([sample.channels[key] for sample in samples]), name.startswith("rotation")
+            is_changed = _differ(values, [sample.present[key] for sample in samples], name, self.size)
+            if ref in limb.chain:
+                is_written = is_changed or (is_keyed and turns and self._to == "FK")
+            else:
+                is_main = name == "location" or (
+                    turns and ref == limb.controls["target"] and limb.reach.end_rotation == "TARGET"
+                )
+                is_written = is_main and (is_changed or is_keyed)
+            if is_written:
+                tracks.append(Track(ref, "", name, values))
+        ones = np.ones((len(samples), 1))
+        tracks.append(Track(limb.end, limb.name, "ik", ones * (self._to == "IK")))
+        if any(before != after for before, after in (sample.flip for sample in samples)):
+            tracks.append(Track(limb.end, limb.name, "flip", ones * [[sample.flip[1]] for sample in samples]))
+        for control in limb.controls.values() if self._to == "IK" else ():
+            # The controls of an Offset limb ride on the clip. Without that they are plain IK controls.
+            tracks += [
+                Track(control, ride.name, "influence", 0 * ones) for ride in constraints_of(control, RideLimb.kind)
+            ]
+        for track in tracks:
+            check_writable(track, is_keyed=is_keyed)
+        return tracks
+
+    def _is_stretch(self, track: Track) -> bool:
+        return self._to == "FK" and not track.constraint and track.name in STRETCH_CHANNELS
+
+    def _give_rest(self, track: Track, undo: ExitStack) -> None:
+        """Have the clips that do not key a track play it as they do now."""
+        if track.constraint:
+            group, rest = lambda: track.struct, resting.apart_from_keys(track.struct, track.name)
+            rest = rest or (None if track.curves() or track.is_in_strips() else track.read())
         else:
-            is_main = turns
-        is_changed = any((ref, name) in sample.changed for sample in samples) and (is_main or to == "FK")
-        if is_changed or (is_main and is_keyed):
-            values = np.array([sample.channels[ref, name] for sample in samples])
-            tracks.append(Track(ref.object, ref.owner, name, ref.bone or "Object Transforms", values))
-    settings = {"ik": [to == "IK"] * len(samples)}
-    if any(before != after for before, after in (sample.flip for sample in samples)):
-        settings["flip"] = [sample.flip[1] for sample in samples]
-    for name, steps in settings.items():
-        values = np.array(steps, dtype=float)[:, None]
-        tracks.append(Track(limb.end.object, reach, name, limb.end.bone or limb.name, values, is_stepped=True))
-    for track in tracks:
-        check_writable(track, is_keyed=is_keyed)
-    return tracks
+            if find_stack(track.ref) is None:
+                editing.stack(track.ref.owner)
+                undo.callback(editing.release_unused, [track.ref])
+            group, rest = lambda: existing_stack(track.ref), self._samples[0].present[track.ref, track.name].tolist()
+        stored = resting.values(group()).get(track.name)
+        if rest and (stored is None or (track.constraint and rest != stored)):
+            resting.store(group(), track.name, rest)
+            undo.callback(lambda: resting.store(group(), track.name, stored))
 
 
-def _shown(limb: _Limb, depsgraph: Any) -> Floats:
-    return np.array([read_pose(ref, ref.object.evaluated_get(depsgraph)) for ref in limb.chain])
-
-
-def _distance(before: Floats, after: Floats) -> float:
-    """Return how far the joints, or the flesh round them, have moved in the world."""
-    girth = _GIRTH * norm(np.diff(before[:, :3, 3], axis=0)).sum()
-    turned = (after - before)[:, :3, :3] @ invert(before)[:, :3, :3]
-    return float(max(norm((after - before)[:, :3, 3]).max(), girth * norm(turned).max()))
+def _differ(values: Floats, present: list[Floats], name: str, size: float) -> bool:
+    return bool(np.abs(values - present).max() > SAME_VALUE * (size if name == "location" else 1))

@@ -21,11 +21,13 @@ Channels = dict[tuple[TransformRef, str], Floats]  # By an owner, and the name o
 _PARENTING = {"CHILD_OF", "ARMATURE"}  # The native constraints that switch a control's space.
 
 
-def channels_for(matrices: Mapping[TransformRef, Floats], depsgraph: Any, near: Channels) -> Channels:
+def channels_for(
+    matrices: Mapping[TransformRef, Floats], depsgraph: Any, near: Channels, given: Channels | None = None
+) -> Channels:
     """Return the channels for these world matrices, with rotations spelt near those in `near`, or the present ones.
 
     Channels hold no shear. Y is exact all the same, and each child starts from what its parent could do, so
-    every joint is.
+    every joint is. With `given`, only the turns are matched: locations and scales are those, or else stay.
     """
     channels: Channels = {}
     changes: dict[TransformRef, Floats] = {}  # In the world, from what is shown to what will be.
@@ -34,14 +36,18 @@ def channels_for(matrices: Mapping[TransformRef, Floats], depsgraph: Any, near: 
         above = next((changes[each] for each in ancestors_of(ref) if each in changes), IDENTITY_4)
         frame = _Frame(ref, evaluated, above, depsgraph)
         location, rotation, scale = _split(frame.to_local(matrices[ref]), ref.within(evaluated))
+        owner, spelling = ref.within(evaluated), RotationChannels(ref.within(evaluated))
+        shift, factors = (0.0, 1.0) if ref.bone else (np.array(owner.delta_location), np.array(owner.delta_scale))
+        if given is not None:
+            location = given.get((ref, "location"), np.array(owner.location)) + shift
+            scale = given.get((ref, "scale"), np.array(owner.scale)) * factors
         basis = IDENTITY_4.copy()
         basis[:3, :3], basis[:3, 3] = rotation * scale, location
         changes[ref] = frame.to_world(basis) @ _inverse(read_pose(ref, evaluated))
 
-        owner, spelling = ref.within(evaluated), RotationChannels(ref.within(evaluated))
         if not ref.bone:
-            location, rotation = location - owner.delta_location[:], _delta_turn(owner).T @ rotation
-            scale = scale / [factor or 1 for factor in owner.delta_scale]
+            location, scale = location - shift, scale / np.where(factors, factors, 1)
+            rotation = _delta_turn(owner).T @ rotation
         if not (ref.bone and owner.bone.use_connect):
             channels[ref, "location"] = location
         channels[ref, "scale"] = scale
@@ -96,8 +102,8 @@ def _split(local: Floats, owner: Any) -> tuple[Floats, Floats, Floats]:
     """Return a location, a rotation and a scale, with the signs that the owner's scale has."""
     deltas = getattr(owner, "delta_scale", (1, 1, 1))
     x, y, z = (-1.0 if factor * delta < 0 else 1.0 for factor, delta in zip(owner.scale, deltas, strict=True))
-    turn = orientation(as_floats(local[:3, :3]), (x, y, z))
-    rotation = np.reshape(turn, (3, 3)) if turn else np.array(owner.matrix_basis.to_quaternion().to_matrix())
+    hint = owner.matrix_basis.to_quaternion().to_euler()[:]
+    rotation = np.reshape(orientation(as_floats(local[:3, :3]), (x, y, z), hint), (3, 3))
     return local[:3, 3], rotation, np.einsum("ij,ij->j", rotation, local[:3, :3])
 
 

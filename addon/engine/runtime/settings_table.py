@@ -1,6 +1,6 @@
 """The numbers and toggles of a plan's steps: read once, then again only where keyed, driven or edited."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +34,11 @@ class SettingsTable:
                 if path in reader.animated_paths(holder):
                     self._animated.setdefault(evaluated, {})[path] = setting
         return values
+
+    def move(self, moved: Callable[[Any], Any]) -> None:
+        """Go on with the evaluated objects of another depsgraph."""
+        self.sources = {moved(evaluated): settings for evaluated, settings in self.sources.items()}
+        self._animated = {moved(evaluated): settings for evaluated, settings in self._animated.items()}
 
     def read(self, updated: Iterable[Any], *, only_animated: bool = True) -> list[tuple[Value, int]]:
         """Read the settings of these evaluated objects. Return each that changed, with each owner that this marks."""
