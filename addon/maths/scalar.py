@@ -22,10 +22,6 @@ class Rotation(tuple[float, ...]):
     __slots__ = ()
 
 
-class RareCaseError(Exception):
-    """Raised for what only the arrays settle, such as a tie or an ellipse."""
-
-
 def compose(first: Affine, second: Affine) -> Affine:
     """Return first @ second."""
     a, b, c, x, d, e, f, y, g, h, i, z = first

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from kinds_support import by_row, fault_codes, make_poses, make_step, run, run_steps, solve_positions
 from numpy.testing import assert_allclose
+from oracles.rotation_maths import from_vectors
 from rotation_support import random_rotations
 from shape_samples import SCALES, SHAPES, VOLUMES, frame, gaps, inside, on_target, samples, scatter
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape
-from tether.addon.maths.rotation.rotations import from_vectors
 
 MARGIN = 0.05
 LIMITS = [(name, region) for name in VOLUMES for region in ("INSIDE", "OUTSIDE")]

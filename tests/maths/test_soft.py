@@ -2,11 +2,31 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tether.addon.maths.soft import POWERS, ease, unease
+from oracles.position import soft as oracle
+from tether.addon.maths.scalar_soft import easing, uneasing
 
-powers = st.sampled_from(sorted(POWERS.values()))
+powers = st.sampled_from([1, 2, 3])
 strengths = st.floats(0, 1) | st.sampled_from([0.0, 1e-20, 1e-9, 1 - 1e-7, 1.0])
 bands = st.floats(0.01, 10)
+BEHAVIOURS = {power: name for name, power in oracle.POWERS.items()}
+
+
+def ease(rooms, band, strength, power):
+    band, shown = easing(BEHAVIOURS[power], band, strength)
+    return np.array([shown(room, band) if room < band else room for room in rooms.tolist()])
+
+
+def unease(rooms, band, strength, power):
+    band, given = uneasing(BEHAVIOURS[power], band, strength)
+    return np.array([given(room, band) if room < band else room for room in rooms.tolist()])
+
+
+@given(bands, strengths, powers)
+def test_both_ways_agree_with_the_oracle(band, strength, power):
+    room = band * np.linspace(-3, 1.5, 46)
+    np.testing.assert_allclose(ease(room, band, strength, power), oracle.ease(room, band, strength, power), atol=1e-8)
+    found, expected = unease(room, band, strength, power), oracle.unease(room, band, strength, power)
+    np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-8)
 
 
 @pytest.mark.parametrize("power", [1, 2, 3])

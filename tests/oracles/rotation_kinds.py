@@ -9,6 +9,8 @@ from math import pi, radians
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from oracles.position import soft
+from oracles.position.nearest import Ellipsoid
 from oracles.rotation_maths import (
     SWING,
     TWIST,
@@ -32,9 +34,7 @@ from oracles.rotation_maths import (
     wrap,
 )
 from oracles.steps import Poses, Step
-from tether.addon.maths import soft
 from tether.addon.maths.arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points, dot, norm
-from tether.addon.maths.geometry.nearest import Ellipsoid
 from tether.addon.maths.tolerances import IN_LINE, ROUNDING, SAME_ANGLE, SAME_POSE, SAME_VALUE, TINY
 
 

@@ -9,8 +9,8 @@ from mathutils.interpolate import poly_3d_calc
 
 from ...data.stacks import TransformRef
 from ...maths.arrays import Floats, Points, cross, norm
-from ...maths.geometry.nearest import nearest_on_segments
 from ...maths.geometry.rays import Ray
+from ...maths.geometry.triangles import nearest_on_segments
 from ...maths.tolerances import CLEARANCE
 from ..limb.carried import bones_skinning
 from ..limb.layers import bone_of_layer, layers_in, strokes_of

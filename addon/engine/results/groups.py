@@ -9,7 +9,7 @@ from ...data.presence import has_data
 from ...data.stacks import TransformRef
 from ...kinds.core import common
 from ...kinds.core.step import Pose, Step
-from ...kinds.position.with_geometry import SharedGeometry
+from ...kinds.position.shaped import SharedGeometry
 from ...maths.arrays import as_affine, out_of_range
 from ...maths.scalar import IDENTITY
 from ..model.rules import plain

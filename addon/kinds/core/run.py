@@ -10,7 +10,7 @@ from typing import cast
 
 from ...maths.scalar import Affine, add, compose, inverse, linear_of, origin_of, subtract
 from ...maths.tolerances import LARGEST, SAME_VALUE
-from .old_meeting import CONFLICT, Limit, meet
+from .meeting import CONFLICT, Limit, meet
 from .place_limit import PlaceLimit
 from .step import Fault, Pose, Solve, Step, UnsolvableError
 

@@ -8,15 +8,16 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..arrays import IDENTITY_3, Floats, affine, cross, dot, invert, norm, transform, unit
-from ..rotation.euler import from_euler, nearest_euler
-from ..rotation.rotations import from_vectors
-from .arcs import arc_span
+from ..arrays import IDENTITY_3, Floats, as_floats, as_matrix, cross, dot, invert, norm, transform, unit
+from ..rotation.scalar import from_euler, from_vector, nearest_euler
+from ..scalar import affine, multiply, turn
+from ..shapes.flat import arc_span
+from ..shapes.primitives import PRIMITIVES
 
 Settings = Mapping[str, Floats]
 Ray = tuple[Floats, Floats]  # An origin and a unit direction, in the world.
 
-_XYZ = np.zeros(1, np.intp)
+_XYZ = 0
 _EDGE_ON = 0.02  # With less of an angle than this between a ray and a line or plane, they meet nowhere useful.
 
 
@@ -36,7 +37,7 @@ def handles_of(name: str, settings: Settings) -> dict[str, Handle]:
     found = {"center": Handle("center", "FREE", origin, up)}
     for letter, axis in zip("xyz", IDENTITY_3, strict=True):
         found[f"center_{letter}"] = Handle("center", "SLIDE", origin, axis)
-        if name not in ("SPHERE", "LINE") and (letter != "z" or name not in ("CIRCLE", "DISC", "CYLINDER", "CAPSULE")):
+        if letter in PRIMITIVES[name].turns_about:
             found[f"rotation_{letter}"] = Handle("rotation", "TURN", origin, axis)
         for side, way in (("", axis), ("_back", -axis)):
             if "size" in settings and (letter != "z" or name == "BOX"):
@@ -48,7 +49,9 @@ def handles_of(name: str, settings: Settings) -> dict[str, Handle]:
     if name == "LINE":
         found |= {end: Handle(end, "FREE", settings[end], up) for end in ("start", "end")}
     if "angle_start" in settings:
-        middle = _spoke(settings["angle_start"] + arc_span(settings["angle_start"], settings["angle_end"]) / 2)
+        middle = _spoke(
+            settings["angle_start"] + arc_span(float(settings["angle_start"]), float(settings["angle_end"])) / 2
+        )
         found["radius"] = Handle("radius", "STRETCH", middle * settings["radius"], middle)
         for end in ("angle_start", "angle_end"):
             found[end] = Handle(end, "TURN", _spoke(settings[end]) * settings["radius"], up)
@@ -57,8 +60,7 @@ def handles_of(name: str, settings: Settings) -> dict[str, Handle]:
 
 def own_frame(settings: Settings, frame: Floats) -> Floats:
     """Return the world matrix of the geometry's own frame."""
-    own: Floats = frame @ affine(from_euler(settings["rotation"][None], _XYZ), settings["center"][None])[0]
-    return own
+    return frame @ as_matrix(affine(from_euler(as_floats(settings["rotation"]), _XYZ), as_floats(settings["center"])))
 
 
 class Pull:
@@ -68,7 +70,7 @@ class Pull:
         self._handle, self._before, self._view = handle, settings[handle.setting], ray[1]
         self._own = own_frame(settings, frame)
         self._to_own = invert(self._own[None])[0]
-        self._rotation = from_euler(settings["rotation"][None], _XYZ)[0]
+        self._rotation = from_euler(as_floats(settings["rotation"]), _XYZ)
         self._last, self._moved, self._turned = self._aim(ray), np.zeros(3), 0.0
 
     def value(self, ray: Ray) -> Floats:
@@ -80,16 +82,15 @@ class Pull:
                 self._turned += float(np.arctan2(dot(cross(self._last, aim), axis), dot(self._last, aim)))
             self._last = aim
         if setting == "rotation":
-            turned = self._rotation @ from_vectors(axis[None] * self._turned)
-            angles: Floats = nearest_euler(turned, _XYZ, self._before[None])[0]
-            return angles
+            turned = multiply(self._rotation, from_vector(as_floats(axis), self._turned))
+            return np.array(nearest_euler(turned, _XYZ, as_floats(self._before)))
         if motion == "TURN":
             return self._before + self._turned
         if motion == "STRETCH":
             # Sizes and lengths are full extents, which grow at both ends.
             gain = 2 * np.abs(axis) if setting == "size" else 2.0 if setting == "length" else 1.0
             return np.asarray(np.maximum(self._before + gain * dot(self._moved, axis), 0))
-        return self._before + (self._rotation @ self._moved if setting == "center" else self._moved)
+        return self._before + (turn(self._rotation, as_floats(self._moved)) if setting == "center" else self._moved)
 
     def _aim(self, ray: Ray) -> Floats | None:
         """Return the point of the handle's line or plane that a ray picks, in the geometry's own frame."""

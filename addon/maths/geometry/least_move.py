@@ -6,13 +6,12 @@ result depends on no earlier frame.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import dist, hypot, inf
+from math import dist, hypot, inf, sqrt
 from typing import NamedTuple
 
-from ..scalar import ZERO, Vector, add, dot, scaled, subtract, unit
+from ..scalar import IDENTITY_LINEAR, ZERO, Vector, add, dot, scaled, subtract, transposed, turn, unit
 from ..tolerances import CLOSE_ENOUGH, TINY
 from .half_spaces import HalfSpace, easing_step, nearest_step, overlap, push_of
-from .metric import Metric
 
 AXES: tuple[Vector, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
@@ -33,6 +32,7 @@ _MOST_TRIES = 200  # Past this, the best so far is taken.
 _RIVALS = 2
 _SAME_PLACE = 0.05  # A rival that comes within this share of the best move would end there.
 _HOPE = 10  # So many times what its next step promises is all that a rival can still gain.
+_LEAST_BEND, _MOST_BEND = 0.2, 30  # What one step may say of the curvature, against what was thought.
 
 
 class Reading(NamedTuple):
@@ -54,6 +54,34 @@ class _Trial(NamedTuple):
     tangents: Sequence[HalfSpace]
     springs: Sequence[Vector]
     overlap: float
+
+
+class _Metric:
+    """Axes in which the way along the limits is evenly curved, as the steps so far have shown it (BFGS)."""
+
+    def __init__(self) -> None:
+        self._linear = IDENTITY_LINEAR
+
+    def place(self, own: Vector) -> Vector:
+        return turn(self._linear, own)
+
+    def step(self, move: Vector, tangents: Sequence[HalfSpace], slack: float) -> Vector | None:
+        """Return, in these axes, the legal step that shortens a move most."""
+        back = transposed(self._linear)
+        limits = [(*turn(back, (x, y, z)), max(room, 0)) for x, y, z, room in tangents]
+        return nearest_step(turn(back, scaled(move, -1)), limits, slack)
+
+    def learn(self, wanted: Vector, share: float, next_wanted: Vector) -> None:
+        step, change = scaled(wanted, share), subtract(wanted, next_wanted)
+        squared, bend = dot(step, step), dot(step, change)
+        if not 0 < dot(change, change) < _MOST_BEND**2 * squared:
+            return
+        if bend < _LEAST_BEND * squared:
+            change = add(step, subtract(change, step), (1 - _LEAST_BEND) * squared / (squared - bend))
+            bend = _LEAST_BEND * squared
+        by = scaled(subtract(scaled(step, sqrt(bend / squared)), change), 1 / bend)
+        shear = [each * other for each in self.place(step) for other in by]
+        self._linear = tuple(old + more for old, more in zip(self._linear, shear, strict=True))
 
 
 def _pushes(trial: _Trial) -> list[Vector]:
@@ -103,14 +131,6 @@ class Search:
             if best and _gain(best, rival) > 16 * self.slack * hypot(*best.move):
                 best = rival
         return Move(best.move, 0.0) if best else Move(eased.move, eased.overlap)
-
-    def plain_move(self, *, is_convex: bool) -> Vector | None:
-        """Return the least move if it is found straight from the start, and no other is likely."""
-        start = self._try(ZERO)
-        if (legal := self._restored(start)) is None:
-            return None
-        move = self._descended(legal).move
-        return move if is_convex or legal is start or self._is_expected(move, start) else None
 
     def easiest_move(self) -> Vector:
         """Return the move near the start that overlaps least."""
@@ -167,7 +187,7 @@ class Search:
 
     def _descended(self, trial: _Trial, best: _Trial | None = None) -> _Trial:
         """Slide a legal move along the limits for as long as it gets shorter, and may yet beat the best so far."""
-        metric, last, stride = Metric(), None, self.stride
+        metric, last, stride = _Metric(), None, self.stride
         step, is_sure = ZERO, False
         cuts: list[HalfSpace] = []
         for _ in range(_DESCENDING_STEPS):

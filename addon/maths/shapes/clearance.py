@@ -85,14 +85,17 @@ class Extent:
 
     @cached_property
     def ends(self) -> tuple[list[Vector], list[list[int]]]:
-        """The ends of the edges, and the numbers of each edge's."""
-        return _numbered(self.edges)
+        """The ends of the edges, and the numbers of each edge's. A bone has its first cut too, which a swing moves."""
+        return _numbered(self._along([0, 1 / _CUTS, 1] if self.form == "BONE" else [0, 1]))
 
     @cached_property
     def cuts(self) -> tuple[list[Vector], list[list[int]]]:
         """Points along the edges, and the numbers of each edge's."""
-        shares = np.linspace(0, 1, _CUTS + 1)[:, None]
-        return _numbered(self.edges[:, :1] * (1 - shares) + self.edges[:, 1:] * shares)
+        return _numbered(self._along([cut / _CUTS for cut in range(_CUTS + 1)]))
+
+    def _along(self, shares: list[float]) -> Floats:
+        points: Floats = np.array([(1 - share, share) for share in shares]) @ self.edges
+        return points
 
     @cached_property
     def on_faces(self) -> list[Vector]:

@@ -172,18 +172,19 @@ class _Round(Shape):
         nearest = self._dip(own, is_far=False)
         if nearest <= self.span and abs(own[self._ellipse.shortest]) > NOISE * self._ellipse.least:
             return nearest
-        angles = [*sorted(dip for dip in (nearest, self._dip(own, is_far=True)) if dip <= self.span), 0.0, self.span]
+        dips = sorted(dip for dip in (nearest, self._dip(own, is_far=True)) if LEAST_RATIO < dip <= self.span)
+        angles = [*dips, 0.0, self.span]
         distances = [dist(self._rim(angle), point) for angle in angles]
         # Round a dip the distance hardly changes, so only a point in the very middle may count as a tie.
         is_tie = dist(point, self.placement.origin) <= NOISE * self.radius
         return angles[first_least(distances) if is_tie else distances.index(min(distances))]
 
     def _dip(self, own: Vector, *, is_far: bool) -> float:
-        """Return an angle at which the whole ellipse comes nearest. The start counts as a whole turn."""
+        """Return an angle at which the whole ellipse comes nearest."""
         ellipse, (x, y, _) = self._ellipse, self._flat.inverse
         (p, q, _), (a, b, _) = ellipse.foot(own, is_far=is_far), ellipse.radii
         offset = combined(ellipse.axes, (a * p, b * q, 0.0))
-        return tau - (self.angle_start - atan2(dot(offset, y), dot(offset, x))) % tau
+        return max((atan2(dot(offset, y), dot(offset, x)) - self.angle_start + LEAST_RATIO) % tau - LEAST_RATIO, 0.0)
 
     def wire(self, detail: int) -> Wire:
         return wires.polyline(self.placement.place_all(wires.rim(self.angle_start, self.span, detail) * self.radius))

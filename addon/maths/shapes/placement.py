@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..scalar import Affine, Vector, cross, dot, scaled, unit
-from ..tolerances import LEAST_RATIO, LEAST_SIZE, SAME_VALUE, UNSCALED
+from ..tolerances import EXACT, LEAST_RATIO, LEAST_SIZE, SAME_VALUE, UNSCALED
 
 Axes = tuple[Vector, Vector, Vector]
 AXES: Axes = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
@@ -29,6 +29,8 @@ class Placement:
             size = sqrt(xx + yy + zz)
             if abs(dot(axes[0], cross(axes[1], axes[2]))) <= LEAST_RATIO * size**3 or size < LEAST_SIZE:
                 left, scales, right = np.linalg.svd(axes)
+                if scales[2] <= EXACT * scales[0]:  # Rounding must not decide which side is up.
+                    right[2] *= np.sign(np.linalg.det(left @ right))
                 scales = np.maximum(scales, max(LEAST_RATIO * scales[0], LEAST_SIZE))
                 self.axes, self.inverse = as_axes(left * scales @ right), as_axes(left / scales @ right)
 

@@ -36,7 +36,7 @@ class Convex(Volume):
         # An overshoot is a sum of normals, and `outwards` picks out each face's part of it.
         overshoot = subtract(point, held)
         return [
-            Wall(room - max(dot(overshoot, outwards), 0.0), depth, normal, outwards)
+            Wall(room - abs(dot(overshoot, outwards)), depth, normal, outwards)
             for room, depth, normal, outwards, _ in self.faces(held)
         ]
 
@@ -182,9 +182,9 @@ class Cylinder(Convex):
             return self._cap
         x, y, z = self.placement.axes
         along = unit(z, AXES[2])
-        # Of a flattened one, the first pass leaves little but rounding.
-        spans = [across(across(span, along), along) for span in (x, y)]
-        return Ellipsoid.spanned_by(spans, self.radius, self.placement.origin)
+        section = Ellipsoid.spanned_by([across(x, along), across(y, along)], self.radius, ZERO)
+        axes = [across(axis, along) for axis in section.axes[:2]]  # Rounding tilts those of a flattened one.
+        return Ellipsoid(axes, section.radii[:2], self.placement.origin)
 
     @property
     def half_size(self) -> Vector:

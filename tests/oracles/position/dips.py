@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
+from tether.addon.maths.arrays import Floats, Points, dot, norm
+from tether.addon.maths.tolerances import EXACT
 
-from ..arrays import Floats, Points, dot, norm
-from ..tolerances import EXACT
 from .placement import Placement
 
 HALVINGS = 12  # An edge is searched down to this many halvings of its length,

@@ -5,9 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
-
-from ..arrays import IDENTITY_3, Floats, Linears, Mask, Points, cross, norm, turn
-from ..tolerances import LEAST_RATIO, LEAST_SIZE, NOISE
+from tether.addon.maths.arrays import IDENTITY_3, Floats, Linears, Mask, Points, cross, norm, turn
+from tether.addon.maths.tolerances import EXACT, LEAST_RATIO, LEAST_SIZE, NOISE
 
 # Takes the 9 products of a map's columns to 5 numbers that are all 0 if its scale is even.
 _UNEVENNESS = np.eye(9)[:, [1, 2, 5, 4, 8]] - np.outer(np.eye(9)[0], (0, 0, 0, 1, 1))
@@ -74,6 +73,7 @@ def _thickened(linear: Linears) -> Linears:
     thin = (np.abs(np.linalg.det(linear)) <= LEAST_RATIO * size**3) | (size < LEAST_SIZE)
     if thin.any():
         left, scales, right = np.linalg.svd(linear[thin])
+        right[:, 2] *= np.where(scales[:, 2] <= EXACT * scales[:, 0], np.sign(np.linalg.det(left @ right)), 1)[:, None]
         scales = np.maximum(scales, np.maximum(LEAST_RATIO * scales[:, :1], LEAST_SIZE))
         linear[thin] = left * scales[:, None] @ right
     return linear

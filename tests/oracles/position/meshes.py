@@ -3,65 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
 
 import numpy as np
+from tether.addon.maths.arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points, norm, turn, unit
+from tether.addon.maths.shapes.surface import Surface
+from tether.addon.maths.tolerances import NOISE, TINY
 
-from ..arrays import IDENTITY_3, Floats, Indices, Linears, Mask, Points, norm, turn, unit
-from ..scalar import Vector
-from ..tolerances import NOISE, TINY
 from .nearest import nearest_on_segments, share_along
 from .placement import Placement
 from .shape import DEPTH_WEIGHT, Contact, Shape, Volume, depth_scaling
 from .walls import Wall, gradient, straight_wall
-
-
-class Tree(Protocol):
-    """A surface, stretched in some way, to search. Rows that are not finite find NaN."""
-
-    # Takes one ray in plain floats. Gives its first hit's place, normal, element and distance, or four times None.
-    cast_one: Any
-
-    def nearest(self, points: Points) -> tuple[Points, Indices]:
-        """Return the nearest points, and the elements that they lie on."""
-
-    def nearest_to(self, point: Vector) -> tuple[Vector, int] | None:
-        """Do what `nearest` does for one point in plain floats."""
-
-    def cast(self, origins: Points, directions: Points) -> Floats:
-        """Return the distance to the first hit of each ray, or inf."""
-
-    def within(self, point: Floats, distance: float) -> Indices:
-        """Return the elements that come this near to a point."""
-
-
-class Surface(Protocol):
-    """A curve or mesh in its object's frame, moved so that `center`, its bounding box's, is at the origin."""
-
-    center: Floats
-    half_size: Floats
-    vertices: Points
-    # (E, 3) vertex numbers. A segment is (start, end, start); those of a curve come in order, spline by spline.
-    elements: Indices
-    has_faces: bool
-    is_hidden_by_bevel: bool  # Whether it is a curve whose deformed center line cannot be read.
-
-    @property
-    def is_closed(self) -> bool:
-        """Whether it is a mesh that has an inside, once its holes are capped."""
-
-    @property
-    def capped(self) -> "Surface":
-        """The surface round that inside, in the same frame."""
-
-    def tree(self, stretch: Floats) -> Tree:
-        """Return the surface under a symmetric 3x3 map."""
-
-    def contains(self, points: Points) -> Mask:
-        """Tell which points a capped surface encloses."""
-
-    def nearest_exposed(self, stretch: Floats, points: Points) -> Points:
-        """Return `tree(stretch)`'s nearest points that are not buried where parts of the mesh overlap."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +70,7 @@ class Mesh(Shape):
         own_directions, distances = turn(rotation.transpose(0, 2, 1), directions), np.empty(len(points))
         for stretch, rows, own in self._groups(points):
             tree = self.surface.tree(stretch)
-            ahead, behind = tree.cast(own, own_directions[rows]), tree.cast(own, -own_directions[rows])
+            ahead, behind = _cast(tree, own, own_directions[rows]), _cast(tree, own, -own_directions[rows])
             distances[rows] = np.where(ahead < behind, ahead, -behind) * scale[rows]
         hit = np.isfinite(distances)
         found = points + directions * np.where(hit, distances, 0)[:, None]
@@ -127,6 +78,11 @@ class Mesh(Shape):
             placed = self.surface.vertices @ self.placement.linear[row].T + self.placement.origin[row]
             found[row] += _edge_nearest_to_line(placed - points[row], self.surface.elements, directions[row])
         return found
+
+
+def _cast(tree, origins, directions):
+    hits = map(tree.cast_one, origins.tolist(), directions.tolist())
+    return np.array([np.inf if hit[3] is None else hit[3] for hit in hits])
 
 
 def _edge_nearest_to_line(vertices: Points, elements: Indices, direction: Floats) -> Floats:

@@ -8,9 +8,8 @@ is how far the input has gone into the band.
 """
 
 import numpy as np
-
-from .arrays import Floats, Mask
-from .tolerances import CLOSE_ENOUGH, CONVERGED
+from tether.addon.maths.arrays import Floats, Mask
+from tether.addon.maths.tolerances import CLOSE_ENOUGH, CONVERGED
 
 POWERS = {"SLOW_DOWN": 1, "ELASTIC": 2, "DAMPED": 3}
 

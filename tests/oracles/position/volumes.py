@@ -7,9 +7,9 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from tether.addon.maths.arrays import IDENTITY_3, Floats, Points, cross, dot, norm, turn, unit
+from tether.addon.maths.tolerances import LEAST_RATIO, NOISE, TINY
 
-from ..arrays import IDENTITY_3, Floats, Points, cross, dot, norm, turn, unit
-from ..tolerances import LEAST_RATIO, NOISE, TINY
 from .nearest import OBLIQUE, Ellipsoid, first_least, nearest_of, nearest_on_segments, pick
 from .shape import DEPTH_WEIGHT, Contact, Volume, depth_scaling
 from .walls import Wall, straight_wall
@@ -40,7 +40,7 @@ class ConvexVolume(Volume):
         held = self.clamp(points)
         # An overshoot is a sum of normals, and `outwards` picks out each face's part of it.
         return [
-            straight_wall(room - np.maximum(dot(points - held, outwards), 0), depth, normal, outwards)
+            straight_wall(room - np.abs(dot(points - held, outwards)), depth, normal, outwards)
             for room, depth, normal, outwards in self.faces(held)
         ]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from tether.addon.maths.arrays import Floats, Points, dot, norm, turn, unit
 
-from ..arrays import Floats, Points, dot, norm, turn, unit
 from .nearest import share_along
 from .shape import Shape
 from .volumes import Box, ConvexVolume, Cylinder

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from tether.addon.maths.arrays import IDENTITY_3, Floats, Linears, Mask, Points, dot, norm, turn
+from tether.addon.maths.tolerances import LEAST_RATIO, NOISE
 
-from ..arrays import IDENTITY_3, Floats, Linears, Mask, Points, dot, norm, turn
-from ..tolerances import LEAST_RATIO, NOISE
 from .placement import Placement
 from .walls import Wall, straight_wall
 

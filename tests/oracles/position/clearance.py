@@ -7,15 +7,15 @@ from itertools import product
 from math import hypot, pi, sin
 
 import numpy as np
+from oracles.rotation_maths import from_vectors
+from tether.addon.maths.arrays import IDENTITY_3, Floats, Points, cross, norm, unit
+from tether.addon.maths.geometry.half_spaces import HalfSpace, overlap
+from tether.addon.maths.geometry.least_move import AXES, Move, Reading, Search
+from tether.addon.maths.geometry.wires import BOX_EDGES
+from tether.addon.maths.scalar import Vector, scaled
+from tether.addon.maths.tolerances import EXACT, NOISE, NOTICEABLE, SAME_VALUE, TINY
 
-from ..arrays import IDENTITY_3, Floats, Points, cross, norm, unit
-from ..rotation.rotations import from_vectors
-from ..scalar import Vector, scaled
-from ..tolerances import EXACT, NOISE, NOTICEABLE, SAME_VALUE, TINY
 from .dips import Touches, cut, dips, poke
-from .half_spaces import HalfSpace, overlap
-from .least_move import AXES, Move, Reading, Search
-from .wires import BOX_EDGES
 
 STRIDE = 0.7  # In radians.
 SWING_STARTS = (pi / 3, 3 * pi / 4)

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-
-from ..arrays import IDENTITY_3, Floats, Mask, Points
+from tether.addon.maths.arrays import IDENTITY_3, Floats, Mask, Points
 
 Slide = Callable[[Points, Floats], Points]
 

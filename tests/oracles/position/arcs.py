@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from tether.addon.maths.arrays import Floats, Mask, Points, cross, dot, norm, unit
+from tether.addon.maths.tolerances import LEAST_RATIO, NOISE, TINY
 
-from ..arrays import Floats, Mask, Points, cross, dot, norm, unit
-from ..tolerances import LEAST_RATIO, NOISE, TINY
 from .nearest import first_least, nearest_of, nearest_on_segments, pick
 from .placement import Placement
 from .shape import Contact, Shape
