@@ -6,7 +6,6 @@ import bpy
 import numpy as np
 import pytest
 import tether
-from mathutils import Matrix
 from scenes import (
     armature,
     assert_near,
@@ -187,16 +186,16 @@ def test_rest_position_shows_and_gives_the_rest_pose():
 @pytest.mark.parametrize(
     "setting", [("inherit_scale", "NONE"), ("inherit_scale", "ALIGNED"), ("use_inherit_rotation", False)]
 )
-def test_a_bone_that_inherits_only_in_part_is_limited_in_its_posed_rest_frame(setting):
+def test_a_bone_that_inherits_only_in_part_is_held_where_that_location_puts_it(setting):
     rig = armature({"Parent": ((0, 0, 0), (1, 1, 0)), **dict.fromkeys("AB", ((1, 2, 3), (1, 3, 4), "Parent"))})
     parent, owner, control = (rig.pose.bones[name] for name in ("Parent", "A", "B"))
     parent.rotation_quaternion, parent.scale = (0.8, 0.2, 0.4, 0.4), (2, 2, 2)
-    owner.location = (1, 3, 0)
+    owner.location, control.location = (1, 3, 0), (0, 1, 0)
     tether.add(owner, "HOLD_POSITION", position=(0, 1, 0))
     shown(owner)
     for bone in (owner, control):
         setattr(bone.bone, *setting)
-    assert_near(shown(owner), shown(control) @ np.array(Matrix.Translation((0, 1, 0))))
+    assert_near(shown(owner), shown(control))
 
 
 @pytest.mark.parametrize("scale", [(1, 1, 1), (2, 2, 2), (1, 2, 3), (-1, 1, 1)])

@@ -9,8 +9,8 @@ import tether
 from scenes import armature, assert_near, at_frame, codes, empty, leash, shown
 from tether.addon.data.registry import entries
 from tether.addon.engine.results.owner import plan_of
+from tether.addon.engine.runtime import follower
 from tether.addon.engine.runtime.hierarchy import Hierarchy
-from tether.addon.engine.runtime.pose_table import PoseTable
 from tether.addon.engine.solver.solver import Solver
 from tether.addon.kinds.position.orbit import Orbit
 from toolkit import benchmark_rigs as rigs
@@ -96,8 +96,8 @@ def test_blender_is_asked_only_for_a_scale_that_a_bone_takes_in_part(inherit, sc
     bones = list(bpy.data.objects["Rig"].pose.bones)
     bones[1].bone.inherit_scale, bones[1].bone.use_local_location, bones[1].location = inherit, False, (0.3, 0.2, 0.1)
     at_frame(9)
-    asked, ask = [], PoseTable._ask_blender
-    monkeypatch.setattr(PoseTable, "_ask_blender", lambda *given: asked.append(1) or ask(*given))
+    asked, ask = [], follower._ask_blender
+    monkeypatch.setattr(follower, "_ask_blender", lambda *given: asked.append(1) or ask(*given))
     bones[0].scale = scale
     fast = at_frame(20, *bones)
     assert bool(asked) != (inherit == "FULL" or (scale == (2, 2, 2) and not inherit.startswith("NONE")))

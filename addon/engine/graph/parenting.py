@@ -1,4 +1,4 @@
-"""How a frame hangs from its parent, and whether numpy can work out its pose without Blender."""
+"""How a frame hangs from its parent, and whether its pose can be worked out without Blender."""
 
 from typing import Any, NamedTuple
 

@@ -19,7 +19,7 @@ from ..read.reader import StackReader
 from ..runtime.chains import ChainSolver
 from ..runtime.corrections import Corrections
 from ..runtime.families import LEAST_FAMILY, Family
-from ..runtime.follower import following, following_if_asked
+from ..runtime.follower import follower
 from ..runtime.measure_table import MeasureTable
 from ..runtime.pose_table import PoseTable
 from ..runtime.previews import Preview
@@ -96,7 +96,7 @@ class PhaseMaker:
         for vertices in ordered:
             nodes = [vertex for vertex in vertices if not isinstance(vertex, Bend) and vertex not in members]
             phase.read_inputs += [self._read_input(node) for node in nodes if not self._slots[node].is_computed]
-            phase.tasks += self._following([node for node in nodes if node not in guests])
+            phase.tasks += [self._following(node) for node in nodes if node not in guests]
             for chain in (self.chains[vertex.end] for vertex in vertices if isinstance(vertex, Bend)):
                 phase.tasks += [*self._measuring(phase, chain.measures), chain.bend]
             for owner in (node for node in nodes if node in self.solvers):
@@ -107,19 +107,16 @@ class PhaseMaker:
         """Have the phase start with its family, if it has one. Return the members and the guests."""
         members: dict[Node, None] = {}
         guests: list[Node] = []
-        one_by_one: list[Task] = []
         for vertices in waves if self._has_families else ():
             hanging = [node for node in vertices if not isinstance(node, Bend) and self._hangs_from(node, members)]
             kin = dict.fromkeys(filter(self._goes_by_channels, hanging))
             members |= kin
             guests += [node for node in hanging if node not in kin]
-            one_by_one.append(following_if_asked(self._tables.nodes, [self._index[node] for node in hanging]))
-            one_by_one += [task for node in kin if node in self.solvers for task in self._solving(phase, ref_in(node))]
         if len(members) + len(guests) < LEAST_FAMILY:
             return set(), set()
         solvers = [solver for node in members if isinstance(node, TransformRef) and (solver := self.solvers.get(node))]
         member_nodes, guest_nodes = ([self._index[node] for node in each] for each in (members, guests))
-        self.families.append(family := Family(self._tables.nodes, member_nodes, guest_nodes, solvers, one_by_one))
+        self.families.append(family := Family(self._tables.nodes, member_nodes, guest_nodes, solvers))
         phase.tasks.append(partial(family.solve, self._tables.corrections))
         return set(members), set(guests)
 
@@ -148,12 +145,8 @@ class PhaseMaker:
         evaluated, follows_owner = self._reader.evaluated(ref.object), self._slots[node].follows_owner
         return ReadInput(self._index[node], evaluated, follows_owner, [self._index[each] for each in cleared])
 
-    def _following(self, wave: list[Node]) -> list[Task]:
-        tasks: list[Task] = []
-        for is_computed in (True, False):
-            nodes = [self._index[node] for node in wave if self._slots[node].is_computed == is_computed]
-            tasks += following(self._tables.nodes, nodes, is_computed=is_computed, uses_kernels=self._has_families)
-        return tasks
+    def _following(self, node: Node) -> Task:
+        return follower(self._tables.nodes, self._index[node], is_computed=self._slots[node].is_computed)
 
     def _measuring(self, phase: Phase, measures: list[Measure]) -> list[Task]:
         phase.uncorrected_measures += [measure for measure in measures if measure.is_uncorrected]

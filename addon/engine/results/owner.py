@@ -11,7 +11,7 @@ import numpy as np
 from ...data import edits
 from ...data.stacks import TransformRef, is_newer
 from ...kinds.core.step import Pose, Step
-from ...maths.arrays import IDENTITY_4, Floats, as_affine, as_matrix
+from ...maths.arrays import Floats, as_affine, as_matrix
 from ...maths.scalar import compose, inverse
 from ..helpers.keep_alive import kept_evaluated
 from ..model.rules import Problem
@@ -30,7 +30,7 @@ class OwnerResult:
         self.input, self.local = map(as_matrix, solver.given())  # The second is the frame of its channels.
         self.shown: Floats = plan.nodes.world[solver.node].copy()
         self.at_rest: Floats = plan.nodes.rest_frames(np.array([solver.node]))[0]
-        self.space: Floats = self.local if solver.has_space else IDENTITY_4
+        self.space: Floats = as_matrix(solver.space(solver.given()[1]))
         # For a member or the end of a chain: its members with the end last, and how it was last bent. A member's
         # input is then its bent pose, and the end's is what the top of its stack sees.
         chain = plan.chains.get(ref)

@@ -3,9 +3,8 @@
 Such an owner's stack is not solved again when only its parent has moved.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import compress
 from operator import call, itemgetter
 from typing import Any
@@ -14,7 +13,7 @@ import numpy as np
 
 from ..model.vertices import ref_in
 from .corrections import Corrections
-from .follower import scale_test
+from .follower import follower, inheritance_test
 from .hierarchy import Hierarchy
 from .pose_table import PoseTable, pack, unpack
 from .stacks import StackSolver
@@ -27,29 +26,21 @@ class Family:
 
     `guests` hang likewise, but their stacks need more. They are given their inputs, and solved later.
 
-    `one_by_one` does the same node by node, and takes over while a pose is flat or broken, or a bone
-    refuses a scale that its parent has.
+    It goes node by node while a pose is flat or broken, or a bone refuses a scale that its parent has.
     """
 
-    def __init__(
-        self,
-        table: PoseTable,
-        members: list[int],
-        guests: list[int],
-        solvers: list[StackSolver],
-        one_by_one: list[Callable[[], None]],
-    ) -> None:
-        owners = dict.fromkeys(solver.node for solver in solvers)
+    def __init__(self, table: PoseTable, members: list[int], guests: list[int], solvers: list[StackSolver]) -> None:
+        owners = {solver.node: solver for solver in solvers}
         plain = [node for node in members if node not in owners]
         self._hierarchy = Hierarchy(table, list(owners), plain, guests)
         self._rows_first = itemgetter(*owners, *plain, *guests)
         members = members + guests
-        self._table, self._members, self._owners, self._one_by_one = table, np.array(members), owners, one_by_one
+        self._table, self._members, self._owners = table, np.array(members), owners
         self._links = [(node, int(table.parent[node])) for node in members]
         self._watched = itemgetter(*{node for link in self._links for node in link})
         with_inverses = (node for node in members if table.inverse_row[node])  # These are read with the child.
         self._watched_frames = itemgetter(0, *{parent for _, parent in self._links}, *with_inverses)
-        self._scale_tests = [test for node in members if (test := scale_test(table, node))]
+        self._scale_tests = [test for node in members if (test := inheritance_test(table, node))]
         self._limits = [
             (solver.limit_channels, bool(ref_in(table.refs[solver.node]).bone), channels, limited)
             for solver, channels, limited in zip(
@@ -73,8 +64,15 @@ class Family:
         # The two routes round differently, and a pose must not depend on the frames before it.
         if was_composed or is_limited:
             table.changed[self._members] = True
-        for task in () if self._is_composed else self._one_by_one:
-            task()
+        for node, follow in () if self._is_composed else self._followers:
+            follow()
+            if node in self._owners:
+                self._owners[node].update(corrections)
+
+    @cached_property
+    def _followers(self) -> list[tuple[int, Callable[[], None]]]:
+        """Most families never need these."""
+        return [(node, follower(self._table, node, is_computed=True)) for node in self._members.tolist()]
 
     def limited_channels(self) -> Iterable[tuple[int, tuple[Any, Any]]]:
         """Solve the stacks ahead of the poses. Return by node the memories of its channels before and after."""

@@ -1,7 +1,6 @@
 """The pose of every object and bone that a plan needs, as arrays. One's row in them is its node."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
 from struct import Struct
@@ -13,28 +12,22 @@ from ...data.stacks import TransformRef
 from ...kinds.core.step import EULER_ORDERS
 from ...maths import scalar
 from ...maths.arrays import (
-    IDENTITY_3,
     IDENTITY_4,
-    Floats,
     Indices,
     Mask,
     Matrices,
     as_floats,
     identities,
-    invert,
-    invert_linear,
     out_of_range,
-    turn,
 )
 from ...maths.scalar import Affine
-from ...maths.tolerances import UNSCALED
-from ..graph.parenting import Parenting, pose_bone_from, read_local_frame
+from ..graph.parenting import Parenting
 from ..graph.schedule import Slot
 from ..model.rules import WORLD
 from ..model.vertices import Node, ref_in
 from .rna_buffers import RnaBuffer
 
-# One matrix of a table as floats, by the table and 128 times the node.
+# One matrix as floats, by the array that holds it and its offset in bytes.
 _ROWS = Struct("12d")
 unpack: Callable[[Any, int], Affine] = _ROWS.unpack_from
 pack: Callable[..., None] = _ROWS.pack_into
@@ -48,19 +41,6 @@ def reader(table: Matrices, node: int) -> Callable[[], Affine]:
 def writer(table: Matrices, node: int) -> Callable[..., None]:
     """Return what takes the twelve entries of that matrix."""
     return partial(pack, table, node * table.strides[0])
-
-
-@dataclass
-class ParentGroup:
-    """Nodes of one wave, whose frames are worked out from their parents' poses."""
-
-    nodes: Indices
-    is_computed: bool  # Their input follows from their channels; otherwise it is read from Blender.
-    has_parents: bool
-    has_offsets: bool
-    has_inverses: bool
-    has_irregular: bool
-    under_pieces: Indices
 
 
 class PoseTable:
@@ -81,7 +61,6 @@ class PoseTable:
         self.world: Matrices = self.poses[0]  # The shown pose.
         self.input: Matrices = self.poses[1]  # An owner's pose without Tether.
         self.local: Matrices = self.poses[2]  # The frame of its channels.
-        self.memories = [each.data for each in self.poses]  # Of those three, for `pack` and `unpack`.
         self.at_rest = identities(count)  # That frame if the pieces above were at rest; only for nodes under pieces.
         self.flags = bytearray([True]) * count  # The memory of `changed`, which is quicker for one node.
         self.changed = np.frombuffer(self.flags, bool)
@@ -93,12 +72,12 @@ class PoseTable:
         self.any_broken = False
         self.parent = np.zeros(count, np.intp)
         self.is_under_piece = np.zeros(count, bool)
-        self._depsgraph = depsgraph
-        self.parentings = parentings
-        self._lone_groups: dict[int, ParentGroup] = {}
+        self.depsgraph = depsgraph
         self.offset = identities(count)
-        self.parent_rest = identities(count)
-        self.is_irregular, self.inherits_rotation = np.zeros((2, count), bool)
+        self._has_offset = np.zeros(count, bool)
+        self.parent_rests: dict[int, Affine] = {}  # For each node under a piece: that piece's input at bind.
+        # Not a bone without Inherit Rotation, nor an object on vertices, on a path or relative to a bone.
+        self.takes_parents_turn = np.ones(count, bool)
         self.moves_as_parent = np.zeros(count, bool)  # Without Local Location, a bone moves along its parent's axes.
         self.inherit_scale: dict[int, str] = {}  # Of the bones that do not inherit all of it.
         self.armature = np.zeros(count, np.intp)
@@ -108,26 +87,13 @@ class PoseTable:
             ref = ref_in(key)
             self._ask_for_pose(node, ref, slots[key].is_computed)
             if key in parentings:
-                self._set_parent(node, ref, *parentings[key], piece_rests)
+                self._set_parent(node, *parentings[key], piece_rests)
             if key in reading_angles:
                 self.buffer.ask(ref, "scale", self.scale_row, node)
                 if ref.within(ref.object.evaluated_get(depsgraph)).rotation_mode in EULER_ORDERS:
                     self.buffer.ask(ref, "rotation_euler", self.euler_row, node)
         self.watched = set(self.buffer.allocate())
         self._other_rows = [each for each in rows[1:] if each.any()]
-
-    def parent_group(self, nodes: list[int], *, is_computed: bool) -> ParentGroup:
-        parentings = [self.parentings[self.refs[node]][1] for node in nodes]
-        array = np.array(nodes, np.intp)
-        return ParentGroup(
-            array,
-            is_computed,
-            has_parents=any(parenting.parent for parenting in parentings),
-            has_offsets=any(parenting.offset is not None for parenting in parentings),
-            has_inverses=bool(self.inverse_row[array].any()),
-            has_irregular=bool(self.is_irregular[array].any()),
-            under_pieces=array[self.is_under_piece[array]],
-        )
 
     def note_edit(self, node: int) -> None:
         """Mark an owner whose settings have changed."""
@@ -165,9 +131,27 @@ class PoseTable:
         inverse_rows = self.inverse_row[nodes]
         return (lambda: offsets @ self.buffer.take(inverse_rows)) if inverse_rows.any() else lambda: offsets
 
+    def hanging(self, node: int) -> Callable[[Affine], Affine]:
+        """Return what gives the frame in which a node's channels move it, for a pose of its parent."""
+        offset, row = reader(self.offset, node), int(self.inverse_row[node])
+        has_offset, read = bool(self._has_offset[node]), self.buffer.affine
+
+        def hung(frame: Affine) -> Affine:
+            frame = scalar.compose(frame, offset()) if has_offset else frame
+            return scalar.compose(frame, read(row)) if row else frame
+
+        return hung
+
+    def moving_frame(self, node: int) -> Callable[[], Affine] | None:
+        """Return what gives that frame, if it may differ from the one in which a bone's channels turn it."""
+        if not (ref_in(self.refs[node]).bone and (node in self.inherit_scale or not self.takes_parents_turn[node])):
+            return None
+        hung, above = self.hanging(node), reader(self.world, int(self.parent[node]))
+        return lambda: hung(above())
+
     def may_hang_simply(self, node: int) -> bool:
         """Tell whether a node's pose is its parent's, its offset and its channels, unless its parent is stretched."""
-        return not self.is_under_piece[node] and (not self.is_irregular[node] or self.inherits_rotation[node])
+        return bool(self.takes_parents_turn[node] and not self.is_under_piece[node])
 
     def reading(self, nodes: Indices) -> Callable[[], None]:
         """Return what takes the poses of these nodes from Blender, if any has changed."""
@@ -176,68 +160,14 @@ class PoseTable:
 
         def show() -> None:
             if any(watched(self.flags)):
-                self.world[nodes] = self._checked(nodes, read())
+                self.world[nodes] = self.checked(nodes, read())
 
         return show
 
     def take_input_as_read(self, nodes: Indices) -> None:
         """Take the input of these owners from Blender, which has evaluated them without a correction."""
-        self.input[nodes] = self.world[nodes] = self._checked(nodes, self._read_poses(nodes))
+        self.input[nodes] = self.world[nodes] = self.checked(nodes, self._read_poses(nodes))
         self.changed[nodes] = True
-
-    def follow_parents(self, group: ParentGroup) -> None:
-        """Work out the frames and inputs of those nodes that changed, or whose parent did."""
-        nodes = group.nodes[self.changed[group.nodes] | self.changed[self.parent[group.nodes]]]
-        if not len(nodes):
-            return
-        self.changed[nodes] = True
-        local = None
-        if group.has_parents:
-            local = self.world.take(self.parent[nodes], axis=0)
-            local = local @ self.offset.take(nodes, axis=0) if group.has_offsets else local
-            local = local @ self.buffer.take(self.inverse_row[nodes]) if group.has_inverses else local
-            self.local[nodes] = local
-        # For owners that are read from Blender these are no channels, and the poses made of them go unused.
-        channels = self.buffer.take(self.pose_row[nodes])
-        poses = channels if local is None else local @ channels
-        if group.has_irregular:
-            self._fix_irregular(nodes, channels, poses)
-        if group.is_computed:
-            self.input[nodes] = self.world[nodes] = self._checked(nodes, poses)
-        if len(under := group.under_pieces):
-            parents = self.rest_frames(self.parent[under]) @ self.parent_rest[under]
-            self.at_rest[under] = parents @ self.offset[under] @ self.buffer.take(self.inverse_row[under])
-            for row in np.flatnonzero(self.is_irregular[under]):
-                self.at_rest[under[row]] = self._ask_blender(under[row], parents[row], [IDENTITY_4])[0]
-
-    def follow_parent(self, node: int, *, is_computed: bool) -> None:
-        """Do so for one node."""
-        if node not in self._lone_groups:
-            self._lone_groups[node] = self.parent_group([node], is_computed=is_computed)
-        self.follow_parents(self._lone_groups[node])
-
-    def _fix_irregular(self, nodes: Indices, channels: Matrices, poses: Matrices) -> None:
-        """Correct the frames and poses of those nodes that do not simply inherit their parent's pose."""
-        rows = np.flatnonzero(self.is_irregular[nodes])
-        nodes = nodes[rows]
-        parents = self.world[self.parent[nodes]]
-        # Under a parent without scale all ways to inherit scale agree, and asking Blender is slow.
-        posed = invert_linear(self.world[self.armature[nodes], :3, :3]) @ parents[:, :3, :3]
-        errors = np.abs(posed.transpose(0, 2, 1) @ posed - IDENTITY_3).max(axis=(1, 2))
-        is_simple = self.inherits_rotation[nodes] & (errors < UNSCALED) & (np.linalg.det(posed) > 0)
-        moved = self.local[nodes, :3, 3] + turn(parents[:, :3, :3], channels[rows, :3, 3])
-        poses[rows, :3, 3] = np.where(self.moves_as_parent[nodes, None], moved, poses[rows, :3, 3])
-        for row, node, parent in zip(rows[~is_simple], nodes[~is_simple], parents[~is_simple], strict=True):
-            self.local[node], poses[row] = self._ask_blender(node, parent, [IDENTITY_4, channels[row]])
-
-    def _ask_blender(self, node: int, parent: Floats, channels: list[Floats]) -> Matrices:
-        ref = ref_in(self.refs[node])
-        evaluated = ref.object.evaluated_get(self._depsgraph)
-        if not ref.bone:
-            return np.asarray(read_local_frame(ref, evaluated) @ np.array(channels))
-        armature = self.world[self.armature[node], None]
-        poses: Matrices = armature @ pose_bone_from(ref.within(evaluated).bone, invert(armature)[0] @ parent, channels)
-        return poses
 
     def rest_frames(self, nodes: Indices) -> Matrices:
         """Return what the frames of these owners' channels would be if the pieces above them were at rest."""
@@ -253,37 +183,33 @@ class PoseTable:
             self.buffer.ask(ref, "matrix_world", self.pose_row, node)
 
     def _set_parent(
-        self,
-        node: int,
-        ref: TransformRef,
-        parent: Node | None,
-        parenting: Parenting,
-        piece_rests: Mapping[TransformRef, Any],
+        self, node: int, parent: Node | None, parenting: Parenting, piece_rests: Mapping[TransformRef, Any]
     ) -> None:
         if parent is None:
             return
-        self.parent[node] = self.index[parent]
+        ref, self.parent[node] = ref_in(self.refs[node]), self.index[parent]
         if parenting.offset is not None:
-            self.offset[node] = parenting.offset
-        self.is_irregular[node] = not parenting.is_regular
+            self.offset[node], self._has_offset[node] = parenting.offset, True
         if ref.bone:
-            bone = ref.owner.bone
+            # These can be keyed, and a render's keys never reach the original.
+            bone = ref.within(ref.object.evaluated_get(self.depsgraph)).bone
             self.armature[node] = self.index[TransformRef(ref.object)]
-            self.inherits_rotation[node] = bone.use_inherit_rotation
+            self.takes_parents_turn[node] = bone.use_inherit_rotation or not bone.parent
             self.moves_as_parent[node] = not bone.use_local_location
-            if bone.inherit_scale != "FULL":
+            if bone.inherit_scale != "FULL" and bone.parent:
                 self.inherit_scale[node] = bone.inherit_scale
         else:
+            self.takes_parents_turn[node] = parenting.is_regular
             self.buffer.ask(ref, "matrix_parent_inverse", self.inverse_row, node)
         if isinstance(parent, TransformRef) and parent in piece_rests:
-            self.is_under_piece[node] = True
-            self.parent_rest[node] = np.reshape(piece_rests[parent], (4, 4))
+            self.is_under_piece[node], self.parent_rests[node] = True, tuple(piece_rests[parent][:12])
 
     def _read_poses(self, nodes: Indices) -> Matrices:
         poses, bases = self.buffer.take(self.pose_row[nodes]), self._base_row[nodes]
         return self.buffer.take(bases) @ poses if bases.any() else poses
 
-    def _checked(self, nodes: Indices, poses: Matrices) -> Matrices:
+    def checked(self, nodes: Indices, poses: Matrices) -> Matrices:
+        """Note which of these poses are broken, and return them with the identity in their place."""
         broken = out_of_range(poses)
         if broken is not None or self.any_broken:
             self.broken[nodes] = self.broken[self.parent[nodes]] | (False if broken is None else broken)

@@ -61,6 +61,9 @@ class StackSolver:
         self.needs = tuple({node, *(frame for each in every for frame in each.frames.values())} - {0})
         self._table = table
         self._input, self._local = reader(table.input, node), reader(table.local, node)
+        # A bone that inherits only part of its parent's pose moves in one frame and turns in another.
+        moves = has_space and any(not each.kind.reads_angles for each in every)
+        self._moving = table.moving_frame(node) if moves else None
         self._show = writer(table.world, node)
         self._euler, self._scale = (
             table.buffer.vector_reader(int(rows[node])) if rows[node] else None
@@ -72,7 +75,7 @@ class StackSolver:
         self._edition, self._broken = -1, list[int]()
         self._steps: list[Step] = []
         self._solve: Solve | None = None
-        self._renewals = _Renewals([], [], [])
+        self._renewals = _Renewals([], [], [], [])
 
     def update(self, corrections: Corrections) -> None:
         """Solve the owner if its inputs changed, and show the result."""
@@ -84,17 +87,18 @@ class StackSolver:
     def solve(self, matrix: Affine, local: Affine, part: Solve | None = None) -> Affine:
         """Return what is shown for an input, whose channels have the frame `local`: itself if nothing changes."""
         self.steps(local)
-        own = compose(scalar.inverse(local), matrix) if self.has_space else matrix
+        space = self.space(local)
+        own = compose(scalar.inverse(space), matrix) if self.has_space else matrix
         pose = self.pose(own)
         solved = (part or self._solve or self._prepare())(pose)
         if solved is pose or not self.has_space:
             return matrix if solved is pose else solved.matrix
         # The change goes back to the world, not the result: what a flat space hides, or no step touched, stays.
-        shift = scalar.turn(linear_of(local), scalar.subtract(solved.position, pose.position))
+        shift = scalar.turn(linear_of(space), scalar.subtract(solved.position, pose.position))
         linear = linear_of(matrix)
         if solved.linear is not pose.linear:
             gaps = tuple([new - old for old, new in zip(pose.linear, solved.linear, strict=True)])
-            more = scalar.multiply(linear_of(local), gaps)
+            more = scalar.multiply(linear_of(space), gaps)
             linear = tuple([entry + gain for entry, gain in zip(linear, more, strict=True)])
         return scalar.affine(linear, scalar.add(origin_of(matrix), shift))
 
@@ -102,6 +106,8 @@ class StackSolver:
         """Do what `solve` does, for a stack that goes by its owner's channels alone."""
         if self._edition != self._table.editions[self.node] or self._broken:
             self.steps(IDENTITY)
+        if self._moving:
+            self._renewals.renew(IDENTITY, IDENTITY)
         pose = self.pose(own, is_bone)
         solved = (self._solve or self._prepare())(pose)
         return own if solved is pose else solved.matrix
@@ -134,24 +140,28 @@ class StackSolver:
                 mirrored = -1.0 if scale[0] < 0 else 1.0, -1.0 if scale[1] < 0 else 1.0, -1.0 if scale[2] < 0 else 1.0
         return Pose((x, y, z), linear, mirrored, self._euler_order, euler, self._counts_turns)
 
+    def space(self, local: Affine) -> Affine:
+        """Return the stack's space, for an owner whose channels have this frame."""
+        return IDENTITY if not self.has_space else self._moving() if self._moving and not self.in_chain else local
+
     def steps(self, local: Affine) -> list[Step]:
         """Return the steps that it is solved by, with their present frames. The list is new when they are."""
         table = self._table
         broken = [node for node in self.needs if table.broken[node]] if table.any_broken else []
         if self._edition != table.editions[self.node] or broken != self._broken:
             self._edition, self._broken = table.editions[self.node], broken
-            self._solve, self._renewals = None, _Renewals([], [], [])
+            self._solve, self._renewals = None, _Renewals([], [], [], [])
             self._steps = self._make_steps(self.sources, self.is_dragged, (), self._renewals)
             for step in [step for step in self._steps if step.is_on][-1:]:
                 step.is_last = True
-        self._renewals.renew(local)
+        self._renewals.renew(local, self.space(local))
         return self._steps
 
     def fresh_steps(self, *, dragging: bool) -> list[Step]:
         """Return steps that are the caller's to keep. Those for `DRAG` constraints are on only if `dragging`."""
-        renewals = _Renewals([], [], [])
+        renewals = _Renewals([], [], [], [])
         steps = self._make_steps(self.sources, dragging, (), renewals)
-        renewals.renew(self.given()[1])
+        renewals.renew(local := self.given()[1], self.space(local))
         return steps
 
     def given(self) -> tuple[Affine, Affine]:
@@ -162,7 +172,7 @@ class StackSolver:
         """Return what is shown, in the stack's space."""
         matrix, local = self.given()
         self.steps(local)
-        to_space = scalar.inverse(local) if self.has_space else IDENTITY
+        to_space = scalar.inverse(self.space(local))
         pose = self.pose(compose(to_space, reader(self._table.world, self.node)()))
         if pose.counts_turns:  # Only the stack knows the whole turns that a limit has left.
             pose.euler = (self._solve or self._prepare())(self.pose(compose(to_space, matrix))).euler
@@ -219,8 +229,11 @@ class StackSolver:
             step.is_on = False
         renewals.frames.extend((step.frames, key, reader(table.world, node)) for key, node in source.frames.items())
         renewals.measures.extend((step.measured, key, measure) for key, measure in source.measures.items())
-        if self.has_space:
+        if self._moving and kind.reads_angles and not kind.has_inner_stack:
             renewals.locals.append((step.frames, "space"))
+            renewals.spaces.append((step.frames, "stack_space"))
+        elif self.has_space:
+            renewals.spaces.append((step.frames, "space"))
         if kind.is_limb:
             renewals.locals.append((step.frames, "local"))
             if table.is_under_piece[self.node]:
@@ -243,13 +256,16 @@ class _Renewals(NamedTuple):
 
     frames: list[tuple[dict[str, Affine], str, Callable[[], Affine]]]
     locals: list[tuple[dict[str, Affine], str]]
+    spaces: list[tuple[dict[str, Affine], str]]
     measures: list[tuple[dict[str, Any], str, Measure]]
 
-    def renew(self, local: Affine) -> None:
+    def renew(self, local: Affine, space: Affine) -> None:
         for frames, key, read in self.frames:
             frames[key] = read()
         for frames, key in self.locals:
             frames[key] = local
+        for frames, key in self.spaces:
+            frames[key] = space
         for measured, key, measure in self.measures:
             measured[key] = measure.value
 
