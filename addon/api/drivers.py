@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ..data.stacks import Owner, TransformRef, has_shared_geometry
-from ..engine.read.values import source_of
+from ..engine.read.measures import source_of
 from ..engine.results.owner import plan_of
 from ..engine.upkeep import readouts
 from ..kinds import READOUT_KIND

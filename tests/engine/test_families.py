@@ -10,7 +10,7 @@ from scenes import armature, assert_near, at_frame, codes, empty, leash, shown
 from tether.addon.data.registry import entries
 from tether.addon.engine.results.owner import plan_of
 from tether.addon.engine.runtime import follower
-from tether.addon.engine.runtime.hierarchy import Hierarchy
+from tether.addon.engine.runtime.families import Hierarchy
 from tether.addon.engine.solver.solver import Solver
 from tether.addon.kinds.position.orbit import Orbit
 from toolkit import benchmark_rigs as rigs

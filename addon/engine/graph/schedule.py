@@ -4,7 +4,8 @@ A phase is what can be solved between two of Blender's passes. Within one, poses
 and Tether's own references in waves; any other dependency takes a new phase.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
@@ -12,11 +13,28 @@ from ...data.animation import drivers_of, indexed_path
 from ...data.stacks import TransformRef
 from ..model.rules import WORLD, Rule, Stacks, cell_path
 from ..model.vertices import Bend, GeometryOf, Node, Unbent, Value, Vertex, ref_in
-from .components import strong_components
-from .learned import Learned
+from .active_constraints import ConstraintKey
 from .parenting import follows_channels, parenting_of
 from .relations import Relations
 from .routes import bones_with_read_channels
+
+
+@dataclass
+class Learned:
+    """What checking has shown about a scene, beyond what was derived. One plan hands it to the next."""
+
+    # For something that a solve reads, the owners whose corrections were seen to reach it through Blender.
+    sources: dict[Vertex, set[TransformRef]] = field(default_factory=dict)
+    # What Blender placed otherwise than its parent and channels would.
+    unpredictable: set[TransformRef] = field(default_factory=set)
+    unpreviewed: set[TransformRef] = field(default_factory=set)  # What a preview did not show as it is solved.
+    once_active: set[ConstraintKey] = field(default_factory=set)
+
+    def forget_routes(self) -> None:
+        """After an edit of the scene's structure: a route that is gone would close loops that are none."""
+        self.sources.clear()
+        self.unpredictable.clear()
+        self.unpreviewed.clear()
 
 
 class Slot(NamedTuple):
@@ -220,3 +238,35 @@ def _driven_cells(holder: object) -> dict[str, set[str]]:
         path = indexed_path(holder, curve.data_path)
         found.setdefault(cell_path(path), set()).add(path)
     return found
+
+
+def strong_components(roots: Iterable[Vertex], sources: Callable[[Vertex], list[Vertex]]) -> Iterator[list[Vertex]]:
+    """Yield the groups of vertices that all depend on each other, sources first (Tarjan's, without recursion)."""
+    low: dict[Vertex, float] = {}
+    open_vertices: list[Vertex] = []
+    path: list[tuple[Vertex, int, Iterator[Vertex]]] = []
+
+    def enter(vertex: Vertex) -> None:
+        low[vertex] = len(open_vertices)
+        path.append((vertex, len(open_vertices), iter(sources(vertex))))
+        open_vertices.append(vertex)
+
+    for root in roots:
+        if root not in low:
+            enter(root)
+        while path:
+            vertex, position, remaining = path[-1]
+            for source in remaining:
+                if source not in low:
+                    enter(source)
+                    break
+                low[vertex] = min(low[vertex], low[source])
+            else:
+                path.pop()
+                if low[vertex] == position:
+                    group = open_vertices[position:]
+                    del open_vertices[position:]
+                    low.update(dict.fromkeys(group, float("inf")))
+                    yield group
+                if path:
+                    low[path[-1][0]] = min(low[path[-1][0]], low[vertex])

@@ -1,9 +1,18 @@
 """What a step needs to know about the scene beside settings and frames: a mesh, say, or its owner's skin."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, Protocol
 
+from ...data.stacks import TransformRef
 from .vertices import Vertex
+
+
+class Solved(Protocol):
+    """What a measure may ask of its plan."""
+
+    depsgraph: Any
+
+    def value(self, owner: TransformRef, constraint: str, name: str) -> float | None: ...
 
 
 class Measure:
@@ -19,6 +28,6 @@ class Measure:
     # settled in Blender first, as far as they do not depend on its owner.
     is_uncorrected = False
 
-    def refresh(self, plan: Any) -> bool:
-        """Bring `value` up to date from `plan.depsgraph` and `plan.nodes`, and tell whether it changed."""
+    def refresh(self, plan: Solved) -> bool:
+        """Bring `value` up to date, and tell whether it changed."""
         raise NotImplementedError

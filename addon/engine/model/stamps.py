@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from ...data.presence import has_data
 
 Found = TypeVar("Found")
+Moved = Callable[[Any], Any]  # Gives, for an evaluated ID of a freed depsgraph, the same ID in the next one.
 _STAMP = "evaluation_stamp"
 _stamps = count(1)
 

@@ -9,9 +9,8 @@ from ...data.stacks import TransformRef, find_stack, holders, is_newer, stacks_i
 from ...kinds.core.run import CONNECTED_MESSAGE
 from ...kinds.core.stored import Stack
 from ..graph.active_constraints import ActiveConstraints
-from ..graph.learned import Learned
 from ..graph.relations import Relations
-from ..graph.schedule import Schedule
+from ..graph.schedule import Learned, Schedule
 from ..helpers import carriers
 from ..model.rules import Problem, Rule, Stacks
 from ..model.vertices import Bend, GeometryOf, Unbent, Vertex

@@ -1,6 +1,5 @@
 """Compile the stacks of one depsgraph into tables and phases. A plan lasts until the scene's structure changes."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import bpy
@@ -9,14 +8,11 @@ import numpy as np
 from ...data.animation import animated_paths
 from ...data.presence import has_data
 from ...data.stacks import TransformRef, holders
-from ...maths.arrays import Indices, Mask
-from ..graph.learned import Learned
 from ..graph.parenting import Parenting, place_on_bone
 from ..graph.relations import parent_of
 from ..graph.routes import Routes
-from ..graph.schedule import Schedule, Slot
+from ..graph.schedule import Learned, Schedule, Slot
 from ..helpers import anchors
-from ..model.measure import Measure
 from ..model.rules import Stacks
 from ..model.vertices import Node, Unbent, Vertex, ref_in
 from ..read.conditions import Conditions
@@ -27,7 +23,7 @@ from ..runtime.playback_cache import PlaybackCache
 from ..runtime.pose_table import PoseTable
 from ..runtime.settings_table import SettingsTable
 from .owners import find_owners
-from .phases import Phase, PhaseMaker, Tables
+from .phases import PhaseMaker, Tables
 
 _BONE_SETTINGS = {
     "matrix_local": (16, np.float32),
@@ -40,28 +36,11 @@ _BONE_SETTINGS = {
 class Plan:
     """Holds evaluated and original IDs, which Blender invalidates safely, and nothing nested in an original."""
 
-    nodes: PoseTable
-    columns: SettingsTable
-    measures: MeasureTable
-    corrections: Corrections
-    phases: list[Phase]
-    shared_measures: dict[Hashable, Measure]
-    playback_cache: PlaybackCache
-    watched: set[Any]  # The evaluated IDs whose updates matter.
-    needs_passes: bool  # Whether Blender must evaluate between its steps.
-    needs_checks: bool  # Whether a route that was not derived is possible at all.
-    # These have an entry for each node.
-    phase_numbers: Indices
-    is_owner: Mask
-    is_previewed: Mask
-    is_computed: Mask
-    is_read_input: Mask  # Blender gives its input, once its correction is taken away.
-
     def __init__(
         self, depsgraph: Any, earlier: "Plan | None", learned: Learned, focus: list[TransformRef], *, is_plain: bool
     ) -> None:
         self.depsgraph = depsgraph
-        reader = StackReader(depsgraph, earlier.shared_measures if earlier else None)
+        self._reader = reader = StackReader(depsgraph, earlier.shared_measures if earlier else None)
         stacks, schedule = find_owners(reader, learned, focus, always_read=is_plain)
         slots = schedule.slots()
         needed, parentings = _needed_nodes(stacks, schedule, slots)
@@ -71,21 +50,22 @@ class Plan:
             if any(rule.kind.reads_angles for outer in rules for rule in outer.walk())
         }
         self.nodes = PoseTable(depsgraph, needed, parentings, reading_angles, stacks.piece_rests)
-        self.columns = SettingsTable(self.nodes)
+        self.settings = SettingsTable(self.nodes)
         self.measures = MeasureTable(self, self.nodes)
         self.corrections = Corrections(depsgraph, self.nodes.refs, stacks.rules)
-        tables = Tables(self.nodes, self.columns, self.measures, self.corrections)
+        tables = Tables(self.nodes, self.settings, self.measures, self.corrections)
         made = PhaseMaker(tables, stacks, schedule.previewed, slots, reader, has_families=not is_plain)
         self.phases, self.families, self.previews = made.phases, made.families, made.previews
         self.solvers = made.solvers  # By owner.
         self.chains = made.chains  # By each member, the end included.
         self.problems, self.shared_measures = reader.problems, reader.shared_measures
 
-        refs = self.nodes.refs
+        refs = self.nodes.refs  # What follows has an entry for each.
         self.phase_numbers = np.array([slots[node].phase for node in refs])
         self.is_previewed = np.array([node in schedule.previewed for node in refs])
         self.is_owner = np.array([node in stacks.rules for node in refs])
         self.is_computed = np.array([slots[node].is_computed for node in refs])
+        # Blender gives the input of these, once their corrections are taken away.
         self.is_read_input = np.array([slots[node].wave > 0 for node in refs]) & ~self.is_computed
         is_predictable = self.is_owner & self.is_computed
         for read_input in (each for phase in self.phases for each in phase.read_inputs):
@@ -93,20 +73,24 @@ class Plan:
         for phase in self.phases:
             is_predictable &= (self.phase_numbers < phase.number) | (not phase.uncorrected_measures)
         self.playback_cache = PlaybackCache(self.corrections, is_predictable)
+        # Whether Blender must evaluate between its steps.
         self.needs_passes = any(
             phase.number or phase.read_inputs or phase.uncorrected_measures for phase in self.phases
         )
 
         self._assume_structure(reader)
         self.conditions = Conditions(reader.conditions)
-        read = {*self.nodes.watched, *self.columns.sources, *self.measures.by_watched, *self.measures.by_geometry}
-        self.watched = {*read, *self.conditions.watched}
-        self._routes = Routes(evaluated.original for evaluated in self.watched)
+        reader.conditions.clear()
+        read = {*self.nodes.watched, *self.settings.sources, *self.measures.by_watched, *self.measures.by_geometry}
+        self.watched = {*read, *self.conditions.watched}  # The evaluated IDs whose updates matter.
+        self._originals = [(each, each.original, each.is_evaluated) for each in self.watched]
+        self._routes = Routes(original for _, original, _ in self._originals)
+        # Whether a route that was not derived is possible at all.
         self.needs_checks = bool(self.previews or learned.sources or learned.unpredictable) or self._routes.may_exist()
         self.may_outlive_relations = not (
             self.needs_checks or self.measures.users or self.problems or stacks.has_dropped_rules
         )
-        self._structure = self._read_structure() if self.may_outlive_relations else []
+        self._structure = self._read_structure() if self.may_outlive_relations or depsgraph.mode == "RENDER" else []
 
     def outlives_new_relations(self) -> bool:
         """Tell whether Blender's relations were rebuilt for something that has nothing to do with this plan."""
@@ -120,15 +104,42 @@ class Plan:
         except (ReferenceError, KeyError):
             return False
 
+    def move_to(self, depsgraph: Any) -> bool:
+        """Go on in a render's next depsgraph, and tell whether the plan suits it. If not, the plan is spent.
+
+        Only a script can have edited the scene meanwhile. What this misses of that shows in the first check.
+        """
+        try:
+            # Those of a freed depsgraph can no longer be compared.
+            copies = {id(old): original.evaluated_get(depsgraph) for old, original, _ in self._originals}
+            if any(copies[id(old)].is_evaluated != was_evaluated for old, _, was_evaluated in self._originals):
+                return False
+
+            def moved(old: Any) -> Any:
+                return copies[id(old)]
+
+            self.depsgraph = self.nodes.depsgraph = self._reader.depsgraph = depsgraph
+            self._originals = [(moved(old), original, flag) for old, original, flag in self._originals]
+            self.watched = set(copies.values())
+            for table in (self.nodes.buffer, self.settings, self.measures, self.corrections, self.conditions):
+                table.move(moved)
+            for preview in self.previews:
+                preview.evaluated = moved(preview.evaluated)
+            for read_input in (each for phase in self.phases for each in phase.read_inputs):
+                read_input.evaluated = moved(read_input.evaluated)
+            return self._structure == self._read_structure() and self.conditions.hold(self.watched)
+        except (ReferenceError, KeyError):
+            return False
+
     def _read_structure(self) -> list[Any]:
         """Return all else that a plan without other routes, measures or problems goes by."""
-        placed, evaluated = placed_objects(), [each.evaluated_get(self.depsgraph) for each in holders(bpy.data.objects)]
+        placed, found = placed_objects(), holders(bpy.data.objects)
         return [
-            [(each.is_evaluated, each, each.original.tether.anchor) for each in evaluated],
+            [(each, each.evaluated_get(self.depsgraph).is_evaluated, each.tether.anchor) for each in found],
             [(parent_of(ref), ref.object in placed) for ref in map(ref_in, self.nodes.refs[1:])],
             [
                 (each.original.data, each.original in placed, animated_paths(each.original))
-                for each in self.columns.sources
+                for each in self.settings.sources
             ],
         ]
 

@@ -6,7 +6,7 @@ from operator import call
 from typing import Any, NamedTuple
 
 from ..model.measure import Measure
-from ..model.stamps import once_per_copy
+from ..model.stamps import Moved, once_per_copy
 
 Read = Callable[[Any], Any]
 
@@ -62,7 +62,13 @@ class Conditions:
         for condition in conditions:
             grouped.setdefault(condition.watched, []).append(condition)
         self._checks = {watched: _check(watched, listed) for watched, listed in grouped.items()}
-        self.watched = self._checks.keys()
+
+    @property
+    def watched(self) -> Iterable[Any]:
+        return self._checks.keys()
+
+    def move(self, moved: Moved) -> None:
+        self._checks = {moved(watched): check for watched, check in self._checks.items()}
 
     def hold(self, updated: set[Any], *, only_edits: bool = False) -> bool:
         """Tell whether those that watch these evaluated IDs are still true.

@@ -1,4 +1,4 @@
-"""Measure the shapes that rules need: the part of an owner that a limit holds, and a constraint's curve or mesh."""
+"""Measure what rules need: the part of an owner that a limit holds, a curve or mesh, or another rule's value."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...data.stacks import TransformRef
+from ...data.stacks import TransformRef, find_stack
 from ...kinds.core.step import UnsolvableError
 from ...kinds.core.stored import Constraint, Geometry
+from ...kinds.readout import RESTING
 from ...maths.arrays import Indices, Mask, Points, invert, norm
 from ...maths.tolerances import TINY
 from ..meshes.followers import Followers
@@ -17,11 +18,10 @@ from ..meshes.mesh_reader import positions
 from ..meshes.skins import SHAPED, Skin, armatures_of, deforming_bones, skin_in, skins_of
 from ..meshes.surfaces import Surface
 from ..meshes.weights import Weights
-from ..model.measure import Measure
+from ..model.measure import Measure, Solved
 from ..model.rules import Rule
-from ..model.vertices import GeometryOf
+from ..model.vertices import GeometryOf, ref_in
 from .conditions import SceneReader
-from .values import measure_value
 
 MOST_POINTS = 200  # A skin with more is thinned.
 _OWN_SHARE = 0.5  # A vertex is an owner's if at least this much of its motion is.
@@ -46,7 +46,7 @@ class Extent(Measure):
     def points(self, depsgraph: Any) -> Points:
         raise NotImplementedError
 
-    def refresh(self, plan: Any) -> bool:
+    def refresh(self, plan: Solved) -> bool:
         points = self.points(plan.depsgraph)
         is_new = not np.array_equal(points, self.value)
         if is_new:
@@ -154,7 +154,11 @@ def _measure_skin(reader: SceneReader, owner: TransformRef) -> Measure:
     key = "skin", owner.object.session_uid, owner.bone, *((skin.object.session_uid, *skin[1:]) for skin in skins)
     measure = reader.shared(key, lambda: SkinExtent(owner, skins))
     assert isinstance(measure, SkinExtent)
-    if not any(reader.assume(skin.object, partial(measure.is_shown, skin, reader.depsgraph)) for skin in skins):
+
+    def is_shown(skin: Skin, evaluated: Any) -> bool:
+        return measure.is_shown(skin, reader.depsgraph, evaluated)
+
+    if not any(reader.assume(skin.object, partial(is_shown, skin)) for skin in skins):
         message = f"No posed mesh follows {owner}. Weight or parent one to it, or choose another Extent."
         raise UnsolvableError("NO_SKIN", message)
     return measure
@@ -172,7 +176,7 @@ class SurfaceMeasure(Measure):
         self._weights = Weights(shaped)
         self._kept: Mask = np.empty(0, bool)
 
-    def refresh(self, plan: Any) -> bool:
+    def refresh(self, plan: Solved) -> bool:
         known = self.value.vertices, self.value.is_hidden_by_bevel
         part = partial(self._part, plan.depsgraph) if self._group or self._own_skin else None
         self.value.refresh(self._shaped.evaluated_get(plan.depsgraph), plan.depsgraph, part)
@@ -188,7 +192,7 @@ class SurfaceMeasure(Measure):
 
 
 def measure_surface(reader: SceneReader, owner: TransformRef, rule: Rule, geometry: Geometry) -> Measure:
-    """Return the measure of a rule's curve or mesh. Rules that get the same one can be solved together."""
+    """Return the measure of a rule's curve or mesh. Rules on the same one share its search trees."""
     shaped = geometry.object.original
     group = geometry.vertex_group if shaped.type == "MESH" else ""
     if group and not reader.assume(shaped, lambda evaluated: group in evaluated.vertex_groups):
@@ -203,6 +207,30 @@ def measure_surface(reader: SceneReader, owner: TransformRef, rule: Rule, geomet
     if own_skin:
         measure.needs = [bone for bone in deforming_bones(shaped, reader.assume) if bone not in moved]
     return measure
+
+
+def source_of(owner: TransformRef, key: int) -> Constraint | None:
+    """Return the constraint that readouts with this key read. A copy of it has the key too, in a later slot."""
+    stack = find_stack(owner)
+    return next((each for each in stack.slots if each.readout_key == key), None) if stack and key else None
+
+
+class _ConstraintValue(Measure):
+    def __init__(self, owner: TransformRef, constraint: str, name: str) -> None:
+        self._owner, self._constraint, self._name = owner, constraint, name
+        self.needs = [owner]
+        self.value = self._resting = RESTING.get(name, 0.0)
+
+    def refresh(self, plan: Solved) -> bool:
+        earlier, value = self.value, plan.value(self._owner, self._constraint, self._name)
+        self.value = self._resting if value is None else value
+        return bool(self.value != earlier)
+
+
+def measure_value(_reader: SceneReader, _owner: TransformRef, rule: Rule, readout: Constraint) -> Measure:
+    owner = ref_in(rule.frames["target"])
+    source = source_of(owner, readout.readout_key)
+    return _ConstraintValue(owner, source.name if source else "", readout.readout_value)
 
 
 # By the names in `Kind.measures`. Each takes the owner, the rule as read so far and the evaluated constraint.

@@ -18,7 +18,7 @@ from ..model.rules import Problem
 from ..plan.owners import NEWER_FORMAT
 from ..plan.plan import Plan
 from ..runtime.chains import ChainResult
-from ..solver.solver import Solver
+from ..solver.solver import solver_of as solver_of
 from ..state import state
 
 
@@ -50,11 +50,6 @@ class OwnerResult:
     def pose(self, matrix: Floats) -> Pose:
         """Return a world matrix in the stack's space."""
         return self._solver.pose(compose(inverse(as_affine(self.space)), as_affine(matrix)))
-
-
-def solver_of(depsgraph: Any) -> Solver | None:
-    solver = state.solvers.get(depsgraph.as_pointer())
-    return solver if solver and solver.is_alive() else None
 
 
 def plan_of(depsgraph: Any) -> Plan | None:

@@ -17,7 +17,7 @@ from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask, Matrices
 from ...maths.scalar import Affine
 from ...maths.tolerances import SAME_VALUE
 from ..helpers import carriers
-from ..model.stamps import put_stamp, stamp_of
+from ..model.stamps import Moved, put_stamp, stamp_of
 from ..model.vertices import Node, ref_in
 from .rna_buffers import as_bits, differing
 
@@ -66,6 +66,14 @@ class Corrections:
         for holder in self._holders.values():
             holder.stamp = put_stamp(holder.evaluated)
         self.anchors = {holder.anchor for holder in self._holders.values()}
+
+    def move(self, moved: Moved) -> None:
+        """Write into another depsgraph from now on, whose carriers hold nothing yet."""
+        self._holders = {moved(evaluated): holder for evaluated, holder in self._holders.items()}
+        for evaluated, holder in self._holders.items():
+            holder.evaluated, holder.stamp = evaluated, put_stamp(evaluated)
+        self._writers.clear()
+        self._written[...] = _NEUTRAL
 
     def check(self, updated: Iterable[Any]) -> None:
         """After a pass of Blender's: find out which of these evaluated objects it copied afresh."""

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...data.stacks import TransformRef
-from ..model.measure import Measure
+from ..model.measure import Measure, Solved
+from ..model.stamps import Moved
 from ..model.vertices import Unbent
 from .pose_table import PoseTable
 
 
 class MeasureTable:
-    def __init__(self, plan: Any, nodes: PoseTable) -> None:
+    def __init__(self, plan: Solved, nodes: PoseTable) -> None:
         self.users: dict[Measure, list[int]] = {}  # The nodes of their owners.
         self.by_watched: dict[Any, list[Measure]] = {}  # Both by evaluated ID.
         self.by_geometry: dict[Any, list[Measure]] = {}
@@ -29,6 +30,11 @@ class MeasureTable:
                 for original in watched:
                     table.setdefault(original.evaluated_get(self._plan.depsgraph), []).append(measure)
         self.users.setdefault(measure, []).append(owner)
+
+    def move(self, moved: Moved) -> None:
+        self.by_watched = {moved(evaluated): measures for evaluated, measures in self.by_watched.items()}
+        self.by_geometry = {moved(evaluated): measures for evaluated, measures in self.by_geometry.items()}
+        self.stale.update(self.users)
 
     def note_updates(self, updated: set[Any]) -> None:
         """Take note of the watched IDs that a pass of Blender's has updated."""

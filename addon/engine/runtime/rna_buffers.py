@@ -13,7 +13,7 @@ from ...data.presence import has_data
 from ...data.stacks import TransformRef
 from ...maths.arrays import IDENTITY_4, Floats, Indices, Mask
 from ...maths.scalar import Affine, Vector
-from ..model.stamps import once_per_copy
+from ..model.stamps import Moved, once_per_copy
 
 _VECTOR = slice(1, 4)  # Where the identity has zeros.
 _COLUMNS, _BY_ROWS = Struct("3f4x" * 4), itemgetter(0, 3, 6, 9, 1, 4, 7, 10, 2, 5, 8, 11)
@@ -51,23 +51,30 @@ class RnaBuffer:
         self._previous = self._bits.copy()
         for rows, node, key, offset in self._requests:
             rows[node] = start_of[key] + offset
-        by_path: dict[Any, list[tuple[str, Floats]]] = {}
-        for key, block in self._blocks.items():
-            evaluated, name, is_for_bones = key
-            target = (self.values if name.startswith("matrix") else self.vectors)[start_of[key] :][: len(block)]
-            readers = self._readers.setdefault(evaluated, [])
+        self._targets: list[tuple[Any, ...]] = [
+            (*key, list(block), (self.values if key[1].startswith("matrix") else self.vectors)[start_of[key] :])
+            for key, block in self._blocks.items()
+        ]
+        self._blocks, self._requests = {}, []
+        self.move(lambda evaluated: evaluated)
+        return self._readers
+
+    def move(self, moved: Moved) -> None:
+        """Read from other evaluated objects from now on."""
+        self._targets = [(moved(evaluated), *rest) for evaluated, *rest in self._targets]
+        self._readers, by_path = {}, dict[Any, list[tuple[str, Floats]]]()
+        for evaluated, name, is_for_bones, bones, rows in self._targets:
+            readers, target = self._readers.setdefault(evaluated, []), rows[: len(bones)]
             if not is_for_bones:
                 # An evaluated object never moves in memory, and is only read once Blender has just listed it.
                 readers.append(partial(evaluated.path_resolve(name, False).foreach_get, target[0].data))
-            elif _is_quicker_in_bulk(evaluated, len(block)):
-                readers.append(_bulk_reader(evaluated, name, list(block), target))
+            elif _is_quicker_in_bulk(evaluated, len(bones)):
+                readers.append(_bulk_reader(evaluated, name, bones, target))
             else:
-                paths = (evaluated.pose.bones[bone].path_from_id(name) for bone in block)
+                paths = (evaluated.pose.bones[bone].path_from_id(name) for bone in bones)
                 by_path.setdefault(evaluated, []).extend(zip(paths, target, strict=True))
         for evaluated, listed in by_path.items():
             self._readers[evaluated].append(_path_reader(evaluated, listed))
-        self._blocks, self._requests = {}, []
-        return self._readers
 
     def read(self, updated: Iterable[Any]) -> None:
         """Read these evaluated objects again."""

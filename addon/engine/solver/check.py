@@ -11,7 +11,7 @@ import numpy as np
 from ...data.stacks import TransformRef
 from ...maths.arrays import Floats, Indices, Mask
 from ...maths.tolerances import SAME_POSE, SAME_VALUE
-from ..graph.learned import Learned
+from ..graph.schedule import Learned
 from ..model.vertices import Vertex, ref_in
 from ..runtime.rna_buffers import RnaBuffer, as_bits, differing
 from .sweep import Sweep

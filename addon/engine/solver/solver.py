@@ -9,11 +9,11 @@ import numpy as np
 
 from ...data import edits, resting
 from ...data.stacks import TransformRef, holders
-from ..graph.learned import Learned
+from ..graph.schedule import Learned
 from ..model.rules import Problem
 from ..plan.plan import Plan
 from ..runtime.corrections import CarrierEditedError
-from ..state import state
+from ..state import state, until_undo
 from ..threads import is_main_thread
 from ..upkeep import repair
 from .check import Check
@@ -42,8 +42,12 @@ class Solver:
         self._learned = Learned()
         self._sweep: Sweep
         self._check: Check
-        self._is_outdated = True
+        self._is_outdated, self._is_after_edits = True, False
         self._focus: list[TransformRef] = []  # If any, only these are solved, with what they depend on.
+        self._earlier: Solver | None = None  # That of a render's last frame, until this one has run.
+        in_render = _renders.get(depsgraph.scene.session_uid) if depsgraph.mode == "RENDER" else None
+        if in_render is not None:
+            self._earlier, in_render[depsgraph.view_layer.name] = in_render.get(depsgraph.view_layer.name), self
 
     def is_alive(self) -> bool:
         """Tell whether the depsgraph still exists. Another may since have been given its address."""
@@ -58,9 +62,10 @@ class Solver:
         `after_edits` says that originals may have been edited since that pass.
         """
         state.solving.add(self)
+        self._is_after_edits = after_edits
         try:
             with np.errstate(all="ignore"):
-                self._run(after_edits)
+                self._run()
             if settles:
                 self._passes.settle()
         except BaseException:
@@ -91,19 +96,22 @@ class Solver:
 
     def note_pass(self) -> None:
         """Take note of a pass that this solver started, for which Blender calls the handlers too."""
-        self._note_updates(self._passes.note_updates())
+        # A render's first such pass rebuilds the relations, though nothing was edited.
+        self._note_updates(self._passes.note_updates(), follows_edits=self._is_viewport or self._is_after_edits)
 
     def _hold_resting_values(self) -> None:
         self._is_outdated |= resting.hold(self._depsgraph, is_shown=self._is_viewport and is_main_thread())
 
-    def _run(self, after_edits: bool) -> None:
+    def _run(self) -> None:
+        if self.plan:
+            self._sweep.start_update()
+        elif self._earlier:
+            self._take_over(self._earlier)
         self._hold_resting_values()
         self._is_outdated |= self.is_plain or self._edit_count < edits.log.last_structure_edit
         is_edited = self._is_outdated
-        if self.plan:
-            self._sweep.start_update()
         self._note_updates()
-        if after_edits:
+        if self._is_after_edits:
             self._passes.begin()
         is_only_rebuilt = self._is_outdated and not is_edited
         if not self._is_outdated and (self.plan is None or self._solve_as_planned(self.plan)):
@@ -119,6 +127,20 @@ class Solver:
         assert self.plan
         for owner in self.plan.solvers:
             self.plan.problems.setdefault(owner, []).append((UNSETTLED, []))
+
+    def _take_over(self, earlier: "Solver") -> None:
+        """Without Persistent Data, a render makes a new depsgraph for each frame. Its plan can serve them all."""
+        self._earlier = None
+        if earlier.plan and not earlier.is_alive() and earlier.plan.move_to(self._depsgraph):
+            self._learned, self._edit_count, self._is_outdated = earlier._learned, earlier._edit_count, False
+            self._scene.tag = True
+            self._adopt(earlier.plan)
+
+    def _adopt(self, plan: Plan) -> None:
+        self._sweep = Sweep(plan, self._passes)
+        self._check = Check(self._sweep, self._learned)
+        self.plan = plan
+        self._mark_dragged(plan)
 
     def _solve_as_planned(self, plan: Plan) -> bool:
         """Solve with the plan at hand, and tell whether it still suited."""
@@ -138,11 +160,11 @@ class Solver:
             self._is_outdated = True
             return False
 
-    def _note_updates(self, listed: list[Any] | None = None) -> None:
+    def _note_updates(self, listed: list[Any] | None = None, *, follows_edits: bool = True) -> None:
         # New relations make Blender copy the scene afresh, untagged. Keys that move everything do not.
         if not self._scene.tag:
             self._scene.tag = True
-            self._is_outdated = self._is_outdated or may_have_new_relations(self._depsgraph)
+            self._is_outdated = self._is_outdated or (follows_edits and may_have_new_relations(self._depsgraph))
         if self.plan:
             try:
                 self._sweep.note_updates(listed)
@@ -169,11 +191,7 @@ class Solver:
         if holders(bpy.data.objects):
             self._repair()
             self._passes.settle()
-            plan = Plan(self._depsgraph, earlier, self._learned, self._focus, is_plain=self.is_plain)
-            self._sweep = Sweep(plan, self._passes)
-            self._check = Check(self._sweep, self._learned)
-            self.plan = plan
-            self._mark_dragged(plan)
+            self._adopt(Plan(self._depsgraph, earlier, self._learned, self._focus, is_plain=self.is_plain))
         self._edit_count, self._is_outdated = edits.log.count, False
 
     def _solve(self, plan: Plan) -> bool:
@@ -199,8 +217,8 @@ class Solver:
 
     def _catch_up_with_edits(self, plan: Plan) -> None:
         edited = {uid for uid, count in list(edits.log.last_number_edit.items()) if count > self._edit_count}
-        holders = [evaluated for evaluated in plan.columns.sources if evaluated.original.session_uid in edited]
-        plan.columns.read(holders, only_animated=False)
+        holders = [evaluated for evaluated in plan.settings.sources if evaluated.original.session_uid in edited]
+        plan.settings.read(holders, only_animated=False)
         self._mark_dragged(plan)
         self._edit_count = edits.log.count
 
@@ -211,12 +229,26 @@ class Solver:
 
 
 solvers: dict[int, Solver] = state.solvers  # By the address of their depsgraph.
+_renders: dict[int, dict[str, Solver]] = until_undo({})  # By a rendering scene's `session_uid`, and view layer.
+
+
+def solver_of(depsgraph: Any) -> Solver | None:
+    solver = solvers.get(depsgraph.as_pointer())
+    return solver if solver and solver.is_alive() else None
+
+
+def start_render(scene: Any, *_: Any) -> None:
+    _renders[scene.session_uid] = {}
+
+
+def end_render(scene: Any, *_: Any) -> None:
+    _renders.pop(scene.session_uid, None)
 
 
 @contextmanager
 def only_solving(refs: list[TransformRef]) -> Iterator[None]:
     """For a tool that edits some owners step by step, and looks at no others: spare it a full plan at each step."""
     context: Any = bpy.context
-    solver = (depsgraph := context.view_layer.depsgraph) and solvers.get(depsgraph.as_pointer())
-    with solver.focused_on(refs) if solver and solver.is_alive() else nullcontext():
+    solver = (depsgraph := context.view_layer.depsgraph) and solver_of(depsgraph)
+    with solver.focused_on(refs) if solver else nullcontext():
         yield

@@ -76,7 +76,7 @@ class Sweep:
             return
         self._unread = set()
         plan.corrections.check(unread)
-        fresh, changes = plan.nodes.read(unread), plan.columns.read(unread)
+        fresh, changes = plan.nodes.read(unread), plan.settings.read(unread)
         if phase:
             is_late = fresh & (plan.phase_numbers < phase) & ~plan.is_read_input
             self.late.update(ref_in(plan.nodes.refs[node]) for node in is_late.nonzero()[0].tolist())

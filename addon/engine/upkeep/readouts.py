@@ -13,7 +13,7 @@ from ...data.animation import drivers_of
 from ...data.stacks import TransformRef
 from ...kinds.core.stored import Constraint
 from ..helpers import anchors, keep_alive
-from ..read.values import source_of
+from ..read.measures import source_of
 
 NAME = ".Tether Value"  # The dot hides it from Blender's object pickers.
 ROLE = "tether_readout"
