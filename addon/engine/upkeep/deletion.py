@@ -18,28 +18,35 @@ from ..read.reader import placed_objects
 from ..state import state
 
 _DELETING = {"OBJECT_OT_delete", "OUTLINER_OT_delete"}
+_deleted: set[int] = set()  # Their `session_uid`s, which outlast undo.
 
 
 def finish_deleting() -> None:
     """Call this before each update. Only the user's last operator tells a deleted object from an unlinked one."""
     context: Any = bpy.context
     last = context.window_manager.operators[-1:]
-    seen, state.last_operator[:] = state.last_operator[:], [operator.as_pointer() for operator in last]
-    if state.last_operator != seen and last and last[0].bl_idname in _DELETING:
-        placed = placed_objects()
-        unlinked = {each for each in bpy.data.objects if each not in placed and each.session_uid in state.placed}
-        references = [
-            reference
-            for holder in holders(bpy.data.objects)
-            for *_, stack in stacks_in(holder)
-            for reference in references_in(stack)
-            if reference.target in unlinked
-        ]
-        ours = Counter([*(reference.target for reference in references), *rename_tracker.held_armatures()])
-        if deleted := {each for each in unlinked if 0 < each.users == ours[each]}:
-            _delete(
-                deleted, [each for each in references if each.target in deleted and each.group.id_data not in deleted]
-            )
+    seen, state.last_operator[:] = state.last_operator[:], [operator.as_pointer() for operator in last] or [0]
+    if not seen and _deleted:  # Blender stores the undo step first, so undo and redo bring them back half deleted.
+        _delete_if_unused(_deleted)
+    elif state.last_operator != seen and last and last[0].bl_idname in _DELETING:
+        _delete_if_unused(state.placed)
+
+
+def _delete_if_unused(candidates: set[int]) -> None:
+    """Delete those of the objects with these `session_uid`s that are in no collection, and that only Tether uses."""
+    placed = placed_objects()
+    unlinked = {each for each in bpy.data.objects if each not in placed and each.session_uid in candidates}
+    references = [
+        reference
+        for holder in holders(bpy.data.objects)
+        for *_, stack in stacks_in(holder)
+        for reference in references_in(stack)
+        if reference.target in unlinked
+    ]
+    ours = Counter([*(reference.target for reference in references), *rename_tracker.held_armatures()])
+    if deleted := {each for each in unlinked if 0 < each.users == ours[each]}:
+        _deleted.update(each.session_uid for each in deleted)
+        _delete(deleted, [each for each in references if each.target in deleted and each.group.id_data not in deleted])
 
 
 def _delete(deleted: set[Any], references: list[StoredReference]) -> None:
