@@ -281,3 +281,37 @@ def test_a_carrier_that_was_damaged_in_its_library_is_repaired_in_the_shot(libra
         shown = bpy.context.scene.objects
         assert_near(at_frame(2, shown["Ball"], shown["Rig"].pose.bones["Hand"])[:, 2, 3], (5, 5))
         save_and_reload(tmp_path / "shot.blend")
+
+
+def test_a_shots_edits_and_additions_outlast_a_save_without_tether(library, tmp_path):
+    override(library)
+    local("Ball").tether.constraints[0].geometry.radius = 2
+    local("Ball").tether.constraints[0].geometry.center = (0, 0, 1)
+    hand = tether.stack(owner_named("Hand")).constraints[0]
+    hand.name, hand.target, hand.limit_behaviour = "Mine", empty("Other", (0, 0, -3)), "HARD_STOP"
+    key(tether.add(owner_named("Free"), "HOLD_POSITION"), "position", {1: (0, 0, 20), 2: (0, 0, 30)})
+    tether.add(local("Plain"), "HOLD_POSITION", position=(0, 0, 9))
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    source = "import bpy, sys; bpy.ops.wm.open_mainfile(filepath=sys.argv[1]); bpy.ops.wm.save_mainfile()"
+    run_in_fresh_blender(source, tmp_path / "shot.blend", tether=False)
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    for _ in range(2):
+        owners = [owner_named(name) for name in ("Ball", "Hand", "Free", "Plain")]
+        assert_near(at_frame(2, *owners)[:, 2, 3], (5, -2, 30, 9))
+        assert [len(tether.stack(owner).constraints) for owner in owners] == [1] * 4
+        assert tether.stack(owners[1]).constraints.keys() == ["Mine"]
+        save_and_reload(tmp_path / "shot.blend")
+
+
+@pytest.mark.skipif(bpy.app.version < (4, 3), reason="Reload calls no handler")
+def test_a_shots_constraint_outlives_the_last_of_a_library_that_is_reloaded(library, tmp_path):
+    bpy.ops.wm.open_mainfile(filepath=str(library))
+    tether.remove(local("Ball"), "Keep in Volume")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "later.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    override(library)
+    tether.add(local("Ball"), "HOLD_POSITION", name="Mine", position=(0, 0, 20))
+    (tmp_path / "later.blend").replace(library)
+    bpy.data.libraries[0].reload()
+    assert local("Ball").tether.constraints.keys() == ["Mine"]
+    assert_near(at_frame(2, local("Ball"))[0, 2, 3], 20)

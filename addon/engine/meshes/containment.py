@@ -10,8 +10,7 @@ from functools import cache
 import numpy as np
 
 from ...maths.arrays import Floats, Indices, Mask, Points, norm, unit
-from ...maths.geometry.nearest import nearest_on_segments
-from ...maths.geometry.triangles import nearest_on_triangles, normals_of
+from ...maths.geometry.triangles import nearest_on_segments, nearest_on_triangles, normals_of
 from ...maths.tolerances import CLEARANCE
 from .bvh import Tree
 from .islands import Island

@@ -15,7 +15,7 @@ from ..plan.plan import Plan
 from ..runtime.corrections import CarrierEditedError
 from ..state import state, until_undo
 from ..threads import is_main_thread
-from ..upkeep import repair
+from ..upkeep import repair, upkeep
 from .check import Check
 from .passes import Passes, may_have_new_relations, tag_anchors
 from .sweep import Sweep
@@ -183,6 +183,7 @@ class Solver:
         if self._is_viewport and is_main_thread() and not self._focus:
             self._passes.begin()
             repair.repair_file()
+            upkeep.lock_new_scenes()
             self._depsgraph.update()
             self._hold_resting_values()
 
@@ -237,11 +238,11 @@ def solver_of(depsgraph: Any) -> Solver | None:
     return solver if solver and solver.is_alive() else None
 
 
-def start_render(scene: Any, *_: Any) -> None:
+def start_render(scene: Any) -> None:
     _renders[scene.session_uid] = {}
 
 
-def end_render(scene: Any, *_: Any) -> None:
+def end_render(scene: Any) -> None:
     _renders.pop(scene.session_uid, None)
 
 

@@ -26,6 +26,16 @@ from ...kinds.core.stored import Stack
 from ..helpers import anchors, carriers, keep_alive, members, rename_tracker
 from ..state import state
 
+_offered_lock: set[int] = set()  # The `session_uid`s of scenes whose Lock Interface is now the user's choice.
+
+
+def lock_new_scenes(*, as_saved: bool = False) -> None:
+    """Turn Lock Interface on where a scene first meets Tether data, as when a rig is linked. A saved choice stays."""
+    for scene in bpy.data.scenes:
+        if not (as_saved or scene.session_uid in _offered_lock or scene.library or scene.render.use_lock_interface):
+            scene.render.use_lock_interface = True
+        _offered_lock.add(scene.session_uid)
+
 
 def ensure_stack(ref: TransformRef) -> Stack:
     """Return an owner's stack, after making it if there is none."""
