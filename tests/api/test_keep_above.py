@@ -126,8 +126,10 @@ def test_a_flap_that_cannot_clear_the_ground_is_steady_and_named():
 
 
 @pytest.mark.parametrize("on_mesh", [False, True])
-@pytest.mark.parametrize(("height", "share"), [(-0.3, 1), (0, 1), (0.1, 0.5), (0.2, 0), (1, 0)])
-def test_align_tilts_by_the_slope_and_fades_with_height(on_mesh, height, share):
+@pytest.mark.parametrize(
+    ("height", "share"), [(-0.3, 1), (0, 1), (0.05, 27 / 32), (0.1, 0.5), (0.15, 5 / 32), (0.2, 0), (1, 0)]
+)
+def test_align_tilts_by_the_slope_and_fades_smoothly_with_height(on_mesh, height, share):
     owner = empty(location=(0.3, 0, height), rotation_euler=(0.1, 0.2, 0.3), scale=(1, -2, 3))
     before = shown(owner)[:3, :3]
     slope = (

@@ -6,7 +6,7 @@ import pytest
 from ground_support import bumps, heights, terrain
 from hypothesis import HealthCheck, given, settings
 from kernel_support import generators
-from kinds_support import make_poses, make_step, run
+from kinds_support import by_row, make_poses, make_step, run
 from numpy.testing import assert_allclose
 from rotation_support import random_rotations
 from tether.addon.engine.meshes.surfaces import Surface
@@ -53,6 +53,11 @@ def owners(rng, lowest=-0.3):
     return world, spaces, make_poses(own[:, :3, 3], own[:, :3, :3])
 
 
+def nearest(pose, step):
+    """Return the place that a snap below the step is told of."""
+    return step.kind.regions(step)(pose).nearest(pose.position)
+
+
 def gaps(ground, extent, matrices):
     points = [samples(extent) @ matrix[:3, :3].T + matrix[:3, 3] for matrix in matrices]
     return np.array([(each[:, 2] - heights(ground, each)).min() for each in points])
@@ -72,8 +77,8 @@ def test_the_lift_is_the_least_that_is_legal_and_a_second_changes_nothing(ground
     assert (lifts <= np.maximum(spacing - rooms, 0) + 1e-12).all()
     assert np.array_equal(solved.position[rooms > spacing], poses.position[rooms > spacing])
     assert np.array_equal(run([step], solved).position, solved.position)
-    assert_allclose(step.kind.room(poses, step), rooms, atol=spacing)
-    assert_allclose(step.kind.constrain(poses.position, step), solved.position, atol=1e-5)
+    assert_allclose(by_row(step.kind.room_left, poses, step), rooms, atol=spacing)
+    assert_allclose(by_row(nearest, poses, step), solved.position, atol=1e-5)
 
 
 @pytest.mark.parametrize("extent", ["TAIL", "BONE", "SKIN"])

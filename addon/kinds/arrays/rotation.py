@@ -7,19 +7,30 @@ from typing import cast
 import numpy as np
 
 from ...maths.arrays import Floats, Points
-from ...maths.rotation.limits import Edge, probe_edge
-from ...maths.scalar import Vector, add
+from ...maths.scalar import ZERO, Vector, add, unit
+from ...maths.shapes.placement import AXES
+from ...maths.tolerances import NUDGE
 from ..core.run import BAD_RESULT
 from ..core.step import UnsolvableError
 from ..rotation.kind import RotationKind
-from ..rotation.rule import Rule
+from ..rotation.rule import Edge, Rule
 from .kind import ArrayKind
 from .step import ArrayStep, only_row
 
 
 class _OnArrays(Rule):
     def edges(self, angles: Vector, counts: bool, within: float) -> list[Edge]:
-        return [probe_edge(lambda probe: self.room(probe, counts), angles, self.band)]
+        """Return the one limit that the distance describes, sounding its depth as far as the band."""
+        if not isfinite(room := self.room(angles, counts)):
+            return []
+
+        def room_at(way: Vector, length: float) -> float:
+            return self.room(add(angles, way, length), counts)
+
+        x, y, z = (room_at(axis, -NUDGE) - room_at(axis, NUDGE) for axis in AXES)
+        normal = unit((x, y, z), ZERO)
+        # In a shallow region the probe passes the middle, and loses as much room as it has overshot.
+        return [(room, max((self.band + room_at(normal, room - self.band)) / 2, 0.0), normal)]
 
     def held(self, angles: Vector, counts: bool, band: float) -> Vector:
         held = self._constrained(angles, counts)
@@ -62,5 +73,5 @@ class RotationConstraint(ArrayKind, RotationKind):
         """Return the angle left before the limit, as (N,): negative past it, inf where there is none."""
         return np.full(len(angles), inf)
 
-    def can_be_soft(self) -> bool:
+    def has_limit(self) -> bool:
         return type(self).distance_to_limit is not RotationConstraint.distance_to_limit

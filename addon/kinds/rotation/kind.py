@@ -49,13 +49,14 @@ class RotationKind(Kind):
         """Tell about which axes the owner can still turn."""
         return True, True, True
 
-    def can_be_soft(self) -> bool:
-        return self.rule.edges is not Rule.edges
+    def has_limit(self) -> bool:
+        """Tell whether its rule has edges, which can be soft."""
+        return False
 
     def shows(self, name: str, constraint: Constraint) -> bool:
         if name not in SOFT_ANGLE:
             return True
-        return self.can_be_soft() and (name == "limit_behaviour" or constraint.limit_behaviour != "HARD_STOP")
+        return self.has_limit() and (name == "limit_behaviour" or constraint.limit_behaviour != "HARD_STOP")
 
     def can_fit(self, constraint: Constraint) -> bool:
         return self.shows("reference", constraint)

@@ -7,7 +7,6 @@ import numpy as np
 
 from ...maths.arrays import Floats
 from ...maths.geometry import wires
-from ...maths.rotation.limits import Edge, between, range_edges
 from ...maths.rotation.scalar import from_swing_twist, to_swing_twist, wound_to
 from ...maths.scalar import Linear, Vector
 from ...maths.shapes.nearest import Ellipsoid
@@ -21,7 +20,7 @@ from ..core.step import Pose, Solve, Step, UnsolvableError
 from ..core.stored import Constraint
 from .dials import SHARES, Dial, Wires, fan
 from .kind import RotationKind
-from .rule import Reading, Rule
+from .rule import Edge, Reading, Rule
 
 _Y = 1
 _TWIST_SIZE = 0.4
@@ -35,18 +34,22 @@ class _Cone(Rule):
     def __init__(self, step: Step) -> None:
         super().__init__(step)
         self._swings = about_x, about_z = step.swing_max
-        self._stays_upright, least = step.stay_upright, min(self._swings)
-        self._ranges = [between(_Y, step.twist_min, step.twist_max)]
+        self._stays_upright, self._least = step.stay_upright, min(self._swings)
+        self.limit(_Y, step.twist_min, step.twist_max)
         # A cone that is flat, or open all round, is bound by the range of each swing.
-        self._oval = Ellipsoid(AXES[::2], self._swings) if 0 < least < pi - SAME_ANGLE else None
+        self._oval = Ellipsoid(AXES[::2], self._swings) if 0 < self._least < pi - SAME_ANGLE else None
         if not self._oval:
-            self._ranges += between(0, -about_x, about_x), between(2, -about_z, about_z)
+            self.limit(0, -about_x, about_x)
+            self.limit(2, -about_z, about_z)
 
     def edges(self, angles: Vector, counts: bool, within: float) -> list[Edge]:
-        edges = range_edges(self._ranges, angles, False, within)
+        edges = super().edges(angles, False, within)
         (x, _, z), (about_x, about_z) = angles, self._swings
-        if self._oval and (1 - hypot(x / about_x, z / about_z)) * self._oval.least < within:
-            edges.append(self._oval.measure(angles)[:3])
+        if self._oval and (1 - (size := hypot(x / about_x, z / about_z))) * self._least < within:
+            if about_x == about_z and (swing := size * about_x):
+                edges.append((about_x - swing, about_x, (x / swing, 0.0, z / swing)))
+            else:
+                edges.append(self._oval.measure(angles)[:3])
         return edges
 
     def read(self, pose: Pose) -> Reading:
@@ -92,6 +95,9 @@ class LimitCone(RotationKind):
         if step.twist_min > step.twist_max:
             raise UnsolvableError("MIN_ABOVE_MAX", "Twist Min is above Twist Max. Swap them.")
         return super().prepare(step)
+
+    def has_limit(self) -> bool:
+        return True
 
     def turning_axes(self, step: Step) -> tuple[bool, ...]:
         return step.swing_max[0] > 0, step.twist_min < step.twist_max, step.swing_max[1] > 0

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ...maths.rotation.limits import Edge, between, range_edges
-from ...maths.scalar import Vector
 from ..core.arrival import Arrival
 from ..core.common import ORIGIN
 from ..core.reorientation import Reorientation
@@ -25,12 +23,11 @@ class _Ranges(Rule):
     def __init__(self, step: Step) -> None:
         super().__init__(step)
         low, high, axes = step.angle_min, step.angle_max, step.axes
-        self._ranges = [between(axis, low[axis], high[axis]) for axis in range(3) if axes[axis]]
+        for axis in range(3):
+            if axes[axis]:
+                self.limit(axis, low[axis], high[axis])
         x, y, z = (max(-low[axis], high[axis]) if axes[axis] else pi for axis in range(3))
         self.furthest = x, y, z
-
-    def edges(self, angles: Vector, counts: bool, within: float) -> list[Edge]:
-        return range_edges(self._ranges, angles, counts, within)
 
 
 class LimitRotation(RotationKind):
@@ -53,6 +50,9 @@ class LimitRotation(RotationKind):
         if any(step.axes[axis] and step.angle_min[axis] > step.angle_max[axis] for axis in range(3)):
             raise UnsolvableError("MIN_ABOVE_MAX", _CROSSED)
         return super().prepare(step)
+
+    def has_limit(self) -> bool:
+        return True
 
     def turning_axes(self, step: Step) -> tuple[bool, ...]:
         return tuple(not step.axes[axis] or step.angle_min[axis] < step.angle_max[axis] for axis in range(3))

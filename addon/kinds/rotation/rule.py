@@ -2,16 +2,19 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from math import cos, dist, hypot, inf, pi
+from math import cos, dist, hypot, inf, pi, remainder, tau
 
 from ...maths.rotation import scalar as rotations
-from ...maths.rotation.limits import Edge
 from ...maths.rotation.scalar import ACTING, from_euler, nearest_euler, partial_turn, relative, wound_to
-from ...maths.scalar import ZERO, Linear, Vector, add, multiply, subtract, transposed
+from ...maths.scalar import ZERO, Linear, Vector, add, multiply, scaled, subtract, transposed
 from ...maths.scalar_soft import easing, uneasing
+from ...maths.shapes.placement import AXES
 from ...maths.tolerances import GIMBAL_LOCK, IN_LINE, ROUNDING, SAME_ANGLE
 from ..core.step import Pose, Step, UnsolvableError
 
+# One limit: the room before it, which is negative past it; the most room that there is behind it, which no band may
+# pass; and the direction in which the room shrinks. Edges stand at right angles, so each eases on its own.
+Edge = tuple[float, float, Vector]
 # A pose as a rule sees it: its rotation in the stack's space, its angles from the reference, whether their whole
 # turns count, and the angles that are shown for them.
 Reading = tuple[Linear, Vector, bool, Vector]
@@ -19,12 +22,15 @@ Reading = tuple[Linear, Vector, bool, Vector]
 # What `input_for` tries as the most that an input may pass its limit, when the exact one wraps round the circle.
 _OVERSHOOTS = (inf, *(pi * 0.8**power for power in range(20)), 0.0)
 _SECANT_STEPS = 40
+_OUTWARDS = [(scaled(axis, -1.0), axis) for axis in AXES]
+_WHOLE = pi - SAME_ANGLE  # With this half width, a range goes all the way round.
 
 
 class Rule:
-    """A constraint on Euler angles. A subclass writes `edges` if it has limits, or else `held`.
+    """A constraint on Euler angles. A subclass sets ranges with `limit`, adds other `edges`, or writes `held`.
 
-    Where whole turns count, the angles are the owner's own channels. Elsewhere each spelling of the pose is tried.
+    Where whole turns count (`counts`), the angles are the owner's own channels. Elsewhere each spelling of the pose is
+    tried, and an angle goes round the circle to the nearer bound.
     """
 
     # How large each allowed angle can be, whatever its sign. A spelling that is sure to lose then goes untried.
@@ -35,18 +41,29 @@ class Rule:
         self.band, self.ease = easing(step.limit_behaviour, step.limit_angle, step.limit_strength)
         self._has_reference = any(step.reference)
         self._references: dict[int, Linear] = {}
+        self._ranges: list[tuple[int, float, float]] = []  # Each one's axis, its middle and half its width.
 
     # What it allows
 
+    def limit(self, axis: int, low: float, high: float) -> None:
+        self._ranges.append((axis, (low + high) / 2, (high - low) / 2))
+
     def edges(self, angles: Vector, counts: bool, within: float) -> list[Edge]:
         """Return the limits. Those with more room than `within` may be left out."""
-        return []
+        edges = []
+        for axis, middle, depth in self._ranges:
+            if counts or depth < _WHOLE:
+                offset = angles[axis] - middle if counts else remainder(angles[axis] - middle, tau)
+                if (room := depth - abs(offset)) < within:
+                    edges.append((room, depth, _OUTWARDS[axis][offset > 0]))
+        return edges
 
     def held(self, angles: Vector, counts: bool, band: float) -> Vector:
         """Return the angles that are shown if limits ease over this band. With none, they are the nearest allowed."""
-        for room, depth, normal in self.edges(angles, counts, band):
+        for room, depth, (u, v, w) in self.edges(angles, counts, band):
             if room < (width := band if band < depth else depth):
-                angles = add(angles, normal, room - self.ease(room, width))
+                (x, y, z), push = angles, room - self.ease(room, width) if width else room
+                angles = x + u * push, y + v * push, z + w * push
         return angles
 
     def room(self, angles: Vector, counts: bool) -> float:

@@ -2,15 +2,14 @@
 
 from dataclasses import replace
 from itertools import product
-from math import copysign, dist, pi, radians, remainder
+from math import copysign, dist, floor, pi, radians, remainder, tau
 
 import numpy as np
 
 from ...maths.detents import detent
-from ...maths.rotation.limits import gap_beside, nearest_stop
 from ...maths.rotation.scalar import nearest_euler, spells
 from ...maths.scalar import ONES, Linear, Vector, add
-from ...maths.tolerances import SAME_ANGLE, SAME_VALUE
+from ...maths.tolerances import SAME_ANGLE, SAME_VALUE, TINY
 from ..core import sketch as styles
 from ..core.common import SNAP_SOFTNESS, STAY_WITHIN_LIMITS
 from ..core.reorientation import Reorientation
@@ -26,6 +25,31 @@ from .rule import Reading, Rule
 _MOST_TICKS = 72
 _BISECTIONS = 30
 _NO_STOP = "The limits above allow no step near this pose. Make the step smaller, or turn off Stay Within Limits."
+
+
+def _nearest_stop(angle: float, step: float, counts: bool) -> float:
+    """Return the nearest multiple of a step. A step of 0 leaves the angle free.
+
+    Without whole turns, stops go half way round in each direction, which may leave an odd gap at the back.
+    """
+    if step <= TINY:
+        return angle
+    if counts:
+        return round(angle / step) * step
+    facing = remainder(angle, tau)
+    move = round(facing / step) * step - facing
+    if abs(facing) > pi - step:
+        across = remainder(-copysign(round(pi / step) * step, facing) - facing, tau)
+        move = across if abs(across) < abs(move) else move
+    return angle + move
+
+
+def _gap_beside(stop: float, side: float, step: float, counts: bool) -> float:
+    """Return how far it is from a stop to the next one, upwards if `side` is 1 and downwards if it is -1."""
+    if counts or abs(stop) < pi - 2 * step or step <= TINY:
+        return step
+    start, last = remainder(side * stop + SAME_VALUE, tau), round(pi / step) * step
+    return min((floor(start / step) + 1) * step - start, (last - start) % tau, (-last - start) % tau) + SAME_VALUE
 
 
 class _LimitsAbove:
@@ -78,9 +102,9 @@ class _Stops(Rule):
     def held(self, angles: Vector, counts: bool, band: float) -> Vector:
         (x, y, z), (u, v, w), (step_x, step_y, step_z) = angles, self._offsets, self._steps
         return (
-            u + nearest_stop(x - u, step_x, counts),
-            v + nearest_stop(y - v, step_y, counts),
-            w + nearest_stop(z - w, step_z, counts),
+            u + _nearest_stop(x - u, step_x, counts),
+            v + _nearest_stop(y - v, step_y, counts),
+            w + _nearest_stop(z - w, step_z, counts),
         )
 
     def misfit(self, angles: Vector, held: Vector) -> float:
@@ -160,7 +184,7 @@ class _Stops(Rule):
         return reaches
 
     def _gap(self, axis: int, stop: float, side: float, counts: bool) -> float:
-        return gap_beside(stop - self._offsets[axis], side, self._steps[axis], counts)
+        return _gap_beside(stop - self._offsets[axis], side, self._steps[axis], counts)
 
 
 class SnapAngle(OffsetKind):
