@@ -1,14 +1,11 @@
-"""Hold a stack's kernels against its `solve`, on many random owners at once."""
+"""Random poses, frames and soft limits, for many owners at once."""
 
 import numpy as np
 from hypothesis import strategies as st
 from kinds_support import make_poses
 from rotation_support import random_rotations, spelt
-from tether.addon.kinds.core.kernel import pose_of, settings_of
-from tether.addon.kinds.core.old_run import run_steps, stack_kernel
-from tether.addon.kinds.core.step import EULER_ORDERS, Pose
+from tether.addon.kinds.core.step import EULER_ORDERS
 from tether.addon.maths.arrays import affine
-from tether.addon.maths.rotation.euler import wrap
 
 COUNT = 24
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
@@ -60,26 +57,3 @@ def random_frames(rng, is_stretched=False):
     space = frames(rng.uniform(0.7, 1.4, (COUNT, 1, 1)))
     geometry = frames(rng.uniform(0.5, 2, (COUNT, 1, 3 if is_stretched else 1)))
     return [{}, {"space": space}, {"geometry": geometry}, {"geometry": geometry, "space": space}][rng.integers(4)]
-
-
-def declined(steps, poses, tolerance=1e-7):
-    """Check each row that the kernels take against `solve`, and return the rows without a problem that they leave."""
-    for index, step in enumerate(steps):
-        step.above = tuple(steps[:index])
-    solved, left = run_steps(steps, poses), []
-    for row in range(len(poses.position)):
-        kernel, pose = stack_kernel([settings_of(step, row) for step in steps if step.active[row]]), pose_of(poses, row)
-        result, expected = kernel and kernel(pose), pose_of(solved, row)
-        if faults := [fault.code for step in steps for fault in step.faults if fault.rows[row]]:
-            assert result is None, (row, faults)
-        elif result is None:
-            left.append(row)
-        else:
-            for name in Pose.__slots__:
-                gaps = np.abs(np.subtract(getattr(result, name), getattr(expected, name), dtype=float))
-                if name == "euler":  # Half a turn from the input is as near one way round as the other.
-                    is_tie = np.isclose(np.abs(np.subtract(expected.euler, pose.euler)), np.pi)
-                    gaps = np.where(is_tie, np.abs(wrap(gaps)), gaps)
-                assert gaps.max() <= tolerance, (row, name, pose, result, expected)
-            assert result is pose or expected != pose or len(steps) > 1, (row, pose, result)
-    return left

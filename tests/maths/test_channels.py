@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from oracles.rotation_maths import from_vectors
 from tether.addon.maths.rotation import channels
-from tether.addon.maths.rotation.rotations import from_vectors
 
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 TIMES = np.linspace(0, 1, 40)[:, None, None]

@@ -4,8 +4,7 @@ import numpy as np
 
 from ..arrays import IDENTITY_3, Floats, Indices, dot, norm
 from ..tolerances import HINT_WEIGHT, ROUNDING, SHEAR_TOLERANCE, TINY
-from .euler import nearest_euler
-from .rotations import to_quaternions
+from .scalar import nearest_euler, nearest_rotations, to_quaternion
 
 _MAX_SWEEPS = 12
 _PAIRS = ((0, 1), (1, 2), (0, 2))
@@ -63,23 +62,18 @@ def rotations_and_scales(linears: Floats, signs: Floats, start: Floats) -> tuple
     return rotations, np.einsum("...ij,...ij->...j", rotations, linears)
 
 
-def nearest_rotations(linears: Floats) -> Floats:
-    left, _, right = np.linalg.svd(linears)
-    left[..., 2] *= np.linalg.det(left @ right)[..., None]
-    return np.asarray(left @ right)
-
-
 def euler_curves(rotations: Floats, orders: Indices, start: Floats) -> Floats:
     """Return Euler angles without jumps, beginning with the spelling nearest to `start`."""
-    angles, previous = np.empty(rotations.shape[:-1]), start
-    for frame, rotation in enumerate(rotations):
-        angles[frame] = previous = nearest_euler(rotation, orders, previous)
+    angles, previous = np.empty(rotations.shape[:-1]), start.tolist()
+    for frame, turns in enumerate(rotations):
+        angles[frame] = previous = list(map(nearest_euler, turns.reshape(-1, 9).tolist(), orders.tolist(), previous))
     return angles
 
 
 def quaternion_curves(rotations: Floats, start: Floats) -> Floats:
     """Return quaternions that never change sign between frames, beginning on the side of `start`."""
-    return _without_flips(to_quaternions(rotations.reshape(-1, 3, 3)).reshape(*rotations.shape[:2], 4), start)
+    multiples = np.reshape(list(map(to_quaternion, rotations.reshape(-1, 9).tolist())), (*rotations.shape[:2], 4))
+    return _without_flips(multiples / norm(multiples)[..., None], start)
 
 
 def axis_angle_curves(rotations: Floats, start: Floats) -> Floats:

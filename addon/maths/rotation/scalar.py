@@ -9,6 +9,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from ..arrays import Floats
 from ..scalar import ZERO, Linear, Rotation, Vector, add, dot, subtract
 from ..tolerances import GIMBAL_LOCK, HINT_WEIGHT, ROUNDING, SAME_POSE, TINY
 
@@ -51,9 +52,14 @@ def orientation(linear: Linear, mirrored: Vector, euler: Vector = ZERO, order: i
 def _flat_orientation(linear: Linear, mirrored: Vector, hint: Linear) -> Linear:
     axes = np.reshape(linear, (3, 3))
     axes = axes * mirrored / np.maximum(np.linalg.norm(axes, axis=0), TINY) + HINT_WEIGHT * np.reshape(hint, (3, 3))
-    left, _, right = np.linalg.svd(np.nan_to_num(axes))
-    left[:, 2] *= np.linalg.det(left @ right)
-    return tuple((left @ right).ravel().tolist())
+    return tuple(nearest_rotations(np.nan_to_num(axes)).ravel().tolist())
+
+
+def nearest_rotations(linears: Floats) -> Floats:
+    """Return the rotations nearest to (..., 3, 3) maps."""
+    left, _, right = np.linalg.svd(linears)
+    left[..., 2] *= np.linalg.det(left @ right)[..., None]
+    return np.asarray(left @ right)
 
 
 def relative(first: Linear, second: Linear) -> Linear:
