@@ -14,6 +14,7 @@ from ...addon.data.groups import stack_of
 from ...addon.data.stacks import TransformRef, holders, is_newer, ref_of
 from ...addon.engine.results.groups import outlined, shared_step, solved_owners
 from ...addon.engine.results.sizes import own_extents
+from ...addon.kinds.core.run import as_seen
 from ...addon.kinds.core.sketch import Sketch
 from ...addon.kinds.core.step import Pose, Step, UnsolvableError
 from ...addon.maths.scalar import origin_of
@@ -62,7 +63,7 @@ def _sketch_steps(sketch: Sketch, steps: Iterable[Step], shown: Pose, size: floa
         if step.is_on and isfinite(size):
             _sketch_steps(sketch, step.inner, shown, size)
             with suppress(UnsolvableError):  # The sidebar names it.
-                step.kind.sketch(sketch, step, shown, size)
+                step.kind.sketch(sketch, step, as_seen(shown, step), size)
 
 
 def _draw() -> None:

@@ -75,7 +75,7 @@ class StackSolver:
         self._edition, self._broken = -1, list[int]()
         self._steps: list[Step] = []
         self._solve: Solve | None = None
-        self._renewals = _Renewals([], [], [], [])
+        self._renewals = _Renewals()
 
     def update(self, corrections: Corrections) -> None:
         """Solve the owner if its inputs changed, and show the result."""
@@ -150,7 +150,7 @@ class StackSolver:
         broken = [node for node in self.needs if table.broken[node]] if table.any_broken else []
         if self._edition != table.editions[self.node] or broken != self._broken:
             self._edition, self._broken = table.editions[self.node], broken
-            self._solve, self._renewals = None, _Renewals([], [], [], [])
+            self._solve, self._renewals = None, _Renewals()
             self._steps = self._make_steps(self.sources, self.is_dragged, (), self._renewals)
             for step in [step for step in self._steps if step.is_on][-1:]:
                 step.is_last = True
@@ -159,7 +159,7 @@ class StackSolver:
 
     def fresh_steps(self, *, dragging: bool) -> list[Step]:
         """Return steps that are the caller's to keep. Those for `DRAG` constraints are on only if `dragging`."""
-        renewals = _Renewals([], [], [], [])
+        renewals = _Renewals()
         steps = self._make_steps(self.sources, dragging, (), renewals)
         renewals.renew(local := self.given()[1], self.space(local))
         return steps
@@ -251,13 +251,16 @@ class StackSolver:
         return None
 
 
-class _Renewals(NamedTuple):
+class _Renewals:
     """What steps are given anew before each solve: a dictionary of theirs, a key, and where the value comes from."""
 
-    frames: list[tuple[dict[str, Affine], str, Callable[[], Affine]]]
-    locals: list[tuple[dict[str, Affine], str]]
-    spaces: list[tuple[dict[str, Affine], str]]
-    measures: list[tuple[dict[str, Any], str, Measure]]
+    __slots__ = ("frames", "locals", "measures", "spaces")
+
+    def __init__(self) -> None:
+        self.frames: list[tuple[dict[str, Affine], str, Callable[[], Affine]]] = []
+        self.locals: list[tuple[dict[str, Affine], str]] = []
+        self.spaces: list[tuple[dict[str, Affine], str]] = []
+        self.measures: list[tuple[dict[str, Any], str, Measure]] = []
 
     def renew(self, local: Affine, space: Affine) -> None:
         for frames, key, read in self.frames:

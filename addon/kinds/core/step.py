@@ -75,6 +75,7 @@ class Step:
     influence: float = 1.0  # With the stack's and the switch's multiplied in.
     # World matrices, which the engine renews before each solve: those that `Kind.references` asked for, and
     #   "space"     the stack's space; absent where that is the world
+    #   "stack_space"  that, where this step has another: a bone may move in one frame and turn in another
     #   "geometry"  the frame that the geometry is laid out in; absent where that is the stack's space
     #   "point.3"   the object, if it has one, of the snap point with this index
     #   "local"     for a piece: the frame of the owner's channels
