@@ -122,3 +122,50 @@ def key_goal(leg, offsets):
 def activate(bone):
     select(bone)
     bone.id_data.data.bones.active = bone.bone
+
+
+def edited(leg, edit):
+    """Edit a leg's bones, which frees its pose bones, and return it afresh."""
+    names = [each.name for each in leg.chain]
+    bpy.context.view_layer.objects.active = leg.root
+    bpy.ops.object.mode_set(mode="EDIT")
+    edit(leg.root.data.edit_bones)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bones = leg.root.pose.bones
+    return leg._replace(
+        hips=bones["Hips"], chain=[bones[name] for name in names], goal=bones["Goal"], pole=bones["Pole"]
+    )
+
+
+def offset_leg(style, joints=JOINTS, **settings):
+    """Return a walking leg with Offset controls, and how it played before."""
+
+    def stand_upright(bones):
+        for name in ("Goal", "Pole"):
+            bones[name].tail, bones[name].roll = np.add(bones[name].head, (0, 0.3, 0)), 0
+
+    leg = edited(make_leg(style, joints), stand_upright)
+    walk(leg)
+    clip = {frame: leg.poses(frame) for frame in range(1, 10)}
+    leg.add(end_rotation="TARGET", stretch=1, **settings)
+    tether.add(leg.goal, "RIDE_LIMB", target=leg.foot, rides="END")
+    tether.add(leg.pole, "RIDE_LIMB", target=leg.foot, rides="JOINT")
+    return leg, clip
+
+
+def swinging_leg(style="connected"):
+    def hang_pole(bones):
+        line = bones.new("Line")
+        line.head, line.tail, bones["Pole"].parent = bones["Thigh"].head, bones["Shin"].head, line
+
+    leg = edited(make_leg(style), hang_pole)
+    leg.add()
+    tether.add(leg.root.pose.bones["Line"], "RIDE_LIMB", target=leg.foot, rides="LINE")
+    return leg
+
+
+def apart_leg():
+    def free_foot(bones):
+        bones["Foot"].use_connect, bones["Foot"].parent = False, None
+
+    return edited(make_leg(), free_foot)

@@ -7,53 +7,13 @@ import numpy as np
 import pytest
 import tether
 from limb_reference import about, normalised, shortest_arc
-from reach_scenes import JOINTS, make_leg, turn, walk
+from reach_scenes import JOINTS, apart_leg, make_leg, offset_leg, swinging_leg, turn
 from reach_support import angle_between, bends_of, plain_reach
 from scenes import armature, assert_near, at_frame, codes, empty, key, position, save_and_reload, shown, upright
 
 pytestmark = pytest.mark.usefixtures("scene")
 STRAIGHT = np.array([(0.2, 0, 2), (0.2, 0, 1.05), (0.2, 0, 0.1)])
 BONES = ("connected", "imported")
-
-
-def edited(leg, edit):
-    """Edit a leg's bones, which frees its pose bones, and return it afresh."""
-    names = [each.name for each in leg.chain]
-    bpy.context.view_layer.objects.active = leg.root
-    bpy.ops.object.mode_set(mode="EDIT")
-    edit(leg.root.data.edit_bones)
-    bpy.ops.object.mode_set(mode="OBJECT")
-    bones = leg.root.pose.bones
-    return leg._replace(
-        hips=bones["Hips"], chain=[bones[name] for name in names], goal=bones["Goal"], pole=bones["Pole"]
-    )
-
-
-def offset_leg(style, joints=JOINTS, **settings):
-    """Return a walking leg with Offset controls, and how it played before."""
-
-    def stand_upright(bones):
-        for name in ("Goal", "Pole"):
-            bones[name].tail, bones[name].roll = np.add(bones[name].head, (0, 0.3, 0)), 0
-
-    leg = edited(make_leg(style, joints), stand_upright)
-    walk(leg)
-    clip = {frame: leg.poses(frame) for frame in range(1, 10)}
-    leg.add(end_rotation="TARGET", stretch=1, **settings)
-    tether.add(leg.goal, "RIDE_LIMB", target=leg.foot, rides="END")
-    tether.add(leg.pole, "RIDE_LIMB", target=leg.foot, rides="JOINT")
-    return leg, clip
-
-
-def swinging_leg(style="connected"):
-    def hang_pole(bones):
-        line = bones.new("Line")
-        line.head, line.tail, bones["Pole"].parent = bones["Thigh"].head, bones["Shin"].head, line
-
-    leg = edited(make_leg(style), hang_pole)
-    leg.add()
-    tether.add(leg.root.pose.bones["Line"], "RIDE_LIMB", target=leg.foot, rides="LINE")
-    return leg
 
 
 def knee_side(leg):
@@ -161,13 +121,6 @@ def test_a_rider_without_a_limb_is_named_and_stays():
     assert (codes(leg.goal), codes(stranger)) == ([], ["NO_LIMB"])
 
 
-def apart_leg():
-    def free_foot(bones):
-        bones["Foot"].use_connect, bones["Foot"].parent = False, None
-
-    return edited(make_leg(), free_foot)
-
-
 def test_a_foot_that_is_not_the_legs_child_bends_it_all_the_same():
     leg = apart_leg()
     before = leg.poses()
@@ -188,9 +141,9 @@ def test_a_foot_that_is_not_the_legs_child_bends_it_all_the_same():
 def test_a_foot_apart_stays_on_a_leg_that_a_limit_holds_back():
     leg = apart_leg()
     leg.add(last_member=leg.chain[1])
-    cone = tether.add(leg.chain[0], "LIMIT_CONE", swing_max=0.3)
+    cone = tether.add(leg.chain[0], "LIMIT_CONE", swing_max=(0.3, 0.3))
     leg.move(leg.goal, (0, -1, 0.6))
-    for cone.swing_max in (0.3, 0.1):
+    for cone.swing_max in ((0.3, 0.3), (0.1, 0.1)):
         assert_near(position(leg.foot), (shown(leg.chain[1]) @ (0, leg.chain[1].length, 0, 1))[:3])
 
 
@@ -215,7 +168,7 @@ def held_back_by(owner):
 def test_a_limit_that_keeps_the_end_from_its_goal_is_named_with_the_distance(style):
     leg = make_leg(style)
     leg.add()
-    limit = tether.add(leg.chain[0], "LIMIT_CONE", swing_max=0.3)
+    limit = tether.add(leg.chain[0], "LIMIT_CONE", swing_max=(0.3, 0.3))
     leg.move(leg.goal, (0, 0, 0.02))
     assert codes(leg.foot) == []
     leg.move(leg.goal, (0, -0.5, 0.6))
@@ -230,8 +183,8 @@ def test_a_limit_that_pushes_a_planted_foot_into_the_ground_is_named():
     leg = make_leg()
     tether.add(leg.foot, "KEEP_ABOVE", geometry={"type": "PLANE"}, margin=0.3)
     tether.add(leg.foot, "REACH")
-    tether.add(leg.chain[0], "LIMIT_CONE", swing_max=0.1)
-    for angle in (0.3, 0.9):  # The first needs the foot lifted, and the second does not.
+    tether.add(leg.chain[0], "LIMIT_CONE", swing_max=(0.1, 0.1))
+    for angle in (-0.4, 0.9):  # The first needs the foot lifted, and the second does not.
         turn(leg.chain[0], (angle, 0, 0))
         assert held_back_by(leg.foot) >= 0.99 * (0.3 - position(leg.foot)[2]) > 0.05
 

@@ -1,7 +1,7 @@
 """Follow End: keep a hand or shoe on the end of the piece that it is parented to, without that piece's stretch."""
 
-from ...maths.limb.turns import blended, without_stretch
-from ...maths.scalar import Affine, affine, compose, inverse, linear_of, origin_of, subtract, transform, turn
+from ...maths.limb.turns import blended, carrying, without_stretch
+from ...maths.scalar import Affine, compose, inverse, linear_of, origin_of, transform
 from ..core.common import TARGET
 from ..core.step import Step, UnsolvableError
 from .piece import Piece, RigMap, rest_settings
@@ -26,6 +26,6 @@ class FollowEnd(Piece):
             # In rig space a turn is still a turn, however the root is scaled now.
             piece = compose(compose(to_rig, step.frames["local"]), from_rest)
             linear = blended(linear_of(piece), without_stretch(linear_of(piece)), step.influence)
-            return affine(linear, subtract(transform(piece, wrist), turn(linear, wrist)))
+            return carrying(linear, wrist, transform(piece, wrist))
 
         return rig_map

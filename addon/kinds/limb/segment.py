@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 from ...maths.limb.directions import across, any_across, flattened
 from ...maths.limb.stretch import SHORTEST, width_for
-from ...maths.limb.turns import blended, partial_map
+from ...maths.limb.turns import blended, carrying, partial_map
 from ...maths.rotation.scalar import partial_turn, relative
 from ...maths.scalar import (
     Affine,
     Linear,
     Vector,
     add,
-    affine,
     compose,
     cross,
     dot,
@@ -31,7 +30,6 @@ from ...maths.scalar import (
     subtract,
     transform,
     transposed,
-    turn,
 )
 from ...maths.tolerances import IN_LINE, ROUNDING
 from ..core.step import Step, UnsolvableError
@@ -140,10 +138,12 @@ def prepare_map(step: Step) -> RigMap:
     def limb_map(to_rig: Affine) -> Affine:
         # Where the limb points, and which way its width faces.
         rest = rest_for(to_rig)
-        start, end = transform(to_rig, origin_of(frames[primary])), transform(to_rig, origin_of(frames[other]))
+        first, second = frames[primary], frames[other]
+        start = transform(to_rig, (first[3], first[7], first[11]))
+        end = transform(to_rig, (second[3], second[7], second[11]))
         if flatten == "PROJECT":
             end = _projected(start, end, _camera(step, to_rig), _BEHIND_CAMERA)
-        x, y, z = flattened(subtract(end, start), depth if flatten == "IGNORE_3D" else None)
+        x, y, z = flattened(subtract(end, start), depth) if flatten == "IGNORE_3D" else subtract(end, start)
         distance = hypot(x, y, z)
         along = (x / distance, y / distance, z / distance) if distance > rest.meeting_distance else rest.along
         side = None
@@ -152,15 +152,16 @@ def prepare_map(step: Step) -> RigMap:
         elif roll == "PLANE" and rest.has_side:
             side = _side_in_plane(along, depth, ROUNDING)
         side = side or _side_after_swing(rest, along)  # Also where the roll has no answer: noise would spin the limb.
-        axes: Linear = (*along, *side, *cross(along, side))
+        axes: Linear = along + side + cross(along, side)
 
         # How long it is, and where it starts if that is not the points' distance.
         reach = distance / rest.length
-        stretch = min(reach, longest)
-        if smoothing and reach > longest:
+        stretch = reach
+        if reach > longest:
             used = min(reach - longest, smoothing)
-            stretch += used - used * used / (2 * smoothing)
-        stretch = max(stretch, shortest)
+            stretch = longest + (used - used * used / (2 * smoothing) if smoothing else 0.0)
+        if stretch < shortest:
+            stretch = shortest
         if balance:
             start = add(start, along, balance * (reach - stretch) * rest.length)
 
@@ -177,10 +178,10 @@ def prepare_map(step: Step) -> RigMap:
 
         # What it takes from the primary point.
         if takes != "TRANSLATE":
-            change = multiply(linear_of(compose(to_rig, frames[primary])), rest.from_primary)
+            change = multiply(linear_of(compose(to_rig, first)), rest.from_primary)
             change = partial_map(change, influence) if influence < 1 else change
             linear = multiply(change, linear) if takes == "TRANSFORM" else multiply(linear, change)
-        return affine(linear, subtract(start, turn(linear, rest.start)))
+        return carrying(linear, rest.start, start)
 
     return limb_map
 
@@ -215,7 +216,9 @@ def _side_in_plane(along: Vector, depth: Vector, least_sine: float) -> Vector | 
 
 def _side_after_swing(rest: Rest, along: Vector) -> Vector:
     """Return the rest side after the shortest turn to a direction. Half a turn reverses it."""
-    halfway = add(along, rest.along)
-    if (squared := dot(halfway, halfway)) <= ROUNDING * ROUNDING:
-        return scaled(rest.side, -1.0)
-    return add(rest.side, halfway, -2 * dot(rest.side, halfway) / squared)
+    (x, y, z), (a, b, c), (u, v, w) = rest.side, rest.along, along
+    u, v, w = u + a, v + b, w + c  # The turn mirrors the side across this direction halfway.
+    if (squared := u * u + v * v + w * w) <= ROUNDING * ROUNDING:
+        return -x, -y, -z
+    share = 2 * (x * u + y * v + z * w) / squared
+    return x - share * u, y - share * v, z - share * w

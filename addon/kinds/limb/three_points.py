@@ -2,7 +2,7 @@
 
 from math import dist, hypot
 
-from ...maths.limb.turns import partial_map
+from ...maths.limb.turns import carrying, partial_map
 from ...maths.scalar import (
     Affine,
     Vector,
@@ -16,7 +16,6 @@ from ...maths.scalar import (
     scaled,
     subtract,
     transform,
-    turn,
 )
 from ...maths.tolerances import IN_LINE, ROUNDING
 from ..core.common import TARGET
@@ -60,7 +59,7 @@ class ThreePoints(Piece):
                 return change
             linear = partial_map(linear_of(change), step.influence)
             center = add(rest_center, subtract(origin_of(posed), rest_center), step.influence)
-            return affine(linear, subtract(center, turn(linear, rest_center)))
+            return carrying(linear, rest_center, center)
 
         return rig_map
 

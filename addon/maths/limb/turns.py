@@ -5,7 +5,21 @@ from math import atan2, dist, hypot, sqrt
 import numpy as np
 
 from ..rotation.scalar import orientation, partial_turn, relative, to_quaternion
-from ..scalar import IDENTITY, ZERO, Linear, Vector, affine, cross, dot, invert, linear_of, multiply, transposed, unit
+from ..scalar import (
+    IDENTITY,
+    ZERO,
+    Affine,
+    Linear,
+    Vector,
+    affine,
+    cross,
+    dot,
+    invert,
+    linear_of,
+    multiply,
+    transposed,
+    unit,
+)
 from ..tolerances import CLOSE_ENOUGH
 
 _UNMIRRORED = (1.0, 1.0, 1.0)
@@ -39,6 +53,12 @@ def without_stretch(linear: Linear) -> Linear:
     left, _, right = np.linalg.svd(np.nan_to_num(np.reshape(linear, (3, 3))))
     left[:, 2] *= np.linalg.det(left @ right)
     return tuple((left @ right).ravel().tolist())
+
+
+def carrying(linear: Linear, start: Vector, end: Vector) -> Affine:
+    """Return the map with this linear part that takes one place to another."""
+    (a, b, c, d, e, f, g, h, i), (u, v, w), (x, y, z) = linear, start, end
+    return a, b, c, x - a * u - b * v - c * w, d, e, f, y - d * u - e * v - f * w, g, h, i, z - g * u - h * v - i * w
 
 
 def blended(start: Linear, end: Linear, share: float) -> Linear:

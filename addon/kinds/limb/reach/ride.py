@@ -1,7 +1,7 @@
 """Ride Limb: place a control of a Reach by the limb as it is before Reach bends it, which no native parent can do."""
 
 from ....maths.limb.directions import swung
-from ....maths.limb.turns import partial_map
+from ....maths.limb.turns import carrying, partial_map
 from ....maths.scalar import (
     ZERO,
     Affine,
@@ -17,7 +17,6 @@ from ....maths.scalar import (
     subtract,
     transform,
     transposed,
-    turn,
     unit,
 )
 from ...core.chain import Chain, ChainRider
@@ -109,4 +108,4 @@ def _swing_of_line(base: Affine, goal: Affine, rests: list[Affine]) -> Affine:
     rest = unit(subtract(origin_of(rests[-1]), rest_base), (0.0, 1.0, 0.0))
     line = unit(subtract(origin_of(goal), origin_of(base)), rest)
     linear = transposed(tuple([entry for axis in AXES.values() for entry in swung(axis, rest, line, ZERO)]))
-    return affine(linear, subtract(origin_of(base), turn(linear, rest_base)))
+    return carrying(linear, rest_base, origin_of(base))

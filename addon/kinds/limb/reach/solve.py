@@ -67,7 +67,7 @@ def bend(chain: Chain, wanted: Affine, step: Step) -> Bent | None:
     swings, span, _ = bending_of(segments, goal, normal)
     swings, stretches = _stretch(swings, segments.lengths, span, goal, distance, step)
     end, poses = _turn_end(chain.poses[-1], wanted, swings[-1], step, goal.pole_share), chain.poses
-    if not normal:
+    if not normal and (step.values["twist"] or len(poses) > len(swings) + 1):
         poses, swings[-1] = _twist(segments.limb, swings, end, step.values["twist"], goal.pole_share)
     return _pose_members(segments, poses, swings, stretches, end, normal, step, goal.share)
 
@@ -103,14 +103,15 @@ def normal_of(chain: Chain, step: Step) -> Vector | None:
 def measure(chain: Chain, step: Step, normal: Vector | None = None) -> Segments:
     """Return a chain's segments, as seen along the normal if there is one."""
     limb = limb_of(chain, step)
-    places = [origin_of(chain.poses[index]) for index in limb.joints]
-    offsets = [flattened(subtract(after, before), normal) for before, after in pairwise(places)]
-    lengths = [hypot(*offset) for offset in offsets]
-    least = ROUNDING * max(sum(map(abs, places[0])), *lengths)
-    if not (shortest := min(lengths)) > least:
+    places, directions, lengths = [origin_of(chain.poses[index]) for index in limb.joints], [], []
+    for before, after in pairwise(places):
+        x, y, z = flattened(subtract(after, before), normal)
+        lengths.append(length := hypot(x, y, z))
+        directions.append((x / length, y / length, z / length) if length else ZERO)
+    x, y, z = places[0]
+    if not (shortest := min(lengths)) > (least := ROUNDING * max(abs(x) + abs(y) + abs(z), *lengths)):
         index = lengths.index(shortest)
         raise _no_length(index, places[index], places[index + 1], least)
-    directions = [scaled(offset, 1 / length) for offset, length in zip(offsets, lengths, strict=True)]
     chord = flattened(subtract(places[-1], places[0]), normal)
     return Segments(limb, directions, lengths, unit(chord, directions[0]), hypot(*chord))
 
