@@ -16,7 +16,7 @@ from ..data.stacks import forget_bone_indices, holders
 from . import dropped_keys, handler_lists
 from .frames import ahead, private_scene
 from .handler_lists import Handler
-from .helpers import rename_tracker
+from .helpers import notice, rename_tracker
 from .rests import binding, rig_edits
 from .results.owner import solver_of
 from .solver.solver import Solver, solvers
@@ -66,10 +66,10 @@ def _solve_before_others(scene: Any, depsgraph: Any, event: str) -> None:
         rig_edits.solve_and_follow(solver, depsgraph, is_edit=event == _UPDATE, settles=is_read)
         if state.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
             binding.bind_copied_limbs(solver, depsgraph)
-    if is_main_thread():
-        private_scene.match_probes()
-        if probes and depsgraph == _context().view_layer.depsgraph:
-            ahead.follow_edits(depsgraph)
+        if is_main_thread():
+            private_scene.match_probes()
+            if probes and depsgraph == _context().view_layer.depsgraph:
+                ahead.follow_edits(solver, depsgraph)
     if event == _FRAME:
         ahead.judge(solver)
     if is_read and solver.plan and not earlier:
@@ -183,14 +183,21 @@ def before_save(*_: Any) -> None:
     for holder in holders(bpy.data.objects):
         mark_oldest_format(holder)
     additions.back_up()
+    notice.add()
 
 
 def after_save(*_: Any) -> None:
     additions.drop_backup()
+    notice.remove()
+
+
+def before_load_reports(*_: Any) -> None:
+    notice.remove()
 
 
 def solve_again() -> None:
     """Solve a depsgraph that was evaluated without Tether. Its first evaluation calls no handler."""
+    notice.remove()  # Tether may have been enabled because of it.
     if found := holders(bpy.data.objects):
         depsgraph = _context().evaluated_depsgraph_get()
         found[0].update_tag(refresh={"OBJECT"})
@@ -216,6 +223,7 @@ _HANDLERS = (
     *(Handler(event, forget_everything) for event in ("load_pre", "undo_pre", "undo_post", "redo_pre", "redo_post")),
     *(Handler(event, resting.after_undo) for event in ("undo_pre", "redo_pre")),
     Handler("load_pre", resting.forget),
+    Handler("version_update", before_load_reports),
     Handler("load_post", after_load),
     Handler("render_init", before_render),
     *(Handler(event, after_render) for event in ("render_complete", "render_cancel")),
@@ -225,6 +233,7 @@ _HANDLERS = (
 
 
 def register() -> None:
+    notice.register()
     handler_lists.install(_HANDLERS)
     # Blender hides its data while it enables an add-on, so the open file is solved a moment later.
     _app.timers.register(solve_again)
@@ -233,6 +242,7 @@ def register() -> None:
 
 def unregister() -> None:
     handler_lists.uninstall(_HANDLERS)
+    notice.unregister()
     bpy.types.SpaceView3D.draw_handler_remove(_drawing.pop(), "WINDOW")
     while _app.timers.is_registered(solve_again):
         _app.timers.unregister(solve_again)

@@ -124,3 +124,20 @@ def test_with_no_other_handler_a_frame_runs_no_pass_of_tethers(scene, monkeypatc
     monkeypatch.setattr("tether.addon.engine.solver.solver.Solver.note_pass", passes.append)
     assert_near(played(owner), (1, -1, -1, 1))
     assert not passes
+
+
+@pytest.mark.parametrize("event", ["frame_change_pre", "frame_change_post", "depsgraph_update_post"])
+@pytest.mark.parametrize("is_cleared", [False, True])
+def test_in_a_file_without_tether_data_handlers_stay_as_they_were_put(scene, event, is_cleared):
+    listed, seen = getattr(handlers, event), []
+    others = [each for each in listed if "tether" not in each.__module__]
+    listed[:] = others if is_cleared else listed
+    listed.append(theirs := lambda *_: seen.append(listed[-1]))
+    try:
+        empty("Bystander")
+        bpy.context.view_layer.update()
+        scene.frame_set(2)
+        assert listed.pop() is theirs
+        assert seen == [theirs]
+    finally:
+        listed[:] = [each for each in listed if each is not theirs]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from fresh_process import run_in_fresh_blender
 from render_scenes import FRAMES, build_shot, pixels, render
+from scenes import cube, empty, key
 
 
 def assert_same_pictures(actual, expected):
@@ -87,3 +88,95 @@ def test_frames_split_across_processes_equal_one_run(scene, tmp_path):
     for first, last in ((3, 3), (1, 2)):
         run_in_fresh_blender(worker, tmp_path / "shot.blend", tmp_path / "farm", first, last)
     assert_same_pictures(pixels(tmp_path / "farm"), render(tmp_path / "whole"))
+
+
+def shader_of(shaded):
+    material = bpy.data.materials.new("Shade")
+    material.use_nodes = True
+    shaded.data.materials.append(material)
+    return material.node_tree, material.node_tree.nodes["Principled BSDF"].inputs["Base Color"]
+
+
+COLOURS = {1: (1, 0, 0, 1), 2: (0, 1, 0, 1), 3: (0, 0, 1, 1)}
+
+
+def object_colour(prop):
+    tree, colour = shader_of(prop)
+    tree.links.new(tree.nodes.new("ShaderNodeObjectInfo").outputs["Color"], colour)
+    key(prop, "color", COLOURS)
+
+
+def custom_property(prop, kind="OBJECT", holder=None):
+    tree, colour = shader_of(prop)
+    attribute, holder = tree.nodes.new("ShaderNodeAttribute"), holder or prop
+    attribute.attribute_type, attribute.attribute_name = kind, "tint"
+    tree.links.new(attribute.outputs["Color"], colour)
+    for frame, value in COLOURS.items():
+        holder["tint"] = [float(each) for each in value]
+        holder.keyframe_insert('["tint"]', frame=frame)
+
+
+def instancers_property(prop):
+    prop.users_collection[0].objects.unlink(prop)
+    (collection := bpy.data.collections.new("Props")).objects.link(prop)
+    custom_property(prop, "INSTANCER", empty("Instancer", instance_type="COLLECTION", instance_collection=collection))
+
+
+def scene_property(prop):
+    custom_property(prop, "VIEW_LAYER", bpy.context.scene)
+
+
+def node_input(prop):
+    key(shader_of(prop)[1], "default_value", COLOURS)
+
+
+def group_input(prop):
+    tree, colour = shader_of(prop)
+    group = bpy.data.node_groups.new("Tint", "ShaderNodeTree")
+    group.interface.new_socket("Colour", in_out="OUTPUT", socket_type="NodeSocketColor")
+    key(source := group.nodes.new("ShaderNodeRGB").outputs[0], "default_value", COLOURS)
+    group.links.new(source, group.nodes.new("NodeGroupOutput").inputs[0])
+    (node := tree.nodes.new("ShaderNodeGroup")).node_tree = group
+    tree.links.new(node.outputs[0], colour)
+
+
+def light_colour(_prop):
+    key(bpy.data.lights["Sun"], "color", {frame: value[:3] for frame, value in COLOURS.items()})
+
+
+def world_colour(_prop):
+    world = bpy.context.scene.world = bpy.data.worlds.new("Sky")
+    world.use_nodes = True
+    key(world.node_tree.nodes["Background"].inputs["Color"], "default_value", COLOURS)
+
+
+def visibility(prop):
+    key(prop, "hide_render", {1: False, 2: True, 3: False})
+
+
+def ray_visibility(prop):
+    key(prop, "visible_camera", {1: True, 2: False, 3: True})
+
+
+def shape_key(prop):
+    prop.shape_key_add()
+    prop.shape_key_add().data[0].co.z = -2
+    key(prop.data.shape_keys.key_blocks[1], "value", {1: 0, 3: 1})
+
+
+def lens(_prop):
+    key(bpy.data.cameras["Camera"], "lens", {1: 30, 3: 60})
+
+
+LOOKS = [object_colour, custom_property, instancers_property, scene_property, node_input, group_input]
+LOOKS += [light_colour, world_colour, visibility, ray_visibility, shape_key, lens]
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_with_persistent_data_what_tether_does_not_constrain_renders_as_without_it(scene, tmp_path, look):
+    def add_prop(scene):
+        keep_data(scene)
+        bpy.data.lights["Sun"].animation_data_clear()
+        look(cube("Prop", 0.5, location=(0, 0, 0.9)))
+
+    assert_same_pictures(*both(tmp_path, add_prop))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import simulation_scenes as sims
 import tether
+from render_scenes import make_linear
 from scenes import assert_near, empty, key, leash, rendered, save_and_reload
 from simulation_scenes import FRAMES, build, cache_of, played, points_of
 from tether.addon.api import cautions
@@ -13,7 +14,7 @@ from tether.addon.engine.frames import private_scene
 
 pytestmark = pytest.mark.usefixtures("scene")
 SIMULATIONS = [sims.cloth, sims.skinned_cloth, sims.soft_body, sims.struck_cloth, sims.rigid_body]
-SIMULATIONS += [sims.skinned_particles, sims.blown_particles]
+SIMULATIONS += [sims.particles, sims.skinned_particles, sims.blown_particles]
 SHUFFLED = [3, 9, 5, 10, 2, 8, 1, 7, 4, 6]
 
 
@@ -64,12 +65,27 @@ def test_in_its_own_bake_and_rendered_from_its_cache(simulation, way):
 
 
 @pytest.mark.parametrize("way", [render, rendered_with_persistent_data])
-@pytest.mark.parametrize("simulation", [sims.cloth, sims.skinned_cloth, sims.skinned_particles])
+@pytest.mark.parametrize("simulation", [sims.skinned_cloth, sims.particles])
 def test_stepped_by_a_render_which_leaves_the_carriers_as_they_were(simulation, way):
     assert_as_keyed(simulation, "limited", way)
-    owner = bpy.data.objects.get("Owner") or bpy.data.objects["Rig"].pose.bones[0]
+    owner = bpy.data.objects["Rig"].pose.bones[0] if simulation is sims.skinned_cloth else bpy.data.objects["Sheet"]
+    assert not owner.id_data.animation_data.drivers
     assert owner.constraints[-1].mute
     assert_near(owner.constraints[-1].inverse_matrix, np.eye(4), 0)
+
+
+@pytest.mark.parametrize("mode", ["XYZ", "ZXY"])
+def test_particles_born_between_frames_leave_a_turret_that_is_held_at_its_limit(mode):
+    def turret(how):
+        owner = empty("Owner", (1, 2, 0), rotation_mode=mode)
+        limit = 0.6 if how == "keyed" else 9
+        key(owner, "rotation_euler", {frame: (0, 0, min(0.3 * (frame - 1), limit)) for frame in range(12)})
+        make_linear(owner)
+        if how == "limited":
+            tether.add(owner, "LIMIT_ROTATION", use_limit_z=True, min_z=-0.6, max_z=0.6)
+        return sims.spray(sims.sheet(location=(2, 0, 0), parent=owner))
+
+    assert_as_keyed(turret, "limited", played)
 
 
 def test_a_rigid_body_does_not_strike_what_it_is_never_seen_to_touch():

@@ -6,6 +6,7 @@ The frame is then solved as ever, so what is shown never rests on this forecast.
 import re
 from contextlib import suppress
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import bpy
 import numpy as np
@@ -22,11 +23,23 @@ from ..solver.solver import Solver, solvers
 from ..state import state, until_undo
 from ..threads import has_render_thread, is_rendering
 from ..upkeep.probes import is_simulated, probes
-from ..upkeep.simulations import PURPOSE, newly_relayed, out_of_reach
+from ..upkeep.simulations import PURPOSE, emitting, newly_relayed, out_of_reach
+from . import emitters
 from .edit_watch import EditWatch
 from .private_scene import samples
 
 Forecast = dict[TransformRef, Floats]  # Corrections, as carriers hold them.
+
+
+class _Sample(NamedTuple):
+    corrections: Forecast
+    inputs: dict[TransformRef, Floats]  # For each owner that carries an emitter: its input and its channels' frame.
+
+    @classmethod
+    def of(cls, plan: Plan) -> "_Sample":
+        corrections, nodes = _corrections_of(plan), plan.nodes
+        places = {ref: nodes.index[ref] for ref in emitting & corrections.keys()}
+        return cls(corrections, {ref: np.array([nodes.input[at], nodes.local[at]]) for ref, at in places.items()})
 
 
 class _Written(NamedTuple):
@@ -34,10 +47,10 @@ class _Written(NamedTuple):
     earlier: Forecast  # What the last solve gave.
 
 
-_written: dict[Solver, _Written] = until_undo({})  # From before a frame change until it is solved.
+_written: WeakKeyDictionary[Solver, _Written] = WeakKeyDictionary()  # From before a frame change until it is solved.
 _missed: set[TransformRef] = until_undo(set())  # The owners whose last forecast was wrong,
 _distrusted: set[TransformRef] = until_undo(set())  # and those for which the frame before was nearer the mark.
-_watches: dict[int, EditWatch] = until_undo({})  # By the address of their depsgraph.
+_watches: WeakKeyDictionary[Solver, EditWatch] = WeakKeyDictionary()
 _primed: list[TransformRef] = []  # The owners whose stored carriers hold a forecast, for the length of one pass.
 
 
@@ -46,35 +59,44 @@ def is_seen_late(ref: TransformRef, scene: Any) -> bool:
     return ref in _missed or ref.object in out_of_reach.get(scene, ())
 
 
-def follow_edits(depsgraph: Any) -> None:
+def follow_edits(solver: Solver, depsgraph: Any) -> None:
     """Once the viewport is solved: outdate the caches after an edit, which Blender knows of only in part."""
-    if probe := probes.get((PURPOSE, depsgraph.scene.session_uid)):
-        watch, anchors = _watches.get(depsgraph.as_pointer()), {holder.tether.anchor for holder in probe.holders}
-        is_edited = not newly_relayed.isdisjoint(anchors) or (watch and watch.is_edited(probe))
-        if is_edited or not watch:
-            _watches[depsgraph.as_pointer()] = EditWatch(probe, depsgraph)
-        if is_edited:
-            newly_relayed.difference_update(anchors)
-            for anchor in filter(None, anchors):
-                anchor.update_tag(refresh={"OBJECT"})
+    if not (probe := probes.get((PURPOSE, depsgraph.scene.session_uid))):
+        return
+    watch, anchors = _watches.get(solver), {holder.tether.anchor for holder in probe.holders} - {None}
+    is_edited = not newly_relayed.isdisjoint(anchors) or (watch and watch.is_edited(probe))
+    if is_edited:
+        newly_relayed.difference_update(anchors)
+        _outdate(anchors)
+        if emitting:  # Blender stores the first frame's particles as they were a pass ago.
+            solver.run(after_edits=True)
+            _outdate(anchors)
+    if is_edited or not watch:
+        _watches[solver] = EditWatch(probe, depsgraph)
 
 
 def write(scene: Any) -> None:
     """Before a frame change: give the carriers what the new frame will need."""
-    if not (found := samples(PURPOSE, scene, [scene.frame_current + scene.frame_subframe], _corrections_of)):
+    if not (found := samples(PURPOSE, scene, [scene.frame_float], _Sample.of)):
         return
     holders = probes[PURPOSE, scene.session_uid].holders
-    forecast = {ref: correction for ref, correction in found[0].items() if ref.object in holders}
+    forecast = {ref: correction for ref, correction in found[0].corrections.items() if ref.object in holders}
+    changes = _changes_of_emitters(scene, found[0])
     for solver in list(solvers.values()):
         if (plan := solver.plan) and solver.is_alive() and solver not in state.solving and _may_be_next(plan, scene):
             _written[solver] = _Written(forecast, _corrections_of(plan))
             _write_into(plan, forecast)
+            for ref in changes.keys() & plan.solvers.keys():
+                emitters.ease(ref.object.evaluated_get(plan.depsgraph), scene.frame_current_final, *changes[ref])
     if is_rendering() and (state.unmuted or _lacks_frame(scene)):
         _prime(forecast)
+        for ref, change in changes.items():
+            emitters.ease(ref.object, scene.frame_current_final, *change)
 
 
 def after_pass() -> None:
     """Once Blender has copied the stored carriers, take the forecast out of them."""
+    emitters.after_pass()
     while _primed:
         _store(_primed.pop(), IDENTITY_4.astype(np.float32).ravel())
 
@@ -90,8 +112,9 @@ def judge(solver: Solver) -> None:
 
 
 def after_render() -> None:
-    """Mute the stored carriers again."""
+    """Put the originals back as they were."""
     after_pass()
+    emitters.after_render()
     while state.unmuted:
         holder = state.unmuted.pop()
         _mute(holder, is_muted=not holder.library)
@@ -119,6 +142,22 @@ def _write_into(plan: Plan, forecast: Forecast) -> None:
                 values[node] = correction
     with suppress(CarrierEditedError, ReferenceError):  # The solver meets these again, and plans afresh.
         tag_anchors(plan.corrections.write(is_forecast, values))
+
+
+def _changes_of_emitters(scene: Any, now: _Sample) -> dict[TransformRef, tuple[Floats, Floats]]:
+    """Return how each correction differed a frame ago, and where its owner's origin was, in its channels' frame."""
+    changes = {}
+    for before in (now.inputs and samples(PURPOSE, scene, [scene.frame_float - 1], _Sample.of)) or ():
+        for ref in before.inputs.keys() & now.inputs.keys() - _distrusted:
+            earlier, later = (each.corrections[ref].reshape(4, 4).T for each in (before, now))
+            pose, local = before.inputs[ref]
+            changes[ref] = np.linalg.pinv(later @ local) @ earlier @ local, np.linalg.pinv(local) @ pose[:, 3]
+    return changes
+
+
+def _outdate(anchors: set[Any]) -> None:
+    for anchor in anchors:
+        anchor.update_tag(refresh={"OBJECT"})
 
 
 def _lacks_frame(scene: Any) -> bool:

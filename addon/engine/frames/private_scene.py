@@ -4,7 +4,6 @@ It works from inside a handler, on any thread, and keeps the user's unkeyed pose
 is linked into it, and nothing calls its view layer's `update`, which would make it write back to the originals.
 """
 
-import ctypes
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from math import floor
@@ -14,6 +13,7 @@ from typing import Any, TypeVar
 import bpy
 
 from ..handler_lists import others_left_out
+from ..helpers.temporary import TemporaryData
 from ..plan.plan import Plan
 from ..solver.solver import Solver
 from ..state import state
@@ -36,10 +36,8 @@ class _Sampler:
 
     def __init__(self, scene: Any) -> None:
         self._scene = scene
-        self._context: Any = bpy.data.temp_data()
-        data = self._context.__enter__()
-        if bpy.app.version < (5, 0):  # There it is handed out one reference short.
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(data))
+        self._temporary = TemporaryData()
+        data = self._temporary.data
         self._private, self._blank = data.scenes.new("Tether"), data.scenes.new("Tether")
         self._solver: Solver | None = None
         self._watch: EditWatch | None = None  # Set while there are samples.
@@ -68,7 +66,7 @@ class _Sampler:
 
     def close(self) -> None:
         del _by_private_scene[self._private], state.stand_ins[self._private], state.stand_ins[self._blank]
-        self._context.__exit__(None, None, None)
+        self._temporary.free()
 
     @property
     def _depsgraph(self) -> Any:

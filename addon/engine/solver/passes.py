@@ -42,7 +42,9 @@ class Passes:
             updated.append(evaluated := update.id)
             flags = self._cleared.setdefault(evaluated, set())
             if isinstance(evaluated, Object):
-                flags.update(["OBJECT"] * update.is_updated_transform, ["DATA"] * update.is_updated_geometry)
+                # There is no tag for shading, but renderers read an object's colour again when it has moved.
+                is_moved = update.is_updated_transform or update.is_updated_shading
+                flags.update(["OBJECT"] * is_moved, ["DATA"] * update.is_updated_geometry)
         return updated
 
     def finish(self) -> None:

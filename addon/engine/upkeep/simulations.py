@@ -5,6 +5,8 @@ from typing import Any
 import bpy
 
 from ...data.presence import holders
+from ...data.stacks import TransformRef
+from ..graph.relations import ancestors_of
 from ..helpers import anchors, relays
 from ..state import until_undo
 from .probes import Uses, is_simulated, probes
@@ -14,6 +16,7 @@ _INFLUENCES = {"COLLISION", "DYNAMIC_PAINT", "FLUID"}
 
 # By scene: the holders that a simulation depends on, but that hang from a simulated shape themselves.
 out_of_reach: dict[Any, set[Any]] = until_undo({})
+emitting: set[TransformRef] = until_undo(set())  # The objects that emit particles, and their parents.
 newly_relayed: set[Any] = until_undo(set())  # Anchors whose simulations may have started from an unsolved pose.
 
 
@@ -25,6 +28,9 @@ def prepare() -> None:
     for key in [key for key in probes if key[0] == PURPOSE]:
         del probes[key]
     out_of_reach.clear()
+    emitting.clear()
+    for ref in (TransformRef(each) for each in objects if each.particle_systems and is_simulated(each)):
+        emitting.update(TransformRef(each.object) for each in (ref, *ancestors_of(ref)))
     for scene in bpy.data.scenes if may_simulate else ():
         behind = _behind_simulations(scene, uses := Uses(scene))
         out_of_reach[scene] = set(filter(uses.hangs_from_simulation, behind))
