@@ -17,7 +17,6 @@ class Caution(NamedTuple):
 
 
 LINKED = Caution("Linked from a library, so read-only. Make a library override to edit it.")
-OVERRIDE = Caution("Blender drops edits on this override if the file is saved without Tether.")
 UNLOCKED = Caution("Lock Interface is off, so working during a render can crash Blender.", "tether.lock_interface")
 SEEN_LATE = Caution(
     "A simulation sees this late, as it follows a simulation itself, or a driver that reads the scene. Bake it first.",
@@ -33,8 +32,6 @@ def cautions(ref: TransformRef, depsgraph: Any) -> Iterator[Caution]:
         yield LINKED
     if stack is None or not stack.constraints:
         return
-    if holder.override_library and not holder.library:
-        yield OVERRIDE
     if not depsgraph.scene.render.use_lock_interface:
         yield UNLOCKED
     if stack.enabled and plan_of(depsgraph):

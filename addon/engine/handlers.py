@@ -19,10 +19,10 @@ from .handler_lists import Handler
 from .helpers import notice, rename_tracker
 from .rests import binding, rig_edits
 from .results.owner import solver_of
-from .solver.solver import Solver, solvers
+from .solver.solver import Solver, end_render, solvers, start_render
 from .state import state
 from .threads import is_main_thread, is_users_update, note_render
-from .upkeep import deletion, readouts, repair, simulations
+from .upkeep import deletion, readouts, repair, simulations, upkeep
 from .upkeep.probes import probes
 
 _app: Any = bpy.app  # The type stubs lack its timers.
@@ -153,6 +153,7 @@ def after_load(*_: Any) -> None:
     touch_references()
     additions.restore()
     if found := holders(bpy.data.objects):
+        upkeep.lock_new_scenes(as_saved=True)
         repair.repair_stacks(found)
         resting.follow()
         # Only a depsgraph that exists hears of a tag. This callback makes one, and outside Particle Edit nothing else.
@@ -160,17 +161,19 @@ def after_load(*_: Any) -> None:
         found[0].update_tag(refresh={"OBJECT"})
 
 
-def before_render(*_: Any) -> None:
+def before_render(scene: Any, *_: Any) -> None:
     """A script may render what it has just linked or edited, and a render cannot repair."""
     _restore_handlers()
     note_render(is_running=True)
+    start_render(scene)
     if is_main_thread() and holders(bpy.data.objects):
         repair.repair_file()
         private_scene.match_probes()
 
 
-def after_render(*_: Any) -> None:
+def after_render(scene: Any, *_: Any) -> None:
     note_render(is_running=False)
+    end_render(scene)
     ahead.after_render()
 
 
@@ -195,6 +198,14 @@ def before_load_reports(*_: Any) -> None:
     notice.remove()
 
 
+def before_linking(*_: Any) -> None:
+    additions.back_up()
+
+
+def after_linking(*_: Any) -> None:
+    additions.restore()
+
+
 def solve_again() -> None:
     """Solve a depsgraph that was evaluated without Tether. Its first evaluation calls no handler."""
     notice.remove()  # Tether may have been enabled because of it.
@@ -213,7 +224,7 @@ def before_drawing() -> None:
         _app.timers.register(solve_again)
 
 
-_HANDLERS = (
+_HANDLERS: tuple[Handler, ...] = (
     Handler("frame_change_pre", before_frame_change),
     Handler(_FRAME, after_frame_change),
     Handler(_FRAME, after_frame_handlers),
@@ -230,6 +241,8 @@ _HANDLERS = (
     Handler("save_pre", before_save),
     *(Handler(event, after_save) for event in ("save_post", "save_post_fail")),
 )
+if bpy.app.version >= (4, 3):  # Before that, reloading a library calls no handler.
+    _HANDLERS += Handler("blend_import_pre", before_linking), Handler("blend_import_post", after_linking)
 
 
 def register() -> None:

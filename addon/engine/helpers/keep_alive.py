@@ -17,6 +17,7 @@ from ...data.presence import has_data
 from ...data.stacks import TransformRef
 
 NAME = ".Tether Lookout"
+_LINKS = "tether_lookout"
 _VISIBILITY = {"hide_viewport", "hide_render"}
 Readings = dict[TransformRef, list[str]]  # The frames that a group reads, each with the paths that it reads there too.
 
@@ -52,6 +53,21 @@ def ensure_keep_alive(holder: Any, refs: set[TransformRef]) -> None:
     if readings_of(group).keys() != refs:
         # Duplicates share a keep-alive group, so one is replaced, never edited.
         holder.tether.lookout = new(readings(refs)) if refs else None
+
+
+def ensure_for_links(targets: dict[Any, set[TransformRef]]) -> None:
+    """A linked holder cannot be given a group. So the scene holds one for the targets that only this file hides."""
+    for scene in (each for each in bpy.data.scenes if not each.library):
+        refs: set[TransformRef] = set()
+        for layer in scene.view_layers if targets else ():
+            shown = set(_shown_in(layer.layer_collection))
+            for holder in shown & targets.keys():
+                hidden = {ref for ref in targets[holder] if ref.object not in shown}
+                refs |= hidden - readings_of(holder.tether.lookout).keys()
+        if readings_of(scene.get(_LINKS)).keys() != refs:
+            scene.pop(_LINKS, None)
+            if refs:
+                scene[_LINKS] = new(readings(refs))
 
 
 def release_keep_alive(holder: Any) -> None:

@@ -112,12 +112,16 @@ def _repair_keep_alive(stacks: Stacks, placed: set[Any]) -> set[TransformRef]:
     """Keep hidden targets evaluated. Return all that the stacks name."""
     visibility, skins = keep_alive.Visibility(), measured_skins(stacks)
     named: set[TransformRef] = set()
+    linked: dict[Any, set[TransformRef]] = {}
     for holder, own in stacks.items():
         referred = {reference.ref for _, stack in own for reference in references_in(stack)}
         named.update(referred, [ref for ref, _ in own])
-        if not holder.library:
-            present = [ref for ref in referred.union(skins.get(holder, ())) if not is_lost(ref.object, placed)]
+        present = {ref for ref in referred.union(skins.get(holder, ())) if not is_lost(ref.object, placed)}
+        if holder.library:
+            linked[holder] = present
+        else:
             keep_alive.ensure_keep_alive(
                 holder, {ref for ref in present if visibility.may_be_skipped(ref.object, holder)}
             )
+    keep_alive.ensure_for_links(linked)
     return named
