@@ -82,7 +82,7 @@ def test_particles_born_between_frames_leave_a_turret_that_is_held_at_its_limit(
         key(owner, "rotation_euler", {frame: (0, 0, min(0.3 * (frame - 1), limit)) for frame in range(12)})
         make_linear(owner)
         if how == "limited":
-            tether.add(owner, "LIMIT_ROTATION", use_limit_z=True, min_z=-0.6, max_z=0.6)
+            tether.add(owner, "LIMIT_ROTATION", angle_min=[-0.6] * 3, angle_max=[0.6] * 3)
         return sims.spray(sims.sheet(location=(2, 0, 0), parent=owner))
 
     assert_as_keyed(turret, "limited", played)
