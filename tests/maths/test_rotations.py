@@ -57,7 +57,9 @@ def test_rotation_vectors_and_shares_of_a_turn(angle, rng):
 def test_half_turns_and_square_turns_go_the_way_of_the_oracle():
     turns = np.rint(spelt(SQUARE_ANGLES))
     assert_allclose(each(rotations.to_vector, turns), oracle.to_vectors(turns), atol=1e-12)
-    assert_allclose(each(rotations.to_swing_twist, turns), oracle.to_swing_twist(turns), atol=1e-12)
+    gaps = each(rotations.to_swing_twist, turns) - oracle.to_swing_twist(turns)
+    gaps[:, 1] = oracle.wrap(gaps[:, 1])  # Half a twist is the same either way.
+    assert_allclose(gaps, 0, atol=1e-12)
 
 
 @given(generators)

@@ -48,7 +48,8 @@ class Dial:
 
     def _tip(self, angles: Vector, axis: int, angle: float) -> Vector:
         x, y, z = (angle if index == axis else each for index, each in enumerate(angles))
-        x, y, z = self._rule.spelt((x, y, z), self._order)[POINTERS[axis] :: 3]
+        turned = self._rule.from_reference(self._rule.rotation((x, y, z), self._order), self._order)
+        x, y, z = turned[POINTERS[axis] :: 3]
         return x, y, z
 
 

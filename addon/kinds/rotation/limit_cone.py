@@ -7,8 +7,8 @@ import numpy as np
 
 from ...maths.arrays import Floats
 from ...maths.geometry import wires
-from ...maths.rotation.scalar import from_swing_twist, to_swing_twist, wound_to
-from ...maths.scalar import Linear, Vector
+from ...maths.rotation.scalar import from_swing_twist, orientation, relative, to_swing_twist, wound_to
+from ...maths.scalar import Linear, Vector, multiply
 from ...maths.shapes.nearest import Ellipsoid
 from ...maths.shapes.placement import AXES
 from ...maths.tolerances import SAME_ANGLE, SAME_VALUE
@@ -35,7 +35,8 @@ class _Cone(Rule):
         super().__init__(step)
         self._swings = about_x, about_z = step.swing_max
         self._stays_upright, self._least = step.stay_upright, min(self._swings)
-        self.limit(_Y, step.twist_min, step.twist_max)
+        if step.twist_max - step.twist_min < tau - 2 * SAME_ANGLE:
+            self.limit(_Y, step.twist_min, step.twist_max)
         # A cone that is flat, or open all round, is bound by the range of each swing.
         self._oval = Ellipsoid(AXES[::2], self._swings) if 0 < self._least < pi - SAME_ANGLE else None
         if not self._oval:
@@ -43,7 +44,7 @@ class _Cone(Rule):
             self.limit(2, -about_z, about_z)
 
     def edges(self, angles: Vector, counts: bool, within: float) -> list[Edge]:
-        edges = super().edges(angles, False, within)
+        edges = super().edges(angles, False, within) if self.ranges else []
         (x, _, z), (about_x, about_z) = angles, self._swings
         if self._oval and (1 - (size := hypot(x / about_x, z / about_z))) * self._least < within:
             if about_x == about_z and (swing := size * about_x):
@@ -53,8 +54,11 @@ class _Cone(Rule):
         return edges
 
     def read(self, pose: Pose) -> Reading:
-        rotation = pose.orientation()
-        angles = x, twist, z = to_swing_twist(self.from_reference(rotation, pose.euler_order))
+        rotation = orientation(pose.linear, pose.mirrored, pose.euler, pose.euler_order)
+        seen = relative(self.reference(pose.euler_order), rotation) if self.has_reference else rotation
+        angles = x, twist, z = to_swing_twist(seen)
+        if not self.ranges and hypot(x, z) <= self._least - self.band:  # Well inside, as most poses are.
+            return rotation, angles, False, angles
         shown = self.held(angles, False, self.band)
         if self._stays_upright and hypot(shown[0] - x, shown[2] - z) > _FADE_START:
             u, _, w = self.held(angles, False, 0.0) if self.band else shown
@@ -65,8 +69,9 @@ class _Cone(Rule):
     def angles_near(self, rotation: Linear, order: int, near: Vector) -> Vector:
         return wound_to(to_swing_twist(self.from_reference(rotation, order)), near)
 
-    def spelt(self, angles: Vector, order: int) -> Linear:
-        return from_swing_twist(angles)
+    def rotation(self, angles: Vector, order: int) -> Linear:
+        rotation = from_swing_twist(angles)
+        return multiply(self.reference(order), rotation) if self.has_reference else rotation
 
 
 class LimitCone(RotationKind):

@@ -4,8 +4,20 @@ from contextlib import suppress
 from dataclasses import replace
 from math import cos, dist, hypot, inf, pi, remainder, tau
 
-from ...maths.rotation import scalar as rotations
-from ...maths.rotation.scalar import ACTING, from_euler, nearest_euler, partial_turn, relative, wound_to
+from ...maths.rotation.scalar import (
+    ACTING,
+    from_euler,
+    gimbal_slide,
+    nearest_euler,
+    nearest_spelling,
+    orientation,
+    other_spelling,
+    partial_turn,
+    relative,
+    spells,
+    to_euler,
+    wound_to,
+)
 from ...maths.scalar import ZERO, Linear, Vector, add, multiply, scaled, subtract, transposed
 from ...maths.scalar_soft import easing, uneasing
 from ...maths.shapes.placement import AXES
@@ -39,19 +51,19 @@ class Rule:
     def __init__(self, step: Step) -> None:
         self.step = step
         self.band, self.ease = easing(step.limit_behaviour, step.limit_angle, step.limit_strength)
-        self._has_reference = any(step.reference)
+        self.has_reference = any(step.reference)
         self._references: dict[int, Linear] = {}
-        self._ranges: list[tuple[int, float, float]] = []  # Each one's axis, its middle and half its width.
+        self.ranges: list[tuple[int, float, float]] = []  # Each one's axis, its middle and half its width.
 
     # What it allows
 
     def limit(self, axis: int, low: float, high: float) -> None:
-        self._ranges.append((axis, (low + high) / 2, (high - low) / 2))
+        self.ranges.append((axis, (low + high) / 2, (high - low) / 2))
 
     def edges(self, angles: Vector, counts: bool, within: float) -> list[Edge]:
         """Return the limits. Those with more room than `within` may be left out."""
         edges = []
-        for axis, middle, depth in self._ranges:
+        for axis, middle, depth in self.ranges:
             if counts or depth < _WHOLE:
                 offset = angles[axis] - middle if counts else remainder(angles[axis] - middle, tau)
                 if (room := depth - abs(offset)) < within:
@@ -80,51 +92,55 @@ class Rule:
         return self._references[order]
 
     def from_reference(self, rotation: Linear, order: int) -> Linear:
-        return relative(self.reference(order), rotation) if self._has_reference else rotation
+        return relative(self.reference(order), rotation) if self.has_reference else rotation
 
     def read(self, pose: Pose) -> Reading:
-        rotation, order = pose.orientation(), pose.euler_order
-        if pose.counts_turns and not self._has_reference and rotations.spells(pose.euler, order, rotation):
-            return rotation, pose.euler, True, self.held(pose.euler, True, self.band)
-        angles, held = self._best_spelling(rotations.to_euler(self.from_reference(rotation, order), order), order)
-        return rotation, angles, False, self.held(angles, False, self.band) if self.band else held
+        """Choose the spelling that is legal, or else the one that is nearer to being legal."""
+        order, band = pose.euler_order, self.band
+        seen = rotation = orientation(pose.linear, pose.mirrored, pose.euler, order)
+        if self.has_reference:
+            seen = relative(self.reference(order), rotation)
+        elif pose.counts_turns and spells(pose.euler, order, rotation):
+            return rotation, pose.euler, True, self.held(pose.euler, True, band)
+        angles, (first, middle, _) = to_euler(seen, order), ACTING[order]
+        held = self.held(angles, False, 0.0)
+        # The other spelling always has a chance in gimbal lock, and if it is a plain turn about the middle axis.
+        if (
+            cos(angles[middle]) < GIMBAL_LOCK
+            or abs(angles[first]) >= pi - IN_LINE
+            or ((band or held is not angles) and self.may_lose(angles, held))
+        ):
+            spellings = (self._slid(each, order) for each in (angles, other_spelling(angles, order)))
+            angles, held = min(((each, self.held(each, False, 0.0)) for each in spellings), key=self._cost)
+        return rotation, angles, False, self.held(angles, False, band) if band else held
 
     def angles_near(self, rotation: Linear, order: int, near: Vector) -> Vector:
         """Return the angles of a rotation in the stack's space that are nearest to these."""
-        return rotations.nearest_spelling(rotations.to_euler(self.from_reference(rotation, order), order), order, near)
+        return nearest_spelling(to_euler(self.from_reference(rotation, order), order), order, near)
 
     def motion(self, angles: Vector, counts: bool, towards: Pose) -> Vector:
         """Return the change from some angles to those of a pose."""
         rotation, order = towards.orientation(), towards.euler_order
-        counts = counts and towards.counts_turns and rotations.spells(towards.euler, order, rotation)
+        counts = counts and towards.counts_turns and spells(towards.euler, order, rotation)
         return subtract(towards.euler if counts else self.angles_near(rotation, order, angles), angles)
 
     def misfit(self, angles: Vector, held: Vector) -> float:
         """Return how much it counts against a spelling that it is held at other angles."""
         return dist(angles, held)
 
-    def least_other_cost(self, angles: Vector) -> float:
-        """Return a cost that the other spelling cannot get below. Its angles are what these lack to half a turn."""
+    def may_lose(self, angles: Vector, held: Vector) -> bool:
+        """Tell whether the other spelling could cost less than these angles. It is quicker to ask than to try."""
+        return self.other_gap(angles) <= SAME_ANGLE + dist(angles, held) * (1 + hypot(*held) ** 2)
+
+    def other_gap(self, angles: Vector) -> float:
+        """Return how far the other spelling is past `furthest`. Its angles are what these lack to half a turn."""
         (x, y, z), (u, v, w) = angles, self.furthest
         x, y, z = pi - abs(x) - u, pi - abs(y) - v, pi - abs(z) - w
         return hypot(x if x > 0 else 0.0, y if y > 0 else 0.0, z if z > 0 else 0.0)
 
-    def _best_spelling(self, angles: Vector, order: int) -> tuple[Vector, Vector]:
-        """Return the legal spelling, or else the one that is nearer to being legal; and where that is held."""
-        first, middle, _ = ACTING[order]
-        # The other spelling is special in gimbal lock, and if it is a plain turn about the middle axis.
-        if cos(angles[middle]) >= GIMBAL_LOCK and abs(angles[first]) < pi - IN_LINE:
-            held = self.held(angles, False, 0.0)
-            if held is angles and not self.band:
-                return angles, held
-            if self.least_other_cost(angles) > SAME_ANGLE + self.misfit(angles, held) * (1 + hypot(*held) ** 2):
-                return angles, held
-        spellings = (self._slid(each, order) for each in (angles, rotations.other_spelling(angles, order)))
-        return min(((each, self.held(each, False, 0.0)) for each in spellings), key=self._cost)
-
     def _slid(self, angles: Vector, order: int) -> Vector:
         """In gimbal lock two angles trade freely, so let each in turn take what the other may not have."""
-        if slide := rotations.gimbal_slide(angles, order):
+        if slide := gimbal_slide(angles, order):
             for axis in range(3):
                 angles = add(angles, slide, (self.held(angles, False, 0.0)[axis] - angles[axis]) * slide[axis])
         return angles
@@ -143,14 +159,10 @@ class Rule:
 
     # From angles to a pose
 
-    def spelt(self, angles: Vector, order: int) -> Linear:
-        """Return the rotation from the reference that these angles spell."""
-        return from_euler(angles, order)
-
     def rotation(self, angles: Vector, order: int) -> Linear:
-        """Return the same in the stack's space."""
-        rotation = self.spelt(angles, order)
-        return multiply(self.reference(order), rotation) if self._has_reference else rotation
+        """Return the rotation in the stack's space that these angles spell."""
+        rotation = from_euler(angles, order)
+        return multiply(self.reference(order), rotation) if self.has_reference else rotation
 
     def turned(self, pose: Pose, reading: Reading, wanted: Vector, share: float = 1.0) -> Pose:
         """Return the pose turned this share of the way to some angles, with its scale, shear and mirroring kept."""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
-from math import copysign, dist, floor, pi, radians, remainder, tau
+from math import copysign, dist, floor, hypot, pi, radians, remainder, tau
 
 import numpy as np
 
@@ -111,9 +111,9 @@ class _Stops(Rule):
         # Each spelling has its own steps. Taking the nearer would offer stops that nobody asked for.
         return dist(angles, held) > SAME_VALUE
 
-    def least_other_cost(self, angles: Vector) -> float:
+    def may_lose(self, angles: Vector, held: Vector) -> bool:
         # With the same stops, the other spelling fits no better, and only the size of its angles can decide.
-        return 1 + super().least_other_cost(angles) ** 2 if self._spellings_agree else 0.0
+        return not self._spellings_agree or self.other_gap(angles) <= hypot(*held) + SAME_ANGLE
 
     def solve(self, pose: Pose) -> Pose:
         reading = _, angles, counts, _ = self.read(pose)

@@ -15,6 +15,7 @@ from ..tolerances import GIMBAL_LOCK, HINT_WEIGHT, ROUNDING, SAME_POSE, TINY
 
 Quaternion = tuple[float, float, float, float]  # w, x, y, z
 
+_BACKWARDS = -0.99  # The cosine of a swing that is nearly half a turn.
 # For each Euler order: its axes as they act, and whether that renaming is a mirror, which reverses the angles.
 ACTING = tuple(permutations(range(3)))
 _PARITIES = (1.0, -1.0, -1.0, 1.0, 1.0, -1.0)
@@ -198,11 +199,15 @@ def to_swing_twist(rotation: Linear) -> Vector:
 
     Return the swing about X, the twist, and the swing about Z.
     """
-    w, x, y, z = to_quaternion(rotation)
-    half_twist, across = atan2(y, w), hypot(x, z) + TINY
-    scale = 2 * atan2(across, hypot(w, y)) / across
-    sine, cosine = scale * sin(half_twist), scale * cos(half_twist)
-    return x * cosine + z * sine, 2 * half_twist, z * cosine - x * sine
+    a, b, c, _, e, _, g, h, i = rotation
+    if e < _BACKWARDS:  # What tells the twist fades into the noise here, so take the swing from the quaternion.
+        w, x, y, z = to_quaternion(rotation)
+        twist, swing = 2 * atan2(y, w), 2 * atan2(hypot(x, z), hypot(w, y))
+        heading = atan2(z, x) - twist / 2
+        return swing * cos(heading), twist, swing * sin(heading)
+    sine = hypot(b, h) + TINY
+    scale = atan2(sine, e) / sine
+    return h * scale, atan2(c - g, a + i), -b * scale
 
 
 def from_swing_twist(angles: Vector) -> Linear:
