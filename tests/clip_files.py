@@ -1,5 +1,7 @@
 """Files as animators leave them: a biped with clips and IK legs, among strips, assets, twins and libraries."""
 
+from itertools import combinations
+
 import bpy
 import numpy as np
 import tether
@@ -25,7 +27,8 @@ def biped(name="Hero", location=(0, 0, 0)):
     rig = armature(bones, name, location=location)
     corners = 0.05 * np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)])
     vertices = [(np.add(head, tail) / 2 + corner).tolist() for head, tail, *_ in bones.values() for corner in corners]
-    body = mesh(f"{name} Body", vertices, parent=rig)
+    faces = [face for start in range(0, len(vertices), 4) for face in combinations(range(start, start + 4), 3)]
+    body = mesh(f"{name} Body", vertices, faces, parent=rig)
     skin(body, rig, {bone: range(4 * index, 4 * index + 4) for index, bone in enumerate(bones)})
     return rig, body
 
@@ -74,6 +77,17 @@ def hero(name="Hero", location=(0, 0, 0)):
     rig_legs(rig)
     tether.add(rig.pose.bones["Head"], "LIMIT_CONE", swing_max=(0.4, 0.4))
     return rig, body, clips
+
+
+def reach_of(rig):
+    return tether.stack(rig.pose.bones["Foot.L"]).constraints[0]
+
+
+def stretch(rig):
+    """Match the playing clip to IK, and pull the left leg long in it."""
+    tether.match(rig.pose.bones["Foot.L"], "IK", range(1, 8))
+    bpy.context.scene.frame_set(4)
+    key(rig.pose.bones[reach_of(rig).subtarget], "location", {4: (0.1, -0.6, -0.2)})
 
 
 def assign(rig, action):

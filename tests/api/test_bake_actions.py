@@ -4,7 +4,20 @@ import bpy
 import clip_files as files
 import pytest
 import tether
-from clip_files import LAST, TURN, add_strip, assign, clip_motion, contents, gap, hero, scene_motion, turned
+from clip_files import (
+    LAST,
+    TURN,
+    add_strip,
+    assign,
+    clip_motion,
+    contents,
+    gap,
+    hero,
+    reach_of,
+    scene_motion,
+    stretch,
+    turned,
+)
 from scenes import cube, key, leash, save_and_reload
 from tether.addon.api.bake.owners import played_frames
 from tether.addon.data.animation import all_curves
@@ -18,21 +31,11 @@ def short_scene(scene):
     scene.frame_end = LAST
 
 
-def reach_of(rig):
-    return tether.stack(rig.pose.bones["Foot.L"]).constraints[0]
-
-
 def stretched_hero(**options):
     """The kick is on IK, and pulls the left leg long."""
     rig, body, clips = hero(**options)
     stretch(rig)
     return rig, body, clips
-
-
-def stretch(rig):
-    tether.match(rig.pose.bones["Foot.L"], "IK", range(1, 8))
-    bpy.context.scene.frame_set(4)
-    key(rig.pose.bones[reach_of(rig).subtarget], "location", {4: (0.1, -0.6, -0.2)})
 
 
 def joints(motion):

@@ -3,18 +3,15 @@
 import json
 
 import bpy
+import clip_files as files
 import numpy as np
 import pytest
 import tether
 from bake_support import (
-    CLIPS,
     FRAMES,
-    LEG,
-    character,
     cut_out_arm,
     leashed,
     motion,
-    played,
     skewed_limb,
     skinned_arm,
     vertex_motion,
@@ -125,15 +122,15 @@ def test_a_live_scene_comes_back_but_for_shear_in_transforms(scene, tmp_path, ro
 
 @pytest.mark.parametrize("keep_skeleton", [True, False])
 def test_a_characters_clips_go_through_gltf_and_fbx_in_a_blender_without_tether(tmp_path, keep_skeleton):
-    rig = character()
-    for name in ("Run", "Look"):  # Exporters sample whole frames from a clip's start.
-        bpy.data.actions[name].use_frame_range = True
-        bpy.data.actions[name].frame_range = CLIPS["Walk"]
-    names, bones = ("Head", *LEG), sorted(rig.data.bones.keys())
-    live = {name: played(rig, name, FRAMES)[..., :3, 3] for name in CLIPS}
-    bake_clips(rig, keep_skeleton=keep_skeleton)
-    for name in CLIPS:
-        bpy.data.actions.remove(bpy.data.actions[name])
+    rig, body = files.biped()
+    clips, skeleton = files.add_clips(rig), {bone.name: bone.parent and bone.parent.name for bone in rig.data.bones}
+    expected = {clip.name: files.clip_motion(body, clip, frames=range(1, 6)) for clip in clips}
+    files.assign(rig, clips[0])
+    files.rig_legs(rig)
+    files.stretch(rig)
+    expected["Kick"] = files.clip_motion(body, clips[0], frames=range(1, 6))
+    errors = {name: result.error for name, result in bake_clips(rig, keep_skeleton=keep_skeleton).items()}
+    assert max(errors["Nod"], errors["Idle"]) < 1e-4
     ops.wm.save_as_mainfile(filepath=str(tmp_path / "baked.blend"))
     source = """
         import json, sys, bpy
@@ -145,25 +142,27 @@ def test_a_characters_clips_go_through_gltf_and_fbx_in_a_blender_without_tether(
         for kind, file, options in (("gltf", "/rig.glb", {}), ("fbx", "/rig.fbx", {"anim_offset": 1})):
             bpy.ops.wm.read_homefile(use_empty=True)
             getattr(bpy.ops.import_scene, kind)(filepath=folder + file, **options)
-            rig = next(each for each in bpy.data.objects if each.type == "ARMATURE")
-            clips = {}
-            for action in bpy.data.actions:
-                rig.animation_data.action, joints = action, clips.setdefault(action.name, [])
+            body = next(each for each in bpy.data.objects if each.find_armature())
+            rig, clips = body.find_armature(), {}
+            for action in (each for each in bpy.data.actions if "Baked" in each.name):
+                rig.animation_data.action, skin = action, clips.setdefault(action.name, [])
                 if hasattr(action, "slots"):
                     rig.animation_data.action_slot = action.slots[0]
-                for frame in range(6):
+                for frame in range(5):
                     bpy.context.scene.frame_set(round(action.frame_range[0]) + frame)
-                    joints.append([(rig.matrix_world @ rig.pose.bones[name].head)[:] for name in sys.argv[2:]])
-            found[kind] = sorted(rig.data.bones.keys()), clips
+                    shown = body.evaluated_get(bpy.context.evaluated_depsgraph_get())
+                    skin.append([(shown.matrix_world @ vertex.co)[:] for vertex in shown.data.vertices])
+            found[kind] = {bone.name: bone.parent and bone.parent.name for bone in rig.data.bones}, clips
         with open(folder + "/found.json", "w") as file:
             json.dump(found, file)
     """
-    run_in_fresh_blender(source, tmp_path, *names, tether=False)
-    for kind, (found_bones, clips) in json.loads((tmp_path / "found.json").read_text()).items():
-        assert (found_bones == bones) == keep_skeleton and len(clips) == len(CLIPS), kind
-        for name, joints in live.items():
-            (found,) = [each for clip, each in clips.items() if f"{name} Baked" in clip]
-            assert np.abs(found - joints).max() < 1e-3, (kind, name)
+    run_in_fresh_blender(source, tmp_path, tether=False)
+    for kind, (bones, baked) in json.loads((tmp_path / "found.json").read_text()).items():
+        assert (bones == skeleton) == keep_skeleton and len(baked) == len(clips), kind
+        for name, shapes in expected.items():
+            (skin,) = [np.array(each) for clip, each in baked.items() if f"{name} Baked" in clip]
+            distances = np.linalg.norm(shapes[:, :36, None] - skin[:, None], axis=-1)
+            assert distances.min(axis=2).max() < errors[name] + 1e-3, (kind, name)
 
 
 def test_gltf_holds_no_helper_data_and_takes_stacks_as_custom_properties(scene, tmp_path):
