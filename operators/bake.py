@@ -14,6 +14,7 @@ from ..addon.api.bake.unbake import is_baked, unbake
 from ..addon.data.stacks import TransformRef
 from ..addon.maths.tolerances import NOTICEABLE
 from .names import TetherName
+from .progress import showing_progress
 from .selection import selected_owners
 from .translation import Layout
 
@@ -95,15 +96,12 @@ class TETHER_OT_bake(Operator):
 
     def execute(self, context: Any) -> Any:
         self._default_to(range(context.scene.frame_start, context.scene.frame_end + 1))
-        manager = context.window_manager
-        manager.progress_begin(0, 1)
         try:
-            results = self._bake(context, manager.progress_update)
+            with showing_progress(context) as on_progress:
+                results = self._bake(context, on_progress)
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        finally:
-            manager.progress_end()
         worst = max(results, key=lambda result: result.error)
         summary = f"Baked {len(worst.owners)} owner(s), {len(worst.helpers)} with a shear helper"
         summary += f", in {len(results)} clip(s)" * (self.clips != "PRESENT") + f". Largest error: {worst.error:.2g}"

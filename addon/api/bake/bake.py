@@ -4,14 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import bpy
-
 from ...data import animation as shim
 from ...data.nla import playing_strips
 from ...data.stacks import Owner, TransformRef
 from ...maths.tolerances import NOTICEABLE
 from ..arguments import refs_of
-from ..timeline import returning
+from ..timeline import OnProgress, Progress, returning, time_of
 from . import origins
 from . import owners as bake_owners
 from .cycles import Cycle, cycle_in
@@ -19,7 +17,7 @@ from .journal import Journal
 from .keys import Take
 from .live_state import LiveState, channels_of, replaced_paths, set_channels
 from .run import BakeResult as BakeResult
-from .run import Progress, Run
+from .run import Run
 from .shear_helpers import helper_of
 from .succession import bakes_of
 from .unbake import baked_with, revive
@@ -30,7 +28,7 @@ def bake(
     frame_start: int,
     frame_end: int,
     *,
-    on_progress: Progress = None,
+    on_progress: OnProgress = None,
     keep_skeleton: bool = False,
 ) -> BakeResult:
     """Key the shown motion of these owners at every frame of a range, turn their stacks off, and replay the range.
@@ -40,8 +38,7 @@ def bake(
     cannot be baked; any failure changes nothing.
     """
     take = Take(bake_owners.checked_range(frame_start, frame_end))
-    check_options(on_progress, keep_skeleton)
-    given = refs_of(owners)
+    progress, given = Progress(on_progress), refs_of(owners)
     baked = baked_with(ref.object for ref in given)
     were_baked = [ref for states in baked.values() for ref in states]
     bake_owners.check_bakeable(were_baked)
@@ -63,16 +60,9 @@ def bake(
                     origins.carry_edits(holder, curves, journal)
         take.cycle = _whole_cycle(holders, frame_end - frame_start)
         run = Run(given, revived, earlier, journal, keep_skeleton=keep_skeleton)
-        with run.baking([take], on_progress):
+        with run.baking([take], progress):
             action, error = run.key(take), run.replay(take)
         return run.result(action, error)
-
-
-def check_options(on_progress: Progress, keep_skeleton: bool) -> None:
-    if on_progress is not None and not callable(on_progress):
-        raise ValueError(f"on_progress must be a function, not {on_progress!r}")
-    if not isinstance(keep_skeleton, bool | int):
-        raise ValueError(f"keep_skeleton takes True or False, not {keep_skeleton!r}")
 
 
 @contextmanager
@@ -89,11 +79,10 @@ def changing(holders: Iterable[Any]) -> Iterator[Journal]:
 
 def _whole_cycle(holders: Iterable[Any], frames: int) -> Cycle | None:
     """Return the cycle of what these objects play, if so many frames are whole laps of it."""
-    render: Any = bpy.context.scene.render
     animations = [each.animation_data for each in holders if each.animation_data]
     plain = [each for each in animations if each.action and not playing_strips(each)]
     cycle = cycle_in(curve for each in plain for curve in shim.curves_in(each.action, each))
-    laps = frames * render.frame_map_old / render.frame_map_new / cycle.length if cycle else 0
+    laps = time_of(frames) / cycle.length if cycle else 0
     return cycle if laps and abs(laps - round(laps)) < NOTICEABLE else None
 
 

@@ -12,18 +12,19 @@ from ...data import animation as shim
 from ...data import resting
 from ...data.clips import Clip
 from ...data.nla import playing_strips
+from ...data.resting_channels import CHANNELS
 from ...data.stacks import TransformRef, find_stack
 from ...maths.tolerances import NOTICEABLE
 from ..arguments import refs_of
+from ..timeline import OnProgress, Progress
 from . import origins
 from . import owners as bake_owners
-from .bake import changing, check_options
+from .bake import changing
 from .cycles import cycle_in
 from .journal import Journal
 from .keys import PLAIN_BLENDING, Keyer, Take
-from .live_state import CHANNELS
 from .replay import Error
-from .run import BakeResult, Progress, Run
+from .run import BakeResult, Run
 from .succession import bakes_of, source_clips
 from .unbake import baked_with, revive
 
@@ -31,14 +32,14 @@ Channel = tuple[str, int]  # A data path and an index.
 
 
 def bake_clips(
-    rig: Any, actions: Iterable[Any] | None = None, keep_skeleton: bool = False, *, on_progress: Progress = None
+    rig: Any, actions: Iterable[Any] | None = None, keep_skeleton: bool = False, *, on_progress: OnProgress = None
 ) -> dict[str, BakeResult]:
     """Bake each of an armature's clips, or these actions or names, into "<Clip> Baked". Return results by clip name.
 
     `keep_skeleton` adds no helper, and gives up shear. Raises ValueError for what cannot be baked; any failure
     changes nothing.
     """
-    check_options(on_progress, keep_skeleton)
+    progress = Progress(on_progress)
     if not isinstance(rig, bpy.types.Object) or (rig := refs_of(rig, "rig")[0].object).type != "ARMATURE":
         raise ValueError(f"rig must be an armature object, not {rig!r}")
     own = source_clips(rig)
@@ -55,7 +56,7 @@ def bake_clips(
         stage = _Stage(rig, own + clips)
         takes = {each.action: _ClipTake(_times_of(each), cycle_in(each.curves), clip=each, on=stage) for each in clips}
         blend = _blend_of(rig)
-        with run.baking([*filter(None, [blend]), *takes.values()], on_progress):
+        with run.baking([*filter(None, [blend]), *takes.values()], progress):
             # The stacks are off now, so what played a clip is to play its bake.
             bakes = {origins.source_of(each): each for each in (*earlier[rig], *playing) if _is_baked_clip(each)}
             bakes |= {source: run.key(take) for source, take in takes.items()}

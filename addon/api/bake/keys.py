@@ -19,7 +19,6 @@ from .live_state import by_path, drivers_in, hold_off, is_holding_off, replaced_
 
 PLAIN_BLENDING = {"action_blend_type": "REPLACE", "action_influence": 1.0, "action_extrapolation": "HOLD"}
 _LINEAR = 1  # The number of that interpolation, for `foreach_set`.
-_LABELS = "tether_labels"
 
 
 @dataclass(eq=False)
@@ -127,7 +126,7 @@ class Keyer:
             if not (path in self._switches or (_resolves(self.holder, path) and is_wanted(path))):
                 self.curves.remove(curve)
         if not any(curve.data_path.startswith("tether.") for curve in self.curves):
-            store(self.action, _LABELS, None)
+            store(self.action, shim.LABELS, None)
         self.origin.holder, self.origin.is_unbaked = self.holder.name, False
         if self._is_fresh:
             copied = shim.all_curves(self.source) if self.source else []

@@ -12,7 +12,7 @@ import bpy
 
 from ...data import edits
 from ...data.animation import drivers_of
-from ...data.resting_channels import channel_sources
+from ...data.resting_channels import CHANNELS, channel_sources
 from ...data.stacks import TransformRef, find_stack
 from ...engine.helpers.carriers import carriers_of
 from .journal import Journal
@@ -22,7 +22,6 @@ from .shear_helpers import helper_of
 PROPERTY = "tether_live"
 OVERRIDES = "tether_baked"  # On a scene: the library overrides whose state it keeps, each under a key of its own.
 AT_REST = {"location": [0.0] * 3, "rotation_quaternion": [1.0, 0.0, 0.0, 0.0], "scale": [1.0] * 3}
-CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 _HANGING = ("use_connect", "use_inherit_rotation", "use_local_location", "inherit_scale")
 
 Channels = dict[str, list[float]]

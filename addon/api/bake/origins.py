@@ -41,9 +41,13 @@ class Origin:
 def origin_of(action: Any) -> Origin | None:
     """Return None for an action that no bake made."""
     try:
-        return Origin(**json.loads(action[PROPERTY])) if action and PROPERTY in action else None
-    except (TypeError, ValueError):
+        origin = Origin(**json.loads(action[PROPERTY]))
+    except (KeyError, TypeError, ValueError):
         return None
+    # The slot may have been renamed since, or have been made when a newer Blender opened the file.
+    if (source := source_of(action)) and len(slots := list(shim.bags_in(source))) == 1:
+        origin.slot = slots[0]
+    return origin
 
 
 def source_of(action: Any) -> Any:

@@ -7,8 +7,7 @@ from typing import Any
 
 import bpy
 
-from ...data.animation import animated_paths, curves_in
-from ...data.nla import playing_strips
+from ...data.animation import animated_paths
 from ...data.registry import entries
 from ...data.stacks import TransformRef, find_stack, holders, stack_path, stacks_in
 from ...engine.graph.relations import find_chains, parent_of
@@ -16,6 +15,8 @@ from ...engine.helpers.members import moved_by
 from ...kinds.core import common
 from ...kinds.core.stored import Stack
 from ..arguments import check_editable, editable_ref
+from ..limb.match_keys import clip_range
+from ..timeline import frame_of
 
 MAX_BAKED_KEYS = 20_000_000
 KEYS_PER_POSE = 10  # Location, a quaternion and scale.
@@ -37,14 +38,8 @@ def played_frames(objects: Iterable[Any]) -> range:
     found, users = list(objects), bpy.data.user_map(key_types={"OBJECT"}, value_types={"OBJECT"})
     for each in found:
         found += [used for used in users if each in users[used] and used not in found]
-    times = []
-    for animation in filter(None, (each.animation_data for each in found)):
-        times += [time for strip in playing_strips(animation) for time in (strip.frame_start, strip.frame_end)]
-        times += animation.action.frame_range[:] if animation.action and curves_in(animation.action, animation) else ()
-    if len(set(times)) < 2:
-        return range(scene.frame_start, scene.frame_end + 1)
-    stretch = scene.render.frame_map_new / scene.render.frame_map_old
-    return range(floor(round(stretch * min(times), 2)), ceil(round(stretch * max(times), 2)) + 1)
+    first, last = map(frame_of, clip_range(found) or (0, 0))
+    return range(floor(first), ceil(last) + 1) if first < last else range(scene.frame_start, scene.frame_end + 1)
 
 
 def check_size(refs: list[TransformRef], frames: int) -> None:

@@ -9,11 +9,12 @@ import numpy as np
 
 from ...data.animation import curves_in, drivers_of
 from ...data.nla import playing_strips
+from ...data.resting_channels import CHANNELS
 from ...data.stacks import TransformRef
 from ...maths.arrays import Floats
 from ...maths.tolerances import ROUNDING
 from ..shown import Sample, Shown
-from .live_state import CHANNELS, replaced_paths
+from .live_state import replaced_paths
 
 
 class Error(NamedTuple):

@@ -1,6 +1,6 @@
 """The steps of every bake: record each take on the live rig, change the rig once, and key and replay each take."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
@@ -13,7 +13,7 @@ from ...data.stacks import Owner, TransformRef, find_stack
 from ...engine.results.owner import solved
 from ...maths.arrays import Floats
 from ..shown import Shown
-from ..timeline import go_to
+from ..timeline import Progress, go_to
 from . import live_state, skeleton, succession, values
 from . import owners as bake_owners
 from .controls import controls_of, unneeded
@@ -25,8 +25,6 @@ from .motion import Motion
 from .replay import Error, Replay, channels_near
 from .shear_helpers import add_helpers, remove_helpers
 from .unbake import Revived
-
-Progress = Callable[[float], object] | None
 
 
 @dataclass(frozen=True)
@@ -66,6 +64,8 @@ class Run:
         keep_skeleton: bool,
         rig: Any = None,
     ) -> None:
+        if not isinstance(keep_skeleton, bool | int):
+            raise ValueError(f"keep_skeleton takes True or False, not {keep_skeleton!r}")
         self._revived, self._earlier, self._journal = revived, earlier, journal
         self._keeps_skeleton, self._rig = keep_skeleton, rig
         chosen = bake_owners.with_chains(bake_owners.constrained(given) + revived.owners)
@@ -87,10 +87,10 @@ class Run:
         self._warnings: list[str] = []
 
     @contextmanager
-    def baking(self, takes: list[Take], on_progress: Progress) -> Iterator[None]:
+    def baking(self, takes: list[Take], progress: Progress) -> Iterator[None]:
         """Record the takes and change the rig. The block is to `key` and `replay` them."""
         frames = sum(len(take.played) for take in takes)
-        self._on_progress, self._frames_done, self._frames = on_progress, 0, 2 * frames
+        self._progress, self._frames_left = progress, 2 * frames
         bake_owners.check_size(self._recorded, frames)
         bake_owners.check_bakeable(self._chosen)
         self._states = self._live_states()
@@ -103,6 +103,7 @@ class Run:
                 for stack in filter(None, map(find_stack, self._controls)):
                     until_put_away.assign(stack, "enabled", False)
                 yield
+        progress.end()
         rests = {ref: self._states[ref].channels for ref in self._baked if ref not in self._revived.owners}
         rests |= dict.fromkeys(self._helpers.values(), live_state.AT_REST)
         gone = [ref for ref in self._removed if ref not in self._controls]
@@ -149,11 +150,10 @@ class Run:
         return BakeResult(error.size, error.owner.owner, error.frame, owners, helpers, action, error.channel, warning)
 
     def _play(self, take: Take) -> Iterator[tuple[float, Any]]:
-        for frame in take.played:
-            yield frame, go_to(frame)
-            self._frames_done += 1
-            if self._on_progress:
-                self._on_progress(min(self._frames_done / self._frames, 1.0))
+        frames = take.played
+        share = len(frames) / max(self._frames_left, len(frames))
+        self._frames_left -= len(frames)
+        return ((frame, go_to(frame)) for frame in self._progress.over(frames, share))
 
     def _live_states(self) -> dict[TransformRef, live_state.LiveState]:
         drivers = cache(live_state.drivers_in)
