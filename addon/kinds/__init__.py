@@ -1,4 +1,4 @@
-"""The kinds of constraint, one to a file. Nothing here imports Blender."""
+"""The kinds of constraint, each a module or a folder, and in `core` what they share. Nothing here imports Blender."""
 
 from . import limb, position, rotation
 from .composite import Composite

@@ -1,1 +1,1 @@
-"""Plain numpy on arrays of owners. Nothing here imports Blender."""
+"""Formulas for one owner in plain floats, and numpy for meshes, skins and curves. Nothing here imports Blender."""
