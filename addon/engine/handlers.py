@@ -67,6 +67,8 @@ def _solve_before_others(scene: Any, depsgraph: Any, event: str) -> None:
         if state.copied_limbs and depsgraph.mode == "VIEWPORT" and solver.plan:
             binding.bind_copied_limbs(solver, depsgraph)
         if is_main_thread():
+            if not solver.plan:  # Without Tether data there is no repair to drop them.
+                probes.clear()
             private_scene.match_probes()
             if probes and depsgraph == _context().view_layer.depsgraph:
                 ahead.follow_edits(solver, depsgraph)

@@ -164,6 +164,14 @@ def test_without_a_simulation_nothing_is_made_or_sampled():
     assert not bpy.data.objects["Owner"].tether.anchor.constraints
 
 
+@pytest.mark.parametrize("deleted", [["Post"], ["Owner"], ["Owner", "Post", "Sheet"]])
+def test_deleting_and_then_changing_frame_raises_nothing(deleted):
+    played(build(sims.cloth, "following"), [1, 2])
+    bpy.data.batch_remove([bpy.data.objects[name] for name in deleted])
+    bpy.context.scene.frame_set(3)
+    assert bool(private_scene._samplers) == ("Owner" not in deleted)
+
+
 def test_removing_the_last_constraint_leaves_no_helper_behind():
     owner = build(sims.cloth, "limited").parent
     tether.remove(owner, owner.tether.constraints[0])

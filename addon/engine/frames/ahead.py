@@ -22,7 +22,7 @@ from ..solver.passes import tag_anchors
 from ..solver.solver import Solver, solvers
 from ..state import state, until_undo
 from ..threads import has_render_thread, is_rendering
-from ..upkeep.probes import is_simulated, probes
+from ..upkeep.probes import is_simulated, probe_for, probes
 from ..upkeep.simulations import PURPOSE, emitting, newly_relayed, out_of_reach
 from . import emitters
 from .edit_watch import EditWatch
@@ -61,7 +61,7 @@ def is_seen_late(ref: TransformRef, scene: Any) -> bool:
 
 def follow_edits(solver: Solver, depsgraph: Any) -> None:
     """Once the viewport is solved: outdate the caches after an edit, which Blender knows of only in part."""
-    if not (probe := probes.get((PURPOSE, depsgraph.scene.session_uid))):
+    if not (probe := probe_for(PURPOSE, depsgraph.scene)):
         return
     watch, anchors = _watches.get(solver), {holder.tether.anchor for holder in probe.holders} - {None}
     is_edited = not newly_relayed.isdisjoint(anchors) or (watch and watch.is_edited(probe))
@@ -77,10 +77,10 @@ def follow_edits(solver: Solver, depsgraph: Any) -> None:
 
 def write(scene: Any) -> None:
     """Before a frame change: give the carriers what the new frame will need."""
-    if not (found := samples(PURPOSE, scene, [scene.frame_float], _Sample.of)):
+    probe = probes.get((PURPOSE, scene.session_uid))
+    if not (probe and (found := samples(PURPOSE, scene, [scene.frame_float], _Sample.of))):
         return
-    holders = probes[PURPOSE, scene.session_uid].holders
-    forecast = {ref: correction for ref, correction in found[0].corrections.items() if ref.object in holders}
+    forecast = {ref: correction for ref, correction in found[0].corrections.items() if ref.object in probe.holders}
     changes = _changes_of_emitters(scene, found[0])
     for solver in list(solvers.values()):
         if (plan := solver.plan) and solver.is_alive() and solver not in state.solving and _may_be_next(plan, scene):

@@ -18,7 +18,7 @@ from ..plan.plan import Plan
 from ..solver.solver import Solver
 from ..state import state
 from ..threads import is_main_thread
-from ..upkeep.probes import Probe, probes
+from ..upkeep.probes import Probe, probe_for, probes
 from .edit_watch import EditWatch
 
 Sample = TypeVar("Sample")
@@ -119,10 +119,9 @@ def samples(purpose: str, scene: Any, frames: Iterable[float], read: Callable[[P
     `read` must copy what it returns. That is kept until the next edit, under `read` and the frame, so give an equal
     function each time. The result is None if there is no such probe, or solving has failed.
     """
-    key = purpose, scene.session_uid
     with _lock:
-        probe, sampler = probes.get(key), _samplers.get((*key, is_main_thread()))
-        if not (probe and sampler and _exists(probe.group)):
+        probe, sampler = probe_for(purpose, scene), _samplers.get((purpose, scene.session_uid, is_main_thread()))
+        if not (probe and sampler):
             return None
         found = sampler.samples(probe, frames, read)
     solved = [each for each in found if each is not None]
@@ -137,7 +136,7 @@ def match_probes() -> None:
             for key in _samplers.keys() - wanted:
                 _samplers.pop(key).close()
             scenes = {scene.session_uid: scene for scene in bpy.data.scenes}
-            _samplers.update({key: _Sampler(scenes[key[1]]) for key in wanted - _samplers.keys()})
+            _samplers.update({key: _Sampler(scenes[key[1]]) for key in wanted - _samplers.keys() if key[1] in scenes})
 
 
 def free_all() -> None:
@@ -151,11 +150,3 @@ def after_pass(private: Any, depsgraph: Any, *, is_new_frame: bool) -> None:
     """Take Blender's call for a scene in `state.stand_ins`."""
     if sampler := _by_private_scene.get(private):
         sampler.after_pass(depsgraph, is_new_frame=is_new_frame)
-
-
-def _exists(group: Any) -> bool:
-    """A probe has no user, so a purge deletes it. The next repair makes another."""
-    try:
-        return bool(group.name)
-    except ReferenceError:
-        return False

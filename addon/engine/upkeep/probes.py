@@ -31,6 +31,15 @@ probes: dict[tuple[str, int], Probe] = until_undo(
 )  # By purpose and the scene's `session_uid`, as of the last repair.
 
 
+def probe_for(purpose: str, scene: Any) -> Probe | None:
+    """Return a scene's probe, unless a part of it was deleted since the last repair. A purge takes its group."""
+    probe = probes.get((purpose, scene.session_uid))
+    try:
+        return probe if probe and probe.group.name and all(each.name for each in probe.sources) else None
+    except ReferenceError:
+        return None
+
+
 def is_simulated(candidate: Any) -> bool:
     """Tell whether evaluating an object's geometry steps a simulation."""
     return isinstance(candidate, Object) and any(map(_simulates, candidate.modifiers))
