@@ -4,6 +4,7 @@ The handlers only look: before an update, a channel that differs from its evalua
 clamps it, between Blender's events and its redraw.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,7 @@ from ..addon.engine.handler_lists import Handler, install, uninstall
 from ..addon.engine.results.owner import solved
 from ..addon.engine.threads import is_users_update
 from ..addon.maths.arrays import Floats
+from ..addon.maths.tolerances import NOTICEABLE
 from .drag.late_fixes import fix_late, fix_recording, forget_late_fixes, repeat_late_fixes
 
 _app: Any = bpy.app  # The type stubs lack its timers.
@@ -34,12 +36,14 @@ class _Transform:
     unclamped: dict[_Channel, Floats] = field(default_factory=dict)  # Where Euler angles would be without Tether.
     clamped: dict[_Channel, Floats] = field(default_factory=dict)
     frames: set[float] = field(default_factory=set)  # On which it wrote. In playback there are many.
+    moves: dict[_Channel, float] = field(default_factory=dict)  # How far it last took each from its start.
     is_clamping: bool = False
 
 
 @dataclass
 class _State:
     transform: _Transform | None = None
+    last_moves: dict[_Channel, float] = field(default_factory=dict)  # Of the last one that was not cancelled.
     last_operator: int = 0  # The address of the last one that finished.
 
 
@@ -53,14 +57,14 @@ def before_update(*_: Any) -> None:
     address = last.as_pointer() if last else 0
     # A quick transform may start and end between two updates.
     is_new, _state.last_operator = address != _state.last_operator, address
-    if not _state.transform and (_transforming_window(manager) or (is_new and _is_transform(last))):
+    if not _state.transform and (_transforming_window(manager) or (_is_transform(last) and (is_new or _is_repeated()))):
         _begin()
     if (transform := _state.transform) and not transform.is_clamping:
         _note_writes(transform)
 
 
 def after_undo(*_: Any) -> None:
-    _state.transform = None
+    _state.transform, _state.last_moves = None, {}
     repeat_late_fixes()
     # Undo clears the list of operators, unless it is the redo panel's, which now runs the last one again.
     if _is_transform(_last_operator(bpy.context.window_manager)) and _begin().channels:
@@ -69,7 +73,7 @@ def after_undo(*_: Any) -> None:
 
 
 def before_load(*_: Any) -> None:
-    _state.transform = None
+    _state.transform, _state.last_moves = None, {}
     forget_late_fixes()
 
 
@@ -81,6 +85,33 @@ def _last_operator(manager: Any) -> Any:
 def _is_transform(operator: Any) -> bool:
     parts = (operator, *operator.macros) if operator else ()
     return any(each.bl_idname.startswith("TRANSFORM_OT_") for each in parts)
+
+
+def _is_repeated() -> bool:
+    """Repeat Last leaves the list of operators as it is. It shows only as a move that is as long as the last."""
+    context: Any = bpy.context
+    with suppress(ReferenceError):  # It has been deleted.
+        for (ref, name), move in _state.last_moves.items() if context.view_layer.depsgraph else ():
+            before = _evaluated(ref, name, context.view_layer.depsgraph)
+            if before is not None and abs(_move(ref, name, np.array(before)) - move) < NOTICEABLE * move:
+                return True
+    return False
+
+
+def _move(ref: TransformRef, name: str, start: Floats) -> float:
+    """Return how far a channel is from `start`, in a measure that is the same wherever a transform starts."""
+    if name == "location":
+        return float(np.linalg.norm(read_channel(ref, name) - start))
+    channels = RotationChannels(ref.owner)
+    return (
+        float(np.linalg.norm(channels.matrix(channels.start) - channels.matrix(start))) if name == channels.name else 0
+    )
+
+
+def _evaluated(ref: TransformRef, name: str, depsgraph: Any) -> Any:
+    evaluated = ref.object.evaluated_get(depsgraph)
+    is_there = ref.exists() and TransformRef(evaluated, ref.bone).exists()
+    return getattr(ref.within(evaluated), name)[:] if is_there else None
 
 
 def _transforming_window(manager: Any) -> Any:
@@ -110,13 +141,11 @@ def _note_writes(transform: _Transform) -> None:
     if not (transform.channels and (depsgraph := transform.window.view_layer.depsgraph)):
         return
     for ref, name in transform.channels:
-        evaluated = ref.object.evaluated_get(depsgraph)
-        if TransformRef(evaluated, ref.bone).exists():
-            before = getattr(ref.within(evaluated), name)[:]
-            if before != getattr(ref.owner, name)[:]:
-                transform.start.setdefault((ref, name), np.array(before))
-                transform.written.add((ref, name))
-                transform.frames.add(depsgraph.scene_eval.frame_current_final)
+        if (before := _evaluated(ref, name, depsgraph)) is not None and before != getattr(ref.owner, name)[:]:
+            start = transform.start.setdefault((ref, name), np.array(before))
+            transform.moves[ref, name] = _move(ref, name, start)
+            transform.written.add((ref, name))
+            transform.frames.add(depsgraph.scene_eval.frame_current_final)
 
 
 def _tick() -> float | None:
@@ -134,6 +163,7 @@ def _tick() -> float | None:
         raise
     if is_over:
         _state.transform = None
+        _state.last_moves = {each: move for each, move in transform.moves.items() if move} or _state.last_moves
     return None if is_over else 0.0
 
 

@@ -6,11 +6,19 @@ import bpy
 
 from ..addon.api import channel_names
 from ..operators.translation import in_own_context
-from . import constraints_tab, drag_tool, menus, view_settings
+from . import constraints_tab, drag_tool, menus, resting_values, view_settings
 from .overlay import gizmos, outlines
 from .sidebar import constraint, limb, owner, stack, tools
 
-_MODULES: tuple[Any, ...] = (tools, limb, stack, constraint, owner, constraints_tab)  # Each has CLASSES.
+_MODULES: tuple[Any, ...] = (
+    tools,
+    limb,
+    stack,
+    constraint,
+    resting_values,
+    owner,
+    constraints_tab,
+)  # Each has CLASSES.
 _PARTS: tuple[Any, ...] = (
     view_settings,
     outlines,

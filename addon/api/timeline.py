@@ -9,6 +9,7 @@ import bpy
 
 from ..data.stacks import TransformRef
 from ..engine.results.owner import solved
+from ..maths.tolerances import NOTICEABLE
 
 OnProgress = Callable[[float], Any] | None
 _Item = TypeVar("_Item")
@@ -42,7 +43,8 @@ def time_of(number: float) -> float:
 
 def frame_of(time: float) -> float:
     """Be the reverse of `time_of`, without the rounding of single precision."""
-    return round(time / time_of(1), 3)
+    number = time / time_of(1)
+    return float(round(number)) if abs(number - round(number)) < NOTICEABLE else number
 
 
 @contextmanager

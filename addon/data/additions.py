@@ -1,11 +1,13 @@
-"""Save a second copy of the constraints that a shot has added to library overrides.
+"""Save a second copy of the constraints that a shot has added to library overrides, and of the settings it has edited.
 
 Blender stores an addition as "insert after the library's item n". If the library has since lost its stack, the
-addition is dropped, or a constraint that the library has removed comes back in its place. The copy stands on a
-scene, and only in the saved file.
+addition is dropped, or a constraint that the library has removed comes back in its place. A Blender without Tether
+drops all of them, and the edits, when it saves. The copy stands on a scene, only in the saved file and while a
+library is reloaded.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -23,11 +25,16 @@ _KEY = "tether_additions"
 def back_up() -> None:
     drop_backup()
     overrides = [each for each in holders(bpy.data.objects) if _library_object(each) and not is_newer(each)]
-    if (shots := [each for each in overrides if any(_additions(each))]) and (scenes := _local_scenes()):
+    for holder in overrides:
+        holder.override_library.operations_update()
+    if (shots := [each for each in overrides if any(_additions(each)) or _edited_paths(each)]) and (
+        scenes := _local_scenes()
+    ):
         scenes[0][_KEY] = {}
         for number, holder in enumerate(shots):
             scenes[0][_KEY][str(number)] = {"holder": holder, "library": _layout(_library_object(holder)), "copy": {}}
             scenes[0][_KEY][str(number)]["copy"].update(holder.tether.id_properties_ensure())
+            scenes[0][_KEY][str(number)]["edits"] = _edits(holder)
 
 
 def drop_backup() -> None:
@@ -42,8 +49,10 @@ def restore() -> None:
             holder = record["holder"]
             if holder and (linked := _library_object(holder)) and not (is_newer(linked) or has_name_clash(linked)):
                 layout = _layout(linked)
-                if any(layout.get(key, -1) < count for key, count in record["library"].items()):
+                is_stripped = "edits" in record and not _edited_paths(holder)
+                if is_stripped or any(layout.get(key, -1) < count for key, count in record["library"].items()):
                     with edits.quietly():
+                        _edit_again(holder, record["edits"] if is_stripped else ())
                         _cut_back(holder, linked)
                         _add_again(holder, record["copy"])
     drop_backup()
@@ -61,6 +70,30 @@ def _library_object(holder: Any) -> Any:
 
 def _additions(holder: Any) -> Iterator[Any]:
     return (slot for *_, stack in stacks_in(holder) for slot in stack.slots if slot.added_in_override and slot.kind)
+
+
+def _edited_paths(holder: Any) -> list[str]:
+    return [each.rna_path for each in holder.override_library.properties if each.rna_path.startswith("tether.")]
+
+
+def _edits(holder: Any) -> list[dict[str, Any]]:
+    """Return the path and value of each setting that differs from the library's."""
+    found = []
+    for path in _edited_paths(holder):
+        with suppress(ValueError):  # It has gone since.
+            value = holder.path_resolve(path)
+            if value is None or isinstance(value, int | float | str | bpy.types.ID):
+                found.append({"path": path, "value": value})
+            elif not isinstance(value, bpy.types.bpy_struct | bpy.types.bpy_prop_collection):
+                found.append({"path": path, "value": value[:]})
+    return found
+
+
+def _edit_again(holder: Any, saved: Iterable[Any]) -> None:
+    for each in saved:
+        above, _, name = each["path"].rpartition(".")
+        with suppress(ValueError):  # The library has removed it since.
+            setattr(holder.path_resolve(above), name, each["value"])
 
 
 def _layout(linked: Any) -> dict[str, int]:

@@ -1,28 +1,14 @@
 """Reach F-curves alike in slotted actions (Blender 4.4 on) and older ones."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 
-_BONE = re.compile(r'pose\.bones\["(?:[^"\\]|\\.)*"\]')
-
 KEEPING_TRACK = "Tether Bake"  # Muted, it only holds actions so that Blender's renames reach them.
 LABELS = "tether_labels"  # The custom property in which an action says what its curves of Tether's are for.
-
-
-class Clip(NamedTuple):
-    """An action, or one slot of it, that an object plays or could play."""
-
-    action: Any
-    slot: str | None  # Its identifier, for `play`.
-    curves: Any
-    groups: Any
-    users: list[Any]  # The object's own AnimData and NLA strips that play it.
-    is_shared: bool  # Whether another object plays it.
 
 
 def curves_in(action: Any, user: Any) -> Any:
@@ -45,40 +31,6 @@ def played_actions(animated: Any) -> Iterator[tuple[Any, Any]]:
         users.extend(getattr(user, "strips", ()))
         if user.action:
             yield user.action, user
-
-
-def clips_of(holder: Any, *, of_others: bool = False) -> list[Clip]:
-    """Return what an object plays, and the spare actions that suit it: most of the bones that they key are its own.
-
-    What only other objects play is theirs, and is left out unless `of_others`.
-    """
-    players: dict[tuple[Any, str | None], list[Any]] = {}
-    for each in bpy.data.objects:
-        for action, user in played_actions(each):
-            players.setdefault((action, slot_in_use(user)), []).append(user)
-    bones = {bone.path_from_id() for bone in holder.pose.bones} if holder.pose else set()
-    found = []
-    for action in bpy.data.actions:
-        for slot, bag in bags_in(action).items():
-            users = players.get((action, slot), [])
-            own = [user for user in users if user.id_data == holder]
-            if own or ((of_others or not users) and _suits(bones, bag.fcurves)):
-                found.append(Clip(action, slot, bag.fcurves, bag.groups, own, len(users) > len(own)))
-    return found
-
-
-def hold(clip: Clip, path: str, index: int, value: float, group_name: str) -> Any:
-    """Give a clip one key for a channel that it does not key, and return the new curve, if any.
-
-    Blender leaves such a channel as the last clip had it.
-    """
-    if clip.curves.find(path, index=index):
-        return None
-    start, curve = clip.action.frame_range[0], clip.curves.new(path, index=index)
-    curve.keyframe_points.insert(start, value).interpolation = "CONSTANT"
-    if not (group := clip.groups.get(group_name) or clip.groups.new(group_name)).mute:
-        curve.group = group
-    return curve
 
 
 def all_curves(action: Any) -> list[Any]:
@@ -118,12 +70,6 @@ def _handle(bag: Any) -> str:
     return str(getattr(bag, "slot_handle", ""))
 
 
-def _suits(bones: set[str], curves: Any) -> bool:
-    paths = (curve.data_path for curve in curves)
-    keyed = {match[0] for path in paths if (match := _BONE.match(path))}
-    return 2 * len(keyed & bones) > len(keyed)
-
-
 def drivers_of(animated: Any) -> Any:
     """Return the drivers of any ID."""
     animation = getattr(animated, "animation_data", None)
@@ -142,10 +88,8 @@ def indexed_path(animated: Any, path: str) -> str:
 
 def animated_paths(animated: Any) -> set[str]:
     """Return the data paths of an ID that are keyed or driven."""
-    paths = {indexed_path(animated, curve.data_path) for curve in drivers_of(animated)}
-    for action, user in played_actions(animated):
-        paths.update(indexed_path(animated, curve.data_path) for curve in curves_in(action, user))
-    return paths
+    lists = [drivers_of(animated), *(curves_in(*played) for played in played_actions(animated))]
+    return {indexed_path(animated, path) for path in {curve.data_path for curves in lists for curve in curves}}
 
 
 def is_shared(action: Any, user: Any) -> bool:

@@ -88,10 +88,22 @@ def store(group: Any, name: str, value: Any) -> None:
 def apart_from_keys(group: Any, name: str) -> Values | None:
     """Return what a setting is wherever nothing keys it, unless that has never been known."""
     holder, path = group.id_data, group.path_from_id(name)
-    rest, edit = _rest_of(holder, path), _memory(holder).open_edit(path)
-    if edit:
+    if edit := _memory(holder).open_edit(path):
         _note_keys(holder, path, edit, _spare_actions())
-    return edit.over(rest or edit.values) if edit else rest
+    return shown_value(group, name)
+
+
+def shown_value(group: Any, name: str) -> Values | None:
+    """Be `apart_from_keys` as of the last update. Drawing may call this."""
+    holder, path = group.id_data, group.path_from_id(name)
+    rest, edit = _rest_of(holder, path), _memory(holder).open_edit(path)
+    return edit.over(rest or edit.values) if edit and len(edit.keyed) < len(edit.values) else rest
+
+
+def keyed_settings(holder: Any) -> list[str]:
+    """Return the paths of an object's settings that rest, or that what it plays keys. Drawing may call this."""
+    memory = _memories.get(holder.session_uid)
+    return sorted({*memory.resting, *memory.spellings}) if memory else []
 
 
 def remember(group: Any, path: str) -> None:

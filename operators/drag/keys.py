@@ -1,8 +1,7 @@
 """Auto-keying for a drag. Blender does it only for its own transforms."""
 
+from contextlib import suppress
 from typing import Any
-
-import bpy
 
 from ...addon.api.drag.channels import RotationChannels
 from ...addon.data.animation import animated_paths
@@ -18,7 +17,10 @@ def auto_key(context: Any, changed: list[tuple[TransformRef, str]]) -> str:
         return ""
     refs = list(dict.fromkeys(ref for ref, _ in changed))
     if settings.use_keyframe_insert_keyingset and context.scene.keying_sets_all.active:
-        _key_with_keying_set(context, refs)
+        try:
+            _key_with_keying_set(context, refs)
+        except RuntimeError:
+            return "Nothing was keyed, since the active keying set does not suit what was dragged"
         return ""
     if not preferences.use_auto_keyframe_insert_needed:
         changed = [(each, name) for each in refs for name in ("location", RotationChannels(each.owner).name, "scale")]
@@ -47,7 +49,18 @@ def key_options(context: Any) -> set[str]:
 
 
 def _key_with_keying_set(context: Any, refs: list[TransformRef]) -> None:
-    """A keying set keys the selection, and a limb's point is dragged without being selected."""
+    """Key its paths here: Blender's operator knows nothing of Replace, and may key visually."""
+    keying_set, options = context.scene.keying_sets_all.active, key_options(context) - {"INSERTKEY_AVAILABLE"}
+    # A keying set keys the selection, and a limb's point is dragged without being selected.
     objects, bones = ([ref.owner for ref in refs if bool(ref.bone) == is_bone] for is_bone in (False, True))
     with context.temp_override(selected_objects=objects, selected_pose_bones=bones):
-        bpy.ops.anim.keyframe_insert()
+        keying_set.refresh()
+    for path in keying_set.paths:
+        if path.id and ("INSERTKEY_REPLACE" not in options or path.data_path in animated_paths(path.id)):
+            group = {"NAMED": path.group, "KEYINGSET": keying_set.bl_label}.get(path.group_method, "")
+            index, keytype = (
+                -1 if path.use_entire_array else path.array_index,
+                context.scene.tool_settings.keyframe_type,
+            )
+            with suppress(TypeError, ValueError):  # A path that leads nowhere.
+                path.id.keyframe_insert(path.data_path, index=index, group=group, options=options, keytype=keytype)

@@ -4,8 +4,7 @@ import bpy
 import numpy as np
 import pytest
 import tether
-from api.test_reach_controls import apart_leg, offset_leg, swinging_leg
-from reach_scenes import activate, key_goal, make_leg, play, walk
+from reach_scenes import activate, apart_leg, key_goal, make_leg, offset_leg, play, swinging_leg, walk
 from scenes import armature, assert_near, empty, key, mesh, shown_vertices, skin, upright
 from tether import match
 from tether.addon.data.animation import all_curves
@@ -186,6 +185,17 @@ def test_an_auto_keyed_switch_over_a_repeating_strip_holds(scene):
     assert_near(played(leg, range(1, 13)), before, 1e-4)
     assert_near(played(leg, (13, 24))[:, 2, :3, 3], [before[-1, 2, :3, 3]] * 2, 1e-4)
     assert leg.root.animation_data.action_extrapolation == "HOLD"
+
+
+def test_a_clip_that_starts_and_ends_between_frames_keeps_its_length():
+    leg = make_leg()
+    action = walk(leg, frames=(0.8, 5, 8.4))
+    leg.add(ik=0)
+    before = played(leg, range(11))
+    activate(leg.foot)
+    bpy.ops.tether.match(to="IK", whole_clip=True)
+    assert_near(played(leg, range(11)), before, 1e-4)
+    assert_near(action.frame_range, (0.8, 8.4))
 
 
 def test_noise_is_not_added_twice():

@@ -303,3 +303,10 @@ def test_a_new_constraint_in_the_place_of_a_keyed_one_takes_keys_of_its_own():
     assert_near(x_at(owner, 1), 4)
     owner.animation_data.action = None
     assert_near(x_at(owner, 1), 3)
+
+
+def test_the_button_sets_one_component_or_a_menu():
+    owner, limit = far_owner()
+    for path, field in (("geometry.center", {"index": 1, "length": 4}), ("when", {"option": "DRAG"})):
+        bpy.ops.tether.set_resting_value(holder=owner.session_uid, path=f"tether.slots[0].{path}", **field)
+    assert (resting_value(limit.geometry, "center"), limit.when) == ((0, 4, 0), "DRAG")

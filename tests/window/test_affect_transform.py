@@ -70,6 +70,16 @@ def test_a_typed_value_and_the_redo_panel_are_clamped_as_one_undo_step(window):
     assert_stands_at(-0.5)
 
 
+def test_repeat_last_stops_at_the_limit_as_g_does(window):
+    yield from start_posing(window, joystick())
+    type_in(window, "gx0.3\n")
+    yield
+    for _ in range(2):
+        window.tap("R", shift=True)
+        yield
+        assert_stands_at(0.5)
+
+
 def test_cancel_and_other_edits_leave_channels_past_the_limit(window):
     stick = joystick()
     stick.location = (3, 0.1, 0)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...data.stacks import TransformRef
-from ...engine.graph.parenting import read_pose
+from ...engine.graph.parenting import follows_channels, read_pose
 from ...engine.graph.relations import ancestors_of
 from ...engine.results.groups import solved_owners
 from ...engine.results.owner import inspect
@@ -30,19 +30,33 @@ class Clamped(NamedTuple):
     after: Floats
 
 
-def clamp_channels(owners: Mapping[TransformRef, Editable], depsgraph: Any) -> list[Clamped]:
-    """Clamp these channels in a depsgraph that is solved, and leave it solved."""
+def clamp_channels(
+    owners: Mapping[TransformRef, Editable], depsgraph: Any, proven: set[tuple[TransformRef, str]] | None = None
+) -> list[Clamped]:
+    """Clamp these channels in a depsgraph that is solved, and leave it solved.
+
+    A caller that only wants the values, frame after frame, passes one set as `proven`. Channels that nothing but their
+    stack has a say in are then set, and checked by Blender, only the first time.
+    """
     with np.errstate(all="ignore"):
         found = {ref: each for ref, editable in owners.items() if (each := _proposal(ref, editable, depsgraph))}
-    if not found:
-        return []
+    together = [change for changes in found.values() for change in changes]
+    if all(change[:2] in (proven or ()) for change in together):
+        return together
     # Native constraints and limbs have a say too, so Blender itself checks the result.
     shown = {ref: _pose(ref, depsgraph) for ref in _relatives(set(found), depsgraph)}
-    together = [change for changes in found.values() for change in changes]
     if _keeps_poses(together, shown, depsgraph):
+        if proven is not None:
+            proven.update(change[:2] for change in together if _is_plain(change.ref, depsgraph))
         return together
     apart = found.values() if len(found) > 1 else ()
     return [change for changes in apart if _keeps_poses(changes, shown, depsgraph) for change in changes]
+
+
+def _is_plain(ref: TransformRef, depsgraph: Any) -> bool:
+    result = inspect(ref, depsgraph)
+    is_limb = not result or result.chain_refs or any(step.kind.is_limb for step in result.steps())
+    return not (is_limb or (ref.bone and ref.owner.is_in_ik_chain)) and follows_channels(ref)
 
 
 def _proposal(ref: TransformRef, editable: Editable, depsgraph: Any) -> list[Clamped]:
@@ -53,7 +67,7 @@ def _proposal(ref: TransformRef, editable: Editable, depsgraph: Any) -> list[Cla
     moved = [pose for pose in stopped if not _are_same(pose, inputs, NOISE) or pose.euler != inputs.euler]
     if not moved:
         return []
-    grip, shown = Grip(ref, depsgraph), run_steps(limits.steps, inputs)
+    grip, shown = Grip(ref, depsgraph, limits=limits), run_steps(limits.steps, inputs)
     for pose in moved:
         changes = _changes(grip, pose, editable)
         values = {change.name: change.after for change in changes}
@@ -76,10 +90,13 @@ def _hard_parts(steps: list[Step]) -> Iterator[list[Step]]:
 
 def _changes(grip: Grip, pose: Pose, editable: Editable) -> list[Clamped]:
     channels = grip.rotation
-    location = grip.location_for(grip.limits.in_world(pose.position))
-    rotation = channels.with_locks(grip.rotation_for(pose, channels.start))
-    changes = []
-    for name, before, after in (("location", grip.location, location), (channels.name, channels.start, rotation)):
+    assert grip.pose
+    proposed, changes = [], []
+    if pose.position != grip.pose.position:
+        proposed.append(("location", grip.location, grip.location_for(grip.limits.in_world(pose.position))))
+    if (pose.linear, pose.euler) != (grip.pose.linear, grip.pose.euler):
+        proposed.append((channels.name, channels.start, channels.with_locks(grip.rotation_for(pose, channels.start))))
+    for name, before, after in proposed:
         differs = editable.get(name, False) & (np.abs(after - before) > NOISE * (1 + np.abs(before).max()))
         if differs.any():
             changes.append(Clamped(grip.ref, name, before, np.where(differs, after, before).astype(np.float32)))

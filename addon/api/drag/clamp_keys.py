@@ -8,6 +8,7 @@ import numpy as np
 
 from ...data.animation import curves_in, drivers_of
 from ...data.clips import check_own_action
+from ...data.nla import playing_strips
 from ...data.stacks import Owner, TransformRef, find_stack
 from ...maths.arrays import Mask
 from ..arguments import check_editable, refs_of
@@ -55,18 +56,35 @@ def clamp_keys_at(
     if not (frames := sorted(filter(is_wanted, keyed))):
         return []
     found: list[tuple[float, Clamped]] = []
+    proven: set[tuple[TransformRef, str]] = set()
     with scrubbing(refs) as go_to:
         # All are measured first, since a changed key changes the frames round it.
         for frame in (progress or Progress(None)).over(frames, 0.95):
-            found += [(frame, each) for each in clamp_channels(keyed[frame], go_to(frame / time_of(1)))]
-        for frame, (ref, name, before, after) in found:
-            setattr(ref.owner, name, after.tolist())
-            # Blender's own keying allows for the NLA strips below, and keeps a key's type and handles.
-            for index in np.flatnonzero(before != after).tolist():
-                ref.owner.keyframe_insert(
-                    name, index=index, frame=frame, options=set() if adds_keys else {"INSERTKEY_REPLACE"}
-                )
+            found += [(frame, each) for each in clamp_channels(keyed[frame], go_to(frame / time_of(1)), proven)]
+        _write(found, adds_keys=adds_keys)
     return found
+
+
+def _write(found: list[tuple[float, Clamped]], *, adds_keys: bool) -> None:
+    """Change keys, and leave their types and handles."""
+    plain: dict[tuple[TransformRef, str, int], dict[float, float]] = defaultdict(dict)
+    options = set() if adds_keys else {"INSERTKEY_REPLACE"}
+    for frame, (ref, name, before, after) in found:
+        changed = np.flatnonzero(before != after).tolist()
+        if adds_keys or playing_strips(ref.object.animation_data):
+            # Blender's own keying allows for the NLA strips below, but goes through the whole curve for each key.
+            setattr(ref.owner, name, after.tolist())
+            for index in changed:
+                ref.owner.keyframe_insert(name, index=index, frame=frame, options=options)
+        else:
+            for index in changed:
+                plain[ref, name, index][frame] = after[index]
+    for (ref, name, index), values in plain.items():
+        curve = next(curve for curve in editable_curves(ref, name) if curve.array_index == index)
+        for key in curve.keyframe_points:
+            if (value := values.get(round(key.co.x, _FRAME_DIGITS))) is not None:
+                key.co_ui.y = value
+        curve.keyframe_points.handles_recalc()
 
 
 def keys_of(ref: TransformRef, name: str) -> Iterator[tuple[float, int]]:

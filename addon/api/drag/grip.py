@@ -24,7 +24,10 @@ _PROBE_AGREEMENT = 1e-2
 class Grip:
     """Keeps numbers and a TransformRef, so the owner may be deleted or undone under it. Matrices are in the world."""
 
-    def __init__(self, ref: TransformRef, depsgraph: Any, joint: Floats | None = None) -> None:
+    def __init__(
+        self, ref: TransformRef, depsgraph: Any, joint: Floats | None = None, limits: Limits | None = None
+    ) -> None:
+        """`limits` are for a caller that does not drag, and has the lasting ones already."""
         self.ref, owner = ref, ref.owner
         self.joint = joint  # For a handle that swings round a piece's joint: that, with the piece's axes.
         self._session_uid = ref.object.session_uid
@@ -36,10 +39,10 @@ class Grip:
         self.rotation = RotationChannels(owner)
         if any(out_of_range(each[None]) is not None for each in (self.input, self.location, self.rotation.start)):
             raise ValueError(f"The transform of {ref} is NaN, infinite or huge; check its keys and drivers")
-        self.limits, self.lasting_limits = Limits(result), Limits(result, dragging=False)
+        self.limits, self.lasting_limits = limits or Limits(result), limits or Limits(result, dragging=False)
         self.pose = result.pose(self.input) if result else None
         self.locked: Mask = np.array(owner.lock_location[:]) | bool(ref.bone and owner.bone.use_connect)
-        self._has_drag_steps = result is not None and _has_drag_step(result.steps())
+        self._has_drag_steps = bool(result and not limits and _has_drag_step(result.steps()))
         # What a change of location does in the world, and the frame in which the rotation channels act.
         is_bent_end = bool(result and result.chain and result.chain.bent and result.chain_refs[-1] == ref)
         self.is_carried = self.limits.is_piece or is_bent_end  # Whether a limb turns it after its channels.

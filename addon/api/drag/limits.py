@@ -12,9 +12,9 @@ from ...kinds.core.place_limit import PlaceLimit
 from ...kinds.core.run import flattened, run_steps
 from ...kinds.core.step import Pose, Step
 from ...kinds.rotation.kind import RotationKind
-from ...maths.arrays import IDENTITY_4, Floats, Mask, as_floats, invert, transform
+from ...maths.arrays import IDENTITY_4, Floats, Mask, as_affine, as_floats, as_matrix, transform
 from ...maths.geometry.rays import Ray
-from ...maths.scalar import ONES, ZERO, Vector
+from ...maths.scalar import ONES, ZERO, Vector, inverse
 from ...maths.tolerances import SAME_POSE
 
 
@@ -23,7 +23,6 @@ class Limits:
 
     def __init__(self, result: OwnerResult | None, *, dragging: bool = True) -> None:
         self.space: Floats = result.space if result else IDENTITY_4
-        self.to_space: Floats = invert(self.space[None])[0]
         self.is_piece = False
         self._shown = result.pose(result.shown) if result else Pose()
         self.steps: list[Step] = []
@@ -35,6 +34,10 @@ class Limits:
         self.positions = [step for step in self.steps if _is_position(step) and not _swings(step)]
         self.rotations = [step for step in self.steps if isinstance(step.kind, RotationKind)]
         self.turns = [step for step in self.steps if isinstance(step.kind, RotationKind) or _swings(step)]
+
+    @cached_property
+    def to_space(self) -> Floats:
+        return as_matrix(inverse(as_affine(self.space)))
 
     def is_held(self) -> bool:
         return any(position_kind(step).is_fixed for step in in_full(self.positions))

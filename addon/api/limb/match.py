@@ -26,6 +26,7 @@ from .match_samples import STRETCH_CHANNELS, Limb, Sample, Sampler, constraints_
 
 MAX_FRAMES = 20_000
 _LAST_FRAME = 1_048_574  # Blender's own limit, either side of zero.
+_APART = 0.02  # In frames. Blender merges keys that are much nearer.
 _PROBES = 60  # How many of the frames that are not matched are checked.
 
 
@@ -45,7 +46,7 @@ def switch_from_now(end: Owner, to: str) -> float:
     """Match the present pose, and key that so that it holds from this frame on, as auto-keying would."""
     scene: Any = bpy.context.scene
     limb, number = Limb.of(end, to), scene.frame_current
-    first = floor(min(scene.frame_start, frame_of((clip_range(limb.holders) or (np.inf,))[0])))
+    first = floor(min(scene.frame_start, frame_of((clip_range(limb.holders) or (_LAST_FRAME,))[0])))
     earlier = range(max(first, number - MAX_FRAMES), number)
     return _match_now(limb, to, lambda run, undo: run.key(earlier[-1:], earlier, None, undo))
 
@@ -96,8 +97,13 @@ def _match_frames(limb: Limb, to: str, numbers: list[float], progress: Progress)
     )
     switch = Track(limb.end, limb.name, "ik", np.empty(0)).curves().get(0)
     # The laps are alike, and one stands for all, unless some are switched by keys of their own.
-    if lap and numbers[0] <= start and end <= numbers[-1] and (not switch or switch.modifiers):
-        attempts = [([start, *(each for each in numbers if start < each < end), end], start, end, lap)]
+    is_repeated = lap and (not switch or switch.modifiers)
+    # An imported clip often starts and ends between frames, and a key beyond would lengthen it.
+    is_rounded = (numbers[0], numbers[-1]) == (floor(start), ceil(end))
+    if (is_repeated or is_rounded) and numbers[0] <= start < end <= numbers[-1]:
+        attempts = [
+            ([start, *(each for each in numbers if start + _APART < each < end - _APART), end], start, end, lap)
+        ]
     else:
         attempts = [(numbers, start, end, lap)] * (not lap or start <= numbers[0] <= numbers[-1] <= end)
     attempts.append((numbers, -np.inf, np.inf, None))
@@ -126,7 +132,7 @@ def _outside(frames: range, matched: list[float]) -> list[float]:
 
 def _probes(played: range, matched: list[float]) -> list[float]:
     """Return frames that are not matched: those next to the matched ones, and others spread over all that is played."""
-    near = [each + step for each, sign in ((matched[0], -1), (matched[-1], 1)) for step in (sign, 2 * sign, 3 * sign)]
+    near = [each for step in (1, 2, 3) for each in (ceil(matched[0]) - step, floor(matched[-1]) + step)]
     within = np.linspace(matched[0], matched[-1], _PROBES // 2).round()
     spread = np.linspace(played[0], played[-1], _PROBES // 2 - len(near)).round()
     found = {*near, *within.tolist(), *spread.tolist()} - set(matched)
