@@ -6,10 +6,23 @@ import bpy
 import numpy as np
 import pytest
 import tether
+from drag_support import FRONT, grab, ortho
 from limb_reference import about, normalised, shortest_arc
-from reach_scenes import JOINTS, apart_leg, make_leg, offset_leg, swinging_leg, turn
+from reach_scenes import JOINTS, apart_leg, key_goal, make_leg, offset_leg, swinging_leg, turn
 from reach_support import angle_between, bends_of, plain_reach
-from scenes import armature, assert_near, at_frame, codes, empty, key, position, save_and_reload, shown, upright
+from scenes import (
+    armature,
+    assert_near,
+    at_frame,
+    codes,
+    empty,
+    key,
+    position,
+    rendered,
+    save_and_reload,
+    shown,
+    upright,
+)
 
 pytestmark = pytest.mark.usefixtures("scene")
 STRAIGHT = np.array([(0.2, 0, 2), (0.2, 0, 1.05), (0.2, 0, 0.1)])
@@ -74,6 +87,32 @@ def test_at_no_influence_riding_controls_are_plain_ones():
     assert_near(position(leg.goal), (ridden + JOINTS[2]) / 2)
     ride.influence = 0
     assert_near(position(leg.goal), JOINTS[2])
+
+
+@pytest.mark.parametrize("part", ["goal", "foot"])
+def test_a_drag_writes_only_the_offset(part):
+    leg, clip = offset_leg("connected")
+    start = leg.poses(5)[-1, :3, 3]
+    drag = grab(getattr(leg, part), ortho(FRONT))
+    drag.to(np.add(start, (0.1, 0, 0.3)))
+    drag.confirm()
+    assert_near(leg.goal.location, (0.1, 0, 0.3))
+    assert_near(leg.poses(7)[-1, :3, 3], clip[7][-1, :3, 3] + (0.1, 0, 0.3))
+
+
+@pytest.mark.parametrize("control", ["offset", "swinging", "apart"])
+def test_a_render_and_a_bake_show_what_the_viewport_does(control, scene):
+    leg = {"offset": lambda: offset_leg("connected")[0], "swinging": swinging_leg, "apart": apart_leg}[control]()
+    if control == "apart":
+        leg.add(last_member=leg.chain[1])
+    key_goal(leg, {1: (0, 0, 0.05), 5: (0.1, -0.3, 0.4)})
+    scene.frame_start, scene.frame_end = 1, 5
+    live = {frame: leg.poses(frame) for frame in (1, 3, 5)}
+    seen = rendered(range(1, 6), *leg.chain)
+    tether.bake([leg.root], 1, 5)
+    for frame, poses in live.items():
+        assert_near(seen[frame], poses)
+        assert_near(leg.poses(frame), poses, 1e-4)
 
 
 def test_keyed_offsets_survive_saving_and_renaming(tmp_path):
