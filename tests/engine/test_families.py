@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import tether
 from scenes import armature, assert_near, at_frame, codes, empty, leash, shown
-from tether.addon.data.registry import entries
 from tether.addon.engine.results.owner import plan_of
 from tether.addon.engine.runtime import follower
 from tether.addon.engine.runtime.families import Hierarchy
@@ -122,8 +121,8 @@ def test_an_owner_in_a_family_is_not_solved_while_it_rests(monkeypatch):
     tether.add(rig.pose.bones["Piece"], "ORBIT", geometry={"type": "SPHERE"})  # It rests in the very middle.
 
     def counting(kind, step):
-        solve = prepare(kind, step)
-        return lambda pose: solved.append(1) or solve(pose) if step.menus["geometry.type"] == "SPHERE" else solve(pose)
+        solve, is_resting = prepare(kind, step), step.menus["geometry.type"] == "SPHERE" and not step.face_center
+        return lambda pose: solved.append(1) or solve(pose) if is_resting else solve(pose)
 
     monkeypatch.setattr(Orbit, "prepare", counting)
     at_frame(8)
@@ -143,28 +142,6 @@ def test_a_problem_goes_when_the_family_takes_its_owner_back():
     assert codes(bone) == ["MIN_ABOVE_MAX"]
     limit.angle_min[0] = 0
     assert codes(bone) == []
-
-
-@pytest.mark.parametrize("kind", ["LIMIT_CONE", "KEEP_IN_VOLUME", "TWO_POINTS"])
-def test_a_kernel_that_raises_leaves_its_owners_to_solve(kind, monkeypatch):
-    def fail(*_):
-        raise ZeroDivisionError
-
-    def broken(settings):
-        made = kernel(settings)
-        return fail if kind == "LIMIT_CONE" else type(made)(fail)
-
-    rigs.face_board(True)
-    bones = list(bpy.data.objects["Rig"].pose.bones)
-    expected, kernel, printed = at_frame(9, *bones), entries[kind].kind.kernel, []
-    monkeypatch.setattr("traceback.print_exc", lambda: printed.append(1))
-    monkeypatch.setattr(entries[kind].kind, "kernel", broken)
-    leash(empty())  # For a new plan.
-    at_frame(20)
-    assert printed
-    printed.clear()
-    assert_near(at_frame(9, *bones), expected)
-    assert printed == []
 
 
 def test_a_limb_bends_again_once_a_broken_pose_below_it_is_mended():

@@ -113,11 +113,12 @@ def test_a_bones_setting_is_noticed_by_the_very_next_frame(part, name, value, ho
 
 def test_an_owner_is_not_solved_again_when_only_its_parent_moves(monkeypatch):
     kind, solved = tether.addon.data.registry.entries["LIMIT_CONE"].kind, []
-    kernel = kind.kernel
-    monkeypatch.setattr(kind, "kernel", lambda settings: lambda pose: solved.append(1) or kernel(settings)(pose))
+    prepare = kind.prepare
+    monkeypatch.setattr(kind, "prepare", lambda step: lambda pose: solved.append(1) or prepare(step)(pose))
     rigs.chains(True, 1, 9, "LIMIT_CONE")
     rig = bpy.data.objects["Rig"]
     before = at_frame(9, *rig.pose.bones)
+    assert solved
     solved.clear()
     rig.location.x = 2
     assert_near(position(rig.pose.bones[-1]) - before[-1, :3, 3], (2, 0, 0))
