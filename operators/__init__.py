@@ -16,6 +16,7 @@ from . import (
     names,
     plant_feet,
     reach,
+    resting_values,
     rig_limb,
 )
 from .drag import modal
@@ -27,6 +28,7 @@ _MODULES: tuple[Any, ...] = (
     reach,
     bake,
     clamp_keys,
+    resting_values,
     modal,
     motion_paths,
     rig_limb,
