@@ -324,6 +324,17 @@ def test_which_of_blenders_own_variables_see_the_limited_value(scene, space, see
     assert_near([at_frame(frame, driven)[0, 0, 3] for frame in (1, 2)], (0, seen))
 
 
+@pytest.mark.parametrize(("has_parent", "seen"), [(True, 0.7), (False, 0.7 - 1)])
+def test_a_local_space_variable_sees_an_objects_limited_turn_only_under_a_parent(scene, has_parent, seen):
+    knob, driven = empty("Knob", parent=empty() if has_parent else None, rotation_euler=(0, 0, 1)), empty()
+    tether.add(knob, "LIMIT_ROTATION", angle_max=(0.7, 0.7, 0.7))
+    driver = driven.driver_add("location", 0).driver
+    driver.type, variable = "SUM", driver.variables.new()
+    variable.type, target = "TRANSFORMS", variable.targets[0]
+    target.id, target.transform_type, target.transform_space = knob, "ROT_Z", "LOCAL_SPACE"
+    assert_near(reads(driven), seen)
+
+
 def test_a_slider_chooses_the_frame_of_a_grease_pencil_drawing(scene):
     is_legacy = bpy.app.version < (4, 3)
     (bpy.ops.object.gpencil_add if is_legacy else bpy.ops.object.grease_pencil_add)(type="EMPTY")
