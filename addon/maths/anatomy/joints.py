@@ -1,0 +1,135 @@
+"""Choose, along a line of bones, the base, the joints and the end of a limb.
+
+Every choice has a cost, which says how unlike a limb it is: half the square of each measure's deviation from the
+usual, less what the names add. A plain arm or leg costs about 0.
+"""
+
+from itertools import combinations, pairwise
+from math import log, radians
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, cross, dot, norm
+from .ends import fingers_of, tip_of
+from .skeleton import NO_BONE, Skeleton, angles_between, bends_at
+
+_SAME_JOINT = 0.01  # Of the line's length. Exporters leave dummy bones that share a joint with the next.
+BENT = radians(15)  # A joint that is bent this far, at rest or in a clip, was meant to be.
+_STILL = radians(3)
+
+
+class LimbJoints(NamedTuple):
+    """An arm or a leg."""
+
+    bones: list[int]  # Its joints, from the base on. The last is the end, or `NO_BONE` if that has yet to be made.
+    joints: Floats
+    last: int  # The bone before the end, which a twist bone may be.
+
+
+class Stance(NamedTuple):
+    """What is known of a limb before its joints are."""
+
+    middle: Floats  # A place on the body's plane of symmetry,
+    across: Floats  # and that plane's normal.
+    up: Floats | None = None  # For a limb that stands on the ground.
+    is_quadruped: bool = False
+
+
+class Line:
+    """The joints from a bone of the trunk to the tip of a toe, or to the knuckles."""
+
+    def __init__(self, skeleton: Skeleton, bones: list[int]) -> None:
+        hand = next((at for at, bone in enumerate(bones) if at and fingers_of(skeleton, bone)), None)
+        self.skeleton, self.top, self.has_fingers = skeleton, bones[0], hand is not None
+        bones = bones if hand is None else bones[: hand + 1]
+        if (
+            len(bones) > 1
+            and skeleton.is_leaf(bones[-1])
+            and tip_of(skeleton, bones[-2]).bone not in (bones[-1], NO_BONE)
+        ):
+            bones = bones[:-1]  # A foot stands where this leaf does.
+        self._members = bones
+        places, is_known = skeleton.heads[bones], True
+        if not skeleton.is_leaf(bones[-1]):
+            place, after, is_known = tip_of(skeleton, bones[-1])
+            bones, places = [*bones, after], np.vstack([places, place])
+            if after != NO_BONE and not skeleton.is_leaf(after):
+                place, _, is_known = tip_of(skeleton, after)
+                bones, places = [*bones, NO_BONE], np.vstack([places, place])
+        lengths = norm(np.diff(places, axis=0))
+        kept = np.flatnonzero([*(lengths > _SAME_JOINT * lengths.sum()), True])
+        carriers = [before if bone == NO_BONE else bone for before, bone in pairwise([NO_BONE, *bones])]
+        self.bones, self.places = [bones[at] for at in kept], places[kept]
+        self.hints = [set() if bone == NO_BONE else skeleton.hints[bone] for bone in self.bones]
+        self.distances = np.cumsum([0, *norm(np.diff(self.places, axis=0))])
+        self.known = self.places[: len(kept) - (not is_known)]
+        self.length = float(self.distances[len(self.known) - 1])
+        bends, played = bends_at(self.places), bends_at(skeleton.played([carriers[at] for at in kept], self.places))
+        self._bends, self._swings = [0, *bends], [0, *np.abs(played - bends).max(axis=0, initial=0)]
+
+    def is_named(self, hint: str) -> bool:
+        return any(hint in each for each in self.hints)
+
+    def limb(self, choice: tuple[int, ...]) -> LimbJoints:
+        bones = [self.bones[at] for at in choice]
+        last = self.skeleton.parents[bones[-1]] if bones[-1] in self._members else self._members[-1]
+        return LimbJoints(bones, self.places[list(choice)], last)
+
+    def costs(self, stance: Stance) -> dict[tuple[int, ...], float]:
+        """Return each way to make a limb of two segments, or a leg of three, by the numbers of its joints."""
+        members = sum(bone in self._members for bone in self.bones)
+        ends = range(min(members + 1, len(self.bones)))
+        choices = [each for count in ((3,) if stance.up is None else (3, 4)) for each in combinations(ends, count)]
+        return {each: self._shape(each, stance) + self._joints(each) + self._names(each, stance) for each in choices}
+
+    def _shape(self, choice: tuple[int, ...], stance: Stance) -> float:
+        base, end = choice[0], choice[-1]
+        lengths = np.diff(self.distances[list(choice)])
+        length, is_leg = lengths.sum(), stance.up is not None
+        cost = sum(_past(abs(log(a / b)), 0, 0.4 if len(lengths) == 2 else 0.6) for a, b in pairwise(lengths))
+        # Little is left over for the collar bone, or for the hand. A foot may be long, but is not high.
+        cost += _past(self.distances[base] / length, 0.2 if is_leg else 0.3, 0.2)
+        if stance.up is None:
+            cost += _past((self.length - self.distances[end]) / length, 0.45, 0.15)
+        else:
+            cost += min(
+                _past(((self.places[end] - self.known[end:]) @ stance.up).max(initial=0) / length, 0.22, 0.08), 8
+            )
+        # A collar bone starts at the spine, and a limb beside it.
+        cost += 2 * (abs((self.places[base] - stance.middle) @ stance.across) < (0.03 if is_leg else 0.12) * length)
+        if self.bones[end] == NO_BONE or self.skeleton.is_leaf(self.bones[end]):
+            cost += len(lengths)
+        elif self.bones[end] not in self._members:
+            cost -= 2  # Someone has put a foot there.
+        if len(lengths) == 3:
+            first, second, third = np.diff(self.places[list(choice)], axis=0)
+            is_bent = min(angles_between(first, second), angles_between(second, third)) > BENT
+            zigzags = is_bent and self.bones[end] != NO_BONE and dot(cross(first, second), cross(second, third)) < 0
+            is_girdle = abs(first @ stance.across) > norm(first) / 2
+            cost += (0.5 if stance.is_quadruped else 3) - 2 * zigzags + 1.5 * is_girdle
+        return float(cost)
+
+    def _joints(self, choice: tuple[int, ...]) -> float:
+        """Joints bend. The twist bones between them do not."""
+        # Where one segment has a twist bone, the next tends to have one too.
+        cost, is_played = 0.7 * (len(set(np.diff(choice))) > 1), max(self._swings) > BENT
+        for at in range(choice[0] + 1, choice[-1]):
+            is_still, is_twist = is_played and self._swings[at] < _STILL, "twist" in self.hints[at]
+            if at in choice:
+                cost += 3 * is_still + 4 * is_twist
+            else:
+                cost += min(_past(max(self._bends[at], self._swings[at]), 0, BENT / 2), 12)
+                cost += -1 if is_twist else 0.2 if is_still else 0.7
+        return cost
+
+    def _names(self, choice: tuple[int, ...], stance: Stance) -> float:
+        base, *middles, end = (self.hints[at] for at in choice)
+        fitting = ("upper" in base) + any("lower" in each for each in middles) + ("end" in end)
+        # Modellers call an animal's hock its ankle or its foot.
+        is_past_end = not stance.is_quadruped and any("end" in each for each in middles)
+        return 2.0 * (("girdle" in base) + ("twist" in base) + ("twist" in end) + is_past_end) - fitting
+
+
+def _past(value: float, usual: float, deviation: float) -> float:
+    return (max(value - usual, 0) / deviation) ** 2 / 2
