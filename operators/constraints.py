@@ -1,5 +1,6 @@
 """Add, reorder, copy and remove the active owner's constraints."""
 
+from contextlib import suppress
 from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
@@ -7,6 +8,7 @@ from bpy.types import Operator
 
 from ..addon.api import editing, fitting
 from ..addon.api.arguments import editable_ref, entry_for
+from ..addon.api.limb.joint_limits import can_fit_to_clips, fit_to_clips
 from ..addon.api.limb_parts import limbs_of
 from ..addon.data.edits import note_structure_edit
 from ..addon.data.groups import stack_of
@@ -35,7 +37,10 @@ class TETHER_OT_add_constraint(StackOperator):
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         was_locked = context.scene.render.use_lock_interface
-        fitting.add_fitted(owner, self.kind, view_rotation(context))
+        added = fitting.add_fitted(owner, self.kind, view_rotation(context))
+        if TransformRef.of(owner).bone and can_fit_to_clips(added):
+            with suppress(ValueError):  # Where the clips say nothing, it stays centered on the pose.
+                fit_to_clips(owner, added)
         if context.scene.render.use_lock_interface and not was_locked:
             self.report({"INFO"}, "Turned on Render > Lock Interface, which keeps renders with Tether safe")
 
@@ -135,6 +140,21 @@ class TETHER_OT_fit_constraint(StackOperator):
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         fitting.fit(owner, constraint, view_rotation(context))
+
+
+class TETHER_OT_fit_to_clips(StackOperator):
+    """Set the active limit so that it holds all of its owner's clips, with a margin"""
+
+    bl_idname = "tether.fit_to_clips"
+    bl_label = "Fit to Clips"
+
+    @classmethod
+    def require(cls, context: Any, constraint: Constraint) -> None:
+        if not can_fit_to_clips(constraint):
+            raise ValueError(f'"{constraint.name}" is no limit of angles')
+
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
+        fit_to_clips(owner, constraint)
 
 
 class TETHER_OT_rebind(StackOperator):
@@ -251,6 +271,7 @@ CLASSES = (
     TETHER_OT_duplicate_constraint,
     TETHER_OT_copy_to_selected,
     TETHER_OT_fit_constraint,
+    TETHER_OT_fit_to_clips,
     TETHER_OT_rebind,
     TETHER_OT_add_switch_slider,
     TETHER_OT_set_number,

@@ -9,6 +9,7 @@ from ..addon.api.mirror import mirror
 from ..addon.data.groups import stack_of
 from ..addon.data.sides import side_of, twin_of
 from ..addon.data.stacks import TransformRef, find_stack, ref_of
+from ..addon.maths.tolerances import NOTICEABLE
 from .selection import selected_owners
 from .stack_operator import active_ref
 
@@ -51,14 +52,21 @@ def _sources(context: Any) -> list[TransformRef]:
     ]
     if not refs:
         raise ValueError("The selected bones have no Tether constraints to mirror")
-    side = side_of(active.bone) if (active := active_ref(context)) else ""
+    active = active_ref(context)
 
-    def gives_way(ref: TransformRef) -> bool:
-        twin = twin_of(ref.owner.bone)
-        return bool(twin and TransformRef(ref.object, twin.name) in refs and side_of(twin.name) == side)
+    def gives_way(ref: TransformRef, twin: Any) -> bool:
+        if not active or TransformRef(ref.object, twin.name) not in refs:
+            return False
+        if side := side_of(active.bone):
+            return side_of(twin.name) == side
+        own, other = ((each.head_local - active.owner.bone.head_local).length for each in (ref.owner.bone, twin))
+        return bool(other < (1 - NOTICEABLE) * own)
 
     # Bones in the middle are passed over, unless there is nothing else to say why nothing happens.
-    return [ref for ref in refs if side_of(ref.bone) and not gives_way(ref)] or refs
+    twins = {ref: twin_of(ref.owner.bone) for ref in refs}
+    return [
+        ref for ref, twin in twins.items() if (not gives_way(ref, twin) if twin else side_of(ref.bone) or ref in ends)
+    ] or refs
 
 
 CLASSES = (TETHER_OT_mirror,)

@@ -1,14 +1,18 @@
-"""The Rig Limb operator."""
+"""The Rig Limb and Rig Character operators."""
 
+import json
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy import props
 from bpy.types import Operator, PropertyGroup
 
+from ..addon.api.limb.carried import bones_carrying
+from ..addon.api.limb.character import rig_character
 from ..addon.api.limb.layers import choices_in
 from ..addon.api.limb.points import POINT_SIZE, add_points
-from ..addon.api.limb.rigging import rig_pieces
+from ..addon.api.limb.rigging import Limb, rig_pieces, suggested_options
 from ..addon.data.stacks import Owner, TransformRef
 from ..addon.kinds.core.stored import Constraint
 from ..addon.kinds.limb.two_points import TwoPoints
@@ -19,15 +23,28 @@ from .stack_operator import StackOperator
 _SHARED = ("volume_mode", "depth_axis", "volume")
 _POINTS_ONLY = ("roll", "skew")
 _FRESH: Any = {"SKIP_SAVE"}  # What suited the last limb says nothing about the next.
-_IK_PIECES = 3  # Two segments and their end.
+_IK = "IK", "IK", "A goal that the hand or foot stays on, and a pole for the elbow or knee"
+_OFFSET = "OFFSET", "Offset", "A goal and a pole that ride on the clips, and add to them"
+_AUTO = "AUTO", "Automatic", "Choose what suits the pieces"
+_AXES = {f"{sign}{name}": way * np.eye(3)[at] for at, name in enumerate("XYZ") for sign, way in (("+", 1), ("-", -1))}
+_SOURCES = {"CLIPS": "As the clips bend it", "REST": "As it rests", "ANATOMY": "As such joints do", "": "Only a guess"}
+_GUESSES = ("shape", "bend", "end", "twists", "holder")
 
 
 def _menu(name: str) -> Any:
     setting: Any = TwoPoints.settings[name]
     # A pole has to be picked, which the redo panel cannot do.
     items = [(each.identifier, each.label, each.description) for each in setting.options if each.identifier != "POLE"]
-    items.insert(0, ("AUTO", "Automatic", "Choose what suits the pieces"))
-    return props.EnumProperty(name=setting.label, description=setting.description, items=items, options=_FRESH)
+    return _guess(setting.label, setting.description, *items)
+
+
+def _guess(name: str, description: str, *items: tuple[str, str, str]) -> Any:
+    return props.EnumProperty(name=name, description=description, items=[_AUTO, *items], options=_FRESH)
+
+
+def _bones(_operator: Any, context: Any, _typed: str) -> list[str]:
+    rig = context.active_object
+    return list(rig.pose.bones.keys()) if rig and rig.pose else []
 
 
 def _number(name: str, **bounds: float) -> Any:
@@ -52,7 +69,8 @@ class TETHER_OT_rig_limb(Operator):
         description="How the limb is animated",
         items=(
             ("POINTS", "Points", "A point at each joint, with a piece stretched between each two"),
-            ("IK", "IK", "A goal for the hand or foot, which is the last piece, and a pole for the elbow or knee"),
+            _IK,
+            _OFFSET,
         ),
         options=_FRESH,
     )
@@ -63,6 +81,33 @@ class TETHER_OT_rig_limb(Operator):
     bendy: props.BoolProperty(
         name="Bendy", description="Curve smoothly through the joints and spread the twist, with B-Bones", options=_FRESH
     )
+    shape: _guess(
+        "Shape",
+        "Whether the limb is a drawing",
+        ("ROUND", "Round", "It reaches in any direction"),
+        ("FLAT", "Flat", "It stays in the plane of its art"),
+    )
+    bend: _guess(
+        "Bends To",
+        "The axis of the world that the knee or elbow points along, with the character at rest",
+        *((axis, axis, "") for axis in _AXES),
+    )
+    end: _guess(
+        "End",
+        "Where the goal goes",
+        ("LAST", "Last Piece", "The last piece is the hand or foot"),
+        ("TIP", "Its Tip", "The last piece bends too, and the end is what stands at its tip"),
+    )
+    twists: _guess(
+        "Twist Bones",
+        "Whether some of the selected bones only twist",
+        ("NONE", "None", "Every selected bone bends"),
+        ("SOME", "Some", "Bones between the joints stay straight, and share out the roll"),
+    )
+    holder: props.StringProperty(
+        name="Hangs From", description="The bone that carries the goal and the pole", search=_bones, options=_FRESH
+    )
+    guessed: props.StringProperty(default="{}", options={"HIDDEN", "SKIP_SAVE"})  # The last guesses, as JSON.
     volume_mode: _menu("volume_mode")
     depth_axis: _menu("depth_axis")
     roll: _menu("roll")
@@ -98,18 +143,38 @@ class TETHER_OT_rig_limb(Operator):
         for layer in self.choices:
             column.prop(layer, "use", text=layer.name, translate=False)
         has_points = self.control == "POINTS"
+        if not has_points and (guessed := json.loads(self.guessed)):
+            self._draw_guesses(layout, guessed)
         is_shown = {"bendy": not (self.layers or self.choices), "reverse": has_points or not self.from_bones}
         is_shown |= {"disconnect": has_points and self.from_bones} | dict.fromkeys(_POINTS_ONLY, has_points)
+        is_shown["depth_axis"] = has_points or self.shape != "ROUND"
         for name in ("bendy", *_SHARED, *_POINTS_ONLY, "point_size", "reverse", "disconnect"):
             if is_shown.get(name, True):
                 layout.prop(self, name)
+
+    def _draw_guesses(self, layout: Any, guessed: dict[str, str]) -> None:
+        for name in _GUESSES[:-1]:
+            if getattr(self, name) != "AUTO":
+                described = self.properties.bl_rna.properties[name]
+                split = layout.split(factor=0.4)
+                split.alignment = "RIGHT"
+                split.label(text=described.name)
+                row = (column := split.column()).row(align=True)
+                for item in described.enum_items[1:]:
+                    row.prop_enum(self, name, item.identifier)
+                if name == "bend" and self.bend == guessed.get("bend"):
+                    column.label(text=_SOURCES[guessed["source"]], icon="INFO")
+        layout.prop(self, "holder", icon="BONE_DATA", placeholder="Nothing")
+        layout.separator()
 
     def invoke(self, context: Any, event: Any) -> Any:
         owners = selected_owners(context)
         choices = choices_in(owners[0]) if context.mode == "OBJECT" and len(owners) == 1 else []
         asks_for_layers = len(choices) > 1 and not self.layers
-        if not self.properties.is_property_set("control"):
-            self.control = "IK" if asks_for_layers or max(len(owners), len(self.layers)) >= _IK_PIECES else "POINTS"
+        layers = len(self.layers) + 3 * asks_for_layers
+        for name, value in suggested_options(list(map(TransformRef.of, owners)), layers).items():
+            if not self.properties.is_property_set(name):
+                setattr(self, name, value)
         if asks_for_layers:
             for choice in choices:
                 self.choices.add().name = choice.name
@@ -130,13 +195,72 @@ class TETHER_OT_rig_limb(Operator):
         try:
             if self.choices and not layers and not has_points:
                 raise ValueError("Tick the limb's layers, with its hand or foot")
-            limb = rig_pieces(selected_owners(context), self.control, layers=layers, **chosen)
+            owners, corrected = selected_owners(context), {} if has_points else self._corrected()
+            pieces = list(map(TransformRef.of, owners))
+            limb = rig_pieces(owners, self.control, layers=layers, **chosen, **_options_for(corrected))
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
+        self._show_guesses(limb, pieces, corrected)
         handle = TransformRef.of(limb.controls[-1 if has_points else 0])
         _select_only(handle, context)
         self.report({"WARNING" if limb.warning else "INFO"}, limb.warning or f"Rigged a limb that follows {handle}")
+        return {"FINISHED"}
+
+    def _corrected(self) -> dict[str, str]:
+        """Return what the user has changed. The rest is guessed afresh, as it must be for Repeat Last."""
+        guessed, is_set = json.loads(self.guessed), self.properties.is_property_set
+        values = {name: getattr(self, name) for name in _GUESSES if is_set(name)}
+        return {name: value for name, value in values.items() if value not in ("AUTO", guessed.get(name))}
+
+    def _show_guesses(self, limb: Limb, pieces: list[TransformRef], corrected: dict[str, str]) -> None:
+        if (guesses := limb.guesses) is None:
+            return
+        has_joints = self.from_bones and len(limb.pieces) > 3
+        shown = {
+            "shape": "FLAT" if guesses.is_flat else "ROUND",
+            "bend": max(_AXES, key=lambda axis: _AXES[axis] @ guesses.bend) if any(guesses.bend) else "AUTO",
+            "end": "LAST" if TransformRef.of(limb.pieces[-1]) in pieces or not self.from_bones else "TIP",
+            "twists": "AUTO" if not has_joints else "SOME" if guesses.twist_bones else "NONE",
+            "holder": guesses.holder,
+        }
+        shown = {name: value for name, value in shown.items() if name not in corrected}
+        for name, value in shown.items():
+            setattr(self, name, value)
+        source = {"source": guesses.bend_source} if "bend" in shown else {}
+        self.guessed = json.dumps(json.loads(self.guessed) | shown | source)
+
+
+class TETHER_OT_rig_character(Operator):
+    """Find the arms and legs of the active armature, and give each a goal and a pole. Every clip plays as before"""
+
+    bl_idname = "tether.rig_character"
+    bl_label = "Rig Character"
+    bl_options = {"REGISTER", "UNDO"}
+
+    control: _guess("Control", "How the limbs are animated. It starts as Offset if there are clips", _IK, _OFFSET)
+    limits: props.BoolProperty(
+        name="Joint Limits",
+        description="Give each joint that the clips turn a limit that holds them all",
+        options=_FRESH,
+    )
+
+    @classmethod
+    def poll(cls: Any, context: Any) -> bool:
+        cls.poll_message_set("Select a character's armature or its mesh, in Object Mode or Pose Mode")
+        return context.mode in ("OBJECT", "POSE") and _armature_of(context.active_object) is not None
+
+    def execute(self, context: Any) -> Any:
+        rig, control = _armature_of(context.active_object), None if self.control == "AUTO" else self.control
+        try:
+            character = rig_character(rig, control, self.limits)
+        except ValueError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        if character.limbs:
+            _select_only(TransformRef.of(character.limbs[0].controls[0]), context)
+        done = f"Rigged {len(character.limbs)} limb{'s' * (len(character.limbs) != 1)}."
+        self.report({"WARNING" if character.warning else "INFO"}, f"{done} {character.warning}".strip())
         return {"FINISHED"}
 
 
@@ -148,6 +272,26 @@ class TETHER_OT_add_points(StackOperator):
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         add_points(owner, constraint)
+
+
+def _options_for(corrected: dict[str, str]) -> dict[str, Any]:
+    """Return the redo panel's corrections as `rig_pieces` takes them."""
+    options: dict[str, Any] = {name: corrected[name] for name in ("end", "holder") if name in corrected}
+    if "shape" in corrected:
+        options["planar"] = corrected["shape"] == "FLAT"
+    if "bend" in corrected:
+        options["bend"] = _AXES[corrected["bend"]].tolist()
+    if "twists" in corrected:
+        options["twists"] = corrected["twists"] == "SOME"
+    return options
+
+
+def _armature_of(active: Any) -> Any:
+    """Return an armature, the one that moves a mesh, or the one below an importer's empty."""
+    if active is None or active.type == "ARMATURE":
+        return active
+    below = [each for each in active.children_recursive if each.type == "ARMATURE"] if active.type == "EMPTY" else []
+    return below[0] if len(below) == 1 else next((bone.object for bone in bones_carrying(active)), None)
 
 
 def _select_only(control: TransformRef, context: Any) -> None:
@@ -164,4 +308,4 @@ def _select_only(control: TransformRef, context: Any) -> None:
         control.object.data.bones.active = control.owner.bone
 
 
-CLASSES = (TetherLayerChoice, TETHER_OT_rig_limb, TETHER_OT_add_points)
+CLASSES = (TetherLayerChoice, TETHER_OT_rig_limb, TETHER_OT_rig_character, TETHER_OT_add_points)

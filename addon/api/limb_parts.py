@@ -33,7 +33,9 @@ def is_limb(constraint: Constraint) -> bool:
 
 def parts_used_by(limb: Constraint) -> list[TransformRef]:
     """Return a limb's goal, pole or points. Many limbs may share a switch or a camera, which are no part of any."""
-    return [each.ref for each in references_of(limb) if each.bone_setting and each.name != "switch"]
+    return [
+        each.ref for each in references_of(limb) if each.bone_setting and each.name not in ("switch", "last_member")
+    ]
 
 
 def limbs_of(part: TransformRef, depsgraph: Any) -> list[Constraint]:

@@ -6,23 +6,25 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import PoseBone
 
-from ..data import edits
+from ..data import edits, resting
 from ..data.copying import clear_settings, copy_settings
-from ..data.mirroring import mirror_constraint
+from ..data.mirroring import mirror_constraint, mirror_direction
 from ..data.overrides import is_from_library
 from ..data.references import references_of
 from ..data.registry import entries
-from ..data.sides import flipped, side_of, twin_of
+from ..data.sides import flipped, side_of
 from ..data.stacks import TransformRef, existing_stack, find_stack
 from ..engine.helpers import rename_tracker
+from ..engine.helpers.members import chain_members
 from ..engine.rests import binding
 from ..engine.results.owner import solved
 from ..kinds.core import common
 from ..kinds.core.stored import Constraint
 from . import editing
 from .arguments import check_editable, entry_for, refs_of
+from .limb.pieces import constraints_of
 from .limb_parts import is_limb
-from .twin_controls import missing_controls, prepare_twins
+from .twin_controls import missing_controls, prepare_twins, twin_ref
 
 
 class Mirrored(NamedTuple):
@@ -42,18 +44,17 @@ def mirror(bones: Iterable[PoseBone] | PoseBone) -> Mirrored:
     for ref in refs:
         _check_source(ref, refs)
     with solved(*refs):  # Objects' matrices are read.
-        paired = [(ref, twin) for ref in refs if (twin := _twin(ref))]
-        controls = missing_controls(paired)
-        if single := next((ref for ref in refs if not (ref in controls or _twin(ref))), None):
+        controls = missing_controls(refs)
+        if single := next((ref for ref in refs if not (ref in controls or twin_ref(ref))), None):
             wanted = flipped(single.bone)
             fix = "End its name in .L or .R" if wanted == single.bone else f'Add a bone named "{wanted}"'
             raise ValueError(f"{single} has no twin on the other side. {fix}")
-        limited = [control for control in controls if _constraints_of(control)]
+        limited = [control for control in controls if constraints_of(control)]
         for control in limited:
             _check_source(control, refs)
-        prepare_twins(paired, controls)
+        prepare_twins(refs, controls)
     sources = sorted(dict.fromkeys([*limited, *refs]), key=lambda ref: len(ref.owner.parent_recursive))
-    pairs = [(ref, twin) for ref in sources if (twin := _twin(ref))]
+    pairs = [(ref, twin) for ref in sources if (twin := twin_ref(ref))]
     cautions: list[str] = []
     unbound = []
     for ref, twin in pairs:
@@ -61,6 +62,8 @@ def mirror(bones: Iterable[PoseBone] | PoseBone) -> Mirrored:
         for name in common.STACK:
             if getattr(stack, name) != (value := getattr(existing_stack(ref), name)):
                 setattr(stack, name, value)
+        for name, value in resting.values(existing_stack(ref)).items() if ref in controls else ():
+            resting.store(stack, name, value)
         for index, name in enumerate(existing_stack(ref).constraints.keys()):
             copy, is_exact = _mirror_one(ref, name, twin)
             editing.move(twin.owner, copy, index)
@@ -71,25 +74,15 @@ def mirror(bones: Iterable[PoseBone] | PoseBone) -> Mirrored:
     return Mirrored([twin.owner for _, twin in pairs], cautions)
 
 
-def _twin(ref: TransformRef) -> TransformRef | None:
-    bone = twin_of(ref.owner.bone)
-    return TransformRef(ref.object, bone.name) if bone else None
-
-
-def _constraints_of(ref: TransformRef) -> list[Constraint]:
-    stack = find_stack(ref)
-    return stack.constraints.values() if stack else []
-
-
 def _check_source(ref: TransformRef, refs: list[TransformRef]) -> None:
     if not ref.bone:
         raise ValueError(f"{ref} is an object; only bones have another side")
     check_editable(ref)
-    if not _constraints_of(ref):
+    if not constraints_of(ref):
         raise ValueError(f"{ref} has no Tether constraints to mirror")
-    if (twin := _twin(ref)) and twin in refs:
+    if (twin := twin_ref(ref)) and twin in refs:
         raise ValueError(f'"{ref.bone}" and "{twin.bone}" are twins; give only the one to copy from')
-    for constraint in _constraints_of(ref):
+    for constraint in constraints_of(ref):
         entry_for(constraint.kind)
         if twin and (old := _counterpart(constraint, twin)) and is_from_library(old):
             raise ValueError(f'"{old.name}" of {twin} belongs to its library; mirror it there')
@@ -108,11 +101,14 @@ def _mirror_one(ref: TransformRef, name: str, twin: TransformRef) -> tuple[Const
     source, entry = existing_stack(ref).constraints[name], entries[copy.kind]
     view, points = entry.view(copy), [each.ref for each in references_of(copy)]
     rest = {key: np.array(getattr(view, key)).tolist() for key, setting in entry.settings.items() if setting.hidden}
-    own = {key: getattr(copy, key) for key in ("name", "order", "added_in_override", "readout_key")}
+    own = {key: getattr(copy, key) for key in ("name", "key", "order", "added_in_override", "readout_key")}
     with edits.quietly():
         clear_settings(copy)
         copy_settings(source, copy)
         is_exact = mirror_constraint(copy, ref)
+        bases = [chain_members(*each)[:1] for each in ((ref, source), (twin, copy))]
+        if "bend_side" in entry.settings and all(bases):  # It is in the axes of the base, whose roll may differ too.
+            view.bend_side = mirror_direction(entry.view(source).bend_side, *(each[0].owner.bone for each in bases))
         for key, value in own.items():
             setattr(copy, key, value)
         if is_limb(copy):

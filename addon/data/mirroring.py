@@ -37,6 +37,12 @@ def mirror_constraint(constraint: Constraint, source: TransformRef) -> bool:
     return entry.kind.reorient(entry.view(constraint), change)
 
 
+def mirror_direction(direction: Any, bone: Any, twin: Any) -> list[float]:
+    """Return the mirror image of a direction in a bone's axes, in those of its twin."""
+    turn = (_between(bone, twin, mirror_between(bone, twin)) @ _ACROSS_X)[:3, :3]
+    return list((turn @ np.array(direction)).tolist())
+
+
 def _flip_reference(reference: StoredReference) -> None:
     target = reference.target
     if target != reference.group.id_data and (other_side := flipped_object(target)):

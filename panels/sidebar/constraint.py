@@ -5,6 +5,7 @@ from typing import Any
 from bpy.types import Menu, UIList
 
 from ...addon.api.fitting import can_fit
+from ...addon.api.limb.joint_limits import can_fit_to_clips
 from ...addon.api.parts import shared_geometry
 from ...addon.data.registry import entries
 from ...addon.data.stacks import TransformRef, find_stack, is_newer
@@ -45,7 +46,10 @@ class TETHER_PT_constraint(SidebarPanel):
         if kind.bind_points:
             draw_rebind(layout)
         elif not kind.geometry_types and can_fit(constraint):
-            layout.operator("tether.fit_constraint")
+            row = layout.row(align=True)
+            row.operator("tether.fit_constraint")
+            if can_fit_to_clips(constraint):
+                row.operator("tether.fit_to_clips")
         kind.draw_buttons(layout, constraint)
         if kind.geometry_types and (body := sub_panel(layout, geometry.label)):
             _draw_geometry(body, form, geometry)

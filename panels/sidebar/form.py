@@ -17,13 +17,7 @@ from ...addon.maths.arrays import Floats, as_matrix, norm
 from ...operators.drag.status import length_text
 from .widgets import draw_message, draw_setting, draw_with_menu, draw_world_length, is_length
 
-# Each value's text, and the ends of its bar.
-_BARS = {
-    "PROGRESS": ("Progress {:.0%}", 0, 1),
-    "X": ("X {:.2f}", -1, 1),
-    "Y": ("Y {:.2f}", -1, 1),
-    "STRETCH": ("Stretched to {:.0%}", 0, 2),
-}
+_READOUTS = {"PROGRESS": "Progress {:.0%}", "X": "X {:.2f}", "Y": "Y {:.2f}", "STRETCH": "Length {:.0%}"}
 
 
 class Form:
@@ -61,15 +55,15 @@ class Form:
     def draw_values(self, layout: Any, names: Iterable[str]) -> None:
         """Draw those of these values that the constraint has, each with the buttons that drive something by it."""
         for name in filter(self._values.__contains__, names):
-            value, row = self._values[name], layout.row(align=True)
+            value, split = self._values[name], layout.split(factor=0.37, align=True)
             if name == "ROOM":
                 is_angle = isinstance(self.entry.kind, RotationKind)
-                row.label(text=f"Room {f'{degrees(value):.1f}°' if is_angle else length_text(self.context, value)}")
+                split.label(text=f"Room {f'{degrees(value):.1f}°' if is_angle else length_text(self.context, value)}")
             else:
-                text, low, high = _BARS[name]
-                row.progress(text=text.format(round(value, 2) + 0), factor=(value - low) / (high - low))
-            row.operator("tether.copy_as_driver", text="", icon="DRIVER").value = name
-            row.operator("tether.drive_shape_key", text="", icon="SHAPEKEY_DATA").value = name
+                split.label(text=_READOUTS[name].format(round(value, 2) + 0))
+            row = split.row(align=True)
+            row.operator("tether.copy_as_driver", text="Copy Driver").value = name
+            row.operator("tether.drive_shape_key", text="Shape Key").value = name
 
 
 def draw_problems(layout: Any, context: Any, constraint: Constraint) -> None:

@@ -62,6 +62,7 @@ def _draw_sliders(layout: Any, context: Any, constraint: Constraint) -> None:
         if section.label in ("", "Limb"):
             keyable = [name for name in section.settings if not isinstance(settings[name], Reference)]
             form.draw_settings(layout, [name for name in keyable if not settings[name].is_structural])
+    form.draw_settings(layout, settings.keys() & {"pole_target"})
     form.entry.kind.draw_buttons(layout, constraint)
 
 

@@ -6,13 +6,14 @@ from typing import Any
 import bpy
 from bpy.types import Menu
 
-from ...operators.bake import TETHER_OT_unbake
+from ...operators.selection import selected_owners
 from ...operators.translation import Layout
-from .widgets import SidebarPanel
+from .widgets import SidebarPanel, draw_message
 
 ROOT = Path(__file__).parents[2]
 PAGES = {
     "Overview": "README.md",
+    "Rig a Character": "docs/characters.md",
     "Interface": "docs/interface.md",
     "Constraints": "docs/constraints.md",
     "Contact": "docs/contact.md",
@@ -26,10 +27,14 @@ PAGES = {
     "Scripting": "docs/scripting.md",
     "Reference": "docs/reference.md",
 }
-_ROWS = (
-    {"rig_limb": "Rig Limb", "plant_feet": "Plant Feet", "mirror": "Mirror"},
-    {"drag": "Drag", "clamp_keys": "Clamp Keys", "bake": "Bake"},
-)
+# By job, the rows of operators.
+_JOBS = {
+    "Rig": ({"rig_character": "Rig Character"}, {"rig_limb": "Rig Limb", "mirror": "Mirror"}),
+    "Animate": ({"drag": "Drag", "plant_feet": "Plant Feet"}, {"clamp_keys": "Clamp Keys"}),
+    "Export": ({"bake": "Bake", "unbake": "Unbake"},),
+}
+# Earlier Blenders see Tether when they update a path themselves.
+_MOTION_PATHS = ({"update_motion_paths": "Update Motion Paths"},) * (bpy.app.version >= (5, 0))
 
 
 class TETHER_MT_help(Menu):
@@ -55,15 +60,29 @@ class TETHER_PT_tools(SidebarPanel):
         layout.menu("TETHER_MT_help", text="", icon="HELP")
 
     def draw(self, context: Any) -> None:
-        column = Layout(self.layout).column(align=True)
-        for tools in _ROWS:
-            row = column.row(align=True)
-            for name, label in tools.items():
-                row.operator(f"tether.{name}", text=label)
-        if TETHER_OT_unbake.poll(context):
-            column.operator("tether.unbake")
-        if bpy.app.version >= (5, 0):
-            column.operator("tether.update_motion_paths", text="Update Motion Paths")
+        layout = Layout(self.layout)
+        if not (jobs := shown_tools(context)):
+            draw_message(layout, context, "Select a character, the pieces of a limb, or a control.", "INFO")
+        for job, rows in jobs.items():
+            split = layout.split(factor=0.25)
+            split.label(text=job)
+            column = split.column(align=True)
+            for tools in rows:
+                row = column.row(align=True)
+                for name, label in tools.items():
+                    row.operator(f"tether.{name}", text=label)
+
+
+def shown_tools(context: Any) -> dict[str, list[dict[str, str]]]:
+    """Return the rows of each job, with only those tools that apply to the selection."""
+    operators: Any = bpy.ops
+    jobs = {}
+    for job, rows in _JOBS.items() if selected_owners(context) or context.mode == "POSE" else ():
+        offered = rows + _MOTION_PATHS * (job == "Animate")
+        jobs[job] = [
+            {name: text for name, text in row.items() if getattr(operators.tether, name).poll()} for row in offered
+        ]
+    return {job: list(filter(None, rows)) for job, rows in jobs.items() if any(rows)}
 
 
 CLASSES = (TETHER_MT_help, TETHER_PT_tools)

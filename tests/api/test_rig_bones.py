@@ -105,7 +105,8 @@ def test_nothing_moves_and_the_goal_leads_at_once(knee, is_posed):
 def test_the_controls_hang_above_the_hips_so_the_feet_stay_down(root):
     rig, leg = character(root=root)
     limb = tether.rig_pieces(leg, "IK")
-    assert [control.parent.name if control.parent else "" for control in limb.controls] == [root] * 2
+    goal, pole = limb.controls  # A hidden bone swings the pole with the leg.
+    assert [each.parent.name if each.parent else "" for each in (goal, pole.parent)] == [root] * 2
     rig.pose.bones["Pelvis"].location.y = -0.3
     assert_near(position(limb.pieces[-1]), LEG[2])
     assert position(limb.pieces[1])[1] < -0.3

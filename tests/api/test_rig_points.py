@@ -35,11 +35,11 @@ def arm(tails=JOINTS[1:], connected=True, **attributes):
     return rig, [rig.pose.bones[name] for name in NAMES]
 
 
-def test_keyed_bones_get_a_warning_that_offers_ik():
+def test_keyed_bones_get_a_warning_that_offers_offset():
     _, bones = arm()
     assert tether.rig_pieces(arm()[1][:2]).warning == ""
     key(bones[0], "rotation_quaternion", {1: (1, 0, 0, 0), 9: (0.87, 0, 0, 0.5)})
-    assert "Control to IK" in tether.rig_pieces(bones[:2]).warning
+    assert "Control to Offset" in tether.rig_pieces(bones[:2]).warning
 
 
 @pytest.mark.parametrize("tails", [np.add(JOINTS[:3], (0, 0, 0.3)), JOINTS[:3] + 100 * np.diff(JOINTS, axis=0)])

@@ -10,6 +10,7 @@ from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, transform
 from ...maths.limb.joints import Bounds, box_round
 from ...maths.limb.pivots import Paint
 from .carried import bones_skinning
+from .evidence import vertices_by_group
 from .layers import Layer, bone_of_layer, layers_in, read_all, strokes_of
 from .paint import painted_points
 
@@ -53,19 +54,23 @@ def _carried(piece: TransformRef, pieces: Collection[Piece], depsgraph: Any) -> 
             yield from _carried(TransformRef(child), pieces, depsgraph)
     for art in depsgraph.scene.objects if piece.bone else ():
         if piece.bone in art.vertex_groups and piece in bones_skinning(art):
-            yield from _own(art, depsgraph)
+            yield from _own(art, depsgraph, piece.bone)
         for layer in layers_in(art):
             if bone_of_layer(layer) == piece:
                 yield from strokes_of(art, layer, depsgraph)
 
 
-def _own(shaped: Any, depsgraph: Any) -> Iterator[Paint]:
+def _own(shaped: Any, depsgraph: Any, bone: str = "") -> Iterator[Paint]:
+    """Of a skin that several bones share, only the part of this `bone` counts."""
     evaluated = shaped.evaluated_get(depsgraph)
     if shaped.type in _MESH_LIKE and (mesh := evaluated.to_mesh()):
         points = read_all(mesh.vertices, "co", 3)
         materials = [slot.material for slot in shaped.material_slots]
         is_flat = len(points) and np.isfinite(points).all() and box_round(points, IDENTITY_3).is_flat
-        if is_flat and (painted := painted_points(mesh, materials)) is not None:
+        if bone and len(bones := {each.bone for each in bones_skinning(shaped)}) > 1:
+            groups = {group.index: group.name for group in shaped.vertex_groups if group.name in bones}
+            points = points[vertices_by_group(mesh, groups).get(bone, [])]
+        elif is_flat and (painted := painted_points(mesh, materials)) is not None:
             points = painted
         evaluated.to_mesh_clear()
         if len(points):

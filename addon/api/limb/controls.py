@@ -45,9 +45,9 @@ def free_name(name: str, role: str, *taken: Container[str]) -> str:
     return str(next(each for each in names if not any(each in group for group in taken)))
 
 
-def color_for(bones: list[TransformRef]) -> Color:
-    """Return the colour of a limb's side: as its names say, or else as it hangs from its parent in the front view."""
-    if named := next(filter(None, (side_of(bone.bone) for bone in bones)), None):
+def color_for(bones: list[TransformRef], side: str = "") -> Color:
+    """Return the colour of a limb's side: as its names say, or its body, or else as it hangs in the front view."""
+    if named := next(filter(None, (side_of(bone.bone) for bone in bones)), side):
         return LEFT if named == "L" else RIGHT
     base = bones[0].owner.bone
     offset = base.head_local - base.parent.head_local if base.parent else base.head_local
@@ -64,12 +64,21 @@ def dress(
     """
     bone = control.owner
     bone.custom_shape, bone.custom_shape_wire_width = _widget(shape, rollback), _WIRE_WIDTH
+    paint(bone, color)
+    for collection in beside.owner.bone.collections if beside else ():
+        collection.assign(bone)
+
+
+def paint(bone: Any, color: Color) -> None:
     bone.bone.color.palette, shades = "CUSTOM", bone.bone.color.custom
     shades.normal, shades.select, shades.active = (
         np.add(color, white * np.subtract(1, color)) for white in (0, 0.5, 0.8)
     )
-    for collection in beside.owner.bone.collections if beside else ():
-        collection.assign(bone)
+
+
+def hide(helper: TransformRef) -> None:
+    """Blender 5 moved hiding in Pose Mode from the bone to the pose bone."""
+    (helper.owner if hasattr(helper.owner, "hide") else helper.owner.bone).hide = True
 
 
 def _widget(shape: str, rollback: ExitStack) -> Any:

@@ -1,117 +1,263 @@
-"""Give a chain of bones a Reach, with a goal and a pole."""
+"""Give a limb's bones a Reach, with a goal and a pole, and try it."""
 
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
-from ...data.stacks import TransformRef, existing_stack
+from ...data import resting
+from ...data.stacks import TransformRef, existing_stack, stacks_in
 from ...engine.graph.parenting import read_pose
 from ...engine.graph.relations import ancestors_of, parent_of
+from ...engine.helpers.carriers import carriers_of
+from ...engine.helpers.members import chain_members
 from ...engine.results.owner import solved
+from ...engine.solver.solver import only_solving
+from ...kinds.limb import RideLimb
 from ...kinds.limb.reach import Reach
+from ...maths.anatomy.bends import NO_SIDE, across
+from ...maths.anatomy.body import holder_of
+from ...maths.anatomy.joints import BENT, LimbJoints
+from ...maths.anatomy.skeleton import NO_BONE, bends_at
 from ...maths.arrays import IDENTITY_3, Floats, norm, unit
 from ...maths.limb.joints import normal_of, pole_for
-from ...maths.tolerances import SAME_VALUE
+from ...maths.tolerances import NOTICEABLE, SAME_POSE, SAME_VALUE
+from .anatomy import Anatomy
 from .art import box_of
-from .changes import add_bones, check_bones_editable
+from .bendy import make_bendy
+from .changes import add_bones, change, check_bones_editable
 from .clips import animated_among
-from .controls import color_for, dress, free_name
+from .controls import color_for, dress, free_name, hide
+from .evidence import rotation_channel
 from .match import match
-from .pieces import add_checked
-from .skeleton import HIPS, to_rest_under
+from .pieces import add_checked, add_for_now, check_unrigged, constraints_of
+from .skeleton import to_rest_under
 
 _GOAL_SIZE = 1.8  # Against the pole's, so that it stands clear of the hand.
+_IN_PLANE = 0.5  # The sine of the steepest angle between a drawing and a bone of it.
+_TRIES = 0.25 * np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)])  # To each corner of a tetrahedron.
+_HOLDING_BACK = {"softness", "bend_max", "pin", "influence", "enabled", "when", "switch"}
+_WAITING = "The bones are animated, so IK starts at 0 and every clip plays as before. Match to IK to use the goal."
+_AT_REST = "The armature shows its Rest Position. Set it to Pose Position to use the goal."
 
 
-def chain_of(bones: list[TransformRef]) -> list[TransformRef]:
-    """Return the bones from the highest of these down to the lowest, with any that lie between."""
-    end = max(bones, key=lambda bone: len(bone.owner.parent_recursive))
-    line = [end, *ancestors_of(end)]
-    if stray := [bone for bone in bones if bone not in line]:
-        raise ValueError(
-            f"The bones form no chain: {end} does not descend from {stray[0]}. "
-            "Select one limb at a time, and parent each of its bones to the one before."
-        )
-    return line[max(map(line.index, bones)) :: -1]
+class Guesses(NamedTuple):
+    """What was taken for an IK or Offset limb, whether it was guessed or given."""
+
+    is_flat: bool
+    bend: tuple[float, ...]  # Where the knee or elbow sticks out, in the world at rest. Zeros if nothing is stored.
+    bend_source: str  # "CLIPS", "REST", "ANATOMY" or "GIVEN"; nothing if there was no evidence.
+    twist_bones: list[str]
+    holder: str  # The bone that the goal hangs from, if any.
 
 
-def rig_with_ik(
-    chain: list[TransformRef], size: float, settings: dict[str, Any], rollback: ExitStack
-) -> tuple[TransformRef, TransformRef]:
-    """Add a Reach to the last of these bones, and return its goal and pole. Nothing moves, in any clip."""
-    end, rig = chain[-1], chain[-1].object
+class Rigged(NamedTuple):
+    chain: list[TransformRef]  # From the base to the end, with any twist bones.
+    controls: list[TransformRef]  # The goal and the pole.
+    guesses: Guesses
+    warnings: list[str]
+
+
+class Options(NamedTuple):
+    """What the user has asked for. None is to be guessed."""
+
+    is_offset: bool
+    size: float
+    settings: dict[str, Any]
+    bendy: bool = False
+    bend: Floats | None = None
+    holder: str | None = None
+
+
+def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: ExitStack) -> Rigged:
+    """Add a Reach to a limb's end, which is made if need be. Nothing moves, in any clip."""
+    rig, members = anatomy.rig, list(map(anatomy.ref, anatomy.members(limb)))
     check_bones_editable(rig)
-    holder = _above_hips(chain[0])
-    moving = [*chain, *(each for each in ancestors_of(chain[0]) if each.bone and each not in _from(holder))]
-    is_keyed = bool(animated_among(moving))
-    settings = _suitable_settings(chain) | {"stretch": 1.0, "end_rotation": "TARGET"} | settings
-    goal, pole = _add_controls(chain, holder, size, rollback)
+    existing = members + [anatomy.ref(limb.bones[-1])] * (limb.bones[-1] != NO_BONE)
+    for bone in existing:
+        check_unrigged(bone)
+    for end, _, stack in stacks_in(rig):
+        for other in (each for each in stack.constraints if each.enabled and stack.enabled):
+            if shared := [bone for bone in chain_members(end, other) if bone in members]:
+                raise ValueError(f'Cannot rig {shared[0]}: the limb of "{end.bone}" bends it already')
+    holder = _holder(anatomy, limb, options.holder, existing)
+    starts_off = not options.is_offset and is_animated(anatomy, limb, holder)
+    warnings = [_WAITING] * (starts_off and "ik" not in options.settings) + [_AT_REST] * (
+        rig.data.pose_position == "REST"
+    )
 
-    references = {"target": goal.owner, "pole_target": pole.owner, "chain_length": len(chain) - 1}
-    name = add_checked({end: settings | references | {"ik": 0.0}}, Reach.kind, rollback)[end]
-    reach, before = existing_stack(end).constraints[name], _shown(chain)
-    reach.ik = 1
-    # Controls that hold the pose from their rests keep channels of zero.
-    if not np.allclose(_shown(chain), before, SAME_VALUE, SAME_VALUE):
-        reach.ik = 0
-        match(end.owner, "IK")
-    reach.ik = settings.get("ik", float(not is_keyed))
-    return goal, pole
-
-
-def _shown(chain: list[TransformRef]) -> Floats:
-    with solved(*chain) as depsgraph:
-        return np.array([bone.within(bone.object.evaluated_get(depsgraph)).matrix for bone in chain])
-
-
-def _from(ref: TransformRef) -> list[TransformRef]:
-    return [ref, *ancestors_of(ref)]
-
-
-def _above_hips(base: TransformRef) -> TransformRef:
-    """Return the parent of the highest bone that is named as hips are or has limbs, or else the armature."""
-    line = [each for each in ancestors_of(base) if each.bone][::-1]
-    for each in line:
-        bone = each.owner.bone
-        branches = [child for child in bone.children if any(b.use_deform for b in (child, *child.children_recursive))]
-        if HIPS.search(bone.name) or ("root" not in bone.name.lower() and (len(branches) > 1 or each == line[-1])):
-            return parent_of(each) or TransformRef(base.object)
-    return line[0] if line else TransformRef(base.object)
-
-
-def _suitable_settings(chain: list[TransformRef]) -> dict[str, Any]:
-    """Bones that carry flat art stay in its plane."""
-    with solved(*chain) as depsgraph:
-        boxes = [box for bone in chain if (box := box_of(bone, chain, depsgraph))]
-        joints = np.array([read_pose(bone, bone.object.evaluated_get(depsgraph))[:3, 3] for bone in chain])
-    if not boxes or not all(box.is_flat for box in boxes):
-        return {"volume_mode": "ROUND"}
-    to_rest = to_rest_under(parent_of(chain[0]) or TransformRef(chain[0].object))
-    normal = normal_of(joints, boxes) @ np.linalg.pinv(to_rest[:3, :3])
-    return {"volume_mode": "FLAT", "planar": True, "depth_axis": "XYZ"[np.abs(normal).argmax()]}
+    with ExitStack() as posed:
+        if rig.data.pose_position == "REST":
+            change(posed, rig.data, pose_position="POSE")
+        settings, normal = _shape_settings(existing, options.settings)
+        side, source = _side(anatomy, limb, normal, options.bend)
+        end, goal, pole, line = _add_bones(anatomy, limb, holder, side, options, rollback)
+        chain, joints = [*members, end], [*map(anatomy.ref, limb.bones[:-1]), end]
+        if options.bendy:
+            make_bendy(members, end, rollback)
+        settings = {"stretch": 1.0, "end_rotation": "TARGET", **anatomy.chain_settings(limb, side), **settings}
+        settings |= {"target": goal.owner, "pole_target": pole.owner, "ik": 1.0}
+        with only_solving([*chain, goal, pole]):
+            before = _shown(chain)
+            for rider, rides in ({line: "LINE"} if line else {goal: "END", pole: "JOINT"}).items():
+                add_for_now(rider, RideLimb.kind, {"target": end.owner, "rides": rides}, rollback)
+            name = add_checked({end: settings}, Reach.kind, rollback)[end]
+            if options.is_offset:
+                _rest_at_zero(goal, pole)
+            elif not np.allclose(_shown(chain), before, SAME_VALUE, SAME_VALUE):
+                # Controls that hold the pose from their rests keep channels of zero.
+                existing_stack(end).constraints[name].ik = 0
+                match(end.owner, "IK")
+            if _HOLDING_BACK.isdisjoint(settings):
+                warnings += _tried(chain, joints, goal, before, is_flat=normal is not None)
+            existing_stack(end).constraints[name].ik = options.settings.get("ik", float(not starts_off))
+    twists = [bone.bone for bone in members if bone not in joints]
+    bend = tuple((anatomy.skeleton.world @ side).tolist())
+    return Rigged(chain, [goal, pole], Guesses(normal is not None, bend, source, twists, holder.bone), warnings)
 
 
-def _add_controls(
-    chain: list[TransformRef], holder: TransformRef, size: float, rollback: ExitStack
-) -> tuple[TransformRef, TransformRef]:
-    """Add a goal and a pole that rest where they hold the chain at its own rest."""
-    rig, rests = holder.object, [bone.owner.bone.matrix_local.copy() for bone in chain]
-    joints: Floats = np.array([rest.translation for rest in rests])
-    middle = (len(chain) - 1) // 2
-    length = size * float(norm(np.diff(joints, axis=0)).mean())
-    goal = free_name(chain[-1].bone, "Goal", rig.data.bones)
-    pole = free_name(chain[middle].bone, "Pole", rig.data.bones)
-    place = pole_for(joints, unit(np.array(rests[middle])[:3, 0], IDENTITY_3[0]))
-    controls = {
-        goal: (rests[-1], _GOAL_SIZE * length, holder.bone),
-        pole: (Matrix.Translation(place.tolist()), length, holder.bone),
-    }
+def is_animated(anatomy: Anatomy, limb: LimbJoints, holder: TransformRef) -> bool:
+    """Tell whether anything moves a limb against what its goal hangs from."""
+    own = [anatomy.ref(bone) for bone in (limb.last, limb.bones[-1]) if bone != NO_BONE]
+    moving = {each for bone in own for each in (bone, *ancestors_of(bone)) if each.bone}
+    return bool(animated_among(moving - {holder, *ancestors_of(holder)}))
+
+
+def _holder(anatomy: Anatomy, limb: LimbJoints, name: str | None, bones: list[TransformRef]) -> TransformRef:
+    if name is None:
+        return anatomy.ref(holder_of(anatomy.skeleton, anatomy.body, limb))
+    if not (holder := TransformRef(anatomy.rig, name)).exists():
+        raise ValueError(f"There is no {holder} for the goal to hang from")
+    if not {holder, *ancestors_of(holder)}.isdisjoint(bones):
+        raise ValueError(f"The goal cannot hang from {holder}, which the limb moves")
+    return holder
+
+
+def _shape_settings(bones: list[TransformRef], given: dict[str, Any]) -> tuple[dict[str, Any], Floats | None]:
+    """Bones that carry flat art stay in its plane. Also return that plane's normal, in the armature at rest."""
+    is_flat, boxes = given.get("planar", True), []
+    with solved(*bones) as depsgraph:
+        for bone in bones if is_flat else ():
+            boxes += filter(None, [box_of(bone, bones, depsgraph)])
+            if not (is_flat := given.get("planar") or all(box.is_flat for box in boxes)):
+                break
+    if is_flat:
+        normal = normal_of(joints := _shown(bones, in_world=True)[:, :3, 3], boxes)
+        # A coarse mesh may have one ring of vertices on each bone. That is flat too, but across the limb.
+        is_drawn = boxes and np.abs(unit(np.diff(joints, axis=0), NO_SIDE) @ normal).max() < _IN_PLANE
+        is_flat = given.get("planar") or is_drawn
+    if not is_flat:
+        return {"volume_mode": "ROUND"} | given, None
+    to_rest = to_rest_under(parent_of(bones[0]) or TransformRef(bones[0].object))
+    normal = unit(normal @ np.linalg.pinv(to_rest[:3, :3]), IDENTITY_3[1])
+    return {"volume_mode": "FLAT", "planar": True, "depth_axis": "XYZ"[np.abs(normal).argmax()]} | given, normal
+
+
+def _side(anatomy: Anatomy, limb: LimbJoints, normal: Floats | None, given: Floats | None) -> tuple[Floats, str]:
+    first = limb.joints[1] - limb.joints[0]
+    if given is not None:
+        side = across(unit(given @ anatomy.skeleton.world, NO_SIDE), first)
+        if norm(side := side if normal is None else across(side, normal)) < 0.1:
+            raise ValueError("The joint cannot point along its own limb, or out of its drawing. Choose another Bend.")
+        return unit(side, NO_SIDE), "GIVEN"
+    side, source = anatomy.side_of(limb, normal)
+    if not source and len(limb.bones) == 3:  # Any side that stays is better than one that wobbles.
+        side = unit(across(_pole_place(anatomy, limb, side) - limb.joints[1], first), NO_SIDE)
+    return side, source
+
+
+def _pole_place(anatomy: Anatomy, limb: LimbJoints, side: Floats) -> Floats:
+    """Return where a pole leaves the limb at its rest."""
+    joints = limb.joints
+    if not side.any() or bends_at(joints).max() > BENT:
+        middle = anatomy.ref(limb.bones[(len(joints) - 1) // 2]).owner.bone
+        return pole_for(joints, np.array(middle.matrix_local)[:3, 0])
+    swing = Vector(joints[1] - joints[0]).rotation_difference(Vector(joints[-1] - joints[0]))
+    return np.asarray(joints[1] + 0.75 * norm(np.diff(joints, axis=0)).sum() * np.array(swing @ Vector(side)))
+
+
+def _add_bones(
+    anatomy: Anatomy, limb: LimbJoints, holder: TransformRef, side: Floats, options: Options, rollback: ExitStack
+) -> tuple[TransformRef, TransformRef, TransformRef, TransformRef | None]:
+    """Return the end, the goal and the pole, and for IK the hidden bone that swings the pole with the limb."""
+    rig, joints, last = anatomy.rig, limb.joints, anatomy.ref(limb.last)
+    length = options.size * float(norm(np.diff(joints, axis=0)).mean())
+    rests: dict[str, tuple[Matrix, float, str]] = {}
+
+    def add(after: TransformRef, role: str, axes: TransformRef, head: Floats, size: float, parent: str) -> TransformRef:
+        rest = axes.owner.bone.matrix_local.copy() if axes.bone else Matrix()
+        rest.translation = head.tolist()
+        rests[name := free_name(after.bone, role, rig.data.bones, rests)] = rest, size * length, parent
+        return TransformRef(rig, name)
+
+    has_end, middle = limb.bones[-1] != NO_BONE, anatomy.ref(limb.bones[(len(joints) - 1) // 2])
+    model = anatomy.ref(limb.bones[-1]) if has_end else last
+    end = model if has_end else add(last, "End", last, joints[-1], 1, last.bone)
+    line = None if options.is_offset else add(middle, "Line", holder, joints[0], 1, holder.bone)
+    goal = add(model, "Goal", model if line else holder, joints[-1], _GOAL_SIZE, holder.bone)
+    pole = add(middle, "Pole", holder, _pole_place(anatomy, limb, side), 1, (line or holder).bone)
     # Without Local Location, a foot's curves run along the ground however its bone points.
-    add_bones(rollback, rig, controls, use_deform=False, use_local_location=False)
-    for name, shape in ((goal, "Goal"), (pole, "Pole")):
-        dress(TransformRef(rig, name), shape, rollback, color_for(chain), beside=chain[-1])
-    rig.pose.bones[goal].rotation_mode = chain[-1].owner.rotation_mode
-    rig.pose.bones[pole].lock_rotation = rig.pose.bones[pole].lock_scale = (True,) * 3
-    return TransformRef(rig, goal), TransformRef(rig, pole)
+    add_bones(rollback, rig, rests, use_deform=False, use_local_location=False)
+    color = color_for([*map(anatomy.ref, anatomy.members(limb)), model], _side_of_body(anatomy, limb))
+    dress(goal, "Goal", rollback, color, beside=model)
+    dress(pole, "Pole", rollback, color, beside=model)
+    for helper in {line, end} - {None, model}:
+        dress(helper, "Point", rollback, color)
+        hide(helper)
+    goal.owner.rotation_mode = model.owner.rotation_mode
+    pole.owner.lock_rotation = pole.owner.lock_scale = (True,) * 3
+    return end, goal, pole, line
+
+
+def _side_of_body(anatomy: Anatomy, limb: LimbJoints) -> str:
+    if not (body := anatomy.body) or all(limb.bones[0] != each.bones[0] for each in body.limbs):
+        return ""
+    return "L" if (limb.joints.mean(axis=0) - body.middle) @ np.cross(body.up, body.forward) > 0 else "R"
+
+
+def _rest_at_zero(*controls: TransformRef) -> None:
+    """Blender leaves a channel as the last clip had it, and an offset is to show only in the clip that keys it."""
+    for control in controls:
+        for channel in ("location", rotation_channel(control.owner)):
+            resting.store(existing_stack(control), channel, getattr(control.owner, channel)[:])
+
+
+def _tried(
+    chain: list[TransformRef], joints: list[TransformRef], goal: TransformRef, before: Floats, *, is_flat: bool
+) -> list[str]:
+    """See that nothing has moved, and that the end follows its goal round. Raise ValueError if it does not.
+
+    Where a constraint of the user's is the cause, return a warning instead.
+    """
+    places = (shown := _shown([*joints, goal]))[:-1, :3, 3]
+    lengths = norm(np.diff(places, axis=0))
+    chord, length = unit(places[-1] - places[0], IDENTITY_3[0]), lengths.sum()
+    distance = (3 * length + max(2 * lengths.max() - length, 0)) / 4  # Bent, yet not folded further than it can be.
+    fault = "it would not keep its pose" * bool(
+        norm((_shown(chain) - before)[:, :3, 3]).max() > 10 * NOTICEABLE * length
+    )
+    holder, location = parent_of(goal), goal.owner.location.copy()
+    to_channels = np.linalg.pinv(_shown([holder])[0, :3, :3]) if holder and holder.bone else IDENTITY_3
+    for offset in _TRIES[:1] * 0 if is_flat else _TRIES:
+        wanted = places[0] + distance * unit(chord + offset, chord)
+        goal.owner.location = location + Vector(to_channels @ (wanted - shown[-1, :3, 3]))
+        if norm(_shown(chain[-1:])[0, :3, 3] - wanted) > (NOTICEABLE + _IN_PLANE * is_flat) * length + SAME_POSE * norm(
+            wanted
+        ):
+            fault = "its end does not reach the goal"
+    goal.owner.location = location
+    held = [bone for bone in chain if _has_constraints(bone, ours=bone == chain[-1])]
+    if fault and not held:
+        raise ValueError(f"Cannot rig {chain[-1]}: {fault}. Look for a bone that is scaled to nothing.")
+    return [f'A constraint on "{held[0].bone}" acts against the limb, so {fault}.'] if fault else []
+
+
+def _has_constraints(bone: TransformRef, *, ours: bool) -> bool:
+    return len(bone.owner.constraints) > len(carriers_of(bone.owner)) or len(constraints_of(bone)) > ours
+
+
+def _shown(bones: list[TransformRef], *, in_world: bool = False) -> Floats:
+    with solved(*bones) as depsgraph:
+        rig = bones[0].object.evaluated_get(depsgraph)
+        return np.array([read_pose(bone, rig) if in_world else bone.within(rig).matrix for bone in bones])

@@ -44,7 +44,7 @@ def rig_limb(points: Iterable[Owner], pieces: Iterable[Owner], **settings: Any) 
         names = add_checked({a: settings | b for a, b in zip(parts, ends, strict=True)}, TwoPoints.kind, rollback)
         rollback.pop_all()
     for part in parts:  # What was the end of a shorter limb now stretches with this one.
-        for name in [each.name for each in _constraints(part) if each.kind == FollowEnd.kind]:
+        for name in [each.name for each in constraints_of(part, FollowEnd.kind)]:
             remove(part.owner, name)
     return [existing_stack(part).constraints[name] for part, name in names.items()]
 
@@ -53,18 +53,23 @@ def add_checked(
     settings: Mapping[TransformRef, Mapping[str, Any]], kind: str, rollback: ExitStack
 ) -> dict[TransformRef, str]:
     """Add a constraint to each owner, and return their names. Raises ValueError if any of them has a problem."""
+    names = {part: add_for_now(part, kind, given, rollback) for part, given in settings.items()}
+    with solved(*names) as depsgraph:
+        for part, name in names.items():
+            problems = [each for each in problems_of(part, depsgraph) if each.code != "HELD_BACK"]
+            if causes := [each.message for each in problems if each.constraint in (name, "")]:
+                raise ValueError(f"Cannot rig {part}. {causes[0]}")
+    return names
+
+
+def add_for_now(part: TransformRef, kind: str, settings: Mapping[str, Any], rollback: ExitStack) -> str:
+    """Add a constraint that a rollback takes away again, and return its name."""
     for scene in bpy.data.scenes:
         if not scene.render.use_lock_interface:
             rollback.callback(setattr, scene.render, "use_lock_interface", False)
-    names = {}
-    for part, given in settings.items():
-        names[part] = add(part.owner, kind, **given).name
-        rollback.callback(_remove, part, names[part])
-    with solved(*names) as depsgraph:
-        for part, name in names.items():
-            if causes := [each.message for each in problems_of(part, depsgraph) if each.constraint in (name, "")]:
-                raise ValueError(f"Cannot rig {part}. {causes[0]}")
-    return names
+    name = str(add(part.owner, kind, **settings).name)
+    rollback.callback(_remove, part, name)
+    return name
 
 
 def checked_pieces(pieces: Iterable[Owner]) -> list[TransformRef]:
@@ -81,19 +86,20 @@ def checked_pieces(pieces: Iterable[Owner]) -> list[TransformRef]:
 
 
 def check_unrigged(part: TransformRef) -> None:
-    for each in _constraints(part):
+    for each in constraints_of(part):
         if cause := {TwoPoints.kind: "follows two points", Reach.kind: "ends an IK limb"}.get(each.kind):
             raise ValueError(f"{part} already {cause}; remove that constraint first")
 
 
 def is_free(part: TransformRef) -> bool:
     """Tell whether an owner may be edited here, and has no constraint yet."""
-    return not (part.object.library or part.object.override_library or _constraints(part))
+    return not (part.object.library or part.object.override_library or constraints_of(part))
 
 
-def _constraints(part: TransformRef) -> list[Constraint]:
+def constraints_of(part: TransformRef, kind: str | None = None) -> list[Constraint]:
+    """Return an owner's constraints, or those of one kind."""
     stack = find_stack(part)
-    return stack.constraints.values() if stack else []
+    return [each for each in (stack.constraints if stack else ()) if kind in (None, each.kind)]
 
 
 def _remove(part: TransformRef, name: str) -> None:

@@ -1,12 +1,13 @@
 """Plant Feet: keep a character's feet out of the ground, on top of any clip."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
-from ...data.stacks import Owner, TransformRef, existing_stack, find_stack, holders, stacks_in
+from ...data.stacks import Owner, TransformRef, existing_stack, holders, stacks_in
 from ...engine.graph.relations import ancestors_of, find_chains
 from ...engine.meshes.followers import Followers
 from ...engine.meshes.skins import skins_of
@@ -16,11 +17,13 @@ from ...kinds.limb.reach import Reach
 from ...kinds.position.keep_above import KeepAbove, fitting_band
 from ..arguments import check_editable, checked_settings, entry_for, refs_of
 from ..editing import add, move
+from .anatomy import Anatomy
+from .pieces import constraints_of
 
 
 class _Foot(NamedTuple):
     ref: TransformRef
-    needs_reach: bool
+    reach: dict[str, Any]  # The settings of the Reach that it lacks, if it does.
     has_skin: bool
 
 
@@ -29,7 +32,7 @@ def plant_feet(
 ) -> list[Constraint]:
     """Keep each foot's skin above a mesh, or without one above the world's floor. Return the Keep Above of each.
 
-    A foot gets a Reach that bends `chain_length` parents, unless it has one or is the control of an IK leg. A Reach's
+    A foot gets a Reach that bends `chain_length` segments, unless it has one or is the control of an IK leg. A Reach's
     goal stands for its foot. Raises ValueError, and changes nothing, if any foot cannot be planted.
     """
     if not (refs := refs_of(feet, "feet")):
@@ -40,8 +43,9 @@ def plant_feet(
     if ground is not None and ground.type != "MESH":
         raise ValueError(f'The ground must be a mesh, and "{ground.name}" is not one')
     followers, refs = Followers(), list(dict.fromkeys(map(_end_for, refs)))
-    planned = [_planned(ref, refs, ground, chain_length, followers) for ref in refs]
-    names = [_plant(foot, geometry, align, chain_length) for foot in planned]
+    leg_of = partial(_leg_settings, segments=chain_length, anatomy_of=cache(Anatomy.of))
+    planned = [_planned(ref, refs, ground, followers, leg_of) for ref in refs]
+    names = [_plant(foot, geometry, align) for foot in planned]
     with solved(*refs) as depsgraph:
         for ref, name in zip(refs, names, strict=True):
             if (result := inspect(ref, depsgraph)) and name in result.names:
@@ -59,23 +63,22 @@ def grounds_among(objects: Iterable[Any], feet: Iterable[Owner]) -> list[Any]:
     return [each for each in objects if each.type == "MESH" and each not in worn]
 
 
-def _constraints(ref: TransformRef, kind: str) -> list[Constraint]:
-    stack = find_stack(ref)
-    return [constraint for constraint in (stack.constraints if stack else ()) if constraint.kind == kind]
-
-
 def _end_for(ref: TransformRef) -> TransformRef:
     """Return the end whose Reach has this goal, or else the owner itself."""
     for holder in holders(bpy.data.objects):
         for end, *_ in stacks_in(holder):
-            for reach in _constraints(end, Reach.kind):
+            for reach in constraints_of(end, Reach.kind):
                 if reach.target and TransformRef.referred(reach.target, reach.subtarget) == ref:
                     return end
     return ref
 
 
 def _planned(
-    ref: TransformRef, feet: list[TransformRef], ground: Any, chain_length: int, followers: Followers
+    ref: TransformRef,
+    feet: list[TransformRef],
+    ground: Any,
+    followers: Followers,
+    leg_of: Callable[[TransformRef], dict[str, Any]],
 ) -> _Foot:
     check_editable(ref)
     skins, carried = skins_of(ref, followers), followers.of([ref], only_rigid=True)
@@ -84,33 +87,39 @@ def _planned(
     if inner := [other for other in feet if other != ref and other in carried]:
         raise ValueError(f"{ref} carries {inner[0]}. Choose one bone for each foot, the one at the ankle")
     is_control = followers.of([ref], only_rigid=False) != carried
-    needs_reach = not (is_control or _constraints(ref, Reach.kind))
-    if needs_reach:
-        parents = [each for each in ancestors_of(ref) if bool(each.bone) == bool(ref.bone)][:chain_length]
-        if len(parents) < chain_length:
-            raise ValueError(f"{ref} has no leg of {chain_length} parents to bend. Choose the foot, at the ankle")
-        for parent in parents:
-            check_editable(parent)
-        if ref.bone and not find_chains(ref.object).keys().isdisjoint(each.bone for each in (ref, *parents)):
-            raise ValueError(f"Blender's IK moves the leg of {ref}. Choose that leg's IK control instead")
-    return _Foot(ref, needs_reach, bool(skins))
+    return _Foot(ref, {} if is_control or constraints_of(ref, Reach.kind) else leg_of(ref), bool(skins))
 
 
-def _plant(foot: _Foot, geometry: dict[str, Any], align: float, chain_length: int) -> str:
+def _leg_settings(foot: TransformRef, segments: int, anatomy_of: Callable[[Any], Anatomy]) -> dict[str, Any]:
+    """Return the settings of a Reach for the leg above a foot, which need not be its parent."""
+    members, settings = [each for each in ancestors_of(foot) if not (each.bone or foot.bone)][:segments], {}
+    if foot.bone and (leg := (anatomy := anatomy_of(foot.object)).leg_of(foot, segments)):
+        members = list(map(anatomy.ref, anatomy.members(leg)))
+        settings = anatomy.chain_settings(leg, anatomy.side_of(leg)[0])
+    if len(members) < segments:
+        raise ValueError(f"{foot} has no leg of {segments} parents to bend. Choose the foot, at the ankle")
+    for member in members:
+        check_editable(member)
+    if foot.bone and not find_chains(foot.object).keys().isdisjoint(each.bone for each in (foot, *members)):
+        raise ValueError(f"Blender's IK moves the leg of {foot}. Choose that leg's IK control instead")
+    return {"chain_length": segments} | settings
+
+
+def _plant(foot: _Foot, geometry: dict[str, Any], align: float) -> str:
     """Give a foot what it lacks, and return the name of its Keep Above."""
     ref = foot.ref
     names = [
         each.name
-        for each in _constraints(ref, KeepAbove.kind)
+        for each in constraints_of(ref, KeepAbove.kind)
         if each.source == "INLINE" and all(getattr(each.geometry, key) == value for key, value in geometry.items())
     ]
     if not names:
         contact: dict[str, Any] = {"extent": "SKIN"} if foot.has_skin else {"margin": _ankle_height(ref)}
         names.append(add(ref.owner, KeepAbove.kind, geometry=geometry, align=align, **contact).name)
-    if foot.needs_reach:
-        add(ref.owner, Reach.kind, chain_length=chain_length)
+    if foot.reach:
+        add(ref.owner, Reach.kind, **foot.reach)
     constraints = existing_stack(ref).constraints
-    for reach in [each.name for each in _constraints(ref, Reach.kind)]:
+    for reach in [each.name for each in constraints_of(ref, Reach.kind)]:
         if constraints.find(reach) < constraints.find(names[0]):
             move(ref.owner, names[0], constraints.find(reach))
     return names[0]

@@ -1,31 +1,39 @@
 """Rig a limb in one step, from its bones or its art."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from math import inf
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from ...data.stacks import Owner, TransformRef, existing_stack
 from ...engine.graph.relations import parent_of
 from ...engine.results.owner import solved
+from ...engine.solver.solver import only_solving
 from ...kinds.core.stored import Constraint
 from ...kinds.limb.reach import Reach
 from ...kinds.limb.two_points import TwoPoints
+from ...maths.anatomy.guesses import is_segment
+from ...maths.arrays import Floats
 from ..arguments import checked_settings, entry_for
+from .anatomy import Anatomy
 from .art import Piece
 from .bendy import make_bendy
 from .clips import animated_among
-from .ik import chain_of, rig_with_ik
+from .ik import Guesses, Options, Rigged, rig_with_ik
 from .layers import Layer, choices_in, is_parented, layers_in
 from .layout import lay_out_art, lay_out_bones
-from .pieces import check_unrigged, checked_pieces
+from .pieces import checked_pieces, constraints_of
 from .points import POINT_SIZE, rig_with_points
 from .skeleton import add_skeleton
 
-KINDS = {"POINTS": TwoPoints.kind, "IK": Reach.kind}
+KINDS = {"POINTS": TwoPoints.kind, "IK": Reach.kind, "OFFSET": Reach.kind}
 _WORKED_OUT = {"chain_length", "target", "subtarget", "second_target", "second_subtarget"}
+_WORKED_OUT_FOR_REACH = {"pole_target", "last_member", "last_subtarget", "twist_bones", "bend_side", "reversed_joints"}
+_IK_PIECES = 3  # Two segments and their end.
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,7 @@ class Limb:
     controls: list[Owner]  # The goal and the pole, or the points from base to tip.
     constraints: list[Constraint]  # The end's Reach, or each piece's Two Points.
     warning: str  # What the user should do next, if anything.
+    guesses: Guesses | None = None  # None for Points.
 
 
 def rig_pieces(
@@ -47,59 +56,102 @@ def rig_pieces(
     reverse: bool = False,
     disconnect: bool = True,
     point_size: float = POINT_SIZE,
+    end: str | None = None,
+    bend: Sequence[float] | None = None,
+    twists: bool | None = None,
+    holder: str | None = None,
     **settings: Any,
 ) -> Limb:
     """Make a limb with its controls, as Rig Limb does: from objects, or bones of one armature, in any order.
 
-    With `layers`, the pieces are those layers or layer groups of one Grease Pencil object. `settings` go to the
-    constraints. Raises ValueError, and changes nothing, if that cannot be done.
+    With `layers`, the pieces are those layers or layer groups of one Grease Pencil object. `end`, `bend`, `twists` and
+    `holder` correct what an IK or Offset limb guesses. `settings` go to the constraints. Raises ValueError, and changes
+    nothing, if that cannot be done.
     """
     parts = checked_pieces(pieces)
     _check_options(parts, control, point_size, settings)
+    options = Options(control == "OFFSET", point_size, settings, bendy, _checked_guesses(end, bend, holder), holder)
     art: list[Piece] = [*_checked_layers(parts, layers, bendy=bendy)] or [*parts]
-    is_ik = control == "IK"
+    is_ik, is_art = control != "POINTS", not parts[0].bone
     if is_ik and len(art) < 2:
         raise ValueError("An IK limb needs its end and what bends: select the hand or foot too, or choose Points")
+    if is_ik and reverse and not is_art:
+        raise ValueError("An IK limb of bones starts at the parent, so it cannot be reversed. Turn Reverse off.")
 
     with ExitStack() as rollback:
-        if not parts[0].bone and (is_ik or bendy or art != parts):
+        if is_art and (is_ik or bendy or art != parts):
             with solved(*parts) as depsgraph:
                 drawn = lay_out_art(art, depsgraph, reverse=reverse, hinged=True)
             parts, reverse = add_skeleton(drawn, rollback, connected=is_ik, bent=bendy * (len(art) - is_ik)), False
-        if is_ik:
-            parts, controls, warning = _rig_ik(parts, point_size, settings, rollback, bendy=bendy, reverse=reverse)
+        if not is_ik:
+            limb = _rig_points(parts, options, rollback, reverse=reverse, disconnect=disconnect)
+        elif is_art:  # Each piece of art is a segment, and it is rigged a limb at a time, so there is no body to read.
+            anatomy = Anatomy.of(parts[0].object)._replace(body=None)
+            limb = limb_from(rig_with_ik(anatomy, anatomy.limb_among(parts, end or "LAST", False), options, rollback))
         else:
-            with solved(*parts) as depsgraph:
-                layout = (lay_out_bones if parts[0].bone else lay_out_art)(parts, depsgraph, reverse=reverse)
-            parts, warning = layout.pieces, _points_warning(layout.pieces)
-            if bendy:
-                make_bendy(parts[:: -1 if reverse else 1], None, rollback)
-            controls = rig_with_points(layout, point_size, settings, rollback, disconnect=disconnect)
+            anatomy = Anatomy.of(parts[0].object)
+            limb = limb_from(rig_with_ik(anatomy, anatomy.limb_among(parts, end, twists), options, rollback))
         rollback.pop_all()
-    constraints = [existing_stack(part).constraints[-1] for part in (parts[-1:] if is_ik else parts)]
-    return Limb([part.owner for part in parts], [each.owner for each in controls], constraints, warning)
+    return limb
 
 
-def _rig_ik(
-    bones: list[TransformRef], size: float, settings: dict[str, Any], rollback: ExitStack, *, bendy: bool, reverse: bool
-) -> tuple[list[TransformRef], list[TransformRef], str]:
-    if reverse:
-        raise ValueError("An IK limb of bones starts at the parent, so it cannot be reversed. Turn Reverse off.")
-    chain = chain_of(bones)
-    for bone in chain:
-        check_unrigged(bone)
-    if bendy:
-        make_bendy(chain[:-1], chain[-1], rollback)
-    controls = rig_with_ik(chain, size, settings, rollback)
-    is_waiting = "ik" not in settings and not existing_stack(chain[-1]).constraints[-1].ik
-    warning = "The bones are animated, so IK starts at 0 and every clip plays as before. Match to IK to use the goal."
-    return chain, list(controls), warning * is_waiting
+def suggested_options(pieces: list[TransformRef], layers: int = 0) -> dict[str, str]:
+    """Return the `control` that the sidebar starts with, and the `end` if it would go on past the selection."""
+    if not (pieces and pieces[0].bone) or len({piece.object for piece in pieces}) > 1:
+        return {"control": "IK" if max(len(pieces), layers) >= _IK_PIECES else "POINTS"}
+    is_keyed = len(pieces) > 1 and animated_among([each for piece in pieces for each in _with_parents(piece)])
+    options = {"control": "OFFSET" if is_keyed else "IK" if len(pieces) >= _IK_PIECES else "POINTS"}
+    if len(pieces) == 2:
+        anatomy = Anatomy.of(pieces[0].object)
+        line = sorted(anatomy.skeleton.names.index(piece.bone) for piece in pieces)
+        options |= {"end": "TIP"} if is_segment(anatomy.skeleton, anatomy.body, line) else {}
+    return options
+
+
+def limb_from(rigged: Rigged) -> Limb:
+    pieces, controls = ([each.owner for each in refs] for refs in (rigged.chain, rigged.controls))
+    return Limb(
+        pieces, controls, constraints_of(rigged.chain[-1], Reach.kind), " ".join(rigged.warnings), rigged.guesses
+    )
+
+
+def _with_parents(bone: TransformRef) -> list[TransformRef]:
+    """A keyed root alone takes the goals along, and leaves IK as it is."""
+    return [bone, *(TransformRef.of(each) for each in bone.owner.parent_recursive[:-1])]
+
+
+def _rig_points(
+    parts: list[TransformRef], options: Options, rollback: ExitStack, *, reverse: bool, disconnect: bool
+) -> Limb:
+    with solved(*parts) as depsgraph:
+        layout = (lay_out_bones if parts[0].bone else lay_out_art)(parts, depsgraph, reverse=reverse)
+    parts, warning = layout.pieces, _points_warning(layout.pieces)
+    if options.bendy:
+        make_bendy(parts[:: -1 if reverse else 1], None, rollback)
+    with only_solving(parts):
+        points = rig_with_points(layout, options.size, options.settings, rollback, disconnect=disconnect)
+    constraints = [existing_stack(part).constraints[-1] for part in parts]
+    return Limb([part.owner for part in parts], [point.owner for point in points], constraints, warning)
+
+
+def _checked_guesses(end: Any, bend: Any, holder: Any) -> Floats | None:
+    """Return the bend as an array."""
+    if end not in (None, "LAST", "TIP"):
+        raise ValueError(f"end cannot be {end!r}; choose from LAST, TIP")
+    if not isinstance(holder, str | None):
+        raise ValueError(f"holder must be the name of a bone, not {holder!r}")
+    if bend is None:
+        return None
+    numbers = list(bend) if hasattr(bend, "__len__") else []
+    if len(numbers) != 3 or not all(isinstance(each, Real) and abs(float(each)) < inf for each in numbers):
+        raise ValueError(f"bend must be a direction of three numbers, not {bend!r}")
+    return np.array(numbers, float)
 
 
 def _points_warning(pieces: list[TransformRef]) -> str:
     if not (keyed := pieces[0].bone and animated_among(pieces)):
         return ""
-    return f"The limb opens at its joints where {keyed[0]} is animated. Set Control to IK to keep its clips."
+    return f"The limb opens at its joints where {keyed[0]} is animated. Set Control to Offset to keep its clips."
 
 
 def _check_options(parts: list[TransformRef], control: str, size: float, settings: dict[str, Any]) -> None:
@@ -109,12 +161,12 @@ def _check_options(parts: list[TransformRef], control: str, size: float, setting
         raise ValueError(f"control cannot be {control!r}; choose from {', '.join(KINDS)}")
     if not isinstance(size, Real) or not 0 < size < inf:
         raise ValueError(f"point_size must be a number above 0, not {size!r}")
-    if taken := sorted(settings.keys() & (_WORKED_OUT | ({"pole_target"} if control == "IK" else set()))):
+    if taken := sorted(settings.keys() & (_WORKED_OUT | (_WORKED_OUT_FOR_REACH if control != "POINTS" else set()))):
         raise ValueError(f"{taken[0]} cannot be set here; it comes from the pieces")
     checked_settings(entry_for(KINDS[control]), settings)
     # Several pieces on one bone are a new limb that hangs from it. Each on its own, they are rigged already.
     bones = [parent for part in parts if not part.bone and (parent := parent_of(part)) and parent.bone]
-    if control == "IK" and len(set(bones)) > 1:
+    if control != "POINTS" and len(set(bones)) > 1:
         raise ValueError(f'The pieces already hang from bones of "{bones[0].object.name}". Select those in Pose Mode.')
 
 

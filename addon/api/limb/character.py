@@ -1,0 +1,129 @@
+"""Rig Character: find a skeleton's arms and legs, and rig them all."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from bpy.types import Object
+
+from ...data.animation import drivers_of
+from ...data.stacks import Owner, stacks_in
+from ...engine.graph.relations import find_chains
+from ...engine.helpers.carriers import carriers_of
+from ...engine.helpers.members import moved_by
+from ...kinds.limb.reach import Reach
+from ...maths.anatomy.body import Body, holder_of
+from ...maths.anatomy.joints import LimbJoints
+from ..arguments import editable_ref
+from ..limb_parts import is_limb
+from .anatomy import Anatomy
+from .changes import check_bones_editable
+from .ik import Options, is_animated, rig_with_ik
+from .joint_limits import add_limits
+from .pieces import constraints_of
+from .points import POINT_SIZE
+from .rigging import Limb, limb_from
+
+MAX_BONES = 2000
+_CONTROLS = ("IK", "OFFSET")
+
+
+@dataclass(frozen=True)
+class Character:
+    """What `rig_character` made."""
+
+    limbs: list[Limb]  # The arms, then the legs.
+    feet: list[Owner]  # The ends of the legs that have a Reach, as `plant_feet` takes them.
+    warning: str  # What was left, and what should be looked at.
+
+
+def rig_character(rig: Any, control: str | None = None, limits: bool = False) -> Character:
+    """Rig the arms and legs of a biped or a quadruped, as Rig Limb would. Every clip plays as before.
+
+    `control` is "IK" or "OFFSET", and by default Offset where there are clips. With `limits`, each joint that the
+    clips turn gets a limit that holds them all. Raises ValueError, and changes nothing, for what is no character.
+    """
+    anatomy, body = _checked(rig, control)
+    if control is None:
+        holders = (anatomy.ref(holder_of(anatomy.skeleton, body, limb)) for limb in body.limbs)
+        has_clips = len(anatomy.skeleton.motions) and any(
+            map(is_animated, [anatomy] * len(body.limbs), body.limbs, holders)
+        )
+        control = "OFFSET" if has_clips else "IK"
+    taken, options = _rigged_bones(rig), Options(control == "OFFSET", POINT_SIZE, {})
+    rigged, left, notes = [], [], []
+    for limb in body.limbs:
+        if not taken.isdisjoint(anatomy.ref(bone).bone for bone in (*anatomy.members(limb), limb.bones[-1])):
+            left.append(limb)
+            continue
+        try:
+            with ExitStack() as rollback:
+                rigged.append((limb, rig_with_ik(anatomy, limb, options, rollback)))
+                rollback.pop_all()
+        except ValueError as error:
+            notes.append(str(error).removesuffix(".") + ".")
+    if notes and not rigged:
+        raise ValueError(notes[0])
+    notes += [f"Left what is rigged already: {_named(anatomy, left)}."] * bool(left)
+    notes += [warning for _, each in rigged for warning in each.warnings]
+    notes += _doubts(anatomy, body, {limb.bones[0]: each.guesses.bend_source for limb, each in rigged})
+    if limits and not add_limits(anatomy):
+        notes.append("No joint got a limit, since no clip turns one that has none.")
+    ends = {limb.bones[0]: each.chain[-1] for limb, each in rigged}
+    feet = [ends.get(leg.bones[0], anatomy.ref(leg.bones[-1])) for leg in body.legs]
+    feet = [foot for foot in feet if constraints_of(foot, Reach.kind)]
+    return Character(
+        [limb_from(each) for _, each in rigged], [foot.owner for foot in feet], " ".join(dict.fromkeys(notes))
+    )
+
+
+def _checked(rig: Any, control: str | None) -> tuple[Anatomy, Body]:
+    if not isinstance(rig, Object) or editable_ref(rig).object.type != "ARMATURE":
+        raise ValueError(f"rig must be an armature object, not {rig!r}")
+    if control is not None and control not in _CONTROLS:
+        raise ValueError(f"control cannot be {control!r}; choose from {', '.join(_CONTROLS)}")
+    check_bones_editable(rig := rig.original)
+    if rig.mode == "EDIT":
+        raise ValueError(f'"{rig.name}" is in Edit Mode; leave that first')
+    if not 0 < len(rig.data.bones) <= MAX_BONES:
+        raise ValueError(f'A character has from 1 to {MAX_BONES:,} bones, and "{rig.name}" has {len(rig.data.bones):,}')
+    if (body := (anatomy := Anatomy.of(rig)).body) is None:
+        raise ValueError(
+            f'Found no pair of arms or legs in "{rig.name}". Select the bones of one limb, and press Rig Limb.'
+        )
+    return anatomy, body
+
+
+def _rigged_bones(rig: Any) -> set[str]:
+    """Return the bones that a limb of Tether's, a native constraint or a driver places. A native limit places none."""
+    found = set(find_chains(rig))
+    driven = {curve.data_path.rpartition(".")[0] for curve in drivers_of(rig) if "rotation" in curve.data_path}
+    for bone in rig.pose.bones:
+        native = [each for each in bone.constraints if each.enabled and not each.type.startswith("LIMIT_")]
+        if any(each not in carriers_of(bone) for each in native) or bone.path_from_id() in driven:
+            found.add(bone.name)
+    for ref, _, stack in stacks_in(rig):
+        if ref.bone and ref.exists() and any(map(is_limb, stack.constraints)):
+            found.update(each.bone for each in (ref, *moved_by(ref, stack)))
+    return found
+
+
+def _doubts(anatomy: Anatomy, body: Body, sources: dict[int, str]) -> list[str]:
+    """Say what could not be told. `sources` has what decided the bend of each new limb, by its base."""
+    rigged = [limb for limb in body.limbs if limb.bones[0] in sources]
+    tied = [limb for limb in body.doubtful if limb.bones[0] in sources]
+    unsure = {""} if body.knows_front else {"", "ANATOMY"}
+    blind = [limb for limb in rigged if sources[limb.bones[0]] in unsure]
+    others = ", ".join(f'"{anatomy.skeleton.names[bone]}"' for bone in body.others[:6])
+    doubts = {
+        "Found no legs.": not body.legs,
+        "Found no arms.": not body.arms and len(body.legs) <= 2,
+        f"Left {others}{' and more' * (len(body.others) > 6)}: if that is a limb, use Rig Limb.": others,
+        f"Check the joints of {_named(anatomy, tied)}, where other bones would do as well.": tied,
+        f"Nothing shows which way {_named(anatomy, blind)} should bend, so check the poles.": blind,
+    }
+    return [doubt for doubt, holds in doubts.items() if holds and rigged]
+
+
+def _named(anatomy: Anatomy, limbs: list[LimbJoints]) -> str:
+    return ", ".join(f'"{anatomy.skeleton.names[limb.bones[0]]}"' for limb in limbs)

@@ -1,0 +1,220 @@
+"""Rig Character, on generated skeletons whose limbs are known."""
+
+import bpy
+import numpy as np
+import pytest
+import tether
+from limb_scenes import select
+from mathutils import Matrix
+from scenes import armature, assert_near, at_frame, codes, empty, key, position, shown
+from skeletons import FRAMES, PLAIN, contents, generate, move
+from tether.addon.api.limb.anatomy import Anatomy
+from tether.addon.api.limb.character import rig_character
+from tether.addon.data.animation import play
+from tether.addon.maths.anatomy.body import holder_of
+from tether.addon.maths.anatomy.guesses import side_of_joint
+
+pytestmark = pytest.mark.usefixtures("scene")
+
+
+def played(character, names):
+    poses = []
+    for clip in character.clips:
+        play(character.rig.animation_data, clip, clip.slots[0].identifier if hasattr(clip, "slots") else None)
+        poses += [at_frame(frame, *(character.rig.pose.bones[name] for name in names)) for frame in (2, *FRAMES[::-1])]
+    return np.array(poses)
+
+
+def by_base(rigged):
+    return {limb.pieces[0].name: limb for limb in rigged.limbs}
+
+
+def is_read_rightly(character):
+    anatomy = Anatomy.of(character.rig)
+    skeleton, body = anatomy.skeleton, anatomy.body
+    found = {anatomy.ref(limb.bones[0]).bone: limb for limb in body.limbs} if body else {}
+    for true in character.limbs:
+        if not (limb := found.pop(true.joints[0], None)):
+            return False
+        *joints, end = (anatomy.ref(bone).bone for bone in limb.bones)
+        if joints != true.joints or true.end not in (end, None) or true.is_leg != any(limb is leg for leg in body.legs):
+            return False
+        sides = [skeleton.world @ side_of_joint(skeleton, body, limb, at)[0] for at in range(1, len(joints))]
+        holder = anatomy.ref(holder_of(skeleton, body, limb)).bone
+        if min(map(np.dot, sides, true.sides)) < 0.9 or holder != character.holder:
+            return False
+    return not found
+
+
+def test_limbs_are_found_whatever_the_exporter_did():
+    wrong = []
+    for seed in range(60):
+        wrong += [seed] * (not is_read_rightly(generate(seed)))
+        bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
+    assert wrong == []
+
+
+@pytest.mark.parametrize(
+    ("seed", "traits"),
+    [
+        (0, {"clips": True, "twist": "in line", "wobble": 3, "quadruped": False}),
+        (1, {"clips": False, "twist": "in line", "wobble": 3, "quadruped": False, "skin": True, "arms": 0}),
+        (2, {"clips": True, "hands": False, "loose_feet": True, "quadruped": False, "skin": True}),
+        (3, {"clips": False, "hands": False, "loose_feet": True, "quadruped": False, "skin": True}),
+        (4, {"clips": True, "quadruped": True}),
+        (5, {"clips": False, "quadruped": True}),
+        *((seed, {}) for seed in range(6, 10)),
+    ],
+)
+def test_clips_play_as_before_ends_reach_their_goals_and_joints_bend_their_own_way(seed, traits):
+    character = generate(seed, **traits)
+    rig, names = character.rig, character.rig.pose.bones.keys()
+    before, resting = played(character, names), {name: shown(rig.pose.bones[name]) for name in names}
+    rigged = rig_character(rig)
+    assert_near(played(character, names), before, 1e-4 * max(*rig.scale, 1))
+    assert_near([position(rig.pose.bones[name]) for name in names], [resting[name][:3, 3] for name in names], 1e-4)
+    assert len(rigged.limbs) == 4
+    assert len(rigged.feet) == sum(true.is_leg for true in character.limbs)
+    random = np.random.default_rng(seed)
+    for true in character.limbs:
+        limb = by_base(rigged)[true.joints[0]]
+        goal, joints = limb.controls[0], [*(rig.pose.bones[name] for name in true.joints), limb.pieces[-1]]
+        assert (goal.parent.name if goal.parent else "") == character.holder
+        start, base = position(joints[-1]), position(joints[0])
+        offset = 0.3 * (base - start) + random.uniform(-0.03, 0.03, 3)
+        move(goal, offset)
+        assert_near(position(joints[-1]), start + offset, 1e-4)
+        assert codes(joints[-1]) == []
+        for before_joint, joint, after, side in zip(joints, joints[1:], joints[2:], true.sides, strict=False):
+            # Seen from the segment before the joint, taken back to its rest.
+            back = np.array(rig.matrix_world @ before_joint.bone.matrix_local) @ np.linalg.inv(shown(before_joint))
+            beyond = back[:3, :3] @ (position(joint) - position(after))
+            assert beyond @ side > 0.2 * np.linalg.norm(beyond), joint.name
+
+
+def test_an_offset_is_three_keys_and_shows_in_no_other_clip():
+    character = generate(0, **PLAIN, clips=True, root=False)
+    before = played(character, ["hand.L"])[:, 0, :3, 3]
+    goal = by_base(rig_character(character.rig))["upper_arm.L"].controls[0]
+    raised = np.linalg.solve(shown(character.rig)[:3, :3], (0, 0, 0.1))
+    key(goal, "location", {1: (0, 0, 0), 9: (0, 0, 0), 5: raised})
+    moves = played(character, ["hand.L"])[:, 0, :3, 3] - before
+    assert_near(moves[5:], [(0, 0, 0), (0, 0, 0.1), (0, 0, 0)], 1e-4)
+    at_frame(5, goal)
+    assert_near(played(character, ["hand.L"])[:4, 0, :3, 3], before[:4], 1e-4)
+
+
+@pytest.mark.parametrize("is_quadruped", [False, True])
+def test_with_ik_the_clips_play_as_before_and_match_moves_nothing(is_quadruped):
+    character = generate(1, clips=True, quadruped=is_quadruped)
+    names = character.rig.pose.bones.keys()
+    before = played(character, names)
+    rigged = rig_character(character.rig, "IK")
+    assert rigged.warning.count("Match to IK") == 1
+    assert_near(played(character, names), before, 1e-6)
+    at_frame(5)
+    assert max(tether.match(limb.pieces[-1], "IK") for limb in rigged.limbs) < 1e-3
+
+
+def test_the_sides_get_their_colours_without_names_and_facing_any_way():
+    for seed in range(3):
+        character = generate(seed, **PLAIN | {"naming": "numbered", "toes": True, "clips": False, "skin": False})
+        limbs = by_base(rig_character(character.rig))
+        colors = [limbs[true.joints[0]].controls[1].bone.color.custom.normal for true in character.limbs]
+        assert list(map(np.argmax, colors)) == [2, 2, 0, 0]  # Blue on the left, then red.
+
+
+@pytest.mark.parametrize("mode", ["QUATERNION", "ZXY"])
+def test_limits_hold_the_clips_and_no_more(mode):
+    character = generate(2, **PLAIN, clips=True, root=True)
+    rig, names = character.rig, character.rig.pose.bones.keys()
+    if mode != "QUATERNION":
+        rig.pose.bones["shin.L"].rotation_mode = mode
+        key(rig.pose.bones["shin.L"], "rotation_euler", {1: (0.1, 0, 0), 9: (4, 0.2, -1)})
+        played(character, names)  # The other clip finds the knee as this one left it.
+    before = played(character, names)
+    rig_character(rig, limits=True)
+    assert_near(played(character, names), before, 1e-4 * max(rig.scale))
+    limited = {stack.bone for stack in rig.tether.bones if "Limit Rotation" in stack.constraints}
+    assert limited == {name for true in character.limbs for name in (*true.joints, true.end)}
+    elbow = rig.pose.bones["forearm.R"]
+    at_frame(5)
+    elbow.rotation_quaternion.invert()  # As far as the clip bends it, backwards.
+    assert tether.distance_to_limit(elbow, "Limit Rotation") < 1e-5
+
+
+def test_limbs_that_are_rigged_already_are_left_and_named():
+    rig = generate(3, **PLAIN, clips=False).rig
+    native = rig.pose.bones["shin.L"].constraints.new("IK")
+    native.target, native.chain_count = empty("Native Goal"), 2
+    tether.rig_pieces([rig.pose.bones[f"{name}.R"] for name in ("upper_arm", "forearm", "hand")], "IK")
+    rigged = rig_character(rig)
+    assert sorted(by_base(rigged)) == ["thigh.R", "upper_arm.L"]
+    assert [foot.name for foot in rigged.feet] == ["foot.R"]
+    assert all(name in rigged.warning for name in ('"thigh.L"', '"upper_arm.R"'))
+    before = contents(rig)
+    assert rig_character(rig).limbs == []
+    assert contents(rig) == before
+
+
+def test_an_arm_with_no_twin_is_left_and_named():
+    rig = generate(4, **PLAIN, clips=False, skin=False, collar=False).rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in [rig.data.edit_bones["upper_arm.R"], *rig.data.edit_bones["upper_arm.R"].children_recursive]:
+        rig.data.edit_bones.remove(bone)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    rigged = rig_character(rig)
+    assert sorted(by_base(rigged)) == ["thigh.L", "thigh.R"]
+    assert '"upper_arm.L"' in rigged.warning
+
+
+def test_a_character_that_lies_down_or_shows_its_rest_is_rigged_too():
+    character = generate(5, **PLAIN, clips=False, toes=True)
+    character.rig.matrix_world = Matrix.Rotation(np.pi / 2, 4, "X") @ character.rig.matrix_world
+    character.rig.data.pose_position = "REST"
+    rigged = rig_character(character.rig)
+    assert sorted(foot.name for foot in rigged.feet) == ["foot.L", "foot.R"]
+    assert (len(rigged.limbs), character.rig.data.pose_position) == (4, "REST")
+    assert "Rest Position" in rigged.warning
+
+
+def lines(*starts_and_steps, count=4):
+    bones = {"Stem": ((0, 0, 0), (0, 0, 1))}
+    for line, (start, step) in enumerate(starts_and_steps):
+        for at in range(count):
+            head = np.add(start, np.multiply(at, step))
+            bones[f"{line}-{at}"] = head, head + step, f"{line}-{at - 1}" if at else "Stem"
+    return bones
+
+
+NO_CHARACTERS = {
+    "one bone": lines(),
+    "a chain": lines(((0, 0, 1), (0, 0, 1)), count=30),
+    "a hand": lines(*(((x, 0, 1), (x / 10, 0, 0.3)) for x in (-0.4, -0.2, 0, 0.2, 0.4))),
+    "a hanging hand": lines(*(((x, 0, -1), (x / 10, 0, -0.3)) for x in (-0.3, -0.1, 0.1, 0.3))),
+    "a tree": lines(((0, 0, 1), (0, 0, 1)), *(((x, 0, 1), (5 * x, 0, 0.4)) for x in (-0.1, 0.1))),
+    "wings": lines(*(((x, 0, 1), (5 * x, 0, 0)) for x in (-0.1, 0.1))),
+}
+
+
+@pytest.mark.parametrize("name", NO_CHARACTERS)
+def test_what_is_no_character_is_refused_and_left_alone(name):
+    before = contents(rig := armature(NO_CHARACTERS[name]))
+    with pytest.raises(ValueError, match="no pair of arms or legs"):
+        rig_character(rig, limits=True)
+    assert contents(rig) == before
+
+
+def test_bad_arguments_are_named():
+    rig = generate(6, **PLAIN).rig
+    for given, cause in (((empty(),), "must be an armature"), ((None,), "must be an armature"), ((rig, "FK"), "IK, ")):
+        with pytest.raises(ValueError, match=cause):
+            rig_character(*given)
+
+
+def test_the_button_takes_the_skin_for_its_armature_and_leaves_a_goal_ready():
+    rig = generate(7, **PLAIN, skin=True).rig
+    select(bpy.data.objects["Skin"])
+    assert bpy.ops.tether.rig_character() == {"FINISHED"}
+    assert (bpy.context.object, rig.mode) == (rig, "POSE")
+    assert [bone.name[:-1] for bone in bpy.context.selected_pose_bones] == ["hand Goal."]
