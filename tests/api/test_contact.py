@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import tether
 from contact_support import angle_between, turn_angle
-from kernel_support import COUNT, declined, random_frames, random_poses
+from kernel_support import COUNT, random_frames, random_poses
+from position_support import assert_agrees
 from kinds_support import make_step
 from mathutils import Vector
 from numpy.testing import assert_allclose
@@ -258,7 +259,7 @@ def test_a_curve_and_a_mesh_meet():
 
 
 @pytest.mark.parametrize("name", ["CURVE", "MESH", "VOLUME"])
-def test_the_kernels_that_align_to_curves_and_meshes_agree_with_solve(name):
+def test_alignment_to_curves_and_meshes_agrees_with_the_oracle(name):
     surface, shaped = Surface(), hooked_loop() if name == "CURVE" else ball()
     depsgraph = bpy.context.evaluated_depsgraph_get()
     surface.refresh(shaped.evaluated_get(depsgraph), depsgraph)
@@ -266,7 +267,7 @@ def test_the_kernels_that_align_to_curves_and_meshes_agree_with_solve(name):
     options |= {"geometry": {"type": shaped.type}, "surface": surface, "align_axis": "NEG_Y"}
     for rng in map(np.random.default_rng, range(4)):
         step = make_step(kind, COUNT, align=rng.random(COUNT), frames=random_frames(rng), **options)
-        assert len(declined([step], random_poses(rng, 4), 1e-3)) <= 1  # One faces straight away.
+        assert_agrees(step, random_poses(rng, 4), 1e-3)
 
 
 def test_what_is_too_thick_for_a_mesh_stays_in_the_middle_and_does_not_drift():
