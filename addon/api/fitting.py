@@ -129,6 +129,8 @@ def _arrival(ref: TransformRef, constraint: Constraint, view: Floats | None = No
             local = read_local_frame(ref, ref.object.evaluated_get(depsgraph))
             world = local @ np.array(owner.matrix_basis)
     space = local if stack.space == "LOCAL" else IDENTITY_4
+    if step and "space" in step.frames:  # A hinged bone moves in another frame than it turns in.
+        space = as_matrix(step.frames["space"])
     to_space = invert(space[None])[0]
     pose = Pose(
         mirrored=as_floats(np.where(np.array(owner.scale) < 0, -1.0, 1.0)),

@@ -100,8 +100,8 @@ def moved(pose: Pose, place: Vector, share: float) -> Pose:
 def _eased(region: Region, position: Vector, band: float, ease: Ease) -> Vector:
     shown = held = region.nearest(position)
     for wall in region.walls(position, band):
-        if (room := wall.room) < (width := min(band, wall.depth)):
-            shown = wall.slide(shown, ease(room, width) - max(room, 0.0))
+        if (room := wall.room) < band and room < wall.depth:
+            shown = wall.slide(shown, ease(room, min(band, wall.depth)) - max(room, 0.0))
     # In a sharp corner, the way back from one wall may lead through another.
     return held if shown is held else region.nearest(shown)
 

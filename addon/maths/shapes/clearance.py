@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, product
 from math import hypot, inf, isfinite, pi, sin
@@ -76,6 +76,19 @@ class Extent:
         return _vectors(np.array([self.array.min(axis=0), self.array.max(axis=0)]))
 
     @cached_property
+    def corners(self) -> list[Vector]:
+        return [(x, y, z) for x, y, z in product(*zip(*self.bounds, strict=True))]
+
+    @cached_property
+    def blends(self) -> Floats:
+        """(K, 8): each point as shares of the corners."""
+        low, high = np.array(self.bounds)
+        shares = ((self.array - low) / (high - low + TINY)).T
+        x, y, z = np.stack([1 - shares, shares], axis=2)
+        blends: Floats = np.einsum("ki,kj,kl->kijl", x, y, z).reshape(-1, 8)
+        return blends
+
+    @cached_property
     def edges(self) -> Floats:
         """(E, 2, 3)"""
         if self.form != "BOX":
@@ -128,7 +141,7 @@ class Body:
             return turn(self.linear, self.extent.array[norm(self.array).argmax()].tolist())
         return max(self.offsets, key=lambda offset: hypot(*offset))
 
-    @property
+    @cached_property
     def reach(self) -> float:
         return hypot(*self.furthest)
 
@@ -161,10 +174,11 @@ class Clearance:
     limit: Field
     margin: float
     _known: tuple[Points, Floats] | None = None  # Of many points: where each was last measured, and its room there.
+    _is_thorough: bool = False
 
     def is_far(self, origin: Vector, extra: float = 0.0) -> bool:
         """Tell from one measurement that the body has this much more room than the margin, however it is turned."""
-        if not self.limit.is_distance:
+        if not self.limit.is_distance or self.body.is_point:
             return False
         return self.limit.room(origin) >= self.margin + extra + self.body.extent.radius * hypot(*self.body.linear)
 
@@ -187,7 +201,7 @@ class Clearance:
         """Return the least shift that leaves this much more room than the margin."""
         width = 2 * self.body.reach + self.margin + extra
         radii = () if self.limit.is_convex else (width + self.limit.size / 8, width + 2 * self.limit.size)
-        move = self._shifting(origin, extra, radii).least_move()
+        move = self._least_move(self._shifting(origin, extra, radii))
         if self.limit.middle is None or self.is_slight(move.overlap, origin):
             return move
         # Where that search ends among many faces is chance, and would jitter with the input.
@@ -226,13 +240,15 @@ class Clearance:
 
     def swing(self, origin: Vector, extra: float = 0.0) -> Move:
         """Return the least turn about the origin, as a rotation vector, that leaves this much more room."""
+        if not self.limit.is_mesh and all(at[1] >= 0 for at in self._measure(origin, self.body.linear, extra, swings=True)):
+            return Move(ZERO, 0.0)
         reach, linear, freed = max(self.body.reach, TINY), self.body.linear, self._freedom()
 
         def read(move: Vector) -> Reading:
             # A change of the rotation vector is not quite a further turn about that change.
             angle, limits = max(hypot(*move), SAME_VALUE), []
             once, twice = -2 * (sin(angle / 2) / angle) ** 2, (angle - sin(angle)) / angle**3
-            swung = multiply(from_vector(move), linear)
+            swung = linear if move is ZERO else multiply(from_vector(move), linear)
             for offset, room, normal in _tightest(self._measure(origin, swung, extra, swings=True)):
                 twisted = cross(move, torque := cross(offset, normal))
                 x, y, z = freed(add(add(torque, twisted, once), cross(move, twisted), twice))
@@ -244,7 +260,7 @@ class Clearance:
         axes = _directions(freed(unit(turn(linear, axis), ZERO)) for axis in AXES)
         radii, slack = _SWING_STARTS if is_in_reach else (), self._slack(origin) / reach
         search = Search(read, slack, radii, axes, _STRIDE, is_costly=self._is_costly, is_rough=self.limit.is_mesh)
-        move = search.least_move()
+        move = self._least_move(search)
         # Which of many faces a tail overlaps least is chance, so where no turn clears it the turn fades out.
         is_tail = self.body.extent.form == "BONE" or self.body.is_point
         share = max(1 - move.overlap / _FADING, 0.0) if is_tail and self.limit.middle else 1.0
@@ -271,7 +287,7 @@ class Clearance:
     def _is_costly(self) -> bool:
         return self.limit.is_mesh and (self.body.extent.is_many or self.body.extent.form == "BOX")
 
-    @property
+    @cached_property
     def _has_edges(self) -> bool:
         return not self.limit.is_convex and len(self.body.extent.edges) > 0
 
@@ -286,7 +302,7 @@ class Clearance:
             found = limit.measure([(u + x, v + y, w + z) for x, y, z in offsets])
             return [
                 (offset, room - wanted, (x, y, z))
-                for offset, faces in zip(offsets, found, strict=True)
+                for offset, faces in zip(offsets, found, strict=False)
                 for x, y, z, room in faces
             ]
 
@@ -305,26 +321,47 @@ class Clearance:
     def _near_touches(
         self, touches: Touches, origin: Vector, linear: Linear, wanted: float, *, is_exact: bool
     ) -> list[Touch]:
-        """Measure many points, but not those that cannot have come near since they were last measured."""
-        offsets = self.body.extent.array @ np.reshape(linear, (3, 3)).T
+        """Of many points, measure those that may be the deepest, or if none overlaps, all that may."""
+        extent, limit = self.body.extent, self.limit
+        offsets = extent.array @ np.reshape(linear, (3, 3)).T
+        if limit.is_convex or limit.is_obstacle:
+            corners = touches([turn(linear, corner) for corner in extent.corners])
+            if limit.is_convex:  # The room is no less than a blend of the corners',
+                least = extent.blends @ _least_rooms(corners, len(extent.corners))
+            else:  # or than any of their tangents says.
+                rises = offsets @ np.array([way for _, _, way in corners]).T
+                least = (rises + [room - dot(offset, way) for offset, room, way in corners]).max(axis=1)
+            order = least.argsort()
+            found = touches(offsets[order[:_ALWAYS]].tolist())
+            deepest = min([touch[1] for touch in found])
+            bar = deepest if is_exact else 0.0 if self._is_thorough else min(deepest, 0.0)
+            return found + touches(offsets[order[_ALWAYS : np.count_nonzero(least < bar)]].tolist())
+        # Otherwise it has shrunk by no more than the point has moved since it was last measured.
         points = offsets + origin
         if self._known is None:
             center = points.mean(axis=0)
-            self._known = np.tile(center, (len(points), 1)), np.full(len(points), self.limit.room(center.tolist()))
+            self._known = np.tile(center, (len(points), 1)), np.full(len(points), limit.room(center.tolist()))
         places, rooms = self._known
         least = rooms - norm(points - places)
         due = least <= max(wanted, np.partition(least, _ALWAYS)[_ALWAYS])
         found = touches(offsets[due].tolist())
-        places[due] = points[due]
-        rooms[due] = np.reshape([touch[1] for touch in found], (np.count_nonzero(due), -1)).min(axis=1) + wanted
-        if is_exact and not self.limit.is_mesh:
+        places[due], rooms[due] = points[due], [touch[1] + wanted for touch in found]
+        if is_exact and not limit.is_mesh:
             found += touches(offsets[~due & (least < rooms[due].min())].tolist())
         return found
+
+    def _least_move(self, search: Search) -> Move:
+        """Where nothing is clear, the least overlap is that of all points, and not only of the deepest."""
+        move = search.least_move()
+        if move.overlap and self.body.extent.is_many and (self.limit.is_convex or self.limit.is_obstacle):
+            self._is_thorough = True
+            move = replace(search, _tries=0).least_move()
+        return move
 
     def _with_levers(self, touches: list[Touch]) -> list[Touch]:
         reach = self.body.reach
         moved = [touch for touch in touches if hypot(*touch[0]) > NOISE * reach]
-        if self.body.extent.form != "BONE":
+        if self.body.extent.form != "BONE" or len(moved) == len(touches):
             return moved
         # No turn helps a head that is past the limit, so only the tail must do better than the head.
         sunk = next((min(room, 0.0) for offset, room, _ in touches if hypot(*offset) <= NOISE * reach), 0.0)
@@ -401,6 +438,12 @@ def _poke(touches: Touches, extent: Extent, linear: Linear, size: float, wanted:
     own = box.own(add(foremost[face], outwards[face], -gaps[face]))
     is_on_face = all(low[axis] <= own[axis] <= high[axis] for axis in range(3) if axis != face % 3)
     return [(foremost[face], gaps[face] - wanted, scaled(outwards[face], -1))] if is_on_face else []
+
+
+def _least_rooms(touches: list[Touch], count: int) -> Floats:
+    """Return the least room of each of so many points, which all have as many faces."""
+    least: Floats = np.reshape([touch[1] for touch in touches], (count, -1)).min(axis=1)
+    return least
 
 
 def _tightest(touches: list[Touch]) -> list[Touch]:

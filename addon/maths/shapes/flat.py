@@ -99,7 +99,7 @@ class Disc(Shape):
     turns_about = "xy"
 
     def __post_init__(self) -> None:
-        self._rim = Ellipsoid.spanned_by(self.placement.axes[:2], self.radius, self.placement.origin)
+        self._rim = Ellipsoid.section(self.placement, self.radius)
 
     def nearest(self, point: Vector) -> Vector:
         return self._rim.clamp(self.placement.level(point))
@@ -108,7 +108,7 @@ class Disc(Shape):
         return (self._rim.measure(point),)
 
     def inset(self, margin: float, body: Body) -> Inset:
-        section = Ellipsoid.spanned_by(self.placement.axes[:2], 1.0, ZERO)
+        section = Ellipsoid.section(self.placement, 1.0)
         radius = self.radius - margin / section.least
         smaller = Disc(body.centered(self.placement.flat, is_flat=True)[0], max(radius, 0.0))
         # An ellipse does not shrink to an ellipse, until only its center is left.
@@ -145,7 +145,9 @@ class _Round(Shape):
 
     def _spoke(self, angle: float) -> Vector:
         """Return the offset of the rim at an angle, for a radius of 1."""
-        return combined(self.placement.axes, (cos(self.angle_start + angle), sin(self.angle_start + angle), 0.0))
+        (a, b, c), (d, e, f), _ = self.placement.axes
+        x, y = cos(self.angle_start + angle), sin(self.angle_start + angle)
+        return a * x + d * y, b * x + e * y, c * x + f * y
 
     def _rim(self, angle: float) -> Vector:
         return add(self.placement.origin, self._spoke(angle), self.radius)
@@ -163,7 +165,7 @@ class _Round(Shape):
 
     @cached_property
     def _ellipse(self) -> Ellipsoid:
-        return Ellipsoid.spanned_by(self.placement.axes[:2], self.radius, self.placement.origin)
+        return Ellipsoid.section(self.placement, self.radius)
 
     def _nearest_angle(self, point: Vector) -> float:
         if self._flat.is_even:
@@ -209,7 +211,8 @@ class Arc(_Round):
         side, spoke, velocity = copysign(1, along - half), self._spoke(angle), self._spoke(angle + pi / 2)
         normal, overshoot = scaled(unit(velocity, ZERO), side), subtract(point, self._rim(angle))
         past = max(dot(overshoot, normal), 0.0)
-        if past > 0:  # Measure on round the circle that bends as the end does, or along its tangent if that is more.
+        if past > 0 and angle in (0.0, self.span):
+            # Measure on round the circle that bends as the end does, or along its tangent if that is more.
             bend = self.radius * hypot(*velocity) ** 3 / (hypot(*cross(spoke, velocity)) + TINY)
             past = max(past, bend * atan2(past, bend + dot(overshoot, unit(across(spoke, normal), ZERO))))
 
@@ -244,12 +247,16 @@ class Sector(_Round):
     """Soft limits ease its radius and its angle apart, so that its corners stay in reach."""
 
     def nearest(self, point: Vector) -> Vector:
-        level = self.placement.level(point)
-        return level if self._covers(level) else min(self._outline(level), key=lambda place: dist(place, level))
+        return self._held(self.placement.level(point))
 
-    def _covers(self, point: Vector) -> bool:
-        distance, angle = self._polar(point)
-        return distance <= self.radius and (0 <= angle <= self.span or not self._has_ends)
+    def _held(self, level: Vector) -> Vector:
+        distance, angle = self._polar(level)
+        is_between = 0 <= angle <= self.span or not self._has_ends
+        if is_between and distance <= self.radius:
+            return level
+        if self._flat.is_even:
+            return nearest_on_segment(level, self.placement.origin, scaled(self._spoke(self._clipped(angle)), self.radius))
+        return min(self._outline(level), key=lambda place: dist(place, level))
 
     @cached_property
     def _sides(self) -> list[Vector]:
@@ -271,7 +278,7 @@ class Sector(_Round):
     def _contact(self, point: Vector) -> Contact:
         level = self.placement.level(point)
         gap, part, place = min((dist(place, level), part, place) for part, place in enumerate(self._outline(level)))
-        side = 1.0 if self._covers(level) else -1.0
+        side = 1.0 if self._held(level) is level else -1.0
         if gap > LEAST_RATIO * (hypot(*level) + self.radius):
             return Contact(place, scaled(subtract(place, level), side / gap), gap * side)
         normals = self._right_of(self._spoke(self._nearest_angle(level) + pi / 2)), *self._side_normals

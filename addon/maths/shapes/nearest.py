@@ -10,7 +10,7 @@ import numpy as np
 
 from ..scalar import ZERO, Vector, add, dot, scaled, subtract, unit
 from ..tolerances import EXACT, LEAST_SIZE, NOISE, TINY, UNSCALED
-from .placement import AXES, Axes, combined, is_right_angle
+from .placement import AXES, Axes, Placement, combined, is_right_angle
 
 OBLIQUE: Vector = (0.8017, 0.5117, 0.3089)  # In line with no axis or diagonal that a scene is likely to hold.
 _NEWTON_STEPS = 80
@@ -96,6 +96,14 @@ class Ellipsoid:
         radii = [max(radius * (scale if scale > least * (1 + UNSCALED) else least), LEAST_SIZE) for scale in scales]
         return cls([scaled(span, 1 / scale) for span, scale in zip(spans, scales, strict=True)], radii, center)
 
+    @classmethod
+    def section(cls, placement: Placement, radius: float) -> Ellipsoid:
+        """Return what a placement makes of a circle round Z."""
+        if not placement.is_even:
+            return cls.spanned_by(placement.axes[:2], radius, placement.origin)
+        (x, y, _), scale = placement.axes, placement.scale
+        return cls((scaled(x, 1 / scale), scaled(y, 1 / scale)), (radius * scale or LEAST_SIZE,) * 2, placement.origin)
+
     def measure(self, point: Vector) -> Wall:
         """Return the surface where it is nearest. Its depth is how far in another part of it becomes nearer."""
         own = self.own(point)
@@ -111,14 +119,15 @@ class Ellipsoid:
     def clamp(self, point: Vector) -> Vector:
         """Return the nearest point inside: the very same one, if it is."""
         (x, y, z), (a, b, c) = self.own(point), self.radii
-        if hypot(x / a, y / b, z / c) <= 1:
+        if (length := hypot(x / a, y / b, z / c)) <= 1:
             return point
-        p, q, r = self.foot((x, y, z))
+        p, q, r = (x / a / length, y / a / length, z / a / length) if self.least == self.most else self.foot((x, y, z))
         return add(point, combined(self.axes, (a * p - x, b * q - y, c * r - z)))
 
     def own(self, point: Vector) -> Vector:
         (a, b, c), (d, e, f), (g, h, i) = self.axes
-        x, y, z = subtract(point, self.center)
+        (x, y, z), (u, v, w) = point, self.center
+        x, y, z = x - u, y - v, z - w
         return a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z
 
     def foot(self, own: Vector, *, is_far: bool = False) -> Vector:

@@ -25,6 +25,7 @@ class Placement:
         error = hypot(a * d + b * e + c * f, a * g + b * h + c * i, d * g + e * h + f * i, yy - xx, zz - xx)
         self.is_even = error < SAME_VALUE * xx - LEAST_SIZE**2  # Whether round things stay round.
         self.scale = sqrt(xx)  # Means nothing unless it is even.
+        self.is_square = self.is_even  # Whether the axes are at right angles.
         if not self.is_even:
             size = sqrt(xx + yy + zz)
             if abs(dot(axes[0], cross(axes[1], axes[2]))) <= LEAST_RATIO * size**3 or size < LEAST_SIZE:
@@ -33,6 +34,8 @@ class Placement:
                     right[2] *= np.sign(np.linalg.det(left @ right))
                 scales = np.maximum(scales, max(LEAST_RATIO * scales[0], LEAST_SIZE))
                 self.axes, self.inverse = as_axes(left * scales @ right), as_axes(left / scales @ right)
+            x, y, z = self.axes
+            self.is_square = is_right_angle(x, y) and is_right_angle(y, z) and is_right_angle(z, x)
 
     @classmethod
     def of(cls, matrix: Affine) -> Placement:
@@ -74,10 +77,14 @@ class Placement:
         return scaled(self.axes[2], 1 / hypot(*self.axes[2])) if self.is_even else unit(self.inverse[2], AXES[2])
 
     @cached_property
-    def is_square(self) -> bool:
-        """Whether the axes are at right angles."""
-        x, y, z = self.axes
-        return self.is_even or (is_right_angle(x, y) and is_right_angle(y, z) and is_right_angle(z, x))
+    def slabs(self) -> list[tuple[float, tuple[Vector, Vector], tuple[Vector, Vector]]]:
+        """For each axis: that distance; then ahead and behind, the normal and the way along the axis that gains 1."""
+        slabs = []
+        for (x, y, z), (u, v, w) in zip(self.inverse, self.axes, strict=True):
+            gain = hypot(x, y, z)
+            x, y, z, u, v, w = x / gain, y / gain, z / gain, u * gain, v * gain, w * gain
+            slabs.append((1 / gain, ((x, y, z), (u, v, w)), ((-x, -y, -z), (-u, -v, -w))))
+        return slabs
 
     @property
     def flat(self) -> Placement:

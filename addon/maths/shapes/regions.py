@@ -138,7 +138,7 @@ class Clear(Region):
     def nearest(self, point: Vector) -> Vector:
         clearance, limit = self.clearance, self.clearance.limit
         level = self.shape.placement.level(point) if limit.normal else point
-        if not clearance.body.is_point and clearance.is_far(level):
+        if clearance.is_far(level):
             self.is_misfit = False
             return level
         move = clearance.shift(level)

@@ -31,7 +31,7 @@ class Convex(Volume):
         raise NotImplementedError
 
     def walls(self, point: Vector, band: float) -> Sequence[Wall]:
-        if (held := self.clamp(point)) is point:
+        if self.placement.is_square or (held := self.clamp(point)) is point:
             return self.faces(point)
         # An overshoot is a sum of normals, and `outwards` picks out each face's part of it.
         overshoot = subtract(point, held)
@@ -57,11 +57,10 @@ class Convex(Volume):
 
     def _slab(self, own: Vector, axis: int, half: float) -> Wall:
         """Return the nearer of two parallel faces."""
-        placement, side = self.placement, -1.0 if own[axis] < -NOISE * half else 1.0
-        spacing, (x, y, z), (u, v, w) = placement.spacings[axis], placement.inverse[axis], placement.axes[axis]
-        near, far = side * spacing, side / spacing
-        room = (half - side * own[axis]) * spacing
-        return Wall(room, half * spacing, (x * near, y * near, z * near), (u * far, v * far, w * far))
+        spacing, ahead, behind = self.placement.slabs[axis]
+        if (along := own[axis]) < -NOISE * half:
+            return Wall((half + along) * spacing, half * spacing, *behind)
+        return Wall((half - along) * spacing, half * spacing, *ahead)
 
 
 class _Smooth(Convex):
@@ -73,6 +72,12 @@ class _Smooth(Convex):
     def contact(self, point: Vector) -> Contact:
         ((room, _, normal, _, _),) = self.faces(point)
         return Contact(add(point, normal, room), normal, room)
+
+    def outside(self) -> Field:
+        def measure(points: Sequence[Vector]) -> list[list[HalfSpace]]:
+            return [[(x, y, z, -room)] for ((room, _, (x, y, z), _, _),) in map(self.faces, points)]
+
+        return Field(measure, self._size(self.half_size), is_distance=True, is_obstacle=True)
 
 
 @dataclass(eq=False)
@@ -128,7 +133,8 @@ class Box(Convex):
         return self.placement.place(clipped) if self.placement.is_square else self._clamp_sheared(point, own)
 
     def _clipped(self, own: Vector) -> Vector:
-        (x, y, z), (u, v, w) = own, self.half_size
+        (x, y, z), (u, v, w) = own, self.size
+        u, v, w = u / 2, v / 2, w / 2
         return (
             u if x > u else -u if x < -u else x,
             v if y > v else -v if y < -v else y,
@@ -153,8 +159,8 @@ class Box(Convex):
         return min(candidates, key=lambda place: dist(place, point), default=point)
 
     def faces(self, point: Vector) -> Sequence[Wall]:
-        own, (x, y, z) = self.placement.own(point), self.half_size
-        return self._slab(own, 0, x), self._slab(own, 1, y), self._slab(own, 2, z)
+        own, (x, y, z) = self.placement.own(point), self.size
+        return self._slab(own, 0, x / 2), self._slab(own, 1, y / 2), self._slab(own, 2, z / 2)
 
     def inset(self, margin: float, body: Body) -> Inset:
         (moved, widths), spacings = body.centered(self.placement), self.placement.spacings
@@ -173,13 +179,9 @@ class Cylinder(Convex):
     turns_about = "xy"
 
     @cached_property
-    def _cap(self) -> Ellipsoid:
-        return Ellipsoid.spanned_by(self.placement.axes[:2], self.radius, self.placement.origin)
-
-    @cached_property
     def _side(self) -> Ellipsoid:
         if self.placement.is_square:
-            return self._cap
+            return Ellipsoid.section(self.placement, self.radius)
         x, y, z = self.placement.axes
         along = unit(z, AXES[2])
         section = Ellipsoid.spanned_by([across(x, along), across(y, along)], self.radius, ZERO)
@@ -192,21 +194,24 @@ class Cylinder(Convex):
 
     def clamp(self, point: Vector) -> Vector:
         placement, in_tube = self.placement, self._side.clamp(point)
-        height = dot(subtract(in_tube, placement.origin), placement.inverse[2])
-        if abs(height) <= self.length / 2:
+        up = placement.up
+        height, half = dot(subtract(in_tube, placement.origin), up), self.length / 2 * dot(placement.axes[2], up)
+        if -half <= height <= half:
             return in_tube
+        if placement.is_square:
+            return add(in_tube, up, copysign(half, height) - height)
         to_cap = scaled(placement.axes[2], copysign(self.length / 2, height))
-        if self._side is self._cap:
-            return add(placement.level(in_tube), to_cap)
-        return add(self._cap.clamp(placement.level(subtract(point, to_cap))), to_cap)
+        return add(Ellipsoid.section(placement, self.radius).clamp(placement.level(subtract(point, to_cap))), to_cap)
 
     def faces(self, point: Vector) -> Sequence[Wall]:
         cap = self._slab(self.placement.own(point), 2, self.length / 2)
-        room, depth, normal, _, _ = self._side.measure(point)
-        return Wall(room, depth, normal, add(normal, cap.outwards, -dot(normal, cap.normal))), cap
+        side = self._side.measure(point)
+        if not self.placement.is_square:
+            side = side._replace(outwards=add(side.normal, cap.outwards, -dot(side.normal, cap.normal)))
+        return side, cap
 
     def inset(self, margin: float, body: Body) -> Inset:
-        placement, section = self.placement, Ellipsoid.spanned_by(self.placement.axes[:2], 1.0, ZERO)
+        placement, section = self.placement, Ellipsoid.section(self.placement, 1.0)
         moved, widths = body.centered(placement)
         radius = self.radius - margin / section.least
         length = self.length - widths[2] - 2 * margin / placement.spacings[2]
@@ -229,7 +234,7 @@ class Capsule(_Smooth):
 
     def __post_init__(self) -> None:
         placement = self.placement
-        self._scale = placement.scale if placement.is_even else Ellipsoid.spanned_by(placement.axes[:2], 1.0, ZERO).most
+        self._scale = placement.scale if placement.is_even else Ellipsoid.section(placement, 1.0).most
         self._span = scaled(placement.axes[2], self.length)
         self._start, self._radius = add(placement.origin, self._span, -0.5), self.radius * self._scale
 
