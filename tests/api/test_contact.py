@@ -7,10 +7,10 @@ import pytest
 import tether
 from contact_support import angle_between, turn_angle
 from kernel_support import COUNT, random_frames, random_poses
-from position_support import assert_agrees
 from kinds_support import make_step
 from mathutils import Vector
 from numpy.testing import assert_allclose
+from position_support import assert_agrees
 from scenes import armature, cube, empty, key, mesh
 from shape_samples import gaps, scatter
 from surface_support import (

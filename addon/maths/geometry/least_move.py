@@ -4,7 +4,7 @@ The limits are known only by their tangents at the moves that are tried. Every s
 result depends on no earlier frame.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import dist, hypot, inf, sqrt
 from typing import NamedTuple
@@ -106,7 +106,7 @@ class Search:
     slack: float  # The overlap that is only rounding.
     # How far out other starts are tried, where the first finds nothing. None are for limits that are convex.
     radii: Sequence[float] = ()
-    axes: Sequence[Vector] = AXES  # The directions of those starts. The first wins a tie.
+    axes: Iterable[Vector] = AXES  # The directions of those starts, which are seldom needed. The first wins a tie.
     stride: float = inf  # The longest step for which tangents mean anything.
     # A quick way to other starts, given the best move so far. It is then always asked.
     scout: Callable[[Vector], Sequence[Vector]] | None = None
@@ -237,14 +237,15 @@ class Search:
 
     def _other_starts(self, start: _Trial, best: _Trial | None) -> list[_Trial]:
         """Return the most promising legal moves that are found from elsewhere."""
-        ways = [*(scaled(axis, side) for axis in self.axes for side in (1, -1)), *_pushes(start)]
-        rounds = [[scaled(way, radius) for way in ways] for radius in self.radii]
         if best and self.scout:
-            rounds = [list(self.scout(best.move))]
-        elif best and rounds:
-            ways = _pushes(start) if self.is_costly else ways
-            is_expected = self._is_expected(best.move, start)
-            rounds = [] if is_expected else [[scaled(way, hypot(*best.move)) for way in ways]]
+            rounds = [self.scout(best.move)]
+        elif not self.radii or (best and self._is_expected(best.move, start)):
+            return []
+        else:
+            self.axes = tuple(self.axes)
+            axes = () if best and self.is_costly else self.axes
+            ways = [*(scaled(axis, side) for axis in axes for side in (1, -1)), *_pushes(start)]
+            rounds = [[scaled(way, radius) for way in ways] for radius in ([hypot(*best.move)] if best else self.radii)]
         for starts in rounds:
             if found := [legal for move in starts if (legal := self._restored(self._try(move)))]:
                 return sorted(found, key=self._promise)[:_RIVALS]

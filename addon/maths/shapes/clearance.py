@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, product
@@ -178,7 +178,7 @@ class Clearance:
 
     def is_far(self, origin: Vector, extra: float = 0.0) -> bool:
         """Tell from one measurement that the body has this much more room than the margin, however it is turned."""
-        if not self.limit.is_distance or self.body.is_point:
+        if not self.limit.is_distance or not (self._has_edges or len(self.body.extent.array) > 2):
             return False
         return self.limit.room(origin) >= self.margin + extra + self.body.extent.radius * hypot(*self.body.linear)
 
@@ -213,7 +213,7 @@ class Clearance:
             return Reading(self._limits(add(origin, move), extra))
 
         normal = self.limit.normal
-        axes = _directions(across(axis, normal) for axis in AXES) if normal and radii else AXES
+        axes = _directions(across(axis, normal) for axis in AXES) if normal else AXES
         return Search(read, self._slack(origin), radii, axes, is_costly=self._is_costly, is_rough=self.limit.is_mesh)
 
     def _limits(self, origin: Vector, extra: float) -> list[HalfSpace]:
@@ -240,7 +240,8 @@ class Clearance:
 
     def swing(self, origin: Vector, extra: float = 0.0) -> Move:
         """Return the least turn about the origin, as a rotation vector, that leaves this much more room."""
-        if not self.limit.is_mesh and all(at[1] >= 0 for at in self._measure(origin, self.body.linear, extra, swings=True)):
+        at_start = self._measure(origin, self.body.linear, extra, swings=True)
+        if all(touch[1] >= 0 for touch in at_start):
             return Move(ZERO, 0.0)
         reach, linear, freed = max(self.body.reach, TINY), self.body.linear, self._freedom()
 
@@ -248,8 +249,10 @@ class Clearance:
             # A change of the rotation vector is not quite a further turn about that change.
             angle, limits = max(hypot(*move), SAME_VALUE), []
             once, twice = -2 * (sin(angle / 2) / angle) ** 2, (angle - sin(angle)) / angle**3
-            swung = linear if move is ZERO else multiply(from_vector(move), linear)
-            for offset, room, normal in _tightest(self._measure(origin, swung, extra, swings=True)):
+            touches = at_start
+            if move is not ZERO or self._is_thorough:
+                touches = self._measure(origin, multiply(from_vector(move), linear), extra, swings=True)
+            for offset, room, normal in _tightest(touches):
                 twisted = cross(move, torque := cross(offset, normal))
                 x, y, z = freed(add(add(torque, twisted, once), cross(move, twisted), twice))
                 limits.append((x / reach, y / reach, z / reach, room / reach))
@@ -313,7 +316,8 @@ class Clearance:
         elif extent.is_many and limit.is_distance:
             found = self._near_touches(touches, origin, linear, wanted, is_exact=is_exact)
         else:
-            found = touches([turn(linear, point) for point in extent.points])
+            offsets = self.body.offsets if linear is self.body.linear else [turn(linear, at) for at in extent.points]
+            found = touches(offsets[1:] if swings and extent.form == "BONE" and not any(offsets[0]) else offsets)
         if not limit.is_distance:
             found = [touch for touch in found if isfinite(touch[1])]
         return self._with_levers(found) if swings else found
@@ -452,14 +456,14 @@ def _tightest(touches: list[Touch]) -> list[Touch]:
     return sorted(touches, key=itemgetter(1))[: sum(touch[1] < 0 for touch in touches) + _MOST_CLEAR]
 
 
-def _directions(vectors: Iterable[Vector]) -> Sequence[Vector]:
-    """Return the vectors at length 1, without those that are short or repeat one."""
+def _directions(vectors: Iterable[Vector]) -> Iterator[Vector]:
+    """Yield the vectors at length 1, without those that are short or repeat one."""
     kept: list[Vector] = []
     for vector in vectors:
         way = unit(vector, ZERO)
         if hypot(*vector) > 0.3 and all(abs(dot(way, other)) < 0.99 for other in kept):
             kept.append(way)
-    return kept
+            yield way
 
 
 def _vectors(points: Points) -> list[Vector]:

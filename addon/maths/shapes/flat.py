@@ -255,7 +255,9 @@ class Sector(_Round):
         if is_between and distance <= self.radius:
             return level
         if self._flat.is_even:
-            return nearest_on_segment(level, self.placement.origin, scaled(self._spoke(self._clipped(angle)), self.radius))
+            return nearest_on_segment(
+                level, self.placement.origin, scaled(self._spoke(self._clipped(angle)), self.radius)
+            )
         return min(self._outline(level), key=lambda place: dist(place, level))
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..scalar import ZERO, Vector, add, dot, scaled, subtract, unit
+from ..scalar import ZERO, Vector, add, dot, scaled, unit
 from ..tolerances import EXACT, LEAST_SIZE, NOISE, TINY, UNSCALED
 from .placement import AXES, Axes, Placement, combined, is_right_angle
 
