@@ -64,12 +64,13 @@ def prepare_step(step: Step, *, is_pinned: bool = False) -> Solve:
     lasting = len(faults)
 
     def guarded(pose: Pose) -> Pose:
-        del faults[lasting:]
+        if faults:
+            del faults[lasting:]
         try:
             solved = solve(pose)
             if solved is pose:
                 return pose
-            if not hypot(*solved.position, *solved.linear) <= LARGEST:
+            if not hypot(*solved.position) + hypot(*solved.linear) <= LARGEST:
                 raise UnsolvableError(*BAD_RESULT)
             if is_pinned and dist(solved.position, pose.position) > SAME_VALUE * (1 + hypot(*pose.position)):
                 raise UnsolvableError("CONNECTED_BONE", CONNECTED_MESSAGE)

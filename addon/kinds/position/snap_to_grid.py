@@ -1,5 +1,6 @@
 """Snap to Grid: the center of the nearest cell of a volume's bounding box."""
 
+from collections.abc import Callable
 from math import dist, hypot, prod
 from typing import cast
 
@@ -34,7 +35,9 @@ class _Cells(Stops):
 
     def __init__(self, step: Step) -> None:
         super().__init__(step)
-        self._cells, self._volume_now, self._laid_in = step.cells, step.kept(shapes), keeping_last(self._lay)
+        self._cells, self._volume_now = step.cells, step.kept(shapes)
+        self._laid_in: Callable[[Shape], Grid] = keeping_last(self._lay)
+        self._marks: tuple[Floats, Floats] | None = None
         self._steps_above = list(nested(step.above))
 
     def snapped(self, point: Vector) -> Vector:
@@ -68,7 +71,7 @@ class _Cells(Stops):
         self._is_endless = isinstance(volume, Box)
         hull = volume if isinstance(volume, Convex) else Box(volume.placement, scaled(volume.half_size, 2))
         self._hull = None if self._is_endless else hull.clamp
-        self._marks: tuple[Floats, Floats] | None = None
+        self._marks = None
         self._grid = Grid(volume.placement, volume.half_size, self._cells, is_endless=self._is_endless)
         return self._grid
 

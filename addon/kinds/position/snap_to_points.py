@@ -1,8 +1,7 @@
 """Snap to Points."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import count, repeat
 from math import dist, hypot, inf
 
 import numpy as np
@@ -35,21 +34,16 @@ class _Points(Stops):
         self._follows_objects = any(name.startswith("point.") for name in step.frames)
         self._find_points()
 
-    def for_pose(self, pose: Pose) -> Stops:
-        if self._follows_objects:
-            self._find_points()
-        return super().for_pose(pose)
-
     def snapped(self, point: Vector) -> Vector:
-        stop = self._nearest_stop(point)
-        if dist(point, stop) > self._reach:
+        distance, stop = self._nearest_stop(point)
+        if distance > self._reach:
             return point
         return add(stop, subtract(point, stop), self._share_left(point, stop)) if self.softness else stop
 
     def unsnapped(self, shown: Vector) -> Vector:
         """The pull is straight to the nearest point, so the input lies on the ray from there."""
-        stop = self._nearest_stop(shown)
-        wanted, way = dist(shown, stop), unit(subtract(shown, stop), ZERO)
+        wanted, stop = self._nearest_stop(shown)
+        way = unit(subtract(shown, stop), ZERO)
         if wanted <= SAME_VALUE * hypot(*stop):
             return shown
         span = wanted + float(np.ptp(self._array, axis=0).sum()) + self.step.snap_range
@@ -62,38 +56,36 @@ class _Points(Stops):
 
     def _find_points(self) -> None:
         self._array = snap_points(self.step)
-        self._few = [(x, y, z) for x, y, z in self._array.tolist()] if len(self._array) <= _FEW_POINTS else None
+        self._points: list[Vector] = list(zip(*self._array.T.tolist(), strict=True))
 
-    def _nearest_first(self, point: Vector) -> Iterator[tuple[float, int, Vector]]:
-        """Yield each point's distance, index and place."""
-        if self._few is not None:
-            return iter(sorted(zip(map(dist, self._few, repeat(point)), count(), self._few, strict=False)))
+    def _nearest_first(self, point: Vector) -> Iterable[tuple[float, int]]:
+        """Return each point's distance and index."""
+        if len(self._points) <= _FEW_POINTS:
+            return sorted([(dist(point, stop), index) for index, stop in enumerate(self._points)])
         distances = norm(self._array - point)
-        return ((float(distances[index]), index, as_floats(self._array[index])) for index in distances.argsort())
+        return ((float(distances[index]), index) for index in distances.argsort())
 
-    def _nearest_stop(self, point: Vector) -> Vector:
-        """Return the nearest allowed point; of those that only noise parts, the first."""
-        best, first, bound = None, inf, inf
-        for distance, index, stop in self._nearest_first(point):
-            if distance > bound:
+    def _nearest_stop(self, point: Vector) -> tuple[float, Vector]:
+        """Return how far the nearest allowed point is, and that point. Of those that only noise parts, the first."""
+        if self._follows_objects:
+            self._find_points()
+        first, least = -1, inf
+        for distance, index in self._nearest_first(point):
+            if distance > least * (1 + NOISE):
                 break
-            if index < first and self._allows(stop):
-                best, first, bound = stop, index, min(bound, distance * (1 + NOISE))
-        if best is None:
+            if (first < 0 or index < first) and (not self.limits or self.refusal(self._points[index]) is None):
+                first, least = index, distance
+        if first < 0:
             raise UnsolvableError("NO_PLACE", _NO_POINT)
-        return best
+        return least, self._points[first]
 
     def _share_left(self, point: Vector, stop: Vector) -> float:
         """Return how much of the distance from its stop a soft snap leaves. It lets go where another is as near."""
         distance, twin = dist(point, stop), SAME_VALUE * hypot(*stop)
-        rivals = (
-            far for far, _, other in self._nearest_first(point) if dist(other, stop) > twin and self._allows(other)
-        )
+        others = ((far, self._points[index]) for far, index in self._nearest_first(point))
+        rivals = (far for far, other in others if dist(other, stop) > twin and self.refusal(other) is None)
         offset = min(max(2 * distance / (distance + next(rivals, inf) + TINY), distance / self._reach), 1.0)
         return detent(offset, self.softness) / offset if offset else self.softness
-
-    def _allows(self, stop: Vector) -> bool:
-        return not self.limits or self.refusal(stop) is None
 
 
 class SnapToPoints(Snap):

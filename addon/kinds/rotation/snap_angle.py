@@ -153,7 +153,7 @@ class _Stops(Rule):
         return low
 
     def _limits(self, pose: Pose, reading: Reading) -> _LimitsAbove | None:
-        acting = self._above and [rule for step, rule in self._above if not step.has_failed]
+        acting = [rule for step, rule in self._above if not step.has_failed]
         return _LimitsAbove(acting, self, pose, reading) if acting else None
 
     def _allowed_stops(self, reading: Reading, limits: _LimitsAbove | None) -> Vector | None:

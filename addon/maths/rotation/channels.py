@@ -72,7 +72,9 @@ def euler_curves(rotations: Floats, orders: Indices, start: Floats) -> Floats:
 
 def quaternion_curves(rotations: Floats, start: Floats) -> Floats:
     """Return quaternions that never change sign between frames, beginning on the side of `start`."""
-    multiples = np.reshape(list(map(to_quaternion, rotations.reshape(-1, 9).tolist())), (*rotations.shape[:2], 4))
+    multiples = np.reshape(
+        [to_quaternion(tuple(each)) for each in rotations.reshape(-1, 9).tolist()], (*rotations.shape[:2], 4)
+    )
     return _without_flips(multiples / norm(multiples)[..., None], start)
 
 
