@@ -8,6 +8,9 @@ from .addon.api.drag.clamp_keys import clamp_keys
 from .addon.api.drag.drag import Drag
 from .addon.api.drivers import add_driver
 from .addon.api.editing import add, bind, copy, move, remove, stack
+from .addon.api.limb.character import Character, rig_character
+from .addon.api.limb.ik import Guesses
+from .addon.api.limb.joint_limits import fit_to_clips
 from .addon.api.limb.match import match
 from .addon.api.limb.pieces import rig_limb
 from .addon.api.limb.plant_feet import plant_feet
@@ -32,7 +35,9 @@ from .operators import affect_transform
 __all__ = [
     "FORMAT_VERSION",
     "BakeResult",
+    "Character",
     "Drag",
+    "Guesses",
     "Integer",
     "Limb",
     "Menu",
@@ -55,6 +60,7 @@ __all__ = [
     "clamp_keys",
     "copy",
     "distance_to_limit",
+    "fit_to_clips",
     "match",
     "mirror",
     "move",
@@ -64,6 +70,7 @@ __all__ = [
     "register_kind",
     "remove",
     "resting_value",
+    "rig_character",
     "rig_limb",
     "rig_pieces",
     "set_resting_value",
