@@ -100,6 +100,33 @@ def test_a_drag_writes_only_the_offset(part):
     assert_near(leg.poses(7)[-1, :3, 3], clip[7][-1, :3, 3] + (0.1, 0, 0.3))
 
 
+def test_a_drag_turns_an_offset_foot_about_the_view():
+    leg, _ = offset_leg("connected")
+    before, swing = leg.poses(5)[-1], about((0, 1, 0), 0.7)
+    drag = grab(leg.goal, ortho(FRONT), at=before[:3, 3] + (1, 0, 0), mode="ROTATE")
+    drag.to(before[:3, 3] + swing[:, 0])
+    drag.confirm()
+    assert_near(shown(leg.foot)[:3], np.column_stack([swing @ before[:3, :3], before[:3, 3]]))
+
+
+@pytest.mark.parametrize("control", ["offset", "swinging"])
+def test_turning_the_thigh_in_a_drag_swings_a_riding_pole_once(control):
+    leg = swinging_leg() if control == "swinging" else offset_leg("connected")[0]
+    leg.poses(1)
+    turn(leg.hips, (0, 0, 0))
+    base, before = JOINTS[0], np.array([position(leg.foot), position(leg.pole)])
+    drag, swing = (
+        grab(leg.chain[0], ortho((1, 0, 0)), at=np.add(base, (0, 0, -0.5)), mode="ROTATE"),
+        about((1, 0, 0), 0.7),
+    )
+    drag.to(base + swing @ (0, 0, -0.5))
+    drag.confirm()
+    assert_near(position(leg.foot), base + swing @ (before[0] - base), 1e-4)
+    assert_near(
+        position(leg.pole), base + shortest_arc(before[0] - base, swing @ (before[0] - base)) @ (before[1] - base), 1e-4
+    )
+
+
 @pytest.mark.parametrize("control", ["offset", "swinging", "apart"])
 def test_a_render_and_a_bake_show_what_the_viewport_does(control, scene):
     leg = {"offset": lambda: offset_leg("connected")[0], "swinging": swinging_leg, "apart": apart_leg}[control]()

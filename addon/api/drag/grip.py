@@ -11,6 +11,7 @@ from mathutils import Matrix
 from ...data.stacks import TransformRef
 from ...engine.graph.parenting import follows_channels, read_local_frame, read_pose
 from ...engine.results.owner import inspect, set_dragged
+from ...kinds.core.chain import ChainRider
 from ...kinds.core.step import Pose, Step
 from ...maths.arrays import IDENTITY_3, Floats, Mask, as_floats, invert_linear, norm, out_of_range
 from ...maths.tolerances import SAME_VALUE, TINY
@@ -34,6 +35,8 @@ class Grip:
         evaluated, result = ref.object.evaluated_get(depsgraph), inspect(ref, depsgraph)
         self.shown = result.shown if result else read_pose(ref, evaluated)
         self.input = result.input if result else self.shown
+        if rides := result and any(isinstance(step.kind, ChainRider) and step.acts for step in result.steps()):
+            self.input[:3, 3] = self.shown[:3, 3]  # Its channels are offsets, and keep their axes wherever it rides.
         self.location: Floats = np.array(owner.location[:])
         self._scale = read_channel(ref, "scale")
         self.rotation = RotationChannels(owner)
@@ -45,7 +48,8 @@ class Grip:
         self._has_drag_steps = bool(result and not limits and _has_drag_step(result.steps()))
         # What a change of location does in the world, and the frame in which the rotation channels act.
         is_bent_end = bool(result and result.chain and result.chain.bent and result.chain_refs[-1] == ref)
-        self.is_carried = self.limits.is_piece or is_bent_end  # Whether a limb turns it after its channels.
+        # Whether a limb turns it after its channels.
+        self.is_carried = (self.limits.is_piece and not rides) or is_bent_end
         if result and is_bent_end:  # Its channels act in the chain as it was before the bend.
             self.moving = result.local[:3, :3]
             self.turning = self.moving if ref.bone else self.moving @ _delta_rotation(owner)

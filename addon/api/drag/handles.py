@@ -10,6 +10,7 @@ from ...data.stacks import TransformRef, find_stack, holders, is_newer, stacks_i
 from ...engine.graph.relations import ancestors_of
 from ...engine.helpers.members import chain_members
 from ...engine.results.owner import inspect
+from ...kinds.core.chain import ChainRider
 from ...kinds.core.run import run_steps
 from ...kinds.core.stored import Constraint
 from ..limb.carried import bones_skinning
@@ -87,7 +88,17 @@ def _limb(owner: TransformRef, constraint: Constraint) -> Handled | None:
     found = {name: ref for name, ref in found.items() if ref.exists()}
     handles = [found.pop(name) for name in names if name in found]
     turns_with_handle = "end_rotation" in entry.settings and view.end_rotation == "TARGET"
-    return Handled(owner, constraint.name, handles, members, list(found.values()), turns_with_handle)
+    others = [ref for ref in found.values() if ref not in members and not _rides(ref)]
+    return Handled(owner, constraint.name, handles, members, others, turns_with_handle)
+
+
+def _rides(ref: TransformRef) -> bool:
+    """Tell whether a control swings with its limb by itself."""
+    stacks = filter(None, map(find_stack, (ref, *ancestors_of(ref))))
+    acting = [
+        entries.get(each.kind) for stack in stacks for each in stack.constraints if each.enabled and each.influence
+    ]
+    return any(entry and isinstance(entry.kind, ChainRider) for entry in acting)
 
 
 def _acts(limb: Handled, depsgraph: Any) -> bool:
