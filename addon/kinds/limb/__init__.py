@@ -2,7 +2,6 @@
 
 from .follow_end import FollowEnd
 from .reach import Reach, RideLimb
-from .reach import match as reach_match  # noqa: F401
 from .three_points import ThreePoints
 from .two_points import TwoPoints
 
