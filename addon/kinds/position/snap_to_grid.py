@@ -40,19 +40,22 @@ class _Cells(Stops):
         self._marks: tuple[Floats, Floats] | None = None
         self._steps_above = list(nested(step.above))
 
+    def for_pose(self, pose: Pose) -> Stops:
+        self._laid_in(self._volume_now())
+        return super().for_pose(pose)
+
     def snapped(self, point: Vector) -> Vector:
-        grid = self._laid_in(self._volume_now())
         if not any(self._cells):
             return point
         if (place := self._nearest_cell(point)) is None:
             raise UnsolvableError("NO_PLACE", _NO_CELL)
         if self.softness:
             stand_in = self._nearest_cell if self.limits or not self._is_endless else None
-            return grid.eased(point, self.softness, stand_in) or place
+            return self._grid.eased(point, self.softness, stand_in) or place
         return place
 
     def unsnapped(self, shown: Vector) -> Vector:
-        return self._laid_in(self._volume_now()).uneased(shown, self.softness)
+        return self._grid.uneased(shown, self.softness)
 
     def marks(self) -> tuple[Floats, Floats]:
         """Return the borders and the centers of the cells, in the volume's own frame."""
