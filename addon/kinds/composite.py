@@ -2,7 +2,7 @@
 
 from math import inf
 
-from ..maths.rotation.scalar import from_euler, nearest_euler, partial_turn, relative, spells
+from ..maths.rotation.rotations import from_euler, nearest_euler, partial_turn, relative, spells
 from ..maths.scalar import add, multiply, subtract, transposed
 from .core.common import TARGET
 from .core.kind import Kind

@@ -8,7 +8,7 @@ from oracles import rotation_maths as oracle
 from rotation_support import random_rotations, spelt
 from tether.addon.kinds.core.step import EULER_ORDERS
 from tether.addon.maths.arrays import as_floats
-from tether.addon.maths.rotation import scalar as rotations
+from tether.addon.maths.rotation import rotations
 
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 SQUARE_ANGLES = np.stack(np.meshgrid(*[np.arange(-2, 3) * np.pi / 2] * 3), axis=-1).reshape(-1, 3)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from oracles.position import soft as oracle
-from tether.addon.maths.scalar_soft import easing, uneasing
+from tether.addon.maths.soft import easing, uneasing
 
 powers = st.sampled_from([1, 2, 3])
 strengths = st.floats(0, 1) | st.sampled_from([0.0, 1e-20, 1e-9, 1 - 1e-7, 1.0])

@@ -11,7 +11,7 @@ from ...kinds.core.run import prepare_stack, run_steps
 from ...kinds.core.step import Pose
 from ...maths.arrays import IDENTITY_3, Floats, as_floats, cross, invert_linear, norm, unit
 from ...maths.geometry.rays import Ray
-from ...maths.rotation.scalar import from_euler, from_vector, relative, to_euler, to_vector
+from ...maths.rotation.rotations import from_euler, from_vector, relative, to_euler, to_vector
 from ...maths.tolerances import NOTICEABLE, SAME_ANGLE
 from .channels import gimbal_axis
 from .grip import Grip

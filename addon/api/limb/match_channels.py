@@ -13,7 +13,7 @@ from ...engine.helpers.carriers import carriers_of
 from ...engine.results.owner import inspect
 from ...kinds.core.step import EULER_ORDERS
 from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, as_floats, invert
-from ...maths.rotation.scalar import orientation
+from ...maths.rotation.rotations import orientation
 from ..drag.channels import RotationChannels
 
 Channels = dict[tuple[TransformRef, str], Floats]  # By an owner, and the name of its property.

@@ -9,8 +9,8 @@ from typing import NamedTuple, cast
 from ...maths.geometry.common_place import Regions
 from ...maths.geometry.half_spaces import HalfSpace
 from ...maths.scalar import Vector, add, scaled, subtract
-from ...maths.scalar_soft import easing
 from ...maths.shapes.nearest import Wall
+from ...maths.soft import easing
 from .place_limit import PlaceLimit
 from .step import Pose, Solve, Step
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...maths.arrays import IDENTITY_3, Floats, as_floats, transform
 from ...maths.axes import nearest_quarter_turns
-from ...maths.rotation.scalar import from_euler, nearest_euler
+from ...maths.rotation.rotations import from_euler, nearest_euler
 from ...maths.tolerances import NOTICEABLE
 from .arrival import tidy
 from .stored import Geometry

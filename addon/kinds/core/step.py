@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
-from ...maths.rotation.scalar import orientation
+from ...maths.rotation.rotations import orientation
 from ...maths.scalar import IDENTITY_LINEAR, ONES, ZERO, Affine, Linear, Vector, affine, linear_of, origin_of
 
 if TYPE_CHECKING:

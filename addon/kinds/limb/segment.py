@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ...maths.limb.directions import across, any_across, flattened
 from ...maths.limb.stretch import SHORTEST, width_for
 from ...maths.limb.turns import blended, carrying, partial_map
-from ...maths.rotation.scalar import partial_turn, relative
+from ...maths.rotation.rotations import partial_turn, relative
 from ...maths.scalar import (
     Affine,
     Linear,

@@ -2,7 +2,7 @@
 
 from math import atan2, hypot
 
-from ...maths.rotation.scalar import from_vector, to_vector
+from ...maths.rotation.rotations import from_vector, to_vector
 from ...maths.scalar import ZERO, Vector, cross, dot, multiply, scaled, unit
 from ...maths.shapes.flat import Arc
 from ...maths.shapes.meshes import Curve

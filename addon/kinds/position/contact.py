@@ -12,13 +12,13 @@ import numpy as np
 from ...maths.arrays import Floats, norm
 from ...maths.geometry import wires
 from ...maths.geometry.wires import Wire
-from ...maths.rotation.scalar import from_vector, to_vector
+from ...maths.rotation.rotations import from_vector, to_vector
 from ...maths.scalar import IDENTITY, ZERO, Linear, Vector, add, compose, multiply, scaled
-from ...maths.scalar_soft import easing
 from ...maths.shapes.clearance import Body, Clearance, Extent, Field
 from ...maths.shapes.flat import Plane
 from ...maths.shapes.regions import BARE, Everywhere
 from ...maths.shapes.shape import Region, Shape, Volume
+from ...maths.soft import easing
 from ...maths.tolerances import TINY
 from ..core import common
 from ..core.arrival import Arrival

@@ -5,7 +5,7 @@ from math import pi
 import numpy as np
 
 from ...maths.arrays import Floats, as_floats, invert, norm, transform
-from ...maths.rotation.scalar import nearest_euler
+from ...maths.rotation.rotations import nearest_euler
 from ...maths.scalar import ZERO
 from ...maths.tolerances import ROUNDING
 from ..core import common

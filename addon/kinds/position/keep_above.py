@@ -13,13 +13,13 @@ from ...maths import scalar
 from ...maths.arrays import Floats, Points, norm, transform
 from ...maths.geometry.ground import Ground, MeshGround, PlaneGround, is_upright
 from ...maths.geometry.half_spaces import HalfSpace
-from ...maths.rotation.scalar import about, from_euler, from_vector
+from ...maths.rotation.rotations import about, from_euler, from_vector
 from ...maths.scalar import IDENTITY, Linear, Vector, add, linear_of, multiply
-from ...maths.scalar_soft import easing
 from ...maths.shapes.clearance import Clearance, Field
 from ...maths.shapes.nearest import Wall
 from ...maths.shapes.regions import Everywhere
 from ...maths.shapes.shape import Region
+from ...maths.soft import easing
 from ...maths.tolerances import ROUNDING, SAME_ANGLE
 from ..core import common
 from ..core.arrival import Arrival, fitting_radius, tidy

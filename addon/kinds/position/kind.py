@@ -8,10 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from ...maths.scalar import Vector, add, subtract
-from ...maths.scalar_soft import Ease, easing, uneasing
 from ...maths.shapes.nearest import Wall
 from ...maths.shapes.placement import AXES
 from ...maths.shapes.shape import Region
+from ...maths.soft import Ease, easing, uneasing
 from ...maths.tolerances import CLOSE_ENOUGH, LEAST_RATIO
 from ..core import common
 from ..core.place_limit import PlaceLimit

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...maths.geometry import wires
 from ...maths.geometry.wires import Wire
-from ...maths.rotation.scalar import from_euler
+from ...maths.rotation.rotations import from_euler
 from ...maths.scalar import IDENTITY, Affine, Vector, add, affine, compose, inverse, unit
 from ...maths.shapes.flat import Line, Plane
 from ...maths.shapes.meshes import ClosedMesh, Curve, FilledCurve, Mesh

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...maths.arrays import Floats
 from ...maths.geometry import wires
-from ...maths.rotation.scalar import nearest_euler
+from ...maths.rotation.rotations import nearest_euler
 from ...maths.scalar import IDENTITY, Affine, Vector, add, affine, compose, scaled, subtract, transposed
 from ..core.sketch import AXES, BAND, NEEDLE, Sketch, Style
 from ..core.step import Pose

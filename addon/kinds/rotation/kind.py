@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from ...maths.arrays import Floats
-from ...maths.rotation.scalar import nearest_euler, spells
+from ...maths.rotation.rotations import nearest_euler, spells
 from ..core.arrival import Arrival, tidy
 from ..core.common import ORIGIN, SOFT_ANGLE, SOFT_SECTION
 from ..core.kind import Kind

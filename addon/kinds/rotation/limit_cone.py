@@ -7,7 +7,7 @@ import numpy as np
 
 from ...maths.arrays import Floats
 from ...maths.geometry import wires
-from ...maths.rotation.scalar import from_swing_twist, orientation, relative, to_swing_twist, wound_to
+from ...maths.rotation.rotations import from_swing_twist, orientation, relative, to_swing_twist, wound_to
 from ...maths.scalar import Linear, Vector, multiply
 from ...maths.shapes.nearest import Ellipsoid
 from ...maths.shapes.placement import AXES

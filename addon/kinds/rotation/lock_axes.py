@@ -3,7 +3,7 @@
 from math import pi, tau
 
 from ...maths.geometry import wires
-from ...maths.rotation.scalar import wound_to
+from ...maths.rotation.rotations import wound_to
 from ...maths.scalar import Vector
 from ..core import sketch as styles
 from ..core.reorientation import Reorientation

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from math import cos, dist, hypot, inf, pi, remainder, tau
 
-from ...maths.rotation.scalar import (
+from ...maths.rotation.rotations import (
     ACTING,
     from_euler,
     gimbal_slide,
@@ -19,8 +19,8 @@ from ...maths.rotation.scalar import (
     wound_to,
 )
 from ...maths.scalar import ZERO, Linear, Vector, add, multiply, scaled, subtract, transposed
-from ...maths.scalar_soft import easing, uneasing
 from ...maths.shapes.placement import AXES
+from ...maths.soft import easing, uneasing
 from ...maths.tolerances import GIMBAL_LOCK, IN_LINE, ROUNDING, SAME_ANGLE
 from ..core.step import Pose, Step, UnsolvableError
 

@@ -7,7 +7,7 @@ from math import copysign, dist, floor, hypot, pi, radians, remainder, tau
 import numpy as np
 
 from ...maths.detents import detent
-from ...maths.rotation.scalar import nearest_euler, spells
+from ...maths.rotation.rotations import nearest_euler, spells
 from ...maths.scalar import ONES, Linear, Vector, add
 from ...maths.tolerances import SAME_ANGLE, SAME_VALUE, TINY
 from ..core import sketch as styles

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..arrays import IDENTITY_3, Floats, as_floats, as_matrix, cross, dot, invert, norm, transform, unit
-from ..rotation.scalar import from_euler, from_vector, nearest_euler
+from ..rotation.rotations import from_euler, from_vector, nearest_euler
 from ..scalar import affine, multiply, turn
 from ..shapes.flat import arc_span
 from ..shapes.primitives import PRIMITIVES

@@ -4,7 +4,7 @@ from math import atan2, dist, hypot, sqrt
 
 import numpy as np
 
-from ..rotation.scalar import orientation, partial_turn, relative, to_quaternion
+from ..rotation.rotations import orientation, partial_turn, relative, to_quaternion
 from ..scalar import (
     IDENTITY,
     ZERO,

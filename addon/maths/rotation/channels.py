@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import IDENTITY_3, Floats, Indices, dot, norm
 from ..tolerances import HINT_WEIGHT, ROUNDING, SHEAR_TOLERANCE, TINY
-from .scalar import nearest_euler, nearest_rotations, to_quaternion
+from .rotations import nearest_euler, nearest_rotations, to_quaternion
 
 _MAX_SWEEPS = 12
 _PAIRS = ((0, 1), (1, 2), (0, 2))

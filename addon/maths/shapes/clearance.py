@@ -16,7 +16,7 @@ from ..arrays import Floats, Points, norm
 from ..geometry.half_spaces import HalfSpace, overlap
 from ..geometry.least_move import Move, Reading, Search
 from ..geometry.wires import BOX_EDGES
-from ..rotation.scalar import from_vector
+from ..rotation.rotations import from_vector
 from ..scalar import ZERO, Linear, Vector, add, cross, dot, multiply, scaled, subtract, turn, unit
 from ..tolerances import EXACT, NOISE, NOTICEABLE, SAME_VALUE, TINY
 from .nearest import across

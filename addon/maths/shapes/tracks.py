@@ -2,7 +2,7 @@
 
 from math import acos, copysign, hypot, radians
 
-from ..rotation.scalar import partial_turn
+from ..rotation.rotations import partial_turn
 from ..scalar import Linear, Vector, add, cross, dot, multiply, scaled, transposed, turn, unit
 from ..tolerances import NOISE, TINY
 from .flat import Arc

@@ -8,7 +8,7 @@ from operator import mul
 from ....maths.limb.directions import across, flattened, part_way, rolled
 from ....maths.limb.stretch import SHORTEST, width_for
 from ....maths.limb.turns import turn_between, twist_about
-from ....maths.rotation.scalar import about, partial_turn
+from ....maths.rotation.rotations import about, partial_turn
 from ....maths.scalar import (
     IDENTITY,
     ZERO,
