@@ -55,7 +55,7 @@ def clamp_channels(
 
 def _is_plain(ref: TransformRef, depsgraph: Any) -> bool:
     result = inspect(ref, depsgraph)
-    is_limb = not result or result.chain_refs or any(step.kind.is_limb for step in result.steps())
+    is_limb = not result or result.chain_refs or any(step.kind.is_piece for step in result.steps())
     return not (is_limb or (ref.bone and ref.owner.is_in_ik_chain)) and follows_channels(ref)
 
 

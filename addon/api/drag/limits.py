@@ -29,8 +29,8 @@ class Limits:
         if result:
             steps = result.steps(dragging=dragging)
             run_steps(steps, result.pose(result.input))  # Only solving finds the faults.
-            self.is_piece = any(step.kind.is_limb and step.acts for step in steps)
-            self.steps = list(takewhile(lambda step: not step.kind.is_limb, flattened(steps)))
+            self.is_piece = any(step.kind.is_piece and step.acts for step in steps)
+            self.steps = list(takewhile(lambda step: not step.kind.is_piece, flattened(steps)))
         self.positions = [step for step in self.steps if _is_position(step) and not _swings(step)]
         self.rotations = [step for step in self.steps if isinstance(step.kind, RotationKind)]
         self.turns = [step for step in self.steps if isinstance(step.kind, RotationKind) or _swings(step)]

@@ -115,7 +115,7 @@ def _limb_links(holder: Any) -> Iterator[tuple[TransformRef, _Link]]:
     for ref, _, stack in stacks_in(holder):
         for constraint in stack.constraints if ref.exists() else ():
             entry = entries.get(constraint.kind)
-            if entry and (entry.kind.is_limb or isinstance(entry.kind, ChainConstraint)):
+            if entry and (entry.kind.is_piece or isinstance(entry.kind, ChainConstraint)):
                 yield from ((ref, _Link(member, False)) for member in chain_members(ref, constraint))
                 for reference in references_of(constraint):
                     if reference.name != "switch":

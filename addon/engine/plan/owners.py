@@ -93,7 +93,7 @@ def _add_owner(stacks: Stacks, ref: TransformRef, stack: Stack, reader: StackRea
     for rule in rules:
         if problem := overrider(ref):
             reader.refuse(ref, rule, *problem)
-        elif ref.bone and ref.owner.bone.use_connect and any(each.kind.is_limb for each in rule.walk()):
+        elif ref.bone and ref.owner.bone.use_connect and any(each.kind.is_piece for each in rule.walk()):
             reader.refuse(ref, rule, "CONNECTED_BONE", CONNECTED_MESSAGE)
         else:
             stacks.rules[ref].append(rule)

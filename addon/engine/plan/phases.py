@@ -168,7 +168,7 @@ class PhaseMaker:
             self._tables.nodes,
             node,
             [self._source(rule, node) for rule in rules],
-            has_space=is_local and bool(owner.bone or owner.object.parent) and any(not r.kind.is_limb for r in rules),
+            has_space=is_local and bool(owner.bone or owner.object.parent) and any(not r.kind.is_piece for r in rules),
             is_pinned=bool(owner.bone and owner.owner.bone.use_connect),
             euler_mode=mode if mode in EULER_ORDERS else "",
             is_local=is_local,

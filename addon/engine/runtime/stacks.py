@@ -222,7 +222,7 @@ class StackSolver:
             and values.get("stack.enabled", True)
             and (dragging or source.menus["when"] != "DRAG")
             # Pieces and chains act at no influence too: they undo the pieces above, and limit their end.
-            and (not influence <= 0 or kind.is_limb or isinstance(kind, ChainConstraint))
+            and (not influence <= 0 or kind.is_piece or isinstance(kind, ChainConstraint))
         )
         if step.is_on and (fault := self._bad_input(source)):
             step.faults.append(fault)
@@ -234,7 +234,7 @@ class StackSolver:
             renewals.spaces.append((step.frames, "stack_space"))
         elif self.has_space:
             renewals.spaces.append((step.frames, "space"))
-        if kind.is_limb:
+        if kind.is_piece:
             renewals.locals.append((step.frames, "local"))
             if table.is_under_piece[self.node]:
                 renewals.frames.append((step.frames, "at_rest", reader(table.at_rest, self.node)))

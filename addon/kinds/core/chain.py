@@ -75,4 +75,4 @@ class ChainRider(Kind):
     """
 
     group = ""
-    is_limb = True
+    is_piece = True

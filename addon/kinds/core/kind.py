@@ -35,7 +35,7 @@ class Kind(ABC):
     # Solving
 
     has_inner_stack: ClassVar[bool] = False  # Whether it runs its target's stack.
-    is_limb: ClassVar[bool] = False  # Whether it makes its owner a piece. Its result ignores the stack's space.
+    is_piece: ClassVar[bool] = False  # Whether it makes its owner a piece. Its result ignores the stack's space.
     is_in_world: ClassVar[bool] = False  # Whether its inline geometry is laid out in the world, whatever the space.
     reads_angles: ClassVar[bool] = False  # Whether it needs the owner's Euler order and channels.
     # Whether, with no reference, its result in the stack's space is the same wherever that space stands.

@@ -28,7 +28,7 @@ def prepare_stack(steps: Iterable[Step], *, is_pinned: bool = False) -> Solve:
     solves = [prepare_step(step, is_pinned=is_pinned) for step in running]
     if running and running[0].values.get("stack.meet_all") and not is_pinned:
         # Limits on either side of a piece do not hold the same place.
-        parts = groupby(zip(running, solves, strict=True), lambda pair: _has_limb(pair[0]))
+        parts = groupby(zip(running, solves, strict=True), lambda pair: _has_piece(pair[0]))
         solves = [_Together(dict(part)).solve for _, part in parts]
     return in_turn(solves)
 
@@ -142,8 +142,8 @@ def prepare_hard(step: Step) -> Solve:
     return prepare_step(step.hard())
 
 
-def _has_limb(step: Step) -> bool:
-    return step.kind.is_limb or any(map(_has_limb, step.inner))
+def _has_piece(step: Step) -> bool:
+    return step.kind.is_piece or any(map(_has_piece, step.inner))
 
 
 class _Together:
@@ -155,7 +155,9 @@ class _Together:
         self._limits = [step for step in places if not cast(PlaceLimit, step.kind).is_snap]
         self._snaps = [step for step in places if step not in self._limits]
         self._snap_solves: dict[Step, tuple[Step, Solve]] = {}
-        self.solve = self._solve if len(places) > 1 and not any(map(_has_limb, solves)) else in_turn([*solves.values()])
+        self.solve = (
+            self._solve if len(places) > 1 and not any(map(_has_piece, solves)) else in_turn([*solves.values()])
+        )
 
     def _solve(self, pose: Pose) -> Pose:
         plain, start, arrivals = pose, pose.position, []

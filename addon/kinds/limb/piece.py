@@ -71,7 +71,7 @@ class Piece(Kind):
     """Declare `bind_points` and their `rest_settings`, and write `prepare_map`."""
 
     group = "Limb"
-    is_limb = True
+    is_piece = True
     fixes: ClassVar[Mapping[str, str]] = dict.fromkeys(("APPLIED_POSE", "POINT_LEFT_BEHIND"), "tether.repair_limb")
 
     @abstractmethod
