@@ -18,9 +18,12 @@ from typing import Any
 import bpy
 import numpy as np
 import tether
+from toolkit import benchmark_clips as clips
 from toolkit import benchmark_edits as edits
+from toolkit import benchmark_planning as planning
 from toolkit import benchmark_rigs as rigs
 from toolkit import benchmark_scenes as scenes
+from toolkit.benchmark_shapes import scaled_targets
 from toolkit.benchmark_terrain import feet_on_terrain
 
 FRAMES = range(1, 121)
@@ -81,6 +84,11 @@ def against_handlers_off(build: Callable[[], list[Any]]) -> tuple[float, float]:
     """One scene is its own peer. Of two equal scenes with thousands of moving objects, the first is a tenth slower."""
     scene, _ = in_new_scene(build)
     return interleave(scene.frame_set, lambda frame: scene.frame_set(frame + len(FRAMES)))
+
+
+def against_plain(build: Callable[[], list[Any]], build_plain: Callable[[], list[Any]]) -> tuple[float, float]:
+    (scene, _), (plain, _) = in_new_scene(build), in_new_scene(build_plain)
+    return interleave(scene.frame_set, plain.frame_set, peer_is_native=False)
 
 
 def drag_step() -> tuple[float, float]:
@@ -150,6 +158,13 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
     "limbs": ("ms; native IK", partial(playback, rigs.limbs)),
     "human": ("ms; no constraints", partial(playback, rigs.skinned_human)),
     "add-object": ("ms; Limit Distance", partial(edits.each_afresh, edits.add_object, True, False)),
+    "add-by-target": (
+        "ms; Limit Distance",
+        partial(edits.each_afresh, planning.add_object_beside_one_target, True, False),
+    ),
+    "rig-limbs": ("ms for each of 60 limbs; of 6", partial(edits.each_afresh, planning.rig_limbs, 60, 6)),
+    "match": ("ms for each of 8,000 frames; of 800", partial(edits.each_afresh, clips.match_to_ik, 8000, 800)),
+    "clamp-keys": ("ms for each of 4,000 frames; of 400", partial(edits.each_afresh, clips.clamp_keys, 4000, 400)),
     **{
         f"add-remove-{name}": (
             "ms for each of 2,000 owners; of 200",
@@ -164,6 +179,7 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
     ),
     "keyed-in-3000": ("ms; no constraint", partial(playback, scenes.one_among_many, 3000, is_keyed=True)),
     "grid-snaps": ("ms for 16; for 2", partial(edits.each_afresh, edits.snaps_with_no_place, 16, 2)),
+    **{row: ("ms; a plain target", partial(against_plain, *builds)) for row, builds in scaled_targets().items()},
     "leash-100": ("ms; Limit Distance", partial(playback, scenes.leashes, 100)),
     "leash-1000": ("ms; Limit Distance", partial(playback, scenes.leashes, 1000)),
     "bones-100": ("ms; Stretch To", partial(playback, scenes.stretchy_bones, 100)),
