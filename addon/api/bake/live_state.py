@@ -57,7 +57,8 @@ def live_state_of(ref: TransformRef, drivers: Drivers, *, is_tied: bool) -> Live
 
 def remember(ref: TransformRef, state: LiveState, journal: Journal) -> None:
     """Keep an owner's state, unless it is baked already."""
-    holder, scene = ref.object, bpy.context.scene
+    holder = ref.object
+    scene: Any = bpy.context.scene
     if holder.override_library and not _key_of(holder) and not any(baked_in(holder)):
         journal.store(scene, OVERRIDES, {**scene.get(OVERRIDES, {}), secrets.token_hex(8): holder})
     struct, name = _place_of(ref)
@@ -194,7 +195,8 @@ def _place_of(ref: TransformRef) -> tuple[Any, str]:
 
 
 def _key_of(holder: Any) -> tuple[Any, str] | None:
-    listed = ((scene, *item) for scene in bpy.data.scenes for item in scene.get(OVERRIDES, {}).items())
+    scenes: Any = bpy.data.scenes
+    listed = ((scene, *item) for scene in scenes for item in scene.get(OVERRIDES, {}).items())
     return next(((scene, key) for scene, key, each in listed if each == holder), None)
 
 

@@ -164,7 +164,8 @@ class Run:
     def _record(self, take: Take, shown: Shown) -> _Recording:
         frames = take.played
         motions = {ref: Motion(ref, len(frames)) for ref in self._recorded}
-        times, read = np.empty(len(frames)), {readout: np.empty(len(frames)) for readout in self._readouts}
+        times = np.empty(len(frames))
+        read: dict[Any, Floats] = {readout: np.empty(len(frames)) for readout in self._readouts}
         with Journal() as staging:
             take.stage(staging)
             replay = Replay(shown, channels_near(self._recorded, [*self._readouts]))
