@@ -272,6 +272,25 @@ def test_keep_skeleton_puts_goals_and_poles_away_until_unbake(tmp_path):
     assert bones_of(rig) == bones and gap(scene_motion(bpy.data.objects["Hero Body"]), before) < NEAR
 
 
+def test_keep_skeleton_puts_away_the_bones_of_an_offset_and_of_a_limb_without_an_end():
+    rig, body = files.biped()
+    assign(rig, files.add_clips(rig)[0])
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.remove(rig.data.edit_bones["Foot.R"])
+    bpy.ops.object.mode_set(mode="OBJECT")
+    body.vertex_groups.remove(body.vertex_groups["Foot.R"])
+    skeleton = rig.data.bones.keys()
+    stump = tether.rig_pieces([rig.pose.bones["Thigh.R"], rig.pose.bones["Shin.R"]], control="IK", ik=1)
+    key(stump.controls[0], "location", {1: (0, 0, 0), 7: (0, 0, 0.2)})
+    leg = tether.rig_pieces([rig.pose.bones[f"{part}.L"] for part in ("Thigh", "Shin", "Foot")], control="OFFSET")
+    key(leg.controls[0], "location", {1: (0, 0, 0), 7: (0, 0, 0.2)})
+    before, count = scene_motion(body), len(rig.data.bones)
+    assert tether.bake(rig, 1, 7, keep_skeleton=True).error < NEAR and rig.data.bones.keys() == skeleton
+    assert gap(scene_motion(body), before) < NEAR
+    tether.unbake(rig)
+    assert gap(scene_motion(body), before) < NEAR and len(rig.data.bones) == count
+
+
 def test_a_control_that_something_else_uses_stays():
     rig, _, _ = hero()
     goal, pole = reach_of(rig).subtarget, reach_of(rig).pole_subtarget

@@ -10,6 +10,7 @@ from ...data.stacks import TransformRef
 from ...kinds.core.step import EULER_ORDERS
 from ...maths.arrays import IDENTITY_4, Floats, Matrices, affine
 from ...maths.rotation import channels
+from ...maths.rotation.scalar import nearest_rotations
 from ...maths.tolerances import SHEAR_TOLERANCE
 from .motion import Motion, rotation_channel
 
@@ -78,7 +79,7 @@ def _at_rest(helper: TransformRef) -> tuple[float, ...]:
 def _curves(parts: list[_Part], mode: str) -> Iterator[Curves]:
     matrices = np.stack([part.matrices for part in parts], axis=1)
     signs = np.stack([part.signs * _signs_of(part.delta_scales) for part in parts], axis=1)
-    start = channels.nearest_rotations(np.stack([part.first_linear for part in parts]) * signs[0, :, None])
+    start = nearest_rotations(np.stack([part.first_linear for part in parts]) * signs[0, :, None])
     rotations, scales = channels.rotations_and_scales(matrices[..., :3, :3], signs, start)
     for index, part in enumerate(parts):
         rotations[:, index] = part.delta_turns[:, :3, :3].transpose(0, 2, 1) @ rotations[:, index]
