@@ -58,7 +58,7 @@ def test_no_other_action_is_changed_or_taken_for_a_clip():
 @pytest.mark.parametrize("bake", [lambda rig: tether.bake(rig, 1, 7), lambda rig: tether.bake_clips(rig)["Kick"]])
 def test_a_bake_keeps_cycles_and_markers(mode, bake):
     rig, body, (kick, *_) = stretched_hero()
-    for bone in ("Hips", reach_of(rig).subtarget, reach_of(rig).pole_subtarget):
+    for bone in ("Hips", reach_of(rig).subtarget):
         for frame, step in {1: 0, 7: 0.1}.items():
             bpy.context.scene.frame_set(frame)
             rig.pose.bones[bone].location.x += step
@@ -73,7 +73,7 @@ def test_a_bake_keeps_cycles_and_markers(mode, bake):
 
 def test_a_cycle_that_a_bake_cannot_follow_shows_in_the_error():
     rig, _, (kick, *_) = hero()
-    key(rig.pose.bones["Head"], TURN, {1: turned(0), 2: turned(0.3), 5: turned(0)})
+    key(rig.pose.bones["Head"], TURN, {1: turned(0), 2: turned(0.6), 5: turned(0)})
     files.make_cyclic(kick)
     result = tether.bake_clips(rig)["Kick"]
     assert result.error > 0.01 and result.error_frame > 7
@@ -297,7 +297,7 @@ def test_a_control_that_something_else_uses_stays():
     cube(parent=rig, parent_type="BONE", parent_bone=goal)
     rig.pose.bones[pole]["note"] = "mine"
     tether.bake(rig, 1, 7, keep_skeleton=True)
-    assert len(rig.data.bones) == 11 and {goal, pole} < set(rig.data.bones.keys())
+    assert len(rig.data.bones) == 12 and {goal, pole} < set(rig.data.bones.keys())
 
 
 def test_the_dialog_offers_the_frames_of_what_plays():

@@ -10,7 +10,7 @@ from ...data.stacks import TransformRef
 from ...kinds.core.step import EULER_ORDERS
 from ...maths.arrays import IDENTITY_4, Floats, Matrices, affine
 from ...maths.rotation import channels
-from ...maths.rotation.scalar import nearest_rotations
+from ...maths.rotation.rotations import nearest_rotations
 from ...maths.tolerances import SHEAR_TOLERANCE
 from .motion import Motion, rotation_channel
 

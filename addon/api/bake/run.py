@@ -71,16 +71,16 @@ class Run:
         chosen = bake_owners.with_chains(bake_owners.constrained(given) + revived.owners)
         if not chosen:
             raise ValueError("There is nothing to bake: none of the owners has a Tether constraint")
-        controls = controls_of(chosen)
+        controls = self._controls = controls_of(chosen)
         chosen = list(dict.fromkeys(chosen + bake_owners.constrained(controls)))  # They ride on their limb.
-        self._controls = unneeded(controls, chosen) if keep_skeleton else []  # These are put away, not keyed.
-        self._chosen = [ref for ref in chosen if ref not in self._controls]
+        self._put_away = unneeded(controls, chosen) if keep_skeleton else []
+        self._chosen = [ref for ref in chosen if ref not in self._put_away]
         others = (
             skeleton.relatives_of(chosen, with_objects=rig is None)
             if keep_skeleton
             else bake_owners.pieces_below(chosen)
         )
-        self._recorded = [ref for ref in bake_owners.with_chains(chosen + others) if ref not in self._controls]
+        self._recorded = self._with_chains(chosen + others)
         self._readouts = values.readouts_of(self._recorded)
         self._recordings: dict[Take, _Recording] = {}
         self._keyers: list[Keyer] = []
@@ -100,13 +100,13 @@ class Run:
             self._recordings = {take: self._record(take, shown) for take in takes}
             self._change_rig()
             with Journal() as until_put_away:
-                for stack in filter(None, map(find_stack, self._controls)):
+                for stack in filter(None, map(find_stack, self._put_away)):
                     until_put_away.assign(stack, "enabled", False)
                 yield
         progress.end()
         rests = {ref: self._states[ref].channels for ref in self._baked if ref not in self._revived.owners}
         rests |= dict.fromkeys(self._helpers.values(), live_state.AT_REST)
-        gone = [ref for ref in self._removed if ref not in self._controls]
+        gone = [ref for ref in self._removed if ref not in self._put_away]
         self._warnings += succession.settle(self._keyers, self._earlier, rests, gone, self._journal)
 
     def key(self, take: Take) -> Any:
@@ -148,6 +148,9 @@ class Run:
         owners, helpers = [ref.owner for ref in self._baked], [ref.owner for ref in self._helpers.values()]
         warning = " ".join(dict.fromkeys(self._warnings))
         return BakeResult(error.size, error.owner.owner, error.frame, owners, helpers, action, error.channel, warning)
+
+    def _with_chains(self, refs: list[TransformRef]) -> list[TransformRef]:
+        return [ref for ref in bake_owners.with_chains(refs) if ref not in self._put_away]
 
     def _play(self, take: Take) -> Iterator[tuple[float, Any]]:
         frames = take.played
@@ -198,7 +201,7 @@ class Run:
             sheared |= set(spare)
             # A live piece finds its rig space through the pieces above it, and would take a helper for the rig's root.
             others = bake_owners.pieces_below(ref for ref in self._chosen if ref in sheared)
-        baked = self._baked = bake_owners.with_chains(self._chosen + others)
+        baked = self._baked = self._with_chains(self._chosen + others)
         bake_owners.check_bakeable(baked)
         if self._rig:
             _check_one_action(self._rig, baked, sheared)
@@ -208,7 +211,7 @@ class Run:
         moved = [skeleton.moved_heads(motions[ref] for ref in baked) for motions in takes if self._keeps_skeleton]
         self._disconnected = dict.fromkeys(ref for refs in (self._revived.disconnected, *moved) for ref in refs)
         skeleton.disconnect_bones(self._disconnected, journal)
-        self._removed = [*spare.values(), *self._controls] if self._keeps_skeleton else []
+        self._removed = [*spare.values(), *self._put_away] if self._keeps_skeleton else []
         remove_helpers(self._removed, journal)
         succession.drop_bakes_of(self._removed, journal)
         for readout, owner in self._readouts.items():
@@ -216,7 +219,7 @@ class Run:
                 values.follow_keys(readout, journal)
         for ref in baked:
             live_state.remember(ref, self._states[ref], journal)
-        self._live_paths = bake_owners.live_settings([*baked, *self._controls])
+        self._live_paths = bake_owners.live_settings([*baked, *self._put_away])
 
     def _is_as_keyed(self, motion: Motion) -> bool:
         ref = motion.ref
