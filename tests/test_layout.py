@@ -2,6 +2,7 @@
 
 import ast
 import tomllib
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
@@ -97,6 +98,16 @@ def test_shipped_code_keeps_the_rules():
 )
 def test_a_breach_is_noticed(package, source):
     assert len(list(breaches(source, f"tether.{package}.module"))) == 1
+
+
+def test_no_modules_of_the_engine_import_each_other_in_a_circle():
+    engine = {module_of(file): file for file in FILES if within(module_of(file), "tether.addon.engine")}
+    uses = {}
+    for module, file in engine.items():
+        names = [name for name, _ in imports(ast.parse((ROOT / file).read_bytes()), package_of(file))]
+        uses[module] = engine.keys() & {*names, *(name.rpartition(".")[0] for name in names)}
+    assert uses["tether.addon.engine.handlers"]
+    TopologicalSorter(uses).prepare()
 
 
 def kinds_named_in(source):

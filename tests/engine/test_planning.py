@@ -68,7 +68,10 @@ def test_a_render_follows_a_script_that_edits_between_frames(scene, edit):
 
     def change(scene, _depsgraph):
         if scene.frame_current == 2 and edit == "parent":
-            owner.parent = above
+            owner.parent, scene.tag = (
+                above,
+                True,
+            )  # Any script may set that mark, and it must not reach the evaluated copy.
         elif scene.frame_current == 2 and edit == "native":
             owner.constraints.new("COPY_LOCATION").target = above
             owner.constraints.move(1, 0)
@@ -96,7 +99,7 @@ def test_an_unrelated_object_keeps_the_plan_and_a_new_parent_does_not(scene, pla
     above = empty("Unrelated", (0, -9, 0))
     assert_near(position(owner), (0, 1, 0))
     assert plans == []
-    owner.parent = above
+    owner.parent, scene.tag = above, True  # Any script may set that mark, and it must not reach the evaluated copy.
     assert_near(position(owner), (0, -1, 0))
 
 

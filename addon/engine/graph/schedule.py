@@ -109,12 +109,7 @@ class Schedule:
                     slots[vertex] = _after(list(self._wants(vertex)), self._wait(vertex, settled), slots, settled)
                 elif isinstance(vertex, TransformRef | Unbent):
                     slots[vertex] = slot = self._slot(vertex, native, len(group) == 1, slots, settled)
-                    if (
-                        slot.phase
-                        and slot.is_computed
-                        and isinstance(vertex, TransformRef)
-                        and self._suits_preview(vertex)
-                    ):
+                    if isinstance(vertex, TransformRef) and self._suits_preview(vertex, slot):
                         self.previewed.add(vertex)
                         settled[vertex] = max(native, 1)
                     elif vertex in self._stacks.rules:
@@ -148,8 +143,10 @@ class Schedule:
         slot = _after(needs, max([0 if is_computed else native, self._wait(node, settled), *waits]), slots, settled)
         return slot._replace(is_computed=is_computed, follows_owner=native > 0)
 
-    def _suits_preview(self, owner: TransformRef) -> bool:
+    def _suits_preview(self, owner: TransformRef, slot: Slot) -> bool:
         """Tell whether a bone's own channels, which nothing else reads, are all that its stack goes by."""
+        if not (slot.phase and slot.is_computed):
+            return False
         if not (owner.bone and self._stacks.rules.get(owner)) or owner in self._learned.unpreviewed:
             return False
         is_driven = any(self._wants(owner)) or self._relations.channel_sources(owner)

@@ -74,10 +74,8 @@ class Followers:
         if ref.bone:
             yield TransformRef(ref.object, getattr(ref.owner.parent, "name", "")), _Link(ref, True)
         elif (child := ref.object).parent:
-            yield (
-                TransformRef.referred(child.parent, child.parent_bone * (child.parent_type == "BONE")),
-                _Link(ref, True),
-            )
+            bone = child.parent_bone if child.parent_type == "BONE" else ""
+            yield TransformRef.referred(child.parent, bone), _Link(ref, True)
         for number, constraint in enumerate(ref.owner.constraints):
             if constraint.type not in _CARRYING and constraint.type != "IK":
                 continue

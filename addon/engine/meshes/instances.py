@@ -70,16 +70,16 @@ def _within(geometry: Any, places: Matrices, depsgraph: Any) -> Iterator[Instanc
 
 def _parts(source: Any, depsgraph: Any) -> Iterator[tuple[Any, Matrix]]:
     """Yield the geometry that an instance stands for, each with its place in the instance."""
-    if isinstance(source, bpy.types.Collection):
+    kind = getattr(source, "id_type", None)
+    if kind == "COLLECTION":
         for member in source.original.all_objects:
             place = Matrix.Translation(-source.instance_offset) @ member.evaluated_get(depsgraph).matrix_world
             yield from ((geometry, place) for geometry, _ in _parts(member, depsgraph))
-    elif not isinstance(source, bpy.types.Object):
-        yield from [(source, Matrix())] if source else ()
-    elif (
-        source.type in {"MESH", "CURVE", "FONT", "SURFACE"} and (shaped := source.evaluated_get(depsgraph)).is_evaluated
-    ):
-        yield shaped.evaluated_geometry(), Matrix()
+    elif kind == "OBJECT":
+        if source.type in {"MESH", "CURVE", "FONT", "SURFACE"} and source.evaluated_get(depsgraph).is_evaluated:
+            yield source.evaluated_get(depsgraph).evaluated_geometry(), Matrix()
+    elif source:
+        yield source, Matrix()
 
 
 def _drawn(evaluated: Any, depsgraph: Any) -> list[Instances]:

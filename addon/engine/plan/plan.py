@@ -40,7 +40,8 @@ class Plan:
         self, depsgraph: Any, earlier: "Plan | None", learned: Learned, focus: list[TransformRef], *, is_plain: bool
     ) -> None:
         self.depsgraph = depsgraph
-        self._reader = reader = StackReader(depsgraph, earlier.shared_measures if earlier else None)
+        reader = StackReader(depsgraph, earlier._reader.shared_measures if earlier else None)
+        self._reader: StackReader = reader
         stacks, schedule = find_owners(reader, learned, focus, always_read=is_plain)
         slots = schedule.slots()
         needed, parentings = _needed_nodes(stacks, schedule, slots)
@@ -58,7 +59,7 @@ class Plan:
         self.phases, self.families, self.previews = made.phases, made.families, made.previews
         self.solvers = made.solvers  # By owner.
         self.chains = made.chains  # By each member, the end included.
-        self.problems, self.shared_measures = reader.problems, reader.shared_measures
+        self.problems = reader.problems
 
         refs = self.nodes.refs  # What follows has an entry for each.
         self.phase_numbers = np.array([slots[node].phase for node in refs])
@@ -80,7 +81,7 @@ class Plan:
 
         self._assume_structure(reader)
         self.conditions = Conditions(reader.conditions)
-        reader.conditions.clear()
+        reader.release()
         read = {*self.nodes.watched, *self.settings.sources, *self.measures.by_watched, *self.measures.by_geometry}
         self.watched = {*read, *self.conditions.watched}  # The evaluated IDs whose updates matter.
         self._originals = [(each, each.original, each.is_evaluated) for each in self.watched]

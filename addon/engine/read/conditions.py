@@ -47,6 +47,10 @@ class SceneReader:
         self.conditions.append(Condition(watched, find, read, value := read(find(watched))))
         return value
 
+    def release(self) -> None:
+        """Let go of what only planning needs. The plan keeps its reader, for the depsgraph and the measures."""
+        self.conditions, self._earlier_measures = [], {}
+
     def shared(self, key: Hashable, make: Callable[[], Measure]) -> Measure:
         """Return one measure for all who ask with this key. The next plan gets it too, with all that it has built."""
         if key not in self.shared_measures:
@@ -85,19 +89,21 @@ class Conditions:
 
 
 def _check(watched: Any, conditions: list[Condition]) -> Callable[[Any, bool], bool]:
-    # What is only found cannot change within one copy, and may be long to compare.
+    """Return `Conditions.hold` for one ID."""
+    # One with only a `find` cannot change within one evaluated copy, so it is compared once for each.
     fixed = [each for each in conditions if each.read is itself and each.find is not itself]
-    live = [each for each in conditions if each.read is not itself or each.find is itself]
-    reads, values = [each.read for each in live], [each.value for each in live]
+    keyable = [each for each in conditions if each.read is not itself or each.find is itself]
+    reads, values = [each.read for each in keyable], [each.value for each in keyable]
     if all(each.find is itself for each in conditions):
         return lambda evaluated, _: [read(evaluated) for read in reads] == values
 
-    def look_up(evaluated: Any) -> list[Any] | None:
-        found = [each.find(evaluated) for each in live]
+    def find_in(evaluated: Any) -> list[Any] | None:
+        """Return what the keyable ones read from, or None if a condition fails in this copy."""
+        found = [each.find(evaluated) for each in keyable]
         holds = [each.find(evaluated) for each in fixed] == [each.value for each in fixed]
         return found if holds and list(map(call, reads, found)) == values else None
 
-    find = once_per_copy(watched.original, look_up)
+    find = once_per_copy(watched.original, find_in)
 
     def check(evaluated: Any, only_edits: bool) -> bool:
         return (found := find(evaluated)) is not None and (only_edits or list(map(call, reads, found)) == values)

@@ -55,6 +55,7 @@ class MeasureTable:
             elif measure in self.stale or (not is_used and any(changed[need] for need in self._needs[measure])):
                 self.stale.discard(measure)
                 if measure.refresh(self._plan):
-                    self.late.update([measure] * is_used)
+                    if is_used:
+                        self.late.add(measure)
                     for owner in self.users[measure]:
                         changed[owner] = True

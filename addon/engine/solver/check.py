@@ -44,25 +44,32 @@ class Check:
             return False
         if wrong and any(self._learn_sources(wrong, other) for other in (before, self._plan.corrections.neutral)):
             return False
-        if not wrong and (first_off := misplaced & self._computed & ~misplaced[self._plan.nodes.parent]).any():
-            self._learned.unpredictable.update(self._refs(first_off))
+        # Of the computed poses that are off, only the topmost are to blame.
+        if not wrong and (topmost := misplaced & self._computed & ~misplaced[self._plan.nodes.parent]).any():
+            self._learned.unpredictable.update(self._refs(topmost))
             return False
         if wrong:  # No correction is the cause, so solving again cannot help.
             self._sweep.write()
         if self.is_first:
-            self.is_first = False
-            # Blender may place an object on a bone by settings that can be keyed.
-            refs = map(ref_in, self._plan.nodes.refs)
-            on_bone = np.array([not ref.bone and bool(ref.object and ref.object.parent_bone) for ref in refs])
-            watched = (self._read_owners | self._plan.is_previewed | (self._computed & on_bone)) & ~misplaced
-            self._shown = _Shown(self._sweep, watched) if watched.any() else None
+            self._watch_fewer(misplaced)
         return True
+
+    def _watch_fewer(self, misplaced: Mask) -> None:
+        """A computed pose that was right once stays right, except on a bone, where keys can change how it hangs."""
+        self.is_first = False
+        refs = map(ref_in, self._plan.nodes.refs)
+        on_bone = np.array([not ref.bone and bool(ref.object and ref.object.parent_bone) for ref in refs])
+        watched = (self._read_owners | self._plan.is_previewed | (self._computed & on_bone)) & ~misplaced
+        self._shown = _Shown(self._sweep, watched) if watched.any() else None
 
     def _refs(self, nodes: Mask) -> Iterator[TransformRef]:
         return (ref_in(self._plan.nodes.refs[node]) for node in np.flatnonzero(nodes).tolist())
 
     def _learn_sources(self, wrong: set[Vertex], others: Floats) -> bool:
-        """Swap corrections for others, half of them at a time, to see whose reach these. Tell whether that is news."""
+        """Swap corrections for others, half of them at a time, to find which of them move what was wrong.
+
+        Tell whether any such route is new.
+        """
         plan, learned = self._plan, self._learned.sources
         wanted = plan.corrections.wanted
         values = wanted.copy()

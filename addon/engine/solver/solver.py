@@ -108,18 +108,22 @@ class Solver:
         elif self._earlier:
             self._take_over(self._earlier)
         self._hold_resting_values()
-        self._is_outdated |= self.is_plain or self._edit_count < edits.log.last_structure_edit
-        is_edited = self._is_outdated
+        has_new_stacks = self._is_outdated or self.is_plain or self._edit_count < edits.log.last_structure_edit
+        self._is_outdated = has_new_stacks
         self._note_updates()
         if self._is_after_edits:
             self._passes.begin()
-        is_only_rebuilt = self._is_outdated and not is_edited
+        has_only_new_relations = self._is_outdated and not has_new_stacks
         if not self._is_outdated and (self.plan is None or self._solve_as_planned(self.plan)):
             return
         if self._is_outdated:
             self._learned.forget_routes()
-            if self.plan and is_only_rebuilt and self._can_keep(self.plan) and self._solve_as_planned(self.plan):
-                return
+        plan = self.plan
+        if not (plan and has_only_new_relations and self._can_keep(plan) and self._solve_as_planned(plan)):
+            self._plan_afresh()
+
+    def _plan_afresh(self) -> None:
+        """Make plans until Blender bears one out."""
         for _ in range(MOST_PLANS):
             self._make_plan()
             if not self.plan or self._solve(self.plan):
@@ -152,7 +156,7 @@ class Solver:
         # A loop that was learned may be open again, and only learning afresh can tell.
         self._is_outdated |= bool(self._learned.sources) and plan.has_loop()
         try:
-            # A plan that is checked has its conditions read after the solve, so once more would be waste.
+            # A checked plan reads what keys can change after the solve anyway.
             only_edits = plan.needs_checks and not plan.measures.users
             holds = not self._is_outdated and plan.conditions.hold(sweep.updated, only_edits=only_edits)
             return holds and self._solve(plan)
@@ -204,22 +208,22 @@ class Solver:
         is_checked = check.is_first or plan.needs_checks
         before = plan.corrections.wanted.copy() if is_checked else plan.corrections.wanted
         sweep.solve()
-        is_due = check.is_first or (is_checked and sweep.has_written)
-        holds = check.passes(before) if is_due else not is_checked or plan.conditions.hold(sweep.updated)
+        if check.is_first or (is_checked and sweep.has_written):
+            holds = check.passes(before)
+        else:
+            holds = not is_checked or plan.conditions.hold(sweep.updated)
         if plan.previews:
             sweep.end_previews()
             if not holds:  # The next plan must find Blender showing what the carriers hold.
                 self._passes.untagged |= plan.corrections.anchors
-        if not holds:
-            return False
-        if self._is_viewport:
+        if holds and self._is_viewport:
             plan.playback_cache.remember(self._scene, sweep.cleared)
-        return True
+        return holds
 
     def _catch_up_with_edits(self, plan: Plan) -> None:
         edited = {uid for uid, count in list(edits.log.last_number_edit.items()) if count > self._edit_count}
-        holders = [evaluated for evaluated in plan.settings.sources if evaluated.original.session_uid in edited]
-        plan.settings.read(holders, only_animated=False)
+        sources = [evaluated for evaluated in plan.settings.sources if evaluated.original.session_uid in edited]
+        plan.settings.read(sources, only_animated=False)
         self._mark_dragged(plan)
         self._edit_count = edits.log.count
 

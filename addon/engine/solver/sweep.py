@@ -13,7 +13,7 @@ from ..runtime.previews import Limited, shown_in_channels
 from .passes import Passes
 
 AFTER_ALL = 2**31  # As the number of a phase.
-# Among this many times more IDs, reading all that are watched is quicker than looking through the updates.
+# Where a depsgraph has this many IDs for each that is watched, reading those all beats searching its updates.
 _BYSTANDERS = 20
 
 
@@ -27,8 +27,8 @@ class Sweep:
         self.cleared: Mask | None = None  # The corrections that this update took away, for Blender to show an input.
         self.late: set[Vertex] = set()  # What changed after a solve had read it.
         self._unread = set(plan.watched)
-        is_lone = not (plan.needs_passes or plan.measures.users)
-        self._reads_all = is_lone and len(plan.depsgraph.ids) > _BYSTANDERS * len(plan.watched)
+        is_simple = not (plan.needs_passes or plan.measures.users)
+        self._reads_all = is_simple and len(plan.depsgraph.ids) > _BYSTANDERS * len(plan.watched)
         self.previewed: list[Limited] | None = None  # Set while previews stand in for their carriers.
 
     def start_update(self) -> None:
