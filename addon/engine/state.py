@@ -19,7 +19,6 @@ def until_undo(memory: Memory) -> Memory:
 class State:
     """Every field is a collection, which `reset` empties."""
 
-    solvers: dict[int, Any] = field(default_factory=dict)  # By the address of their depsgraph.
     solving: set[object] = field(default_factory=set)  # The solvers that are running.
     # The owners inside a Tether drag, by their object's `session_uid` and their bone.
     dragged: set[tuple[int, str]] = field(default_factory=set)

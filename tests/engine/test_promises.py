@@ -171,18 +171,11 @@ def test_one_problem_leaves_the_rest_of_the_stack_working():
     assert codes(owner) == []
 
 
-@pytest.mark.parametrize("has_kernel", [True, False])
-def test_an_owner_whose_inputs_did_not_change_is_not_solved(monkeypatch, has_kernel):
+def test_an_owner_whose_inputs_did_not_change_is_not_solved(monkeypatch):
     idle, busy = empty("Idle", (3, 0, 0)), empty("Busy")
     kind, solved = tether.addon.data.registry.entries["KEEP_IN_VOLUME"].kind, []
-    solve, kernel = kind.solve, kind.kernel
-
-    def counting_kernel(settings):
-        run = kernel(settings) if has_kernel else None
-        return run and (lambda pose: solved.append(1) or run(pose))
-
-    monkeypatch.setattr(kind, "solve", lambda poses, step: solved.append(len(poses.position)) or solve(poses, step))
-    monkeypatch.setattr(kind, "kernel", counting_kernel)
+    prepare = kind.prepare
+    monkeypatch.setattr(kind, "prepare", lambda step: lambda pose: solved.append(1) or prepare(step)(pose))
     leash(idle)
     leash(busy)
     key(busy, "location", {1: (2, 0, 0), 9: (0, 5, 0)})

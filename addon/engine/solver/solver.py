@@ -233,7 +233,7 @@ class Solver:
             solver.set_dragged((ref.object.session_uid, ref.bone) in held)
 
 
-solvers: dict[int, Solver] = state.solvers  # By the address of their depsgraph.
+solvers: dict[int, Solver] = until_undo({})  # By the address of their depsgraph.
 _renders: dict[int, dict[str, Solver]] = until_undo({})  # By a rendering scene's `session_uid`, and view layer.
 
 
