@@ -215,9 +215,10 @@ def _suiting(path: str, label: Label, rigs: list[_Rig]) -> tuple[str, Label]:
         # The rig that the label was made on comes first, so that a twin's turn does not cost it its keys.
         present = [each for rig, place in found if (each := rig.label_at(place))]
         own = [each for each in present if (each.stack_key, each.constraint_key) == (label[0], label[2])]
-        label, path = (own or present)[0], found[0][1]
+        earlier, label, path = label, (own or present)[0], found[0][1]
         if all(place == path or not (place or rig.label_at(path)) for rig, place in zip(rigs, places, strict=True)):
-            return path, label
+            # If one player has renamed it, the others still know it by the earlier names.
+            return path, label if all(each.path_by_name == label.path_by_name for each in present) else earlier
     for rig, _ in found:
         rig.name_stack(label)
     return label.path_by_name, label

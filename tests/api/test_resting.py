@@ -255,6 +255,14 @@ def test_both_twins_play_it_at_once_through_keying_renames_and_a_reload(tmp_path
     assert_near([reaches(each, 9) for each in bpy.data.objects if each.pose], [[7, 2]] * 2)
 
 
+def test_a_rename_on_one_of_two_players_costs_neither_its_keys():
+    first, _, action = twins_and_clip()
+    play(alike := twin("Left", 'Ri"ght'), action)
+    for name in ("Tight", "Tighter"):
+        limit_of(first).name = name
+        assert_near([reaches(first), reaches(alike)], [[5, 2]] * 2)
+
+
 def test_a_linked_clip_suits_a_twin_too(tmp_path):
     *_, action = twins_and_clip()
     bpy.data.libraries.write(str(tmp_path / "clips.blend"), {action})
