@@ -53,6 +53,7 @@ class _Memory:
     edit_count: int = -1
     is_undone: bool = False
     has_tracks: bool = False
+    was_layered: bool = False  # Whether any of them was heard at the last update.
 
     def open_edit(self, path: str) -> _Edit | None:
         edit = self.edits.get(path)
@@ -174,7 +175,9 @@ def hold(depsgraph: Any, *, is_shown: bool) -> bool:
     is_due, has_new_keys = False, bool(_watched) and depsgraph.id_type_updated("ACTION")
     for holder, memory in _watched if has_new_keys else _restless:
         with suppress(ReferenceError):  # It has been deleted.
-            may_be_open = memory.resting and (has_new_keys or memory.has_tracks)
+            is_layered = memory.has_tracks and bool(nla.playing_tracks(holder.animation_data))
+            may_be_open = memory.resting and (has_new_keys or is_layered or memory.was_layered)
+            memory.was_layered = is_layered if is_shown else memory.was_layered
             if may_be_open and (evaluated := holder.evaluated_get(depsgraph)) != holder:
                 _show(holder, memory, [evaluated, holder][: 1 + is_shown], depsgraph.scene_eval.frame_current_final)
             is_due |= bool(is_shown and memory.channels.rests and memory.channels.has_new_clips(holder))

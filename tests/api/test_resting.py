@@ -7,7 +7,7 @@ import pytest
 import tether
 from reach_scenes import play
 from scenes import armature, assert_near, empty, key, leash, position, rendered, save_and_reload, upright
-from tether.addon.api.resting_values import resting_value, set_resting_value
+from tether import resting_value, set_resting_value
 from tether.addon.data import resting
 from tether.addon.data.animation import LABELS, all_curves
 
@@ -104,6 +104,10 @@ def test_it_rests_between_strips_and_blends_from_there_in_a_render_too():
     frames, wanted = [1, 11, 12, 13, 17, 21], [2, 2, 3, 4, 6, 2]
     assert_near([x_at(owner, frame) for frame in frames], wanted)
     assert limit.geometry.radius == 2
+    x_at(owner, 17)
+    for is_muted, x in ((True, 2), (False, 6)):
+        owner.animation_data.nla_tracks[0].mute = is_muted
+        assert_near(position(owner)[0], x)
     seen = rendered(frames, owner)
     assert_near([seen[frame][0, 0, 3] for frame in frames], wanted)
 

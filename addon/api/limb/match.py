@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
 from math import ceil, floor
 from numbers import Real
@@ -11,7 +12,7 @@ import bpy
 import numpy as np
 
 from ...data import edits, resting
-from ...data.stacks import Owner, TransformRef, existing_stack, find_stack
+from ...data.stacks import Owner, TransformRef, find_stack
 from ...engine.graph.relations import parent_of
 from ...engine.results.owner import solved
 from ...kinds.limb.reach import RideLimb
@@ -22,7 +23,8 @@ from ..shown import Shown
 from ..timeline import OnProgress, Progress, frame_of, go_to, scrubbing, time_of
 from .match_channels import channels_for
 from .match_keys import Lap, Track, check_writable, clip_range, lap_of, write_keys
-from .match_samples import STRETCH_CHANNELS, Limb, Sample, Sampler, constraints_of, span
+from .match_samples import STRETCH_CHANNELS, Limb, Sample, Sampler, span
+from .pieces import constraints_of
 
 MAX_FRAMES = 20_000
 _LAST_FRAME = 1_048_574  # Blender's own limit, either side of zero.
@@ -39,7 +41,7 @@ def match(end: Owner, to: str, frames: Iterable[int] | None = None, *, on_progre
     limb, progress = Limb.of(end, to), Progress(on_progress)
     if frames is not None:
         return _match_frames(limb, to, _checked_frames(frames), progress)
-    return _match_now(limb, to, lambda run, undo: run.set(undo))
+    return _match_now(limb, to, _Run.set)
 
 
 def switch_from_now(end: Owner, to: str) -> float:
@@ -48,7 +50,7 @@ def switch_from_now(end: Owner, to: str) -> float:
     limb, number = Limb.of(end, to), scene.frame_current
     first = floor(min(scene.frame_start, frame_of((clip_range(limb.holders) or (_LAST_FRAME,))[0])))
     earlier = range(max(first, number - MAX_FRAMES), number)
-    return _match_now(limb, to, lambda run, undo: run.key(earlier[-1:], earlier, None, undo))
+    return _match_now(limb, to, partial(_Run.key, edges=earlier[-1:], others=earlier, lap=None))
 
 
 def clip_frames(end: Owner) -> range:
@@ -117,7 +119,7 @@ def _match_frames(limb: Limb, to: str, numbers: list[float], progress: Progress)
             with ExitStack() as undo:
                 run = _Run(limb, to, shown, go_to, progress)
                 run.sample(matched, _probes(played, matched))
-                inside, outside = run.write_and_measure(lambda *given: given[0].key(edges, others, lap, given[1]), undo)  # noqa: B023
+                inside, outside = run.write_and_measure(partial(_Run.key, edges=edges, others=others, lap=lap), undo)
                 if attempt is attempts[-1] or outside <= 2 * inside + NOTICEABLE * run.size:
                     undo.pop_all()
                     break
@@ -197,7 +199,7 @@ class _Run:
             undo.callback(track.set, track.read())
             track.set(track.values[0])
 
-    def key(self, edges: Sequence[float], others: Sequence[float], lap: Lap | None, undo: ExitStack) -> None:
+    def key(self, undo: ExitStack, edges: Sequence[float], others: Sequence[float], lap: Lap | None) -> None:
         """Key the samples. The limb stays as it is at `edges`, and where new curves cover strips, at all `others`."""
         tracks, times = self._checked_tracks(is_keyed=True), [sample.time for sample in self._samples]
         ends = [end for end in lap[:2] if not times[0] - 0.5 < end < times[-1] + 0.5] if lap else []
@@ -270,17 +272,17 @@ class _Run:
     def _give_rest(self, track: Track, undo: ExitStack) -> None:
         """Have the clips that do not key a track play it as they do now."""
         if track.constraint:
-            group, rest = lambda: track.struct, resting.apart_from_keys(track.struct, track.name)
+            rest = resting.apart_from_keys(track.struct, track.name)
             rest = rest or (None if track.curves() or track.is_in_strips() else track.read())
         else:
             if find_stack(track.ref) is None:
                 editing.stack(track.ref.owner)
                 undo.callback(editing.release_unused, [track.ref])
-            group, rest = lambda: existing_stack(track.ref), self._samples[0].present[track.ref, track.name].tolist()
-        stored = resting.values(group()).get(track.name)
+            rest = self._samples[0].present[track.ref, track.name].tolist()
+        stored = resting.values(track.group).get(track.name)
         if rest and (stored is None or (track.constraint and rest != stored)):
-            resting.store(group(), track.name, rest)
-            undo.callback(lambda: resting.store(group(), track.name, stored))
+            resting.store(track.group, track.name, rest)
+            undo.callback(lambda: resting.store(track.group, track.name, stored))
 
 
 def _differ(values: Floats, present: list[Floats], name: str, size: float) -> bool:

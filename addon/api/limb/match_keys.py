@@ -46,6 +46,11 @@ class Track:
         return existing_stack(self.ref).constraints[self.constraint] if self.constraint else self.ref.owner
 
     @property
+    def group(self) -> Any:
+        """What stores its resting value."""
+        return self.struct if self.constraint else existing_stack(self.ref)
+
+    @property
     def path(self) -> str:
         return str(self.struct.path_from_id(self.name))
 

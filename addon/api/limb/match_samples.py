@@ -20,6 +20,7 @@ from ...maths.scalar import Affine, compose
 from ...maths.tolerances import SAME_POSE, SAME_VALUE
 from ..arguments import check_editable, editable_ref
 from .match_channels import Channels, channels_for
+from .pieces import constraints_of
 
 STRETCH_CHANNELS = ("location", "scale")
 
@@ -64,11 +65,6 @@ class Limb(NamedTuple):
     def poses(self, depsgraph: Any) -> Floats:
         """Return the chain's world matrices."""
         return np.array([read_pose(ref, ref.object.evaluated_get(depsgraph)) for ref in self.chain])
-
-
-def constraints_of(ref: TransformRef, kind: str) -> list[Constraint]:
-    stack = find_stack(ref)
-    return [each for each in (stack.constraints if stack else ()) if each.kind == kind]
 
 
 class Sample(NamedTuple):
