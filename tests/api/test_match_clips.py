@@ -328,7 +328,7 @@ def _in_a_strip_of_another(leg):
         (_solo, "plays solo"),
         (_no_influence, "no influence"),
         (_in_a_strip_of_another, '"Twin" plays'),
-        (lambda leg: setattr(all_curves(leg.root.animation_data.action)[0].group, "mute", True), "locked or muted"),
+        (lambda leg: setattr(all_curves(leg.root.animation_data.action)[0], "lock", True), "locked or muted"),
         (lambda leg: repeat(leg.root.animation_data.action), "repeats frames 1 to 9"),
     ],
 )

@@ -5,6 +5,7 @@ import random
 import bpy
 import pytest
 import tether
+from clip_files import as_library
 from reach_scenes import play
 from scenes import armature, assert_near, empty, key, leash, position, rendered, save_and_reload, upright
 from tether import resting_value, set_resting_value
@@ -181,6 +182,19 @@ def test_a_setting_that_an_older_release_keyed_plays_as_it_did(tmp_path):
     geometry = tether.stack(owner := bpy.data.objects["Owner"]).constraints[0].geometry
     assert_near([x_at(owner, 12), x_at(owner, 1)], [6, geometry.bl_rna.properties["radius"].default])
     assert resting_value(geometry, "radius") is None
+
+
+def test_a_shot_keys_an_override_and_its_resting_value_is_saved(tmp_path):
+    far_owner()
+    owner = as_library(tmp_path / "prop.blend")["Owner"]
+    x_at(owner, 1)
+    clip(owner, tether.stack(owner).constraints[0].geometry, "radius", {1: 5})
+    assert_near(x_at(owner, 2), 5)
+    save_and_reload(tmp_path / "shot.blend")
+    owner = bpy.data.objects["Owner", None]
+    assert_near(x_at(owner, 1), 5)
+    owner.animation_data.action = None
+    assert_near(x_at(owner, 1), 2)
 
 
 def test_a_resting_channel_goes_back_on_a_change_of_clip_and_is_free_until_then():
