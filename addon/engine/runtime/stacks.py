@@ -76,6 +76,7 @@ class StackSolver:
         self._steps: list[Step] = []
         self._solve: Solve | None = None
         self._renewals = _Renewals()
+        self._inverted: tuple[Affine, Affine | None] = IDENTITY, IDENTITY  # An input, and its inverse.
 
     def update(self, corrections: Corrections) -> None:
         """Solve the owner if its inputs changed, and show the result."""
@@ -86,8 +87,8 @@ class StackSolver:
 
     def solve(self, matrix: Affine, local: Affine, part: Solve | None = None) -> Affine:
         """Return what is shown for an input, whose channels have the frame `local`: itself if nothing changes."""
-        self.steps(local)
         space = self.space(local)
+        self._renew(local, space)
         own = compose(scalar.inverse(space), matrix) if self.has_space else matrix
         pose = self.pose(own)
         solved = (part or self._solve or self._prepare())(pose)
@@ -104,20 +105,18 @@ class StackSolver:
 
     def limit_channels(self, own: Affine, is_bone: bool) -> Affine:
         """Do what `solve` does, for a stack that goes by its owner's channels alone."""
-        if self._edition != self._table.editions[self.node] or self._broken:
-            self.steps(IDENTITY)
-        if self._moving:
-            self._renewals.renew(IDENTITY, IDENTITY)
+        if self._edition != self._table.editions[self.node] or self._broken or self._moving:
+            self._renew(IDENTITY, IDENTITY)
         pose = self.pose(own, is_bone)
         solved = (self._solve or self._prepare())(pose)
         return own if solved is pose else solved.matrix
 
     def show(self, matrix: Affine, shown: Affine, corrections: Corrections) -> None:
         """Ask for the correction that takes the input to what is shown."""
-        if linear_of(shown) == linear_of(matrix):
+        if shown[:3] == matrix[:3] and shown[4:7] == matrix[4:7] and shown[8:11] == matrix[8:11]:
             x, y, z = shown[3] - matrix[3], shown[7] - matrix[7], shown[11] - matrix[11]
             correction: Affine = 1.0, 0.0, 0.0, x, 0.0, 1.0, 0.0, y, 0.0, 0.0, 1.0, z
-        elif inverse := invert(matrix):
+        elif inverse := self._inverse_of(matrix):
             correction = compose(shown, inverse)
         else:  # No correction gives a flat input its thickness back.
             correction = scalar.change_between(matrix, shown)
@@ -146,15 +145,7 @@ class StackSolver:
 
     def steps(self, local: Affine) -> list[Step]:
         """Return the steps that it is solved by, with their present frames. The list is new when they are."""
-        table = self._table
-        broken = [node for node in self.needs if table.broken[node]] if table.any_broken else []
-        if self._edition != table.editions[self.node] or broken != self._broken:
-            self._edition, self._broken = table.editions[self.node], broken
-            self._solve, self._renewals = None, _Renewals()
-            self._steps = self._make_steps(self.sources, self.is_dragged, (), self._renewals)
-            for step in [step for step in self._steps if step.is_on][-1:]:
-                step.is_last = True
-        self._renewals.renew(local, self.space(local))
+        self._renew(local, self.space(local))
         return self._steps
 
     def fresh_steps(self, *, dragging: bool) -> list[Step]:
@@ -196,6 +187,24 @@ class StackSolver:
         if is_dragged != self.is_dragged:
             self.is_dragged = is_dragged
             self._table.note_edit(self.node)
+
+    def _renew(self, local: Affine, space: Affine) -> None:
+        table = self._table
+        if self._edition != table.editions[self.node] or table.any_broken or self._broken:
+            broken = [node for node in self.needs if table.broken[node]]
+            if self._edition != table.editions[self.node] or broken != self._broken:
+                self._edition, self._broken = table.editions[self.node], broken
+                self._solve, self._renewals = None, _Renewals()
+                self._steps = self._make_steps(self.sources, self.is_dragged, (), self._renewals)
+                for step in [step for step in self._steps if step.is_on][-1:]:
+                    step.is_last = True
+        self._renewals.renew(local, space)
+
+    def _inverse_of(self, matrix: Affine) -> Affine | None:
+        """An owner that follows its targets often has an input that stands still."""
+        if matrix != self._inverted[0]:
+            self._inverted = matrix, invert(matrix)
+        return self._inverted[1]
 
     def _prepare(self) -> Solve:
         self._solve = prepare_stack(self._steps, is_pinned=self.is_pinned)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from ...maths.rotation.rotations import orientation
-from ...maths.scalar import IDENTITY_LINEAR, ONES, ZERO, Affine, Linear, Vector, affine, linear_of, origin_of
+from ...maths.scalar import IDENTITY_LINEAR, ONES, ZERO, Affine, Linear, Vector
 
 if TYPE_CHECKING:
     from .kind import Kind
@@ -33,7 +33,8 @@ class Pose:
 
     @property
     def matrix(self) -> Affine:
-        return affine(self.linear, self.position)
+        (a, b, c, d, e, f, g, h, i), (x, y, z) = self.linear, self.position
+        return a, b, c, x, d, e, f, y, g, h, i, z
 
     def orientation(self) -> Linear:
         """Return the rotation in `linear`. Where that is flat, `euler` settles what is left open."""
@@ -46,7 +47,8 @@ class Pose:
         return Pose(self.position, linear, self.mirrored, self.euler_order, euler, False)
 
     def placed(self, matrix: Affine) -> Pose:
-        return Pose(origin_of(matrix), linear_of(matrix), self.mirrored, self.euler_order, self.euler, False)
+        a, b, c, x, d, e, f, y, g, h, i, z = matrix
+        return Pose((x, y, z), (a, b, c, d, e, f, g, h, i), self.mirrored, self.euler_order, self.euler, False)
 
 
 Solve = Callable[[Pose], Pose]  # It returns the very pose that it was given if it changes nothing.

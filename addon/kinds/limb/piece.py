@@ -83,21 +83,22 @@ class Piece(Kind):
         from_rest, applied = inverse(rest_frame), step.applied_local[:12] if step.applied_local[15] else None
         if any(step.left_points):
             step.warn("POINT_LEFT_BEHIND", _LEFT_BEHIND)
-        at_rest: Affine = ()
-        to_rig = from_rig = IDENTITY
+        seen: tuple[object, ...] = ()
+        to_rig = from_rig = resting = IDENTITY
 
         def solve(pose: Pose) -> Pose:
-            nonlocal at_rest, to_rig, from_rig
-            if frames["at_rest"] != at_rest:
-                at_rest = frames["at_rest"]
-                to_rig, from_rig = compose(rest_frame, inverse(at_rest)), compose(at_rest, from_rest)
-            local, space = frames["local"], frames.get("space")
-            matrix = compose(space, pose.matrix) if space else pose.matrix
-            if applied and _is_near(compose(inverse(local), matrix), applied):
-                raise UnsolvableError("APPLIED_POSE", _APPLIED)
-            # Entering through `local` and leaving through `at_rest` undoes what the pieces above did.
-            entering = to_rig if local == at_rest else compose(rest_frame, inverse(local))
-            matrix = compose(from_rig, compose(rig_map(to_rig), compose(entering, matrix)))
+            nonlocal seen, to_rig, from_rig, resting
+            now = matrix, local, at_rest, space = pose.matrix, frames["local"], frames["at_rest"], frames.get("space")
+            if now != seen:  # Mostly only the points move.
+                matrix = compose(space, matrix) if space else matrix
+                if applied and _is_near(compose(inverse(local), matrix), applied):
+                    raise UnsolvableError("APPLIED_POSE", _APPLIED)
+                if not seen or at_rest != seen[2]:
+                    to_rig, from_rig = compose(rest_frame, inverse(at_rest)), compose(at_rest, from_rest)
+                # Entering through `local` and leaving through `at_rest` undoes what the pieces above did.
+                entering = to_rig if local == at_rest else compose(rest_frame, inverse(local))
+                seen, resting = now, compose(entering, matrix)
+            matrix = compose(from_rig, compose(rig_map(to_rig), resting))
             return pose.placed(compose(inverse(space), matrix) if space else matrix)
 
         return solve

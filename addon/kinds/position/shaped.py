@@ -52,6 +52,9 @@ class ShapedKind(PositionKind):
 
     def regions(self, step: Step) -> Regions:
         shape_now, region_of = step.kept(shapes), keeping_last(lambda shape: self.region(shape, step))
+        if _is_fixed(step):
+            region = region_of(shape_now())
+            return lambda _pose: region
         return lambda _pose: region_of(shape_now())
 
     def holds_to_shape(self, step: Step) -> bool:
@@ -132,7 +135,7 @@ def shapes(step: Step) -> Callable[[], Shape]:
     primitive, inline, sizes = PRIMITIVES.get(name), IDENTITY, [values[each] for each in _SIZES.get(name, ())]
     if primitive and any((*values["geometry.center"], *values["geometry.rotation"])):
         inline = affine(from_euler(values["geometry.rotation"], 0), values["geometry.center"])
-    if primitive and "geometry" not in frames:
+    if primitive and _is_fixed(step):
         fixed = primitive(Placement.of(inline), *sizes)
         return lambda: fixed
     seen: tuple[Affine, Affine | None] | None = None
@@ -152,6 +155,11 @@ def shapes(step: Step) -> Callable[[], Shape]:
         return shape
 
     return shape_now
+
+
+def _is_fixed(step: Step) -> bool:
+    """Tell whether the shape follows from the settings alone."""
+    return step.menus["geometry.type"] in PRIMITIVES and "geometry" not in step.frames
 
 
 def _evaluated(step: Step, frame: Placement) -> Shape:
