@@ -148,7 +148,8 @@ class Body:
     @property
     def center(self) -> Vector:
         """The offset of the middle of its bounds."""
-        return turn(self.linear, scaled(add(*self.extent.bounds), 0.5))
+        low, high = self.extent.bounds
+        return turn(self.linear, scaled(add(low, high), 0.5))
 
     def centered(self, placement: Placement, *, is_flat: bool = False) -> tuple[Placement, Vector]:
         """Return a placement moved against the middle of the body's bounds in it, and the widths of those bounds."""

@@ -35,7 +35,8 @@ def _ride(curve: Curve, point: Vector) -> tuple[Linear, Vector]:
     track, number, placement = track_of(curve.surface), curve.locate(point)[1], curve.placement
     share = min(max(share_along(point, *curve.segment(number)), 0.0), 1.0)
     rows = [number, track.neighbours[number, int(share > 0.5)], track.starts[number]]
-    (here, there, first), (length, other, _) = track.frames[rows].reshape(3, 9).tolist(), track.lengths[rows].tolist()
+    here, there, first = map(tuple, track.frames[rows].reshape(3, 9).tolist())
+    length, other, _ = track.lengths[rows].tolist()
     bend = acos(min(max(dot(turn(here, _X), turn(there, _X)), -1.0), 1.0))
     rounded = min(length, other) / 2 * _SMOOTH_BEND / max(bend, _SMOOTH_BEND)
     blend = max(1 - min(share, 1 - share) * length / (rounded + TINY), 0.0) / 2
