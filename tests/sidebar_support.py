@@ -1,16 +1,10 @@
 """Work the sidebar with the pointer, in a scenario. Blender tells which property is under it, but not which button."""
 
 import bpy
+from tether.panels.sidebar.tools import shown_tools
 
 ROW = 26  # Pixels from one setting to the next.
-TOOLS = {
-    "Rig Limb": (0, 0),
-    "Plant Feet": (1, 0),
-    "Mirror": (2, 0),
-    "Drag": (0, 1),
-    "Clamp Keys": (1, 1),
-    "Bake": (2, 1),
-}
+_TOOL_ROW, _JOB_GAP = 20, 5
 
 
 def pixel(window, across, depth):
@@ -22,7 +16,7 @@ def pixel(window, across, depth):
 def hover(window, name, depth=280):
     """Move down the sidebar's values, by default from the active constraint's first, until over a property."""
     region = window.region("UI")
-    x, y = pixel(window, 0.6, depth)
+    x, y = pixel(window, 0.6, depth + _tools(window)[1])
     for height in range(y, region.y, -19):
         window.move((x, height))
         yield
@@ -45,8 +39,20 @@ def click_beside(window, across, down=0):
 
 
 def click_tool(window, label):
-    column, row = TOOLS[label]
-    yield from click(window, pixel(window, 0.19 + 0.27 * column, 47 + 20 * row))
+    yield from click(window, pixel(window, *_tools(window)[0][label]))
+
+
+def _tools(window):
+    """Return the place of each tool that is shown, and how far those push down the panels below, against two rows."""
+    with window.context():
+        jobs = shown_tools(bpy.context)
+    places, depth = {}, 47
+    for rows in jobs.values():
+        for row in rows:
+            places |= {label: (0.27 + 0.6 * (at + 0.5) / len(row), depth) for at, label in enumerate(row.values())}
+            depth += _TOOL_ROW
+        depth += _JOB_GAP
+    return places, depth - 47 - 2 * _TOOL_ROW - _JOB_GAP
 
 
 def undo(window):

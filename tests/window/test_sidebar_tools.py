@@ -39,7 +39,7 @@ def test_a_goal_mirrors_its_limb_and_matches_it_and_each_undoes(window):
 
     held = position(bone("hand.L"))
     yield from hover(window, "flip", 230)
-    yield from click_beside(window, 0.25, ROW)  # Match to FK
+    yield from click_beside(window, 0.25, 2 * ROW)  # Below Pole: Match to FK
     assert tether.stack(bone("hand.L")).constraints[0].ik == 0
     assert_near(position(bone("hand.L")), held, 1e-4)
     yield from undo(window)
@@ -58,7 +58,7 @@ def test_progress_drives_a_shape_key_and_is_pasted_on_a_property_and_undoes(wind
     yield from window.open_sidebar("Tether")
     yield from hover(window, "influence")
     influence = window.pointer
-    yield from click_beside(window, 0.85, ROW)  # Drive Shape Key
+    yield from click_beside(window, 0.75, ROW)  # Drive Shape Key
     yield from click_beside(window, 0.7, 118)  # OK
     assert_near(shaped.data.shape_keys.key_blocks["Smile"].value, 0.75)
     yield from undo(window)
@@ -66,7 +66,7 @@ def test_progress_drives_a_shape_key_and_is_pasted_on_a_property_and_undoes(wind
     assert not any(each.name.startswith(".Tether Value") for each in bpy.data.objects)
 
     window.move(influence)
-    yield from click_beside(window, 0.78, ROW)  # Copy as Driver
+    yield from click_beside(window, 0.48, ROW)  # Copy as Driver
     lamp = bpy.context.view_layer.objects.active = bpy.data.objects["Lamp"]
     window.area.tag_redraw()
     yield from click(window, influence, "RIGHTMOUSE")
