@@ -157,7 +157,7 @@ class TETHER_OT_rig_limb(Operator):
             if getattr(self, name) != "AUTO":
                 described = self.properties.bl_rna.properties[name]
                 split = layout.split(factor=0.4)
-                split.alignment = "RIGHT"
+                split.alignment, split.use_property_split = "RIGHT", False
                 split.label(text=described.name)
                 row = (column := split.column()).row(align=True)
                 for item in described.enum_items[1:]:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tether
 from limb_scenes import select
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 from scenes import armature, assert_near, at_frame, codes, empty, key, position, shown
 from skeletons import FRAMES, PLAIN, contents, generate, move
 from tether.addon.api.limb.anatomy import Anatomy
@@ -176,6 +176,25 @@ def test_a_character_that_lies_down_or_shows_its_rest_is_rigged_too():
     assert sorted(foot.name for foot in rigged.feet) == ["foot.L", "foot.R"]
     assert (len(rigged.limbs), character.rig.data.pose_position) == (4, "REST")
     assert "Rest Position" in rigged.warning
+
+
+def test_motion_capture_that_rests_in_a_heap_is_read_from_its_clips():
+    rig = generate(8, **PLAIN, clips=False, skin=False, tails=True, root=False).rig
+    upright = {bone.name: bone.matrix_local.copy() for bone in rig.data.bones}
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in rig.data.edit_bones:
+        bone.use_connect = False
+    for bone in rig.data.edit_bones:  # Each bone has the axes of the first, as a BVH file may leave them.
+        above = bone.parent
+        offset = (upright[above.name].inverted() @ upright[bone.name]).translation if above else Vector()
+        bone.matrix = Matrix.Translation((above.head if above else Vector()) + offset)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for bone in rig.pose.bones:
+        turn = upright[bone.parent.name].inverted() @ upright[bone.name] if bone.parent else upright[bone.name]
+        key(bone, "rotation_quaternion", {1: turn.to_quaternion()})
+    rigged = rig_character(rig)
+    assert sorted(limb.pieces[-1].name for limb in rigged.limbs) == ["foot.L", "foot.R", "hand.L", "hand.R"]
+    assert sorted(foot.name for foot in rigged.feet) == ["foot.L", "foot.R"]
 
 
 def lines(*starts_and_steps, count=4):

@@ -72,9 +72,7 @@ def test_the_redo_panel_shows_the_guesses_and_one_change_corrects_the_bend(windo
     assert position(bone("forearm Pole.L"))[2] < position(bone("forearm.L"))[2] - 0.2
     window.move(window.center)
     yield
-    window.tap("F9")
+    window.tap("F9")  # The panel draws without an error.
     yield
-    yield
-    window.screenshot("/tmp/scratch/rigger/s.png")
     window.tap("ESC")
     yield

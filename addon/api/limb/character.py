@@ -111,7 +111,7 @@ def _rigged_bones(rig: Any) -> set[str]:
 def _doubts(anatomy: Anatomy, body: Body, sources: dict[int, str]) -> list[str]:
     """Say what could not be told. `sources` has what decided the bend of each new limb, by its base."""
     rigged = [limb for limb in body.limbs if limb.bones[0] in sources]
-    tied = [limb for limb in body.doubtful if limb.bones[0] in sources]
+    tied = [limb for limb in rigged if limb.bones[0] in body.doubtful]
     unsure = {""} if body.knows_front else {"", "ANATOMY"}
     blind = [limb for limb in rigged if sources[limb.bones[0]] in unsure]
     others = ", ".join(f'"{anatomy.skeleton.names[bone]}"' for bone in body.others[:6])

@@ -199,7 +199,8 @@ def _add_bones(
     pole = add(middle, "Pole", holder, _pole_place(anatomy, limb, side), 1, (line or holder).bone)
     # Without Local Location, a foot's curves run along the ground however its bone points.
     add_bones(rollback, rig, rests, use_deform=False, use_local_location=False)
-    color = color_for([*map(anatomy.ref, anatomy.members(limb)), model], _side_of_body(anatomy, limb))
+    side_of_body = anatomy.body.sides.get(limb.bones[0], "") if anatomy.body else ""
+    color = color_for([*map(anatomy.ref, anatomy.members(limb)), model], side_of_body)
     dress(goal, "Goal", rollback, color, beside=model)
     dress(pole, "Pole", rollback, color, beside=model)
     for helper in {line, end} - {None, model}:
@@ -208,12 +209,6 @@ def _add_bones(
     goal.owner.rotation_mode = model.owner.rotation_mode
     pole.owner.lock_rotation = pole.owner.lock_scale = (True,) * 3
     return end, goal, pole, line
-
-
-def _side_of_body(anatomy: Anatomy, limb: LimbJoints) -> str:
-    if not (body := anatomy.body) or all(limb.bones[0] != each.bones[0] for each in body.limbs):
-        return ""
-    return "L" if (limb.joints.mean(axis=0) - body.middle) @ np.cross(body.up, body.forward) > 0 else "R"
 
 
 def _rest_at_zero(*controls: TransformRef) -> None:

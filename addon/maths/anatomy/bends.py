@@ -15,12 +15,11 @@ SLIGHT = radians(4)  # Less of a bend than this may be an accident of modelling.
 
 def side_in_clips(skeleton: Skeleton, limb: LimbJoints, joint: int) -> Floats:
     """Return the side that the clips bend a joint to, if they bend it clearly and mostly one way."""
-    carriers = [limb.last if bone == NO_BONE else bone for bone in limb.bones]
-    joints = skeleton.played(carriers, limb.joints)[:, joint - 1 : joint + 2]
+    joints = skeleton.played(limb.carriers, limb.joints)[:, joint - 1 : joint + 2]
     is_bent = bends_at(joints)[:, 0] > BENT
     if not is_bent.any():
         return NO_SIDE
-    to_rest = invert_linear(skeleton.motions[is_bent, carriers[joint - 1], :3, :3])
+    to_rest = invert_linear(skeleton.motions[is_bent, limb.bones[joint - 1], :3, :3])
     after = unit(turn(to_rest, joints[is_bent, 1] - joints[is_bent, 2]), NO_SIDE)
     sides = across(after, limb.joints[joint] - limb.joints[joint - 1])
     return unit(sides.sum(axis=0), NO_SIDE) if norm(sides.sum(axis=0)) > norm(sides).sum() / 2 else NO_SIDE

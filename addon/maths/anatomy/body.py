@@ -1,11 +1,12 @@
 """Find the arms and legs of a biped or a quadruped, which way it faces, and what its goals should hang from."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, cross, norm, unit
-from .bends import SLIGHT, side_at_rest, side_in_clips, side_of_toes
+from ..arrays import Floats, cross, invert, norm, transform, unit
+from .bends import NO_SIDE, SLIGHT, across, side_at_rest, side_in_clips, side_of_toes
 from .joints import LimbJoints, Line, Stance
 from .pairs import Symmetry, symmetry_of
 from .skeleton import NO_BONE, Skeleton
@@ -14,6 +15,7 @@ _UNLIKE = 7.0  # The cost from which a line is no limb.
 _TIE = 0.4  # Choices whose costs are this near cannot be told apart.
 _ON_GROUND = 0.2  # Of the height that a leg hangs from: how far above the lowest joint it may end.
 _SHORT_ARM = 0.2  # Of a leg's length.
+_POSES = 6  # Of the clips, to try where the rest says too little.
 _WORTH_NAMING = 0.5  # Of the shortest limb's length.
 
 Lines = tuple[Line, Line]
@@ -22,12 +24,11 @@ Lines = tuple[Line, Line]
 class Body(NamedTuple):
     legs: list[LimbJoints]
     arms: list[LimbJoints]
-    fore_legs: list[LimbJoints]  # Those of `legs` that are a quadruped's front ones.
-    middle: Floats
-    up: Floats
-    forward: Floats
+    sides: dict[int, str]  # By each limb's base: "L" or "R".
+    usual: dict[int, Floats]  # By the bone of each knee and elbow: where such a joint sticks out.
+    holder: int  # The topmost bone above the hips.
     knows_front: bool  # If not, it is taken to face the front view.
-    doubtful: list[LimbJoints]  # Limbs whose joints might as well be others.
+    doubtful: list[int]  # The bases of limbs whose joints might as well be others.
     others: list[int]  # The first bones of branches that are as long as a limb, and were not taken for one.
 
     @property
@@ -35,7 +36,8 @@ class Body(NamedTuple):
         return [*self.arms, *self.legs]
 
 
-class _Choice(NamedTuple):
+@dataclass(eq=False)
+class _Choice:
     lines: Lines
     limbs: list[LimbJoints]
     cost: float
@@ -50,7 +52,26 @@ class _Choice(NamedTuple):
 
 
 def body_of(skeleton: Skeleton) -> Body | None:
-    """Return None for a skeleton that is no character."""
+    """Return None for a skeleton that is no character.
+
+    Some motion capture rests with all its bones in a heap, so where the rest shows too few limbs, the clips are asked.
+    """
+    best = _body_at_rest(skeleton)
+    for motion in skeleton.motions[:: len(skeleton.motions) // _POSES + 1]:
+        if best and len(best.limbs) >= 4:
+            break
+        if (found := _body_at_rest(skeleton.posed(motion))) and len(found.limbs) >= 4:
+            back = invert(motion)
+            legs, arms = (
+                [limb._replace(joints=transform(back[limb.carriers], limb.joints)) for limb in limbs]
+                for limbs in (found.legs, found.arms)
+            )
+            usual = {bone: back[skeleton.parents[bone], :3, :3] @ side for bone, side in found.usual.items()}
+            best = found._replace(legs=legs, arms=arms, usual=usual)
+    return best
+
+
+def _body_at_rest(skeleton: Skeleton) -> Body | None:
     if (symmetry := symmetry_of(skeleton)) is None:
         return None
     pairs = [(Line(skeleton, pair.first), Line(skeleton, pair.second)) for pair in symmetry.pairs]
@@ -70,13 +91,38 @@ def body_of(skeleton: Skeleton) -> Body | None:
     if not (chosen := legs + arms):
         return None
     forward, knows_front = _forward(skeleton, legs, chosen, stance)
-    fore = max(legs, key=lambda leg: leg.place(0) @ forward).limbs if len(legs) == 2 else []
-    legs_found, arms_found, doubtful = (
-        [limb for choice in choices for limb in choice.limbs]
-        for choices in (legs, arms, [choice for choice in chosen if choice.is_tie])
+    front = arms or [max(legs, key=lambda leg: leg.place(0) @ forward)] * (len(legs) == 2)
+    left, limbs = cross(up, forward), [(choice, limb) for choice in chosen for limb in choice.limbs]
+    return Body(
+        legs=[limb for leg in legs for limb in leg.limbs],
+        arms=[limb for arm in arms for limb in arm.limbs],
+        sides={limb.bones[0]: "LR"[int((limb.joints.mean(axis=0) - stance.middle) @ left < 0)] for _, limb in limbs},
+        usual={
+            bone: _usual_side(limb, at, forward * (-1) ** (at + (choice in front) - 1), up)
+            for choice, limb in limbs
+            for at, bone in enumerate(limb.bones[1:-1], 1)
+        },
+        holder=_above_hips(skeleton, legs[0], chosen, up) if legs else NO_BONE,
+        knows_front=knows_front,
+        doubtful=[limb.bones[0] for choice, limb in limbs if choice.is_tie],
+        others=_others(skeleton, chosen, symmetry),
     )
-    others = _others(skeleton, chosen, symmetry)
-    return Body(legs_found, arms_found, fore, symmetry.middle, up, forward, knows_front, doubtful, others)
+
+
+def _usual_side(limb: LimbJoints, joint: int, way: Floats, up: Floats) -> Floats:
+    """Knees point forwards and elbows back, or down if the arm is held out in front. An animal's joints take turns."""
+    side = across(way, segment := limb.joints[joint] - limb.joints[joint - 1])
+    return unit(side if norm(side) > 0.5 else across(-up, segment), NO_SIDE)
+
+
+def _above_hips(skeleton: Skeleton, legs: _Choice, chosen: list[_Choice], up: Floats) -> int:
+    """The hips are where all the limbs meet, unless that is down at the feet."""
+    lines = [skeleton.ancestors(limb.bones[0]) for choice in chosen for limb in choice.limbs]
+    if not lines[0]:
+        return NO_BONE
+    top, hip, foot = lines[0][-1], legs.place(0) @ up, legs.place(-1) @ up
+    is_hips = not set(lines[0][:-1]).intersection(*(line for line in lines if top in line))
+    return NO_BONE if is_hips and skeleton.heads[top] @ up > foot + _ON_GROUND * (hip - foot) else top
 
 
 def holder_of(skeleton: Skeleton, body: Body | None, limb: LimbJoints) -> int:
@@ -84,12 +130,8 @@ def holder_of(skeleton: Skeleton, body: Body | None, limb: LimbJoints) -> int:
     if not (above := skeleton.ancestors(limb.bones[0])):
         return NO_BONE
     top = above[-1]
-    if body and body.legs:
-        meet = [{limb.bones[0], *skeleton.ancestors(limb.bones[0])} for limb in body.limbs]
-        hip, foot = body.legs[0].joints[[0, -1]] @ body.up
-        is_low = skeleton.heads[top] @ body.up < foot + _ON_GROUND * (hip - foot)
-        is_hips = set.intersection(*meet) <= {top} and any(top in each for each in meet[len(body.arms) :])
-        return NO_BONE if is_hips and not is_low else top
+    if body and body.legs and top in skeleton.ancestors(body.legs[0].bones[0]):
+        return body.holder
     length, hints = norm(np.diff(limb.joints, axis=0)).sum(), skeleton.hints[top]
     limbs = [child for child in skeleton.children[top] if child in above or skeleton.reaches[child] > length / 2]
     return NO_BONE if "root" not in hints and ("hips" in hints or len(limbs) > 1 or len(above) == 1) else top
@@ -97,19 +139,21 @@ def holder_of(skeleton: Skeleton, body: Body | None, limb: LimbJoints) -> int:
 
 def _is_something_else(lines: Lines) -> bool:
     line = lines[0]
+    if "control" in line.hints[0]:
+        return True
     return "other" in line.hints[0] | line.hints[1] and not (line.is_named("arm") or line.is_named("leg"))
 
 
-def _up(skeleton: Skeleton, pairs: list[Lines], across: Floats) -> tuple[Floats, bool]:
+def _up(skeleton: Skeleton, pairs: list[Lines], normal: Floats) -> tuple[Floats, bool]:
     """Return the world's up if the skeleton stands on something, and else the way up its likeliest legs."""
-    if abs((up := skeleton.world[2]) @ across) < 0.5:
-        up = unit(up - (up @ across) * across, up)
+    if abs((up := skeleton.world[2]) @ normal) < 0.5:
+        up = unit(up - (up @ normal) * normal, up)
         if any(_stands(skeleton, pairs, lines, up) and not _are_arms(lines) for lines in pairs):
             return up, True
     spans = np.array(
         [sum(line.places[0] - line.places[max(len(line.bones) - 2, 2)] for line in each) for each in pairs]
     )
-    spans -= np.outer(spans @ across, across)
+    spans -= np.outer(spans @ normal, normal)
     weights = [0.0 if _are_arms(lines) else 1.0 + lines[0].is_named("leg") for lines in pairs]
     if not any(weights):
         return skeleton.world[2], True
@@ -123,9 +167,9 @@ def _are_arms(lines: Lines) -> bool:
 def _stands(skeleton: Skeleton, pairs: list[Lines], lines: Lines, up: Floats) -> bool:
     # A root bone may lie anywhere, and a tail may hang below the feet, so only the pairs say where the ground is.
     ground = min((line.known @ up).min() for each in pairs for line in each)
-    heights = np.concatenate([line.known for line in lines]) @ up
-    drop = max((line.known[:2] @ up).max() for line in lines) - heights.min()
-    return bool(drop > 0.3 * lines[0].length and heights.min() - ground < _ON_GROUND * (heights.max() - ground))
+    heights = min((line.known @ up for line in lines), key=min)
+    drop = heights[: heights.argmin() + 1].max() - heights.min()
+    return bool(drop > 0.25 * lines[0].length and heights.min() - ground < _ON_GROUND * (heights.max() - ground))
 
 
 def _choose(lines: Lines, stance: Stance) -> _Choice:
@@ -147,10 +191,14 @@ def _legs(skeleton: Skeleton, pairs: list[Lines], stance: Stance) -> list[_Choic
     standing = [each for each in standing if each.cost < 2 * _UNLIKE]
     ahead = cross(stance.across, stance.up)
     legs: list[_Choice] = []
+
+    def rank(choice: _Choice, up: Floats = stance.up) -> tuple[bool, bool, float]:
+        lowest = min((line.known @ up).min() for line in choice.lines) / skeleton.size
+        cost = choice.cost + 20 * lowest - 2 * np.log(choice.length)
+        return _are_arms(choice.lines), not choice.lines[0].is_named("leg"), cost
+
     # An ape's arms and a long coat reach the ground too, but not a body's length from the feet.
-    for each in sorted(
-        standing, key=lambda each: (_are_arms(each.lines), not each.lines[0].is_named("leg"), each.cost)
-    ):
+    for each in sorted(standing, key=rank):
         gaps = [abs((each.place(-1) - leg.place(-1)) @ ahead) / max(each.length, leg.length) for leg in legs]
         if min(gaps, default=1) > 0.3 and (each.length > legs[0].length / 3 if legs else not _are_arms(each.lines)):
             legs.append(each)
@@ -161,26 +209,24 @@ def _legs(skeleton: Skeleton, pairs: list[Lines], stance: Stance) -> list[_Choic
 
 def _arms(skeleton: Skeleton, pairs: list[Lines], stance: Stance, legs: _Choice | None) -> list[_Choice]:
     """Return the pair that is most like arms, if any is."""
-    costs = {}
-    for at, arms in enumerate(choices := [_choose(lines, stance._replace(up=None)) for lines in pairs]):
+    choices = [choice for lines in pairs if (choice := _choose(lines, stance._replace(up=None))).limbs]
+    if legs:  # A skirt starts no higher than the legs.
+        choices = [each for each in choices if each.length > _SHORT_ARM * legs.length]
+        choices = [each for each in choices if norm(each.place(0) - legs.place(0)) > legs.length / 4]
+
+    def cost(arms: _Choice) -> float:
         line = arms.lines[0]
         signs = line.has_fingers + line.is_named("arm")
-        if not arms.limbs or (not signs if legs is None else arms.length < _SHORT_ARM * legs.length):
-            continue
-        costs[at] = arms.cost - 2 * signs
-        if legs:
-            # Skirts start no higher than legs. Ears and plaits hang from the head, where the spine ends.
-            rise = norm(arms.place(0) - legs.place(0)) / legs.length
-            trunk = skeleton.children[skeleton.parents[line.top]]
-            has_neck = any(each not in (line.top, arms.lines[1].top) for each in trunk)
-            costs[at] += 9 * (rise < 0.25) + 3 * (not has_neck) - 2 * np.log(min(arms.length / legs.length, 0.6) / 0.6)
-            costs[at] += 3 * any(
-                skeleton.parents[other.top] in skeleton.ancestors(line.top)[1:]
-                and other.length > 0.4 * legs.length
-                and norm(other.places[0] - legs.place(0)) > 0.3 * legs.length
-                for other, _ in pairs
-            )
-    return [choices[at] for at in sorted(costs, key=costs.__getitem__)[:1] if costs[at] < _UNLIKE]
+        if not legs:
+            return arms.cost if signs else np.inf
+        # Ears and plaits hang from the head, which is where the spine ends, and past any other long pair.
+        is_on_head = len(skeleton.children[skeleton.parents[line.top]]) == 2
+        below = [each for each in choices if skeleton.parents[each.lines[0].top] in skeleton.ancestors(line.top)[1:]]
+        is_past_arms = any(each.length > 0.4 * legs.length for each in below)
+        shortness = 2 * max(np.log(0.6 * legs.length / arms.length), 0)
+        return float(arms.cost - 2 * signs + 3 * (is_on_head + is_past_arms) + shortness)
+
+    return [each for each in sorted(choices, key=cost)[:1] if cost(each) < _UNLIKE]
 
 
 def _has_toes(skeleton: Skeleton, legs: _Choice, stance: Stance) -> bool:

@@ -48,8 +48,10 @@ def fingers_of(skeleton: Skeleton, bone: int) -> list[int]:
     offsets = [skeleton.heads[skeleton.family(child)] - skeleton.heads[bone] for child in children]
     tips = np.array([each[norm(each).argmax()] for each in offsets])
     longest = int(norm(tips).argmax())
-    is_long = norm(tips) >= _FINGER * norm(tips[longest])
-    is_spread = is_long & (angles_between(tips, offsets[longest][0]) > _SPREAD)
+    if skeleton.hints[children[longest]] & {"lower", "end"}:  # The others are a sleeve or a skirt.
+        return []
+    is_long = (norm(tips) >= _FINGER * norm(tips[longest])) & (tips @ tips[longest] > 0)
+    is_spread = is_long & (angles_between(tips, offsets[longest][(norm(offsets[longest]) > 0).argmax()]) > _SPREAD)
     is_spread[longest] = False
     others = [child for child, counts in zip(children, is_spread, strict=True) if counts]
     is_fan = len(others) > 1 or any(skeleton.children[child] for child in others)

@@ -43,7 +43,7 @@ def without_twists(skeleton: Skeleton, body: Body | None, limb: LimbJoints, *, i
     if len(inner) < 2:
         return limb
     rest = bends_at(limb.joints)
-    played = bends_at(skeleton.played([limb.last if bone == NO_BONE else bone for bone in limb.bones], limb.joints))
+    played = bends_at(skeleton.played(limb.carriers, limb.joints))
     bends = np.array([0, *np.maximum(rest, played.max(axis=0, initial=0))])
     distances = np.cumsum([0, *norm(np.diff(limb.joints, axis=0))])
     bent = [at for at in inner if bends[at] > SLIGHT]
@@ -69,21 +69,17 @@ def side_of_joint(skeleton: Skeleton, body: Body | None, limb: LimbJoints, joint
         return side, "REST"
     slight, usual = side_at_rest(limb, joint, SLIGHT), _usual_side(skeleton, body, limb, joint)
     # An animal's leg may be cut into segments at any of its joints, so there the slight bend is believed either way.
-    agreement = abs(slight @ usual) if body and body.fore_legs else slight @ usual
+    agreement = abs(slight @ usual) if body and len(body.legs) > 2 else slight @ usual
     if slight.any() and (agreement > _AGREES or not usual.any()):
         return slight, "REST"
     return usual, "ANATOMY" * bool(usual.any())
 
 
 def _usual_side(skeleton: Skeleton, body: Body | None, limb: LimbJoints, joint: int) -> Floats:
-    """Knees point to the toes, and elbows the other way. Down an animal's leg the joints take turns."""
-    segment, bone = limb.joints[joint] - limb.joints[joint - 1], limb.bones[joint]
-    for found in body.limbs if body else ():
-        if body and bone in found.bones[1:-1]:
-            is_arm = any(found is each for each in (*body.arms, *body.fore_legs))
-            side = across(body.forward * (-1) ** (is_arm + found.bones.index(bone) - 1), segment)
-            # The elbow of an arm that is held out in front points down.
-            return unit(side if norm(side) > _FOOT else across(-body.up, segment), NO_SIDE)
+    """Without a body to tell its front, a knee points to its toes."""
+    if body and limb.bones[joint] in body.usual:
+        return body.usual[limb.bones[joint]]
+    segment = limb.joints[joint] - limb.joints[joint - 1]
     toes, hints = side_of_toes(skeleton, limb), set().union(*(skeleton.hints[each] for each in limb.bones[:-1]))
     is_leg = "leg" in hints or ("arm" not in hints and unit(segment, NO_SIDE) @ skeleton.world[2] < -_AGREES)
     return unit(across(toes, segment), NO_SIDE) if is_leg and len(limb.bones) == 3 and norm(toes) > _FOOT else NO_SIDE

@@ -26,6 +26,11 @@ class LimbJoints(NamedTuple):
     joints: Floats
     last: int  # The bone before the end, which a twist bone may be.
 
+    @property
+    def carriers(self) -> list[int]:
+        """The bone that each joint goes with."""
+        return [self.last if bone == NO_BONE else bone for bone in self.bones]
+
 
 class Stance(NamedTuple):
     """What is known of a limb before its joints are."""
@@ -61,7 +66,10 @@ class Line:
         kept = np.flatnonzero([*(lengths > _SAME_JOINT * lengths.sum()), True])
         carriers = [before if bone == NO_BONE else bone for before, bone in pairwise([NO_BONE, *bones])]
         self.bones, self.places = [bones[at] for at in kept], places[kept]
-        self.hints = [set() if bone == NO_BONE else skeleton.hints[bone] for bone in self.bones]
+        # Of bones that share a joint, the last bends the most, and the first carries the most.
+        shared = [bones[start + 1 : at + 1] for start, at in pairwise([-1, *kept])]
+        self._ends = [each[0] for each in shared]
+        self.hints = [{hint for bone in each if bone != NO_BONE for hint in skeleton.hints[bone]} for each in shared]
         self.distances = np.cumsum([0, *norm(np.diff(self.places, axis=0))])
         self.known = self.places[: len(kept) - (not is_known)]
         self.length = float(self.distances[len(self.known) - 1])
@@ -72,7 +80,7 @@ class Line:
         return any(hint in each for each in self.hints)
 
     def limb(self, choice: tuple[int, ...]) -> LimbJoints:
-        bones = [self.bones[at] for at in choice]
+        bones = [*(self.bones[at] for at in choice[:-1]), self._ends[choice[-1]]]
         last = self.skeleton.parents[bones[-1]] if bones[-1] in self._members else self._members[-1]
         return LimbJoints(bones, self.places[list(choice)], last)
 
@@ -98,9 +106,9 @@ class Line:
             )
         # A collar bone starts at the spine, and a limb beside it.
         cost += 2 * (abs((self.places[base] - stance.middle) @ stance.across) < (0.03 if is_leg else 0.12) * length)
-        if self.bones[end] == NO_BONE or self.skeleton.is_leaf(self.bones[end]):
+        if self._ends[end] == NO_BONE or self.skeleton.is_leaf(self._ends[end]):
             cost += len(lengths)
-        elif self.bones[end] not in self._members:
+        elif self._ends[end] not in self._members:
             cost -= 2  # Someone has put a foot there.
         if len(lengths) == 3:
             first, second, third = np.diff(self.places[list(choice)], axis=0)
@@ -108,6 +116,7 @@ class Line:
             zigzags = is_bent and self.bones[end] != NO_BONE and dot(cross(first, second), cross(second, third)) < 0
             is_girdle = abs(first @ stance.across) > norm(first) / 2
             cost += (0.5 if stance.is_quadruped else 3) - 2 * zigzags + 1.5 * is_girdle
+            cost += max(self._bends[at] + self._swings[at] for at in choice[1:-1]) < BENT
         return float(cost)
 
     def _joints(self, choice: tuple[int, ...]) -> float:

@@ -1,12 +1,12 @@
 """All the evidence that an armature gives: its shape at rest, its skin, its clips and its names."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Mask, Points, cross, dot, norm, transform
+from ..arrays import Floats, Mask, Points, cross, dot, invert, norm, transform
 
 NO_BONE = -1
 _SKINNED = 6  # With fewer bones than this, and fewer than half, what they carry is a prop and not the body.
@@ -17,12 +17,13 @@ _HINTS = {
     "upper": r"up(per)? ?(arm|leg)|(arm|leg) up|thigh|femur|humerus",
     "lower": r"(fore|low(er)?) ?(arm|leg)|(arm|leg) low|elbow|calf|\bshin|knee|tibia",
     "end": r"hand|wrist|foot|ankle|paw|hoof",
-    "digit": r"\btoe|\bball|finger|thumb|index|middle|pinky",
+    "digit": r"\btoe|\bball|finger|thumb|index|middle|\bring|pinky",
     "twist": r"twist|\broll",
     "leaf": r"\b(end|nub|leaf|tip)\b",
     "arm": r"arm(?!ature|ou?r)|hand|wrist|elbow",
     "leg": r"leg|thigh|calf|\bshin|knee|foot|ankle",
-    "other": r"\b(ears?|wings?|fins?|hair|tail|skirt|dress|coat|cape|cloth|horn|antenna|tentacle|finger|ik|pole)\b",
+    "other": r"\b(ears?|wings?|fins?|hair|tail|skirt|dress|coat|cape|cloth|horn|antenna|tentacle|finger)\b",
+    "control": r"\b(ik|pole)\b",
     "hips": r"hip|pelvis|torso|body|\bcog",
     "root": r"root",
 }
@@ -32,7 +33,8 @@ _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 def hints_in(name: str) -> set[str]:
     """Return the parts of a body that a name suggests."""
     words = " ".join(_WORDS.findall(name.rpartition(":")[2])).lower()
-    return {hint for hint, pattern in _HINTS.items() if re.search(pattern, words)}
+    found = {hint for hint, pattern in _HINTS.items() if re.search(pattern, words)}
+    return found - {"end"} if "digit" in found else found  # As in "LeftHandIndex1".
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,12 @@ class Skeleton:
         """Tell whether a bone only marks where its parent ends."""
         is_bare = not len(self.skins[bone]) if self.has_skin else "leaf" in self.hints[bone] or not self.deforms[bone]
         return is_bare and not self.children[bone]
+
+    def posed(self, motion: Floats) -> "Skeleton":
+        """Return the skeleton as if it rested in one of its poses."""
+        heads, tails = transform(motion, self.heads), transform(motion, self.tails)
+        skins = list(map(transform, motion, self.skins))
+        return replace(self, heads=heads, tails=tails, skins=skins, motions=self.motions @ invert(motion))
 
     def played(self, bones: list[int], places: Points) -> Floats:
         """Return (poses, bones, 3): where the clips take a place on each of these bones."""
