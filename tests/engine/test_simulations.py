@@ -122,16 +122,22 @@ def test_a_bake_lasts_through_saving_and_opening(tmp_path):
 @pytest.mark.parametrize("is_override", [False, True])
 def test_a_shots_cloth_on_a_librarys_rig(tmp_path, is_override):
     expected = played(build(sims.cloth, "keyed"))
-    build(sims.cloth, "limited")
+    build(sims.cloth, "constrained natively")  # Its solve needs passes, and so the relay.
     bpy.data.objects.remove(bpy.data.objects["Sheet"])
     bpy.context.view_layer.update()
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "rig.blend"))
     bpy.ops.wm.read_homefile(use_empty=True)
     with bpy.data.libraries.load(str(tmp_path / "rig.blend"), link=True) as (_, linked):
         linked.objects = ["Owner"]
-    owner = linked.objects[0].override_create() if is_override else linked.objects[0]
-    bpy.context.scene.collection.objects.link(owner)
+    bpy.context.scene.collection.objects.link(owner := linked.objects[0])
+    owner = owner.override_create(remap_local_usages=True) if is_override else owner
     sims.sheet(parent=owner).modifiers.new("Cloth", "CLOTH").settings.vertex_group_mass = "Pin"
+    for _ in range(2):
+        bpy.ops.ed.undo_push()
+    assert_near(played(bpy.data.objects["Sheet"]), expected, 1e-4)
+    assert not cache_of(bpy.data.objects["Sheet"]).is_outdated
+    bpy.ops.ed.undo()
+    bpy.data.objects["Sheet"].update_tag()
     bpy.context.view_layer.update()
     assert_near(played(bpy.data.objects["Sheet"]), expected, 1e-4)
 
@@ -161,7 +167,7 @@ def test_without_a_simulation_nothing_is_made_or_sampled():
     leash(sims.sheet("Furry")).id_data.modifiers.new("Fur", "PARTICLE_SYSTEM").particle_system.settings.type = "HAIR"
     bpy.context.view_layer.update()
     assert not private_scene._samplers
-    assert not bpy.data.objects["Owner"].tether.anchor.constraints
+    assert not bpy.data.objects["Owner"].tether.anchor.animation_data
 
 
 @pytest.mark.parametrize("deleted", [["Post"], ["Owner"], ["Owner", "Post", "Sheet"]])

@@ -57,8 +57,7 @@ def test_only_a_file_with_live_constraints_asks_for_tether(rig, tmp_path):
     owner = linked_from(rig)
     bpy.context.scene.collection.objects.link(owner)
     asks[save(tmp_path / "linked.blend")] = True
-    owner = linked_from(rig).override_create()
-    bpy.context.scene.collection.objects.link(owner)
+    owner = owner.override_create(remap_local_usages=True)
     asks[save(tmp_path / "overridden.blend")] = True
     tether.bake([owner], 1, 2)
     asks[save(tmp_path / "overridden and baked.blend")] = False

@@ -11,7 +11,7 @@ import bpy
 from mathutils import Matrix
 
 from ..state import state
-from .relays import ROLE, is_link, parts_of_relay
+from .relays import ROLE, has_relay, parts_of_relay
 
 NAME = ".Tether Anchor"  # The dot hides it from Blender's object pickers.
 ANCHORS_BEFORE_SHARING = 16
@@ -30,8 +30,8 @@ def any_in_file() -> bool:
 
 def is_at_rest(anchor: Any) -> bool:
     """Tell whether the anchor adds nothing to its carriers' corrections."""
-    is_free = all(is_link(anchor, constraint) for constraint in anchor.constraints)
-    return is_free and anchor.matrix_basis == _IDENTITY and not (anchor.parent or anchor.animation_data)
+    is_still = not anchor.animation_data or has_relay(anchor)
+    return is_still and anchor.matrix_basis == _IDENTITY and not (anchor.parent or anchor.constraints)
 
 
 def ensure_at_rest(anchor: Any) -> None:

@@ -30,9 +30,8 @@ def add() -> None:
     for scene in _own(bpy.data.scenes) if found else ():
         scene[_IS_SAVED] = 1
     overridden = {each.override_library.reference for each in found if each.override_library}
-    shown = {
-        each for collection in bpy.data.collections if collection.users_dupli_group for each in collection.all_objects
-    }
+    collections: list[Any] = list(bpy.data.collections)
+    shown = {each for collection in collections if collection.users_dupli_group for each in collection.all_objects}
     shown.update(each for scene in _own(bpy.data.scenes) for each in scene.objects)
     if live := [each for each in found if (each in shown or each not in overridden) and each.users and _is_live(each)]:
         _add_scene()
@@ -54,7 +53,7 @@ def remove() -> None:
         bpy.data.node_groups.remove(group)
     for scene in [each for each in bpy.data.scenes if _MARK in each]:
         if scene.objects or len(bpy.data.scenes) == 1:  # Someone without Tether has worked in it.
-            del scene[_MARK]
+            scene.pop(_MARK)
         else:
             bpy.data.scenes.remove(scene)
 

@@ -2,19 +2,22 @@
 
 Blender counts any tag from Python as the user's, and outdates each simulation that it reaches. But when a change
 reaches one bone, the rest of its pose is evaluated too, and not as an edit. So a relay is an unlinked armature of two
-bones: one follows a trigger, and the anchor follows the other, both by muted constraints. Tether tags the trigger.
+bones: one follows a trigger by a muted constraint, and a muted driver on the anchor reads the other. Tether tags the
+trigger.
 """
 
 from typing import Any
 
 import bpy
 
+from ...data.animation import drivers_of
 from ..handler_lists import others_left_out
 from ..state import state
 
 NAME = ".Tether Relay"
 ROLE = "tether_anchor"  # Marks all of Tether's unlinked objects that carriers hang on.
-_RELAY, _TRIGGER = "tether_relay", "tether_trigger"  # A constraint counts as no user, so these keep them in the file.
+_RELAY, _TRIGGER = "tether_relay", "tether_trigger"
+_READ = f'["{_RELAY}"].pose.bones["Out"].head[0]'  # Only a custom property can point from linked data to local.
 
 
 def trigger_of(anchor: Any) -> Any:
@@ -29,13 +32,11 @@ def parts_of_relay(anchor: Any) -> list[Any]:
     return list(filter(None, (relay, relay.data, relay.get(_TRIGGER)))) if relay else []
 
 
-def is_link(anchor: Any, constraint: Any) -> bool:
-    """Tell whether one of an anchor's constraints is the one that ties it to its relay."""
-    return bool(constraint.mute and (relay := anchor.get(_RELAY)) and getattr(constraint, "target", None) == relay)
-
-
 def has_relay(anchor: Any) -> bool:
-    return bool(anchor.constraints and trigger_of(anchor) != anchor)
+    """Tell whether an anchor has a whole relay, and no other animation."""
+    curves = drivers_of(anchor)
+    paths = [variable.targets[0].data_path for curve in curves if curve.mute for variable in curve.driver.variables]
+    return len(curves) == 1 and paths == [_READ] and not anchor.animation_data.action and trigger_of(anchor) != anchor
 
 
 def add_relay(anchor: Any) -> None:
@@ -43,25 +44,24 @@ def add_relay(anchor: Any) -> None:
     anchor[_RELAY] = relay = _new_armature("In", "Out")
     relay[_TRIGGER] = trigger = bpy.data.objects.new(NAME, None)
     relay[ROLE] = trigger[ROLE] = "RELAY"
-    _follow(relay.pose.bones["In"], trigger)
-    _follow(anchor, relay, "Out")
+    constraint = relay.pose.bones["In"].constraints.new("COPY_LOCATION")
+    constraint.target, constraint.mute = trigger, True
+    curve = anchor.driver_add("location", 0)
+    curve.mute, curve.driver.type = True, "SUM"
+    target = curve.driver.variables.new().targets[0]
+    target.id, target.data_path = anchor, _READ
 
 
 def remove_relay(anchor: Any) -> None:
     """A handler may not delete IDs. Blender drops the unused ones on saving."""
     if _RELAY in anchor:
         del anchor[_RELAY]
-        anchor.constraints.clear()
+        anchor.animation_data_clear()
 
 
 def has_foreign_relay(anchor: Any) -> bool:
     """Tell whether a library's anchor was given a relay in this file, which lasts only in memory."""
     return bool(anchor.library and (relay := anchor.get(_RELAY)) and not relay.library)
-
-
-def _follow(follower: Any, target: Any, bone: str = "") -> None:
-    constraint = follower.constraints.new("COPY_LOCATION")
-    constraint.target, constraint.subtarget, constraint.mute = target, bone, True
 
 
 def _new_armature(*bones: str) -> Any:

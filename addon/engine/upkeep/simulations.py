@@ -24,7 +24,7 @@ def prepare() -> None:
     """Give each scene that needs one a probe, and the anchors that a simulation depends on a relay."""
     objects: list[Any] = list(bpy.data.objects)
     may_simulate = any(is_simulated(each) or each.rigid_body for each in objects)
-    relayed = set()
+    relayed: set[Any] = set()
     for key in [key for key in probes if key[0] == PURPOSE]:
         del probes[key]
     out_of_reach.clear()
