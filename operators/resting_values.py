@@ -17,7 +17,7 @@ _options: list[tuple[str, str, str, int]] = []  # Blender does not keep a menu's
 
 def _setting(operator: Any) -> tuple[Any, str] | None:
     holder = next((each for each in bpy.data.objects if each.session_uid == operator.holder), None)
-    return holder and raw.setting_at(holder, operator.path)
+    return raw.setting_at(holder, operator.path) if holder else None
 
 
 def _options_of(operator: Any, _context: Any) -> Any:

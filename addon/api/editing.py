@@ -87,7 +87,8 @@ def remove(owner: Owner, constraint: Constraint | str) -> None:
     readouts.remove_readouts_of(ref, removed)
     moved = members.chain_members(ref, removed)
     # Match gives a limb's controls a stack, only for the resting values of their channels.
-    moved += [each.ref for each in references_of(removed) if moved and getattr(find_stack(each.ref), "resting", "")]
+    controls = [each.ref for each in references_of(removed) if moved]
+    moved += [control for control in controls if (own := find_stack(control)) and own.resting]
     names_bones = ref.bone or any(reference.bone for reference in references_of(removed))
     owner_stack = existing_stack(ref)
     slots = owner_stack.slots[:]

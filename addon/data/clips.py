@@ -35,7 +35,8 @@ def clips_of(holder: Any, *, of_others: bool = False) -> list[Clip]:
     are included if most of the bones that they key are this one's too.
     """
     players, constraints = all_players(), _constraint_actions()
-    rigs = {each: set(each.pose.bones.keys()) for each in bpy.data.objects if each.pose and each.users_collection}
+    objects: Any = bpy.data.objects
+    rigs = {each: set(each.pose.bones.keys()) for each in objects if each.pose and each.users_collection}
     rigs[holder] = set(holder.pose.bones.keys()) if holder.pose else set()
     found = []
     for action in bpy.data.actions:

@@ -280,7 +280,8 @@ def _close(holder: Any, path: str, edit: _Edit, spare: Iterable[Any]) -> None:
 
 def _take_stock(holder: Any, memory: _Memory) -> None:
     """Read an object again if it may have been edited, and store a resting value for each setting that has got keys."""
-    memory.spellings = spellings = {}
+    spellings: dict[str, list[str]] = {}
+    memory.spellings = spellings
     memory.has_tracks = bool(holder.animation_data and holder.animation_data.nla_tracks)
     for action, user in played_actions(holder):
         for path in key_labels.paths_in(action, slot_in_use(user)):
