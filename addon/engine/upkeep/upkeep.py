@@ -37,6 +37,13 @@ def lock_new_scenes(*, as_saved: bool = False) -> None:
         _offered_lock.add(scene.session_uid)
 
 
+def track_named_bones() -> None:
+    """Follow the bones that stacks name from now on. A script may rename what it has appended before any update."""
+    stacks = [(ref, stack) for holder in holders(bpy.data.objects) for ref, _, stack in stacks_in(holder)]
+    named = [each for ref, stack in stacks for each in (ref, *(reference.ref for reference in references_in(stack)))]
+    rename_tracker.record(ref for ref in named if ref.exists())
+
+
 def ensure_stack(ref: TransformRef) -> Stack:
     """Return an owner's stack, after making it if there is none."""
     if (stack := find_stack(ref)) is None:
