@@ -271,7 +271,7 @@ def main(first_seed, count):
             except Exception:
                 print(traceback.format_exc(limit=-3), flush=True)
                 failures += 1
-    print(f"{count} files, {steps.total()} steps, {failures} failures: {dict(sorted(steps.items()))}")
+        print(f"To seed {seed}: {steps.total()} steps, {failures} failures: {dict(sorted(steps.items()))}", flush=True)
     return failures
 
 

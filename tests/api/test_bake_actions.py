@@ -159,6 +159,47 @@ def test_a_bake_that_was_edited_in_any_way_stays(edit):
         assert bake().action != action and contents(action) == edited and action.use_fake_user
 
 
+@pytest.mark.parametrize("bone", ["Hips", "Head"])
+def test_a_bake_that_took_over_edits_stays_too(bone):
+    rig, _, _ = hero()
+    tether.bake_clips(rig)
+    key(rig.pose.bones[bone], "scale", {3: (2, 2, 2)})
+    edited = rig.animation_data.action
+    for _ in range(2):
+        result = tether.bake(rig, 1, 7)
+        assert "play without" not in result.warning and len(bpy.data.actions) == 7
+    bpy.data.actions.remove(edited)
+    carrying = contents(result.action)
+    assert "Edited" in tether.bake_clips(rig)["Kick"].warning and contents(result.action) == carrying
+
+
+def test_a_channel_that_a_clip_does_not_key_keeps_its_pose_but_not_what_another_clip_left():
+    rig, body, (kick, _, idle) = hero()
+    rig.pose.bones["Head"].rotation_quaternion = turned(0.2, axis=2)
+    before = scene_motion(body)
+    assert tether.bake_clips(rig, [kick])["Kick"].error < NEAR and gap(scene_motion(body), before) < NEAR
+    tether.unbake(rig)
+    assert gap(scene_motion(body), before) < NEAR
+    assign(rig, idle)
+    bpy.context.scene.frame_set(4)
+    assign(rig, kick)
+    left, result = scene_motion(body, [4]), tether.bake_clips(rig, [kick])["Kick"]
+    assert result.error == pytest.approx(gap(scene_motion(body, [4]), left), abs=NEAR) and "left" in result.warning
+    assert gap(scene_motion(body), before) < NEAR
+
+
+@pytest.mark.parametrize("keep_skeleton", [False, True])
+def test_rigs_share_their_bones_again_after_unbake(keep_skeleton):
+    rig, _, _ = stretched_hero()
+    bpy.context.scene.collection.objects.link(twin := rig.copy())
+    data = rig.data
+    for tool in (lambda each: tether.bake(each, 1, 7, keep_skeleton=keep_skeleton), tether.unbake):
+        for each in (rig, twin):
+            tool(each)
+            assert each.data == data if tool is tether.unbake else each.data != data
+    assert list(bpy.data.armatures) == [data]
+
+
 def test_a_bake_that_was_only_saved_is_replaced(tmp_path):
     rig, _, (kick, *_) = stretched_hero()
     files.make_cyclic(kick)

@@ -50,6 +50,7 @@ def bake(
             revived = revive({}, journal)
         else:
             edits = {holder: _edits_in(holder.animation_data) for holder in holders if holder.animation_data}
+            take.edited = {holder: holder.animation_data.action for holder in edits if edits[holder]}
             revived = revive(baked, journal)
             for holder, curves in edits.items():
                 # It may play a bake from before an Unbake.

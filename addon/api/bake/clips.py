@@ -23,6 +23,7 @@ from .bake import changing
 from .cycles import cycle_in
 from .journal import Journal
 from .keys import PLAIN_BLENDING, Keyer, Take
+from .live_state import channels_of, set_channels
 from .replay import Error
 from .run import BakeResult, Run
 from .succession import bakes_of, source_clips
@@ -55,13 +56,13 @@ def bake_clips(
         run = Run(given, revive(baked, journal), earlier, journal, keep_skeleton=keep_skeleton, rig=rig)
         stage = _Stage(rig, own + clips)
         takes = {each.action: _ClipTake(_times_of(each), cycle_in(each.curves), clip=each, on=stage) for each in clips}
-        blend = _blend_of(rig)
-        with run.baking([*filter(None, [blend]), *takes.values()], progress):
+        scene = _scene_take(rig)
+        with run.baking([scene, *takes.values()], progress):
             # The stacks are off now, so what played a clip is to play its bake.
             bakes = {origins.source_of(each): each for each in (*earlier[rig], *playing) if _is_baked_clip(each)}
             bakes |= {source: run.key(take) for source, take in takes.items()}
             errors = {source: run.replay(take) for source, take in takes.items()}
-            _play_bakes(animation, bakes, errors, run, blend, journal)
+            _play_bakes(animation, bakes, errors, run, scene, journal)
         return {source.name: run.result(bakes[source], error) for source, error in errors.items()}
 
 
@@ -92,37 +93,43 @@ def _is_baked_clip(action: Any) -> bool:
     return bool(origin and origin.source and origins.is_current(action) and not origin.is_layered)
 
 
-def _blend_of(rig: Any) -> Take | None:
-    """Return what an armature's NLA plays, if it plays any strips."""
-    if not playing_strips(rig.animation_data):
-        return None
+def _scene_take(rig: Any) -> Take:
+    """Return what the scene plays: all of its NLA strips, or else the present frame, since its clip has a take."""
     scene: Any = bpy.context.scene
+    if not playing_strips(rig.animation_data):
+        return Take([scene.frame_current])
     frames = bake_owners.played_frames([rig])
     start, end = min(scene.frame_start, frames[0]), max(scene.frame_end, frames[-1])
     return Take(bake_owners.checked_range(start, end), name=rig.name)
 
 
 def _play_bakes(
-    animation: Any, bakes: dict[Any, Any], errors: dict[Any, Error], run: Run, blend: Take | None, journal: Journal
+    animation: Any, bakes: dict[Any, Any], errors: dict[Any, Error], run: Run, scene: Take, journal: Journal
 ) -> None:
-    """Play the bakes in place of their sources. If they blend otherwise than those, bake the blend on top instead.
+    """Play the bakes in place of their sources. If strips blend otherwise then, bake their blend on top instead.
 
-    The scene's error then counts for the clips that it plays.
+    The scene's error counts for the clips that it plays.
     """
-    users = [user for user in (animation, *playing_strips(animation)) if user.action in bakes]
+    strips = playing_strips(animation)
+    users = [user for user in (animation, *strips) if user.action in bakes]
     played = [user.action for user in users if user.action in errors]
     swaps = journal.enter_context(Journal())
     for user in users:
         swaps.play(user, bakes[user.action], shim.slot_in_use(user))
-    if not blend:
-        return
-    error = run.replay(blend)
+    error = run.replay(scene)
     if error.size > NOTICEABLE + max((errors[each].size for each in played), default=0):
-        swaps.close()
-        run.warn(f'The strips would not blend as they did, so their blend is baked on top, as "{blend.name} Baked".')
-        run.key(blend)
-        error = run.replay(blend)
-    for each in played or list(errors):
+        if strips:
+            swaps.close()
+            run.warn(
+                f'The strips would not blend as they did, so their blend is baked on top, as "{scene.name} Baked".'
+            )
+            run.key(scene)
+            error = run.replay(scene)
+        elif not animation.action:
+            run.warn("The armature plays no clip, and now shows its pose without the constraints.")
+        elif played:
+            run.warn("The scene showed a pose that is not in its clip, such as one that another clip left.")
+    for each in played or list(errors) * bool(strips):
         errors[each] = max(errors[each], error, key=lambda one: one.size)
 
 
@@ -134,7 +141,12 @@ class _Stage:
         curves = [curve for clip in clips for curve in clip.curves if not curve.data_path.startswith("tether.")]
         keyed = {(curve.data_path, curve.array_index) for curve in curves}
         self._before = {channel: value for channel in keyed if (value := _read(rig, channel)) is not None}
-        self.rests = {channel: rest for channel in self._before if (rest := _rest_of(rig, channel)) is not None}
+        animation = rig.animation_data
+        playing = [user for user in (animation, *playing_strips(animation)) if user.action]
+        left = {curve.data_path for user in playing for curve in shim.curves_in(user.action, user)}
+        left |= _left_by(curves, self._before)
+        rests = {channel: _rest_of(rig, channel, is_left=channel[0] in left) for channel in self._before}
+        self.rests = {channel: rest for channel, rest in rests.items() if rest is not None}
         # What other slots of a clip animate, such as a goal or shape keys, changes clips with the rig.
         own_slots = {(clip.action, clip.slot) for clip in clips}
         self._others: dict[Any, set[str | None]] = {}
@@ -146,6 +158,7 @@ class _Stage:
     def play(self, clip: Clip, action: Any, journal: Journal) -> None:
         """`action` is the clip's, or its bake."""
         animation, render = self.rig.animation_data, bpy.context.scene.render
+        journal.callback(set_channels, channels_of(map(TransformRef.of, self.rig.pose.bones)))
         journal.callback(self._write, self._before)
         journal.assign(render, "frame_map_new", render.frame_map_old)
         for name, value in (PLAIN_BLENDING | {"use_nla": False}).items():
@@ -200,11 +213,27 @@ def _read(rig: Any, channel: Channel) -> Any:
         return None
 
 
-def _rest_of(rig: Any, channel: Channel) -> float | None:
-    """Return the value at rest, if this is a channel of a bone's transform."""
+def _left_by(curves: list[Any], values: dict[Channel, Any]) -> set[str]:
+    """Return the paths whose values a curve has left behind. What some clip starts at is the rig's own pose."""
+    channels = {curve: (curve.data_path, curve.array_index) for curve in curves}
+    channels = {curve: channel for curve, channel in channels.items() if isinstance(values.get(channel), float)}
+    own = {each for curve, each in channels.items() if np.isclose(curve.evaluate(curve.range()[0]), values[each])}
+    return {
+        channel[0]
+        for curve, channel in channels.items()
+        if channel not in own
+        and values[channel] in map(curve.evaluate, range(ceil(curve.range()[0]), ceil(curve.range()[1]) + 1))
+    }
+
+
+def _rest_of(rig: Any, channel: Channel, *, is_left: bool) -> float | None:
+    """Return what a channel of a bone's transform is in a clip that does not key it, or None for any other channel.
+
+    That is its present value, unless another clip has left that behind. An importer's pose need not be the rest.
+    """
     head, _, name = channel[0].rpartition(".")
     if name in CHANNELS and head and isinstance(bone := rig.path_resolve(head), bpy.types.PoseBone):
         description: Any = bone.bl_rna.properties[name]
         stored = resting.values(stack) if (stack := find_stack(TransformRef.of(bone))) else {}
-        return float(stored.get(name, description.default_array)[channel[1]])
+        return float(stored.get(name, description.default_array if is_left else getattr(bone, name))[channel[1]])
     return None

@@ -21,12 +21,15 @@ def editing_bones(armature: Any, journal: Journal) -> Iterator[Any]:
     # A copy is edited: Edit Mode rounds every bone, so only the untouched data can be given back exactly.
     earlier, edited = armature.data, armature.data.copy()
     journal.callback(bpy.data.armatures.remove, edited)
+    if earlier.library or earlier.override_library or earlier.users - earlier.use_fake_user > 1:
+        edited[SHARED] = earlier.get(SHARED) or earlier
+    else:
+        journal.on_commit.append(partial(_replace, earlier, edited))
     edited.use_mirror_x = False
     with _in_edit_mode(edited):
         yield edited
     edited.use_mirror_x = earlier.use_mirror_x
     journal.assign(armature, "data", edited)
-    journal.on_commit.append(partial(_replace, armature, earlier, edited))
 
 
 def return_shared_data(armature: Any) -> None:
@@ -97,12 +100,8 @@ def _in_edit_mode(data: Any) -> Iterator[None]:
         bpy.data.scenes.remove(scene)
 
 
-def _replace(armature: Any, earlier: Any, edited: Any) -> None:
-    """Let the edited copy take the place of the earlier data, unless another armature still needs that."""
-    if earlier.library or earlier.override_library or any(other.data == earlier for other in bpy.data.objects):
-        armature.data[SHARED] = earlier.get(SHARED) or earlier  # A later edit may have taken the place of this one.
-    else:
-        name = earlier.name
-        earlier.user_remap(edited)
-        bpy.data.armatures.remove(earlier)
-        edited.name = name
+def _replace(earlier: Any, edited: Any) -> None:
+    name = earlier.name
+    earlier.user_remap(edited)
+    bpy.data.armatures.remove(earlier)
+    edited.name = name

@@ -28,6 +28,7 @@ class Take:
     frames: Sequence[float]  # Those that are keyed.
     cycle: Cycle | None = None
     sources: dict[Any, Any] = field(default_factory=dict)  # By object, where that is not the action that it plays.
+    edited: dict[Any, Any] = field(default_factory=dict)  # By object, a bake whose edits are played with its source.
     name: str = ""  # Of the action, if it is not named after its source.
     is_clip = False
 
@@ -72,6 +73,11 @@ class Keyer:
         )
         # A bake that is baked as it plays is the user's work, and stays so.
         self._is_fresh = not origins.origin_of(animation.action)
+        # The edited bake that this one takes the edits of.
+        self.edited = (
+            take.edited.get(holder) if self._is_fresh or origins.is_disposable(animation.action) else animation.action
+        )
+        self.origin.has_edits = bool(self.edited)
         # The name that Blender gives an object's first action says nothing of its own.
         is_named = source and (take.is_clip or source.name != f"{holder.name}Action")
         self.name = (take.name or (source.name if is_named else holder.name)) + origins.SUFFIX

@@ -34,6 +34,7 @@ class Origin:
     is_layered: bool = False  # It was baked on top of NLA strips, so it is no clip by itself.
     lacking: list[str] = field(default_factory=list)  # The bones that the source keyed in vain.
     curves: int = 0  # How many it had.
+    has_edits: bool = False  # It took over the user's edits of an earlier bake.
     is_unbaked: bool = False  # An Unbake left it, so the rig may have changed since.
     seal: int | None = None  # The digest of the whole action.
 
@@ -70,7 +71,7 @@ def mark(action: Any, origin: Origin) -> None:
 
 
 def seal(action: Any) -> None:
-    """Note that a bake is, as it stands, all Tether's own work."""
+    """Note how Tether has left a bake."""
     if origin := origin_of(action):
         origin.seal = action_digest(action)
         mark(action, origin)
@@ -78,6 +79,11 @@ def seal(action: Any) -> None:
 
 def is_untouched(action: Any) -> bool:
     return bool((origin := origin_of(action)) and origin.seal == action_digest(action))
+
+
+def is_disposable(action: Any) -> bool:
+    """Tell whether a bake holds none of the user's work."""
+    return bool((origin := origin_of(action)) and not origin.has_edits and is_untouched(action))
 
 
 def edited_curves(origin: Origin, curves: Iterable[Any]) -> list[Any]:
@@ -124,6 +130,7 @@ def carry_edits(holder: Any, curves: list[Any], journal: Journal) -> None:
     """Have an object play a copy of its action with these curves in it, for the time of a bake."""
     animation = holder.animation_data
     action = animation.action.copy() if animation.action else bpy.data.actions.new(holder.name)
+    action.use_fake_user = False
     journal.callback(bpy.data.actions.remove, action)
     journal.on_commit.append(lambda: bpy.data.actions.remove(action))
     journal.play(animation, action, shim.slot_in_use(animation))

@@ -14,7 +14,7 @@ from ...data.stacks import TransformRef
 from .journal import Journal
 from .keys import Keyer
 from .live_state import Channels, channels_by_path
-from .origins import HELD, is_current, is_orphan, is_untouched, origin_of, seal, source_of
+from .origins import HELD, is_current, is_disposable, is_orphan, is_untouched, origin_of, seal, source_of
 
 
 def bakes_of(holders: Iterable[Any]) -> dict[Any, list[Any]]:
@@ -64,7 +64,7 @@ def settle(
     for keyer in keyers:
         replaced = [action for action in others[keyer.holder] if _is_same_take(action, keyer)]
         others[keyer.holder] = [action for action in others[keyer.holder] if action not in replaced]
-        edited = [action for action in replaced if not is_untouched(action)]
+        edited = [each for each in replaced if not (is_untouched if each == keyer.edited else is_disposable)(each)]
         if any(action.name == keyer.name for action in edited):
             warnings.append(f'The earlier "{keyer.name}" may hold your own work, and stays as "{keyer.name} Edited".')
         staying[keyer.holder] += [*edited, keyer.action]
@@ -86,7 +86,7 @@ def drop_bakes_of(helpers: Iterable[TransformRef], journal: Journal) -> None:
     """On commit, delete the actions of helper objects that are going, unless the user has worked on them."""
     for actions in bakes_of(ref.object for ref in helpers if not ref.bone).values():
         for action in actions:
-            if is_untouched(action):
+            if is_disposable(action):
                 journal.on_commit.append(partial(bpy.data.actions.remove, action))
             else:
                 journal.assign(action, "use_fake_user", True)
@@ -179,7 +179,7 @@ def _hold(action: Any, bag: Any, channels: list[tuple[str, int, float]]) -> None
 
 def _unbaked_clips(rig: Any, bakes: list[Any]) -> list[Any]:
     done = {*map(source_of, bakes), *(strip.action for strip in playing_strips(rig.animation_data))}
-    return [clip.action for clip in source_clips(rig) if clip.action not in done]
+    return [clip.action for clip in source_clips(rig) if clip.action.users and clip.action not in done]
 
 
 def _names(actions: Iterable[Any]) -> str:

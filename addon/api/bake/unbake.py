@@ -136,7 +136,7 @@ def _tidy(holder: Any, actions: list[Any]) -> None:
             origins.mark(action, replace(origin, is_unbaked=True))
             if (source := origins.source_of(action)) in played and not source.library:
                 source.use_fake_user = origin.had_fake_user
-        action.use_fake_user |= origins.is_orphan(action) or not origins.is_untouched(action)
+        action.use_fake_user |= origins.is_orphan(action) or not origins.is_disposable(action)
     live_state.forget_override(holder)
     if holder.pose:
         return_shared_data(holder)
