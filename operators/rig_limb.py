@@ -155,7 +155,7 @@ class TETHER_OT_rig_limb(Operator):
     def _draw_guesses(self, layout: Any, guessed: dict[str, str]) -> None:
         for name in _GUESSES[:-1]:
             if getattr(self, name) != "AUTO":
-                described = self.properties.bl_rna.properties[name]
+                described: Any = self.properties.bl_rna.properties[name]
                 split = layout.split(factor=0.4)
                 split.alignment, split.use_property_split = "RIGHT", False
                 split.label(text=described.name)

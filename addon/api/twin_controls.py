@@ -36,7 +36,7 @@ def missing_controls(refs: list[TransformRef]) -> dict[TransformRef, Pair]:
 
     Raises ValueError if a limb follows something that can have no twin.
     """
-    missing = {}
+    missing: dict[TransformRef, Pair] = {}
     for ref, limb in _limbs(refs):
         bones = [ref, *chain_members(ref, limb)[::-1]]
         if not (pairs := [(bone, twin) for bone in bones if (twin := twin_ref(bone))]):

@@ -9,7 +9,6 @@ from mathutils import Matrix, Vector
 from scenes import armature, assert_near, at_frame, codes, empty, key, position, shown
 from skeletons import FRAMES, PLAIN, contents, generate, move
 from tether.addon.api.limb.anatomy import Anatomy
-from tether.addon.api.limb.character import rig_character
 from tether.addon.data.animation import play
 from tether.addon.maths.anatomy.body import holder_of
 from tether.addon.maths.anatomy.guesses import side_of_joint
@@ -70,7 +69,7 @@ def test_clips_play_as_before_ends_reach_their_goals_and_joints_bend_their_own_w
     character = generate(seed, **traits)
     rig, names = character.rig, character.rig.pose.bones.keys()
     before, resting = played(character, names), {name: shown(rig.pose.bones[name]) for name in names}
-    rigged = rig_character(rig)
+    rigged = tether.rig_character(rig)
     assert_near(played(character, names), before, 1e-4 * max(*rig.scale, 1))
     assert_near([position(rig.pose.bones[name]) for name in names], [resting[name][:3, 3] for name in names], 1e-4)
     assert len(rigged.limbs) == 4
@@ -95,7 +94,7 @@ def test_clips_play_as_before_ends_reach_their_goals_and_joints_bend_their_own_w
 def test_an_offset_is_three_keys_and_shows_in_no_other_clip():
     character = generate(0, **PLAIN, clips=True, root=False)
     before = played(character, ["hand.L"])[:, 0, :3, 3]
-    goal = by_base(rig_character(character.rig))["upper_arm.L"].controls[0]
+    goal = by_base(tether.rig_character(character.rig))["upper_arm.L"].controls[0]
     raised = np.linalg.solve(shown(character.rig)[:3, :3], (0, 0, 0.1))
     key(goal, "location", {1: (0, 0, 0), 9: (0, 0, 0), 5: raised})
     moves = played(character, ["hand.L"])[:, 0, :3, 3] - before
@@ -109,7 +108,7 @@ def test_with_ik_the_clips_play_as_before_and_match_moves_nothing(is_quadruped):
     character = generate(1, clips=True, quadruped=is_quadruped)
     names = character.rig.pose.bones.keys()
     before = played(character, names)
-    rigged = rig_character(character.rig, "IK")
+    rigged = tether.rig_character(character.rig, "IK")
     assert rigged.warning.count("Match to IK") == 1
     assert_near(played(character, names), before, 1e-6)
     at_frame(5)
@@ -119,7 +118,7 @@ def test_with_ik_the_clips_play_as_before_and_match_moves_nothing(is_quadruped):
 def test_the_sides_get_their_colours_without_names_and_facing_any_way():
     for seed in range(3):
         character = generate(seed, **PLAIN | {"naming": "numbered", "toes": True, "clips": False, "skin": False})
-        limbs = by_base(rig_character(character.rig))
+        limbs = by_base(tether.rig_character(character.rig))
         colors = [limbs[true.joints[0]].controls[1].bone.color.custom.normal for true in character.limbs]
         assert list(map(np.argmax, colors)) == [2, 2, 0, 0]  # Blue on the left, then red.
 
@@ -133,7 +132,7 @@ def test_limits_hold_the_clips_and_no_more(mode):
         key(rig.pose.bones["shin.L"], "rotation_euler", {1: (0.1, 0, 0), 9: (4, 0.2, -1)})
         played(character, names)  # The other clip finds the knee as this one left it.
     before = played(character, names)
-    rig_character(rig, limits=True)
+    tether.rig_character(rig, limits=True)
     assert_near(played(character, names), before, 1e-4 * max(rig.scale))
     limited = {stack.bone for stack in rig.tether.bones if "Limit Rotation" in stack.constraints}
     assert limited == {name for true in character.limbs for name in (*true.joints, true.end)}
@@ -148,12 +147,12 @@ def test_limbs_that_are_rigged_already_are_left_and_named():
     native = rig.pose.bones["shin.L"].constraints.new("IK")
     native.target, native.chain_count = empty("Native Goal"), 2
     tether.rig_pieces([rig.pose.bones[f"{name}.R"] for name in ("upper_arm", "forearm", "hand")], "IK")
-    rigged = rig_character(rig)
+    rigged = tether.rig_character(rig)
     assert sorted(by_base(rigged)) == ["thigh.R", "upper_arm.L"]
     assert [foot.name for foot in rigged.feet] == ["foot.R"]
     assert all(name in rigged.warning for name in ('"thigh.L"', '"upper_arm.R"'))
     before = contents(rig)
-    assert rig_character(rig).limbs == []
+    assert tether.rig_character(rig).limbs == []
     assert contents(rig) == before
 
 
@@ -163,7 +162,7 @@ def test_an_arm_with_no_twin_is_left_and_named():
     for bone in [rig.data.edit_bones["upper_arm.R"], *rig.data.edit_bones["upper_arm.R"].children_recursive]:
         rig.data.edit_bones.remove(bone)
     bpy.ops.object.mode_set(mode="OBJECT")
-    rigged = rig_character(rig)
+    rigged = tether.rig_character(rig)
     assert sorted(by_base(rigged)) == ["thigh.L", "thigh.R"]
     assert '"upper_arm.L"' in rigged.warning
 
@@ -172,7 +171,7 @@ def test_a_character_that_lies_down_or_shows_its_rest_is_rigged_too():
     character = generate(5, **PLAIN, clips=False, toes=True)
     character.rig.matrix_world = Matrix.Rotation(np.pi / 2, 4, "X") @ character.rig.matrix_world
     character.rig.data.pose_position = "REST"
-    rigged = rig_character(character.rig)
+    rigged = tether.rig_character(character.rig)
     assert sorted(foot.name for foot in rigged.feet) == ["foot.L", "foot.R"]
     assert (len(rigged.limbs), character.rig.data.pose_position) == (4, "REST")
     assert "Rest Position" in rigged.warning
@@ -192,7 +191,7 @@ def test_motion_capture_that_rests_in_a_heap_is_read_from_its_clips():
     for bone in rig.pose.bones:
         turn = upright[bone.parent.name].inverted() @ upright[bone.name] if bone.parent else upright[bone.name]
         key(bone, "rotation_quaternion", {1: turn.to_quaternion()})
-    rigged = rig_character(rig)
+    rigged = tether.rig_character(rig)
     assert sorted(limb.pieces[-1].name for limb in rigged.limbs) == ["foot.L", "foot.R", "hand.L", "hand.R"]
     assert sorted(foot.name for foot in rigged.feet) == ["foot.L", "foot.R"]
 
@@ -220,7 +219,7 @@ NO_CHARACTERS = {
 def test_what_is_no_character_is_refused_and_left_alone(name):
     before = contents(rig := armature(NO_CHARACTERS[name]))
     with pytest.raises(ValueError, match="no pair of arms or legs"):
-        rig_character(rig, limits=True)
+        tether.rig_character(rig, limits=True)
     assert contents(rig) == before
 
 
@@ -228,7 +227,7 @@ def test_bad_arguments_are_named():
     rig = generate(6, **PLAIN).rig
     for given, cause in (((empty(),), "must be an armature"), ((None,), "must be an armature"), ((rig, "FK"), "IK, ")):
         with pytest.raises(ValueError, match=cause):
-            rig_character(*given)
+            tether.rig_character(*given)
 
 
 def test_the_button_takes_the_skin_for_its_armature_and_leaves_a_goal_ready():

@@ -10,7 +10,6 @@ from limb_scenes import select
 from mathutils import Euler, Quaternion
 from scenes import armature, assert_near, at_frame, codes, key, mesh, position, shown, skin
 from skeletons import PLAIN, contents, generate, move
-from tether.addon.api.limb.joint_limits import fit_to_clips
 from tether.addon.api.limb.rigging import suggested_options
 from tether.addon.data.sides import twin_of
 from tether.addon.data.stacks import TransformRef
@@ -203,9 +202,9 @@ def test_fit_to_clips_says_why_it_cannot():
     _, (thigh, knee) = straight("Thigh", "Shin")
     key(knee, "rotation_quaternion", {1: (1, 0, 0, 0), 5: (1, 1, 0, 0)})
     with pytest.raises(ValueError, match="No clip turns"):
-        fit_to_clips(thigh, tether.add(thigh, "LIMIT_ROTATION"))
+        tether.fit_to_clips(thigh, tether.add(thigh, "LIMIT_ROTATION"))
     with pytest.raises(ValueError, match="no Limit Rotation or Limit Cone"):
-        fit_to_clips(knee, tether.add(knee, "SNAP_ANGLE"))
+        tether.fit_to_clips(knee, tether.add(knee, "SNAP_ANGLE"))
     knee.constraints.new("LIMIT_ROTATION")
     with pytest.raises(ValueError, match="a constraint of Blender's"):
-        fit_to_clips(knee, tether.add(knee, "LIMIT_CONE"))
+        tether.fit_to_clips(knee, tether.add(knee, "LIMIT_CONE"))

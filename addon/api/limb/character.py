@@ -7,10 +7,11 @@ from typing import Any
 from bpy.types import Object
 
 from ...data.animation import drivers_of
-from ...data.stacks import Owner, stacks_in
+from ...data.stacks import Owner, TransformRef, stacks_in
 from ...engine.graph.relations import find_chains
 from ...engine.helpers.carriers import carriers_of
 from ...engine.helpers.members import moved_by
+from ...engine.solver.solver import only_solving
 from ...kinds.limb.reach import Reach
 from ...maths.anatomy.body import Body, holder_of
 from ...maths.anatomy.joints import LimbJoints
@@ -43,14 +44,20 @@ def rig_character(rig: Any, control: str | None = None, limits: bool = False) ->
     `control` is "IK" or "OFFSET", and by default Offset where there are clips. With `limits`, each joint that the
     clips turn gets a limit that holds them all. Raises ValueError, and changes nothing, for what is no character.
     """
-    anatomy, body = _checked(rig, control)
+    ref = _checked(rig, control)
+    with only_solving([ref]):
+        if (body := (anatomy := Anatomy.of(ref.object)).body) is None:
+            raise ValueError(f"Found no pair of arms or legs in {ref}. Select one limb's bones, and press Rig Limb.")
+        return _rig_body(anatomy, body, control, limits=limits)
+
+
+def _rig_body(anatomy: Anatomy, body: Body, control: str | None, *, limits: bool) -> Character:
     if control is None:
-        holders = (anatomy.ref(holder_of(anatomy.skeleton, body, limb)) for limb in body.limbs)
         has_clips = len(anatomy.skeleton.motions) and any(
-            map(is_animated, [anatomy] * len(body.limbs), body.limbs, holders)
+            is_animated(anatomy, limb, anatomy.ref(holder_of(anatomy.skeleton, body, limb))) for limb in body.limbs
         )
         control = "OFFSET" if has_clips else "IK"
-    taken, options = _rigged_bones(rig), Options(control == "OFFSET", POINT_SIZE, {})
+    taken, options = _rigged_bones(anatomy.rig), Options(control == "OFFSET", POINT_SIZE, {})
     rigged, left, notes = [], [], []
     for limb in body.limbs:
         if not taken.isdisjoint(anatomy.ref(bone).bone for bone in (*anatomy.members(limb), limb.bones[-1])):
@@ -77,7 +84,7 @@ def rig_character(rig: Any, control: str | None = None, limits: bool = False) ->
     )
 
 
-def _checked(rig: Any, control: str | None) -> tuple[Anatomy, Body]:
+def _checked(rig: Any, control: str | None) -> TransformRef:
     if not isinstance(rig, Object) or editable_ref(rig).object.type != "ARMATURE":
         raise ValueError(f"rig must be an armature object, not {rig!r}")
     if control is not None and control not in _CONTROLS:
@@ -87,11 +94,7 @@ def _checked(rig: Any, control: str | None) -> tuple[Anatomy, Body]:
         raise ValueError(f'"{rig.name}" is in Edit Mode; leave that first')
     if not 0 < len(rig.data.bones) <= MAX_BONES:
         raise ValueError(f'A character has from 1 to {MAX_BONES:,} bones, and "{rig.name}" has {len(rig.data.bones):,}')
-    if (body := (anatomy := Anatomy.of(rig)).body) is None:
-        raise ValueError(
-            f'Found no pair of arms or legs in "{rig.name}". Select the bones of one limb, and press Rig Limb.'
-        )
-    return anatomy, body
+    return TransformRef(rig)
 
 
 def _rigged_bones(rig: Any) -> set[str]:

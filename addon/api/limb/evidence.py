@@ -40,7 +40,7 @@ class Take:
         values = np.tile(getattr(owner, channel)[:], (len(self.frames), 1))
         for index, curve in curves.items():
             values[:, index : index + 1] = np.fromiter(map(curve.evaluate, self.frames), float)[:, None]
-        return np.nan_to_num(values)
+        return np.asarray(np.nan_to_num(values))
 
 
 def rotation_channel(owner: Any) -> str:

@@ -14,14 +14,13 @@ from ...engine.helpers.carriers import carriers_of
 from ...engine.helpers.members import chain_members
 from ...engine.results.owner import solved
 from ...engine.solver.solver import only_solving
-from ...kinds.limb import RideLimb
-from ...kinds.limb.reach import Reach
+from ...kinds.limb.reach import Reach, RideLimb
 from ...maths.anatomy.bends import NO_SIDE, across
 from ...maths.anatomy.body import holder_of
 from ...maths.anatomy.joints import BENT, LimbJoints
 from ...maths.anatomy.skeleton import NO_BONE, bends_at
 from ...maths.arrays import IDENTITY_3, Floats, norm, unit
-from ...maths.limb.joints import normal_of, pole_for
+from ...maths.limb.joints import Bounds, normal_of, pole_for
 from ...maths.tolerances import NOTICEABLE, SAME_POSE, SAME_VALUE
 from .anatomy import Anatomy
 from .art import box_of
@@ -136,7 +135,8 @@ def _holder(anatomy: Anatomy, limb: LimbJoints, name: str | None, bones: list[Tr
 
 def _shape_settings(bones: list[TransformRef], given: dict[str, Any]) -> tuple[dict[str, Any], Floats | None]:
     """Bones that carry flat art stay in its plane. Also return that plane's normal, in the armature at rest."""
-    is_flat, boxes = given.get("planar", True), []
+    is_flat = given.get("planar", True)
+    boxes: list[Bounds] = []
     with solved(*bones) as depsgraph:
         for bone in bones if is_flat else ():
             boxes += filter(None, [box_of(bone, bones, depsgraph)])
@@ -173,8 +173,10 @@ def _pole_place(anatomy: Anatomy, limb: LimbJoints, side: Floats) -> Floats:
     if not side.any() or bends_at(joints).max() > BENT:
         middle = anatomy.ref(limb.bones[(len(joints) - 1) // 2]).owner.bone
         return pole_for(joints, np.array(middle.matrix_local)[:3, 0])
-    swing = Vector(joints[1] - joints[0]).rotation_difference(Vector(joints[-1] - joints[0]))
-    return np.asarray(joints[1] + 0.75 * norm(np.diff(joints, axis=0)).sum() * np.array(swing @ Vector(side)))
+    first, chord, way = map(Vector, np.vstack([joints[[1, -1]] - joints[0], side]).tolist())
+    return np.asarray(
+        joints[1] + 0.75 * norm(np.diff(joints, axis=0)).sum() * np.array(first.rotation_difference(chord) @ way)
+    )
 
 
 def _add_bones(
@@ -203,7 +205,7 @@ def _add_bones(
     color = color_for([*map(anatomy.ref, anatomy.members(limb)), model], side_of_body)
     dress(goal, "Goal", rollback, color, beside=model)
     dress(pole, "Pole", rollback, color, beside=model)
-    for helper in {line, end} - {None, model}:
+    for helper in (each for each in (line, end) if each and each != model):
         dress(helper, "Point", rollback, color)
         hide(helper)
     goal.owner.rotation_mode = model.owner.rotation_mode
@@ -227,8 +229,10 @@ def _tried(
     """
     places = (shown := _shown([*joints, goal]))[:-1, :3, 3]
     lengths = norm(np.diff(places, axis=0))
-    chord, length = unit(places[-1] - places[0], IDENTITY_3[0]), lengths.sum()
-    distance = (3 * length + max(2 * lengths.max() - length, 0)) / 4  # Bent, yet not folded further than it can be.
+    chord, length = unit(places[-1] - places[0], IDENTITY_3[0]), float(lengths.sum())
+    distance = (
+        3 * length + max(float(2 * lengths.max() - length), 0)
+    ) / 4  # Bent, yet not folded further than it can be.
     fault = "it would not keep its pose" * bool(
         norm((_shown(chain) - before)[:, :3, 3]).max() > 10 * NOTICEABLE * length
     )

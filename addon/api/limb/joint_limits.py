@@ -135,7 +135,7 @@ def _cone(owner: Any, values: Floats, margin: float) -> Settings:
     radii = swings.max(axis=0) + _STILL
     radii = np.minimum(radii * norm(swings / radii).max() + margin, pi)
     low, high = _arc(np.array([twist for _, twist in parts]), margin)
-    order = owner.rotation_mode if rotation_channel(owner) == "rotation_euler" else "XYZ"
+    order: Any = owner.rotation_mode if rotation_channel(owner) == "rotation_euler" else "XYZ"
     return {"reference": reference.to_euler(order)[:], "swing_max": radii.tolist(), "twist_min": low, "twist_max": high}
 
 

@@ -78,7 +78,7 @@ def rig_pieces(
     if is_ik and reverse and not is_art:
         raise ValueError("An IK limb of bones starts at the parent, so it cannot be reversed. Turn Reverse off.")
 
-    with ExitStack() as rollback:
+    with only_solving(parts), ExitStack() as rollback:
         if is_art and (is_ik or bendy or art != parts):
             with solved(*parts) as depsgraph:
                 drawn = lay_out_art(art, depsgraph, reverse=reverse, hinged=True)

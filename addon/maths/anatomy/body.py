@@ -237,29 +237,28 @@ def _has_toes(skeleton: Skeleton, legs: _Choice, stance: Stance) -> bool:
 def _forward(skeleton: Skeleton, legs: list[_Choice], chosen: list[_Choice], stance: Stance) -> tuple[Floats, bool]:
     """Let the toes, the knees and the names vote, and return the way that wins and whether it wins clearly."""
     assert stance.up is not None
-    ahead, votes = cross(stance.across, stance.up), 0.0
-    for limb in (limb for leg in legs for limb in leg.limbs):
-        votes += np.clip(2 * side_of_toes(skeleton, limb) @ ahead, -1, 1) / len(legs)
-    for choice in chosen if len(legs) < 2 else ():
-        way = 1 if choice in legs else -1
-        votes += way * sum(side_in_clips(skeleton, limb, 1) @ ahead for limb in choice.limbs) / 2
-    for limb in legs[0].limbs if len(legs) == 1 else ():
-        votes += side_at_rest(limb, 1, SLIGHT) @ ahead / 2
-    for line in chosen[0].lines:
-        side = next(filter(None, (skeleton.sides[bone] for bone in line.bones if bone != NO_BONE)), "")
-        votes += (
-            0.4 * {"L": 1, "R": -1, "": 0}[side] * np.sign((line.places.mean(axis=0) - stance.middle) @ stance.across)
-        )
-    if len(legs) == 2:  # An animal's spine is rooted at its hips.
-        depths = [len(skeleton.ancestors(leg.lines[0].top)) for leg in legs]
-        votes += 0.6 * np.sign((depths[0] - depths[1]) * (legs[0].place(0) - legs[1].place(0)) @ ahead)
-    return ahead * (1 if votes - 0.2 * ahead @ skeleton.world[1] >= 0 else -1), bool(abs(votes) > 0.5)
+    ahead, is_biped = cross(stance.across, stance.up), len(legs) < 2
+    limbs = [(1 if choice in legs else -1, limb) for choice in chosen for limb in choice.limbs]
+    knees = [limb for way, limb in limbs if way > 0]
+    votes = [np.clip(2 * side_of_toes(skeleton, limb) @ ahead, -1, 1) / len(legs) for limb in knees]
+    if is_biped:
+        votes += [way * side_in_clips(skeleton, limb, 1) @ ahead / 2 for way, limb in limbs]
+        votes += [side_at_rest(limb, 1, SLIGHT) @ ahead / 2 for limb in knees]
+    elif len(legs) == 2:  # An animal's spine is rooted at its hips.
+        first, second = (len(skeleton.ancestors(leg.lines[0].top)) for leg in legs)
+        votes.append(0.6 * np.sign((first - second) * (legs[0].place(0) - legs[1].place(0)) @ ahead))
+    for limb in chosen[0].limbs:
+        named = {"L": 0.4, "R": -0.4, "": 0}[skeleton.sides[limb.bones[0]]]
+        votes.append(named * np.sign((limb.joints.mean(axis=0) - stance.middle) @ stance.across))
+    total = float(np.sum(votes))
+    return ahead * (1 if total >= 0.2 * ahead @ skeleton.world[1] else -1), abs(total) > 0.5
 
 
 def _others(skeleton: Skeleton, chosen: list[_Choice], symmetry: Symmetry) -> list[int]:
     """Return the long branches that leave the trunk sideways, and are no limbs."""
     taken, least = {line.top for choice in chosen for line in choice.lines}, min(each.length for each in chosen)
-    found, trunk = [], [NO_BONE]
+    found: list[int] = []
+    trunk = [NO_BONE]
     for parent in trunk:
         for bone in (each for each in skeleton.children[parent] if each not in taken):
             if skeleton.reaches[bone] > _WORTH_NAMING * least:

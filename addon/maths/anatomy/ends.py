@@ -102,7 +102,7 @@ def _loose_foot(skeleton: Skeleton, last: int, tail: Floats, flesh: Floats | Non
             left = (
                 skeleton.heads[bone] if parent == NO_BONE else skeleton.played([parent], skeleton.heads[[bone]])[:, 0]
             )
-            strays, swings = (norm(each - carried).mean() / length for each in (own, left))
+            strays, swings = (float(norm(each - carried).mean()) / length for each in (own, left))
             miss = np.inf if strays > 2 * _AGREES else miss / 100 if max(strays, 0.01) < _RIGID * swings else miss
         misses[bone] = miss
     return min((bone for bone, miss in misses.items() if miss < _AGREES), key=misses.__getitem__, default=NO_BONE)

@@ -80,7 +80,8 @@ def _are_named_twins(skeleton: Skeleton, first: int, second: int) -> bool:
 def _plane_of(skeleton: Skeleton, pair: Pair) -> tuple[Floats, Floats]:
     """Go by the first joints that are apart: hips and shoulders stay level when hands and feet do not."""
     first, second = skeleton.heads[pair.first], skeleton.heads[pair.second]
-    at = (norm(first - second) >= min(norm(first - second).max() / 2, 0.15 * pair.likeness)).argmax()
+    apart = norm(first - second)
+    at = (apart >= min(float(apart.max()) / 2, 0.15 * pair.likeness)).argmax()
     normal = unit(first[at] - second[at], IDENTITY_3[0])
     axis = IDENTITY_3[np.abs(normal).argmax()]
     return (first[at] + second[at]) / 2, axis if abs(normal @ axis) > _SQUARE else normal
