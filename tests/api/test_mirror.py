@@ -75,6 +75,7 @@ SAMPLES = {
     "on the spine": ("KEEP_IN_VOLUME", {"source": "TARGET", "target": "spine", "geometry": PLACED}, HABITS),
     "on the arm": ("KEEP_IN_VOLUME", {"source": "TARGET", "target": "upper.L", "geometry": PLACED}, HABITS),
     "orbit": ("ORBIT", {"geometry": PLACED, "face_center": True, "face_axis": "X"}, SQUARE),
+    "aligned": ("KEEP_ON_SHAPE", {"geometry": {"type": "PLANE", **PLACED}, "align": 1, "align_axis": "Z"}, SQUARE),
     "hold": ("HOLD_POSITION", {"position": (0.3, 0.2, 0.1)}, HABITS),
     "points": ("SNAP_TO_POINTS", {"points": [(0.3, 0.2, 0.1), (-0.4, 0, 0.2)]}, HABITS),
     "ranges": ("LIMIT_ROTATION", {"axes": (True, False, True), **RANGES}, UNSWAPPED),
@@ -96,8 +97,7 @@ def test_mirrored_poses_show_as_mirror_images_or_it_says_that_they_do_not(scene,
         target = {"target": rig.pose.bones[settings["target"]]} if "target" in settings else {}
         tether.add(hand, kind, name="Limit", **settings | target)
         (twin,), cautions = mirror(hand)
-        if sample != "orbit":
-            assert bool(cautions) == (habit not in exact_under), sample
+        assert bool(cautions) == (habit not in exact_under), sample
         for _ in range(3 * (habit in exact_under)):
             pose_both(rig, "hand.L", *random.uniform(-0.9, 0.9, (2, 3)))
             assert codes(twin) == []

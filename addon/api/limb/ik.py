@@ -37,6 +37,7 @@ _GOAL_SIZE = 1.8  # Against the pole's, so that it stands clear of the hand.
 _IN_PLANE = 0.5  # The sine of the steepest angle between a drawing and a bone of it.
 _TRIES = 0.25 * np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)])  # To each corner of a tetrahedron.
 _HOLDING_BACK = {"softness", "bend_max", "pin", "influence", "enabled", "when", "switch"}
+_PLANE = ("planar", "depth_axis")  # Given, they may choose another plane than that of the art.
 _WAITING = "The bones are animated, so IK starts at 0 and every clip plays as before. Match to IK to use the goal."
 _AT_REST = "The armature shows its Rest Position. Set it to Pose Position to use the goal."
 
@@ -108,8 +109,10 @@ def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: 
                 # Controls that hold the pose from their rests keep channels of zero.
                 existing_stack(end).constraints[name].ik = 0
                 match(end.owner, "IK")
-            if _HOLDING_BACK.isdisjoint(settings):
-                warnings += _tried(chain, joints, goal, before, is_flat=normal is not None)
+            if _HOLDING_BACK.isdisjoint(options.settings) and options.settings.keys().isdisjoint(
+                _PLANE * (normal is not None)
+            ):
+                warnings += _tried(chain, joints, goal, before, normal)
             existing_stack(end).constraints[name].ik = options.settings.get("ik", float(not starts_off))
     twists = [bone.bone for bone in members if bone not in joints]
     bend = tuple((anatomy.skeleton.world @ side).tolist())
@@ -221,13 +224,19 @@ def _rest_at_zero(*controls: TransformRef) -> None:
 
 
 def _tried(
-    chain: list[TransformRef], joints: list[TransformRef], goal: TransformRef, before: Floats, *, is_flat: bool
+    chain: list[TransformRef], joints: list[TransformRef], goal: TransformRef, before: Floats, normal: Floats | None
 ) -> list[str]:
     """See that nothing has moved, and that the end follows its goal round. Raise ValueError if it does not.
 
     Where a constraint of the user's is the cause, return a warning instead.
     """
-    places = (shown := _shown([*joints, goal]))[:-1, :3, 3]
+    shown, flatten = _shown([*joints, goal]), IDENTITY_3
+    if normal is not None:
+        normal = unit(
+            normal @ np.array(joints[0].owner.bone.matrix_local)[:3, :3] @ np.linalg.pinv(shown[0, :3, :3]), normal
+        )
+        flatten = IDENTITY_3 - np.outer(normal, normal)
+    places = shown[:-1, :3, 3] @ flatten
     lengths = norm(np.diff(places, axis=0))
     chord, length = unit(places[-1] - places[0], IDENTITY_3[0]), float(lengths.sum())
     distance = (
@@ -238,12 +247,10 @@ def _tried(
     )
     holder, location = parent_of(goal), goal.owner.location.copy()
     to_channels = np.linalg.pinv(_shown([holder])[0, :3, :3]) if holder and holder.bone else IDENTITY_3
-    for offset in _TRIES[:1] * 0 if is_flat else _TRIES:
+    for offset in _TRIES @ flatten:
         wanted = places[0] + distance * unit(chord + offset, chord)
-        goal.owner.location = location + Vector(to_channels @ (wanted - shown[-1, :3, 3]))
-        if norm(_shown(chain[-1:])[0, :3, 3] - wanted) > (NOTICEABLE + _IN_PLANE * is_flat) * length + SAME_POSE * norm(
-            wanted
-        ):
+        goal.owner.location = location + Vector(to_channels @ (wanted - shown[-1, :3, 3] @ flatten))
+        if norm(_shown(chain[-1:])[0, :3, 3] @ flatten - wanted) > 10 * NOTICEABLE * length + SAME_POSE * norm(wanted):
             fault = "its end does not reach the goal"
     goal.owner.location = location
     held = [bone for bone in chain if _has_constraints(bone, ours=bone == chain[-1])]

@@ -16,6 +16,7 @@ from ...maths.shapes.placement import AXES, Placement
 from ...maths.shapes.primitives import PRIMITIVES
 from ...maths.shapes.regions import OnSurface
 from ...maths.shapes.shape import Region, Shape
+from ...maths.tolerances import SAME_POSE
 from ..core import common
 from ..core.arrival import Arrival
 from ..core.reorientation import Reorientation
@@ -96,9 +97,15 @@ class ShapedKind(PositionKind):
 
     def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
         change.move(constraint.geometry)
-        for name in self.settings.keys() & {"face_axis", "align_axis"}:
-            setattr(constraint, name, change.axis(getattr(constraint, name)))
-        return True
+        is_exact = True
+        for name, switch in (("face_axis", "face_center"), ("align_axis", "align")):
+            if name in self.settings:
+                axis = getattr(constraint, name)
+                setattr(constraint, name, change.axis(axis))
+                # Under an odd roll the twin has no axis that points as this one does.
+                is_square = np.abs(change.owner[:, "XYZ".index(axis[-1])]).max() > 1 - SAME_POSE
+                is_exact &= bool(is_square or not getattr(constraint, switch))
+        return is_exact
 
     def sketch(self, sketch: Sketch, step: Step, shown: Pose, size: float) -> None:
         sketch_shape(sketch, step, shown.position, size)

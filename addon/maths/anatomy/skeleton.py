@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -30,6 +30,7 @@ _HINTS = {
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
+@lru_cache(maxsize=4096)
 def hints_in(name: str) -> set[str]:
     """Return the parts of a body that a name suggests."""
     words = " ".join(_WORDS.findall(name.rpartition(":")[2])).lower()
