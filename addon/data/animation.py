@@ -155,7 +155,12 @@ def new_curve(animated: Any, path: str, index: int, group_name: str) -> Any:
 
 def copy_curve(curve: Any, animated: Any) -> None:
     """Copy an F-curve into an ID's active action, which must not have that channel."""
-    copy = new_curve(animated, curve.data_path, curve.array_index, curve.group.name if curve.group else "Tether")
+    group = curve.group.name if curve.group else "Tether"
+    copy_keys(curve, new_curve(animated, curve.data_path, curve.array_index, group))
+
+
+def copy_keys(curve: Any, copy: Any) -> None:
+    """Make an empty F-curve play as another does."""
     copy.extrapolation, copy.mute = curve.extrapolation, curve.mute
     copy.keyframe_points.add(len(curve.keyframe_points))
     pairs = list(zip(curve.keyframe_points, copy.keyframe_points, strict=True))

@@ -16,7 +16,7 @@ import bpy
 from bpy.utils import escape_identifier
 
 from . import edits
-from .animation import bags_in, played_actions, read_labels, slot_in_use, write_labels
+from .animation import bags_in, copy_keys, played_actions, read_labels, slot_in_use, write_labels
 from .clips import keyed_bones
 from .stacks import key_of
 
@@ -25,6 +25,8 @@ _PATH = re.compile(r"(tether(?:\.bones\[(\d+)\])?(?:\.slots\[(\d+)\])?)\.((?!bon
 
 # By an action's `session_uid` and slot: its number of curves, and the paths of Tether's, when it was last read.
 _seen: dict[tuple[int, str | None], tuple[int, set[str]]] = {}
+# A label's keys, with those of a twin's constraint that it has found by name. So it follows the twin's rename too.
+_met: set[tuple[str, str, str, str]] = set()
 
 
 class Label(NamedTuple):
@@ -35,6 +37,10 @@ class Label(NamedTuple):
     constraint_key: str
     constraint: str
     setting: str
+
+    @property
+    def keys(self) -> tuple[str, str]:
+        return self.stack_key, self.constraint_key
 
     @property
     def path_by_name(self) -> str:
@@ -66,6 +72,7 @@ def read_again() -> None:
 
 def forget() -> None:
     _seen.clear()
+    _met.clear()
 
 
 def follow(holders: list[Any], has_edited: Callable[[Any, str], bool]) -> list[tuple[Any, str]]:
@@ -76,17 +83,18 @@ def follow(holders: list[Any], has_edited: Callable[[Any, str], bool]) -> list[t
     rigs, misplayed = cache(_Rig), []
     for bag, players, is_known in _changed_or_played(holders):
         labels = _labelled(bag, players, holders, rigs, has_edited, is_known=is_known)
-        moves = {}
+        moves, forks = {}, {}
         for path, label in labels.items():
             moves[path] = _suiting(path, label, list(map(rigs, players))) if players else (path, label)
+            forks |= _fork(bag.fcurves, path, label, *moves[path], map(rigs, players))
             if moves[path][0] != path:
                 misplayed += [(player, path) for player in players if rigs(player).label_at(path)]
-        if any(path != moved for path, (moved, _) in moves.items()):
-            _move(bag.fcurves, {path: moved for path, (moved, _) in moves.items()})
+        if forks or any(path != moved for path, (moved, _) in moves.items()):
+            _move(bag.fcurves, {path: moved for path, (moved, _) in moves.items()} | {f"{own} ": own for own in forks})
             for player in players:
                 player.update_tag(refresh={"TIME"})
                 edits.note_structure_edit(player)
-        write_labels(bag, dict(moves.values()))
+        write_labels(bag, dict(moves.values()) | forks)
         _read(bag)
     return misplayed
 
@@ -133,8 +141,12 @@ class _Rig:
             slots = [(slot, each) for slot, each in enumerate(stack.slots) if each.kind]
             is_same = not label.bone or key_of(stack) == label.stack_key
             found = [slot for slot, each in slots if is_same and _constraint_key(each, slot) == label.constraint_key]
-            if not (found := found or [slot for slot, each in slots if each.name == label.constraint]):
+            found = found or [slot for slot, each in slots if each.name == label.constraint]
+            stack_key = key_of(stack) if label.bone else ""
+            pairs = {slot: (*label.keys, stack_key, _constraint_key(each, slot)) for slot, each in slots}
+            if not (found := found or [slot for slot in pairs if pairs[slot] in _met]):
                 return None
+            _met.add(pairs[found[0]])
             path += f".slots[{found[0]}]"
         return f"{path}.{label.setting}"
 
@@ -214,7 +226,7 @@ def _suiting(path: str, label: Label, rigs: list[_Rig]) -> tuple[str, Label]:
     if found:
         # The rig that the label was made on comes first, so that a twin's turn does not cost it its keys.
         present = [each for rig, place in found if (each := rig.label_at(place))]
-        own = [each for each in present if (each.stack_key, each.constraint_key) == (label[0], label[2])]
+        own = [each for each in present if each.keys == label.keys]
         earlier, label, path = label, (own or present)[0], found[0][1]
         if all(place == path or not (place or rig.label_at(path)) for rig, place in zip(rigs, places, strict=True)):
             # If one player has renamed it, the others still know it by the earlier names.
@@ -222,6 +234,22 @@ def _suiting(path: str, label: Label, rigs: list[_Rig]) -> tuple[str, Label]:
     for rig, _ in found:
         rig.name_stack(label)
     return label.path_by_name, label
+
+
+def _fork(curves: Any, path: str, label: Label, moved: str, kept: Label, rigs: Iterable[_Rig]) -> dict[str, Label]:
+    """Give curves of its own to each player for which, since a rename, `moved` and its label will not do."""
+    present = [each for rig in rigs if (place := rig.path_of(label)) and (each := rig.label_at(place))]
+    others = [each for each in present if each.path_by_name != kept.path_by_name]
+    forks = {each.path_by_name: each for each in others if each.keys != kept.keys or not _PATH.fullmatch(moved)}
+    _met.difference_update((*label.keys, *each.keys) for each in forks.values())
+    for curve in [each for each in curves if each.data_path == path]:
+        for own in forks:
+            if own == path or not curves.find(own, index=curve.array_index):
+                # The curve may still have this path, so the copy gets it when that has moved.
+                copy = curves.new(f"{own} ", index=curve.array_index)
+                copy_keys(curve, copy)
+                copy.group = curve.group
+    return forks
 
 
 def _move(curves: Any, moves: dict[str, str]) -> None:

@@ -281,6 +281,18 @@ def test_a_rename_on_one_of_two_players_costs_neither_its_keys():
         assert_near([reaches(first), reaches(alike)], [[5, 2]] * 2)
 
 
+@pytest.mark.parametrize(("renamed", "is_alike"), [(0, False), (1, False), (1, True)])
+def test_twins_whose_names_part_keep_their_keys(renamed, is_alike):
+    *rigs, action = twins_and_clip()
+    rigs[1] = twin("Left", 'Ri"ght') if is_alike else rigs[1]
+    play(rigs[1], action)
+    for rig, name in ((None, ""), (rigs[renamed], "Tight"), (rigs[renamed], "Tighter"), (rigs[1 - renamed], "Tighter")):
+        if rig:
+            limit_of(rig).name = name
+        assert_near(list(map(reaches, rigs)), [[5, 2]] * 2)
+        assert len(all_curves(action)) <= 2
+
+
 def test_a_linked_clip_suits_a_twin_too(tmp_path):
     *_, action = twins_and_clip()
     bpy.data.libraries.write(str(tmp_path / "clips.blend"), {action})
