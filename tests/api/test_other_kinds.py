@@ -105,3 +105,22 @@ def test_a_rotation_kind_with_a_reference_and_a_built_in_settings_name(scene):
 def test_a_bad_kind_is_refused(example, attributes, named):
     with pytest.raises(ValueError, match=named):
         tether.register_kind(type("Bad", (example,), {"kind": "BAD", **attributes}))
+
+
+def test_the_problem_that_stops_a_kind_is_named_before_its_warning(scene):
+    class Fussy(tether.PositionConstraint):
+        kind = label = "FUSSY"
+
+        def constrain(self, positions, step):
+            step.warn(positions[:, 0] > 1, "FAR", "It is far out.")
+            step.report(positions[:, 0] > 2, "TOO_FAR", "It is too far out.")
+            return positions / 2
+
+    tether.register_kind(Fussy)
+    try:
+        tether.add(owner := empty("Owner"), "FUSSY")
+        for x, shown_x, expected in ((1.5, 0.75, ["FAR"]), (3, 3, ["TOO_FAR"]), (1, 0.5, [])):
+            owner.location.x = x
+            assert (position(owner)[0], codes(owner)) == (shown_x, expected)
+    finally:
+        tether.unregister_kind(Fussy)

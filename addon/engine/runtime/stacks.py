@@ -179,7 +179,7 @@ class StackSolver:
         return None
 
     def problems(self) -> list[Problem]:
-        """Return the first fault of each step of its last solve; later ones tend to follow from it."""
+        """Return one fault for each step of its last solve: what stopped it, or else its first warning."""
         pairs = zip(self.sources, self._steps, strict=False)
         return [Problem(fault.code, source.name, fault.message) for source, step in pairs for fault in _faults(step)]
 
@@ -283,6 +283,6 @@ class _Renewals:
 
 
 def _faults(step: Step) -> Iterator[Fault]:
-    yield from step.faults[:1]
+    yield from sorted(step.faults, key=lambda fault: not fault.passes_input)[:1]
     for inner in step.inner if step.is_on and not step.faults else ():
         yield from _faults(inner)

@@ -13,12 +13,12 @@ from ...maths.tolerances import NUDGE
 from ..core.run import BAD_RESULT
 from ..core.step import UnsolvableError
 from ..rotation.kind import RotationKind
-from ..rotation.rule import Edge, Rule
+from ..rotation.rule import AngleRule, Edge
 from .kind import ArrayKind
 from .step import ArrayStep, only_row
 
 
-class _OnArrays(Rule):
+class _OnArrays(AngleRule):
     def edges(self, angles: Vector, counts: bool, within: float) -> list[Edge]:
         """Return the one limit that the distance describes, sounding its depth as far as the band."""
         if not isfinite(room := self.room(angles, counts)):

@@ -10,7 +10,7 @@ from ...maths.rotation.rotations import nearest_euler
 from ...maths.scalar import IDENTITY, Affine, Vector, add, affine, compose, scaled, subtract, transposed
 from ..core.sketch import AXES, BAND, NEEDLE, Sketch, Style
 from ..core.step import Pose
-from .rule import Rule
+from .rule import AngleRule
 
 POINTERS = (1, 2, 1)  # For each axis, the one whose tip shows a turn about it: a bone's own, where that moves.
 SHARES = np.linspace(0, 1, 49)
@@ -20,7 +20,7 @@ Wires = dict[Style, Floats]  # Segments by style.
 class Dial:
     """The frame in which a rule measures its angles, at the owner's place and size."""
 
-    def __init__(self, sketch: Sketch, rule: Rule, shown: Pose, size: float) -> None:
+    def __init__(self, sketch: Sketch, rule: AngleRule, shown: Pose, size: float) -> None:
         self._sketch, self._rule, self._order = sketch, rule, shown.euler_order
         self.rotation = rule.from_reference(shown.orientation(), self._order)
         sized = tuple([entry * size for entry in rule.reference(self._order)])

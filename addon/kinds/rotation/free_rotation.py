@@ -10,7 +10,7 @@ class FreeRotation(RotationKind):
     label = "Free Rotation"
     description = "Leave the rotation as it is: a placeholder"
     ignores_space = True
-    is_limit = False
+    holds_snaps = False
     icon = "ORIENTATION_GIMBAL"
 
     def shows(self, name: str, constraint: Constraint) -> bool:

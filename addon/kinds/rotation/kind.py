@@ -13,7 +13,7 @@ from ..core.reorientation import Reorientation
 from ..core.settings import Number, Section, Toggle
 from ..core.step import Pose, Solve, Step
 from ..core.stored import Constraint
-from .rule import Rule
+from .rule import AngleRule
 
 AXES = Toggle("Axes", "The Euler axes that this constraint acts on", (True, True, True))
 REFERENCE = Number("Reference", "Where angles are measured from, in the owner's Euler order", ORIGIN, unit="ANGLE")
@@ -23,16 +23,16 @@ OFFSET = Number(
 
 
 class RotationKind(Kind):
-    """Name a `Rule`, which has the formula. Influence, soft limits and dragging follow from that."""
+    """Name a `AngleRule`, which has the formula. Influence, soft limits and dragging follow from that."""
 
     group = "Rotation"
     icon = "CON_ROTLIMIT"
     reads_angles = True
     family_settings = {"reference": REFERENCE, **SOFT_ANGLE}
     sections: ClassVar[tuple[Section, ...]] = (SOFT_SECTION, Section("Reference", ("reference",), is_closed=True))
-    rule: ClassVar[type[Rule]] = Rule
+    rule: ClassVar[type[AngleRule]] = AngleRule
     has_euler_angles: ClassVar[bool] = True  # False for a kind that goes by swing and twist.
-    is_limit: ClassVar[bool] = True  # Whether a snap below it stays within what it allows.
+    holds_snaps: ClassVar[bool] = True  # Whether a snap below it stays within what it allows.
 
     def prepare(self, step: Step) -> Solve:
         return step.kept(self.rule).solve
@@ -69,6 +69,7 @@ class RotationKind(Kind):
 
     def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
         constraint.reference = change.orientation(constraint.reference)
+        # A subclass that mirrors settings of its own must also say how they follow other axes.
         return change.keeps_angles and type(self).mirror is RotationKind.mirror
 
 

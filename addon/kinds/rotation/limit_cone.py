@@ -20,7 +20,7 @@ from ..core.step import Pose, Solve, Step, UnsolvableError
 from ..core.stored import Constraint
 from .dials import SHARES, Dial, Wires, fan
 from .kind import RotationKind
-from .rule import Edge, Reading, Rule
+from .rule import AngleRule, Edge, Reading
 
 _Y = 1
 _TWIST_SIZE = 0.4
@@ -28,7 +28,7 @@ _TWIST_SIZE = 0.4
 _FADE_START, _FADE_END = radians(15), radians(60)
 
 
-class _Cone(Rule):
+class _Cone(AngleRule):
     """Its angles are the swing about X, the twist about Y, and the swing about Z. Whole turns never count."""
 
     def __init__(self, step: Step) -> None:

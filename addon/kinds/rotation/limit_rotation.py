@@ -14,12 +14,12 @@ from ..core.step import Pose, Solve, Step, UnsolvableError
 from ..core.stored import Constraint
 from .dials import Dial, Wires, fan
 from .kind import AXES, RotationKind, arrived_angles
-from .rule import Rule
+from .rule import AngleRule
 
 _CROSSED = "A minimum angle is above its maximum. Swap them, or free that axis."
 
 
-class _Ranges(Rule):
+class _Ranges(AngleRule):
     def __init__(self, step: Step) -> None:
         super().__init__(step)
         low, high, axes = step.angle_min, step.angle_max, step.axes

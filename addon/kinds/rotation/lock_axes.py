@@ -12,12 +12,12 @@ from ..core.step import Pose, Step
 from ..core.stored import Constraint
 from .dials import SHARES, Dial, tips
 from .kind import AXES, OFFSET, OffsetKind
-from .rule import Rule
+from .rule import AngleRule
 
 _RING = wires.polyline(tips(tau * SHARES))
 
 
-class _Locks(Rule):
+class _Locks(AngleRule):
     def __init__(self, step: Step) -> None:
         super().__init__(step)
         self._axes, self._offset = step.axes, step.angle_offset

@@ -38,14 +38,14 @@ _OUTWARDS = [(scaled(axis, -1.0), axis) for axis in AXES]
 _WHOLE = pi - SAME_ANGLE  # With this half width, a range goes all the way round.
 
 
-class Rule:
+class AngleRule:
     """A constraint on Euler angles. A subclass sets ranges with `limit`, adds other `edges`, or writes `held`.
 
-    Where whole turns count (`counts`), the angles are the owner's own channels. Elsewhere each spelling of the pose is
-    tried, and an angle goes round the circle to the nearer bound.
+    Where whole turns count (`counts`), the angles are the owner's own channels. Elsewhere both spellings of the pose,
+    the two sets of Euler angles that give it, are tried, and an angle goes round the circle to the nearer bound.
     """
 
-    # How large each allowed angle can be, whatever its sign. A spelling that is sure to lose then goes untried.
+    # Only for speed: how large each allowed angle can be, whatever its sign, so that a hopeless spelling goes untried.
     furthest: Vector = (pi, pi, pi)
 
     def __init__(self, step: Step) -> None:

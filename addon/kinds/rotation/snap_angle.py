@@ -20,7 +20,7 @@ from ..core.step import Pose, Step, UnsolvableError
 from ..core.stored import Constraint
 from .dials import Dial, tips
 from .kind import OFFSET, OffsetKind, RotationKind
-from .rule import Reading, Rule
+from .rule import AngleRule, Reading
 
 _MOST_TICKS = 72
 _BISECTIONS = 30
@@ -55,7 +55,7 @@ def _gap_beside(stop: float, side: float, step: float, counts: bool) -> float:
 class _LimitsAbove:
     """What the hard limits above a snap make of its angles, for one pose."""
 
-    def __init__(self, limits: list[Rule], snap: Rule, pose: Pose, reading: Reading) -> None:
+    def __init__(self, limits: list[AngleRule], snap: AngleRule, pose: Pose, reading: Reading) -> None:
         self._limits, self._snap, self._pose = limits, snap, pose
         rotation, _, self._snap_counts, _ = reading
         # A limit that has just held an angle past half a turn counted its turns, and must again for the stops.
@@ -85,14 +85,14 @@ class _LimitsAbove:
         return Pose(self._pose.position, rotation, ONES, order, angles, self._counts)
 
 
-class _Stops(Rule):
+class _Stops(AngleRule):
     def __init__(self, step: Step) -> None:
         super().__init__(step)
         self._steps, self._offsets, self._softness = step.angle_step, step.angle_offset, step.snap_softness
         self._above = [
             (each, each.kind.rule(each.hard()))
             for each in nested(step.above if step.stay_within_limits else ())
-            if isinstance(each.kind, RotationKind) and each.kind.is_limit
+            if isinstance(each.kind, RotationKind) and each.kind.holds_snaps
         ]
         divides_half_a_turn = all(not size or abs(remainder(pi, size)) < SAME_ANGLE for size in self._steps)
         self._spellings_agree = divides_half_a_turn and not any(self._offsets)
@@ -192,7 +192,7 @@ class SnapAngle(OffsetKind):
     label = "Snap Angle"
     description = "Turn in steps"
     ignores_space = True
-    is_limit = False
+    holds_snaps = False
     icon = "SNAP_INCREMENT"
     rule = _Stops
 
