@@ -88,6 +88,16 @@ def test_particles_born_between_frames_leave_a_turret_that_is_held_at_its_limit(
     assert_as_keyed(turret, "limited", played)
 
 
+def test_particles_born_on_whole_frames_from_an_emitter_that_is_limited_from_the_start():
+    def emitter(how):
+        settings = (made := sims.spray(sims.sheet())).particle_systems[0].settings
+        settings.count, settings.object_factor = 18, 0.5
+        sims.move(made, how)
+        return made
+
+    assert_as_keyed(emitter, "following", played)
+
+
 def test_a_rigid_body_does_not_strike_what_it_is_never_seen_to_touch():
     assert_near(np.ptp(played(build(sims.rigid_body, "limited", place=2.4)), axis=0), 0)
 

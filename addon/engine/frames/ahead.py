@@ -68,8 +68,9 @@ def follow_edits(solver: Solver, depsgraph: Any) -> None:
     if is_edited:
         newly_relayed.difference_update(anchors)
         _outdate(anchors)
-        if emitting:  # Blender stores the first frame's particles as they were a pass ago.
-            solver.run(after_edits=True)
+        if emitting:
+            with emitters.emptied(holder.evaluated_get(depsgraph) for holder in probe.holders):
+                solver.run(after_edits=True)
             _outdate(anchors)
     if is_edited or not watch:
         _watches[solver] = EditWatch(probe, depsgraph)

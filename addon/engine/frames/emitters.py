@@ -5,7 +5,8 @@ frame's one correction. So such an owner gets drivers on its delta transform, wh
 change over the frame and come to nothing at its end. They are given to evaluated copies, where nothing else plays them.
 """
 
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,24 @@ def ease(eased: Any, frame: float, change: Floats, origin: Floats) -> None:
             _place(first, frame - 1, start)
             _place(last, frame, end)
     _eased.append(eased)
+
+
+@contextmanager
+def emptied(evaluated: Iterable[Any]) -> Iterator[None]:
+    """Have a pass drop these objects' particles, so that the next makes them afresh.
+
+    Blender places the unborn ones only when it makes them. That is in the pass after an edit, which has no correction.
+    """
+    systems = [system for each in evaluated for system in each.particle_systems if not system.point_cache.is_baked]
+    counts = {each.settings: each.settings.count for each in systems if each.settings.type != "HAIR"}
+    counts = {settings: count for settings, count in counts.items() if settings.is_evaluated}
+    for settings in counts:
+        settings.count = 0
+    try:
+        yield
+    finally:
+        for settings, count in counts.items():
+            settings.count = count
 
 
 def after_pass() -> None:
