@@ -206,6 +206,7 @@ def before_linking(*_: Any) -> None:
 
 def after_linking(*_: Any) -> None:
     additions.restore()
+    upkeep.track_named_bones()
 
 
 def solve_again() -> None:

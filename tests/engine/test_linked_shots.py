@@ -2,7 +2,7 @@
 
 import bpy
 import pytest
-from scenes import assert_near, at_frame, cube, empty, key, leash, rendered, save_and_reload
+from scenes import armature, assert_near, at_frame, cube, empty, key, leash, rendered, save_and_reload, upright
 
 
 @pytest.fixture
@@ -52,3 +52,16 @@ def test_a_rig_from_another_file_locks_the_interface_once(library, tmp_path, lin
         save_and_reload(tmp_path / "shot.blend")
         at_frame(2)
         assert not bpy.context.scene.render.use_lock_interface
+
+
+@pytest.mark.skipif(bpy.app.version < (4, 3), reason="Appending from a script calls no handler")
+def test_a_script_may_rename_the_bones_that_it_has_just_appended(scene, tmp_path):
+    bones = armature({"Hand": upright(0, 0, 0), "Post": upright(5, 0, 0)}).pose.bones
+    leash(bones["Hand"], bones["Post"])
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(tmp_path / "library.blend")) as (_, loaded):
+        loaded.objects = ["Rig"]
+    bpy.context.scene.collection.objects.link(rig := loaded.objects[0])
+    rig.data.bones["Post"].name = "Pole"
+    assert_near(at_frame(1, rig.pose.bones["Hand"])[0, :3, 3], (4, 0, 0))

@@ -87,7 +87,9 @@ class Plan:
         self._originals = [(each, each.original, each.is_evaluated) for each in self.watched]
         self._routes = Routes(original for _, original, _ in self._originals)
         # Whether a route that was not derived is possible at all.
-        self.needs_checks = bool(self.previews or learned.sources or learned.unpredictable) or self._routes.may_exist()
+        self.needs_checks = (
+            bool(focus or self.previews or learned.sources or learned.unpredictable) or self._routes.may_exist()
+        )
         self.may_outlive_relations = not (
             self.needs_checks or self.measures.users or self.problems or stacks.has_dropped_rules
         )

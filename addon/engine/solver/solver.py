@@ -86,8 +86,9 @@ class Solver:
     @contextmanager
     def focused_on(self, refs: list[TransformRef]) -> Iterator[None]:
         """Plan only for these and what they depend on. The first update afterwards plans for all again."""
-        repair.repair_file()
-        outer, self._focus, self._is_outdated = self._focus, refs, True
+        if not self._focus:
+            repair.repair_file()
+        outer, self._focus, self._is_outdated = self._focus, [*self._focus, *refs], True
         try:
             yield
         finally:
