@@ -20,6 +20,8 @@ from .addon.api.mirror import mirror
 from .addon.api.motion_paths import update_motion_paths
 from .addon.api.queries import distance_to_limit, problems, progress
 from .addon.api.resting_values import resting_value, set_resting_value
+from .addon.api.time.holds import attach_here, release_here
+from .addon.api.time.springs import add_collider, add_spring
 from .addon.data import groups, migration, registry
 from .addon.data.edits import FORMAT_VERSION
 from .addon.data.registry import register_kind, unregister_kind
@@ -52,8 +54,11 @@ __all__ = [
     "Style",
     "Toggle",
     "add",
+    "add_collider",
     "add_driver",
     "add_points",
+    "add_spring",
+    "attach_here",
     "bake",
     "bake_clips",
     "bind",
@@ -68,6 +73,7 @@ __all__ = [
     "problems",
     "progress",
     "register_kind",
+    "release_here",
     "remove",
     "resting_value",
     "rig_character",

@@ -18,6 +18,7 @@ from . import (
     reach,
     resting_values,
     rig_limb,
+    time,
 )
 from .drag import modal
 from .translation import in_own_context
@@ -33,6 +34,7 @@ _MODULES: tuple[Any, ...] = (
     motion_paths,
     rig_limb,
     plant_feet,
+    time,
     constraints,
     geometry,
     handles,

@@ -13,6 +13,7 @@ from tether.addon.data.stacks import TransformRef, find_stack
 from tether.addon.engine.helpers.carriers import remove_carriers
 
 MOST_OBJECTS = 24
+QUICK_SPRING = {"frequency": 20, "damping": 0.7}  # It looks back three frames, which every edit samples again.
 TETHERS_EDITS = {"edit_add", "edit_add_any", "edit_remove", "edit_reorder", "edit_setting", "edit_delete_carrier"}
 
 
@@ -96,6 +97,8 @@ class Soak:
                 ("LIMIT_CONE", soft),
                 ("TWO_POINTS", {"target": self.owner(), "second_target": self.owner(), "distance_max": 2}),
                 ("COMPOSITE", {"target": self.owner()}),
+                ("SPRING", {"spring_links": pick((1, 1, 2)), **QUICK_SPRING, "points": [self.object()]}),
+                ("ATTACH", {"target": self.owner(), "frame_start": pick((1, 4)), "frame_end": pick((6, 99))}),
             ]
         )
         tether.add(self.owner(), kind, influence=pick((1, 0.6)), **settings)
@@ -108,6 +111,7 @@ class Soak:
             for name, setting in entry.settings.items()
             if not setting.hidden and self.random.random() < (0.8 if isinstance(setting, tether.Reference) else 0.25)
         }
+        settings |= QUICK_SPRING if "frequency" in entry.settings else {}
         if entry.kind.geometry_types:
             settings["geometry"] = {"type": self.random.choice(entry.kind.geometry_types)}
             if settings["geometry"]["type"] == "MESH":

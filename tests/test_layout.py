@@ -18,7 +18,7 @@ BLENDER_MODULES = {"bpy", "bpy_extras", "mathutils", "bmesh", "gpu", "gpu_extras
 # Asking which thread is running is fine; starting one is not.
 BARRED_NAMES = ("sys.path", "site", "_thread", "threading.Thread", "threading.Timer", "concurrent", "multiprocessing")
 BARRED_CALLS = ("eval", "exec")
-MAY_NAME_KINDS = ("addon/kinds/", "addon/api/limb/", "operators/rig_limb")
+MAY_NAME_KINDS = ("addon/kinds/", "addon/api/limb/", "addon/api/time/", "operators/rig_limb", "operators/time")
 
 FILES = sorted(
     file.relative_to(ROOT)

@@ -32,7 +32,7 @@ def add_fitted(owner: Owner, kind: str, view: Floats | None = None) -> Constrain
     stack = stack_of(constraint)
     if len(stack.constraints) == 1 and not stack.is_property_set("affect_transform"):
         stack.affect_transform = True
-    if entry_for(kind).kind.has_points:
+    if entry_for(kind).kind.has_points and not entry_for(kind).kind.reads_time:
         add_snap_point(owner, constraint)
     elif can_fit(constraint):
         fit(owner, constraint, view)

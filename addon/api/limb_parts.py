@@ -26,9 +26,10 @@ _indices: WeakKeyDictionary[Plan, tuple[int, Index]] = WeakKeyDictionary()
 
 
 def is_limb(constraint: Constraint) -> bool:
-    """Tell whether a constraint bends a chain, or follows points that it is bound to."""
+    """Tell whether a constraint bends a chain to a goal, or follows points that it is bound to."""
     entry = entries.get(constraint.kind)
-    return bool(entry and (entry.kind.bind_points or isinstance(entry.kind, ChainConstraint)))
+    kind = entry.kind if entry else None
+    return bool(kind and (kind.bind_points or isinstance(kind, ChainConstraint)) and not kind.reads_time)
 
 
 def parts_used_by(limb: Constraint) -> list[TransformRef]:

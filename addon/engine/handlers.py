@@ -14,9 +14,10 @@ from ..data.migration import mark_oldest_format
 from ..data.overrides import touch_references
 from ..data.stacks import forget_bone_indices, holders
 from . import dropped_keys, handler_lists
-from .frames import ahead, private_scene
+from .frames import ahead, history, private_scene
 from .handler_lists import Handler
 from .helpers import notice, rename_tracker
+from .read.measures import MEASURES
 from .rests import binding, rig_edits
 from .results.owner import solver_of
 from .solver.solver import Solver, end_render, solvers, start_render
@@ -249,6 +250,7 @@ if bpy.app.version >= (4, 3):  # Before that, reloading a library calls no handl
 
 
 def register() -> None:
+    MEASURES["past"] = history.measure_past
     notice.register()
     handler_lists.install(_HANDLERS)
     # Blender hides its data while it enables an add-on, so the open file is solved a moment later.

@@ -53,7 +53,7 @@ class TETHER_PT_constraint(SidebarPanel):
         kind.draw_buttons(layout, constraint)
         if kind.geometry_types and (body := sub_panel(layout, geometry.label)):
             _draw_geometry(body, form, geometry)
-        if kind.has_points and (body := sub_panel(layout, "Points")):
+        if kind.has_points and (body := sub_panel(layout, kind.points_label)):
             _draw_snap_points(body, context, constraint)
         for section in sections:
             if section.settings and (body := sub_panel(layout, section.label, is_closed=section.is_closed)):

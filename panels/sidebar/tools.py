@@ -20,6 +20,7 @@ PAGES = {
     "Limbs": "docs/limbs.md",
     "Reach (IK)": "docs/reach.md",
     "Pieces": "docs/pieces.md",
+    "Springs and Holds": "docs/time.md",
     "Posing by Hand": "docs/dragging.md",
     "Sliders That Drive Things": "docs/drivers.md",
     "Baking": "docs/baking.md",
@@ -31,6 +32,10 @@ PAGES = {
 _JOBS = {
     "Rig": ({"rig_character": "Rig Character"}, {"rig_limb": "Rig Limb", "mirror": "Mirror"}),
     "Animate": ({"drag": "Drag", "plant_feet": "Plant Feet"}, {"clamp_keys": "Clamp Keys"}),
+    "Time": (
+        {"add_spring": "Add Spring", "add_collider": "Add Collider"},
+        {"attach_here": "Attach Here", "release_here": "Release Here"},
+    ),
     "Export": ({"bake": "Bake", "unbake": "Unbake"},),
 }
 # Earlier Blenders see Tether when they update a path themselves.

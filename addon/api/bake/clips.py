@@ -12,8 +12,9 @@ from ...data import animation as shim
 from ...data import resting
 from ...data.clips import Clip
 from ...data.nla import playing_strips
+from ...data.registry import entries
 from ...data.resting_channels import CHANNELS
-from ...data.stacks import TransformRef, find_stack
+from ...data.stacks import TransformRef, find_stack, stacks_in
 from ...maths.tolerances import NOTICEABLE
 from ..arguments import refs_of
 from ..timeline import OnProgress, Progress
@@ -33,7 +34,11 @@ Channel = tuple[str, int]  # A data path and an index.
 
 
 def bake_clips(
-    rig: Any, actions: Iterable[Any] | None = None, keep_skeleton: bool = False, *, on_progress: OnProgress = None
+    rig: Any,
+    actions: Iterable[Any] | None = None,
+    keep_skeleton: bool = False,
+    *,
+    on_progress: OnProgress | None = None,
 ) -> dict[str, BakeResult]:
     """Bake each of an armature's clips, or these actions or names, into "<Clip> Baked". Return results by clip name.
 
@@ -54,7 +59,7 @@ def bake_clips(
         journal.play(animation, animation.action, shim.slot_in_use(animation))
         playing = [user.action for user in (animation, *playing_strips(animation))]
         run = Run(given, revive(baked, journal), earlier, journal, keep_skeleton=keep_skeleton, rig=rig)
-        stage = _Stage(rig, own + clips)
+        stage = _Stage(rig, own + clips, animation.action)
         takes = {each.action: _ClipTake(_times_of(each), cycle_in(each.curves), clip=each, on=stage) for each in clips}
         scene = _scene_take(rig)
         with run.baking([scene, *takes.values()], progress):
@@ -136,8 +141,8 @@ def _play_bakes(
 class _Stage:
     """Plays one clip alone, so that its bake does not depend on which was played before it."""
 
-    def __init__(self, rig: Any, clips: list[Clip]) -> None:
-        self.rig = rig
+    def __init__(self, rig: Any, clips: list[Clip], active: Any) -> None:
+        self.rig, self._scenes_clip = rig, active and (origins.source_of(active) or active)
         curves = [curve for clip in clips for curve in clip.curves if not curve.data_path.startswith("tether.")]
         keyed = {(curve.data_path, curve.array_index) for curve in curves}
         self._before = {channel: value for channel in keyed if (value := _read(rig, channel)) is not None}
@@ -165,6 +170,10 @@ class _Stage:
             journal.assign(animation, name, value)
         journal.play(animation, action, clip.slot)
         self._write(self._before | self.rests)
+        for *_, stack in () if clip.action == self._scenes_clip else stacks_in(self.rig):
+            for each in stack.constraints:
+                if each.kind in entries and entries[each.kind].kind.has_scene_frames:
+                    journal.assign(each, "enabled", False)
         for holder, own in self._others.items():
             if slot := next((each.identifier for each in clip.action.slots if each.identifier in own), None):
                 journal.play(holder.animation_data, clip.action, slot)

@@ -22,6 +22,7 @@ from ..upkeep.probes import Probe, probe_for, probes
 from .edit_watch import EditWatch
 
 Sample = TypeVar("Sample")
+Visitor = Callable[[float, Plan | None], None]  # Takes a frame, and the plan that has just solved it.
 MOST_SAMPLES = 1024  # For each private scene. The one that was used longest ago makes room.
 _PROBE = "tether_probe"
 _TIMING = ("fps", "fps_base", "frame_map_old", "frame_map_new")
@@ -42,14 +43,15 @@ class _Sampler:
         self._solver: Solver | None = None
         self._watch: EditWatch | None = None  # Set while there are samples.
         self._samples: dict[tuple[Hashable, float], Any] = {}
+        self.edition = object()  # Another whenever the samples are dropped.
         state.stand_ins[self._private] = state.stand_ins[self._blank] = scene
         _by_private_scene[self._private] = self
 
     def samples(self, probe: Probe, frames: Iterable[float], read: Callable[[Plan], Sample]) -> list[Sample | None]:
-        self._drop_if_edited(probe)
+        self.drop_if_edited(probe)
         keys, known = [(read, frame) for frame in frames], self._samples
         if missing := [frame for _, frame in dict.fromkeys(keys) if (read, frame) not in known]:
-            self._take(probe, missing, read)
+            self.visit(probe, missing, lambda frame, plan: known.update({(read, frame): read(plan) if plan else None}))
         for key in keys:
             known[key] = known.pop(key)
         found = [known[key] for key in keys]
@@ -72,7 +74,7 @@ class _Sampler:
     def _depsgraph(self) -> Any:
         return self._private.view_layers[0].depsgraph
 
-    def _drop_if_edited(self, probe: Probe) -> None:
+    def drop_if_edited(self, probe: Probe) -> None:
         for name in _TIMING:
             if getattr(self._private.render, name) != (value := getattr(self._scene.render, name)):
                 setattr(self._private.render, name, value)
@@ -83,8 +85,9 @@ class _Sampler:
         if not self._watch or self._watch.is_edited(probe):
             self._solver = self._watch = None
             self._samples.clear()
+            self.edition = object()
 
-    def _take(self, probe: Probe, frames: list[float], read: Callable[[Plan], Any]) -> None:
+    def visit(self, probe: Probe, frames: list[float], read: Visitor) -> None:
         if not self._watch and self._depsgraph:
             # Old copies keep the values of channels that are no longer played. A pass without the probe frees them.
             with self._working(None):
@@ -94,8 +97,7 @@ class _Sampler:
         with self._working(probe.group):
             for frame in frames:
                 self._private.frame_set(floor(frame), subframe=frame % 1)
-                plan = self._solver and self._solver.plan
-                self._samples[read, frame] = read(plan) if plan else None
+                read(frame, self._solver.plan if self._solver else None)
             if floor(frames[-1]) != self._scene.frame_current:  # Image Editors follow any scene's frame.
                 self._blank.frame_set(self._scene.frame_current)
         self._watch = self._watch or EditWatch(probe, self._depsgraph)
@@ -120,12 +122,35 @@ def samples(purpose: str, scene: Any, frames: Iterable[float], read: Callable[[P
     function each time. The result is None if there is no such probe, or solving has failed.
     """
     with _lock:
-        probe, sampler = probe_for(purpose, scene), _samplers.get((purpose, scene.session_uid, is_main_thread()))
+        probe, sampler = _find(purpose, scene)
         if not (probe and sampler):
             return None
         found = sampler.samples(probe, frames, read)
     solved = [each for each in found if each is not None]
     return solved if len(solved) == len(found) else None
+
+
+def edition(purpose: str, scene: Any) -> object:
+    """For a caller that keeps what it reads itself: look for edits, and return what is another after each."""
+    with _lock:
+        probe, sampler = _find(purpose, scene)
+        if not (probe and sampler):
+            return None
+        sampler.drop_if_edited(probe)
+        return sampler.edition
+
+
+def visit(purpose: str, scene: Any, frames: list[float], read: Visitor) -> bool:
+    """Solve these frames afresh and keep nothing. Tell whether there is a probe to do so with."""
+    with _lock:
+        probe, sampler = _find(purpose, scene)
+        if probe and sampler:
+            sampler.visit(probe, frames, read)
+        return bool(probe and sampler)
+
+
+def _find(purpose: str, scene: Any) -> tuple[Probe | None, _Sampler | None]:
+    return probe_for(purpose, scene), _samplers.get((purpose, scene.session_uid, is_main_thread()))
 
 
 def match_probes() -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ...data.animation import drivers_of, indexed_path
 from ...data.stacks import TransformRef
+from ..model.measure import Measure
 from ..model.rules import WORLD, Rule, Stacks, cell_path
 from ..model.vertices import Bend, GeometryOf, Node, Unbent, Value, Vertex, ref_in
 from .active_constraints import ConstraintKey
@@ -115,6 +116,18 @@ class Schedule:
                     elif vertex in self._stacks.rules:
                         settled[vertex] = max(native, slot.phase + 1)
         return slots
+
+    def feeders(self) -> dict[Measure, frozenset[Measure]]:
+        """Return the "past" of each rule that reads time, with those of the others whose results may reach it."""
+        found: dict[Measure, frozenset[Measure]] = {}
+        given: dict[Vertex, frozenset[Measure]] = {}
+        for group in self._groups:
+            above = frozenset().union(*(given.get(each, ()) for vertex in group for each in self._sources(vertex)))
+            for rule in (rule for vertex in group for rule in self._stacks.rules_at(vertex) if rule.kind.reads_time):
+                found[rule.measures["past"]] = above
+                above |= {rule.measures["past"]}
+            given.update(dict.fromkeys(group, above))
+        return found
 
     def parent_of(self, node: Node) -> Node | None:
         parent = self.parenting(ref_in(node)).parent

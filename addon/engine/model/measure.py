@@ -27,6 +27,7 @@ class Measure:
     # Whether it is read while Blender shows no correction of its owner's phase or a later one. Its `needs` are then
     # settled in Blender first, as far as they do not depend on its owner.
     is_uncorrected = False
+    is_live = False  # Whether `refresh` is called in every sweep, whatever Blender has updated.
 
     def refresh(self, plan: Solved) -> bool:
         """Bring `value` up to date, and tell whether it changed."""

@@ -60,6 +60,7 @@ class Plan:
         self.solvers = made.solvers  # By owner.
         self.chains = made.chains  # By each member, the end included.
         self.problems = reader.problems
+        self.feeders = schedule.feeders() if any(each.is_live for each in self.measures.users) else {}
 
         refs = self.nodes.refs  # What follows has an entry for each.
         self.phase_numbers = np.array([slots[node].phase for node in refs])

@@ -11,7 +11,8 @@ from ...data.stacks import TransformRef, find_stack
 from ...kinds.core.step import UnsolvableError
 from ...kinds.core.stored import Constraint, Geometry
 from ...kinds.readout import RESTING
-from ...maths.arrays import Indices, Mask, Points, invert, norm
+from ...maths.arrays import Indices, Mask, Points, as_affine, invert, norm
+from ...maths.scalar import linear_of, transposed
 from ...maths.tolerances import TINY
 from ..meshes.followers import Followers
 from ..meshes.mesh_reader import positions
@@ -233,8 +234,26 @@ def measure_value(_reader: SceneReader, _owner: TransformRef, rule: Rule, readou
     return _ConstraintValue(owner, source.name if source else "", readout.readout_value)
 
 
+class _BoneAtRest(Measure):
+    """Its value is itself, or None for an object."""
+
+    def __init__(self, bone: Any) -> None:
+        if bone:
+            self.value, self.length = self, bone.length
+            self.from_rest = transposed(linear_of(as_affine(bone.matrix_local)))
+
+    def refresh(self, plan: Solved) -> bool:
+        return False
+
+
+def measure_bone(reader: SceneReader, owner: TransformRef, _rule: Rule, _constraint: Constraint) -> Measure:
+    return _BoneAtRest(owner.bone and owner.within(reader.evaluated(owner.object)).bone)
+
+
 # By the names in `Kind.measures`. Each takes the owner, the rule as read so far and the evaluated constraint.
+# The handlers add "past", which needs a solver of its own.
 MEASURES: dict[str, Callable[[SceneReader, TransformRef, Rule, Constraint], Measure]] = {
+    "bone": measure_bone,
     "extent": measure_extent,
     "value": measure_value,
 }

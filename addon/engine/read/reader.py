@@ -84,6 +84,8 @@ class StackReader(SceneReader):
                 rule = self._read_rule(name, owner, holder, path, constraint)
                 rule.cells["enabled"] = enabled
                 rule.cells["stack.influence"] = Cell(holder, f"{stack_path}.influence", stack.influence)
+                if outer and rule.kind.reads_time:
+                    raise UnsolvableError("NESTED_TIME", "It cannot read other frames from here. Add it to the owner.")
                 if outer and rule.moved_parents:
                     raise UnsolvableError(
                         "NESTED_CHAIN", "It cannot bend a chain from here. Add it to the owner itself."

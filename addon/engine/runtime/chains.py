@@ -35,7 +35,7 @@ class ChainSolver:
     ) -> None:
         self.refs, self.stacks, self._end = refs, stacks, stacks[-1]
         own = self._end.sources[index]
-        self.name = own.name
+        self.name, self._has_goal = own.name, not own.kind.reads_time
         self.result: ChainResult | None = None  # None while the constraint is off.
         above = [each for source in self._end.sources[:index] for each in source.walk()]
         self.measures = list(dict.fromkeys(measure for each in (*above, own) for measure in each.measures.values()))
@@ -80,7 +80,7 @@ class ChainSolver:
             return
         read_input, read_local = self._inputs[index]
         matrix, local = read_input(), read_local()
-        if result and is_end:
+        if result and is_end and self._has_goal:
             self._name_shortfall(result, matrix, local)
         if result and result.bent:
             shown = self._place_bent(index, result, result.bent, local)
@@ -94,7 +94,7 @@ class ChainSolver:
         kind, unbent = cast(ChainConstraint, step.kind), [read() for read in self._unbent_poses]
         poses = tuple([compose(to_rig, pose) for pose in unbent])
         frames = {name: compose(to_rig, step.frames[name]) for name in self._references}
-        chain = Chain(poses, self._rests, self._connected, frames)
+        chain = Chain(poses, self._rests, self._connected, frames, from_rig)
         aimed = wanted = poses[-1]
         bent = None
         try:

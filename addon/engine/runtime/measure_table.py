@@ -52,7 +52,9 @@ class MeasureTable:
             self.used.add(measure)
             if is_used and measure.is_uncorrected:
                 self.stale.discard(measure)  # Only corrections have changed it since.
-            elif measure in self.stale or (not is_used and any(changed[need] for need in self._needs[measure])):
+            elif measure in self.stale or (
+                not is_used and (measure.is_live or any(changed[need] for need in self._needs[measure]))
+            ):
                 self.stale.discard(measure)
                 if measure.refresh(self._plan):
                     if is_used:

@@ -231,7 +231,8 @@ class StackSolver:
             and values.get("stack.enabled", True)
             and (dragging or source.menus["when"] != "DRAG")
             # Pieces and chains act at no influence too: they undo the pieces above, and limit their end.
-            and (not influence <= 0 or kind.is_piece or isinstance(kind, ChainConstraint))
+            # What reads time takes its notes.
+            and (not influence <= 0 or kind.is_piece or kind.reads_time or isinstance(kind, ChainConstraint))
         )
         if step.is_on and (fault := self._bad_input(source)):
             step.faults.append(fault)
@@ -243,8 +244,9 @@ class StackSolver:
             renewals.spaces.append((step.frames, "stack_space"))
         elif self.has_space:
             renewals.spaces.append((step.frames, "space"))
-        if kind.is_piece:
+        if kind.is_piece or kind.reads_time:
             renewals.locals.append((step.frames, "local"))
+        if kind.is_piece:
             if table.is_under_piece[self.node]:
                 renewals.frames.append((step.frames, "at_rest", reader(table.at_rest, self.node)))
             else:

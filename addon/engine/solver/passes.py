@@ -26,11 +26,14 @@ class Passes:
             self._has_begun = True
             self._depsgraph.update()
 
+    def before_tags(self) -> None:
+        if _NEEDS_EMPTY_PASS:
+            self.begin()
+
     def settle(self) -> None:
         """Have Blender apply the corrections written so far."""
         if self.untagged:
-            if _NEEDS_EMPTY_PASS:
-                self.begin()
+            self.before_tags()
             self._has_begun = True
             self._tag_anchors()
             self._depsgraph.update()

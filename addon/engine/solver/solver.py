@@ -152,7 +152,7 @@ class Solver:
         sweep = self._sweep
         if self._scene in plan.watched:
             sweep.updated.add(self._scene)  # A new frame may cut to another camera, and Blender lists no update.
-        if not (sweep.updated or self._edit_count != edits.log.count):
+        if not (sweep.updated or plan.feeders or self._edit_count != edits.log.count):
             return True
         # A loop that was learned may be open again, and only learning afresh can tell.
         self._is_outdated |= bool(self._learned.sources) and plan.has_loop()
@@ -203,6 +203,8 @@ class Solver:
     def _solve(self, plan: Plan) -> bool:
         """Solve, and tell whether Blender bears the plan out."""
         sweep, check = self._sweep, self._check
+        if plan.feeders:  # Solving other frames tags anchors, in this depsgraph too.
+            self._passes.before_tags()
         sweep.read()
         if self._edit_count != edits.log.count:
             self._catch_up_with_edits(plan)

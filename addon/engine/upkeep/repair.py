@@ -20,7 +20,7 @@ from ..helpers.copied_bones import follow_copied_bones
 from ..meshes.skins import measured_skins
 from ..read.reader import is_lost, placed_objects
 from ..state import state
-from . import readouts, simulations, upkeep
+from . import histories, readouts, simulations, upkeep
 
 
 def repair_stacks(found: list[Any]) -> None:
@@ -55,6 +55,7 @@ def repair_file() -> None:
             stacks = _stacks_with_members(_readable_holders())
         named = _repair_keep_alive(stacks, placed)
         simulations.prepare()
+        histories.prepare(stacks)
     rename_tracker.record_only(ref for ref in named if ref.object in placed)
     resting.follow()
 

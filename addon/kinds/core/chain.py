@@ -8,7 +8,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ...maths.scalar import Affine
+from ...maths.scalar import IDENTITY, Affine
 from .kind import Kind
 from .step import Solve, Step
 from .stored import Constraint
@@ -25,6 +25,7 @@ class Chain(NamedTuple):
     rests: tuple[Affine, ...] | None  # The bones at rest. Objects have none.
     connected: tuple[bool, ...]  # Whether Blender keeps each one's head on its parent's tail.
     frames: Mapping[str, Affine]  # The references that are set.
+    from_rig: Affine = IDENTITY  # Into the world.
 
 
 class Bent(NamedTuple):

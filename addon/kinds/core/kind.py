@@ -30,6 +30,8 @@ class Kind(ABC):
     family_settings: ClassVar[Mapping[str, Setting]] = {}
     geometry_types: ClassVar[tuple[str, ...]] = ()  # The types it accepts; `add` starts with the first.
     has_points: ClassVar[bool] = False  # Whether it reads the constraint's snap points.
+    points_label: ClassVar[str] = "Points"
+    has_scene_frames: ClassVar[bool] = False  # Whether its settings name frames, which suit no other clip.
     since_format: ClassVar[int] = 1  # The first format whose release can solve it.
 
     # Solving
@@ -37,6 +39,7 @@ class Kind(ABC):
     has_inner_stack: ClassVar[bool] = False  # Whether it runs its target's stack.
     is_piece: ClassVar[bool] = False  # Whether it makes its owner a piece. Its result ignores the stack's space.
     is_in_world: ClassVar[bool] = False  # Whether its inline geometry is laid out in the world, whatever the space.
+    reads_time: ClassVar[bool] = False  # Whether it reads other frames, by the measure "past". See `past.py`.
     reads_angles: ClassVar[bool] = False  # Whether it needs the owner's Euler order and channels.
     # Whether, with no reference, its result in the stack's space is the same wherever that space stands.
     ignores_space: ClassVar[bool] = False

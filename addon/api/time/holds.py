@@ -1,0 +1,70 @@
+"""Attach Here and Release Here: start and end a hold at the present frame."""
+
+from typing import Any
+
+import bpy
+
+from ...data.groups import stack_of
+from ...data.stacks import Owner, TransformRef, existing_stack, ref_of
+from ...engine.graph.relations import ancestors_of
+from ...kinds.core.run import CONNECTED_MESSAGE
+from ...kinds.core.stored import Constraint
+from ...kinds.limb.reach import Reach
+from ...kinds.time.attach import NO_END, Attach
+from ..arguments import check_editable, constraint_in, ref_for
+from ..editing import add, move
+from ..limb.pieces import constraints_of
+from ..limb_parts import limbs_of
+
+
+def attach_here(owner: Owner, target: Owner | None = None, **settings: Any) -> Constraint:
+    """Hold an owner to a target, or to the world, from the present frame on. A limb's goal stands for its end.
+
+    A hold that it is in is released here. Raises ValueError, and changes nothing, if it cannot be held.
+    """
+    check_editable(ref := held_for(ref_for(owner)))
+    reaches = [each.name for each in constraints_of(ref, Reach.kind)]
+    if ref.bone and ref.owner.bone.use_connect and not reaches:
+        raise ValueError(f"{ref} cannot be held. {CONNECTED_MESSAGE}")
+    if target is not None and ref in (holder := ref_for(target), *ancestors_of(holder)):
+        raise ValueError(f"{holder} moves with {ref}, so it cannot hold it")
+    earlier, frame = [each.name for each in holds_at(ref)], bpy.context.scene.frame_current
+    name = add(ref.owner, Attach.kind, **{"target": target, "frame_start": frame, **settings}).name
+    for each in earlier:
+        release_here(ref.owner, each)
+    if reaches:
+        move(ref.owner, name, existing_stack(ref).constraints.find(reaches[0]))
+    return constraint_in(ref, name)
+
+
+def release_here(owner: Owner, constraint: Constraint | str | None = None) -> Constraint:
+    """End a hold at the present frame: this one, or else the last that the owner is in. Return it.
+
+    A prop then stays where it is let go, and a limb returns to its own motion, unless `release` was chosen before.
+    """
+    check_editable(ref := held_for(ref_for(owner)))
+    frame = bpy.context.scene.frame_current
+    begun = [each for each in constraints_of(ref, Attach.kind) if each.frame_start <= frame]
+    if constraint is not None:
+        begun = [each for each in begun if each == constraint_in(ref, constraint)]
+    if not begun:
+        raise ValueError(f"{ref} has no such hold that starts by frame {frame}. Go to a later frame, or Attach Here")
+    hold = max(begun, key=lambda each: (each.frame_end >= frame, each.frame_start, each.order))
+    if hold.frame_end == NO_END and not hold.is_property_set("release"):
+        hold.release = "RETURN" if ref.bone or constraints_of(ref, Reach.kind) else "STAY"
+    hold.frame_end = frame
+    return hold
+
+
+def holds_at(ref: TransformRef) -> list[Constraint]:
+    """Return the holds that an owner is in at the present frame."""
+    frame = bpy.context.scene.frame_current
+    return [each for each in constraints_of(ref, Attach.kind) if each.frame_start <= frame < each.frame_end]
+
+
+def held_for(ref: TransformRef) -> TransformRef:
+    """Return the end of the limb whose goal this is, or else the owner itself. Drawing may call this."""
+    for limb in () if constraints_of(ref, Attach.kind) else limbs_of(ref, bpy.context.view_layer.depsgraph):
+        if limb.kind == Reach.kind and limb.target and TransformRef.referred(limb.target, limb.subtarget) == ref:
+            return ref_of(stack_of(limb))
+    return ref

@@ -1,0 +1,190 @@
+"""Add Spring and Add Collider."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...data.stacks import Owner, TransformRef, stacks_in
+from ...engine.graph.relations import ancestors_of, parent_of
+from ...engine.helpers.members import chain_members
+from ...engine.meshes.followers import Followers
+from ...engine.meshes.skins import Skin, skins_of
+from ...engine.read.measures import SkinExtent
+from ...engine.results.owner import solved
+from ...engine.results.sizes import bone_size
+from ...kinds.core.run import CONNECTED_MESSAGE
+from ...kinds.core.stored import Constraint
+from ...kinds.time.spring import MOST_LINKS, PRESETS, Spring
+from ...maths.arrays import Floats, norm
+from ...maths.tolerances import NOTICEABLE
+from ..arguments import check_editable, checked_settings, constraint_in, entry_for, refs_of
+from ..editing import add
+from ..limb.pieces import constraints_of
+from ..parts import add_snap_points
+
+_COLLIDER = "tether_collider"  # Marks the Empties that a rig's new springs take on.
+_ENCLOSED = 90  # The percentage of a skin's points that its capsule is wide enough for.
+
+
+def add_spring(owners: Iterable[Owner] | Owner, preset: str | None = None, **settings: Any) -> list[Constraint]:
+    """Put a Spring on the last link of each chain among these objects or bones, and return those.
+
+    `preset` is TAIL, HAIR, ANTENNA or LAG, and `colliders` a list of objects; without one, the rig's own are taken.
+    A Spring that is there already is changed. Raises ValueError, and changes nothing, if any chain cannot have one.
+    """
+    if not (refs := refs_of(owners)):
+        raise ValueError("Choose the bones or objects that are to swing")
+    if preset is not None and (not isinstance(preset, str) or preset not in PRESETS):
+        raise ValueError(f"preset cannot be {preset!r}; choose from {', '.join(PRESETS)}")
+    settings = (PRESETS[preset] if preset else {}) | settings
+    colliders = settings.pop("colliders", None)
+    checked_settings(entry_for(Spring.kind), settings | {"points": colliders})
+    is_moved = settings.get("spring_mode") == "MOVE"
+    chains = [chain[:1] if is_moved else chain for chain in _chains(refs)]
+    for chain in chains:
+        _check(chain, is_moved=is_moved)
+    followers = Followers()
+    with solved(*refs):
+        fitted = [_fitted(chain, followers) | settings for chain in chains]
+    names = [_put(chain, own, colliders) for chain, own in zip(chains, fitted, strict=True)]
+    return [constraint_in(chain[-1], name) for chain, name in zip(chains, names, strict=True)]
+
+
+def add_collider(bones: Iterable[Owner] | Owner) -> list[Any]:
+    """Fit a capsule to each bone's skin, and have the armature's springs keep out of it. Return the new Empties.
+
+    An Empty's Z is its capsule's axis, and its scale the size.
+    """
+    if not (refs := refs_of(bones, "bones")) or not all(ref.bone for ref in refs):
+        raise ValueError("Choose the bones, in Pose Mode, whose skin the springs are to keep out of")
+    for ref in refs:
+        check_editable(ref, is_posing=True)
+    followers = Followers()
+    skins = {ref: _own_skins(ref, followers) for ref in refs}
+    with solved(*refs, *(TransformRef(skin.object) for own in skins.values() for skin in own)) as depsgraph:
+        shapes = [_capsule(SkinExtent(ref, skins[ref]).points(depsgraph), ref.owner.bone) for ref in refs]
+    made = [_new_collider(ref, shape) for ref, shape in zip(refs, shapes, strict=True)]
+    for rig in {ref.object for ref in refs}:
+        for end in [end for end, *_ in stacks_in(rig) if end.exists()]:
+            for spring in constraints_of(end, Spring.kind):
+                own = [each for each in made if each.parent == rig]
+                add_snap_points(end.owner, spring, _apart_from([*chain_members(end, spring), end], own))
+    return made
+
+
+def _chains(refs: list[TransformRef]) -> list[list[TransformRef]]:
+    """Return the runs from parent to child, base first. One ends where it forks."""
+    chosen = set(refs)
+    parents = {ref: up for ref in refs if (up := parent_of(ref)) in chosen and up and bool(up.bone) == bool(ref.bone)}
+    children = Counter(parents.values())
+    following = {parent: child for child, parent in parents.items() if children[parent] == 1}
+    chains = [[ref] for ref in refs if ref not in parents or parents[ref] not in following]
+    for chain in chains:
+        while chain[-1] in following:
+            chain.append(following[chain[-1]])
+    return chains
+
+
+def _check(chain: list[TransformRef], *, is_moved: bool) -> None:
+    base, end = chain[0], chain[-1]
+    if len(chain) > MOST_LINKS:
+        raise ValueError(f"The chain that ends in {end} has {len(chain)} links; the limit is {MOST_LINKS}")
+    if is_moved and base.bone and base.owner.bone.use_connect:
+        raise ValueError(f"{base} cannot lag. {CONNECTED_MESSAGE}")
+    for ref in chain:
+        check_editable(ref)
+        if ref.bone and ref.owner.is_in_ik_chain:
+            raise ValueError(f"Blender's IK moves {ref}. Put the Spring on its control instead")
+    for other in [other for other, *_ in stacks_in(base.object) if other.exists()] if len(chain) > 1 else ():
+        for each in constraints_of(other):
+            members = chain_members(other, each)
+            if members and (other, each.kind) != (end, Spring.kind) and not {other, *members}.isdisjoint(chain):
+                raise ValueError(f'"{each.name}" of {other} bends a part of this chain already. Remove that first')
+
+
+def _fitted(chain: list[TransformRef], followers: Followers) -> dict[str, Any]:
+    """Return the settings that follow from a chain's shape."""
+    end = chain[-1]
+    settings: dict[str, Any] = {"spring_links": len(chain)}
+    if len(corners := _corners(chain[0], end.object, followers)):
+        sizes = np.ptp(corners, axis=0)
+        if (sizes <= NOTICEABLE * sizes.max()).sum() == 1:
+            settings["spring_plane"] = "XYZ"[int(sizes.argmin())]
+    if not end.bone and len(corners := _corners(end, end.object, followers)):
+        middle, sizes = (corners.min(axis=0) + corners.max(axis=0)) / 2, np.ptp(corners, axis=0)
+        if norm(middle) > sizes.max() / 8:  # It hangs from one end, so the other one swings.
+            settings["spring_tip"] = 2 * middle
+        elif sizes.any():
+            longest = 2 - int(sizes[::-1].argmax())
+            settings["spring_tip"] = np.eye(3)[longest] * sizes / 2
+    elif not end.bone and len(chain) > 1:  # It goes on as it came.
+        settings["spring_tip"] = (
+            -(end.object.matrix_world.inverted_safe() @ chain[-2].object.matrix_world).translation
+        )[:]
+    return settings
+
+
+def _corners(ref: TransformRef, frame: Any, followers: Followers) -> Floats:
+    """Return the corners of the bounds of what an owner carries or deforms, in an object's frame."""
+    parts = [np.empty((0, 3))]
+    for skin in skins_of(ref, followers):
+        matrix = np.array(frame.matrix_world.inverted_safe() @ skin.object.matrix_world)
+        parts.append(np.array(skin.object.bound_box) @ matrix[:3, :3].T + matrix[:3, 3])
+    return np.concatenate(parts)
+
+
+def _put(chain: list[TransformRef], settings: dict[str, Any], colliders: Any) -> str:
+    end = chain[-1]
+    if not (found := constraints_of(end, Spring.kind)):
+        own = [each for each in end.object.children if _COLLIDER in each and each.users_collection]
+        points = _apart_from(chain, own) if colliders is None else colliders
+        return add(end.owner, Spring.kind, **{"points": points, **settings}).name
+    spring = found[0]
+    known = [point.object for point in spring.points]
+    add_snap_points(end.owner, spring, [each for each in colliders or () if each not in known])
+    for name, value in checked_settings(entry_for(Spring.kind), settings).items():
+        if name != "points":
+            setattr(spring, name, value)
+    return spring.name
+
+
+def _apart_from(chain: list[TransformRef], colliders: list[Any]) -> list[Any]:
+    return [each for each in colliders if chain[0] not in ancestors_of(TransformRef(each))]
+
+
+def _own_skins(ref: TransformRef, followers: Followers) -> list[Skin]:
+    """Return what a bone itself deforms or carries, without its descendants' parts."""
+    return [
+        skin._replace(own=skin.own & {ref.bone})
+        for skin in skins_of(ref, followers)
+        if ref.bone in skin.own or parent_of(TransformRef(skin.object)) == ref
+    ]
+
+
+def _capsule(points: Floats, bone: Any) -> Matrix:
+    """Return the frame, in a bone's own, that the capsule round these points fills."""
+    if len(points) < 3:
+        points = np.array([(x, y, 0) for x in (-0.25, 0.25) for y in (0, 1)]) * bone_size(bone)
+    axes = np.linalg.eigh(np.cov(points.T))[1]  # The last is the longest.
+    axes[:, 0] *= np.linalg.det(axes)
+    own = points @ axes
+    middle = (own.min(axis=0) + own.max(axis=0)) / 2
+    radius = float(np.percentile(norm((own - middle) * (1, 1, 0)), _ENCLOSED))
+    frame = np.eye(4)
+    frame[:3, :3], frame[:3, 3] = axes * (radius, radius, max(np.ptp(own[:, 2]) / 2, radius)), axes @ middle
+    return Matrix(frame.tolist())
+
+
+def _new_collider(ref: TransformRef, shape: Matrix) -> Any:
+    collider: Any = bpy.data.objects.new(f"Collider {ref.bone}", None)
+    own = [each for each in ref.object.users_collection if not (each.library or each.override_library)]
+    (own[0] if own else bpy.context.scene.collection).objects.link(collider)
+    collider.empty_display_type, collider[_COLLIDER] = "SPHERE", True
+    collider.parent, collider.parent_type, collider.parent_bone = ref.object, "BONE", ref.bone
+    collider.matrix_parent_inverse = Matrix.Translation((0, -ref.owner.bone.length, 0))  # Children hang from the tail.
+    collider.matrix_basis = shape
+    return collider

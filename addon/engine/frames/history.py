@@ -1,0 +1,256 @@
+"""Give the kinds that read time what they noted at other frames. `kinds/core/past.py` is their side of it.
+
+One private solve of a frame takes the notes of every such constraint. There, only those act that feed another. If one
+of them lacks a frame itself, what it feeds is sampled again once that has been fetched.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any, cast
+
+import bpy
+import numpy as np
+
+from ...data.nla import playing_strips
+from ...data.stacks import TransformRef
+from ...kinds.core.past import MOST_FRAMES, Now
+from ...kinds.core.step import UnsolvableError
+from ...kinds.core.stored import Constraint
+from ...maths.arrays import Floats
+from ...maths.scalar import ZERO
+from ...maths.tolerances import NOTICEABLE, SAME_VALUE
+from ..graph.relations import ancestors_of
+from ..model.measure import Measure, Solved
+from ..model.rules import Rule
+from ..plan.plan import Plan
+from ..read.conditions import SceneReader
+from ..solver.passes import tag_anchors
+from ..state import state, until_undo
+from ..threads import is_main_thread
+from ..upkeep.histories import PURPOSE
+from ..upkeep.probes import probe_for
+from . import private_scene
+
+Key = tuple[int, str, str]  # A constraint: its holder's `session_uid`, its bone and its name.
+_Feeders = dict["_Past", frozenset["_Past"]]
+_FEW = 2
+MOST_KEPT = 2_000  # Frames. Past this, only those that the last solve asked for stay.
+
+_NOT_NOW = "NO_HISTORY", "Other frames cannot be read at the moment. Change the frame."
+_SIMULATED = (
+    "HANGS_FROM_SIMULATION",
+    "It depends on a simulation, whose other frames cannot be read. Bake that to keys.",
+)
+_UNTRUSTED = (
+    "UNTRUSTED_HISTORY",
+    "Its motion cannot be read at other frames, as under a rigid body or a driver that reads the scene. "
+    'Bake that to keys, or use the word "frame" in the driver, and change the frame.',
+)
+_timers: Any = bpy.app.timers  # The type stubs lack them.
+
+
+class _History:
+    """What was noted in one scene, for the main thread or for renders."""
+
+    def __init__(self, scene: Any) -> None:
+        self.scene = scene
+        self.edition: object = None  # Another after each edit.
+        self.holders: Collection[Any] = ()  # Those that can be sampled.
+        self.is_sampling = False
+        self._notes: dict[float, dict[Key, Floats | None]] = defaultdict(dict)
+        self._asked: set[float] = set()
+
+    def catch_up(self) -> None:
+        """Before a solve: forget what an edit has outdated. While the user drags, that waits."""
+        if is_main_thread():
+            private_scene.match_probes()
+        probe = probe_for(PURPOSE, self.scene)
+        self.holders = probe.holders if probe else ()
+        if self._notes and _is_transforming():
+            if not _timers.is_registered(_after_transform):
+                _timers.register(_after_transform)
+        elif (edition := private_scene.edition(PURPOSE, self.scene)) is not self.edition:
+            self.edition = edition
+            self._notes.clear()
+        for frame in self._notes.keys() - self._asked if len(self._notes) > MOST_KEPT else ():
+            del self._notes[frame]
+        self._asked.clear()
+
+    def lacking(self, key: Key, frames: Collection[float]) -> list[float]:
+        notes = self._notes
+        return [frame for frame in frames if frame not in notes or key not in notes[frame]]
+
+    def notes(self, key: Key, frames: Collection[float]) -> list[Floats | None]:
+        self._asked.update(frames)
+        while missing := self.lacking(key, frames):
+            for feeder, wanted in self._sample(key, sorted(set(missing))).items():
+                self.notes(feeder, wanted)
+        return [self._notes[frame][key] for frame in frames]
+
+    def _sample(self, key: Key, frames: list[float]) -> dict[Key, set[float]]:
+        """Take all the notes that are sound, and return the frames that this constraint's feeders lacked."""
+        lacked: dict[Key, set[float]] = defaultdict(set)
+
+        def read(frame: float, plan: Plan | None) -> None:
+            notes, feeders = self._notes[frame], cast(_Feeders, plan.feeders if plan else {})
+            notes[key] = None
+            for past, own in feeders.items():
+                if not (waiting := [each for each in own if each.lacked]):
+                    notes[past.key] = None if past.seen is None else np.array(past.seen)
+                elif past.key == key:
+                    del notes[key]
+                    for each in waiting:
+                        lacked[each.key].update(each.lacked)
+
+        if not state.solving:  # Drawing and drags solve too, but must evaluate nothing.
+            raise UnsolvableError(*_NOT_NOW)
+        self.is_sampling = True
+        try:
+            if not private_scene.visit(PURPOSE, self.scene, frames, read):
+                raise UnsolvableError(*_NOT_NOW)
+        finally:
+            self.is_sampling = False
+        return lacked
+
+
+_histories: dict[tuple[int, bool], _History] = until_undo({})  # By scene, and whether it is the main thread's.
+
+
+class _Clock(Measure):
+    """Shared by a depsgraph's constraints. It has them solved again when the frame or the history changes."""
+
+    is_live = True
+
+    def __init__(self) -> None:
+        self.now = Now(np.nan, 1.0, ZERO)
+        self.history: _History
+        self.feeders: _Feeders = {}
+        self.feeding: frozenset[_Past] = frozenset()
+        # Just after a frame change nothing is posed by hand, so a constraint must see what its sample saw.
+        self.is_judging = False
+        self.untrusted: set[Key] = set()
+        self._edition: object = None
+
+    def refresh(self, plan: Solved) -> bool:
+        assert isinstance(plan, Plan)
+        shown, scene = plan.depsgraph.scene_eval, state.stand_ins.get(plan.depsgraph.scene, plan.depsgraph.scene)
+        if (key := (scene.session_uid, is_main_thread())) not in _histories:
+            _histories[key] = _History(scene)
+        self.history = history = _histories[key]
+        self.feeders = cast(_Feeders, plan.feeders)
+        world = shown if scene == plan.depsgraph.scene else scene
+        earlier, gravity = self.now, world.gravity[:] if world.use_gravity else ZERO
+        self.now = Now(shown.frame_current + shown.frame_subframe, scene.render.fps / scene.render.fps_base, gravity)
+        if history.is_sampling:
+            self.feeding = frozenset().union(*self.feeders.values())
+        else:
+            history.catch_up()
+            is_new_frame = plan.depsgraph.mode == "RENDER" or abs(self.now.frame - earlier.frame) > 0
+            self.is_judging = is_new_frame and not shown.frame_subframe and not _is_transforming()
+            if self.now == earlier and history.edition is self._edition and not self.is_judging:
+                return False
+            self._edition = history.edition
+        for past in self.feeders:
+            past.seen, past.lacked, past.reach, past.cost = None, [], 0, 0
+        return True
+
+
+class _Past(Measure):
+    def __init__(self, clock: _Clock, owner: TransformRef, name: str) -> None:
+        self.value, self.key = self, (owner.object.session_uid, owner.bone, name)
+        self.seen: Sequence[float] | None = None  # The first note since the clock changed.
+        self.lacked: list[float] = []  # In a private solve: the frames that it would have needed.
+        self.reach = self.cost = 0  # How many frames back it depends on, and how many solves a jump takes for that.
+        self._clock, self._owner = clock, owner
+        self._is_due = False  # Whether that note has yet to be held against its sample.
+
+    def refresh(self, plan: Solved) -> bool:
+        return False
+
+    @property
+    def now(self) -> Now:
+        return self._clock.now
+
+    def note(self, seen: Sequence[float]) -> None:
+        if self.seen is None:
+            self.seen, self._is_due = seen, self._clock.is_judging
+
+    def at(self, frames: Sequence[float]) -> list[Floats | None]:
+        clock, history = self._clock, self._clock.history
+        self._check_cost(len(frames))
+        if self._owner.object not in history.holders:
+            raise UnsolvableError(*_SIMULATED)
+        if history.is_sampling:
+            if self not in clock.feeding:
+                raise UnsolvableError(*_NOT_NOW)
+            if lacking := history.lacking(self.key, frames):
+                self.lacked += lacking
+                raise UnsolvableError(*_NOT_NOW)
+        elif self._is_due:
+            self._is_due = False
+            (clock.untrusted.discard if self._matches_sample() else clock.untrusted.add)(self.key)
+        if self.key in clock.untrusted:
+            raise UnsolvableError(*_UNTRUSTED)
+        return history.notes(self.key, frames)
+
+    def clip(self) -> tuple[float, float] | None:
+        render = self._clock.history.scene.render
+        stretch = render.frame_map_new / render.frame_map_old
+        for holder in dict.fromkeys(ref.object for ref in (self._owner, *ancestors_of(self._owner))):
+            if (lap := _lap_of(holder.animation_data, self.now.frame / stretch)) and lap[1] > lap[0]:
+                return lap[0] * stretch, lap[1] * stretch
+        return None
+
+    def _check_cost(self, count: int) -> None:
+        """Each frame of a stretch needs a stretch of its feeders' before it. A hold's two frames add nothing much."""
+        feeders, stretch = self._clock.feeders.get(self, ()), count if count > _FEW else 0
+        self.reach = stretch + max((each.reach for each in feeders), default=0)
+        self.cost = self.reach * bool(stretch) + max((each.cost for each in feeders), default=0)
+        if self.cost > MOST_FRAMES:
+            message = (
+                f"It would solve {self.cost} other frames, and the limit is {MOST_FRAMES}. Make it settle sooner, "
+                "or use one Spring for a whole chain."
+            )
+            raise UnsolvableError("TOO_MANY_FRAMES", message)
+
+    def _matches_sample(self) -> bool:
+        (sample,) = self._clock.history.notes(self.key, [self.now.frame])
+        if sample is None or self.seen is None:
+            return False
+        return bool(np.abs(sample - self.seen).max() <= NOTICEABLE + SAME_VALUE * np.abs(sample).max())
+
+
+def measure_past(reader: SceneReader, owner: TransformRef, rule: Rule, constraint: Constraint) -> Measure:
+    rule.measures["clock"] = clock = reader.shared("clock", _Clock)
+    assert isinstance(clock, _Clock)
+    return _Past(clock, owner, constraint.name)
+
+
+def _lap_of(animation: Any, time: float) -> tuple[float, float] | None:
+    """Return the range of the active action, or else the first lap of the top strip that has begun."""
+    if not animation:
+        return None
+    if animation.action and not animation.use_tweak_mode:
+        return animation.action.frame_range[0], animation.action.frame_range[1]
+    strips = playing_strips(animation)
+    for strip in [each for each in strips if each.frame_start <= time][-1:] or strips[:1]:
+        return strip.frame_start, strip.frame_start + (strip.frame_end - strip.frame_start) / strip.repeat
+    return None
+
+
+def _is_transforming() -> bool:
+    if not is_main_thread():
+        return False
+    context: Any = bpy.context
+    running = (each for window in context.window_manager.windows for each in window.modal_operators)
+    return any(each.bl_idname.startswith(("TRANSFORM_OT", "TETHER_OT_drag")) for each in running)
+
+
+def _after_transform() -> float | None:
+    """The end of a transform need not bring an update, so ask for one."""
+    if _is_transforming():
+        return 0.1
+    for scene in bpy.data.scenes:
+        if probe := probe_for(PURPOSE, scene):
+            tag_anchors({holder.tether.anchor for holder in probe.holders} - {None})
+    return None

@@ -1,0 +1,238 @@
+"""Spring: lag, overshoot and settle. `maths/springs.py` has the law, and `maths/swinging.py` turns a chain after it."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain as joined
+from math import floor, hypot, pi
+from typing import Any
+
+import numpy as np
+
+from ...maths.arrays import Floats, Mask
+from ...maths.limb.directions import flattened
+from ...maths.limb.turns import turn_between
+from ...maths.scalar import (
+    IDENTITY_LINEAR,
+    ZERO,
+    Affine,
+    Linear,
+    Vector,
+    add,
+    affine,
+    compose,
+    cross,
+    inverse,
+    linear_of,
+    multiply,
+    origin_of,
+    scaled,
+    transform,
+    unit,
+)
+from ...maths.shapes.placement import Placement
+from ...maths.shapes.volumes import Capsule
+from ...maths.springs import HIGHEST_FREQUENCY, Springs, lapped
+from ...maths.swinging import Collider, Swinging
+from ..core.chain import Bent, Chain, ChainConstraint
+from ..core.common import length, share
+from ..core.past import Past
+from ..core.settings import Integer, Menu, Number, Option, Section, Toggle
+from ..core.sketch import LIMB, LIMB_POINT, LIMIT, Sketch
+from ..core.step import Pose, Solve, Step, UnsolvableError
+from ..core.stored import Constraint
+from .world import changed, in_world
+
+MOST_LINKS = 255
+PRESETS: dict[str, dict[str, Any]] = {
+    "TAIL": {"spring_mode": "TURN", "frequency": 2.0, "damping": 0.4, "air_drag": 0.0, "gravity": 0.0},
+    "HAIR": {"spring_mode": "TURN", "frequency": 1.5, "damping": 0.6, "air_drag": 0.15, "gravity": 0.3},
+    "ANTENNA": {"spring_mode": "TURN", "frequency": 4.0, "damping": 0.15, "air_drag": 0.0, "gravity": 0.0},
+    "LAG": {"spring_mode": "MOVE", "frequency": 2.0, "damping": 1.0, "air_drag": 1.0, "gravity": 0.0},
+}
+_TURNING = ("spring_links", "spring_tip", "spring_angle", "spring_radius")
+# What is noted at each frame: the influence, how the parent is turned, and the points.
+_PARENT, _POINTS = slice(1, 10), slice(10, None)
+
+
+class Spring(ChainConstraint):
+    kind = "SPRING"
+    label = "Spring"
+    description = "Make the owner, or a chain that ends in it, lag, overshoot and settle"
+    group = "Time"
+    icon = "FORCE_HARMONIC"
+    since_format = 3
+    reads_time = has_points = True
+    points_label = "Colliders"
+
+    settings = {
+        "spring_mode": Menu(
+            "Mode",
+            "What lags",
+            (
+                Option("TURN", 0, "Turn", "Swing about the origin, with lengths kept"),
+                Option("MOVE", 1, "Move", "Lag the origin, as for a backpack or a camera"),
+            ),
+            is_structural=True,
+        ),
+        "spring_links": Integer(
+            "Chain Length",
+            "How many links swing: the owner, and so many less one of its parents",
+            1,
+            minimum=1,
+            maximum=MOST_LINKS,
+            is_structural=True,
+        ),
+        "frequency": Number(
+            "Frequency", "Swings in a second: higher is stiffer", 2.0, minimum=0.1, maximum=HIGHEST_FREQUENCY
+        ),
+        "damping": Number(
+            "Damping", "How soon it settles: from 1 on it does not swing", 0.4, minimum=0, maximum=4, slider=(0, 1)
+        ),
+        "air_drag": share("Air Drag", "How far steady travel leaves it trailing", 0.0),
+        "gravity": Number("Gravity", "How far it sags, as a share of the scene's gravity", 0.0, slider=(0, 2)),
+        "loop": Toggle("Loop", "Take the clip for a cycle, so that its end leads into its start without a seam"),
+        "spring_tip": Number("Tip", "The point of the object that lags", (0.0, 0.0, 1.0), unit="LENGTH"),
+        "spring_angle": Number(
+            "Greatest Angle", "How far a link may swing from its pose", pi / 2, unit="ANGLE", minimum=0, maximum=pi / 2
+        ),
+        "spring_radius": length("Radius", "How far the links stay from colliders", 0.0),
+        "spring_plane": Menu(
+            "Flat Across",
+            "For flat art, the axis that it faces along: the object's own, or for a bone the armature's at rest",
+            (
+                Option("NONE", 0, "Not Flat", "Swing in any direction"),
+                Option("X", 1, "X"),
+                Option("Y", 2, "Y"),
+                Option("Z", 3, "Z"),
+            ),
+        ),
+    }
+    sections = (Section("Bounds", ("spring_angle", "spring_radius", "spring_plane")),)
+
+    def measures(self, menus: Mapping[str, str]) -> tuple[str, ...]:
+        return "past", "bone"
+
+    def moved_parents(self, constraint: Constraint) -> int:
+        return int(constraint.spring_links) - 1 if constraint.spring_mode == "TURN" else 0
+
+    def prepare(self, step: Step) -> Solve:
+        if step.spring_mode == "TURN" and step.spring_links > 1:
+            return super().prepare(step)
+
+        def solve(pose: Pose) -> Pose:
+            given, parent = in_world(pose, step), linear_of(step.frames["local"])
+            if step.spring_mode == "MOVE":
+                return changed(pose, step, given, _lagged(step, given, parent))
+            swung = _swung(step, [given], parent)
+            return changed(pose, step, given, affine(linear_of(swung[0]), origin_of(given))) if swung else pose
+
+        return solve
+
+    def aim(self, chain: Chain, step: Step) -> Affine:
+        return chain.poses[-1]
+
+    def bend(self, chain: Chain, wanted: Affine, step: Step) -> Bent | None:
+        poses = *chain.poses[:-1], wanted
+        if swung := _swung(step, [compose(chain.from_rig, pose) for pose in poses], linear_of(chain.from_rig)):
+            to_rig = inverse(chain.from_rig)
+            return Bent(tuple([compose(to_rig, pose) for pose in swung]))
+        return None if wanted is chain.poses[-1] else Bent(poses)
+
+    def offers(self, name: str, constraint: Constraint) -> bool:
+        return False
+
+    def shows(self, name: str, constraint: Constraint) -> bool:
+        if name == "spring_tip" and constraint.path_from_id().startswith("tether.bones"):
+            return False
+        return name not in _TURNING or bool(constraint.spring_mode == "TURN")
+
+    def sketch(self, sketch: Sketch, step: Step, shown: Pose, size: float) -> None:
+        pose = in_world(shown, step)
+        points = [origin_of(pose), *[_tip(step, pose)] * (step.spring_mode == "TURN")]
+        sketch.add_markers(LIMB_POINT, np.array(points[-1]))
+        if step.spring_mode == "TURN":
+            sketch.add_lines(LIMB, np.array(points))
+            for frame in _collider_frames(step):
+                collider, placement = Collider.filling(frame), Placement.of(frame)
+                x, y, z = (unit(axis, ZERO) for axis in placement.axes)
+                capsule = Capsule(Placement((x, y, z), placement.origin), collider.radius, hypot(*collider.span))
+                sketch.add_lines(LIMIT, capsule.wire(32))
+
+
+def _lagged(step: Step, pose: Affine, parent: Linear) -> Affine:
+    for deflection in _deflections(step, [origin_of(pose)], parent):
+        shift = flattened(deflection, _normal(step, pose))
+        return affine(linear_of(pose), add(origin_of(pose), shift, step.influence))
+    return pose
+
+
+def _swung(step: Step, poses: Sequence[Affine], parent: Linear) -> list[Affine] | None:
+    """Return the links' world matrices after the swing, or None if they stay."""
+    joints = [*map(origin_of, poses), _tip(step, poses[-1])]
+    if not (deflections := _deflections(step, joints[1:], parent)):
+        return None
+    colliders = [
+        each._replace(radius=each.radius + step.spring_radius) for each in map(Collider.filling, _collider_frames(step))
+    ]
+    changes = Swinging(step.spring_angle, _normal(step, poses[-1]), colliders, step.influence).changes(
+        joints, deflections
+    )
+    return changes and list(map(compose, changes, poses))
+
+
+def _tip(step: Step, pose: Affine) -> Vector:
+    bone = step.measured["bone"]
+    return transform(pose, (0.0, bone.length, 0.0) if bone else step.spring_tip)
+
+
+def _normal(step: Step, pose: Affine) -> Vector | None:
+    if step.spring_plane == "NONE":
+        return None
+    bone = step.measured["bone"]
+    axes = multiply(linear_of(pose), bone.from_rest) if bone else linear_of(pose)
+    first, second = ((axes[at], axes[at + 3], axes[at + 6]) for at in range(3) if "XYZ"[at] != step.spring_plane)
+    return normal if any(normal := unit(cross(first, second), ZERO)) else None
+
+
+def _collider_frames(step: Step) -> list[Affine]:
+    return [frame for name, frame in step.frames.items() if name.startswith("point.")]
+
+
+def _deflections(step: Step, points: Sequence[Vector], parent: Linear) -> list[Vector]:
+    """Return how far each point is from its animated place; nothing while the spring has no influence."""
+    past: Past = step.measured["past"]
+    past.note((step.influence, *parent, *joined(*points)))
+    if step.influence <= 0:
+        return []
+    frame, rate, gravity = past.now
+    springs = Springs(len(points), step.frequency, step.damping, step.air_drag)
+    start, spacing, count = _lap(past) if step.loop else (0.0, 1.0, 0)
+    place = round((frame - start) / spacing, 4)
+    whole, phase = floor(place), round(place % 1, 4)
+    offsets = springs.offsets(spacing / rate, phase)
+    indices = range(whole + offsets.start, whole + offsets.stop)
+    if count:
+        laps, within = np.divmod(indices, count)
+        noted, is_on = _read(past, [start + spacing * index for index in (0, count, *within.tolist())], len(points))
+        turn = turn_between(*(tuple(each) for each in noted[:2, _PARENT].tolist())) or IDENTITY_LINEAR
+        places = noted[:, _POINTS].reshape(len(noted), -1, 3)
+        places, is_on = lapped(places[2:], places[:2], turn, laps, within / count), is_on[2:]
+    else:
+        noted, is_on = _read(past, indices, len(points))
+        places = noted[:, _POINTS].reshape(len(noted), -1, 3)
+    deflections = springs.deflections(places, is_on, spacing / rate, phase, scaled(gravity, step.gravity))
+    return [(x, y, z) for x, y, z in deflections.tolist()]
+
+
+def _lap(past: Past) -> tuple[float, float, int]:
+    """Return where a clip starts, and the length and number of the even steps that fill it."""
+    if (clip := past.clip()) is None:
+        raise UnsolvableError("NO_CLIP", "No clip plays on the owner or its parents. Play one, or turn off Loop.")
+    count = max(round(clip[1] - clip[0]), 1)
+    return clip[0], (clip[1] - clip[0]) / count, count
+
+
+def _read(past: Past, frames: Sequence[float], points: int) -> tuple[Floats, Mask]:
+    """Return what was noted at these frames, and at which of them the spring had any influence."""
+    nothing = np.zeros(_PARENT.stop + 3 * points)
+    noted = np.array([nothing if each is None else each for each in past.at(frames)])
+    return noted, noted[:, 0] > 0

@@ -1,0 +1,122 @@
+"""How far points on damped springs stand from their animated places.
+
+With u the animated place, the deflection e obeys e'' + 2 z w e' + w² e = -u'' - 2 z w drag u'. That is linear, so e is
+a weighted sum of u at earlier frames: the spring's answer to a single knock, summed over a Catmull-Rom curve through
+them. Nothing is stepped, so nothing can gain energy, and one frame needs no other's result.
+"""
+
+from functools import cache, lru_cache
+from math import ceil, sqrt, tau
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .arrays import Floats, Indices, Mask
+from .scalar import Linear, Vector
+from .tolerances import ROUNDING, TINY
+
+MOST_SECONDS = 8.0  # A spring that would ring for longer is faded out.
+HIGHEST_FREQUENCY = 30.0
+_FADED_SHARE = 0.3  # Of the time that it looks back.
+# A point's give grows with this power of its place in the chain, so the chain bends in a curve.
+_GIVE = 1.5
+# Row by row, the coefficients of s, s² and s³ for the four frames round an interval.
+_CATMULL_ROM = np.array([[-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
+
+
+class Springs(NamedTuple):
+    """The points of a chain, from its base on. The last has the frequency, and the others are stiffer."""
+
+    points: int
+    frequency: float
+    damping: float
+    drag: float
+
+    @property
+    def seconds(self) -> float:
+        """How long it takes until less than a thousandth of a knock is left."""
+        damping = self.damping
+        decay = tau * self.frequency * (damping - sqrt(max(damping * damping - 1, 0)))
+        return min((9 + 3 * min(damping, 1) ** 2) / (decay + TINY), MOST_SECONDS)
+
+    def rates(self) -> Floats:
+        """Return each point's frequency, in radians a second."""
+        stiffening = (self.points / np.arange(1, self.points + 1)) ** (_GIVE / 2)
+        return np.asarray(tau * np.minimum(self.frequency * stiffening, HIGHEST_FREQUENCY))
+
+    def offsets(self, interval: float, phase: float) -> range:
+        """Return the frames that `deflections` needs, from the last whole one, which is `phase` of a frame ago."""
+        return range(-ceil(self.seconds / interval) - 1, 3 if phase else 2)
+
+    def deflections(self, places: Floats, is_on: Mask, interval: float, phase: float, gravity: Vector) -> Floats:
+        """Return (points, 3) deflections for (frames, points, 3) places, which are `interval` seconds apart.
+
+        The springs start at rest after the last frame that is not on, and know nothing of the next such.
+        """
+        weights, sag = _weights(self, interval, phase)
+        present, first = len(places) - (3 if phase else 2), 1
+        places = places - places[present]
+        if not is_on.all():
+            off = np.flatnonzero(~is_on)
+            start, end = off[off <= present].max(initial=-1) + 1, off[off > present].min(initial=len(places)) - 1
+            if start > present:
+                return sag * gravity
+            places, first = _continued(places, start, end), max(start, 1)
+        windows = sliding_window_view(places, 4, axis=0)
+        return np.asarray(np.einsum("pkb,kpcb->pc", weights[:, first - 1 :], windows[first - 1 :]) + sag * gravity)
+
+
+def fade(share: Floats | float) -> Floats:
+    """Go smoothly from 1 at 0 to 0 at 1."""
+    share = np.clip(share, 0, 1)
+    return np.asarray(1 - share * share * (3 - 2 * share))
+
+
+def lapped(places: Floats, ends: Floats, turn: Linear, laps: Indices, shares: Floats) -> Floats:
+    """Return places in one lap as they would be whole laps later, if the lap were repeated with its travel and turn.
+
+    `ends` are the places at its start and end. What those differ by besides is spread over each one's share of it.
+    """
+    rotation, (start, end) = np.reshape(turn, (3, 3)), ends.mean(axis=1)
+    lap = np.eye(4)
+    lap[:3, :3], lap[:3, 3] = rotation, end - rotation @ start
+    gaps = (ends[1] - end) @ rotation + start - ends[0]
+    moved: Floats = places - shares[:, None, None] * gaps
+    for count in np.unique(laps).tolist():
+        matrix = np.linalg.matrix_power(lap, count)
+        moved[laps == count] = moved[laps == count] @ matrix[:3, :3].T + matrix[:3, 3]
+    return moved
+
+
+def _continued(places: Floats, start: int, end: int) -> Floats:
+    """Return the places from `start` to `end`, with straight lines in place of the others."""
+    frames = np.arange(len(places))
+    inside = np.clip(frames, start, end)
+    inner = np.clip(inside - np.sign(frames - inside), start, end)
+    return np.asarray(places[inside] + np.abs(frames - inside)[:, None, None] * (places[inside] - places[inner]))
+
+
+@cache
+def _quadrature(count: int) -> tuple[Floats, Floats]:
+    nodes, weights = np.polynomial.legendre.leggauss(count)
+    return (nodes + 1) / 2, weights / 2
+
+
+@lru_cache(maxsize=256)
+def _weights(springs: Springs, interval: float, phase: float) -> tuple[Floats, Floats]:
+    """Return the weights of the four frames round each interval, for each point; and their sag under unit gravity."""
+    rates, damping = springs.rates()[:, None, None], springs.damping
+    starts = np.array(springs.offsets(interval, phase)[1:-2])[:, None]
+    lengths = np.minimum(phase - starts, 1)
+    nodes, shares = _quadrature(min(4 + ceil(rates.max() * interval * (1 + damping)), 64))
+    within = lengths * nodes
+    ages = (phase - starts - within) * interval
+    root = np.sqrt(complex(damping * damping - 1)) or ROUNDING
+    knock = (np.exp(rates * (root - damping) * ages) - np.exp(-rates * (root + damping) * ages)) / (2 * root * rates)
+    knock = knock.real * fade(1 - (1 - ages / springs.seconds) / _FADED_SHARE) * lengths * shares
+    ones = np.ones_like(within)
+    speeds = np.stack([ones, 2 * within, 3 * within**2], axis=-1) @ _CATMULL_ROM
+    pushes = np.stack([0 * ones, 2 * ones, 6 * within], axis=-1) @ _CATMULL_ROM / interval
+    forces = pushes + 2 * damping * springs.drag * rates[..., None] * speeds
+    return -(knock[..., None] * forces).sum(axis=2), 1 / rates[:, 0] ** 2

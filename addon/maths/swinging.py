@@ -1,0 +1,115 @@
+"""Swing a chain's links after their deflected tips: with their lengths kept, within an angle, and out of capsules."""
+
+from collections.abc import Sequence
+from math import acos, asin, atan2, cos, dist, hypot, sin
+from typing import NamedTuple
+
+from .limb.directions import across, any_across, flattened
+from .limb.turns import carrying
+from .rotation.rotations import about
+from .scalar import (
+    IDENTITY_LINEAR,
+    ZERO,
+    Affine,
+    Linear,
+    Vector,
+    add,
+    cross,
+    dot,
+    origin_of,
+    scaled,
+    subtract,
+    turn,
+    unit,
+)
+from .shapes.nearest import nearest_on_segment
+from .tolerances import LEAST_SIZE, SAME_ANGLE
+
+# A tip that is pushed towards its head counts as at least this share of the link away, or the link would flip over.
+_LEAST_REACH = 0.2
+_ROUNDS = 8  # Of pushing a link out of one capsule after another.
+
+
+class Collider(NamedTuple):
+    """A capsule."""
+
+    start: Vector
+    span: Vector
+    radius: float
+
+    @classmethod
+    def filling(cls, frame: Affine) -> "Collider":
+        """Return the capsule along a frame's Z that reaches as far as its axes do. Under even scale it is a sphere."""
+        radius, axis = max(hypot(*frame[0::4]), hypot(*frame[1::4])), (frame[2], frame[6], frame[10])
+        half = scaled(unit(axis, ZERO), max(hypot(*axis) - radius, 0.0))
+        return cls(subtract(origin_of(frame), half), scaled(half, 2.0), radius)
+
+
+class Swinging(NamedTuple):
+    """What bounds a swing."""
+
+    greatest_angle: float  # From a link's animated direction.
+    normal: Vector | None  # Of the plane that the links stay in.
+    colliders: Sequence[Collider]
+    share: float
+
+    def changes(self, joints: Sequence[Vector], deflections: Sequence[Vector]) -> list[Affine] | None:
+        """Return the map that swings each link between two joints, or None if none moves. The first joint stays."""
+        changes, has_moved = [], False
+        head = shown_head = joints[0]  # The second is that under the share.
+        rotation = shown = IDENTITY_LINEAR
+        for start, end, before, own in zip(joints, joints[1:], (ZERO, *deflections), deflections, strict=False):
+            link = subtract(end, start)
+            if hypot(*(flat := flattened(link, self.normal))) > LEAST_SIZE:  # Otherwise it turns as its parent does.
+                rotation, shown = self._turns(head, flat, flattened(subtract(own, before), self.normal))
+                has_moved = has_moved or shown is not IDENTITY_LINEAR
+            changes.append(carrying(shown, start, shown_head))
+            head = add(head, turn(rotation, link))
+            shown_head = head if self.share >= 1 else add(shown_head, turn(shown, link))
+        return changes if has_moved else None
+
+    def _turns(self, head: Vector, link: Vector, deflection: Vector) -> tuple[Linear, Linear]:
+        """Return a link's whole turn, and its share of that."""
+        length = hypot(*link)
+        direction = animated = scaled(link, 1 / length)
+        if side := across(deflection, animated):
+            reach = max(length + dot(deflection, animated), _LEAST_REACH * length)
+            direction = _leaning(animated, side, min(atan2(dot(deflection, side), reach), self.greatest_angle))
+        for _ in range(_ROUNDS if self.colliders else 0):
+            earlier = direction
+            for collider in self.colliders:
+                direction = self._clear_of(collider, head, direction, length)
+            if direction is earlier:
+                break
+        if direction is animated:
+            return IDENTITY_LINEAR, IDENTITY_LINEAR
+        axis = cross(animated, direction)
+        angle, axis = atan2(hypot(*axis), dot(animated, direction)), unit(axis, self.normal or any_across(animated))
+        whole = about(*axis, angle)
+        return whole, whole if self.share >= 1 else about(*axis, angle * self.share)
+
+    def _clear_of(self, collider: Collider, head: Vector, direction: Vector, length: float) -> Vector:
+        """Turn a link out of the nearest ball of a capsule. One whose head is inside may go no deeper."""
+        start, span = flattened(subtract(collider.start, head), self.normal), flattened(collider.span, self.normal)
+        depth = hypot(*(center := nearest_on_segment(ZERO, start, span)))
+        if depth >= length + collider.radius:
+            return direction
+        link, radius = scaled(direction, length), min(collider.radius, depth)
+        for _ in range(3):
+            center = nearest_on_segment(nearest_on_segment(center, ZERO, link), start, span)
+        if dist(center, nearest_on_segment(center, ZERO, link)) >= radius:
+            return direction
+        distance = hypot(*center)
+        inward = scaled(center, 1 / distance)
+        if distance * distance - radius * radius <= length * length:  # The link's side touches the ball, not its tip.
+            angle = asin(min(radius / distance, 1.0))
+        else:
+            angle = acos(min((distance * distance + length * length - radius * radius) / (2 * distance * length), 1.0))
+        if dot(direction, inward) <= cos(max(angle - SAME_ANGLE, 0.0)):
+            return direction
+        side = across(direction, inward) or (cross(self.normal, inward) if self.normal else any_across(inward))
+        return _leaning(inward, side, angle)
+
+
+def _leaning(direction: Vector, side: Vector, angle: float) -> Vector:
+    return add(scaled(direction, cos(angle)), side, sin(angle))

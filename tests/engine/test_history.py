@@ -1,0 +1,180 @@
+"""What reads other frames shows the same however a frame is reached, and follows every edit."""
+
+import random
+
+import bpy
+import numpy as np
+import pytest
+import tether
+from fresh_process import run_in_fresh_blender
+from render_scenes import FRAMES as SHOT_FRAMES
+from render_scenes import build_shot, render
+from scenes import assert_near, at_frame, codes, empty, key, leash, position, rendered, save_and_reload, shown
+from tether.addon.data.animation import curves_in
+from tether.addon.data.stacks import TransformRef
+from tether.addon.engine.frames import ahead, history, private_scene
+from tether.addon.engine.upkeep.probes import probes
+from time_support import played, tail_rig
+
+FRAMES = list(range(6, 14))
+
+
+def build(**attributes):
+    """A tail under a limit, and a bell that is attached to its end by way of a native constraint."""
+    rig, tail = tail_rig(**attributes)
+    leash(rig.pose.bones["Root"], radius=0.8)
+    tether.add_spring(tail, frequency=4, damping=0.6)
+    hook = empty("Hook", hide_viewport=True, **attributes).constraints.new("COPY_TRANSFORMS")
+    hook.target, hook.subtarget = rig, "Tail3"
+    tether.add(empty("Bell", (0, 1, 1), **attributes), "ATTACH", target=hook.id_data, frame_start=7)
+
+
+def owners():
+    objects = bpy.context.scene.objects
+    return objects["Rig"].pose.bones["Tail3"], objects["Bell"]
+
+
+def test_any_order_a_reopened_file_a_render_and_a_farm_worker_agree(scene, tmp_path):
+    build()
+    forwards = played(FRAMES, *owners())
+    grips = np.linalg.inv(forwards[1:, 0]) @ forwards[1:, 1]
+    assert_near(grips - grips[0], 0)
+    for order in (FRAMES[::-1], random.Random(1).sample(FRAMES, len(FRAMES))):
+        save_and_reload(tmp_path / "shot.blend")
+        assert_near(played(order, *owners()), forwards[np.subtract(order, FRAMES[0])], 1e-6)
+    assert_near(list(rendered(FRAMES, *owners()).values()), forwards, 1e-6)
+    worker = """
+        import bpy, sys, numpy, scenes
+        bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
+        objects = bpy.data.objects
+        numpy.save(sys.argv[2], scenes.rendered([12], objects["Rig"].pose.bones["Tail3"], objects["Bell"])[12])
+    """
+    run_in_fresh_blender(worker, tmp_path / "shot.blend", tmp_path / "farm.npy")
+    assert_near(np.load(tmp_path / "farm.npy"), forwards[FRAMES.index(12)], 1e-6)
+
+
+def test_motion_blur_sees_what_the_viewport_shows_between_frames(scene, tmp_path):
+    build_shot(is_tethered=False)
+    scene.render.use_motion_blur, scene.render.motion_blur_shutter, scene.cycles.samples = True, 1.0, 4
+    ball, runner = scene.objects["Ball"], scene.objects["Runner"]
+    plain = render(tmp_path / "plain")
+    tether.add(runner, "SPRING", spring_mode="MOVE", frequency=5)
+    sprung, places = render(tmp_path / "sprung"), {}
+    for frame in np.arange(SHOT_FRAMES[0] - 0.5, SHOT_FRAMES[-1] + 1, 0.5).tolist():
+        scene.frame_set(int(frame), subframe=frame % 1)
+        places[frame] = position(runner)
+    ball.parent = empty("Keyed")
+    key(ball.parent, "location", places)
+    assert np.abs(sprung - render(tmp_path / "keyed")).max() < 0.02 < 0.1 < np.abs(sprung - plain).max()
+
+
+def move_the_first_key(rig):
+    curves_in(rig.animation_data.action, rig.animation_data)[0].keyframe_points[0].co.y = -2
+
+
+def push_down_and_slow(rig):
+    animation = rig.animation_data
+    animation.nla_tracks.new().strips.new("Clip", 1, animation.action).scale = 2
+    animation.action = None
+
+
+EDITS = {
+    "earlier key": move_the_first_key,
+    "driver": lambda rig: setattr(rig.driver_add("location", 2).driver, "expression", "sin(frame / 2)"),
+    "strip": push_down_and_slow,
+    "setting": lambda rig: setattr(tether.stack(rig.pose.bones["Tail3"]).constraints[0], "frequency", 3),
+    "limit above": lambda rig: setattr(tether.stack(rig.pose.bones["Root"]).constraints[0].geometry, "radius", 0.3),
+    "frame rate": lambda rig: setattr(bpy.context.scene.render, "fps", 12),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_shows_at_once(scene, tmp_path, edit):
+    build()
+    before = at_frame(9, *owners())
+    EDITS[edit](scene.objects["Rig"])
+    after = [shown(each) for each in owners()]
+    save_and_reload(tmp_path / "shot.blend")
+    assert_near(after, at_frame(9, *owners()))
+    assert np.abs(after - before).max() > 0.01
+
+
+@pytest.fixture
+def sampled(monkeypatch):
+    frames, visit = [], private_scene.visit
+    monkeypatch.setattr(private_scene, "visit", lambda *given: frames.extend(given[2]) or visit(*given))
+    return frames
+
+
+def test_playing_samples_each_frame_once_and_memory_is_bounded(scene, sampled, monkeypatch):
+    _, tail = tail_rig()
+    for chain in (tail[:1], [empty(parent=tail[0].id_data)]):
+        tether.add_spring(chain)
+    played([1])
+    sampled.clear()
+    played([*range(2, 9), *range(1, 9)])
+    assert sampled == list(range(3, 10))
+    monkeypatch.setattr(history, "MOST_KEPT", 50)
+    played([1000, 2000, 3000, 4000])
+    assert [len(each._notes) < 100 for each in history._histories.values()] == [True]
+
+
+@pytest.mark.parametrize("is_override", [False, True])
+def test_a_linked_rig_plays_as_in_its_library(scene, tmp_path, is_override):
+    scene.collection.children.link(collection := bpy.data.collections.new("Asset"))
+    build(collection=collection)
+    expected = played(FRAMES[::3], *owners())
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, loaded):
+        loaded.collections = ["Asset"]
+    scene, linked = bpy.context.scene, loaded.collections[0]
+    scene.collection.children.link(linked)
+    if is_override:
+        linked.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
+        if linked in scene.collection.children.values():
+            scene.collection.children.unlink(linked)
+    assert_near(played(FRAMES[::3], *owners()), expected)
+    save_and_reload(tmp_path / "shot.blend")
+    assert_near(list(rendered([9], *owners()).values()), expected[1:2])
+
+
+def test_a_simulation_downstream_is_solved_ahead(scene):
+    build()
+    expected = played(FRAMES, *owners())
+    bpy.ops.mesh.primitive_plane_add()
+    bpy.context.object.parent = owners()[1]
+    bpy.context.object.modifiers.new("Cloth", "CLOTH")
+    bpy.context.view_layer.update()
+    assert_near(played(FRAMES, *owners()), expected)
+    assert not ahead.is_seen_late(TransformRef(owners()[1]), scene)
+
+
+def test_a_baked_cycle_loops_through_gltf(scene, tmp_path):
+    rig, tail = tail_rig()
+    tether.add_spring(tail, loop=True)
+    live = played([1, 10, 25], *tail)[..., :3, 3]
+    tether.bake_clips(rig)
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "cycle.glb"), export_animation_mode="ACTIVE_ACTIONS")
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "cycle.glb"))
+    bones = bpy.data.objects["Rig"].pose.bones
+    imported = played([1, 10, 25], *(bones[f"Tail{index}"] for index in range(4)))
+    assert_near(imported[..., :3, 3], live, 1e-4)
+    assert_near(imported[0], imported[-1], 1e-4)
+
+
+def test_undo_and_deleting_leave_nothing_behind(scene):
+    build()
+    expected = at_frame(9, *owners())
+    bpy.ops.ed.undo_push()
+    bpy.data.objects.remove(scene.objects["Rig"])
+    at_frame(12)
+    bpy.ops.ed.undo_push()
+    bpy.ops.ed.undo()
+    assert_near(at_frame(9, *owners()), expected)
+    assert not any(map(codes, owners()))
+    for owner in owners():
+        tether.remove(owner, tether.stack(owner).constraints[0])
+    at_frame(9)
+    assert not probes and not private_scene._samplers
