@@ -95,7 +95,13 @@ def test_particles_born_on_whole_frames_from_an_emitter_that_is_limited_from_the
         sims.move(made, how)
         return made
 
-    assert_as_keyed(emitter, "following", played)
+    def all_places(made):
+        played(made, [1, 2])
+        particles = made.evaluated_get(bpy.context.view_layer.depsgraph).particle_systems[0].particles
+        assert made.particle_systems[0].settings.count == len(particles) == 18
+        return np.array([each.location[:] for each in particles])
+
+    assert_as_keyed(emitter, "following", all_places)
 
 
 def test_a_rigid_body_does_not_strike_what_it_is_never_seen_to_touch():
