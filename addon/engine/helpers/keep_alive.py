@@ -12,7 +12,7 @@ from typing import Any
 
 import bpy
 
-from ...data.animation import animated_paths, drivers_of
+from ...data.animation import curves_in, drivers_of, played_actions
 from ...data.presence import has_data
 from ...data.stacks import TransformRef
 
@@ -81,7 +81,7 @@ def release_keep_alive(holder: Any) -> None:
 def kept_evaluated(refs: Iterable[TransformRef]) -> Iterator[None]:
     """Make the present scene evaluate these frames for a while, though they be hidden or in another scene."""
     context: Any = bpy.context
-    may_hide = cache(lambda holder: not holder.visible_get() or "hide_viewport" in animated_paths(holder))
+    may_hide = cache(lambda holder: not holder.visible_get() or _is_animated(holder, "hide_viewport"))
     skipped = [ref for ref in refs if may_hide(ref.object)]
     if not skipped:
         yield
@@ -131,7 +131,13 @@ def new(wanted: Readings) -> Any:
 
 
 def _hides_itself(target: Any) -> bool:
-    return bool(target.hide_viewport or target.hide_render or _VISIBILITY & animated_paths(target))
+    return any(getattr(target, path) or _is_animated(target, path) for path in _VISIBILITY)
+
+
+def _is_animated(target: Any, path: str) -> bool:
+    """Listing all the curves of a character with many clips would take far longer."""
+    lists = [drivers_of(target), *(curves_in(*played) for played in played_actions(target))]
+    return any(curves.find(path) for curves in lists if curves)
 
 
 def _shown_in(layer_collection: Any) -> Iterator[Any]:
