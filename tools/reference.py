@@ -21,6 +21,8 @@ degrees) and shares as factors, where 1 is 100 %. `tools/reference.py` writes th
 
 
 def spelt(value: object, setting: Setting) -> str:
+    if isinstance(value, tuple) and len(value) > 4 and len(set(value)) == 1:
+        return f"{len(value)} times {spelt(value[0], setting)}"
     if isinstance(value, tuple):
         return f"({', '.join(spelt(each, setting) for each in value)})"
     if isinstance(value, bool | str):

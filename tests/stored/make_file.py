@@ -16,6 +16,7 @@ from tether.addon.data.stacks import holders, stacks_in
 from tether.addon.kinds.core import common
 
 sys.path.append(str(Path(__file__).parents[1]))
+from reach_scenes import apart_leg, offset_leg, swinging_leg
 from scenes import armature, at_frame, cube, drive, empty, key, link, upright
 
 FRAMES = (1, 4, 9)
@@ -93,6 +94,8 @@ def build():
     add("COMPOSITE", target=bone)
     add_contact(add, block, ring)
     add_limbs(add, post, tip, pole)
+    add_characters()
+    add_time(post)
     key(tip, "location", {1: (0, 0, 0), 9: (1, 1, 2)})
     key(post, "scale", {1: (1, 1, 1), 9: (1, 2, 1.5)})
 
@@ -154,6 +157,43 @@ def add_limbs(add, post, tip, pole):
     bpy.ops.object.visual_transform_apply()
     bpy.ops.tether.repair_limb()
     tether.bind(repaired, "Two Points")
+
+
+def add_characters():
+    offset, _ = offset_leg("imported", bend_side=(0, 0, 1))
+    offset.goal.location = (5, 10, 20)
+    key(swinging_leg().goal, "location", {1: (0, 0, 0), 9: (0.3, 0.2, 0.6)})
+    apart = apart_leg()
+    apart.add(last_member=apart.chain[1])
+    key(apart.goal, "location", {1: (0, 0, 0), 9: (0.2, 0.3, 0.5)})
+    heads = [(0, 0, 0), (0.5, 0.1, 0), (1, 0.2, 0), (2, -0.2, 0), (3, 0, 0), (3.5, 0, 0)]
+    links = armature({f"{n}": (heads[n], heads[n + 1], *([f"{n - 1}"] if n else [])) for n in range(5)}, "Twisted")
+    third_up, second_up = ([index == chosen for index in range(16)] for chosen in (2, 0))
+    goal = empty("Twisted Goal", (2, 0.5, 0.5))
+    tether.add(
+        links.pose.bones["4"], "REACH", target=goal, chain_length=4, twist_bones=third_up, reversed_joints=second_up
+    )
+
+    # A radius that only a clip which is not playing keys, so that it stands at its resting value.
+    owner = empty("Resting", (9, 0, 0))
+    sphere = tether.add(owner, "KEEP_IN_VOLUME").geometry
+    key(sphere, "radius", {1: 4, 9: 5})
+    tether.set_resting_value(sphere, "radius", 2)
+    owner.animation_data.action.use_fake_user, owner.animation_data.action = True, None
+
+
+def add_time(post):
+    def darting(name):
+        key(made := empty(name), "location", {-2: (0, 0, 0), 5: (1, 0.5, 1), 12: (0, 0, 0)})
+        return made
+
+    tether.add(darting("Backpack"), "SPRING", spring_mode="MOVE", frequency=5, damping=1, air_drag=0.5, gravity=0.5)
+    for plane in "XYZ":
+        tether.add(darting(f"Ear {plane}"), "SPRING", frequency=6, spring_plane=plane, spring_tip=(1, 1, 1), loop=True)
+    end = empty("Tail", (0, 0, 1), parent=darting("Base"))
+    tether.add(end, "SPRING", spring_links=2, frequency=4, spring_angle=0.5, spring_radius=0.1, points=[post.id_data])
+    tether.add(empty("Cup"), "ATTACH", target=darting("Holder"), frame_start=0, frame_end=4, release="STAY")
+    tether.add(darting("Pinned Hand"), "ATTACH", frame_start=0, frame_end=3, release="RETURN", blend=20)
 
 
 def stacks():
