@@ -227,7 +227,7 @@ def test_marker_cameras_are_blenders_under_time_stretching(scene, old, new):
         assert scene_camera(scene) == scene.camera
 
 
-@pytest.mark.parametrize("name", ["active", "above", "frames", "influence", "name", "keys", "_own", "two words"])
+@pytest.mark.parametrize("name", ["to_space", "above", "frames", "influence", "name", "keys", "_own", "two words"])
 def test_a_setting_whose_name_is_taken_is_refused(scene, name):
     class Clashing(tether.PositionConstraint):
         kind, label = "CLASHING", "Clashing"
