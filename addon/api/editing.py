@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from operator import index as whole_number
 from typing import Any, cast
 
-import bpy
-
 from ..data import edits, key_labels, overrides, resting
 from ..data.animation import remove_animation
 from ..data.copying import clear_settings, copy_settings
@@ -157,9 +155,7 @@ def _set_all(group: Any, values: Mapping[str, Any]) -> None:
 def _activate(ref: TransformRef, constraint: Constraint) -> None:
     """Give a new constraint all that it needs to act."""
     if not anchors.any_in_file():
-        # Editing while a render thread runs handlers can crash Blender.
-        for scene in bpy.data.scenes:
-            scene.render.use_lock_interface = True
+        upkeep.lock_all_scenes()
     members.note_members(ref, moved := members.chain_members(ref, constraint))
     rename_tracker.record([*moved, *(reference.ref for reference in references_of(constraint))])
     for each in filter(upkeep.can_equip, (ref, *moved)):

@@ -37,6 +37,12 @@ def lock_new_scenes(*, as_saved: bool = False) -> None:
         _offered_lock.add(scene.session_uid)
 
 
+def lock_all_scenes() -> None:
+    """For a file's first constraint. Editing while a render thread runs handlers can crash Blender."""
+    _offered_lock.clear()
+    lock_new_scenes()
+
+
 def track_named_bones() -> None:
     """Follow the bones that stacks name from now on. A script may rename what it has appended before any update."""
     stacks = [(ref, stack) for holder in holders(bpy.data.objects) for ref, _, stack in stacks_in(holder)]
