@@ -25,6 +25,7 @@ from toolkit import benchmark_rigs as rigs
 from toolkit import benchmark_scenes as scenes
 from toolkit.benchmark_shapes import scaled_targets
 from toolkit.benchmark_terrain import feet_on_terrain
+from toolkit.benchmark_time import tailed_human
 
 FRAMES = range(1, 121)
 WARM_UP = 10
@@ -89,6 +90,12 @@ def against_handlers_off(build: Callable[[], list[Any]]) -> tuple[float, float]:
 def against_plain(build: Callable[[], list[Any]], build_plain: Callable[[], list[Any]]) -> tuple[float, float]:
     (scene, _), (plain, _) = in_new_scene(build), in_new_scene(build_plain)
     return interleave(scene.frame_set, plain.frame_set, peer_is_native=False)
+
+
+def spring_jump() -> tuple[float, float]:
+    """Each frame is a hundred after the last, so nothing that was sampled serves again."""
+    (scene, _), (plain, _) = (in_new_scene(partial(tailed_human, side)) for side in (True, False))
+    return interleave(lambda frame: scene.frame_set(100 * frame), plain.frame_set)
 
 
 def drag_step() -> tuple[float, float]:
@@ -157,6 +164,12 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
     "fingers": ("ms; Limit Rotation", partial(playback, rigs.chains, 15, 4, "LIMIT_ROTATION")),
     "limbs": ("ms; native IK", partial(playback, rigs.limbs)),
     "human": ("ms; no constraints", partial(playback, rigs.skinned_human)),
+    "spring": ("ms; no constraints", partial(playback, tailed_human)),
+    "spring-jump": ("ms; no constraints", spring_jump),
+    "spring-twenty": (
+        "ms; one chain",
+        partial(against_plain, partial(tailed_human, True, 20), partial(tailed_human, True)),
+    ),
     "add-object": ("ms; Limit Distance", partial(edits.each_afresh, edits.add_object, True, False)),
     "add-by-target": (
         "ms; Limit Distance",
