@@ -21,6 +21,7 @@ _WORDS = {
 }
 NAMINGS = (*_WORDS, "numbered", "numbered")
 PLAIN = {"quadruped": False, "hands": True, "loose_feet": False, "twist": "none", "extras": False, "naming": "blender"}
+PLAIN |= {"legs_on_spine": False, "sword": False, "stocky": False}
 
 
 class TrueLimb(NamedTuple):
@@ -48,6 +49,7 @@ def traits_for(seed, **given):
     traits["wobble"] = float(random.choice([0, 1, 3]))  # Degrees off straight, any way.
     traits["arms"] = float(random.choice([0, 0, 45, 80]))  # Degrees down from a T-pose.
     traits["scale"] = float(random.choice([1, 0.01, 100]))
+    traits |= {name: bool(random.random() < 0.2) for name in ("legs_on_spine", "sword", "stocky")}
     # Without a tail, skin or clip, nothing at all says where a shin ends.
     traits["loose_feet"] &= traits["tails"] or traits["skin"] or traits["clips"]
     return traits | given
@@ -127,9 +129,13 @@ class _Design:
         traits, uniform = self.traits, self.random.uniform
         thigh, upper, ankle, foot = uniform(0.25, 0.5), uniform(0.2, 0.33), uniform(0.06, 0.11), uniform(0.1, 0.18)
         shin, fore, hand = thigh * uniform(0.8, 1.15), upper * uniform(0.75, 1.1), upper * uniform(0.25, 0.4)
+        if traits["stocky"]:
+            thigh, shin, ankle = 0.23, 0.17, 0.13
         low = thigh + shin + ankle
         high, wide = low + uniform(0.35, 0.55), uniform(0.14, 0.22)
         hips = self.add("hips", (0, 0, low + 0.04), (0, 0, low + 0.1), self.top, 0.1)
+        if traits["legs_on_spine"]:
+            hips = self.add("waist", (0, 0, low + 0.07), (0, 0, low + 0.1), hips, 0.09)
         spine = [(0, 0, each) for each in np.linspace(low + 0.1, high + 0.04, self.random.integers(2, 6))]
         chest = self.line("spine", spine, hips, radius=0.1)
         head = self.line("head", [spine[-1], (0, 0, high + 0.14), (0, 0, high + 0.35)], chest, radius=0.08)
@@ -146,6 +152,8 @@ class _Design:
             parent = self.limb(("upper", "fore"), arm, parent, side, [-FORWARD], False)
             if traits["hands"]:
                 palm = self.end("hand", arm[2], knuckles := arm[2] + out * hand, parent, side)
+                if traits["sword"]:
+                    self.add("slot", knuckles - 0.04 * UP, knuckles + FORWARD, palm, 0.02, side)
                 for number in range(5 * traits["fingers"]):
                     start = knuckles + FORWARD * 0.02 * (2 - number) - out * hand / 2 * (number == 0)
                     self.line(f"finger{number}", [start + out * 0.03 * each for each in range(4)], palm, side, 0.008)

@@ -70,6 +70,8 @@ def test_clips_play_as_before_ends_reach_their_goals_and_joints_bend_their_own_w
     rig, names = character.rig, character.rig.pose.bones.keys()
     before, resting = played(character, names), {name: shown(rig.pose.bones[name]) for name in names}
     rigged = tether.rig_character(rig)
+    on_return = [rig.matrix_world @ rig.pose.bones[name].head for name in names]
+    assert_near(on_return, [resting[name][:3, 3] for name in names], 1e-4)
     assert_near(played(character, names), before, 1e-4 * max(*rig.scale, 1))
     assert_near([position(rig.pose.bones[name]) for name in names], [resting[name][:3, 3] for name in names], 1e-4)
     assert len(rigged.limbs) == 4
@@ -196,6 +198,22 @@ def test_motion_capture_that_rests_in_a_heap_is_read_from_its_clips():
     assert sorted(foot.name for foot in rigged.feet) == ["foot.L", "foot.R"]
 
 
+def test_a_rest_that_an_importer_guessed_wrongly_is_passed_over_for_the_pose():
+    rig = generate(9, **PLAIN, clips=False, skin=False, tails=True, toes=True).rig
+    meant = {bone.name: bone.matrix_local.copy() for bone in rig.data.bones}
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in rig.data.edit_bones:
+        bone.use_connect = False
+    for name in ("hand.R", "foot.R"):
+        for bone in (wrong := rig.data.edit_bones[name], *wrong.children_recursive):
+            bone.translate(30 * meant[name].translation)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for name in ("hand.R", "foot.R"):
+        rig.pose.bones[name].matrix = meant[name]
+    ends = sorted(limb.pieces[-1].name for limb in tether.rig_character(rig).limbs)
+    assert ends == ["foot.L", "foot.R", "hand.L", "hand.R"]
+
+
 def lines(*starts_and_steps, count=4):
     bones = {"Stem": ((0, 0, 0), (0, 0, 1))}
     for line, (start, step) in enumerate(starts_and_steps):
@@ -211,6 +229,11 @@ NO_CHARACTERS = {
     "a hand": lines(*(((x, 0, 1), (x / 10, 0, 0.3)) for x in (-0.4, -0.2, 0, 0.2, 0.4))),
     "a hanging hand": lines(*(((x, 0, -1), (x / 10, 0, -0.3)) for x in (-0.3, -0.1, 0.1, 0.3))),
     "a tree": lines(((0, 0, 1), (0, 0, 1)), *(((x, 0, 1), (5 * x, 0, 0.4)) for x in (-0.1, 0.1))),
+    "a machine": {
+        f"{name}.{side}": ((x, at, 1), (x, at + 1, 1), *[f"arm{at - 1}.{side}"] * (at > 0))
+        for side, x, last in (("L", 1, "wrist"), ("R", -1, "arm2"))
+        for at, name in enumerate(("arm0", "arm1", last))
+    },
     "wings": lines(*(((x, 0, 1), (5 * x, 0, 0)) for x in (-0.1, 0.1))),
 }
 

@@ -11,6 +11,7 @@ from ...data.stacks import Owner, TransformRef, stacks_in
 from ...engine.graph.relations import find_chains
 from ...engine.helpers.carriers import carriers_of
 from ...engine.helpers.members import moved_by
+from ...engine.results.owner import solved
 from ...engine.solver.solver import only_solving
 from ...kinds.limb.reach import Reach
 from ...maths.anatomy.body import Body, holder_of
@@ -47,8 +48,13 @@ def rig_character(rig: Any, control: str | None = None, limits: bool = False) ->
     ref = _checked(rig, control)
     with only_solving([ref]):
         if (body := (anatomy := Anatomy.of(ref.object)).body) is None:
-            raise ValueError(f"Found no pair of arms or legs in {ref}. Select one limb's bones, and press Rig Limb.")
-        return _rig_body(anatomy, body, control, limits=limits)
+            raise ValueError(
+                f"Found no pair of arms or legs in {ref}: no two chains that are alike and end in hands or feet. "
+                "Select one limb's bones, and press Rig Limb."
+            )
+        character = _rig_body(anatomy, body, control, limits=limits)
+    with solved(ref):  # All the limbs together, for a script that reads the pose now.
+        return character
 
 
 def _rig_body(anatomy: Anatomy, body: Body, control: str | None, *, limits: bool) -> Character:

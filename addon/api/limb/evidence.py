@@ -75,6 +75,7 @@ def read_skeleton(rig: Any) -> Skeleton:
         deforms=np.array([bone.use_deform for bone in bones]),
         skins=[np.concatenate(each) for each in skins],
         motions=_motions(rig, [rig.pose.bones[name] for name in numbers], parents, rests),
+        shown=np.nan_to_num([rig.pose.bones[name].matrix for name in numbers]) @ invert(rests),
         world=left @ right,
     )
 
@@ -116,25 +117,30 @@ def _upwards(child: Any) -> Iterator[Any]:
 
 
 def _motions(rig: Any, bones: list[Any], parents: list[int], rests: Floats) -> Floats:
-    """Pose the bones by their keyed locations and rotations alone. Scale says nothing of how a joint bends."""
+    """Pose the bones by their channels alone. One that a clip does not key stays as it is now."""
     clips = clips_of(rig)[:_POSES]
     takes = [Take(clip, max(_POSES // len(clips), _LEAST_POSES)) for clip in clips]
-    ends = np.cumsum([0, *(len(take.frames) for take in takes)])
-    motions = np.tile(IDENTITY_4, (ends[-1], len(bones) + 1, 1, 1))  # The last stands for no parent.
+    count = sum(len(take.frames) for take in takes)
+    motions = np.tile(IDENTITY_4, (count, len(bones) + 1, 1, 1))  # The last stands for no parent.
     for number, (bone, parent, rest) in enumerate(zip(bones, parents, rests, strict=True) if takes else ()):
-        turns, shifts = np.tile(IDENTITY_4[0], (ends[-1], 1)), np.zeros((ends[-1], 3))
-        for take, start, end in zip(takes, ends, ends[1:], strict=False):
-            if (values := take.values(bone, rotation_channel(bone))) is not None:
-                turns[start:end] = quaternions_of(bone, values)
-            if not bone.bone.use_connect and (values := take.values(bone, "location")) is not None:
-                shifts[start:end] = values
-        above = motions[:, parent]
-        own = rest @ affine(_matrices(turns), shifts) @ invert(rest[None])
+        shifts, turns, scales = (_channel(bone, name, takes) for name in ("location", rotation_channel(bone), "scale"))
+        basis = affine(_matrices(quaternions_of(bone, turns)) * scales[:, None], shifts * (not bone.bone.use_connect))
+        above, own = motions[:, parent], rest @ basis @ invert(rest[None])
         motions[:, number] = above @ own
         if not bone.bone.use_inherit_rotation:
             head = transform(motions[:, number], rest[:3, 3])
             motions[:, number] = affine(own[:, :3, :3], head - turn(own[:, :3, :3], rest[:3, 3]))
     return motions[:, :-1]
+
+
+def _channel(bone: Any, name: str, takes: list[Take]) -> Floats:
+    present, keyed = np.nan_to_num(getattr(bone, name)[:]), [take.values(bone, name) for take in takes]
+    return np.vstack(
+        [
+            np.tile(present, (len(take.frames), 1)) if each is None else each
+            for take, each in zip(takes, keyed, strict=True)
+        ]
+    )
 
 
 def _matrices(quaternions: Floats) -> Floats:

@@ -114,6 +114,7 @@ def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: 
             ):
                 warnings += _tried(chain, joints, goal, before, normal)
             existing_stack(end).constraints[name].ik = options.settings.get("ik", float(not starts_off))
+            _shown(chain)  # A script that reads the pose now is not to find the last try.
     twists = [bone.bone for bone in members if bone not in joints]
     bend = tuple((anatomy.skeleton.world @ side).tolist())
     return Rigged(chain, [goal, pole], Guesses(normal is not None, bend, source, twists, holder.bone), warnings)

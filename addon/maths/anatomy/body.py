@@ -1,5 +1,6 @@
 """Find the arms and legs of a biped or a quadruped, which way it faces, and what its goals should hang from."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -54,21 +55,24 @@ class _Choice:
 def body_of(skeleton: Skeleton) -> Body | None:
     """Return None for a skeleton that is no character.
 
-    Some motion capture rests with all its bones in a heap, so where the rest shows too few limbs, the clips are asked.
+    Motion capture may rest with its bones in a heap, and an importer may guess a rest wrongly. So where the rest shows
+    no legs, the poses are asked, and the limbs that most of them agree on are taken.
     """
-    best = _body_at_rest(skeleton)
-    for motion in skeleton.motions[:: len(skeleton.motions) // _POSES + 1]:
-        if best and len(best.limbs) >= 4:
-            break
+    if (resting := _body_at_rest(skeleton)) and resting.legs:
+        return resting
+    votes = defaultdict(list)
+    for motion in (skeleton.shown, *skeleton.motions[:: len(skeleton.motions) // _POSES + 1]):
         if (found := _body_at_rest(skeleton.posed(motion))) and len(found.limbs) >= 4:
-            back = invert(motion)
-            legs, arms = (
-                [limb._replace(joints=transform(back[limb.carriers], limb.joints)) for limb in limbs]
-                for limbs in (found.legs, found.arms)
-            )
-            usual = {bone: back[skeleton.parents[bone], :3, :3] @ side for bone, side in found.usual.items()}
-            best = found._replace(legs=legs, arms=arms, usual=usual)
-    return best
+            votes[frozenset(tuple(limb.bones) for limb in found.limbs)].append((found, invert(motion)))
+    if not votes:
+        return resting
+    found, back = max(votes.values(), key=len)[0]
+    legs, arms = (
+        [limb._replace(joints=transform(back[limb.carriers], limb.joints)) for limb in limbs]
+        for limbs in (found.legs, found.arms)
+    )
+    usual = {bone: unit(back[skeleton.parents[bone], :3, :3] @ side, NO_SIDE) for bone, side in found.usual.items()}
+    return found._replace(legs=legs, arms=arms, usual=usual)
 
 
 def _body_at_rest(skeleton: Skeleton) -> Body | None:
@@ -116,12 +120,14 @@ def _usual_side(limb: LimbJoints, joint: int, way: Floats, up: Floats) -> Floats
 
 
 def _above_hips(skeleton: Skeleton, legs: _Choice, chosen: list[_Choice], up: Floats) -> int:
-    """The hips are where all the limbs meet, unless that is down at the feet."""
+    """The top bone is itself the hips if the limbs meet there, if it has flesh, or if it sits between the legs."""
     lines = [skeleton.ancestors(limb.bones[0]) for choice in chosen for limb in choice.limbs]
     if not lines[0]:
         return NO_BONE
     top, hip, foot = lines[0][-1], legs.place(0) @ up, legs.place(-1) @ up
+    hints, is_between = skeleton.hints[top], norm(skeleton.heads[top] - legs.place(0)) < legs.length / 4
     is_hips = not set(lines[0][:-1]).intersection(*(line for line in lines if top in line))
+    is_hips = is_hips or ("root" not in hints and bool(len(skeleton.skins[top]) or is_between or "hips" in hints))
     return NO_BONE if is_hips and skeleton.heads[top] @ up > foot + _ON_GROUND * (hip - foot) else top
 
 
@@ -218,7 +224,8 @@ def _arms(skeleton: Skeleton, pairs: list[Lines], stance: Stance, legs: _Choice 
         line = arms.lines[0]
         signs = line.has_fingers + line.is_named("arm")
         if not legs:
-            return arms.cost if signs else np.inf
+            has_hands = all(each.has_fingers or (each.is_named("arm") and each.is_named("end")) for each in arms.lines)
+            return arms.cost if has_hands else np.inf
         # Ears and plaits hang from the head, which is where the spine ends, and past any other long pair.
         is_on_head = len(skeleton.children[skeleton.parents[line.top]]) == 2
         below = [each for each in choices if skeleton.parents[each.lines[0].top] in skeleton.ancestors(line.top)[1:]]
@@ -261,7 +268,7 @@ def _others(skeleton: Skeleton, chosen: list[_Choice], symmetry: Symmetry) -> li
     trunk = [NO_BONE]
     for parent in trunk:
         for bone in (each for each in skeleton.children[parent] if each not in taken):
-            if skeleton.reaches[bone] > _WORTH_NAMING * least:
+            if skeleton.reaches[bone] > _WORTH_NAMING * least and "control" not in skeleton.hints[bone]:
                 sideways = (skeleton.heads[skeleton.family(bone)[1:]] - symmetry.middle) @ symmetry.across
                 is_aside = taken.isdisjoint(skeleton.family(bone)) and np.abs(sideways).min() > 0.05 * least
                 (found if is_aside else trunk).append(bone)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, cross, dot, norm
+from ..arrays import Floats, cross, norm
 from .ends import fingers_of, tip_of
 from .skeleton import NO_BONE, Skeleton, angles_between, bends_at
 
@@ -72,7 +72,9 @@ class Line:
         self.hints = [{hint for bone in each if bone != NO_BONE for hint in skeleton.hints[bone]} for each in shared]
         self.distances = np.cumsum([0, *norm(np.diff(self.places, axis=0))])
         self.known = self.places[: len(kept) - (not is_known)]
-        self.length = float(self.distances[len(self.known) - 1])
+        # A hand's skin may take in a sword, so the last stretch counts for no more than a bone of the limb.
+        *steps, tip = np.diff(self.distances, prepend=0)
+        self.length = float(sum(steps) + is_known * min(tip, max(steps, default=tip)))
         bends, played = bends_at(self.places), bends_at(skeleton.played([carriers[at] for at in kept], self.places))
         self._bends, self._swings = [0, *bends], [0, *np.abs(played - bends).max(axis=0, initial=0)]
 
@@ -99,7 +101,7 @@ class Line:
         # Little is left over for the collar bone, or for the hand. A foot may be long, but is not high.
         cost += _past(self.distances[base] / length, 0.2 if is_leg else 0.3, 0.2)
         if stance.up is None:
-            cost += _past((self.length - self.distances[end]) / length, 0.45, 0.15)
+            cost += _past((self.length - self.distances[end]) / length, 0.45, 0.2)
         else:
             cost += min(
                 _past(((self.places[end] - self.known[end:]) @ stance.up).max(initial=0) / length, 0.22, 0.08), 8
@@ -110,14 +112,18 @@ class Line:
             cost += len(lengths)
         elif self._ends[end] not in self._members:
             cost -= 2  # Someone has put a foot there.
-        if len(lengths) == 3:
-            first, second, third = np.diff(self.places[list(choice)], axis=0)
-            is_bent = min(angles_between(first, second), angles_between(second, third)) > BENT
-            zigzags = is_bent and self.bones[end] != NO_BONE and dot(cross(first, second), cross(second, third)) < 0
-            is_girdle = abs(first @ stance.across) > norm(first) / 2
-            cost += (0.5 if stance.is_quadruped else 3) - 2 * zigzags + 1.5 * is_girdle
-            cost += max(self._bends[at] + self._swings[at] for at in choice[1:-1]) < BENT
-        return float(cost)
+        return float(cost + (self._third_segment(choice, stance) if len(lengths) == 3 else 0))
+
+    def _third_segment(self, choice: tuple[int, ...], stance: Stance) -> float:
+        """An animal's leg zigzags. Its first segment is no collar bone, and a biped's last is no flat foot."""
+        assert stance.up is not None
+        first, second, third = np.diff(self.places[list(choice)], axis=0)
+        is_bent = min(float(angles_between(second, other)) for other in (first, third)) > BENT
+        zigzags = is_bent and self.bones[choice[-1]] != NO_BONE and cross(first, second) @ cross(second, third) < 0
+        is_rigid = max(self._bends[at] + self._swings[at] for at in choice[1:-1]) < BENT
+        is_girdle = abs(first @ stance.across) > norm(first) / 2
+        is_foot = abs(third @ stance.up) < 0.75 * norm(third)
+        return float((0.5 if stance.is_quadruped else 3 + 2 * is_foot) - 2 * zigzags + 1.5 * is_girdle + is_rigid)
 
     def _joints(self, choice: tuple[int, ...]) -> float:
         """Joints bend. The twist bones between them do not."""
@@ -130,6 +136,12 @@ class Line:
             else:
                 cost += min(_past(max(self._bends[at], self._swings[at]), 0, BENT / 2), 12)
                 cost += -1 if is_twist else 0.2 if is_still else 0.7
+                # So near to the end, or so named, it is a wrist.
+                is_near = (
+                    self.distances[choice[-1]] - self.distances[at]
+                    < (self.distances[at] - self.distances[choice[-2]]) / 2
+                )
+                cost += 0 if is_twist else is_near + 2 * ("end" in self.hints[at])
         return cost
 
     def _names(self, choice: tuple[int, ...], stance: Stance) -> float:

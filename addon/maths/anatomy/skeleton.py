@@ -25,7 +25,7 @@ _HINTS = {
     "other": r"\b(ears?|wings?|fins?|hair|tail|skirt|dress|coat|cape|cloth|horn|antenna|tentacle|finger)\b",
     "control": r"\b(ik|pole)\b",
     "hips": r"hip|pelvis|torso|body|\bcog",
-    "root": r"root",
+    "root": r"root|master|world|global",
 }
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
@@ -50,6 +50,7 @@ class Skeleton:
     deforms: Mask
     skins: list[Points]  # Some of the vertices that each bone moves most.
     motions: Floats  # (poses, bones, 4, 4): where poses from all the clips take what a bone carries.
+    shown: Floats  # (bones, 4, 4): the same for the present pose.
     world: Floats  # The world's axes, as rows.
 
     @cached_property
