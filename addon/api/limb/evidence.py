@@ -26,21 +26,26 @@ class Take:
     """The channels of one clip, at some of its frames."""
 
     def __init__(self, clip: Clip, most: int, step: float = 1) -> None:
-        self._curves: dict[str, dict[int, Any]] = defaultdict(dict)
+        self.curves: dict[str, dict[int, Any]] = defaultdict(dict)
         for curve in clip.curves:
             if not (curve.mute or curve.is_empty):
-                self._curves[curve.data_path][curve.array_index] = curve
+                self.curves[curve.data_path][curve.array_index] = curve
         first, last = clip.action.curve_frame_range
         self.frames: list[float] = np.linspace(first, last, min(ceil((last - first) / step) + 1, most)).tolist()
 
-    def values(self, owner: Any, channel: str) -> Floats | None:
-        """Return (frames, width), or None if the clip does not key the channel."""
-        if not (curves := self._curves.get(owner.path_from_id(channel))):
-            return None
-        values = np.tile(getattr(owner, channel)[:], (len(self.frames), 1))
-        for index, curve in curves.items():
-            values[:, index : index + 1] = np.fromiter(map(curve.evaluate, self.frames), float)[:, None]
-        return np.asarray(np.nan_to_num(values))
+    def rows(self, path: str, present: tuple[float, ...]) -> list[tuple[float, ...]]:
+        """Return a channel's values at each frame. Those that the clip does not key are as at present."""
+        curves, count = self.curves.get(path, {}), len(self.frames)
+        columns = (
+            map(curves[at].evaluate, self.frames) if at in curves else [each] * count for at, each in enumerate(present)
+        )
+        return list(zip(*columns, strict=True))
+
+
+def played(owner: Any, channel: str, takes: list[Take]) -> Floats:
+    """Return a channel's values all through these takes, as rows."""
+    path, present = owner.path_from_id(channel), getattr(owner, channel)[:]
+    return np.asarray(np.nan_to_num([row for take in takes for row in take.rows(path, present)]))
 
 
 def rotation_channel(owner: Any) -> str:
@@ -118,12 +123,13 @@ def _upwards(child: Any) -> Iterator[Any]:
 
 def _motions(rig: Any, bones: list[Any], parents: list[int], rests: Floats) -> Floats:
     """Pose the bones by their channels alone. One that a clip does not key stays as it is now."""
-    clips = clips_of(rig)[:_POSES]
+    clips = clips_of(rig)
+    clips = clips[:: len(clips) * _LEAST_POSES // _POSES + 1]
     takes = [Take(clip, max(_POSES // len(clips), _LEAST_POSES)) for clip in clips]
     count = sum(len(take.frames) for take in takes)
     motions = np.tile(IDENTITY_4, (count, len(bones) + 1, 1, 1))  # The last stands for no parent.
     for number, (bone, parent, rest) in enumerate(zip(bones, parents, rests, strict=True) if takes else ()):
-        shifts, turns, scales = (_channel(bone, name, takes) for name in ("location", rotation_channel(bone), "scale"))
+        shifts, turns, scales = (played(bone, name, takes) for name in ("location", rotation_channel(bone), "scale"))
         basis = affine(_matrices(quaternions_of(bone, turns)) * scales[:, None], shifts * (not bone.bone.use_connect))
         above, own = motions[:, parent], rest @ basis @ invert(rest[None])
         motions[:, number] = above @ own
@@ -131,16 +137,6 @@ def _motions(rig: Any, bones: list[Any], parents: list[int], rests: Floats) -> F
             head = transform(motions[:, number], rest[:3, 3])
             motions[:, number] = affine(own[:, :3, :3], head - turn(own[:, :3, :3], rest[:3, 3]))
     return motions[:, :-1]
-
-
-def _channel(bone: Any, name: str, takes: list[Take]) -> Floats:
-    present, keyed = np.nan_to_num(getattr(bone, name)[:]), [take.values(bone, name) for take in takes]
-    return np.vstack(
-        [
-            np.tile(present, (len(take.frames), 1)) if each is None else each
-            for take, each in zip(takes, keyed, strict=True)
-        ]
-    )
 
 
 def _matrices(quaternions: Floats) -> Floats:

@@ -22,7 +22,7 @@ from ..editing import add
 from ..limb_parts import limbs_of
 from .anatomy import Anatomy
 from .clips import animated_among
-from .evidence import Take, quaternions_of, rotation_channel
+from .evidence import Take, played, quaternions_of, rotation_channel
 from .pieces import constraints_of
 
 MARGIN = radians(10)
@@ -98,10 +98,17 @@ def _takes(ref: TransformRef) -> list[Take]:
 def _played(ref: TransformRef, takes: list[Take]) -> Floats | None:
     """Return the rotation channel at rest, now, and all through the clips. None if no clip keys it."""
     owner, channel = ref.owner, rotation_channel(ref.owner)
-    if not (keyed := [values for take in takes if (values := take.values(owner, channel)) is not None]):
+    path = owner.path_from_id(channel)
+    if not (keying := [take for take in takes if path in take.curves]):
         return None
     present = getattr(owner, channel)[:]
-    return np.vstack([owner.bl_rna.properties[channel].default_array[:] if ref.bone else present, present, *keyed])
+    return np.vstack(
+        [
+            owner.bl_rna.properties[channel].default_array[:] if ref.bone else present,
+            present,
+            played(owner, channel, keying),
+        ]
+    )
 
 
 def _ranges(owner: Any, values: Floats, margin: float) -> Settings:

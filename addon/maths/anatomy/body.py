@@ -13,7 +13,7 @@ from .pairs import Symmetry, symmetry_of
 from .skeleton import NO_BONE, Skeleton
 
 _UNLIKE = 7.0  # The cost from which a line is no limb.
-_TIE = 0.4  # Choices whose costs are this near cannot be told apart.
+_TIE = 0.4  # Choices whose costs are this near cannot be told apart; twice that, by shape alone.
 _ON_GROUND = 0.2  # Of the height that a leg hangs from: how far above the lowest joint it may end.
 _SHORT_ARM = 0.2  # Of a leg's length.
 _POSES = 6  # Of the clips, to try where the rest says too little.
@@ -186,8 +186,8 @@ def _choose(lines: Lines, stance: Stance) -> _Choice:
     if not all(costs):
         return _Choice(lines, [], np.inf, False)
     best = [min(each, key=each.__getitem__) for each in costs]
-    cost = costs[0][best[0]]
-    is_tie = any(other < cost + _TIE and choice[-2:] != best[0][-2:] for choice, other in costs[0].items())
+    cost, tie = costs[0][best[0]], _TIE * (1 + lines[0].is_mute)
+    is_tie = any(other < cost + tie and choice[-2:] != best[0][-2:] for choice, other in costs[0].items())
     return _Choice(lines, [line.limb(choice) for line, choice in zip(lines, best, strict=True)], cost, is_tie)
 
 
@@ -199,8 +199,8 @@ def _legs(skeleton: Skeleton, pairs: list[Lines], stance: Stance) -> list[_Choic
     legs: list[_Choice] = []
 
     def rank(choice: _Choice, up: Floats = stance.up) -> tuple[bool, bool, float]:
-        lowest = min((line.known @ up).min() for line in choice.lines) / skeleton.size
-        cost = choice.cost + 20 * lowest - 2 * np.log(choice.length)
+        lowest, top = min((line.known @ up).min() for line in choice.lines), choice.lines[0].places[0] @ up
+        cost = choice.cost + (20 * lowest + 10 * top) / skeleton.size - 2 * np.log(choice.length)
         return _are_arms(choice.lines), not choice.lines[0].is_named("leg"), cost
 
     # An ape's arms and a long coat reach the ground too, but not a body's length from the feet.

@@ -72,11 +72,14 @@ class Line:
         self.hints = [{hint for bone in each if bone != NO_BONE for hint in skeleton.hints[bone]} for each in shared]
         self.distances = np.cumsum([0, *norm(np.diff(self.places, axis=0))])
         self.known = self.places[: len(kept) - (not is_known)]
-        # A hand's skin may take in a sword, so the last stretch counts for no more than a bone of the limb.
-        *steps, tip = np.diff(self.distances, prepend=0)
-        self.length = float(sum(steps) + is_known * min(tip, max(steps, default=tip)))
+        self.length = float(self.distances[len(self.known) - 1])
         bends, played = bends_at(self.places), bends_at(skeleton.played([carriers[at] for at in kept], self.places))
         self._bends, self._swings = [0, *bends], [0, *np.abs(played - bends).max(axis=0, initial=0)]
+
+    @property
+    def is_mute(self) -> bool:
+        """Whether only its shape tells anything."""
+        return max(self._swings) < BENT and not any(self.hints)
 
     def is_named(self, hint: str) -> bool:
         return any(hint in each for each in self.hints)
@@ -101,11 +104,13 @@ class Line:
         # Little is left over for the collar bone, or for the hand. A foot may be long, but is not high.
         cost += _past(self.distances[base] / length, 0.2 if is_leg else 0.3, 0.2)
         if stance.up is None:
-            cost += _past((self.length - self.distances[end]) / length, 0.45, 0.2)
+            # A hand's skin may take in a sword, so no stretch of it counts for more than a segment.
+            beyond = np.minimum(norm(np.diff(self.known[end:], axis=0)), lengths.max()).sum()
+            cost += _past(beyond / length, 0.45, 0.18)
         else:
-            cost += min(
-                _past(((self.places[end] - self.known[end:]) @ stance.up).max(initial=0) / length, 0.22, 0.08), 8
-            )
+            # The tail of a toe may point into the ground, so the tip counts only where no joint comes first.
+            below = self.known[end : -1 if self.bones[-1] == NO_BONE and end < len(self.bones) - 2 else None]
+            cost += min(_past(((self.places[end] - below) @ stance.up).max(initial=0) / length, 0.22, 0.08), 8)
         # A collar bone starts at the spine, and a limb beside it.
         cost += 2 * (abs((self.places[base] - stance.middle) @ stance.across) < (0.03 if is_leg else 0.12) * length)
         if self._ends[end] == NO_BONE or self.skeleton.is_leaf(self._ends[end]):
@@ -149,7 +154,8 @@ class Line:
         fitting = ("upper" in base) + any("lower" in each for each in middles) + ("end" in end)
         # Modellers call an animal's hock its ankle or its foot.
         is_past_end = not stance.is_quadruped and any("end" in each for each in middles)
-        return 2.0 * (("girdle" in base) + ("twist" in base) + ("twist" in end) + is_past_end) - fitting
+        stops_short = "end" not in end and any("end" in each for each in self.hints[choice[-1] :])
+        return 2.0 * (stops_short + ("girdle" in base) + ("twist" in base) + ("twist" in end) + is_past_end) - fitting
 
 
 def _past(value: float, usual: float, deviation: float) -> float:
