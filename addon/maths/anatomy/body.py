@@ -56,9 +56,9 @@ def body_of(skeleton: Skeleton) -> Body | None:
     """Return None for a skeleton that is no character.
 
     Motion capture may rest with its bones in a heap, and an importer may guess a rest wrongly. So where the rest shows
-    no legs, the poses are asked, and the limbs that most of them agree on are taken.
+    too few limbs, the poses are asked, and the limbs that most of them agree on are taken.
     """
-    if (resting := _body_at_rest(skeleton)) and resting.legs:
+    if (resting := _body_at_rest(skeleton)) and len(resting.limbs) >= 4:
         return resting
     votes = defaultdict(list)
     for motion in (skeleton.shown, *skeleton.motions[:: len(skeleton.motions) // _POSES + 1]):

@@ -104,8 +104,9 @@ class Line:
         # Little is left over for the collar bone, or for the hand. A foot may be long, but is not high.
         cost += _past(self.distances[base] / length, 0.2 if is_leg else 0.3, 0.2)
         if stance.up is None:
-            # A hand's skin may take in a sword, so no stretch of it counts for more than a segment.
-            beyond = np.minimum(norm(np.diff(self.known[end:], axis=0)), lengths.max()).sum()
+            # What a hand holds is no part of it: that turns off sharply, or is longer than a segment.
+            held = next((at for at, bend in enumerate(self._bends) if at > end and bend > 4 * BENT), len(self.known))
+            beyond = np.minimum(norm(np.diff(self.known[end : held + 1], axis=0)), lengths.max()).sum()
             cost += _past(beyond / length, 0.45, 0.18)
         else:
             # The tail of a toe may point into the ground, so the tip counts only where no joint comes first.
