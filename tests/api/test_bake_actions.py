@@ -250,6 +250,14 @@ def test_layered_strips_play_as_before_and_each_clip_is_baked_alone(blend_type):
     assert gap(scene_motion(body), before) < NEAR and rig.animation_data.action is None
 
 
+def test_a_clip_is_not_given_the_error_of_the_strip_before_it():
+    rig, _, (kick, _, idle) = stretched_hero()
+    assign(rig, None)
+    add_strip(rig, kick), add_strip(rig, idle, 8, extrapolation="NOTHING")
+    results = tether.bake_clips(rig, keep_skeleton=True)
+    assert results["Kick"].error > 0.005 and results["Idle"].error < NEAR
+
+
 def test_keys_stay_for_a_constraint_that_is_still_live():
     rig, body, _ = stretched_hero()
     before = scene_motion(body)

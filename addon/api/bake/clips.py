@@ -113,7 +113,7 @@ def _play_bakes(
 ) -> None:
     """Play the bakes in place of their sources. If strips blend otherwise then, bake their blend on top instead.
 
-    The scene's error counts for the clips that it plays.
+    An error of the scene's that none of its clips has by itself counts for each of them.
     """
     strips = playing_strips(animation)
     users = [user for user in (animation, *strips) if user.action in bakes]
@@ -121,8 +121,8 @@ def _play_bakes(
     swaps = journal.enter_context(Journal())
     for user in users:
         swaps.play(user, bakes[user.action], shim.slot_in_use(user))
-    error = run.replay(scene)
-    if error.size > NOTICEABLE + max((errors[each].size for each in played), default=0):
+    error, known = run.replay(scene), NOTICEABLE + max((errors[each].size for each in played), default=0)
+    if error.size > known:
         if strips:
             swaps.close()
             run.warn(
@@ -134,8 +134,8 @@ def _play_bakes(
             run.warn("The armature plays no clip, and now shows its pose without the constraints.")
         elif played:
             run.warn("The scene showed a pose that is not in its clip, such as one that another clip left.")
-    for each in played or list(errors) * bool(strips):
-        errors[each] = max(errors[each], error, key=lambda one: one.size)
+    if error.size > known:
+        errors |= {each: error for each in played or list(errors) * bool(strips) if errors[each].size < error.size}
 
 
 class _Stage:

@@ -186,7 +186,10 @@ def _as_keyed(track: Track, rows: dict[float, list[float]]) -> dict[int, Keys]:
             for time, values in items[start : start + _BATCH]:
                 setattr(struct, track.name, raw.as_value(struct, track.name, values))
                 if not _insert(struct, track.name, time, group):
-                    raise ValueError(f"{track.label} cannot be keyed at frame {time:g}: no key there would show")
+                    raise ValueError(
+                        f"{track.label} cannot be keyed at frame {time:g}: no key there would show, as where a strip "
+                        "blends in or out, or another covers it. Play the action by itself, with the NLA off"
+                    )
             for index, curve in (curves := curves or track.curves()).items():
                 made.setdefault(index, []).append(_keys_of(curve))
                 curve.keyframe_points.clear()
