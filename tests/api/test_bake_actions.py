@@ -200,6 +200,23 @@ def test_rigs_share_their_bones_again_after_unbake(keep_skeleton):
     assert list(bpy.data.armatures) == [data]
 
 
+@pytest.mark.parametrize("renamed", [0, 1])
+@pytest.mark.parametrize("bone", ["Shin.L", "Hips"])
+def test_a_rename_reaches_both_rigs_while_a_bake_has_parted_their_bones(renamed, bone):
+    rig, body, (kick, _, idle) = stretched_hero()
+    twin, twin_body = files.biped("Twin")
+    twin.data = rig.data
+    assign(twin, idle), add_strip(rig, idle, mute=True)
+    before, live = scene_motion(twin_body), [clip_motion(body, each) for each in (kick, idle)]
+    tether.bake_clips(rig, keep_skeleton=True)
+    (rig, twin)[renamed].data.bones[bone].name = "Renamed"
+    bpy.context.view_layer.update()
+    assert gap(scene_motion(twin_body), before) < NEAR and "Renamed" in twin.pose.bones and "Renamed" in rig.pose.bones
+    tether.unbake(rig)
+    assert rig.data == twin.data
+    assert all(gap(clip_motion(body, each), motion) < NEAR for each, motion in zip((kick, idle), live, strict=True))
+
+
 def test_a_bake_that_was_only_saved_is_replaced(tmp_path):
     rig, _, (kick, *_) = stretched_hero()
     files.make_cyclic(kick)

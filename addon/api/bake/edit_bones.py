@@ -8,10 +8,10 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...engine.helpers.shared_bones import NAMES, SHARED, note_copy
 from ...maths.tolerances import SAME_POSE
 from .journal import Journal
 
-SHARED = "tether_shared"  # On a copy of armature data: what it is a copy of.
 _STAND_IN = "Tether Bake"
 
 
@@ -22,7 +22,7 @@ def editing_bones(armature: Any, journal: Journal) -> Iterator[Any]:
     earlier, edited = armature.data, armature.data.copy()
     journal.callback(bpy.data.armatures.remove, edited)
     if earlier.library or earlier.override_library or earlier.users - earlier.use_fake_user > 1:
-        edited[SHARED] = earlier.get(SHARED) or earlier
+        note_copy(edited, earlier)
     else:
         journal.on_commit.append(partial(_replace, earlier, edited))
     edited.use_mirror_x = False
@@ -36,7 +36,7 @@ def return_shared_data(armature: Any) -> None:
     """Give an armature the shared or linked data that it had before a bake, unless its bones differ from those now."""
     own = armature.data
     if (shared := own.get(SHARED)) and not own.library:
-        del own[SHARED]
+        del own[SHARED], own[NAMES]
         if _has_bones_of(shared, own):
             armature.data = shared
             if not own.users:

@@ -11,6 +11,7 @@ from ...data import animation as shim
 from ...data.clips import clips_of
 from ...data.stacks import Owner, TransformRef
 from ...engine.graph.relations import parent_of
+from ...engine.helpers.rename_tracker import follow_renames
 from ...maths.tolerances import SAME_POSE
 from ..arguments import check_editable, refs_of
 from . import controls, live_state, origins, succession, values
@@ -60,6 +61,7 @@ def is_baked(holder: Any) -> bool:
 
 def baked_with(holders: Iterable[Any]) -> dict[Any, dict[TransformRef, LiveState]]:
     """Return, by object, what is baked in these objects, and in those that are in one limb with them."""
+    follow_renames()
     states_in = cache(live_state.remembered_in)
 
     def is_tied(each: Any) -> bool:

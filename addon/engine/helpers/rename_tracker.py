@@ -13,7 +13,7 @@ import bpy
 
 from ...data.stacks import TransformRef, bones_with_empty_stacks, find_stack, key_of
 from ..state import state
-from . import carriers
+from . import carriers, shared_bones
 from .renaming import rename
 
 NAME = ".Tether Bone Names"
@@ -22,6 +22,7 @@ _BONES_PER_LIST = 64  # Blender goes through a whole list for each change to it.
 
 def follow_renames() -> None:
     """Rewrite the stacks for the bones that have changed since they were recorded."""
+    shared_bones.follow_renames()
     if tracker := _find_tracker():
         listed = list(_listed(tracker))
         if renames := {old: new for old, new in listed if old != new and old.object and new.object}:
@@ -30,7 +31,8 @@ def follow_renames() -> None:
 
 
 def follow_joins() -> None:
-    """Do so only if an armature has lost all its bones."""
+    """Before an update, follow what cannot wait for a repair: an armature that has lost all its bones, and twins."""
+    shared_bones.follow_renames()
     if any(not armature.pose.bones for armature in held_armatures()):
         follow_renames()
 
