@@ -104,6 +104,19 @@ def test_particles_born_on_whole_frames_from_an_emitter_that_is_limited_from_the
     assert_as_keyed(emitter, "following", all_places)
 
 
+@pytest.mark.parametrize("way", [played, render])
+def test_particles_leave_an_emitter_that_is_held_still_against_keys_that_ease(way):
+    def emitter(how):
+        owner = empty("Owner", (1, 0, 0))
+        if how == "limited":
+            key(owner, "location", {1: (2, 0, 0), 10: (9, 0, 0)})
+            leash(owner)
+        (made := sims.spray(sims.sheet(parent=owner))).particle_systems[0].settings.object_factor = 0.5
+        return made
+
+    assert_as_keyed(emitter, "limited", way)
+
+
 def test_a_rigid_body_does_not_strike_what_it_is_never_seen_to_touch():
     assert_near(np.ptp(played(build(sims.rigid_body, "limited", place=2.4)), axis=0), 0)
 

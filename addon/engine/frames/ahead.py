@@ -145,14 +145,19 @@ def _write_into(plan: Plan, forecast: Forecast) -> None:
         tag_anchors(plan.corrections.write(is_forecast, values))
 
 
-def _changes_of_emitters(scene: Any, now: _Sample) -> dict[TransformRef, tuple[Floats, Floats]]:
-    """Return how each correction differed a frame ago, and where its owner's origin was, in its channels' frame."""
-    changes = {}
-    for before in (now.inputs and samples(PURPOSE, scene, [scene.frame_float - 1], _Sample.of)) or ():
-        for ref in before.inputs.keys() & now.inputs.keys() - _distrusted:
-            earlier, later = (each.corrections[ref].reshape(4, 4).T for each in (before, now))
+def _changes_of_emitters(scene: Any, now: _Sample) -> dict[TransformRef, tuple[Floats, list[Floats]]]:
+    """Return what `emitters.ease` needs, for the owners whose correction has changed since the frame before."""
+    frames = [scene.frame_float + moment for moment in emitters.MOMENTS]
+    if not (now.inputs and (found := samples(PURPOSE, scene, frames[:1], _Sample.of))):
+        return {}
+    before, changes = found[0], {}
+    for ref in before.inputs.keys() & now.inputs.keys() - _distrusted:
+        earlier, later = (each.corrections[ref].reshape(4, 4).T for each in (before, now))
+        found = samples(PURPOSE, scene, frames, _Sample.of) if (earlier != later).any() else None
+        if found and all(ref in each.inputs for each in found):
+            inputs = [np.linalg.pinv(local) @ pose for pose, local in (each.inputs[ref] for each in found)]
             pose, local = before.inputs[ref]
-            changes[ref] = np.linalg.pinv(later @ local) @ earlier @ local, np.linalg.pinv(local) @ pose[:, 3]
+            changes[ref] = np.linalg.pinv(later @ local) @ earlier @ pose, inputs
     return changes
 
 

@@ -10,35 +10,38 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
-from mathutils import Euler, Matrix, Quaternion
+from mathutils import Euler, Matrix
 
 from ...data.animation import animated_paths, drivers_of
 from ...maths.arrays import Floats
 
+MOMENTS = (-1, -2 / 3, -1 / 3, 0)  # In frames from the present one. Keys move as a cubic, which four values fix.
+_TO_BEZIER = np.array([[6, 0, 0, 0], [-5, 18, -9, 2], [2, -9, 18, -5], [0, 0, 0, 6]]) / 6
 _DELTAS = {"delta_location", "delta_rotation_euler", "delta_rotation_quaternion"}
 _eased: list[Any] = []  # The objects whose drivers are set for the pass to come.
 _lent: dict[Any, bool] = {}  # The originals that have drivers for the length of a render, and if they had animation.
 
 
-def ease(eased: Any, frame: float, change: Floats, origin: Floats) -> None:
-    """Move an owner by `change` a frame before this one, fading out. That and its origin are in its channels' frame."""
+def ease(eased: Any, frame: float, start: Floats, inputs: list[Floats]) -> None:
+    """Take an owner straight from `start` to this frame's input, whatever its keys do in between.
+
+    `inputs` are those at the `MOMENTS`. All are matrices in the frame of its channels.
+    """
     original = eased.original
     if original not in _lent and not _DELTAS.isdisjoint(animated_paths(original)):
         return
     if eased == original:
         _lent.setdefault(original, bool(original.animation_data))
-    turn = Matrix(change.tolist()).to_quaternion()
-    earlier: dict[str, Any] = {"delta_location": (change @ origin - origin)[:3] + original.delta_location}
-    if original.rotation_mode == "QUATERNION":
-        earlier["delta_rotation_quaternion"] = turn @ Quaternion(original.delta_rotation_quaternion)
-    elif original.rotation_mode != "AXIS_ANGLE":
-        own = Euler(original.delta_rotation_euler, original.rotation_mode)
-        earlier["delta_rotation_euler"] = (turn @ own.to_quaternion()).to_euler(own.order, own)
-    for path, values in earlier.items():
-        for index, (start, end) in enumerate(zip(values, getattr(original, path), strict=True)):
-            first, last = _curve(eased, path, index).keyframe_points
-            _place(first, frame - 1, start)
-            _place(last, frame, end)
+    first, *poses = (Matrix(each.tolist()).decompose() for each in (start, *inputs))
+    last, deltas = poses[-1], []
+    for moment, (place, turn, _) in zip(MOMENTS[:-1], poses, strict=False):
+        shift = first[0].lerp(last[0], 1 + moment) - place
+        deltas.append(_deltas(original, shift, first[1].slerp(last[1], 1 + moment) @ turn.inverted()))
+    for path in deltas[0]:
+        own = np.array(getattr(original, path))
+        offsets = np.array([*(each[path] for each in deltas), own]) - own
+        for index, values in enumerate((own + _TO_BEZIER @ offsets).T):
+            _shape(_curve(eased, path, index), frame, values)
     _eased.append(eased)
 
 
@@ -65,8 +68,8 @@ def after_pass() -> None:
     while _eased:
         with suppress(ReferenceError):  # It has left its depsgraph.
             for curve in (each for each in drivers_of(_eased.pop()) if each.data_path in _DELTAS):
-                first, last = curve.keyframe_points
-                _place(first, first.co.x, last.co.y)
+                frame, own = curve.keyframe_points[-1].co
+                _shape(curve, frame, [own] * len(MOMENTS))
 
 
 def after_render() -> None:
@@ -84,10 +87,24 @@ def _curve(eased: Any, path: str, index: int) -> Any:
         curve = drivers.new(path, index=index)  # It comes with two keys.
         curve.driver.type, curve.driver.expression, curve.extrapolation = "SCRIPTED", "frame", "CONSTANT"
         for key in curve.keyframe_points:
-            key.interpolation = "LINEAR"
+            key.interpolation, key.handle_left_type, key.handle_right_type = "BEZIER", "FREE", "FREE"
     return curve
 
 
-def _place(key: Any, frame: float, value: float) -> None:
-    """Unlike assignment, this tags nothing."""
-    key.path_resolve("co", False).foreach_set(np.array([frame, value], np.float32))
+def _deltas(original: Any, shift: Any, turn: Any) -> dict[str, Any]:
+    """Return an object's delta transform with a shift and a turn added. Axis Angle has none that can be driven."""
+    deltas = {"delta_location": original.delta_location + shift}
+    if original.rotation_mode == "QUATERNION":
+        deltas["delta_rotation_quaternion"] = (-turn if turn.w < 0 else turn) @ original.delta_rotation_quaternion
+    elif original.rotation_mode != "AXIS_ANGLE":
+        own = Euler(original.delta_rotation_euler, original.rotation_mode)
+        deltas["delta_rotation_euler"] = (turn @ own.to_quaternion()).to_euler(own.order, own)
+    return deltas
+
+
+def _shape(curve: Any, frame: float, values: Iterable[float]) -> None:
+    """Set the four control points of the stretch that ends on a frame. Unlike assignment, this tags nothing."""
+    first, last = curve.keyframe_points
+    points = (first, "co"), (first, "handle_right"), (last, "handle_left"), (last, "co")
+    for (key, name), moment, value in zip(points, MOMENTS, values, strict=True):
+        key.path_resolve(name, False).foreach_set(np.array([frame + moment, value], np.float32))
