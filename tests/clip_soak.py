@@ -187,7 +187,8 @@ class Session:
         assert not results.keys() & {"Fist", "Gape", "Wave"}, "That is no clip of this rig"
         moved, warning = gap(self.scene(), self.live_scene), next(iter(results.values())).warning
         worst = max(result.error for result in results.values())
-        is_explained = "play without" in warning or (chosen and self.edited)
+        # With the stacks off, a clip that is not baked or a pose that is no clip cannot show their effect.
+        is_explained = "play without" in warning or "plays no clip" in warning or (chosen and self.edited)
         assert moved < worst + NEAR or is_explained, f"The scene moved by {moved}, and Bake reports {worst}"
         assert keep_skeleton or worst < NEAR
         for action, live in zip(self.clips, self.live_clips, strict=True):
