@@ -120,8 +120,31 @@ def test_an_unkeyed_pose_stays_and_is_no_problem(cup):
     assert codes(cup) == []
 
 
+def test_holds_may_be_made_in_any_order(cup, scene):
+    left, right = hand("Left"), hand("Right", -1)
+    for frame, holder in ((20, right), (5, left), (8, left)):
+        scene.frame_set(frame)
+        tether.attach_here(cup, holder)
+    assert [(each.frame_start, each.frame_end) for each in tether.stack(cup).constraints][:2] == [(5, 8), (8, 20)]
+    poses = played([20, 28], right, cup)
+    assert_near(*(inv(poses[:, 0]) @ poses[:, 1]), 1e-4)
+    with pytest.raises(ValueError, match="other frames"):
+        tether.attach_here(left, cup)
+    assert not left.constraints and not codes(cup)
+
+
+def test_a_deleted_target_is_named_and_a_cleared_one_is_the_world(cup):
+    hold = tether.add(cup, "ATTACH", target=hand())
+    assert codes(cup) == []
+    bpy.data.objects.remove(hold.target)
+    assert codes(cup) == ["MISSING_TARGET"]
+    hold.target = hand()
+    hold.target = None
+    assert codes(cup) == []
+
+
 def test_bad_input_is_refused(cup):
-    with pytest.raises(ValueError, match="moves with"):
+    with pytest.raises(ValueError, match="follows"):
         tether.attach_here(cup.parent, cup)
     with pytest.raises(ValueError, match="no such hold"):
         tether.release_here(cup)

@@ -6,35 +6,41 @@ import bpy
 
 from ...data.groups import stack_of
 from ...data.stacks import Owner, TransformRef, existing_stack, ref_of
-from ...engine.graph.relations import ancestors_of
 from ...kinds.core.run import CONNECTED_MESSAGE
 from ...kinds.core.stored import Constraint
 from ...kinds.limb.reach import Reach
 from ...kinds.time.attach import NO_END, Attach
 from ..arguments import check_editable, constraint_in, ref_for
-from ..editing import add, move
+from ..editing import add, move, remove
 from ..limb.pieces import constraints_of
 from ..limb_parts import limbs_of
+from ..queries import problems
 
 
 def attach_here(owner: Owner, target: Owner | None = None, **settings: Any) -> Constraint:
     """Hold an owner to a target, or to the world, from the present frame on. A limb's goal stands for its end.
 
-    A hold that it is in is released here. Raises ValueError, and changes nothing, if it cannot be held.
+    A hold that it is in is released here, and the new one ends where the next starts. Raises ValueError, and changes
+    nothing, if it cannot be held.
     """
     check_editable(ref := held_for(ref_for(owner)))
     reaches = [each.name for each in constraints_of(ref, Reach.kind)]
     if ref.bone and ref.owner.bone.use_connect and not reaches:
         raise ValueError(f"{ref} cannot be held. {CONNECTED_MESSAGE}")
-    if target is not None and ref in (holder := ref_for(target), *ancestors_of(holder)):
-        raise ValueError(f"{holder} moves with {ref}, so it cannot hold it")
     earlier, frame = [each.name for each in holds_at(ref)], bpy.context.scene.frame_current
+    later = {each.name: each.frame_start for each in constraints_of(ref, Attach.kind) if each.frame_start > frame}
     name = add(ref.owner, Attach.kind, **{"target": target, "frame_start": frame, **settings}).name
+    if below := [*later, *reaches]:  # A hold starts from what those above it give.
+        move(ref.owner, name, min(map(existing_stack(ref).constraints.find, below)))
+    if any((each.code, each.constraint) == ("DEPENDENCY_LOOP", name) for each in problems(ref.owner)):
+        remove(ref.owner, name)
+        raise ValueError(f"The target follows {ref}, if only at other frames, so it cannot hold it. Bake that first")
     for each in earlier:
         release_here(ref.owner, each)
-    if reaches:
-        move(ref.owner, name, existing_stack(ref).constraints.find(reaches[0]))
-    return constraint_in(ref, name)
+    hold = constraint_in(ref, name)
+    if later and hold.frame_end == NO_END:
+        _end(ref, hold, min(later.values()))
+    return hold
 
 
 def release_here(owner: Owner, constraint: Constraint | str | None = None) -> Constraint:
@@ -50,10 +56,14 @@ def release_here(owner: Owner, constraint: Constraint | str | None = None) -> Co
     if not begun:
         raise ValueError(f"{ref} has no such hold that starts by frame {frame}. Go to a later frame, or Attach Here")
     hold = max(begun, key=lambda each: (each.frame_end >= frame, each.frame_start, each.order))
+    _end(ref, hold, frame)
+    return hold
+
+
+def _end(ref: TransformRef, hold: Constraint, frame: int) -> None:
     if hold.frame_end == NO_END and not hold.is_property_set("release"):
         hold.release = "RETURN" if ref.bone or constraints_of(ref, Reach.kind) else "STAY"
     hold.frame_end = frame
-    return hold
 
 
 def holds_at(ref: TransformRef) -> list[Constraint]:

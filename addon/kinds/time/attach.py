@@ -26,7 +26,7 @@ from ...maths.springs import fade
 from ..core.common import TARGET
 from ..core.kind import Kind
 from ..core.past import Past
-from ..core.settings import Integer, Menu, Number, Option
+from ..core.settings import Integer, Menu, Number, Option, Toggle
 from ..core.sketch import LIMB, LIMB_POINT, Sketch
 from ..core.step import Pose, Solve, Step, UnsolvableError
 from ..core.stored import Constraint
@@ -68,6 +68,7 @@ class Attach(Kind):
 
     settings = {
         "target": replace(TARGET, is_optional=True),
+        "had_target": Toggle("Had Target", "Tells a deleted target from a hold to the world", hidden=True),
         "frame_start": _frame("Start", "The frame at which the owner is taken hold of, as it stands there", 1),
         "frame_end": _frame("End", "The last frame of the hold", NO_END),
         "release": Menu(
@@ -86,6 +87,8 @@ class Attach(Kind):
 
     def prepare(self, step: Step) -> Solve:
         start, end = step.frame_start, step.frame_end
+        if step.had_target and "target" not in step.frames:
+            raise UnsolvableError("MISSING_TARGET", "Its target was deleted. Choose another, or remove the hold.")
         if end < start:
             raise UnsolvableError("END_BEFORE_START", "The hold ends before it starts. Raise End, or lower Start.")
 
