@@ -17,9 +17,11 @@ from .scalar import Linear, Vector
 from .tolerances import ROUNDING, TINY
 
 MOST_SECONDS = 8.0  # A spring that would ring for longer is faded out.
-HIGHEST_FREQUENCY = 30.0
+LOWEST_FREQUENCY, HIGHEST_FREQUENCY = 0.25, 30.0
+# In a second. Fading out a swing that has not died down this fast would set off a new one.
+_LEAST_DECAY = 0.5
 _FADED_SHARE = 0.3  # Of the time that it looks back.
-# A point's give grows with this power of its place in the chain, so the chain bends in a curve.
+# A point's give grows with this power of its way along the chain, so the chain bends in a curve.
 _GIVE = 1.5
 # Row by row, the coefficients of s, s² and s³ for the four frames round an interval.
 _CATMULL_ROM = np.array([[-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
@@ -28,7 +30,7 @@ _CATMULL_ROM = np.array([[-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
 class Springs(NamedTuple):
     """The points of a chain, from its base on. The last has the frequency, and the others are stiffer."""
 
-    points: int
+    lengths: tuple[float, ...]  # Of the links that end in them.
     frequency: float
     damping: float
     drag: float
@@ -42,7 +44,8 @@ class Springs(NamedTuple):
 
     def rates(self) -> Floats:
         """Return each point's frequency, in radians a second."""
-        stiffening = (self.points / np.arange(1, self.points + 1)) ** (_GIVE / 2)
+        reaches = np.cumsum(self.lengths) + TINY
+        stiffening = (reaches[-1] / reaches) ** (_GIVE / 2)
         return np.asarray(tau * np.minimum(self.frequency * stiffening, HIGHEST_FREQUENCY))
 
     def offsets(self, interval: float, phase: float) -> range:
@@ -106,17 +109,18 @@ def _quadrature(count: int) -> tuple[Floats, Floats]:
 @lru_cache(maxsize=256)
 def _weights(springs: Springs, interval: float, phase: float) -> tuple[Floats, Floats]:
     """Return the weights of the four frames round each interval, for each point; and their sag under unit gravity."""
-    rates, damping = springs.rates()[:, None, None], springs.damping
+    rates = springs.rates()[:, None, None]
+    damping = np.clip(springs.damping, least := _LEAST_DECAY / rates, (least + 1 / least) / 2)
     starts = np.array(springs.offsets(interval, phase)[1:-2])[:, None]
     lengths = np.minimum(phase - starts, 1)
-    nodes, shares = _quadrature(min(4 + ceil(rates.max() * interval * (1 + damping)), 64))
+    nodes, shares = _quadrature(min(4 + ceil((rates * (1 + damping)).max() * interval), 64))
     within = lengths * nodes
     ages = (phase - starts - within) * interval
-    root = np.sqrt(complex(damping * damping - 1)) or ROUNDING
+    root = np.sqrt(damping * damping - 1 + 0j) + ROUNDING
     knock = (np.exp(rates * (root - damping) * ages) - np.exp(-rates * (root + damping) * ages)) / (2 * root * rates)
     knock = knock.real * fade(1 - (1 - ages / springs.seconds) / _FADED_SHARE) * lengths * shares
     ones = np.ones_like(within)
     speeds = np.stack([ones, 2 * within, 3 * within**2], axis=-1) @ _CATMULL_ROM
     pushes = np.stack([0 * ones, 2 * ones, 6 * within], axis=-1) @ _CATMULL_ROM / interval
-    forces = pushes + 2 * damping * springs.drag * rates[..., None] * speeds
+    forces = pushes + 2 * springs.drag * (damping * rates)[..., None] * speeds
     return -(knock[..., None] * forces).sum(axis=2), 1 / rates[:, 0] ** 2

@@ -23,11 +23,11 @@ from .scalar import (
     unit,
 )
 from .shapes.nearest import nearest_on_segment
-from .tolerances import LEAST_SIZE, SAME_ANGLE
+from .tolerances import LEAST_SIZE, SAME_ANGLE, TINY
 
 # A tip that is pushed towards its head counts as at least this share of the link away, or the link would flip over.
 _LEAST_REACH = 0.2
-_ROUNDS = 8  # Of pushing a link out of one capsule after another.
+_ROUNDS = 16  # Of pushing a link out of one capsule after another.
 
 
 class Collider(NamedTuple):
@@ -91,12 +91,11 @@ class Swinging(NamedTuple):
     def _clear_of(self, collider: Collider, head: Vector, direction: Vector, length: float) -> Vector:
         """Turn a link out of the nearest ball of a capsule. One whose head is inside may go no deeper."""
         start, span = flattened(subtract(collider.start, head), self.normal), flattened(collider.span, self.normal)
-        depth = hypot(*(center := nearest_on_segment(ZERO, start, span)))
+        depth = hypot(*nearest_on_segment(ZERO, start, span))
         if depth >= length + collider.radius:
             return direction
         link, radius = scaled(direction, length), min(collider.radius, depth)
-        for _ in range(3):
-            center = nearest_on_segment(nearest_on_segment(center, ZERO, link), start, span)
+        center = _nearest_to_link(start, span, direction, length)
         if dist(center, nearest_on_segment(center, ZERO, link)) >= radius:
             return direction
         distance = hypot(*center)
@@ -109,6 +108,13 @@ class Swinging(NamedTuple):
             return direction
         side = across(direction, inward) or (cross(self.normal, inward) if self.normal else any_across(inward))
         return _leaning(inward, side, angle)
+
+
+def _nearest_to_link(start: Vector, span: Vector, direction: Vector, length: float) -> Vector:
+    """Return the point of a segment that is nearest to a link from the origin."""
+    seen_start, seen_span = flattened(start, direction), flattened(span, direction)
+    share = min(max(-dot(seen_start, seen_span) / (dot(seen_span, seen_span) + TINY), 0.0), 1.0)
+    return nearest_on_segment(nearest_on_segment(add(start, span, share), ZERO, scaled(direction, length)), start, span)
 
 
 def _leaning(direction: Vector, side: Vector, angle: float) -> Vector:

@@ -48,6 +48,16 @@ def test_a_chain_lags_with_its_lengths_kept_and_within_its_angle(scene, scale):
     assert angles[:, 0].mean() < angles[:, -1].mean()
 
 
+def test_a_stub_at_the_end_of_a_chain_swings_as_its_neighbour_does(scene):
+    rig, _ = tail_rig()
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones["Tail3"].length = 0.002
+    bpy.ops.object.mode_set(mode="OBJECT")
+    tether.add_spring(tail := rig.pose.bones[1:], frequency=4)
+    directions = played(FRAMES, *tail[2:])[..., :3, 1]
+    assert np.abs(directions[:, 0] - directions[:, 1]).max() < 0.2
+
+
 def test_one_bone_points_at_where_a_moved_spring_on_its_tip_is(scene):
     rig, (bone,) = tail_rig(1)
     ball = empty(parent=rig, parent_type="BONE", parent_bone="Root", location=(0, 0.25, 0))
@@ -94,13 +104,14 @@ def test_a_loop_is_what_a_long_run_of_the_cycle_settles_to(scene, travel):
     (spring,) = tether.add_spring(tail, "HAIR", loop=True)
     looped = played([1, 25, 10], *tail)
     assert_near(looped[1, :, :3, :3], looped[0, :, :3, :3])
+    assert_near(played([-5, 33], *tail), looped[:2])
     spring.loop = False
     assert np.abs(played([1], *tail) - looped[:1]).max() > 0.01
     for curve in tether.addon.data.animation.curves_in(rig.animation_data.action, rig.animation_data):
         cycle = curve.modifiers.new("CYCLES")
         cycle.mode_before = cycle.mode_after = "REPEAT_OFFSET"
-    repeated, spring.loop = played([1, 25, 10], *tail), True
-    assert_near(played([1, 25, 10], *tail), repeated, 1e-4)
+    repeated, spring.loop = played([1, 25, 10, 33], *tail), True
+    assert_near(played([1, 25, 10, 33], *tail), repeated, 1e-4)
 
 
 def test_flat_art_is_recognised_and_stays_in_its_plane(scene):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain as joined
-from math import floor, hypot, pi
+from math import copysign, dist, floor, hypot, pi
 from typing import Any
 
 import numpy as np
@@ -30,8 +30,9 @@ from ...maths.scalar import (
 )
 from ...maths.shapes.placement import Placement
 from ...maths.shapes.volumes import Capsule
-from ...maths.springs import HIGHEST_FREQUENCY, Springs, lapped
+from ...maths.springs import HIGHEST_FREQUENCY, LOWEST_FREQUENCY, Springs, lapped
 from ...maths.swinging import Collider, Swinging
+from ...maths.tolerances import SAME_VALUE
 from ..core.chain import Bent, Chain, ChainConstraint
 from ..core.common import length, share
 from ..core.past import Past
@@ -48,6 +49,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "ANTENNA": {"spring_mode": "TURN", "frequency": 4.0, "damping": 0.15, "air_drag": 0.0, "gravity": 0.0},
     "LAG": {"spring_mode": "MOVE", "frequency": 2.0, "damping": 1.0, "air_drag": 1.0, "gravity": 0.0},
 }
+_Lengths = tuple[float, ...]  # Of a chain's links at rest. Objects have no rest, and count as even.
 _TURNING = ("spring_links", "spring_tip", "spring_angle", "spring_radius")
 # What is noted at each frame: the influence, how the parent is turned, and the points.
 _PARENT, _POINTS = slice(1, 10), slice(10, None)
@@ -82,7 +84,11 @@ class Spring(ChainConstraint):
             is_structural=True,
         ),
         "frequency": Number(
-            "Frequency", "Swings in a second: higher is stiffer", 2.0, minimum=0.1, maximum=HIGHEST_FREQUENCY
+            "Frequency",
+            "Swings in a second: higher is stiffer",
+            2.0,
+            minimum=LOWEST_FREQUENCY,
+            maximum=HIGHEST_FREQUENCY,
         ),
         "damping": Number(
             "Damping", "How soon it settles: from 1 on it does not swing", 0.4, minimum=0, maximum=4, slider=(0, 1)
@@ -132,7 +138,11 @@ class Spring(ChainConstraint):
 
     def bend(self, chain: Chain, wanted: Affine, step: Step) -> Bent | None:
         poses = *chain.poses[:-1], wanted
-        if swung := _swung(step, [compose(chain.from_rig, pose) for pose in poses], linear_of(chain.from_rig)):
+        lengths = (1.0,) * len(poses)
+        if chain.rests:
+            heads = list(map(origin_of, chain.rests))
+            lengths = *map(dist, heads, heads[1:]), step.measured["bone"].length
+        if swung := _swung(step, [compose(chain.from_rig, pose) for pose in poses], linear_of(chain.from_rig), lengths):
             to_rig = inverse(chain.from_rig)
             return Bent(tuple([compose(to_rig, pose) for pose in swung]))
         return None if wanted is chain.poses[-1] else Bent(poses)
@@ -165,10 +175,10 @@ def _lagged(step: Step, pose: Affine, parent: Linear) -> Affine:
     return pose
 
 
-def _swung(step: Step, poses: Sequence[Affine], parent: Linear) -> list[Affine] | None:
+def _swung(step: Step, poses: Sequence[Affine], parent: Linear, lengths: _Lengths = (1.0,)) -> list[Affine] | None:
     """Return the links' world matrices after the swing, or None if they stay."""
     joints = [*map(origin_of, poses), _tip(step, poses[-1])]
-    if not (deflections := _deflections(step, joints[1:], parent)):
+    if not (deflections := _deflections(step, joints[1:], parent, lengths)):
         return None
     colliders = [
         each._replace(radius=each.radius + step.spring_radius) for each in map(Collider.filling, _collider_frames(step))
@@ -197,15 +207,16 @@ def _collider_frames(step: Step) -> list[Affine]:
     return [frame for name, frame in step.frames.items() if name.startswith("point.")]
 
 
-def _deflections(step: Step, points: Sequence[Vector], parent: Linear) -> list[Vector]:
+def _deflections(step: Step, points: Sequence[Vector], parent: Linear, lengths: _Lengths = (1.0,)) -> list[Vector]:
     """Return how far each point is from its animated place; nothing while the spring has no influence."""
     past: Past = step.measured["past"]
     past.note((step.influence, *parent, *joined(*points)))
     if step.influence <= 0:
         return []
     frame, rate, gravity = past.now
-    springs = Springs(len(points), step.frequency, step.damping, step.air_drag)
+    springs = Springs(lengths, step.frequency, step.damping, step.air_drag)
     start, spacing, count = _lap(past) if step.loop else (0.0, 1.0, 0)
+    frame = _held(past, start, start + spacing * count, len(points)) if count else frame
     place = round((frame - start) / spacing, 4)
     whole, phase = floor(place), round(place % 1, 4)
     offsets = springs.offsets(spacing / rate, phase)
@@ -229,6 +240,16 @@ def _lap(past: Past) -> tuple[float, float, int]:
         raise UnsolvableError("NO_CLIP", "No clip plays on the owner or its parents. Play one, or turn off Loop.")
     count = max(round(clip[1] - clip[0]), 1)
     return clip[0], (clip[1] - clip[0]) / count, count
+
+
+def _held(past: Past, start: float, end: float, points: int) -> float:
+    """Return the present frame; or the nearer end of a clip that does not repeat, and stands still beyond that."""
+    frame = past.now.frame
+    if (edge := min(max(frame, start), end)) == frame:
+        return frame
+    lap = copysign(end - start, frame - edge)
+    noted = _read(past, [edge + lap * part for part in (0.0, 0.3, 0.7)], points)[0][:, _POINTS]
+    return edge if np.ptp(noted, axis=0).max() <= SAME_VALUE * np.abs(noted).max() else frame
 
 
 def _read(past: Past, frames: Sequence[float], points: int) -> tuple[Floats, Mask]:

@@ -1,0 +1,53 @@
+"""The spring's weights against a plain simulation, and swings against measured distances."""
+
+import numpy as np
+import pytest
+from tether.addon.maths.scalar import transform
+from tether.addon.maths.springs import Springs
+from tether.addon.maths.swinging import Collider, Swinging
+
+
+def deflection(springs, path, time, fps=24):
+    frames = np.array(springs.offsets(1 / fps, 0)) / fps + time
+    places = path(frames)[:, None, None] * np.ones((len(springs.lengths), 3))
+    return springs.deflections(places, np.ones(len(frames), bool), 1 / fps, 0, (0, 0, 0))[:, 0]
+
+
+def lunge(time):
+    return np.exp(-((np.asarray(time) / 0.25) ** 2))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_point_of_a_chain_agrees_with_small_steps(seed):
+    draw = np.random.default_rng(seed).uniform
+    springs, step = Springs((1, 2, 0.5), draw(1, 3), draw(0.2, 1.5), draw()), 1e-4
+    w, path = springs.rates(), lunge(np.arange(-1, 0.25 + step / 2, step))
+    x, speed = np.zeros(3), np.zeros(3)
+    for place, rate in zip(path[:-1].tolist(), (np.diff(path) / step).tolist(), strict=True):
+        speed += step * (w * w * (place - x) - 2 * springs.damping * w * (speed - (1 - springs.drag) * rate))
+        x += step * speed
+    np.testing.assert_allclose(deflection(springs, lunge, 0.25), x - path[-1], atol=3e-3)
+
+
+@pytest.mark.parametrize("frequency", [0.25, 1, 4, 30])
+@pytest.mark.parametrize("damping", [0, 0.05, 1, 4])
+def test_no_setting_gains_energy(frequency, damping):
+    springs = Springs((1,), frequency, damping, 1)
+    sizes = np.abs([deflection(springs, lunge, frame / 24)[0] for frame in range(-24, 240, 1)])
+    first, second = sizes[48:].reshape(2, -1).max(axis=1)
+    assert second <= first + np.finfo(np.float32).eps  # Less than that cannot be shown.
+    assert sizes.max() < 2 and sizes[-1] < 1e-6
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_swing_keeps_lengths_and_leaves_a_capsule(seed):
+    draw = np.random.default_rng(seed).normal
+    joints, deflections = np.cumsum(draw(size=(5, 3)), axis=0), draw(size=(4, 3))
+    collider = Collider(tuple(joints[2] + draw(size=3)), tuple(draw(size=3)), 0.6)
+    changes = Swinging(1.0, None, [collider], 1.0).changes(*([*map(tuple, each)] for each in (joints, deflections)))
+    links = np.array([[transform(each, joints[at + end]) for end in (0, 1)] for at, each in enumerate(changes)])
+    np.testing.assert_allclose(links[:, 0], [joints[0], *links[:-1, 1]], atol=1e-9)
+    np.testing.assert_allclose(*np.linalg.norm([links[:, 1] - links[:, 0], np.diff(joints, axis=0)], axis=-1))
+    spine = np.linspace(collider.start, np.add(collider.start, collider.span), 200)
+    gaps = np.linalg.norm(np.linspace(links[:, 0], links[:, 1], 200)[..., None, :] - spine, axis=-1).min(axis=-1)
+    assert (gaps.min(axis=0) > np.minimum(gaps[0], collider.radius) - 0.01).all()
