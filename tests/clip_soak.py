@@ -29,6 +29,7 @@ class Session:
         self.random, self.folder, self.log = random.Random(seed), Path(folder), []
         self.traits = {each for each in TRAITS if self.random.random() < 0.35}
         self.is_baked, self.bakes, self.edited = False, set(), set()
+        self.switched_to = None  # The number of the clip that was last made the active one.
         self._build()
         self._note_live()
         self.twin_motion = self.twin and scene_motion(self.twin)
@@ -146,6 +147,7 @@ class Session:
     def switch(self):
         assign(self.rig, action := self.random.choice([*self.clips, None]))
         self.log[-1] += f" {action and action.name}"
+        self.switched_to = action and self.clips.index(action)
         self.changed_active(None)
 
     def move_goal(self):
@@ -182,13 +184,14 @@ class Session:
     def bake_clips(self):
         keep_skeleton, chosen = self.random.random() < 0.5, self.random.choice([None, None, self.clips[:1]])
         self.log[-1] += f" {keep_skeleton=} {chosen and chosen[0].name}"
+        is_other_clip = self.switched_to in (1, 2)
         results = tether.bake_clips(self.rig, chosen, keep_skeleton)
         self.check_bakes(results.values())
         assert not results.keys() & {"Fist", "Gape", "Wave"}, "That is no clip of this rig"
         moved, warning = gap(self.scene(), self.live_scene), next(iter(results.values())).warning
         worst = max(result.error for result in results.values())
-        # With the stacks off, a clip that is not baked or a pose that is no clip cannot show their effect.
-        is_explained = "play without" in warning or "plays no clip" in warning or (chosen and self.edited)
+        # The scene may be playing a clip that was not chosen, or a bake of one that the user has edited.
+        is_explained = chosen and is_other_clip and ("play without" in warning or self.edited)
         assert moved < worst + NEAR or is_explained, f"The scene moved by {moved}, and Bake reports {worst}"
         assert keep_skeleton or worst < NEAR
         for action, live in zip(self.clips, self.live_clips, strict=True):

@@ -267,6 +267,20 @@ def test_layered_strips_play_as_before_and_each_clip_is_baked_alone(blend_type):
     assert gap(scene_motion(body), before) < NEAR and rig.animation_data.action is None
 
 
+def test_a_rig_that_plays_no_clip_goes_on_showing_its_constraints():
+    rig, body, _ = hero()
+    assign(rig, None)
+    key(post := cube(), "location", {1: (0, 0, 0), 9: (1, 0, 0)})
+    leash(rig.pose.bones["Hips"], post, 0.5)
+    files.to_rest(body)
+    before = scene_motion(body)
+    for _ in range(2):
+        tether.bake_clips(rig)
+        assert gap(scene_motion(body), before) < NEAR and rig.animation_data.action.name == "Hero Baked"
+    tether.unbake(rig)
+    assert gap(scene_motion(body), before) < NEAR and rig.animation_data.action is None
+
+
 def test_a_clip_is_not_given_the_error_of_the_strip_before_it():
     rig, _, (kick, _, idle) = stretched_hero()
     assign(rig, None)

@@ -99,9 +99,9 @@ def _is_baked_clip(action: Any) -> bool:
 
 
 def _scene_take(rig: Any) -> Take:
-    """Return what the scene plays: all of its NLA strips, or else the present frame, since its clip has a take."""
+    """Return what the scene plays: the present frame if that is one clip, which has a take, or else all its frames."""
     scene: Any = bpy.context.scene
-    if not playing_strips(rig.animation_data):
+    if rig.animation_data.action and not playing_strips(rig.animation_data):
         return Take([scene.frame_current])
     frames = bake_owners.played_frames([rig])
     start, end = min(scene.frame_start, frames[0]), max(scene.frame_end, frames[-1])
@@ -111,31 +111,26 @@ def _scene_take(rig: Any) -> Take:
 def _play_bakes(
     animation: Any, bakes: dict[Any, Any], errors: dict[Any, Error], run: Run, scene: Take, journal: Journal
 ) -> None:
-    """Play the bakes in place of their sources. If strips blend otherwise then, bake their blend on top instead.
+    """Play the bakes in place of their sources. If the scene, being no single clip, differs then, bake it on top.
 
     An error of the scene's that none of its clips has by itself counts for each of them.
     """
-    strips = playing_strips(animation)
-    users = [user for user in (animation, *strips) if user.action in bakes]
+    users = [user for user in (animation, *playing_strips(animation)) if user.action in bakes]
     played = [user.action for user in users if user.action in errors]
     swaps = journal.enter_context(Journal())
     for user in users:
         swaps.play(user, bakes[user.action], shim.slot_in_use(user))
     error, known = run.replay(scene), NOTICEABLE + max((errors[each].size for each in played), default=0)
     if error.size > known:
-        if strips:
+        if scene.name:
             swaps.close()
-            run.warn(
-                f'The strips would not blend as they did, so their blend is baked on top, as "{scene.name} Baked".'
-            )
+            run.warn(f'The baked clips alone would not show what the scene did, so that is "{scene.name} Baked".')
             run.key(scene)
             error = run.replay(scene)
-        elif not animation.action:
-            run.warn("The armature plays no clip, and now shows its pose without the constraints.")
         elif played:
             run.warn("The scene showed a pose that is not in its clip, such as one that another clip left.")
     if error.size > known:
-        errors |= {each: error for each in played or list(errors) * bool(strips) if errors[each].size < error.size}
+        errors |= {each: error for each in played or list(errors) * bool(scene.name) if errors[each].size < error.size}
 
 
 class _Stage:
