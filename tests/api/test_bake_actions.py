@@ -264,7 +264,7 @@ def test_layered_strips_play_as_before_and_each_clip_is_baked_alone(blend_type):
         is_baked_on_top = "Hero Baked" in results["Nod"].warning
         assert is_baked_on_top == (blend_type != "COMBINE") and len(bpy.data.actions) == 6 + is_baked_on_top
     tether.unbake(rig)
-    assert gap(scene_motion(body), before) < NEAR and rig.animation_data.action is None
+    assert gap(scene_motion(body), before) < NEAR and not (rig.animation_data and rig.animation_data.action)
 
 
 def test_a_rig_that_plays_no_clip_goes_on_showing_its_constraints():
@@ -278,7 +278,7 @@ def test_a_rig_that_plays_no_clip_goes_on_showing_its_constraints():
         tether.bake_clips(rig)
         assert gap(scene_motion(body), before) < NEAR and rig.animation_data.action.name == "Hero Baked"
     tether.unbake(rig)
-    assert gap(scene_motion(body), before) < NEAR and rig.animation_data.action is None
+    assert gap(scene_motion(body), before) < NEAR and not (rig.animation_data and rig.animation_data.action)
 
 
 def test_a_clip_is_not_given_the_error_of_the_strip_before_it():
