@@ -39,6 +39,7 @@ class Shown:
         left_out, scene = set(ignored), bpy.context.scene
         users, placed = bpy.data.user_map(value_types={"OBJECT"}), set(scene.objects)
         found = list(dict.fromkeys(ref.object for ref in owners))
+        self._own = set(found)
         for each in found:
             found += sorted(users.pop(each, set()) & placed - set(found), key=lambda user: user.name)
         # A shear helper may share the work with its owner in another way than at the last bake.
@@ -84,7 +85,8 @@ class Shown:
             points = _read(evaluated.data.attributes["position"].data, "vector", 3)
             points = points[share :: self._shares] if len(points) > self._shares else points
         else:
-            points = box if (box := np.array(evaluated.bound_box)).any() else _CUBE
+            # An Empty that only follows is a joint. Importers leave those at any scale.
+            points = box if (box := np.array(evaluated.bound_box)).any() or holder not in self._own else _CUBE
         world = np.array(evaluated.matrix_world)
         with np.errstate(all="ignore"):
             return np.asarray(points @ world[:3, :3].T + world[:3, 3], np.float32)

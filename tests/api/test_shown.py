@@ -41,6 +41,13 @@ def test_a_joint_counts_unless_it_is_a_control():
     assert gap_after(lambda: setattr(goal, "location", (3, 0, 0)), bone, ignored=[goal]).length == 0
 
 
+def test_an_empty_at_a_bones_end_counts_as_a_joint_whatever_its_scale():
+    rig, bone = forearm()
+    skin(cube(half=0.25), rig, {"forearm": range(8)})
+    empty(parent=rig, parent_type="BONE", parent_bone="forearm", location=(0, -24, 0), scale=(100,) * 3)
+    assert gap_after(lambda: setattr(bone, "scale", (1, 1.016, 1)), bone).length == pytest.approx(0.004, abs=1e-5)
+
+
 def test_a_roll_shows_on_a_skeleton_without_skin():
     _, bone = forearm()
     gap = gap_after(lambda: setattr(bone, "rotation_quaternion", (0, 0, 1, 0)), bone)
