@@ -13,6 +13,7 @@ from tether.addon.data.stacks import TransformRef, find_stack
 from tether.addon.engine.helpers.carriers import remove_carriers
 
 MOST_OBJECTS = 24
+MOST_TIMED = 4  # With more that hang from each other, sampling takes most of the soak's time.
 QUICK_SPRING = {"frequency": 20, "damping": 0.7}  # It looks back three frames, which every edit samples again.
 TETHERS_EDITS = {"edit_add", "edit_add_any", "edit_remove", "edit_reorder", "edit_setting", "edit_delete_carrier"}
 
@@ -101,7 +102,7 @@ class Soak:
                 ("ATTACH", {"target": self.owner(), "frame_start": pick((1, 4)), "frame_end": pick((6, 99))}),
             ]
         )
-        tether.add(self.owner(), kind, influence=pick((1, 0.6)), **settings)
+        self.add(kind, influence=pick((1, 0.6)), **settings)
 
     def edit_add_any(self):
         """Any kind, with any of its settings."""
@@ -116,7 +117,12 @@ class Soak:
             settings["geometry"] = {"type": self.random.choice(entry.kind.geometry_types)}
             if settings["geometry"]["type"] == "MESH":
                 settings["geometry"]["object"] = self.object("MESH")
-        tether.add(self.owner(), entry.kind.kind, **settings)
+        self.add(entry.kind.kind, **settings)
+
+    def add(self, kind, **settings):
+        timed = sum(entries[constraint.kind].kind.reads_time for _, constraint in all_constraints())
+        if timed < MOST_TIMED or not entries[kind].kind.reads_time:
+            tether.add(self.owner(), kind, **settings)
 
     def value_for(self, setting):
         if isinstance(setting, tether.Reference):
