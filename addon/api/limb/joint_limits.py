@@ -138,7 +138,7 @@ def _ranges(owner: Any, values: Floats, margin: float) -> Settings:
 def _cone(owner: Any, values: Floats, margin: float) -> Settings:
     reference = _middle(turns := quaternions_of(owner, values))
     parts = [turn.to_swing_twist("Y") for turn in _from(reference, turns)]
-    swings = np.abs([swing.to_exponential_map()[::2] for swing, _ in parts]) % (2 * pi)
+    swings = np.abs([swing.to_exponential_map().xz[:] for swing, _ in parts])
     radii = swings.max(axis=0) + _STILL
     radii = np.minimum(radii * norm(swings / radii).max() + margin, pi)
     low, high = _arc(np.array([twist for _, twist in parts]), margin)
