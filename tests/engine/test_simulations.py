@@ -6,7 +6,7 @@ import pytest
 import simulation_scenes as sims
 import tether
 from render_scenes import make_linear
-from scenes import assert_near, empty, key, leash, rendered, save_and_reload
+from scenes import armature, assert_near, empty, key, leash, rendered, save_and_reload, skin, upright
 from simulation_scenes import FRAMES, build, cache_of, played, points_of
 from tether.addon.api import cautions
 from tether.addon.data.stacks import TransformRef
@@ -132,6 +132,23 @@ def test_an_edit_that_only_tether_carries_outdates_the_cache():
     before, after = after_widening(is_played_first=True)
     assert_near(after, after_widening(is_played_first=False)[1])
     assert np.abs(after - before).max() > 0.1
+
+
+def test_an_edit_that_reaches_a_cloth_through_a_pose_outdates_its_cache():
+    def cape(_how):
+        sims.move(owner := empty("Owner"), "following")
+        rig = armature({"Root": upright(0, 0, 0), "Bone": (*upright(0, 0, 0), "Root"), "Other": upright(0, 0, 1)})
+        rig.pose.bones["Root"].constraints.new("COPY_LOCATION").target = owner
+        for bone in rig.pose.bones:
+            leash(bone, radius=9)
+        skin(made := sims.sheet(), rig, {"Bone": range(16)})
+        made.modifiers.new("Cloth", "CLOTH").settings.vertex_group_mass = "Pin"
+        return made
+
+    before = played(simulated := build(cape, "following"), [*FRAMES, *FRAMES])
+    bpy.data.objects["Owner"].tether.constraints[0].geometry.radius = 2
+    bpy.context.view_layer.update()
+    assert_near(played(simulated)[-1, 0] - before[-1, 0], (1, 0, 0), 1e-4)
 
 
 def test_an_unrelated_edit_keeps_the_cache():

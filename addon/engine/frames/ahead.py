@@ -23,7 +23,7 @@ from ..solver.solver import Solver, solvers
 from ..state import state, until_undo
 from ..threads import has_render_thread, is_rendering
 from ..upkeep.probes import is_simulated, probe_for, probes
-from ..upkeep.simulations import PURPOSE, emitting, newly_relayed, out_of_reach
+from ..upkeep.simulations import PURPOSE, carried, emitting, newly_relayed, out_of_reach
 from . import emitters
 from .edit_watch import EditWatch
 from .private_scene import samples
@@ -67,7 +67,8 @@ def follow_edits(solver: Solver, depsgraph: Any) -> None:
     is_edited = not newly_relayed.isdisjoint(anchors) or (watch and watch.is_edited(probe))
     if is_edited:
         newly_relayed.difference_update(anchors)
-        _outdate(anchors)
+        # An edit that passes through a pose may no longer count as one, just as with a relay.
+        _outdate(anchors | carried.get(depsgraph.scene, set()))
         if emitting:
             with emitters.emptied(holder.evaluated_get(depsgraph) for holder in probe.holders):
                 solver.run(after_edits=True)
@@ -161,9 +162,10 @@ def _changes_of_emitters(scene: Any, now: _Sample) -> dict[TransformRef, tuple[F
     return changes
 
 
-def _outdate(anchors: set[Any]) -> None:
-    for anchor in anchors:
-        anchor.update_tag(refresh={"OBJECT"})
+def _outdate(objects: set[Any]) -> None:
+    for each in objects:
+        with suppress(ReferenceError):  # It was deleted since the last repair.
+            each.update_tag(refresh={"OBJECT"})
 
 
 def _lacks_frame(scene: Any) -> bool:

@@ -16,6 +16,8 @@ _INFLUENCES = {"COLLISION", "DYNAMIC_PAINT", "FLUID"}
 
 # By scene: the holders that a simulation depends on, but that hang from a simulated shape themselves.
 out_of_reach: dict[Any, set[Any]] = until_undo({})
+# By scene: the simulated objects that hang from a holder, and that no probe watches for edits.
+carried: dict[Any, set[Any]] = until_undo({})
 emitting: set[TransformRef] = until_undo(set())  # The objects that emit particles, and their parents.
 newly_relayed: set[Any] = until_undo(set())  # Anchors whose simulations may have started from an unsolved pose.
 
@@ -28,6 +30,7 @@ def prepare() -> None:
     for key in [key for key in probes if key[0] == PURPOSE]:
         del probes[key]
     out_of_reach.clear()
+    carried.clear()
     emitting.clear()
     for ref in (TransformRef(each) for each in objects if each.particle_systems and is_simulated(each)):
         emitting.update(TransformRef(each.object) for each in (ref, *ancestors_of(ref)))
@@ -35,7 +38,9 @@ def prepare() -> None:
         behind = _behind_simulations(scene, uses := Uses(scene))
         out_of_reach[scene] = set(filter(uses.hangs_from_simulation, behind))
         if wanted := behind - out_of_reach[scene]:
-            probes[PURPOSE, scene.session_uid] = uses.probe(wanted)
+            probes[PURPOSE, scene.session_uid] = probe = uses.probe(wanted)
+            simulated = filter(is_simulated, uses.objects - probe.sources)
+            carried[scene] = {each for each in simulated if not wanted.isdisjoint(uses.upstream([each]))}
         relayed.update(holder.tether.anchor for holder in behind)
     for anchor in filter(anchors.is_anchor, objects):
         if anchor in relayed and not relays.has_relay(anchor):
