@@ -83,7 +83,7 @@ def follow(holders: list[Any], has_edited: Callable[[Any, str], bool]) -> list[t
     rigs, misplayed = cache(_Rig), []
     for bag, players, is_known in _changed_or_played(holders):
         labels = _labelled(bag, players, holders, rigs, has_edited, is_known=is_known)
-        moves, forks = {}, {}
+        moves, forks = {}, dict[str, Label]()
         for path, label in labels.items():
             moves[path] = _suiting(path, label, list(map(rigs, players))) if players else (path, label)
             forks |= _fork(bag.fcurves, path, label, *moves[path], map(rigs, players))

@@ -106,9 +106,10 @@ def return_to_source(holder: Any, journal: Journal) -> None:
             continue
         if source and (lost := lacking_bones(holder, source, origin.slot) - set(origin.lacking)):
             for name in sorted(lost - keyed_bones(shim.curves_in(user.action, user))):
+                linked = ". The source is linked, so if you have undone a rename, save and reopen the file instead"
                 raise ValueError(
                     f'The source "{source.name}" keys a bone "{name}", which "{holder.name}" no longer has. '
-                    "Give the bone that name again first"
+                    f"Give the bone that name again first{linked if source.library else ''}"
                 )
         journal.play(user, source, origin.slot)
         if user == animation:
