@@ -67,10 +67,10 @@ class PointsOperator(StackOperator):
 
 
 class TETHER_OT_add_snap_point(PointsOperator):
-    """Add a snap point where the owner would be without this constraint"""
+    """Add an item to the list, where the owner would be without this constraint"""
 
     bl_idname = "tether.add_snap_point"
-    bl_label = "Add Snap Point"
+    bl_label = "Add Point"
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         fitting.add_snap_point(owner, constraint)
@@ -78,10 +78,10 @@ class TETHER_OT_add_snap_point(PointsOperator):
 
 
 class TETHER_OT_add_selected_snap_points(PointsOperator):
-    """Add each other selected object as a snap point, which follows that object"""
+    """Add each other selected object to the list"""
 
     bl_idname = "tether.add_selected_snap_points"
-    bl_label = "Add Selected as Snap Points"
+    bl_label = "Add Selected"
 
     @classmethod
     def require(cls, context: Any, constraint: Constraint) -> None:
@@ -96,10 +96,10 @@ class TETHER_OT_add_selected_snap_points(PointsOperator):
 
 
 class TETHER_OT_remove_snap_point(PointsOperator):
-    """Remove the active snap point, with its keys and drivers"""
+    """Remove the active item from the list, with its keys and drivers"""
 
     bl_idname = "tether.remove_snap_point"
-    bl_label = "Remove Snap Point"
+    bl_label = "Remove Point"
 
     index: IntProperty(name="Index", min=0, options={"HIDDEN"})
 

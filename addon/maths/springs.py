@@ -62,7 +62,8 @@ class Springs(NamedTuple):
         places = places - places[present]
         if not is_on.all():
             off = np.flatnonzero(~is_on)
-            start, end = off[off <= present].max(initial=-1) + 1, off[off > present].min(initial=len(places)) - 1
+            start = int(off[off <= present].max(initial=-1)) + 1
+            end = int(off[off > present].min(initial=len(places))) - 1
             if start > present:
                 return sag * gravity
             places, first = _continued(places, start, end), max(start, 1)

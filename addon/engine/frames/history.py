@@ -46,7 +46,7 @@ _UNTRUSTED = (
     "Its motion cannot be read at other frames, as under a rigid body or a driver that reads the scene. "
     'Bake that to keys, or use the word "frame" in the driver, and change the frame.',
 )
-_timers: Any = bpy.app.timers  # The type stubs lack them.
+_app: Any = bpy.app  # The type stubs lack its timers.
 
 
 class _History:
@@ -67,8 +67,8 @@ class _History:
         probe = probe_for(PURPOSE, self.scene)
         self.holders = probe.holders if probe else ()
         if self._notes and _is_transforming():
-            if not _timers.is_registered(_after_transform):
-                _timers.register(_after_transform)
+            if not _app.timers.is_registered(_after_transform):
+                _app.timers.register(_after_transform)
         elif (edition := private_scene.edition(PURPOSE, self.scene)) is not self.edition:
             self.edition = edition
             self._notes.clear()

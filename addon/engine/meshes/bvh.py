@@ -35,11 +35,6 @@ class Tree:
         place, _, element, _ = self.search.find_nearest(point)
         return None if place is None else (place[:], element)
 
-    def cast(self, origins: Points, directions: Points) -> Floats:
-        """Return the distance to the first hit of each ray, or inf."""
-        hits = map(self.search.ray_cast, origins.tolist(), directions.tolist())
-        return np.array([np.inf if hit[3] is None else hit[3] for hit in hits])
-
     def within(self, point: Floats, distance: float) -> Indices:
         """Return the elements that come this near to a point."""
         return np.array([hit[2] for hit in self.search.find_nearest_range(point.tolist(), distance)], dtype=int)

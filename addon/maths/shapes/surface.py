@@ -27,9 +27,6 @@ class Tree(Protocol):
     def nearest_to(self, point: Vector) -> tuple[Vector, int] | None:
         """Do what `nearest` does for one point in plain floats."""
 
-    def cast(self, origins: Points, directions: Points) -> Floats:
-        """Return the distance to the first hit of each ray, or inf."""
-
     def within(self, point: Floats, distance: float) -> Indices:
         """Return the elements that come this near to a point."""
 
