@@ -234,6 +234,12 @@ NO_CHARACTERS = {
         for side, x, last in (("L", 1, "wrist"), ("R", -1, "arm2"))
         for at, name in enumerate(("arm0", "arm1", last))
     },
+    "legs without knees": {"Body": ((0, 0, 1), (0, 0, 2))}
+    | {f"leg.{side}": ((x, 0, 1), (x, 0, 0.1), "Body") for side, x in (("L", 0.5), ("R", -0.5))}
+    | {f"b.{side}": ((x, 0, 0.1), (x, -0.8, 0), f"leg.{side}") for side, x in (("L", 0.5), ("R", -0.5))},
+    "legs on hip bones": {"Body": ((0, 0, 1), (0, 0, 2))}
+    | {f"hip.{side}": ((0, 0, 1), (x, 0, 1), "Body") for side, x in (("L", 0.8), ("R", -0.8))}
+    | {f"leg.{side}": ((x, 0, 1), (x, 0, 0), f"hip.{side}") for side, x in (("L", 0.8), ("R", -0.8))},
     "wings": lines(*(((x, 0, 1), (5 * x, 0, 0)) for x in (-0.1, 0.1))),
 }
 

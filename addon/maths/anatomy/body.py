@@ -195,10 +195,10 @@ def _legs(skeleton: Skeleton, pairs: list[Lines], stance: Stance) -> list[_Choic
     assert stance.up is not None
     standing = [_choose(lines, stance) for lines in pairs if _stands(skeleton, pairs, lines, stance.up)]
     standing = [each for each in standing if each.cost < 2 * _UNLIKE]
-    ahead = cross(stance.across, stance.up)
+    up, ahead = stance.up, cross(stance.across, stance.up)
     legs: list[_Choice] = []
 
-    def rank(choice: _Choice, up: Floats = stance.up) -> tuple[bool, bool, float]:
+    def rank(choice: _Choice) -> tuple[bool, bool, float]:
         lowest, top = min((line.known @ up).min() for line in choice.lines), choice.lines[0].places[0] @ up
         cost = choice.cost + (20 * lowest + 10 * top) / skeleton.size - 2 * np.log(choice.length)
         return _are_arms(choice.lines), not choice.lines[0].is_named("leg"), cost

@@ -112,6 +112,7 @@ class Line:
             # The tail of a toe may point into the ground, so the tip counts only where no joint comes first.
             below = self.known[end : -1 if self.bones[-1] == NO_BONE and end < len(self.bones) - 2 else None]
             cost += min(_past(((self.places[end] - below) @ stance.up).max(initial=0) / length, 0.22, 0.08), 8)
+            cost += 20 * self._lacks_knee(choice, stance)
         # A collar bone starts at the spine, and a limb beside it.
         cost += 2 * (abs((self.places[base] - stance.middle) @ stance.across) < (0.03 if is_leg else 0.12) * length)
         if self._ends[end] == NO_BONE or self.skeleton.is_leaf(self._ends[end]):
@@ -119,6 +120,17 @@ class Line:
         elif self._ends[end] not in self._members:
             cost -= 2  # Someone has put a foot there.
         return float(cost + (self._third_segment(choice, stance) if len(lengths) == 3 else 0))
+
+    def _lacks_knee(self, choice: tuple[int, ...], stance: Stance) -> bool:
+        """Tell whether this is a leg of one bone, together with its hip bone or its foot."""
+        assert stance.up is not None
+        base, joint, end = self.places[[*choice[:2], choice[-1]]]
+        first, second = joint - base, end - joint
+        is_central = abs((base - stance.middle) @ stance.across) < 0.1 * norm(first)
+        is_hip = is_central and abs(first @ stance.across) > 0.8 * norm(first)
+        is_tip = self._ends[choice[-1]] == NO_BONE or self.skeleton.is_leaf(self._ends[choice[-1]])
+        is_foot = is_tip and -first @ stance.up > 0.8 * norm(first) and -second @ stance.up < 0.5 * norm(second)
+        return bool(angles_between(first, second) > 3 * BENT and (is_hip or is_foot))
 
     def _third_segment(self, choice: tuple[int, ...], stance: Stance) -> float:
         """An animal's leg zigzags. Its first segment is no collar bone, and a biped's last is no flat foot."""
