@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tether
 from limb_scenes import select
-from mathutils import Matrix, Vector
+from mathutils import Matrix, Quaternion, Vector
 from scenes import armature, assert_near, at_frame, codes, empty, key, position, shown
 from skeletons import FRAMES, PLAIN, contents, generate, move
 from tether.addon.api.limb.anatomy import Anatomy
@@ -265,3 +265,23 @@ def test_the_button_takes_the_skin_for_its_armature_and_leaves_a_goal_ready():
     assert bpy.ops.tether.rig_character() == {"FINISHED"}
     assert (bpy.context.object, rig.mode) == (rig, "POSE")
     assert [bone.name[:-1] for bone in bpy.context.selected_pose_bones] == ["hand Goal."]
+
+
+def test_an_offset_leg_of_three_segments_shares_the_added_fold_as_at_rest():
+    character = generate(4, **PLAIN | {"quadruped": True}, clips=True, tails=True)
+    rig, true = character.rig, character.limbs[1]
+    goal = by_base(tether.rig_character(rig))[true.joints[0]].controls[0]
+    rig.animation_data.action = None
+    joints, folded = [rig.pose.bones[name] for name in (*true.joints, true.end)], []
+    for bends in ((0.45, 0.02), (0.22, 0.2)):
+        goal.location = 0, 0, 0
+        for before, joint, after, bend in zip(joints, joints[1:], joints[2:], bends, strict=False):
+            rest = joint.bone.matrix_local.to_3x3().inverted()
+            first, second = (
+                rest @ (b.bone.head_local - a.bone.head_local) for a, b in ((before, joint), (joint, after))
+            )
+            joint.rotation_quaternion = Quaternion(first.cross(second), bend - first.angle(second))
+        move(goal, 0.2 * (position(joints[0]) - position(joints[-1])))
+        thigh, shin, hock = map(Vector, np.diff([position(joint) for joint in joints], axis=0))
+        folded.append((thigh.angle(shin), shin.angle(hock)))
+    assert_near(*folded, 0.6)  # Shared in proportion, the hock would swing by 1.2.

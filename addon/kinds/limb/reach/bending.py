@@ -123,7 +123,7 @@ def bend_many(segments: Segments, goal: Goal) -> Bending:
     about, sideways = sum(abs(bend.real) for bend in on_hinges), sum(abs(bend.imag) for bend in on_hinges)
     weight = straightness(about, sideways, max(hinge.limits for hinge in hinges))
     fade, total = hinge_fade(goal.displacement, sum(lengths), span), sum(map(abs, bends))
-    hinged, evenness = _hinged(hinges, axes, total), fade * _evenness(goal, total)
+    hinged, evenness = _hinged(hinges, axes, total), fade * _evenness(segments, goal, total)
     limits = [fold_limit(abs(bend), goal.bend_max, goal.share) for bend in bends]
     first_axis = rolled(marks[0], directions[0], phase(bends[0]))
     chord = chord if span > LEAST_RATIO * lengths[0] else cross(first_axis, directions[0])
@@ -178,12 +178,18 @@ def _hinged(hinges: list[Hinge], axes: Sequence[complex], total: float) -> list[
     return [share * factor * axis for share, axis in zip(shares, axes, strict=True)]
 
 
-def _evenness(goal: Goal, bent: float) -> float:
-    """Return how far a chain that is bent this little shares its fold as at rest, given a pole to say the side.
+def _evenness(segments: Segments, goal: Goal, bent: float) -> float:
+    """Return how far a chain shares its fold as at rest, given a pole to say the side.
 
-    The proportions of a slight bend are noise, which folding would magnify.
+    The proportions of a slight bend are noise, which folding would magnify. For a limb that knows its side,
+    all that the goal adds to the bend, which grows as the root of the slack, is shared so.
     """
-    return goal.pole_share * smooth(1 - bent / CLEARLY_BENT) if goal.pole else 0.0
+    if not goal.pole:
+        return 0.0
+    length = sum(segments.lengths)
+    slack, wanted = max(length - segments.span, 0.0), length - goal.span
+    added = 1 - sqrt(slack / wanted) if any(segments.limb.side) and wanted > slack else 0.0
+    return goal.pole_share * max(smooth(1 - bent / CLEARLY_BENT), added)
 
 
 def _laid_out(direction: Vector, mark: Vector, angles: list[float], rolls: list[float]) -> list[tuple[Vector, Vector]]:
@@ -247,7 +253,7 @@ def bend_flat(segments: Segments, goal: Goal, normal: Vector) -> Bending:
     axes, total = [dot(hinge.axis, normal) for hinge in hinges], sum(map(abs, angles))
     past_straight = total - max(IN_LINE, *(HALF_BELIEVED * hinge.limits[0] for hinge in hinges))
     is_straight, hinged = past_straight <= 0, _hinged(hinges, axes, total)
-    shaped = hinged if is_straight else towards_hinges(angles, hinged, 0.0, _evenness(goal, past_straight))
+    shaped = hinged if is_straight else towards_hinges(angles, hinged, 0.0, _evenness(segments, goal, past_straight))
     shape = [bend.real for bend in shaped]
 
     def folded(shape: list[float]) -> list[float]:
