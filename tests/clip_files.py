@@ -202,7 +202,7 @@ def to_rest(body):
 
 def clip_motion(body, action, after=None, frames=FRAMES):
     """The motion of a clip that plays alone, after another has played."""
-    animation = (rig := body.parent).animation_data
+    animation = (rig := body.parent).animation_data_create()
     before = animation.action, slot_in_use(animation), animation.use_nla
     animation.use_nla = False
     if after:

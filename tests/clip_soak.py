@@ -129,7 +129,7 @@ class Session:
 
     def match(self):
         end, to = self.bone(self.random.choice([5, 8])), self.random.choice(["IK", "IK", "FK"])
-        frames, active = self.random.choice([range(1, 8), range(3, 6)]), self.rig.animation_data.action
+        frames, active = self.random.choice([range(1, 8), range(3, 6)]), self.rig.animation_data_create().action
         self.log[-1] += f" {end.name} {to} {frames} in {active and active.name}"
         error, after = tether.match(end, to, frames), self.scene()
         rows = [frame - 1 for frame in frames]
@@ -138,7 +138,7 @@ class Session:
         self.changed_active(active)
 
     def clamp_keys(self):
-        active = self.rig.animation_data.action
+        active = self.rig.animation_data_create().action
         tether.clamp_keys([self.bone(1)])
         legs = slice(12, 36)
         assert gap(self.scene()[:, legs], self.before[:, legs]) < NEAR, "Clamp Keys moved the legs"
@@ -152,7 +152,7 @@ class Session:
 
     def move_goal(self):
         """Stretch a leg in a clip that has been matched."""
-        action, reach = self.rig.animation_data.action, tether.stack(self.bone(5)).constraints[0]
+        action, reach = self.rig.animation_data_create().action, tether.stack(self.bone(5)).constraints[0]
         goal = self.rig.pose.bones[reach.subtarget]
         if action and goal.path_from_id("location") in {curve.data_path for curve in all_curves(action)}:
             bpy.context.scene.frame_set(4)
