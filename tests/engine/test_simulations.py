@@ -88,6 +88,19 @@ def test_particles_born_between_frames_leave_a_turret_that_is_held_at_its_limit(
     assert_as_keyed(turret, "limited", played)
 
 
+def test_particles_born_between_frames_leave_an_easing_emitter_where_a_native_limit_has_it():
+    def emitter(how):
+        key(owner := empty("Owner"), "location", {1: (0, 2, 0), 10: (6, 5, 0)})
+        if how == "limited":
+            tether.add(owner, "KEEP_IN_VOLUME", geometry={"type": "BOX", "size": (99, 2, 2)})
+        else:
+            limit = owner.constraints.new("LIMIT_LOCATION")
+            limit.use_max_y, limit.max_y = True, 1
+        return sims.spray(sims.sheet(parent=owner))
+
+    assert_as_keyed(emitter, "limited", played)
+
+
 def test_particles_born_on_whole_frames_from_an_emitter_that_is_limited_from_the_start():
     def emitter(how):
         settings = (made := sims.spray(sims.sheet())).particle_systems[0].settings

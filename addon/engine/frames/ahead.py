@@ -146,19 +146,21 @@ def _write_into(plan: Plan, forecast: Forecast) -> None:
         tag_anchors(plan.corrections.write(is_forecast, values))
 
 
-def _changes_of_emitters(scene: Any, now: _Sample) -> dict[TransformRef, tuple[Floats, list[Floats]]]:
+def _changes_of_emitters(scene: Any, now: _Sample) -> dict[TransformRef, tuple[list[Floats], list[Floats]]]:
     """Return what `emitters.ease` needs, for the owners whose correction has changed since the frame before."""
-    frames = [scene.frame_float + moment for moment in emitters.MOMENTS]
+    frames = [scene.frame_float + moment for moment in emitters.MOMENTS[:-1]]
     if not (now.inputs and (found := samples(PURPOSE, scene, frames[:1], _Sample.of))):
         return {}
-    before, changes = found[0], {}
+    before, changes = found[0], dict[TransformRef, tuple[list[Floats], list[Floats]]]()
     for ref in before.inputs.keys() & now.inputs.keys() - _distrusted:
         earlier, later = (each.corrections[ref].reshape(4, 4).T for each in (before, now))
         found = samples(PURPOSE, scene, frames, _Sample.of) if (earlier != later).any() else None
         if found and all(ref in each.inputs for each in found):
-            inputs = [np.linalg.pinv(local) @ pose for pose, local in (each.inputs[ref] for each in found)]
-            pose, local = before.inputs[ref]
-            changes[ref] = np.linalg.pinv(later @ local) @ earlier @ pose, inputs
+            inputs, wanted = changes[ref] = [], []
+            for each in found:  # What shows then, as this frame's correction must be given it.
+                (pose, local), correction = each.inputs[ref], each.corrections[ref].reshape(4, 4).T
+                inputs.append(np.linalg.pinv(local) @ pose)
+                wanted.append(np.linalg.pinv(later @ local) @ correction @ pose)
     return changes
 
 

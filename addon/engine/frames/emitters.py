@@ -22,21 +22,20 @@ _eased: list[Any] = []  # The objects whose drivers are set for the pass to come
 _lent: dict[Any, bool] = {}  # The originals that have drivers for the length of a render, and if they had animation.
 
 
-def ease(eased: Any, frame: float, start: Floats, inputs: list[Floats]) -> None:
-    """Take an owner straight from `start` to this frame's input, whatever its keys do in between.
+def ease(eased: Any, frame: float, inputs: list[Floats], wanted: list[Floats]) -> None:
+    """Take an owner through the `wanted` poses, where its keys give `inputs`.
 
-    `inputs` are those at the `MOMENTS`. All are matrices in the frame of its channels.
+    Both are matrices in the frame of its channels, one for each of the `MOMENTS` but the last.
     """
     original = eased.original
     if original not in _lent and not _DELTAS.isdisjoint(animated_paths(original)):
         return
     if eased == original:
         _lent.setdefault(original, bool(original.animation_data))
-    first, *poses = (Matrix(each.tolist()).decompose() for each in (start, *inputs))
-    last, deltas = poses[-1], []
-    for moment, (place, turn, _) in zip(MOMENTS[:-1], poses, strict=False):
-        shift = first[0].lerp(last[0], 1 + moment) - place
-        deltas.append(_deltas(original, shift, first[1].slerp(last[1], 1 + moment) @ turn.inverted()))
+    deltas = []
+    for pair in zip(inputs, wanted, strict=True):
+        (place, turn, _), (wanted_place, wanted_turn, _) = (Matrix(each.tolist()).decompose() for each in pair)
+        deltas.append(_deltas(original, wanted_place - place, wanted_turn @ turn.inverted()))
     for path in deltas[0]:
         own = np.array(getattr(original, path))
         offsets = np.array([*(each[path] for each in deltas), own]) - own
