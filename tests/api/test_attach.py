@@ -133,6 +133,17 @@ def test_holds_may_be_made_in_any_order(cup, scene):
     assert not left.constraints and not codes(cup)
 
 
+def test_a_hold_that_cuts_into_another_keeps_its_release(cup, scene):
+    scene.frame_set(10)
+    tether.attach_here(cup, hand("Left"))
+    scene.frame_set(40)
+    tether.release_here(cup)
+    scene.frame_set(25)
+    tether.attach_here(cup, hand("Right", -1))
+    holds = [(each.frame_start, each.frame_end, each.release) for each in tether.stack(cup).constraints]
+    assert holds == [(10, 25, "STAY"), (25, 40, "STAY")]
+
+
 def test_a_deleted_target_is_named_and_a_cleared_one_is_the_world(cup):
     hold = tether.add(cup, "ATTACH", target=hand())
     assert codes(cup) == []

@@ -156,6 +156,14 @@ def test_add_collider_fits_the_skin_and_serves_old_and_new_springs(scene):
         assert [point.object for point in tether.stack(end).constraints[0].points] == [collider] and not codes(end)
 
 
+def test_add_collider_fits_a_bone_that_shares_all_its_skin(scene):
+    rig, tail = tail_rig()
+    body = cube("Body", location=(0, -0.5, 1), scale=(0.1, 0.6, 0.1))
+    skin(body, rig, {bone.name: range(8) for bone in (rig.pose.bones["Root"], *tail[:2])})
+    (collider,) = tether.add_collider(rig.pose.bones["Root"])
+    assert_near(collider.scale, (0.1 * 2**0.5, 0.1 * 2**0.5, 0.6), 1e-4)
+
+
 def test_add_spring_finds_chains_and_mirror_copies_them(scene):
     bones = {"Head": ((0, 0, 0), (0, 0, 1))}
     for side, x in (("L", 1), ("R", -1)):

@@ -20,8 +20,8 @@ from ..queries import problems
 def attach_here(owner: Owner, target: Owner | None = None, **settings: Any) -> Constraint:
     """Hold an owner to a target, or to the world, from the present frame on. A limb's goal stands for its end.
 
-    A hold that it is in is released here, and the new one ends where the next starts. Raises ValueError, and changes
-    nothing, if it cannot be held.
+    A hold that it is in is released here, and the new one ends where that did, or where the next starts. Raises
+    ValueError, and changes nothing, if it cannot be held.
     """
     check_editable(ref := held_for(ref_for(owner)))
     reaches = [each.name for each in constraints_of(ref, Reach.kind)]
@@ -35,11 +35,12 @@ def attach_here(owner: Owner, target: Owner | None = None, **settings: Any) -> C
     if any((each.code, each.constraint) == ("DEPENDENCY_LOOP", name) for each in problems(ref.owner)):
         remove(ref.owner, name)
         raise ValueError(f"The target follows {ref}, if only at other frames, so it cannot hold it. Bake that first")
+    ends = [*later.values(), *(constraint_in(ref, each).frame_end for each in earlier)]
+    hold = constraint_in(ref, name)
+    if min(ends, default=NO_END) < hold.frame_end == NO_END:
+        _end(ref, hold, min(ends))
     for each in earlier:
         release_here(ref.owner, each)
-    hold = constraint_in(ref, name)
-    if later and hold.frame_end == NO_END:
-        _end(ref, hold, min(later.values()))
     return hold
 
 

@@ -66,7 +66,9 @@ def add_collider(bones: Iterable[Owner] | Owner) -> list[Any]:
     followers = Followers()
     skins = {ref: _own_skins(ref, followers) for ref in refs}
     with solved(*refs, *(TransformRef(skin.object) for own in skins.values() for skin in own)) as depsgraph:
-        shapes = [_capsule(SkinExtent(ref, skins[ref]).points(depsgraph), ref.owner.bone) for ref in refs]
+        # A bone of a smoothly weighted spine has no vertex to itself.
+        extents = {ref: SkinExtent(ref, own, is_relative=True) for ref, own in skins.items()}
+        shapes = [_capsule(extents[ref].points(depsgraph), ref.owner.bone) for ref in refs]
     made = [_new_collider(ref, shape) for ref, shape in zip(refs, shapes, strict=True)]
     for rig in {ref.object for ref in refs}:
         for end in [end for end, *_ in stacks_in(rig) if end.exists()]:

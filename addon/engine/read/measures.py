@@ -80,7 +80,9 @@ class SkinExtent(Extent):
 
     is_uncorrected = True
 
-    def __init__(self, owner: TransformRef, skins: list[Skin]) -> None:
+    def __init__(self, owner: TransformRef, skins: list[Skin], *, is_relative: bool = False) -> None:
+        """With `is_relative`, a vertex needs only half the greatest share that the owner has of any."""
+        self._is_relative = is_relative
         self.watched = list({owner.object, *(skin.object for skin in skins)})
         self._owner, self._skins = owner, skins
         self._weights = {skin: Weights(skin.object) for skin in skins if skin.bones}
@@ -114,7 +116,9 @@ class SkinExtent(Extent):
 
     def _vertices(self, skin: Skin, mesh: Any, depsgraph: Any) -> Indices:
         if self._weights[skin].refresh(mesh, depsgraph):
-            self._picked[skin] = np.flatnonzero(skin.shares(self._weights[skin]) >= _OWN_SHARE)
+            shares = skin.shares(self._weights[skin])
+            most = shares.max(initial=TINY) if self._is_relative else 1.0
+            self._picked[skin] = np.flatnonzero(shares >= _OWN_SHARE * most)
         return self._picked[skin]
 
 

@@ -43,11 +43,15 @@ from ..core.stored import Constraint
 from .world import changed, in_world
 
 MOST_LINKS = 255
+_PRESET_SETTINGS = "spring_mode", "frequency", "damping", "air_drag", "gravity", "spring_angle"
 PRESETS: dict[str, dict[str, Any]] = {
-    "TAIL": {"spring_mode": "TURN", "frequency": 2.0, "damping": 0.4, "air_drag": 0.0, "gravity": 0.0},
-    "HAIR": {"spring_mode": "TURN", "frequency": 1.5, "damping": 0.6, "air_drag": 0.15, "gravity": 0.3},
-    "ANTENNA": {"spring_mode": "TURN", "frequency": 4.0, "damping": 0.15, "air_drag": 0.0, "gravity": 0.0},
-    "LAG": {"spring_mode": "MOVE", "frequency": 2.0, "damping": 1.0, "air_drag": 1.0, "gravity": 0.0},
+    name: dict(zip(_PRESET_SETTINGS, values, strict=True))
+    for name, values in {
+        "TAIL": ("TURN", 2.0, 0.4, 0.0, 0.0, pi / 2),
+        "HAIR": ("TURN", 1.5, 0.6, 0.15, 0.3, pi / 2),
+        "ANTENNA": ("TURN", 4.0, 0.15, 0.0, 0.0, pi / 6),  # A jolt would fold an ear's short links.
+        "LAG": ("MOVE", 2.0, 1.0, 1.0, 0.0, pi / 2),
+    }.items()
 }
 _Lengths = tuple[float, ...]  # Of a chain's links at rest. Objects have no rest, and count as even.
 _TURNING = ("spring_links", "spring_tip", "spring_angle", "spring_radius")
