@@ -91,6 +91,7 @@ def test_particles_born_between_frames_leave_a_turret_that_is_held_at_its_limit(
 def test_particles_born_between_frames_leave_an_easing_emitter_where_a_native_limit_has_it():
     def emitter(how):
         key(owner := empty("Owner"), "location", {1: (0, 2, 0), 10: (6, 5, 0)})
+        bpy.context.scene.frame_set(1)  # Keying has left it in its last pose.
         if how == "limited":
             tether.add(owner, "KEEP_IN_VOLUME", geometry={"type": "BOX", "size": (99, 2, 2)})
         else:
