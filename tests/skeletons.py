@@ -21,7 +21,7 @@ _WORDS = {
 }
 NAMINGS = (*_WORDS, "numbered", "numbered")
 PLAIN = {"quadruped": False, "hands": True, "loose_feet": False, "twist": "none", "extras": False, "naming": "blender"}
-PLAIN |= {"legs_on_spine": False, "sword": False, "stocky": False}
+PLAIN |= {"legs_on_spine": False, "sword": False, "stocky": False, "level_girdles": False}
 
 
 class TrueLimb(NamedTuple):
@@ -49,7 +49,7 @@ def traits_for(seed, **given):
     traits["wobble"] = float(random.choice([0, 1, 3]))  # Degrees off straight, any way.
     traits["arms"] = float(random.choice([0, 0, 45, 80]))  # Degrees down from a T-pose.
     traits["scale"] = float(random.choice([1, 0.01, 100]))
-    traits |= {name: bool(random.random() < 0.2) for name in ("legs_on_spine", "sword", "stocky")}
+    traits |= {name: bool(random.random() < 0.2) for name in ("legs_on_spine", "sword", "stocky", "level_girdles")}
     # Without a tail, skin or clip, nothing at all says where a shin ends.
     traits["loose_feet"] &= traits["tails"] or traits["skin"] or traits["clips"]
     return traits | given
@@ -181,10 +181,12 @@ class _Design:
         for side in (1, -1):
             if traits["extras"]:
                 self.line("ear", [(0.06, -long - 0.4, high + 0.4 + 0.07 * each) for each in range(4)], head, side)
-            start = fore[0] + (-0.1, 0.03, 0.12)
+            start = fore[0] + ((-0.13, 0, -0.08) if traits["level_girdles"] else (-0.1, 0.03, 0.12))
             parent = self.add("collar", start, fore[0], chest, side=side) if traits["collar"] else chest
             self.foot(fore[2], 0.07, self.limb(("upper", "fore"), fore, parent, side, [-FORWARD], True), side, "hand")
-            parent = self.limb(("thigh", "shin", "hock"), hind, hips, side, [FORWARD, -FORWARD], True)
+            start = hind[0] + (-0.13, 0.03, -0.03)
+            parent = self.add("haunch", start, hind[0], hips, side=side) if traits["level_girdles"] else hips
+            parent = self.limb(("thigh", "shin", "hock"), hind, parent, side, [FORWARD, -FORWARD], True)
             self.foot(hind[3], 0.07, parent, side)
 
     def built(self):

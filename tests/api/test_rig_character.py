@@ -47,8 +47,9 @@ def is_read_rightly(character):
 
 def test_limbs_are_found_whatever_the_exporter_did():
     wrong = []
-    for seed in range(60):
-        wrong += [seed] * (not is_read_rightly(generate(seed)))
+    for seed in range(66):
+        given = {"quadruped": True, "collar": True, "level_girdles": True} if seed >= 60 else {}
+        wrong += [seed] * (not is_read_rightly(generate(seed, **given)))
         bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
     assert wrong == []
 

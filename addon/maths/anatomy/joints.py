@@ -5,7 +5,7 @@ usual, less what the names add. A plain arm or leg costs about 0.
 """
 
 from itertools import combinations, pairwise
-from math import log, radians
+from math import inf, log, radians
 from typing import NamedTuple
 
 import numpy as np
@@ -102,7 +102,9 @@ class Line:
         length, is_leg = lengths.sum(), stance.up is not None
         cost = sum(_past(abs(log(a / b)), 0, 0.4 if len(lengths) == 2 else 0.6) for a, b in pairwise(lengths))
         # Little is left over for the collar bone, or for the hand. A foot may be long, but is not high.
-        cost += _past(self.distances[base] / length, 0.2 if is_leg else 0.3, 0.2)
+        cost += min(
+            _past(self.distances[base] / length, 0.2 if is_leg else 0.3, 0.2), 3 if stance.is_quadruped else inf
+        )
         if stance.up is None:
             # What a hand holds is no part of it: that turns off sharply, or is longer than a segment.
             held = next((at for at, bend in enumerate(self._bends) if at > end and bend > 4 * BENT), len(self.known))
@@ -139,9 +141,13 @@ class Line:
         is_bent = min(float(angles_between(second, other)) for other in (first, third)) > BENT
         zigzags = is_bent and self.bones[choice[-1]] != NO_BONE and cross(first, second) @ cross(second, third) < 0
         is_rigid = max(self._bends[at] + self._swings[at] for at in choice[1:-1]) < BENT
-        is_girdle = abs(first @ stance.across) > norm(first) / 2
+        # A crab's whole leg runs sideways. Above an upright leg, a level bone can only be a collar or hip bone.
+        is_upright = abs((second + third) @ stance.up) > 0.85 * norm(second + third)
+        is_level = -first @ stance.up < 0.3 * norm(first)
+        girdle = (1.5 + 3 * (is_upright and is_level)) * (abs(first @ stance.across) > norm(first) / 2)
+        girdle += 3 * (second @ stance.up > 0 > first @ stance.up)  # No leg goes down and then up again.
         is_foot = abs(third @ stance.up) < 0.75 * norm(third)
-        return float((0.5 if stance.is_quadruped else 3 + 2 * is_foot) - 2 * zigzags + 1.5 * is_girdle + is_rigid)
+        return float((0.5 if stance.is_quadruped else 3 + 2 * is_foot) - 2 * zigzags + girdle + is_rigid)
 
     def _joints(self, choice: tuple[int, ...]) -> float:
         """Joints bend. The twist bones between them do not."""
@@ -168,7 +174,17 @@ class Line:
         # Modellers call an animal's hock its ankle or its foot.
         is_past_end = not stance.is_quadruped and any("end" in each for each in middles)
         stops_short = "end" not in end and any("end" in each for each in self.hints[choice[-1] :])
-        return 2.0 * (stops_short + ("girdle" in base) + ("twist" in base) + ("twist" in end) + is_past_end) - fitting
+        return (
+            2.0
+            * (
+                stops_short
+                + any("girdle" in each for each in (base, *middles))
+                + ("twist" in base)
+                + ("twist" in end)
+                + is_past_end
+            )
+            - fitting
+        )
 
 
 def _past(value: float, usual: float, deviation: float) -> float:
