@@ -15,7 +15,6 @@ from ..scalar import ZERO, Vector, add, cross, dot, scaled, subtract, unit
 from ..tolerances import LEAST_RATIO, NOISE, TINY
 from .clearance import Body, Field
 from .nearest import Ellipsoid, Wall, across, first_least, nearest_on_segment, share_along
-from .placement import combined
 from .shape import Contact, Inset, Shape, between_faces, by_contacts
 from .volumes import Box
 
@@ -183,10 +182,18 @@ class _Round(Shape):
 
     def _dip(self, own: Vector, *, is_far: bool) -> float:
         """Return an angle at which the whole ellipse comes nearest."""
-        ellipse, (x, y, _) = self._ellipse, self._flat.inverse
-        (p, q, _), (a, b, _) = ellipse.foot(own, is_far=is_far), ellipse.radii
-        offset = combined(ellipse.axes, (a * p, b * q, 0.0))
-        return max((atan2(dot(offset, y), dot(offset, x)) - self.angle_start + LEAST_RATIO) % tau - LEAST_RATIO, 0.0)
+        shares, short, (start, sense) = self._ellipse.foot(own, is_far=is_far), self._ellipse.shortest, self._long_axis
+        return max((start + sense * atan2(shares[short], shares[1 - short]) + LEAST_RATIO) % tau - LEAST_RATIO, 0.0)
+
+    @cached_property
+    def _long_axis(self) -> tuple[float, float]:
+        """The angle of the ellipse's long axis, and the way from there to its short one.
+
+        The placement's inverse would do, but for a flattened ellipse it magnifies rounding.
+        """
+        (x, y, _), axes, short = self.placement.axes, self._ellipse.axes, self._ellipse.shortest
+        angle = atan2(dot(axes[1 - short], y), dot(axes[1 - short], x))
+        return angle - self.angle_start, copysign(1, dot(cross(axes[1 - short], axes[short]), cross(x, y)))
 
     def wire(self, detail: int) -> Wire:
         return wires.polyline(self.placement.place_all(wires.rim(self.angle_start, self.span, detail) * self.radius))
