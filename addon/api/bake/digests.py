@@ -17,13 +17,16 @@ _OF_THE_EDITOR = {"rna_type", "active", "show_expanded", "is_valid"}
 
 
 def action_digest(action: Any) -> int:
+    curves, ranks = all_curves(action), dict[str, int]()
     whole = (
         action.name,
         bool(action.asset_data),
         (action.use_frame_range, action.use_cyclic, action.frame_range[:]),
         [(marker.name, marker.frame) for marker in action.pose_markers],
         sorted(name for name in action.keys() if not name.startswith("tether_")),  # noqa: SIM118
-        list(map(curve_digest, all_curves(action))),
+        list(map(curve_digest, curves)),
+        # Which curves share a bone: a rename keeps that, and pointing a curve at another bone does not.
+        [ranks.setdefault(name, len(ranks)) for curve in curves for name in _NAME.findall(curve.data_path)],
     )
     return zlib.crc32(repr(whole).encode())
 
