@@ -28,6 +28,7 @@ from .upkeep.probes import probes
 
 _app: Any = bpy.app  # The type stubs lack its timers.
 _drawing: list[Any] = []
+_linking: list[bool] = []  # Before Blender 5, a reload tells of its start but not of its end.
 _FRAME, _UPDATE = "frame_change_post", "depsgraph_update_post"
 
 
@@ -124,6 +125,7 @@ def before_update(scene: Any, _depsgraph: Any) -> None:
     _restore_handlers()
     _take_the_ends(_UPDATE, after_update, after_update_handlers)
     if is_users_update():
+        finish_linking()
         # After Join, keys and drivers lead to the wrong stacks, and Blender is about to play them.
         rename_tracker.follow_joins()
         deletion.finish_deleting()
@@ -181,6 +183,7 @@ def after_render(scene: Any, *_: Any) -> None:
 
 
 def before_save(*_: Any) -> None:
+    finish_linking()
     if holders(bpy.data.objects):
         resting.follow()
         resting.close_edits()
@@ -202,12 +205,16 @@ def before_load_reports(*_: Any) -> None:
 
 
 def before_linking(*_: Any) -> None:
+    finish_linking()
     additions.back_up()
+    _linking.append(True)
 
 
-def after_linking(*_: Any) -> None:
-    additions.restore()
-    upkeep.track_named_bones()
+def finish_linking(*_: Any) -> None:
+    if _linking:
+        _linking.clear()
+        additions.restore()
+        upkeep.track_named_bones()
 
 
 def solve_again() -> None:
@@ -246,7 +253,7 @@ _HANDLERS: tuple[Handler, ...] = (
     *(Handler(event, after_save) for event in ("save_post", "save_post_fail")),
 )
 if bpy.app.version >= (4, 3):  # Before that, reloading a library calls no handler.
-    _HANDLERS += Handler("blend_import_pre", before_linking), Handler("blend_import_post", after_linking)
+    _HANDLERS += Handler("blend_import_pre", before_linking), Handler("blend_import_post", finish_linking)
 
 
 def register() -> None:

@@ -253,7 +253,10 @@ def test_an_override_follows_its_keyed_sliders_also_when_the_library_reorders_it
     bpy.ops.wm.read_homefile(use_empty=True)
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, loaded):
         loaded.collections = ["Character"]
-    loaded.collections[0].override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
+    bpy.context.scene.collection.children.link(linked := loaded.collections[0])
+    linked.override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
+    if linked in bpy.context.scene.collection.children.values():
+        bpy.context.scene.collection.children.unlink(linked)
     for name, first in (("Knob A", 1), ("Knob B", 2)):
         key(bpy.data.objects["Rig", None].pose.bones[name], "location", {1: (first, 0, 0), 2: (first + 2, 0, 0)})
     check()

@@ -313,5 +313,6 @@ def test_a_shots_constraint_outlives_the_last_of_a_library_that_is_reloaded(libr
     tether.add(local("Ball"), "HOLD_POSITION", name="Mine", position=(0, 0, 20))
     (tmp_path / "later.blend").replace(library)
     bpy.data.libraries[0].reload()
+    bpy.context.view_layer.update()
     assert local("Ball").tether.constraints.keys() == ["Mine"]
     assert_near(at_frame(2, local("Ball"))[0, 2, 3], 20)
