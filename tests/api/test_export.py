@@ -19,6 +19,7 @@ from bake_support import (
 from fresh_process import run_in_fresh_blender
 from scenes import armature, assert_near, cube, empty, key, leash, upright
 from tether.addon.api.bake.clips import bake_clips
+from time_support import played, tail_rig
 
 pytestmark = pytest.mark.usefixtures("scene")
 ops = bpy.ops
@@ -37,7 +38,9 @@ def export_gltf(path, **options):
 
 def through_gltf(folder, mode="SCENE"):
     path = str(folder / "scene.gltf")
-    export_gltf(path, export_animation_mode=mode, export_anim_scene_split_object=False)
+    export_gltf(
+        path, export_animation_mode=mode, export_anim_scene_split_object=False, export_anim_single_armature=False
+    )
     ops.wm.read_homefile(use_empty=True)
     ops.import_scene.gltf(filepath=path)
 
@@ -204,3 +207,15 @@ def test_a_visual_key_holds_the_shown_pose(is_bone):
         owner.keyframe_insert(name, options={"INSERTKEY_VISUAL"})
     tether.stack(owner).enabled = False
     assert_near(motion(owner, frames=[1, 4])[1:], before, 1e-4)
+
+
+def test_a_baked_cycle_loops_through_gltf(tmp_path):
+    rig, tail = tail_rig()
+    tether.add_spring(tail, loop=True)
+    live = played([1, 10, 25], *tail)[..., :3, 3]
+    tether.bake_clips(rig)
+    through_active_actions(tmp_path)
+    bones = bpy.data.objects["Rig"].pose.bones
+    imported = played([1, 10, 25], *(bones[f"Tail{index}"] for index in range(4)))
+    assert_near(imported[..., :3, 3], live, 1e-4)
+    assert_near(imported[0], imported[-1], 1e-4)

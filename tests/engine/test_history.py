@@ -150,20 +150,6 @@ def test_a_simulation_downstream_is_solved_ahead(scene):
     assert not ahead.is_seen_late(TransformRef(owners()[1]), scene)
 
 
-def test_a_baked_cycle_loops_through_gltf(scene, tmp_path):
-    rig, tail = tail_rig()
-    tether.add_spring(tail, loop=True)
-    live = played([1, 10, 25], *tail)[..., :3, 3]
-    tether.bake_clips(rig)
-    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "cycle.glb"), export_animation_mode="ACTIVE_ACTIONS")
-    bpy.ops.wm.read_homefile(use_empty=True)
-    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "cycle.glb"))
-    bones = bpy.data.objects["Rig"].pose.bones
-    imported = played([1, 10, 25], *(bones[f"Tail{index}"] for index in range(4)))
-    assert_near(imported[..., :3, 3], live, 1e-4)
-    assert_near(imported[0], imported[-1], 1e-4)
-
-
 def test_undo_and_deleting_leave_nothing_behind(scene):
     build()
     expected = at_frame(9, *owners())
