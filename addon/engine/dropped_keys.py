@@ -19,7 +19,7 @@ _MARK = "tether_mark"
 def mark(depsgraph: Any) -> None:
     """Before other handlers run: mark each evaluated copy that is at risk, and note its original's channels."""
     for evaluated in _at_risk(depsgraph):
-        evaluated[_MARK] = True
+        evaluated.id_properties_ensure()[_MARK] = True
         state.marked_channels[evaluated.original.session_uid] = evaluated.original.matrix_basis.copy()
 
 

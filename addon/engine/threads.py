@@ -1,6 +1,8 @@
 """Tell who has called a handler. Blender calls them from a render's thread too, and for Tether's own passes."""
 
+from contextlib import suppress
 from threading import get_ident, main_thread
+from typing import Any
 
 from .state import state
 
@@ -29,3 +31,12 @@ def is_rendering() -> bool:
 def has_render_thread() -> bool:
     """Tell whether a render runs beside the main thread."""
     return not _rendering <= {_MAIN}
+
+
+def mark_as_seen(copy: Any) -> None:
+    """Tag an evaluated copy, so that one which Blender makes afresh can be told from it.
+
+    While the main thread draws a panel, Blender refuses every thread's assignments. The copy then still counts as new.
+    """
+    with suppress(AttributeError):
+        copy.tag = True

@@ -1,5 +1,8 @@
 """Simulations on the threads of the Bake button and of a render, and through undo."""
 
+import threading
+import time
+
 import bpy
 import numpy as np
 import simulation_scenes as sims
@@ -29,6 +32,27 @@ def test_the_bake_button(window):
             found.append(sims.played(simulated, sims.FRAMES[::-1]))
             assert not sims.cache_of(simulated).is_outdated
         assert_near(*found, 1e-4)
+
+
+def test_the_window_plays_no_frame_while_particles_are_baked(window):
+    simulated, played = rebuilt(window, sims.particles, "limited"), []
+    yield
+
+    def note(scene, _depsgraph):
+        if threading.current_thread() is not threading.main_thread():
+            time.sleep(0.15)  # As in a heavy scene, the window gets turns between the frames.
+        elif not sims.cache_of(simulated).is_baked:
+            played.append(scene.frame_current)
+
+    bpy.app.handlers.frame_change_pre.append(note)
+    try:
+        with window.context():
+            bpy.ops.ptcache.bake_all("INVOKE_DEFAULT", bake=True)
+        while not sims.cache_of(simulated).is_baked or bpy.context.window_manager.is_interface_locked:
+            yield
+    finally:
+        bpy.app.handlers.frame_change_pre.remove(note)
+    assert played == []
 
 
 def test_a_threaded_render(window):
@@ -61,6 +85,20 @@ def test_a_threaded_render(window):
     finally:
         scene.render.engine, view.render_display_type = engine, display
         bpy.utils.unregister_class(Recorder)
+
+
+def test_a_bake_and_a_render_go_on_while_a_panel_is_drawn(window):
+    def draw_slowly(_panel, _context):
+        time.sleep(0.3)  # Blender refuses assignments meanwhile, on every thread.
+
+    bpy.types.STATUSBAR_HT_header.append(draw_slowly)
+    rate, bpy.context.scene.render.fps = bpy.context.scene.render.fps, 30
+    try:
+        yield from test_the_bake_button(window)
+        yield from test_a_threaded_render(window)
+    finally:
+        bpy.types.STATUSBAR_HT_header.remove(draw_slowly)
+        bpy.context.scene.render.fps = rate
 
 
 def test_cloth_that_is_added_in_pose_mode_lasts_through_undo_and_redo(window):

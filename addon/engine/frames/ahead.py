@@ -198,8 +198,10 @@ def _prime(forecast: Forecast) -> None:
 def _mute(holder: Any, *, is_muted: bool) -> None:
     for ref, *_ in stacks_in(holder):
         for carrier in carriers.carriers_of(ref.owner) if ref.exists() else ():
-            if carrier.mute != is_muted:
-                carrier.mute = is_muted
+            if carrier.mute != is_muted:  # An assignment would be refused while the main thread draws.
+                listed = ref.owner.constraints
+                listed.foreach_set("mute", [is_muted if each == carrier else each.mute for each in listed])
+                carrier.path_resolve("mute", False).update()
 
 
 def _store(ref: TransformRef, correction: Floats) -> None:

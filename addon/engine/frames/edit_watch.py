@@ -18,7 +18,7 @@ class EditWatch:
         evaluated = (each.evaluated_get(depsgraph) for each in probe.sources if not isinstance(each, Collection))
         self._copies = [each for each in evaluated if each.is_evaluated]
         for each in self._copies:
-            each[_STAMP] = True
+            each.id_properties_ensure()[_STAMP] = True
 
     def is_edited(self, probe: Probe) -> bool:
         """Tell whether the depsgraph has taken in an edit since, or this is another probe."""

@@ -7,19 +7,46 @@ change over the frame and come to nothing at its end. They are given to evaluate
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
+import bpy
 import numpy as np
 from mathutils import Euler, Matrix
 
 from ...data.animation import animated_paths, drivers_of
 from ...maths.arrays import Floats
+from ..helpers.temporary import TemporaryData
 
 MOMENTS = (-1, -2 / 3, -1 / 3, 0)  # In frames from the present one. Keys move as a cubic, which four values fix.
 _TO_BEZIER = np.array([[6, 0, 0, 0], [-5, 18, -9, 2], [2, -9, 18, -5], [0, 0, 0, 6]]) / 6
 _DELTAS = {"delta_location", "delta_rotation_euler", "delta_rotation_quaternion"}
 _eased: list[Any] = []  # The objects whose drivers are set for the pass to come.
 _lent: dict[Any, bool] = {}  # The originals that have drivers for the length of a render, and if they had animation.
+_patterns: list[tuple[TemporaryData, Any]] = []  # An object with a driver on each delta, and the data that holds it.
+
+
+def make_patterns() -> None:
+    """On the main thread: make the drivers that others are copied from.
+
+    Setting an expression has the window play the frame again, which would race with the Bake button's thread.
+    """
+    if not _patterns:
+        data = (temporary := TemporaryData()).data
+        pattern, context = data.objects.new("Tether", None), cast(Any, bpy.context)
+        with context.temp_override(scene=data.scenes.new("Tether")):
+            drivers = pattern.animation_data_create().drivers
+            for path in _DELTAS:
+                for index in range(len(getattr(pattern, path))):
+                    curve = drivers.new(path, index=index)  # It comes with two keys.
+                    curve.driver.type, curve.driver.expression, curve.extrapolation = "SCRIPTED", "frame", "CONSTANT"
+                    for key in curve.keyframe_points:
+                        key.interpolation, key.handle_left_type, key.handle_right_type = "BEZIER", "FREE", "FREE"
+        _patterns.append((temporary, pattern))
+
+
+def free_patterns() -> None:
+    while _patterns:
+        _patterns.pop()[0].free()
 
 
 def ease(eased: Any, frame: float, inputs: list[Floats], wanted: list[Floats]) -> None:
@@ -82,12 +109,8 @@ def after_render() -> None:
 
 def _curve(eased: Any, path: str, index: int) -> Any:
     drivers = (eased.animation_data or eased.animation_data_create()).drivers
-    if (curve := drivers.find(path, index=index)) is None:
-        curve = drivers.new(path, index=index)  # It comes with two keys.
-        curve.driver.type, curve.driver.expression, curve.extrapolation = "SCRIPTED", "frame", "CONSTANT"
-        for key in curve.keyframe_points:
-            key.interpolation, key.handle_left_type, key.handle_right_type = "BEZIER", "FREE", "FREE"
-    return curve
+    pattern = _patterns[0][1].animation_data.drivers.find(path, index=index)
+    return drivers.find(path, index=index) or drivers.from_existing(src_driver=pattern)
 
 
 def _deltas(original: Any, shift: Any, turn: Any) -> dict[str, Any]:

@@ -19,6 +19,8 @@ from ..solver.solver import Solver
 from ..state import state
 from ..threads import is_main_thread
 from ..upkeep.probes import Probe, probe_for, probes
+from ..upkeep.simulations import emitting
+from . import emitters
 from .edit_watch import EditWatch
 
 Sample = TypeVar("Sample")
@@ -74,11 +76,14 @@ class _Sampler:
     def _depsgraph(self) -> Any:
         return self._private.view_layers[0].depsgraph
 
-    def drop_if_edited(self, probe: Probe) -> None:
+    def follow_timing(self) -> None:
         for name in _TIMING:
             if getattr(self._private.render, name) != (value := getattr(self._scene.render, name)):
                 setattr(self._private.render, name, value)
                 self._watch = None
+
+    def drop_if_edited(self, probe: Probe) -> None:
+        self.follow_timing()
         if self._watch:
             with self._working(probe.group):
                 self._depsgraph.update()
@@ -105,14 +110,15 @@ class _Sampler:
     @contextmanager
     def _working(self, group: Any) -> Iterator[None]:
         """Deleting an ID would leave a pointer to it dangling in this scene, so one is held no longer than needed."""
-        self._private[_PROBE] = group
+        held = self._private.id_properties_ensure()
+        held[_PROBE] = group
         state.solving.add(self)
         try:
             with others_left_out():
                 yield
         finally:
             state.solving.discard(self)
-            del self._private[_PROBE]
+            del held[_PROBE]
 
 
 def samples(purpose: str, scene: Any, frames: Iterable[float], read: Callable[[Plan], Sample]) -> list[Sample] | None:
@@ -155,6 +161,8 @@ def _find(purpose: str, scene: Any) -> tuple[Probe | None, _Sampler | None]:
 
 def match_probes() -> None:
     """After a repair, on the main thread: make the samplers that a render's thread cannot, and free unused ones."""
+    if emitting:
+        emitters.make_patterns()
     wanted = {(*key, is_main) for key in probes for is_main in (True, False)}
     if wanted != _samplers.keys():
         with _lock:
@@ -162,6 +170,8 @@ def match_probes() -> None:
                 _samplers.pop(key).close()
             scenes = {scene.session_uid: scene for scene in bpy.data.scenes}
             _samplers.update({key: _Sampler(scenes[key[1]]) for key in wanted - _samplers.keys() if key[1] in scenes})
+    for sampler in _samplers.values():  # Another thread may be refused this.
+        sampler.follow_timing()
 
 
 def free_all() -> None:
@@ -169,6 +179,7 @@ def free_all() -> None:
     with _lock:
         while _samplers:
             _samplers.popitem()[1].close()
+        emitters.free_patterns()
 
 
 def after_pass(private: Any, depsgraph: Any, *, is_new_frame: bool) -> None:

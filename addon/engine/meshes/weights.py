@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from ...maths.arrays import Floats
+from ..threads import mark_as_seen
 
 
 class _Edition:
@@ -19,7 +20,7 @@ _editions: WeakValueDictionary[int, _Edition] = WeakValueDictionary()
 def _edition_of(copy: Any) -> _Edition:
     """Any edit makes a fresh copy, untagged; posing does not. A stamped property would pass to meshes made of it."""
     if not copy.tag or (edition := _editions.get(copy.as_pointer())) is None:
-        copy.tag = True
+        mark_as_seen(copy)
         edition = _editions[copy.as_pointer()] = _Edition()
     return edition
 

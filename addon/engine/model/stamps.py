@@ -17,7 +17,8 @@ _stamps = count(1)
 
 
 def put_stamp(evaluated: Any) -> int:
-    evaluated.tether[_STAMP] = stamp = next(_stamps) % 2**31
+    stamp = next(_stamps) % 2**31
+    evaluated.tether.id_properties_ensure()[_STAMP] = stamp
     return stamp
 
 

@@ -14,7 +14,7 @@ from ..model.rules import Problem
 from ..plan.plan import Plan
 from ..runtime.corrections import CarrierEditedError
 from ..state import state, until_undo
-from ..threads import is_main_thread
+from ..threads import is_main_thread, mark_as_seen
 from ..upkeep import repair, upkeep
 from .check import Check
 from .passes import Passes, may_have_new_relations, tag_anchors
@@ -138,7 +138,7 @@ class Solver:
         self._earlier = None
         if earlier.plan and not earlier.is_alive() and earlier.plan.move_to(self._depsgraph):
             self._learned, self._edit_count, self._is_outdated = earlier._learned, earlier._edit_count, False
-            self._scene.tag = True
+            mark_as_seen(self._scene)
             self._adopt(earlier.plan)
 
     def _adopt(self, plan: Plan) -> None:
@@ -168,7 +168,7 @@ class Solver:
     def _note_updates(self, listed: list[Any] | None = None, *, follows_edits: bool = True) -> None:
         # New relations make Blender copy the scene afresh, untagged. Keys that move everything do not.
         if not self._scene.tag:
-            self._scene.tag = True
+            mark_as_seen(self._scene)
             self._is_outdated = self._is_outdated or (follows_edits and may_have_new_relations(self._depsgraph))
         if self.plan:
             try:
