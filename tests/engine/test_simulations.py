@@ -88,15 +88,16 @@ def test_particles_born_between_frames_leave_a_turret_that_is_held_at_its_limit(
     assert_as_keyed(turret, "limited", played)
 
 
-def test_particles_born_between_frames_leave_an_easing_emitter_where_a_native_limit_has_it():
+@pytest.mark.parametrize("start", [2, -3], ids=["held throughout", "stopped between two frames"])
+def test_particles_born_between_frames_leave_an_easing_emitter_where_a_native_limit_has_it(start):
     def emitter(how):
-        key(owner := empty("Owner"), "location", {1: (0, 2, 0), 10: (6, 5, 0)})
+        key(owner := empty("Owner"), "location", {1: (0, start, 0), 10: (6, 6, 0)})
         bpy.context.scene.frame_set(1)  # Keying has left it in its last pose.
         if how == "limited":
             tether.add(owner, "KEEP_IN_VOLUME", geometry={"type": "BOX", "size": (99, 2, 2)})
         else:
             limit = owner.constraints.new("LIMIT_LOCATION")
-            limit.use_max_y, limit.max_y = True, 1
+            limit.use_min_y, limit.use_max_y, limit.min_y, limit.max_y = True, True, -1, 1
         return sims.spray(sims.sheet(parent=owner))
 
     assert_as_keyed(emitter, "limited", played)

@@ -5,6 +5,7 @@ The frame is then solved as ever, so what is shown never rests on this forecast.
 
 import re
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -89,11 +90,11 @@ def write(scene: Any) -> None:
             _written[solver] = _Written(forecast, _corrections_of(plan))
             _write_into(plan, forecast)
             for ref in changes.keys() & plan.solvers.keys():
-                emitters.ease(ref.object.evaluated_get(plan.depsgraph), scene.frame_current_final, *changes[ref])
+                emitters.ease(ref.object.evaluated_get(plan.depsgraph), scene.frame_current_final, changes[ref])
     if is_rendering() and (state.unmuted or _lacks_frame(scene)):
         _prime(forecast)
         for ref, change in changes.items():
-            emitters.ease(ref.object, scene.frame_current_final, *change)
+            emitters.ease(ref.object, scene.frame_current_final, change)
 
 
 def after_pass() -> None:
@@ -146,21 +147,24 @@ def _write_into(plan: Plan, forecast: Forecast) -> None:
         tag_anchors(plan.corrections.write(is_forecast, values))
 
 
-def _changes_of_emitters(scene: Any, now: _Sample) -> dict[TransformRef, tuple[list[Floats], list[Floats]]]:
+def _changes_of_emitters(scene: Any, now: _Sample) -> dict[TransformRef, emitters.Change]:
     """Return what `emitters.ease` needs, for the owners whose correction has changed since the frame before."""
-    frames = [scene.frame_float + moment for moment in emitters.MOMENTS[:-1]]
-    if not (now.inputs and (found := samples(PURPOSE, scene, frames[:1], _Sample.of))):
-        return {}
-    before, changes = found[0], dict[TransformRef, tuple[list[Floats], list[Floats]]]()
-    for ref in before.inputs.keys() & now.inputs.keys() - _distrusted:
-        earlier, later = (each.corrections[ref].reshape(4, 4).T for each in (before, now))
-        found = samples(PURPOSE, scene, frames, _Sample.of) if (earlier != later).any() else None
-        if found and all(ref in each.inputs for each in found):
-            inputs, wanted = changes[ref] = [], []
-            for each in found:  # What shows then, as this frame's correction must be given it.
-                (pose, local), correction = each.inputs[ref], each.corrections[ref].reshape(4, 4).T
-                inputs.append(np.linalg.pinv(local) @ pose)
-                wanted.append(np.linalg.pinv(later @ local) @ correction @ pose)
+
+    @cache
+    def sample_at(moment: float) -> _Sample:
+        return (samples(PURPOSE, scene, [scene.frame_float + moment], _Sample.of) or [_Sample({}, {})])[0]
+
+    def poses_at(ref: TransformRef, moment: float) -> Floats:
+        """Return an owner's input, and what shows then, as this frame's correction must be given it."""
+        pose, local = (then := sample_at(moment)).inputs[ref]
+        correction, later = (each.corrections[ref].reshape(4, 4).T for each in (then, now))
+        return np.array([np.linalg.pinv(local) @ pose, np.linalg.pinv(later @ local) @ correction @ pose])
+
+    changes = {}
+    for ref in now.inputs.keys() - _distrusted:
+        with suppress(KeyError):  # It is no owner at some moment.
+            if any((sample_at(moment).corrections[ref] != now.corrections[ref]).any() for moment in (-1, -0.5)):
+                changes[ref] = emitters.change_of(cache(partial(poses_at, ref)))
     return changes
 
 
@@ -174,10 +178,10 @@ def _lacks_frame(scene: Any) -> bool:
     """Tell whether a render will have to step a simulation itself. It never steps rigid bodies."""
     modifiers = [modifier for each in filter(is_simulated, bpy.data.objects) for modifier in each.modifiers]
     caches = [getattr(getattr(each, "particle_system", each), "point_cache", None) for each in modifiers]
-    for cache in filter(None, caches):
-        count = re.search(r"\d+", cache.info)  # Only this text tells how many frames it holds.
-        last = cache.frame_start + (int(count[0]) if count else 0) - 1
-        if not cache.is_baked and last < min(scene.frame_current, cache.frame_end):
+    for stored in filter(None, caches):
+        count = re.search(r"\d+", stored.info)  # Only this text tells how many frames it holds.
+        last = stored.frame_start + (int(count[0]) if count else 0) - 1
+        if not stored.is_baked and last < min(scene.frame_current, stored.frame_end):
             return True
     return False
 

@@ -5,9 +5,13 @@ frame's one correction. So such an owner gets drivers on its delta transform, wh
 change over the frame and come to nothing at its end. They are given to evaluated copies, where nothing else plays them.
 """
 
-from collections.abc import Iterable, Iterator
+from bisect import insort
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, cast
+from fractions import Fraction
+from functools import cache
+from itertools import pairwise
+from typing import Any, NamedTuple, cast
 
 import bpy
 import numpy as np
@@ -15,14 +19,42 @@ from mathutils import Euler, Matrix
 
 from ...data.animation import animated_paths, drivers_of
 from ...maths.arrays import Floats
+from ...maths.tolerances import NOISE
 from ..helpers.temporary import TemporaryData
 
-MOMENTS = (-1, -2 / 3, -1 / 3, 0)  # In frames from the present one. Keys move as a cubic, which four values fix.
+_STRETCHES = 10  # A frame is cut into at most this many. Keys move as a cubic, but a limit can set in at any moment.
+_AT_MIDDLE = np.array([-1, 9, 9, -1]) / 16  # Of a cubic, from four evenly spaced values.
 _TO_BEZIER = np.array([[6, 0, 0, 0], [-5, 18, -9, 2], [2, -9, 18, -5], [0, 0, 0, 6]]) / 6
 _DELTAS = {"delta_location", "delta_rotation_euler", "delta_rotation_quaternion"}
 _eased: list[Any] = []  # The objects whose drivers are set for the pass to come.
 _lent: dict[Any, bool] = {}  # The originals that have drivers for the length of a render, and if they had animation.
 _patterns: list[tuple[TemporaryData, Any]] = []  # An object with a driver on each delta, and the data that holds it.
+
+
+class Change(NamedTuple):
+    """How an owner is to move over a frame."""
+
+    moments: list[float]  # In frames from the present one, from -1 to 0. Each stretch has its ends and two between.
+    poses: list[Floats]  # At each: what its keys give and what is wanted, as matrices in the frame of its channels.
+
+
+def change_of(poses_at: Callable[[float], Floats]) -> Change:
+    """Halve the stretch of a frame that is least like a cubic, until all are like one."""
+
+    def moments_of(start: Fraction, end: Fraction) -> list[float]:
+        return [float(start + (end - start) * third / 3) for third in range(4)]
+
+    @cache
+    def misfit(ends: tuple[Fraction, Fraction]) -> float:
+        poses = np.array([poses_at(moment) for moment in (*moments_of(*ends), float(sum(ends) / 2))])
+        *gaps, middle = poses[:, 1] - poses[:, 0]
+        return float(np.abs(np.tensordot(_AT_MIDDLE, gaps, 1) - middle).max() / np.abs(poses).max())
+
+    cuts = [Fraction(-1), Fraction(0)]
+    while len(cuts) <= _STRETCHES and misfit(worst := max(pairwise(cuts), key=misfit)) > NOISE:
+        insort(cuts, (worst[0] + worst[1]) / 2)
+    moments = [-1.0, *(moment for ends in pairwise(cuts) for moment in moments_of(*ends)[1:])]
+    return Change(moments, [poses_at(moment) for moment in moments])
 
 
 def make_patterns() -> None:
@@ -37,9 +69,10 @@ def make_patterns() -> None:
             drivers = pattern.animation_data_create().drivers
             for path in _DELTAS:
                 for index in range(len(getattr(pattern, path))):
-                    curve = drivers.new(path, index=index)  # It comes with two keys.
+                    curve = drivers.new(path, index=index)
                     curve.driver.type, curve.driver.expression, curve.extrapolation = "SCRIPTED", "frame", "CONSTANT"
-                    for key in curve.keyframe_points:
+                    for frame in range(_STRETCHES + 1):
+                        key = curve.keyframe_points.insert(frame, 0)
                         key.interpolation, key.handle_left_type, key.handle_right_type = "BEZIER", "FREE", "FREE"
         _patterns.append((temporary, pattern))
 
@@ -49,25 +82,21 @@ def free_patterns() -> None:
         _patterns.pop()[0].free()
 
 
-def ease(eased: Any, frame: float, inputs: list[Floats], wanted: list[Floats]) -> None:
-    """Take an owner through the `wanted` poses, where its keys give `inputs`.
-
-    Both are matrices in the frame of its channels, one for each of the `MOMENTS` but the last.
-    """
+def ease(eased: Any, frame: float, change: Change) -> None:
+    """Take an owner through a change that ends on this frame."""
     original = eased.original
     if original not in _lent and not _DELTAS.isdisjoint(animated_paths(original)):
         return
     if eased == original:
         _lent.setdefault(original, bool(original.animation_data))
     deltas = []
-    for pair in zip(inputs, wanted, strict=True):
+    for pair in change.poses[:-1]:
         (place, turn, _), (wanted_place, wanted_turn, _) = (Matrix(each.tolist()).decompose() for each in pair)
         deltas.append(_deltas(original, wanted_place - place, wanted_turn @ turn.inverted()))
     for path in deltas[0]:
-        own = np.array(getattr(original, path))
-        offsets = np.array([*(each[path] for each in deltas), own]) - own
-        for index, values in enumerate((own + _TO_BEZIER @ offsets).T):
-            _shape(_curve(eased, path, index), frame, values)
+        courses = np.array([*(each[path] for each in deltas), getattr(original, path)]).T
+        for index, values in enumerate(courses):
+            _shape(_curve(eased, path, index), frame + np.array(change.moments), values)
     _eased.append(eased)
 
 
@@ -95,7 +124,7 @@ def after_pass() -> None:
         with suppress(ReferenceError):  # It has left its depsgraph.
             for curve in (each for each in drivers_of(_eased.pop()) if each.data_path in _DELTAS):
                 frame, own = curve.keyframe_points[-1].co
-                _shape(curve, frame, [own] * len(MOMENTS))
+                _shape(curve, np.array([frame]), np.array([own]))
 
 
 def after_render() -> None:
@@ -124,9 +153,11 @@ def _deltas(original: Any, shift: Any, turn: Any) -> dict[str, Any]:
     return deltas
 
 
-def _shape(curve: Any, frame: float, values: Iterable[float]) -> None:
-    """Set the four control points of the stretch that ends on a frame. Unlike assignment, this tags nothing."""
-    first, last = curve.keyframe_points
-    points = (first, "co"), (first, "handle_right"), (last, "handle_left"), (last, "co")
-    for (key, name), moment, value in zip(points, MOMENTS, values, strict=True):
-        key.path_resolve(name, False).foreach_set(np.array([frame + moment, value], np.float32))
+def _shape(curve: Any, frames: Floats, values: Floats) -> None:
+    """Lay a curve through these values, and keep its spare stretches level. Unlike assignment, this tags nothing."""
+    spare = 3 * _STRETCHES + 1 - len(frames)
+    points = np.column_stack((np.r_[frames[0] + np.arange(-spare, 0), frames], np.r_[[values[0]] * spare, values]))
+    for index, (first, last) in enumerate(pairwise(curve.keyframe_points)):
+        controls = (first, "co"), (first, "handle_right"), (last, "handle_left"), (last, "co")
+        for (key, name), point in zip(controls, _TO_BEZIER @ points[3 * index : 3 * index + 4], strict=True):
+            key.path_resolve(name, False).foreach_set(point.astype(np.float32))
