@@ -10,7 +10,7 @@ from operator import itemgetter
 import numpy as np
 
 from ..arrays import Floats
-from ..scalar import ZERO, Linear, Rotation, Vector, add, dot, subtract
+from ..scalar import ZERO, Linear, Rotation, Vector, add, dot, multiply, subtract, transposed
 from ..tolerances import GIMBAL_LOCK, HINT_WEIGHT, ROUNDING, SAME_POSE, TINY
 
 Quaternion = tuple[float, float, float, float]  # w, x, y, z
@@ -65,13 +65,7 @@ def nearest_rotations(linears: Floats) -> Floats:
 
 def relative(first: Linear, second: Linear) -> Linear:
     """Return first.T @ second: the second map, as seen from the first rotation."""
-    a, d, g, b, e, h, c, f, i = first
-    j, k, m, n, o, p, q, r, s = second
-    return (
-        a * j + b * n + c * q, a * k + b * o + c * r, a * m + b * p + c * s,
-        d * j + e * n + f * q, d * k + e * o + f * r, d * m + e * p + f * s,
-        g * j + h * n + i * q, g * k + h * o + i * r, g * m + h * p + i * s,
-    )  # fmt: skip
+    return multiply(transposed(first), second)
 
 
 def from_euler(angles: Vector, order: int) -> Linear:
