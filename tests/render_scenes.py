@@ -63,3 +63,15 @@ def render(stem, stills=()):
 
 def pixels(stem):
     return np.array([bpy.data.images.load(f"{stem}{frame:04}.png").pixels[:] for frame in FRAMES])
+
+
+def render_on_a_thread(window):
+    """Render the animation as the menu does, and yield until that is done."""
+    preferences = bpy.context.preferences.view
+    display, preferences.render_display_type = preferences.render_display_type, "NONE"
+    with window.context():
+        assert bpy.ops.render.render("INVOKE_DEFAULT", animation=True) == {"RUNNING_MODAL"}
+    preferences.render_display_type = display
+    yield
+    while bpy.app.is_job_running("RENDER"):
+        yield

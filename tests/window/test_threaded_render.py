@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from render_scenes import build_shot, pixels
+from render_scenes import build_shot, pixels, render_on_a_thread
 
 
 def test_a_threaded_animation_render_equals_the_control(window):
@@ -18,14 +18,7 @@ def test_a_threaded_animation_render_equals_the_control(window):
             scene.render.filepath = str(Path(folder, str(is_tethered)))
             scene.render.use_persistent_data = True
             yield
-            preferences = bpy.context.preferences.view
-            display, preferences.render_display_type = preferences.render_display_type, "NONE"
-            with window.context():
-                assert bpy.ops.render.render("INVOKE_DEFAULT", animation=True) == {"RUNNING_MODAL"}
-            preferences.render_display_type = display
-            yield
-            while bpy.app.is_job_running("RENDER"):
-                yield
+            yield from render_on_a_thread(window)
             pictures.append(pixels(scene.render.filepath))
     assert np.abs(pictures[0] - pictures[1]).max() < 0.02
     assert np.abs(pictures[0][0] - pictures[0][2]).max() > 0.1

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 import tether
 from hand_support import start_posing
-from render_scenes import build_shot, pixels, render
+from render_scenes import build_shot, pixels, render, render_on_a_thread
 from scenes import assert_near, empty
 
 
@@ -37,13 +37,6 @@ def test_a_threaded_render_equals_one_on_the_main_thread(window):
         tether.add(scene.objects["Runner"], "SPRING", spring_mode="MOVE", frequency=5)
         scene.render.filepath = str(Path(folder, "threaded"))
         yield
-        preferences = bpy.context.preferences.view
-        display, preferences.render_display_type = preferences.render_display_type, "NONE"
-        with window.context():
-            assert bpy.ops.render.render("INVOKE_DEFAULT", animation=True) == {"RUNNING_MODAL"}
-        preferences.render_display_type = display
-        yield
-        while bpy.app.is_job_running("RENDER"):
-            yield
+        yield from render_on_a_thread(window)
         threaded = pixels(scene.render.filepath)
         assert np.abs(threaded - render(Path(folder, "main"))).max() < 0.02 < 0.1 < np.abs(threaded - plain).max()
