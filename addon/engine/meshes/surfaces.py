@@ -41,7 +41,7 @@ class Surface:
 
         `part` picks the vertices of a mesh that count. Instances have none of those.
         """
-        if evaluated.original.type == "CURVE":
+        if evaluated.original.type != "MESH":
             outline = read_curve(evaluated, depsgraph)
             self.is_hidden_by_bevel = outline is None
             if self._is_new(outline or _NOTHING):

@@ -11,10 +11,10 @@ import numpy as np
 
 from ...maths import scalar
 from ...maths.arrays import Floats, Points, norm, transform
-from ...maths.geometry.ground import Ground, MeshGround, PlaneGround, is_upright
+from ...maths.geometry.ground import Ground, PlaneGround, is_upright
 from ...maths.geometry.half_spaces import HalfSpace
 from ...maths.rotation.rotations import about, from_euler, from_vector
-from ...maths.scalar import IDENTITY, Linear, Vector, add, linear_of, multiply
+from ...maths.scalar import Linear, Vector, add, linear_of, multiply
 from ...maths.shapes.clearance import Clearance, Field
 from ...maths.shapes.nearest import Wall
 from ...maths.shapes.regions import Everywhere
@@ -23,12 +23,13 @@ from ...maths.soft import easing
 from ...maths.tolerances import ROUNDING, SAME_ANGLE
 from ..core import common
 from ..core.arrival import Arrival, fitting_radius, tidy
-from ..core.settings import Menu, Number, Off, Section
+from ..core.settings import Menu, Number, Off, Section, Toggle
 from ..core.sketch import BAND_END, NEEDLE, SNAP_POINT, Sketch
 from ..core.step import EULER_ORDERS, Pose, Solve, Step, UnsolvableError
 from ..core.stored import Constraint
 from .contact import body_of, extent_measures, sketch_extent, swinging
 from .fit import mirror_geometry
+from .grounds import GROUND_TYPES, grounds
 from .kind import Regions
 from .shaped import ShapedKind
 
@@ -65,7 +66,7 @@ class _Footing:
         self._align, self._fade = step.align, step.limit_distance
         self._band, self._ease = easing(step.limit_behaviour, step.limit_distance, step.limit_strength)
         self._near = max(self._band, self._fade if self._align else 0.0)  # With more room than this, nothing changes.
-        self._known: tuple[object, object, Ground] | None = None
+        self._ground_now = grounds(step, self.up, climbs=step.climb_out)
 
     def lifted(self, pose: Pose) -> Pose:
         """Return the pose tilted and lifted."""
@@ -95,7 +96,7 @@ class _Footing:
         def measure(points: Sequence[Vector]) -> list[list[HalfSpace]]:
             return [[(*slope, gap)] for gap, slope in (ground.probe(point, ceiling) for point in points)]
 
-        is_mesh = isinstance(ground, MeshGround)
+        is_mesh = not isinstance(ground, PlaneGround)
         field = Field(measure, ground.depth, is_convex=not is_mesh, is_mesh=is_mesh)
         return Clearance(body_of(self._step, linear), field, self._margin)
 
@@ -107,11 +108,7 @@ class _Footing:
     @property
     def ground(self) -> Ground:
         """The ground as it now stands."""
-        surface, frame = self._step.surface, self._step.frames.get("geometry", IDENTITY)
-        vertices = surface and surface.vertices
-        if self._known is None or self._known[0] != frame or self._known[1] is not vertices:
-            self._known = frame, vertices, self._mesh(frame) if surface else self._plane(frame)
-        return self._known[2]
+        return self._ground_now()
 
     def in_world(self, position: Vector, linear: Linear) -> tuple[Vector, Linear]:
         space = self._step.frames.get("space")
@@ -187,20 +184,6 @@ class _Footing:
         pose = pose.moved(add(pose.position, up, lift)) if lift else pose
         return pose.turned(multiply(turn, pose.linear), pose.euler) if turn else pose
 
-    def _plane(self, frame: scalar.Affine) -> Ground:
-        values = self._step.values
-        turned = multiply(linear_of(frame), from_euler(values["geometry.rotation"], EULER_ORDERS.index("XYZ")))
-        normal = scalar.cross((turned[0], turned[3], turned[6]), (turned[1], turned[4], turned[7]))
-        if is_upright(normal, self.up):
-            message = "The plane stands on edge, so nothing is above it. Turn it, or choose another Up Axis."
-            raise UnsolvableError("NO_GROUND", message)
-        return PlaneGround(scalar.transform(frame, values["geometry.center"]), normal, self.up)
-
-    def _mesh(self, frame: scalar.Affine) -> Ground:
-        if not self._step.surface.has_faces:
-            raise UnsolvableError("EMPTY_GEOMETRY", "The mesh has no faces to stand on. Give it some, or pick another.")
-        return MeshGround(self._step.surface, frame, self.up)
-
 
 @dataclass
 class _Above(Region):
@@ -226,7 +209,7 @@ class KeepAbove(ShapedKind):
     description = "Lift the owner out of a floor or a terrain, straight up, so that nothing slides"
     icon = "CON_FLOOR"
     since_format = 2
-    geometry_types = ("PLANE", "MESH")
+    geometry_types = GROUND_TYPES
     is_in_world, ignores_space = True, False
 
     settings = {
@@ -241,8 +224,11 @@ class KeepAbove(ShapedKind):
             minimum=0,
             off=Off("Any", 0.5),
         ),
+        "climb_out": Toggle(
+            "Climb Out", "Where all ground is further up than Step Height, stand on the lowest of it", since_format=3
+        ),
     }
-    sections = (Section("Ground", ("up_axis", "step_height")), common.SOFT_SECTION)
+    sections = (Section("Ground", ("up_axis", "step_height", "climb_out")), common.SOFT_SECTION)
 
     def measures(self, menus: Mapping[str, str]) -> tuple[str, ...]:
         return extent_measures(menus)
@@ -269,6 +255,8 @@ class KeepAbove(ShapedKind):
     def shows(self, name: str, constraint: Constraint) -> bool:
         if name == "limit_distance" and constraint.align > 0:
             return True
+        if name == "climb_out":
+            return bool(constraint.step_height)
         if name == "response":
             return bool(constraint.extent != "ORIGIN" or constraint.response == "TURN")
         return super().shows(name, constraint)

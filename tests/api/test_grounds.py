@@ -1,0 +1,98 @@
+"""Which surface is the ground, and ground that is drawn from the side."""
+
+import bpy
+import numpy as np
+import pytest
+import tether
+from ground_support import surface_points
+from mathutils import Matrix
+from scenes import codes, cube, empty, mesh, position
+
+pytestmark = pytest.mark.usefixtures("scene")
+ALONG = np.linspace(-3, 3, 13)
+HILL = 0.6 + 0.4 * np.sin(2 * ALONG)
+
+
+def height_at(place, ground, **settings):
+    owner = empty("Owner", location=place)
+    tether.add(owner, "KEEP_ABOVE", geometry={"object": ground}, **settings)
+    assert not codes(owner)
+    return position(owner)[2]
+
+
+def storeys(form, levels):
+    if form == "sheets":
+        corners = [(x, y, z) for z in levels for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
+    else:
+        corners = [(x, 4, z - down) for z in levels for x, down in ((-1, 0), (1, 0), (1, 0.2), (-1, 0.2))]
+    return mesh("Storeys", corners, np.arange(len(corners)).reshape(-1, 4).tolist())
+
+
+def line(points, *, is_closed=False):
+    data = bpy.data.curves.new("Line", "CURVE")
+    spline = data.splines.new("POLY")
+    data.dimensions, spline.use_cyclic_u = "3D", is_closed
+    spline.points.add(len(points) - 1)
+    spline.points.foreach_set("co", np.insert(np.array(points, float), 3, 1, axis=1).ravel())
+    made = bpy.data.objects.new("Line", data)
+    bpy.context.scene.collection.objects.link(made)
+    return made
+
+
+def hill(form):
+    """It lies in its own XY plane, as imported art does, and is stood up by its object."""
+    top, count = [(x, y, 0) for x, y in zip(ALONG, HILL, strict=True)], len(ALONG)
+    if form == "grid":
+        rows = [(x, y * share - 1 + share, 0) for share in (0, 0.5, 1) for x, y, _ in top]
+        firsts = [row * count + at for row in (0, 1) for at in range(count - 1)]
+        return mesh("Hill", rows, [(at, at + 1, at + count + 1, at + count) for at in firsts])
+    outline = [*top, (3, -1, 0), (-3, -1, 0)]
+    if form == "ngon":
+        return mesh("Hill", outline, [list(range(len(outline)))])
+    return line(top) if form == "open" else line(outline, is_closed=True)
+
+
+@pytest.mark.parametrize("form", ["sheets", "drawn"])
+@pytest.mark.parametrize("extent", ["ORIGIN", "BOUNDS", "SKIN"])
+def test_the_ground_is_the_highest_within_a_step_or_else_the_lowest_above(form, extent):
+    ground = storeys(form, (0, 0.75, 2.5))
+    for start, climbed, passed in ((-2, 0, -2), (-0.1, 0, 0), (0.3, 0.3, 0.3), (0.5, 0.75, 0.75), (2.3, 2.5, 2.5)):
+        for climb_out, wanted in ((True, climbed), (False, passed)):
+            corners = [(x, y, z) for x in (-0.1, 0.1) for y in (-0.1, 0.1) for z in (0, 0.1)]
+            owner = mesh("Owner", corners, location=(0.1, 0, start))
+            settings = {"extent": extent, "step_height": 0.3, "climb_out": climb_out}
+            tether.add(owner, "KEEP_ABOVE", geometry={"object": ground}, **settings)
+            assert position(owner)[2] == pytest.approx(wanted, abs=1e-4)
+
+
+@pytest.mark.parametrize("form", ["grid", "ngon", "open", "closed"])
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_upright_art_counts_by_its_top_edge_at_any_depth(form, mirror):
+    ground, turn = hill(form), Matrix.Rotation(0.7, 4, "Z")
+    ground.rotation_euler, ground.scale, ground.location.z = (np.pi / 2, 0, 0.7), (2 * mirror, 0.5, 1), 1
+    for x, depth in np.random.default_rng(0).uniform(-5.9, 5.9, (5, 2)):
+        place = (turn @ Matrix.Translation((x, depth, 0.6))).translation  # Inside the hill, just above its lower edge.
+        wanted = 1 + 0.5 * np.interp(x / 2 * mirror, ALONG, HILL)
+        assert height_at(place, ground, step_height=0.1, climb_out=True) == pytest.approx(wanted, abs=1e-4)
+    assert height_at((turn @ Matrix.Translation((6.1, 0, 0))).translation, ground) == 0
+
+
+def test_a_box_rests_on_a_drawn_peak_between_its_corners():
+    crate = cube("Crate", location=(0.2, 5, 0), rotation_euler=(0.2, 0.3, 0.4))
+    ground = line([(-9, 0, -20), (0, 0, 1), (9, 0, -20)])
+    tether.add(crate, "KEEP_ABOVE", geometry={"object": ground}, extent="BOUNDS")
+    x, _, z = surface_points(crate, 200).T
+    assert 0 <= (z - np.interp(x, (-9, 0, 9), (-20, 1, -20))).min() + 1e-5 < 0.02
+
+
+def test_a_drawn_slope_tilts_its_owner_in_the_plane():
+    owner = empty("Owner", location=(0, 3, -1))
+    tether.add(owner, "KEEP_ABOVE", geometry={"object": line([(-2, 0, -1), (2, 0, 1)])}, align=1)
+    position(owner)
+    assert owner.matrix_world.to_euler()[:] == pytest.approx((0, -np.arctan(0.5), 0), abs=1e-5)
+
+
+def test_a_curve_that_is_not_upright_is_named():
+    owner = empty("Owner")
+    tether.add(owner, "KEEP_ABOVE", geometry={"object": line([(0, 0, 1), (1, 0, 1), (1, 1, 1), (0, 1, 1)])})
+    assert codes(owner) == ["NO_GROUND"]
