@@ -22,10 +22,15 @@ def grounds(step: Step, up: Vector, *, climbs: bool) -> Callable[[], Ground]:
         surface, frame = step.surface, step.frames.get("geometry", IDENTITY)
         vertices = surface and surface.vertices
         if known is None or known[0] != frame or known[1] is not vertices:
-            known = frame, vertices, (_evaluated if surface else _plane)(step, frame, up, climbs=climbs)
+            known = frame, vertices, ground_at(step, frame, up, climbs=climbs)
         return known[2]
 
     return ground_now
+
+
+def ground_at(step: Step, frame: Affine, up: Vector, *, climbs: bool) -> Ground:
+    """Return the ground with its geometry in this frame."""
+    return (_evaluated if step.surface else _plane)(step, frame, up, climbs=climbs)
 
 
 def _plane(step: Step, frame: Affine, up: Vector, *, climbs: bool) -> Ground:

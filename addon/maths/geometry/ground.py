@@ -105,7 +105,8 @@ class MeshGround(Ground):
 
     def probe(self, point: Vector, ceiling: float) -> Probe:
         own, down = scalar.turn(self._inverse, subtract(point, self._origin)), self._down
-        back = min(self._top + scalar.dot(own, down), (ceiling + self.noise - scalar.dot(point, self.up)) * self._rate)
+        middle, back = scalar.dot(own, down), (ceiling + self.noise - scalar.dot(point, self.up)) * self._rate
+        back = min(max(back, middle - self._top), middle + self._top)
         _, normal, _, distance = self._tree.cast_one(start := add(own, down, -back), down)
         if distance is None and self.climbs:
             _, normal, _, distance = self._tree.cast_one(start, scaled(down, -1.0))
@@ -118,7 +119,8 @@ class MeshGround(Ground):
 
     def gaps(self, points: Points, ceiling: float | Floats) -> Floats:
         own, down, cast = self._own(points), self._down, self._tree.cast_one
-        backs = np.minimum(self._top + own @ down, (ceiling + self.noise - points @ self.up) * self._rate)
+        middles, backs = own @ down, (ceiling + self.noise - points @ self.up) * self._rate
+        backs = np.minimum(np.maximum(backs, middles - self._top), middles + self._top)
         starts = own - backs[:, None] * down
         distances = np.array([cast(start, down)[3] for start in starts.tolist()], float)
         if self.climbs and (missed := np.isnan(distances)).any():
