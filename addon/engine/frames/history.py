@@ -5,7 +5,7 @@ of them lacks a frame itself, what it feeds is sampled again once that has been 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, cast
 
 import bpy
@@ -58,6 +58,7 @@ class _History:
         self.holders: Collection[Any] = ()  # Those that can be sampled.
         self.is_sampling = False
         self._notes: dict[float, dict[Key, Floats | None]] = defaultdict(dict)
+        self.witnessed: dict[float, dict[Key, Any]] = defaultdict(dict)
         self._asked: set[float] = set()
 
     def catch_up(self) -> None:
@@ -72,8 +73,10 @@ class _History:
         elif (edition := private_scene.edition(PURPOSE, self.scene)) is not self.edition:
             self.edition = edition
             self._notes.clear()
+            self.witnessed.clear()
         for frame in self._notes.keys() - self._asked if len(self._notes) > MOST_KEPT else ():
             del self._notes[frame]
+            self.witnessed.pop(frame, None)
         self._asked.clear()
 
     def lacking(self, key: Key, frames: Collection[float]) -> list[float]:
@@ -97,6 +100,8 @@ class _History:
             for past, own in feeders.items():
                 if not (waiting := [each for each in own if each.lacked]):
                     notes[past.key] = None if past.seen is None else np.array(past.seen)
+                    if plan and past.witness and past.key not in self.witnessed[frame]:
+                        self.witnessed[frame][past.key] = past.witness(plan)
                 elif past.key == key:
                     del notes[key]
                     for each in waiting:
@@ -161,6 +166,7 @@ class _Past(Measure):
         self.seen: Sequence[float] | None = None  # The first note since the clock changed.
         self.lacked: list[float] = []  # In a private solve: the frames that it would have needed.
         self.reach = self.cost = 0  # How many frames back it depends on, and how many solves a jump takes for that.
+        self.witness: Callable[[Plan], Any] | None = None  # Reads what `shown` returns.
         self._clock, self._owner = clock, owner
         self._is_due = False  # Whether that note has yet to be held against its sample.
 
@@ -192,6 +198,17 @@ class _Past(Measure):
         if self.key in clock.untrusted:
             raise UnsolvableError(*_UNTRUSTED)
         return history.notes(self.key, frames)
+
+    def shown(self, frames: Sequence[float]) -> list[Any]:
+        self.at(frames)
+        witnessed = self._clock.history.witnessed
+        if any(self.key not in witnessed[frame] for frame in frames):
+            raise UnsolvableError(*_NOT_NOW)
+        return [witnessed[frame][self.key] for frame in frames]
+
+    @property
+    def edition(self) -> object:
+        return self._clock.history.edition
 
     def clip(self) -> tuple[float, float] | None:
         render = self._clock.history.scene.render

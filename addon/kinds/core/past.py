@@ -5,7 +5,7 @@ those notes. So a kind keeps no state, and its result does not depend on the ord
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ...maths.arrays import Floats
 from ...maths.scalar import Vector
@@ -33,6 +33,16 @@ class Past(Protocol):
 
         Raises `UnsolvableError` if that is not to be had, or not to be trusted.
         """
+
+    def shown(self, frames: Sequence[float]) -> list[Any]:
+        """Return what another of the rule's measures witnessed in the solved scene, while this constraint did not act.
+
+        That holds for a kind whose every solve asks for its own frame: the first solve of a frame then lacks it.
+        """
+
+    @property
+    def edition(self) -> object:
+        """Another after each edit. What a kind has worked out from other frames holds while this stays."""
 
     def clip(self) -> tuple[float, float] | None:
         """Return the first and the last frame of one lap of the clip that moves the owner."""
