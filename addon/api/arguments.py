@@ -103,7 +103,8 @@ def _geometry(given: Any, entry: Entry) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         raise ValueError(f"geometry must be a dictionary such as {{'type': 'SPHERE', 'radius': 2}}, not {given!r}")
     types, given = entry.kind.geometry_types, dict(given)
-    implied = getattr(given.get("object"), "type", None)
+    object_type = getattr(given.get("object"), "type", None)
+    implied = next((name for name, taken in common.OBJECT_TYPES.items() if object_type in taken), None)
     if given.setdefault("type", implied if implied in types else types[0]) not in types:
         raise ValueError(f"The geometry type {given['type']!r} does not suit {entry.kind.kind}; use {', '.join(types)}")
     if given["type"] == "RECTANGLE" and np.shape(given.get("size")) == (2,):

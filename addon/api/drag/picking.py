@@ -7,14 +7,16 @@ import numpy as np
 from mathutils import Vector
 from mathutils.interpolate import poly_3d_calc
 
+from ...data.grease_pencil import layers_in, name_of
 from ...data.stacks import TransformRef
+from ...engine.meshes.paint import images_of, is_painted, uv_map_of
+from ...engine.meshes.strokes import strokes_in
 from ...maths.arrays import Floats, Points, cross, norm
 from ...maths.geometry.rays import Ray
 from ...maths.geometry.triangles import nearest_on_segments
 from ...maths.tolerances import CLEARANCE
 from ..limb.carried import bones_skinning
-from ..limb.layers import bone_of_layer, layers_in, strokes_of
-from ..limb.paint import OPAQUE, alpha_at, image_of
+from ..limb.layers import bone_of_layer
 
 _MOST_FACES = 16  # The transparent faces of one mesh that a ray passes through.
 
@@ -26,10 +28,10 @@ class Hit(NamedTuple):
 
 
 def can_be_hit(art: Any) -> bool:
-    """Tell whether `hit_on` knows where an object is seen. It does not know where a skin takes a drawing's strokes."""
+    """Tell whether `hit_on` knows where an object is seen."""
     if art.type == "MESH":
         return art.display_type not in ("WIRE", "BOUNDS") and bool(art.data.polygons or art.modifiers)
-    return bool(layers_in(art)) and not bones_skinning(art)
+    return bool(layers_in(art))
 
 
 def hit_on(art: Any, ray: Ray, depsgraph: Any) -> Hit | None:
@@ -40,6 +42,12 @@ def hit_on(art: Any, ray: Ray, depsgraph: Any) -> Hit | None:
 def is_on_canvas(art: Any, ray: Ray, depsgraph: Any) -> bool:
     """Tell whether a ray meets a mesh at all, painted or not."""
     return art.type == "MESH" and any(_faces_hit(art.evaluated_get(depsgraph), ray, depsgraph))
+
+
+def is_seen_through(art: Any, ray: Ray, depsgraph: Any) -> bool:
+    """Tell whether a ray meets a canvas, but only where that is clear."""
+    is_canvas = can_be_hit(art) and is_on_canvas(art, ray, depsgraph) and images_of(art)
+    return bool(is_canvas) and hit_on(art, ray, depsgraph) is None
 
 
 def _mesh_hit(art: Any, ray: Ray, depsgraph: Any) -> Hit | None:
@@ -67,13 +75,10 @@ def _faces_hit(evaluated: Any, ray: Ray, depsgraph: Any) -> Iterator[tuple[Any, 
 
 
 def _is_opaque(evaluated: Any, face: Any, weights: list[float]) -> bool:
-    slots = evaluated.material_slots
-    material = slots[min(face.material_index, len(slots) - 1)].material if slots else None
-    uv_map = next((each for each in evaluated.data.uv_layers if each.active_render), None)
-    if not (material and uv_map and (image := image_of(material.original))):
+    if not (evaluated.data.uv_layers and (image := images_of(evaluated).get(face.material_index))):
         return True
-    uv = np.dot(weights, [uv_map.uv[corner].vector for corner in face.loop_indices])
-    return bool(alpha_at(image, uv[None])[0] > OPAQUE)
+    uv_map = uv_map_of(evaluated.data)
+    return bool(is_painted(image, np.dot(weights, [uv_map.uv[corner].vector for corner in face.loop_indices])))
 
 
 def _heaviest_bone(art: Any, corners: list[Any], weights: list[float]) -> TransformRef | None:
@@ -87,38 +92,16 @@ def _heaviest_bone(art: Any, corners: list[Any], weights: list[float]) -> Transf
 
 
 def _drawing_hit(art: Any, ray: Ray, depsgraph: Any) -> Hit | None:
-    for layer in reversed(layers_in(art)):
-        for points, radii, is_filled in () if layer.hide else _strokes(art, layer, depsgraph):
-            depths = (points - ray.origin) @ ray.direction
-            offsets = points - ray.origin - ray.direction * depths[:, None]
-            spans = np.diff(offsets, axis=0, append=offsets[-1:])
-            is_on_line = norm(nearest_on_segments(np.zeros_like(offsets), offsets, spans)) <= radii
-            if depths.max() > 0 and (is_on_line.any() or (is_filled and _surrounds(offsets, ray.direction))):
-                return Hit(float(depths[norm(offsets).argmin()]), layer_bone=bone_of_layer(layer))
+    layers = {name_of(layer): layer for layer in layers_in(art)}
+    for stroke in list(strokes_in(art.evaluated_get(depsgraph), depsgraph))[::-1]:
+        depths = (stroke.points - ray.origin) @ ray.direction
+        offsets = stroke.points - ray.origin - ray.direction * depths[:, None]
+        spans = np.diff(offsets, axis=0, append=offsets[:1] if stroke.is_cyclic else offsets[-1:])
+        is_on_line = norm(nearest_on_segments(np.zeros_like(offsets), offsets, spans)) <= stroke.radii
+        if depths.max() > 0 and (is_on_line.any() or (stroke.is_filled and _surrounds(offsets, ray.direction))):
+            layer = layers.get(stroke.layer)  # A modifier may have made it.
+            return Hit(float(depths[norm(offsets).argmin()]), layer_bone=layer and bone_of_layer(layer))
     return None
-
-
-def _strokes(art: Any, layer: Any, depsgraph: Any) -> Iterator[tuple[Points, Floats, bool]]:
-    """Yield the points and radii of each stroke in the world, and whether it is filled."""
-    if not (paints := list(strokes_of(art, layer, depsgraph))):
-        return
-    points, radii = (np.concatenate(each) for each in zip(*paints, strict=True))
-    if hasattr(layer, "get_frame_at"):
-        strokes = layer.get_frame_at(depsgraph.scene.frame_current).drawing.strokes
-    else:
-        strokes = art.evaluated_get(depsgraph).data.layers[layer.info].active_frame.strokes
-    start = 0
-    for stroke in strokes:
-        rows = slice(start, start := start + len(stroke.points))
-        if rows.stop > rows.start:
-            yield points[rows], radii[rows], _is_filled(art, stroke)
-
-
-def _is_filled(art: Any, stroke: Any) -> bool:
-    if hasattr(stroke, "fill_id"):  # Later versions of Blender moved this from the material.
-        return bool(stroke.fill_id)
-    slots = art.material_slots[stroke.material_index : stroke.material_index + 1]
-    return any(slot.material and slot.material.grease_pencil.show_fill for slot in slots)
 
 
 def _surrounds(offsets: Points, direction: Floats) -> bool:

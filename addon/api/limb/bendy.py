@@ -3,8 +3,16 @@
 from contextlib import ExitStack
 from typing import Any
 
-from ...data.grease_pencil import GREASE_PENCIL, OLD_GREASE_PENCIL
+import bmesh
+import numpy as np
+
+from ...data.grease_pencil import GREASE_PENCIL, OLD_GREASE_PENCIL, modifiers_of
 from ...data.stacks import TransformRef
+from ...engine.meshes.mesh_reader import positions
+from ...engine.meshes.paint import Canvas
+from ...maths.arrays import IDENTITY_3
+from ...maths.limb.joints import box_round
+from ...maths.tolerances import NOTICEABLE
 from .changes import change, change_bones
 
 _SEGMENTS = 12
@@ -12,6 +20,7 @@ _THICKNESS = 0.06  # Of a bone's length, as B-Bone display shows it.
 _AT_JOINT = 0.05  # Of its length, how far a tail may be from the next joint.
 _CUTS = 4  # Levels of subdivision, for art that has too few faces to bend.
 _FEW_FACES = 100
+_MARGIN = 0.1  # Of the width of the paint, left round it for a soft edge.
 
 
 def make_bendy(segments: list[TransformRef], end: TransformRef | None, rollback: ExitStack) -> None:
@@ -49,8 +58,9 @@ def skin(art: Any, bone: TransformRef, rollback: ExitStack) -> None:
     group = art.vertex_groups.new(name=bone.bone)
     rollback.callback(art.vertex_groups.remove, group)
     if art.type == "MESH":
+        faces = crop_to_paint(art, rollback)
         group.add(range(len(art.data.vertices)), 1, "REPLACE")
-        if len(art.data.polygons) < _FEW_FACES:
+        if faces < _FEW_FACES:
             cuts = {"subdivision_type": "SIMPLE", "levels": _CUTS, "render_levels": _CUTS, "uv_smooth": "NONE"}
             _add_modifier(art, "Subdivide", "SUBSURF", rollback, **cuts)
         _add_modifier(art, "Armature", "ARMATURE", rollback, object=bone.object)
@@ -64,8 +74,33 @@ def skin(art: Any, bone: TransformRef, rollback: ExitStack) -> None:
     _add_modifier(art, "Armature", f"{prefix}_ARMATURE", rollback, object=bone.object)
 
 
+def crop_to_paint(art: Any, rollback: ExitStack) -> int:
+    """Cut a canvas round its paint, and mask the rest, which would fold over it. Return how many faces are left."""
+    canvas = Canvas()
+    canvas.refresh(art, art.data)
+    if not (canvas.has_clear_parts and len(paint := canvas.at(positions(art.data)))):
+        return len(art.data.polygons)
+    box = box_round(paint, IDENTITY_3)
+    axes, reaches = box.axes[:2], box.sizes[:2] / 2 + _MARGIN * box.sizes[1]
+    whole, cut = bmesh.new(), bmesh.new()
+    for each in (whole, cut):
+        each.from_mesh(art.data)
+    rollback.callback(whole.to_mesh, art.data)
+    for axis, reach in zip(axes, reaches, strict=True):
+        for side in (axis, -axis):
+            elements: Any = [*cut.verts, *cut.edges, *cut.faces]
+            bmesh.ops.bisect_plane(cut, geom=elements, plane_co=box.center + side * reach, plane_no=side)
+    cut.to_mesh(art.data)
+    is_kept = (np.abs((positions(art.data) - box.center) @ axes.T) <= reaches * (1 + NOTICEABLE)).all(axis=1)
+    group = art.vertex_groups.new(name="Painted Area")
+    rollback.callback(art.vertex_groups.remove, group)
+    group.add(np.flatnonzero(is_kept).tolist(), 1, "REPLACE")
+    _add_modifier(art, "Crop", "MASK", rollback, vertex_group=group.name)
+    return sum(is_kept[list(face.vertices)].all() for face in art.data.polygons)
+
+
 def _add_modifier(art: Any, name: str, kind: str, rollback: ExitStack, **settings: Any) -> None:
-    modifiers = art.grease_pencil_modifiers if art.type == OLD_GREASE_PENCIL else art.modifiers
+    modifiers = modifiers_of(art)
     modifier = modifiers.new(name, kind)
     rollback.callback(modifiers.remove, modifier)
     change(ExitStack(), modifier, **settings)

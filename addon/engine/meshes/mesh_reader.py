@@ -1,12 +1,15 @@
-"""Read an evaluated mesh or curve object into arrays: vertices, and the elements that join them."""
+"""Read an evaluated mesh, curve or Grease Pencil object into arrays: vertices, and the elements that join them."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...maths.arrays import Floats, Indices, Mask, Points
+from ...data.grease_pencil import GREASE_PENCIL
+from ...maths.arrays import Floats, Indices, Mask, Points, invert, transform
 from ...maths.geometry.splines import bezier_polyline, nurbs_polyline
+from .buffers import read_all
+from .strokes import strokes_in
 
 Elements = tuple[Points, Indices]
 # Unless they apply on the spline, these deform the mesh made of a curve, and leave its control points.
@@ -20,13 +23,13 @@ def read_mesh(mesh: Any, kept: Mask | None = None) -> Elements:
     """
     vertices = positions(mesh)
     if not mesh.polygons:
-        edges = _read(mesh.edges, "vertices", 2, np.int32) if mesh.edges else np.arange(len(vertices)).repeat(2)
+        edges = read_all(mesh.edges, "vertices", 2, np.int32) if mesh.edges else np.arange(len(vertices)).repeat(2)
         segments = edges.reshape(-1, 2)[:, [0, 1, 0]]
         return vertices, segments if kept is None else segments[kept[segments].all(axis=1)]
-    triangles = _read(mesh.loop_triangles, "vertices", 3, np.int32)
+    triangles = read_all(mesh.loop_triangles, "vertices", 3, np.int32)
     if kept is None:
         return vertices, triangles
-    faces = _read(mesh.loop_triangle_polygons, "value", 1, np.int32).ravel()
+    faces = read_all(mesh.loop_triangle_polygons, "value", 1, np.int32)
     return vertices, triangles[np.bincount(faces, ~kept[triangles].all(axis=1))[faces] == 0]
 
 
@@ -34,16 +37,18 @@ def fingerprint(mesh: Any) -> tuple[NDArray[Any], ...]:
     """Return arrays that change whenever `read_mesh`'s would, and that are much quicker to read."""
     if not mesh.polygons:
         return read_mesh(mesh)
-    corners = _read(mesh.attributes[".corner_vert"].data, "value", 1, np.int32)
-    return positions(mesh), corners, _read(mesh.polygons, "loop_start", 1, np.int32)
+    corners = read_all(mesh.attributes[".corner_vert"].data, "value", 1, np.int32)
+    return positions(mesh), corners, read_all(mesh.polygons, "loop_start", 1, np.int32)
 
 
 def read_curve(evaluated: Any, depsgraph: Any) -> Elements | None:
     """Return the segments of a curve's center lines, in order; None if its bevel hides how they are deformed."""
+    if evaluated.type in GREASE_PENCIL:
+        return _read_strokes(evaluated, depsgraph)
     mesh = evaluated.to_mesh()
     try:
         if mesh is not None and mesh.edges and not mesh.polygons:
-            return positions(mesh), _in_order(_read(mesh.edges, "vertices", 2, np.int32))
+            return positions(mesh), _in_order(read_all(mesh.edges, "vertices", 2, np.int32))
         # Bevel, extrusion or fill hide the center lines, so make them from the control points.
         lines = [line for line in _polylines(evaluated, depsgraph) if len(line[0])]
         vertices = np.concatenate([np.empty((0, 3)), *(points for points, _ in lines)])
@@ -54,6 +59,13 @@ def read_curve(evaluated: Any, depsgraph: Any) -> Elements | None:
         return _deformed(mesh, evaluated.data, lines, edges)
     finally:
         evaluated.to_mesh_clear()
+
+
+def _read_strokes(evaluated: Any, depsgraph: Any) -> Elements:
+    lines = [(each.points, each.is_cyclic) for each in strokes_in(evaluated, depsgraph)]
+    points = np.concatenate([np.empty((0, 3)), *(points for points, _ in lines)])
+    # Single precision hides the rounding of the way through the world, so a drawing that only moves keeps its trees.
+    return transform(invert(np.array([evaluated.matrix_world]))[0], points).astype(np.float32), _edges_of(lines)
 
 
 def _deforms_later(modifier: Any, evaluated: Any, depsgraph: Any) -> bool:
@@ -76,8 +88,8 @@ def _deformed(mesh: Any, curve: Any, lines: list[tuple[Points, bool]], edges: In
     """
     vertices, count = positions(mesh), sum(len(points) for points, _ in lines)
     if len(vertices) == count:  # Only filled: the edges of the fill are those with two faces.
-        faces = np.bincount(_read(mesh.loops, "edge_index", 1, np.int32).ravel(), minlength=len(mesh.edges))
-        return vertices, _in_order(_read(mesh.edges, "vertices", 2, np.int32)[faces < 2])
+        faces = np.bincount(read_all(mesh.loops, "edge_index", 1, np.int32), minlength=len(mesh.edges))
+        return vertices, _in_order(read_all(mesh.edges, "vertices", 2, np.int32)[faces < 2])
     if curve.bevel_mode != "ROUND" or curve.offset or (curve.bevel_depth and curve.fill_mode not in ("FULL", "NONE")):
         return None
     # Caps and fills come first, then a ring of vertices round each point.
@@ -103,14 +115,14 @@ def _polylines(evaluated: Any, depsgraph: Any) -> list[tuple[Points, bool]]:
 def _polyline(spline: Any) -> Points:
     cyclic, resolution = spline.use_cyclic_u, spline.resolution_u
     if spline.type == "BEZIER":
-        knots, left, right = (_read(spline.bezier_points, name, 3) for name in ("co", "handle_left", "handle_right"))
+        knots, left, right = (read_all(spline.bezier_points, name, 3) for name in ("co", "handle_left", "handle_right"))
         points: Points = bezier_polyline(knots, left, right, cyclic, resolution)
         # Between two vector handles Blender leaves out the inner points.
         ends = [(point.handle_left_type, point.handle_right_type) for point in spline.bezier_points]
         lefts, rights = (np.array(ends) == "VECTOR").T
         inner = (rights & np.roll(lefts, -1))[:, None] & (np.arange(resolution) > 0)
         return np.delete(points, inner.ravel()[: len(points)], axis=0)
-    controls: Floats = _read(spline.points, "co", 4).astype(float)
+    controls: Floats = read_all(spline.points, "co", 4).astype(float)
     if spline.type == "POLY":
         return controls[:, :3]
     return nurbs_polyline(controls, spline.order_u, cyclic, spline.use_endpoint_u, spline.use_bezier_u, resolution)
@@ -136,10 +148,4 @@ def _in_order(edges: Indices) -> Indices:
 def positions(mesh: Any) -> Points:
     if not mesh.vertices:
         return np.empty((0, 3))
-    return _read(mesh.attributes["position"].data, "vector", 3)
-
-
-def _read(items: Any, name: str, width: int, dtype: type = np.float32) -> NDArray[Any]:
-    values: NDArray[Any] = np.empty(len(items) * width, dtype=dtype)
-    items.foreach_get(name, values)
-    return values.reshape(-1, width)
+    return read_all(mesh.attributes["position"].data, "vector", 3)

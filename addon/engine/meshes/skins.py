@@ -1,16 +1,18 @@
-"""An owner's skin: the objects that it carries, and the parts of meshes that it deforms."""
+"""An owner's skin: the objects and layers that it carries, and the parts of meshes that it deforms."""
 
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
+import bpy
 import numpy as np
 
+from ...data.grease_pencil import GREASE_PENCIL, layers_in, modifiers_of, name_of, parent_of_layer
 from ...data.stacks import TransformRef, stacks_in
 from ...maths.arrays import Floats
 from .followers import Followers, Look
 from .weights import Weights
 
-SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "GPENCIL", "GREASEPENCIL"}
+SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", *GREASE_PENCIL}
 
 
 class Skin(NamedTuple):
@@ -20,6 +22,7 @@ class Skin(NamedTuple):
     is_carried: bool  # Whether the vertices that no bone deforms go with them.
     own: frozenset[str]  # The bones among them that may deform it,
     bones: frozenset[str]  # and all that may.
+    layers: frozenset[str] = frozenset()  # Of a drawing, those that go with them.
 
     def shares(self, weights: Weights) -> Floats:
         """Return how much of each vertex's motion is theirs, from 0 to 1."""
@@ -50,9 +53,22 @@ def deforming_bones(shaped: Any, look: Look) -> list[TransformRef]:
 
 
 def skin_in(shaped: Any, moved: Collection[TransformRef], look: Look) -> Skin:
+    if shaped.type in GREASE_PENCIL:
+        return _drawing_in(shaped, moved)
     bones = deforming_bones(shaped, look)
     own = frozenset(ref.bone for ref in bones if ref in moved)
     return Skin(shaped, TransformRef(shaped) in moved, own, frozenset(ref.bone for ref in bones))
+
+
+def _drawing_in(drawing: Any, moved: Collection[TransformRef]) -> Skin:
+    """A layer goes with its parent; else with the bones that deform the drawing, or else with the object."""
+    rigs = [each.object for each in modifiers_of(drawing) if each.type.endswith("ARMATURE") and each.use_vertex_groups]
+    named = (TransformRef.referred(rig, group.name) for rig in filter(None, rigs) for group in drawing.vertex_groups)
+    leaders = [bone for bone in named if bone.bone and bone.exists()] or [TransformRef(drawing)]
+    goes_along = all(each in moved for each in leaders)
+    parents = {name_of(layer): parent_of_layer(layer)[0] for layer in layers_in(drawing)}
+    layers = frozenset(name for name, parent in parents.items() if (parent in moved if parent else goes_along))
+    return Skin(drawing, bool(layers), frozenset(), frozenset(), layers)
 
 
 def skins_of(owner: TransformRef, followers: Followers) -> list[Skin]:
@@ -60,6 +76,7 @@ def skins_of(owner: TransformRef, followers: Followers) -> list[Skin]:
     moved = followers.of([owner], only_rigid=True)
     objects = {ref.object for ref in moved}
     candidates = objects.union(*(followers.users(each) for each in objects if each.type == "ARMATURE"))
+    candidates.update(each for each in bpy.data.objects if each.type in GREASE_PENCIL)  # Their data names the parents.
     skins = [
         skin_in(each, moved, followers.look) for each in candidates if each.type in SHAPED and each.users_collection
     ]

@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from ...data.grease_pencil import GREASE_PENCIL, modifiers_of
 from ...data.stacks import TransformRef, find_stack
 from ...kinds.core.step import UnsolvableError
 from ...kinds.core.stored import Constraint, Geometry
 from ...kinds.readout import RESTING
-from ...maths.arrays import Indices, Mask, Points, as_affine, invert, norm
+from ...maths.arrays import Indices, Mask, Points, as_affine, invert, norm, transform
 from ...maths.scalar import linear_of, transposed
 from ...maths.tolerances import TINY
 from ..meshes.followers import Followers
 from ..meshes.mesh_reader import positions
+from ..meshes.paint import Canvas, points_round
 from ..meshes.skins import SHAPED, Skin, armatures_of, deforming_bones, skin_in, skins_of
+from ..meshes.strokes import strokes_in
 from ..meshes.surfaces import Surface
 from ..meshes.weights import Weights
 from ..model.measure import Measure, Solved
@@ -27,6 +30,7 @@ from .conditions import SceneReader
 MOST_POINTS = 200  # A skin with more is thinned.
 _OWN_SHARE = 0.5  # A vertex is an owner's if at least this much of its motion is.
 _DIRECTIONS = np.array([way for way in product(range(-2, 3), repeat=3) if np.gcd.reduce(way) == 1], np.float32)
+_CORNERS = np.array([(x, y, y != z) for x, y, z in product((0, 1), repeat=3)], bool)  # In the order of `bound_box`.
 _CELLS = 5  # Along each side of a skin's box.
 _MIXER = np.array([1.0, np.e, np.pi**2])  # Distinct places have distinct products with this.
 # Automatic weights leave traces of a limb far into the body. A vertex with no more than this of it is the body's.
@@ -65,18 +69,33 @@ class BoneExtent(Extent):
 
 
 class BoundsExtent(Extent):
+    """The box round an object; of a canvas or a drawing, round its paint."""
+
     def __init__(self, shaped: Any) -> None:
-        self._shaped = shaped
+        self._shaped, self._canvas = shaped, Canvas()
         self.needs, self.watched_geometry = [GeometryOf(shaped)], [shaped]
         # What a modifier makes of another object, or an armature's pose, may depend on where the owner stands.
-        self.is_uncorrected = bool(shaped.modifiers or shaped.pose)
+        self.is_uncorrected = bool(modifiers_of(shaped) or shaped.pose)
 
     def points(self, depsgraph: Any) -> Points:
-        return np.array(self._shaped.evaluated_get(depsgraph).bound_box, float)
+        if (paint := self.paint(depsgraph, shown := self._shaped.evaluated_get(depsgraph))) is None:
+            return np.array(shown.bound_box, float)
+        low, high = (paint.min(axis=0), paint.max(axis=0)) if len(paint) else np.zeros((2, 3))
+        return np.where(_CORNERS, high, low)
+
+    def paint(self, depsgraph: Any, shown: Any) -> Points | None:
+        """Return points round the paint in the object's frame, or None if it is solid."""
+        if shown.type in GREASE_PENCIL and shown.is_evaluated:
+            world = np.array(shown.matrix_world)
+            return transform(invert(world[None])[0], points_round(strokes_in(shown, depsgraph), world[:3, :3]))
+        if shown.type == "MESH" and shown.mode != "EDIT":
+            self._canvas.refresh(shown, shown.data, is_repainted=depsgraph.id_type_updated("IMAGE"))
+            return self._canvas.at(positions(shown.data)) if self._canvas.has_clear_parts else None
+        return None
 
 
 class SkinExtent(Extent):
-    """The vertices as Blender itself has posed them, with shape keys, B-Bones and every modifier."""
+    """The paint or the vertices as Blender itself has posed them, with shape keys, B-Bones and every modifier."""
 
     is_uncorrected = True
 
@@ -86,37 +105,51 @@ class SkinExtent(Extent):
         self.watched = list({owner.object, *(skin.object for skin in skins)})
         self._owner, self._skins = owner, skins
         self._weights = {skin: Weights(skin.object) for skin in skins if skin.bones}
+        self._canvases = {skin: Canvas() for skin in skins}
         self._picked: dict[Skin, Indices] = {}
 
     def is_shown(self, skin: Skin, depsgraph: Any, evaluated: Any) -> bool:
         """Tell whether an evaluated object has any of the skin, posed."""
         if not evaluated.is_evaluated or skin.object.mode == "EDIT":
             return False
+        if skin.layers:
+            return any(strokes_in(evaluated, depsgraph, skin.layers))
         if skin.object.type != "MESH":
             return True
         flag = "show_render" if depsgraph.mode == "RENDER" else "show_viewport"
         if skin.own and not all(getattr(each, flag) for each in evaluated.modifiers if each.type == "ARMATURE"):
             return False
-        return bool(len(self._vertices(skin, evaluated.data, depsgraph) if skin.bones else evaluated.data.vertices))
+        return bool(len(self._pick(skin, evaluated, depsgraph)))
 
     def points(self, depsgraph: Any) -> Points:
         evaluated = self._owner.object.evaluated_get(depsgraph)
         frame = evaluated.matrix_world @ self._owner.within(evaluated).matrix if self._owner.bone else None
         to_own = invert(np.array([frame or evaluated.matrix_world], float))[0]
-        parts = [np.empty((0, 3))]
-        for skin in self._skins:
-            if self.is_shown(skin, depsgraph, shown := skin.object.evaluated_get(depsgraph)):
-                places = positions(shown.data) if skin.object.type == "MESH" else np.array(shown.bound_box)
-                places = places[self._picked[skin]] if skin.bones else places
-                matrix = to_own @ np.array(shown.matrix_world)
-                parts.append(places @ matrix[:3, :3].T + matrix[:3, 3])
-        points = np.concatenate(parts)
+        points = self.places(depsgraph) @ to_own[:3, :3].T + to_own[:3, 3]
         points = points[np.isfinite(points @ _MIXER)]
         return thinned(points) if len(points) else np.zeros((1, 3))
 
-    def _vertices(self, skin: Skin, mesh: Any, depsgraph: Any) -> Indices:
-        if self._weights[skin].refresh(mesh, depsgraph):
-            shares = skin.shares(self._weights[skin])
+    def places(self, depsgraph: Any) -> Points:
+        """Return all of the skin's points in the world, in the same order on every frame."""
+        parts = [np.empty((0, 3))]
+        for skin in self._skins:
+            if not self.is_shown(skin, depsgraph, shown := skin.object.evaluated_get(depsgraph)):
+                continue
+            world = np.array(shown.matrix_world)
+            if skin.layers:
+                parts.append(points_round(strokes_in(shown, depsgraph, skin.layers), world[:3, :3]))
+                continue
+            is_mesh = shown.type == "MESH"
+            own = self._canvases[skin].at(positions(shown.data))[self._picked[skin]] if is_mesh else shown.bound_box
+            parts.append(np.asarray(own) @ world[:3, :3].T + world[:3, 3])
+        return np.concatenate(parts)
+
+    def _pick(self, skin: Skin, shown: Any, depsgraph: Any) -> Indices:
+        """Return which of the points round a mesh's paint are the owner's."""
+        canvas, mesh = self._canvases[skin], shown.data
+        is_new = canvas.refresh(shown, mesh, is_repainted=depsgraph.id_type_updated("IMAGE"))
+        if (skin.bones and self._weights[skin].refresh(mesh, depsgraph)) or is_new:
+            shares = canvas.at(skin.shares(self._weights[skin]) if skin.bones else np.ones(len(mesh.vertices)))
             most = shares.max(initial=TINY) if self._is_relative else 1.0
             self._picked[skin] = np.flatnonzero(shares >= _OWN_SHARE * most)
         return self._picked[skin]
@@ -147,11 +180,22 @@ def measure_extent(reader: SceneReader, owner: TransformRef, rule: Rule, _constr
             raise UnsolvableError("NO_EXTENT", "A bone has no bounds. Set Extent to Whole Bone or Skin.")
         if owner.object.type not in {*SHAPED, "ARMATURE", "LATTICE", "META", "CURVES", "POINTCLOUD", "VOLUME"}:
             raise UnsolvableError("NO_EXTENT", f"{owner} has no bounds. Set Extent to Skin, for what it carries.")
-        return BoundsExtent(owner.object)
+        return _measure_bounds(reader, owner)
     if not owner.bone:
         raise UnsolvableError("NO_EXTENT", "Only a bone has a tail. Set Extent to Bounds or Skin.")
     length = reader.assume(owner.object.data, lambda armature: armature.bones[owner.bone].length)
     return BoneExtent(length, has_head=extent == "BONE")
+
+
+def _measure_bounds(reader: SceneReader, owner: TransformRef) -> Measure:
+    measure = BoundsExtent(owner.object)
+
+    def is_blank(evaluated: Any) -> bool:
+        return (paint := measure.paint(reader.depsgraph, evaluated)) is not None and not len(paint)
+
+    if owner.object.type in ("MESH", *GREASE_PENCIL) and reader.assume(owner.object, is_blank):
+        raise UnsolvableError("NO_EXTENT", f"{owner} has no paint. Draw on it, or choose another Extent.")
+    return measure
 
 
 def _measure_skin(reader: SceneReader, owner: TransformRef) -> Measure:
@@ -164,7 +208,7 @@ def _measure_skin(reader: SceneReader, owner: TransformRef) -> Measure:
         return measure.is_shown(skin, reader.depsgraph, evaluated)
 
     if not any(reader.assume(skin.object, partial(is_shown, skin)) for skin in skins):
-        message = f"No posed mesh follows {owner}. Weight or parent one to it, or choose another Extent."
+        message = f"No posed mesh or paint follows {owner}. Weight or parent some to it, or choose another Extent."
         raise UnsolvableError("NO_SKIN", message)
     return measure
 

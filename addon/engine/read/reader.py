@@ -184,7 +184,7 @@ class StackReader(SceneReader):
             message = f"{rule.kind.label} cannot use a {shape.lower()}. Choose one of: {choices}."
             raise UnsolvableError("WRONG_GEOMETRY", message)
         if "object" in common.GEOMETRY_SETTINGS[shape]:
-            wanted = Reference(f"{shape.title()} object", "", object_types=(shape,))
+            wanted = Reference(f"{shape.title()} object", "", object_types=common.OBJECT_TYPES[shape])
             rule.frames["geometry"] = self._referred(wanted, geometry.object, "")
             rule.measures["surface"] = measure_surface(self, owner, rule, geometry)
             return
@@ -231,7 +231,7 @@ class StackReader(SceneReader):
         if is_lost(ref.object, self._placed):
             raise UnsolvableError("MISSING_TARGET", f'{label} "{target.name}" was deleted. Choose another.')
         if types and target.type not in types:
-            wanted = " or ".join(types).lower()
+            wanted = types[0].lower()
             raise UnsolvableError("WRONG_TARGET", f'{label} "{target.name}" is not a {wanted}. Choose one that is.')
         if not ref.exists():
             raise UnsolvableError("MISSING_BONE", f'{label} "{target.name}" has no bone "{bone}". Choose another.')

@@ -75,6 +75,9 @@ PLACEMENT: dict[str, Setting] = {
     "target": TARGET,
 }
 
+# The objects that each type of geometry takes.
+OBJECT_TYPES = {"CURVE": ("CURVE", "GREASEPENCIL", "GPENCIL"), "MESH": ("MESH",)}
+
 GEOMETRY: dict[str, Setting] = {
     "type": Menu(
         "Type",
@@ -91,7 +94,7 @@ GEOMETRY: dict[str, Setting] = {
             Option("DISC", 8, "Disc", "A filled circle"),
             Option("ARC", 9, "Arc", "A part of a circle's rim"),
             Option("SECTOR", 10, "Sector", "A filled pie wedge"),
-            Option("CURVE", 11, "Curve", "Every spline of a curve object"),
+            Option("CURVE", 11, "Curve", "Every spline of a curve object, or every stroke of a drawing"),
             Option("MESH", 12, "Mesh", "A mesh object's surface, or what it encloses"),
         ),
     ),
@@ -105,7 +108,9 @@ GEOMETRY: dict[str, Setting] = {
     "infinite": Toggle("Infinite", "The line runs on past both ends"),
     "angle_start": Number("Start Angle", "Where the arc starts, from +X towards +Y", 0.0, unit="ANGLE"),
     "angle_end": Number("End Angle", "Where the arc ends, from +X towards +Y", pi / 2, unit="ANGLE"),
-    "object": Reference("Object", "The curve or mesh, as evaluated", object_types=("CURVE", "MESH")),
+    "object": Reference(
+        "Object", "The curve, drawing or mesh, as evaluated", object_types=sum(OBJECT_TYPES.values(), ())
+    ),
     "vertex_group": VertexGroup("Vertex Group", "Use only the faces of this group", "object", since_format=2),
 }
 
