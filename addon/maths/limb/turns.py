@@ -33,6 +33,10 @@ def turn_between(start: Linear, end: Linear) -> Linear | None:
     return multiply(orientation(end, _UNMIRRORED), transposed(orientation(start, _UNMIRRORED)))
 
 
+def is_mirrored(linear: Linear) -> bool:
+    return _volume(linear) < 0
+
+
 def twist_about(rotation: Linear, axis: Vector) -> float:
     """Return the angle by which a rotation rolls about an axis, apart from its swing."""
     w, x, y, z = to_quaternion(rotation)
@@ -69,7 +73,7 @@ def blended(start: Linear, end: Linear, share: float) -> Linear:
 def partial_map(linear: Linear, share: float) -> Linear:
     """Return a share of any linear map: of its turn by angle, and of its stretch and mirror linearly."""
     turn = without_stretch(linear)
-    if _volume(turn) < 0:
+    if is_mirrored(turn):
         # Blame the mirror on the direction that it reverses, which is the axis of its negative.
         x, y, z = unit(to_quaternion(tuple([-entry for entry in turn]))[1:], (1.0, 0.0, 0.0))
         outer = x * x, x * y, x * z, x * y, y * y, y * z, x * z, y * z, z * z
