@@ -8,13 +8,13 @@ joint can change sides only by going through straight.
 from cmath import phase, rect
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from math import atan2, copysign, cos, hypot, pi, radians, sin, sqrt
+from math import atan2, copysign, cos, hypot, pi, radians, sin, sqrt, tau
 from typing import NamedTuple
 
 from ....maths.limb.directions import across, angle_about, any_across, rolled, swung, turned
 from ....maths.scalar import ZERO, Vector, add, cross, dot, origin_of, scaled, subtract, unit
 from ....maths.tolerances import IN_LINE, LEAST_RATIO, ROUNDING, SAME_ANGLE
-from .folding import fold, fold_limit, leanings, span_of_two, towards_hinges, way_round
+from .folding import closing, fold, fold_limit, leanings, span_of_two, towards_hinges, way_round
 from .hinges import CLEARLY_BENT, HALF_BELIEVED, Hinge, Limb, guessed_hinge, hinge_fade, hinge_of, smooth, straightness
 
 _SLIGHT = sin(radians(2.5))  # Less than this is no bend, but the steps in depth that keep a draw order.
@@ -132,8 +132,7 @@ def bend_many(segments: Segments, goal: Goal) -> Bending:
     def shaped(share: float, flip: float) -> tuple[list[Swing], float, Vector]:
         """Bend the chain along its own chord, by this share as its hinges have it. Return its span and side too."""
         shape = towards_hinges(bends, hinged, share, max(share, evenness))
-        leans = leanings(shape, hinges, axes)
-        folded = fold(lengths, shape, leans, limits, goal.span)
+        folded, leans = _folded(segments, goal, shape, hinges, axes, limits)
         rolls = [flip + phase(bend or own or axis) for bend, own, axis in zip(folded, shape, axes, strict=True)]
         frames = _laid_out(chord, mark, [abs(bend) for bend in folded], rolls)
         end = ZERO
@@ -150,7 +149,9 @@ def bend_many(segments: Segments, goal: Goal) -> Bending:
 
     flip = pi * (goal.share + (1 - goal.share) * weight * fade) if goal.flip else 0.0
     swings, reached, side = shaped(weight * fade, flip)
-    if flip or weight * fade != weight:
+    if any(limb.side):  # The joint of a zigzag may go through straight, or across the line. Its hinge does neither.
+        side = cross(chord, rolled(mark, chord, phase(axes[middle])))
+    elif flip or weight * fade != weight:
         side = shaped(weight, 0.0)[2]
     return _carried(swings, reached, chord, side, first_axis, goal)
 
@@ -179,17 +180,32 @@ def _hinged(hinges: list[Hinge], axes: Sequence[complex], total: float) -> list[
 
 
 def _evenness(segments: Segments, goal: Goal, bent: float) -> float:
-    """Return how far a chain shares its fold as at rest, given a pole to say the side.
+    """Return how far a chain shares its fold as at rest, given a stored side or a pole to say which way.
 
     The proportions of a slight bend are noise, which folding would magnify. For a limb that knows its side,
     all that the goal adds to the bend, which grows as the root of the slack, is shared so.
     """
-    if not goal.pole:
-        return 0.0
+    slight = smooth(1 - bent / CLEARLY_BENT)
+    if not any(segments.limb.side):
+        return goal.pole_share * slight if goal.pole else 0.0
     length = sum(segments.lengths)
     slack, wanted = max(length - segments.span, 0.0), length - goal.span
-    added = 1 - sqrt(slack / wanted) if any(segments.limb.side) and wanted > slack else 0.0
-    return goal.pole_share * max(smooth(1 - bent / CLEARLY_BENT), added)
+    return max(slight, 1 - sqrt(slack / wanted) if wanted > slack else 0.0)
+
+
+def _folded(
+    segments: Segments,
+    goal: Goal,
+    shape: Sequence[complex],
+    hinges: list[Hinge],
+    axes: Sequence[complex],
+    limits: list[float],
+) -> tuple[list[complex], list[complex]]:
+    """Return the bends that give a shape the goal's span, and the way in which each joint leans."""
+    if len(shape) == 2 and any(segments.limb.side) and goal.bend_max >= pi - SAME_ANGLE:
+        shape, limits = closing(segments.lengths, shape, axes, segments.span, goal.span), [tau, tau]
+    leans = leanings(shape, hinges, axes)
+    return fold(segments.lengths, shape, leans, limits, goal.span), leans
 
 
 def _laid_out(direction: Vector, mark: Vector, angles: list[float], rolls: list[float]) -> list[tuple[Vector, Vector]]:
@@ -253,17 +269,20 @@ def bend_flat(segments: Segments, goal: Goal, normal: Vector) -> Bending:
     axes, total = [dot(hinge.axis, normal) for hinge in hinges], sum(map(abs, angles))
     past_straight = total - max(IN_LINE, *(HALF_BELIEVED * hinge.limits[0] for hinge in hinges))
     is_straight, hinged = past_straight <= 0, _hinged(hinges, axes, total)
-    shaped = hinged if is_straight else towards_hinges(angles, hinged, 0.0, _evenness(segments, goal, past_straight))
+    fade = hinge_fade(goal.displacement, sum(lengths), span)
+    evenness = fade * _evenness(segments, goal, past_straight)
+    shaped = hinged if is_straight else towards_hinges(angles, hinged, 0.0, evenness)
     shape = [bend.real for bend in shaped]
 
     def folded(shape: list[float]) -> list[float]:
-        leans = [lean.real for lean in leanings(shape, hinges, axes)]
-        return [bend.real for bend in fold(lengths, shape, leans, limits, goal.span)]
+        return [bend.real for bend in _folded(segments, goal, shape, hinges, axes, limits)[0]]
 
     bends, middle = folded(shape), len(lengths) // 2 - 1
-    if (fade := hinge_fade(goal.displacement, sum(lengths), span)) < 1 and shape != angles:
+    if is_straight and fade < 1:
         bends = [own + fade * (bend - own) for own, bend in zip(folded(angles), bends, strict=True)]
-    side = scaled(side, copysign(1, leanings(shape, hinges, axes)[middle].real or shape[middle]))
+    is_hinged = len(shape) > 1 and any(segments.limb.side)
+    way = axes[middle] if is_hinged else leanings(shape, hinges, axes)[middle].real or shape[middle]
+    side = scaled(side, copysign(1, way))
     factor = 1 - 2 * (goal.share + (1 - goal.share) * fade * is_straight) if goal.flip else 1.0
     if goal.pole and dot(goal.pole, side) < 0:
         factor *= 1 - 2 * goal.pole_share

@@ -17,6 +17,9 @@ _WAY_ROUND = 0.1
 _SLIGHT = 0.125  # Against the most bent joint, one that is bent this little has no side. From twice as much, it has.
 _AGREEING = 0.5  # The cosine between two shapes from which one is clearly a rolled copy of the other.
 _STRIDE = radians(15)  # The search folds the whole chain by this much at a time, so as not to step over its tightest.
+_DEEP = 0.6  # Of the way from a flat zigzag to a straight one: a shorter span has to make ready to close.
+_READY = 0.3  # The least share of that span over which it does so, for a leg that its clip has folded deep.
+_LONG_FOOT = 1.07  # Against the first segment. With a longer last one, the second joint has less far to go past flat.
 _GOLDEN = (sqrt(5) - 1) / 2
 _STEPS = 100
 
@@ -24,6 +27,11 @@ _STEPS = 100
 def span_of_two(first: float, second: float, angle: float) -> float:
     """Return the distance from base to end of two segments with this bend between them."""
     return sqrt((first - second) ** 2 + 2 * first * second * (1 + cos(angle)))
+
+
+def bend_of_two(first: float, second: float, span: float) -> float:
+    """Return the bend between two segments for the span that is nearest to this one."""
+    return acos(max(-1.0, min(1.0, (span * span - first * first - second * second) / (2 * first * second))))
 
 
 def fold_limit(angle: float, bend_max: float, share: float) -> float:
@@ -43,6 +51,25 @@ def towards_hinges(own: Sequence[complex], hinged: Sequence[complex], swivel: fl
     off = way_round(phase(agreement)) * smooth(abs(agreement) / (_AGREEING * sizes)) if sizes else 0.0
     there, back = rect(1, swivel * off), rect(1, -off)
     return [there * (bend + evenness * (back * other - bend)) for bend, other in zip(own, hinged, strict=True)]
+
+
+def closing(
+    lengths: Sequence[float], shape: Sequence[complex], axes: Sequence[complex], own_span: float, span: float
+) -> Sequence[complex]:
+    """Return a shape of three segments that can fold to this span: the shorter that is, the more like their triangle.
+
+    A zigzag that is folded flat is still about a third as long. To close, one of its joints has to go on past flat.
+    """
+    first, second, third = lengths
+    flat = abs(first - second + third)
+    if span >= (deep := min(own_span, flat + _DEEP * (sum(lengths) - flat))):
+        return shape
+    knee, hock = bend_of_two(first, second, third), bend_of_two(second, third, first)
+    if (alike := (axes[1] / axes[0]).real) < 0:
+        knee, hock = (tau - knee, -hock) if third < _LONG_FOOT * first else (knee, hock - tau)
+    way = axes[0] * sum(map(abs, shape)) / (abs(knee) + abs(hock))
+    share = smooth((deep - span) / max(deep - flat, _READY * deep)) * smooth(abs(alike) / _AGREEING)
+    return towards_hinges(shape, (knee * way, hock * way), 0.0, share)
 
 
 def leanings(bends: Sequence[complex], hinges: Sequence[Hinge], axes: Sequence[complex]) -> list[complex]:
@@ -65,9 +92,7 @@ def fold(
     `leans` count only once a joint is at its limit, when even the straight ones have to fold.
     """
     if len(lengths) == 2:
-        first, second = lengths
-        cosine = (span * span - first * first - second * second) / (2 * first * second)
-        return [rect(min(acos(max(-1.0, min(1.0, cosine))), limits[0]), phase(bends[0]))]
+        return [rect(min(bend_of_two(lengths[0], lengths[1], span), limits[0]), phase(bends[0]))]
     if span >= sum(lengths):
         return [0j] * len(bends)
     rate = 3 * _SLIGHT * max(map(abs, bends))  # Enough to outrun what a leaning joint is bent the other way.

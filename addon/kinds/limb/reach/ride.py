@@ -96,6 +96,7 @@ def _neutral_pole(chain: Chain, step: Step) -> Vector:
     normal = normal_of(chain, step)
     segments = measure(chain, step, normal)
     goal, _ = goal_of(segments, chain, chain.frames["target"], step, normal)
+    goal = goal._replace(pole=ZERO)  # On the base it turns nothing, yet the joints share their fold as with any pole.
     base, middle = origin_of(chain.poses[0]), origin_of(chain.poses[segments.limb.middle])
     on_line = add(base, goal.direction, dot(subtract(middle, base), segments.chord))
     place = add(on_line, bending_of(segments, goal, normal).side, _POLE_HEIGHT * sum(segments.lengths))
