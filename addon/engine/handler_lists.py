@@ -61,6 +61,10 @@ def has_others(event: str) -> bool:
     return not _our_ids.issuperset(map(id, getattr(_handlers, event)))
 
 
+def others_of(event: str) -> list[Any]:
+    return [each for each in getattr(_handlers, event) if id(each) not in _our_ids]
+
+
 class _Hidden:
     """Stands in for another's handler while Tether works. Taking it out would hide it from the other thread too."""
 

@@ -5,7 +5,7 @@ of them lacks a frame itself, what it feeds is sampled again once that has been 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, cast
 
 import bpy
@@ -20,15 +20,17 @@ from ...maths.arrays import Floats
 from ...maths.scalar import ZERO
 from ...maths.tolerances import NOTICEABLE, SAME_VALUE
 from ..graph.relations import ancestors_of
+from ..handler_lists import others_of
 from ..model.measure import Measure, Solved
 from ..model.rules import Rule
+from ..model.stamps import edition_of
 from ..plan.plan import Plan
 from ..read.conditions import SceneReader
 from ..solver.passes import tag_anchors
 from ..state import state, until_undo
 from ..threads import is_main_thread
 from ..upkeep.histories import PURPOSE
-from ..upkeep.probes import probe_for
+from ..upkeep.probes import Probe, probe_for
 from . import private_scene
 
 Key = tuple[int, str, str]  # A constraint: its holder's `session_uid`, its bone and its name.
@@ -46,6 +48,10 @@ _UNTRUSTED = (
     "Its motion cannot be read at other frames, as under a rigid body or a driver that reads the scene. "
     'Bake that to keys, or use the word "frame" in the driver, and change the frame.',
 )
+_SCRIPTED = (
+    "UNTRUSTED_HISTORY",
+    "A script's frame handler moves it, which cannot be read at other frames. Bake that to keys, or use a driver.",
+)
 _app: Any = bpy.app  # The type stubs lack its timers.
 
 
@@ -60,9 +66,17 @@ class _History:
         self._notes: dict[float, dict[Key, Floats | None]] = defaultdict(dict)
         self.witnessed: dict[float, dict[Key, Any]] = defaultdict(dict)
         self._asked: set[float] = set()
+        self._keys: Collection[Key] = ()  # Of the last sample.
+        self._shown: object = None  # What a depsgraph held when edits were last looked for.
+        # While others' handlers change the frame: its notes from before they ran, and the edition of those.
+        self.unscripted: tuple[Mapping[Key, Floats | None], object] = ({}, None)
+        self._left: object = None  # The edition and the handlers at the end of the last such change.
 
-    def catch_up(self) -> None:
-        """Before a solve: forget what an edit has outdated. While the user drags, that waits."""
+    def catch_up(self, depsgraph: Any = None) -> None:
+        """Before a solve: forget what an edit has outdated. While the user drags, that waits.
+
+        Asking the private scene costs it a pass, so that is spared while the solved depsgraph has taken in no edit.
+        """
         if is_main_thread():
             private_scene.match_probes()
         probe = probe_for(PURPOSE, self.scene)
@@ -70,14 +84,41 @@ class _History:
         if self._notes and _is_transforming():
             if not _app.timers.is_registered(_after_transform):
                 _app.timers.register(_after_transform)
-        elif (edition := private_scene.edition(PURPOSE, self.scene)) is not self.edition:
-            self.edition = edition
-            self._notes.clear()
-            self.witnessed.clear()
+        elif not (shown := probe and depsgraph and _editions_in(depsgraph, probe)) or shown != self._shown:
+            self._shown = shown
+            if (edition := private_scene.edition(PURPOSE, self.scene)) is not self.edition:
+                self.edition = edition
+                self._notes.clear()
+                self.witnessed.clear()
         for frame in self._notes.keys() - self._asked if len(self._notes) > MOST_KEPT else ():
             del self._notes[frame]
             self.witnessed.pop(frame, None)
         self._asked.clear()
+
+    def before_handlers(self) -> None:
+        """Read the new frame as it is without others' handlers. After the user's edit, they are judged afresh."""
+        self.catch_up()
+        if self._left and self._left != (self.edition, _frame_handlers()):
+            _scripted.difference_update(self._keys)
+        self.unscripted = self._present_notes(), self.edition
+
+    def after_handlers(self) -> None:
+        if self.unscripted[0]:
+            self.unscripted = {}, None
+            self._present_notes()  # An edition lasts only while there are samples.
+            self._left = self.edition, _frame_handlers()
+
+    def _present_notes(self) -> dict[Key, Floats | None]:
+        frames = [self.scene.frame_float]
+        state.solving.add(self)
+        try:
+            if frames[0] not in self._notes:
+                self._sample(None, frames)
+            return {key: self.notes(key, frames)[0] for key in self._keys}
+        except UnsolvableError:
+            return {}
+        finally:
+            state.solving.discard(self)
 
     def lacking(self, key: Key, frames: Collection[float]) -> list[float]:
         notes = self._notes
@@ -90,13 +131,15 @@ class _History:
                 self.notes(feeder, wanted)
         return [self._notes[frame][key] for frame in frames]
 
-    def _sample(self, key: Key, frames: list[float]) -> dict[Key, set[float]]:
+    def _sample(self, key: Key | None, frames: list[float]) -> dict[Key, set[float]]:
         """Take all the notes that are sound, and return the frames that this constraint's feeders lacked."""
         lacked: dict[Key, set[float]] = defaultdict(set)
 
         def read(frame: float, plan: Plan | None) -> None:
             notes, feeders = self._notes[frame], cast(_Feeders, plan.feeders if plan else {})
-            notes[key] = None
+            self._keys = [past.key for past in feeders]
+            if key:
+                notes[key] = None
             for past, own in feeders.items():
                 if not (waiting := [each for each in own if each.lacked]):
                     notes[past.key] = None if past.seen is None else np.array(past.seen)
@@ -119,6 +162,39 @@ class _History:
 
 
 _histories: dict[tuple[int, bool], _History] = until_undo({})  # By scene, and whether it is the main thread's.
+# The constraints whose input a handler was seen to move. That is remembered, since a spring swings on when it pauses.
+_scripted: set[Key] = until_undo(set())
+
+
+def before_handlers(scene: Any) -> None:
+    """At the very start of a frame change."""
+    if probe_for(PURPOSE, scene) and _frame_handlers() and not _is_transforming():
+        _history_of(scene).before_handlers()
+    elif _scripted and not _frame_handlers():
+        _scripted.clear()
+
+
+def after_handlers(scene: Any) -> None:
+    """At its very end."""
+    if history := _histories.get((scene.session_uid, is_main_thread())):
+        history.after_handlers()
+
+
+def _history_of(scene: Any) -> _History:
+    if (key := (scene.session_uid, is_main_thread())) not in _histories:
+        _histories[key] = _History(scene)
+    return _histories[key]
+
+
+def _frame_handlers() -> list[Any]:
+    return others_of("frame_change_pre") + others_of("frame_change_post")
+
+
+def _editions_in(depsgraph: Any, probe: Probe) -> list[object]:
+    """Return what is another after any edit that bears on the samples."""
+    copies, render = (each.evaluated_get(depsgraph) for each in probe.sources), depsgraph.scene.render
+    timing = render.fps, render.fps_base, render.frame_map_old, render.frame_map_new
+    return [probe, timing, *(edition_of(each) for each in copies if each.is_evaluated)]
 
 
 class _Clock(Measure):
@@ -139,9 +215,7 @@ class _Clock(Measure):
     def refresh(self, plan: Solved) -> bool:
         assert isinstance(plan, Plan)
         shown, scene = plan.depsgraph.scene_eval, state.stand_ins.get(plan.depsgraph.scene, plan.depsgraph.scene)
-        if (key := (scene.session_uid, is_main_thread())) not in _histories:
-            _histories[key] = _History(scene)
-        self.history = history = _histories[key]
+        self.history = history = _history_of(scene)
         self.feeders = cast(_Feeders, plan.feeders)
         world = shown if scene == plan.depsgraph.scene else scene
         earlier, gravity = self.now, world.gravity[:] if world.use_gravity else ZERO
@@ -149,7 +223,7 @@ class _Clock(Measure):
         if history.is_sampling:
             self.feeding = frozenset().union(*self.feeders.values())
         else:
-            history.catch_up()
+            history.catch_up(plan.depsgraph)
             is_new_frame = plan.depsgraph.mode == "RENDER" or abs(self.now.frame - earlier.frame) > 0
             self.is_judging = is_new_frame and not shown.frame_subframe and not _is_transforming()
             if self.now == earlier and history.edition is self._edition and not self.is_judging:
@@ -180,6 +254,11 @@ class _Past(Measure):
     def note(self, seen: Sequence[float]) -> None:
         if self.seen is None:
             self.seen, self._is_due = seen, self._clock.is_judging
+            history = self._clock.history
+            notes, edition = history.unscripted
+            is_edited = edition is not history.edition and not history.is_sampling
+            if is_edited and notes.get(self.key) is not None and not self._matches(notes[self.key]):
+                _scripted.add(self.key)
 
     def at(self, frames: Sequence[float]) -> list[Floats | None]:
         clock, history = self._clock, self._clock.history
@@ -194,7 +273,10 @@ class _Past(Measure):
                 raise UnsolvableError(*_NOT_NOW)
         elif self._is_due:
             self._is_due = False
-            (clock.untrusted.discard if self._matches_sample() else clock.untrusted.add)(self.key)
+            is_sound = self._matches(*history.notes(self.key, [self.now.frame]))
+            (clock.untrusted.discard if is_sound else clock.untrusted.add)(self.key)
+        if self.key in _scripted:
+            raise UnsolvableError(*_SCRIPTED)
         if self.key in clock.untrusted:
             raise UnsolvableError(*_UNTRUSTED)
         return history.notes(self.key, frames)
@@ -230,9 +312,8 @@ class _Past(Measure):
             )
             raise UnsolvableError("TOO_MANY_FRAMES", message)
 
-    def _matches_sample(self) -> bool:
-        (sample,) = self._clock.history.notes(self.key, [self.now.frame])
-        if sample is None or self.seen is None:
+    def _matches(self, sample: Floats | None) -> bool:
+        if sample is None or self.seen is None or len(sample) != len(self.seen):
             return False
         return bool(np.abs(sample - self.seen).max() <= NOTICEABLE + SAME_VALUE * np.abs(sample).max())
 

@@ -2,27 +2,11 @@
 
 from collections.abc import Collection
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 
 from ...maths.arrays import Floats
-from ..threads import mark_as_seen
-
-
-class _Edition:
-    """Stands for a depsgraph's copy of a mesh, until Blender copies the mesh afresh."""
-
-
-_editions: WeakValueDictionary[int, _Edition] = WeakValueDictionary()
-
-
-def _edition_of(copy: Any) -> _Edition:
-    """Any edit makes a fresh copy, untagged; posing does not. A stamped property would pass to meshes made of it."""
-    if not copy.tag or (edition := _editions.get(copy.as_pointer())) is None:
-        mark_as_seen(copy)
-        edition = _editions[copy.as_pointer()] = _Edition()
-    return edition
+from ..model.stamps import edition_of
 
 
 class Weights:
@@ -37,7 +21,7 @@ class Weights:
 
     def refresh(self, mesh: Any, depsgraph: Any, *, may_vary: bool = False) -> bool:
         """Read the object's evaluated mesh if its weights may have changed, and tell whether they were read."""
-        key = _edition_of(self._shaped.data.evaluated_get(depsgraph)), len(mesh.vertices), len(mesh.loops)
+        key = edition_of(self._shaped.data.evaluated_get(depsgraph)), len(mesh.vertices), len(mesh.loops)
         if key == self._key and not (may_vary or self._shaped.data.is_editmode):
             return False
         self._key, self._count = key, len(mesh.vertices)

@@ -7,8 +7,10 @@ addresses. A stamp on the evaluated copy goes with them. While it is there, only
 from collections.abc import Callable
 from itertools import count
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from ...data.presence import has_data
+from ..threads import mark_as_seen
 
 Found = TypeVar("Found")
 Moved = Callable[[Any], Any]  # Gives, for an evaluated ID of a freed depsgraph, the same ID in the next one.
@@ -41,3 +43,18 @@ def once_per_copy(original: Any, find: Callable[[Any], Found]) -> Callable[[Any]
         return found  # type: ignore[no-any-return]
 
     return kept
+
+
+class Edition:
+    """Stands for a depsgraph's copy of any ID, until Blender copies that afresh."""
+
+
+_editions: WeakValueDictionary[int, Edition] = WeakValueDictionary()
+
+
+def edition_of(copy: Any) -> Edition:
+    """Any edit makes a fresh copy, untagged; playing does not. A stamped property would pass into exports."""
+    if not copy.tag or (edition := _editions.get(copy.as_pointer())) is None:
+        mark_as_seen(copy)
+        edition = _editions[copy.as_pointer()] = Edition()
+    return edition
