@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from math import acos, asin, atan2, cos, dist, hypot, sin
 from typing import NamedTuple
 
+import numpy as np
+
+from .holding_back import held_back
 from .limb.directions import across, any_across, flattened
 from .limb.turns import carrying
 from .rotation.rotations import about
@@ -55,26 +58,43 @@ class Swinging(NamedTuple):
 
     def changes(self, joints: Sequence[Vector], deflections: Sequence[Vector]) -> list[Affine] | None:
         """Return the map that swings each link between two joints, or None if none moves. The first joint stays."""
+        links = list(map(subtract, joints[1:], joints))
+        flats = [flattened(link, self.normal) for link in links]
+        leans = list(map(self._leaned, flats, map(subtract, deflections, (ZERO, *deflections))))
+        if self.colliders:
+            leans = self._held_back(joints[0], flats, leans)
         changes, has_moved = [], False
         head = shown_head = joints[0]  # The second is that under the share.
         rotation = shown = IDENTITY_LINEAR
-        for start, end, before, own in zip(joints, joints[1:], (ZERO, *deflections), deflections, strict=False):
-            link = subtract(end, start)
-            if hypot(*(flat := flattened(link, self.normal))) > LEAST_SIZE:  # Otherwise it turns as its parent does.
-                rotation, shown = self._turns(head, flat, flattened(subtract(own, before), self.normal))
+        for start, link, flat, leaned in zip(joints, links, flats, leans, strict=False):
+            if hypot(*flat) > LEAST_SIZE:  # Otherwise it turns as its parent does.
+                rotation, shown = self._turns(head, flat, leaned)
                 has_moved = has_moved or shown is not IDENTITY_LINEAR
             changes.append(carrying(shown, start, shown_head))
             head = add(head, turn(rotation, link))
             shown_head = head if self.share >= 1 else add(shown_head, turn(shown, link))
         return changes if has_moved else None
 
-    def _turns(self, head: Vector, link: Vector, deflection: Vector) -> tuple[Linear, Linear]:
+    def _leaned(self, link: Vector, deflection: Vector) -> Vector:
+        """Return a link turned after its tip's deflection; the very same one if that does not turn it."""
+        length, animated, deflection = hypot(*link), unit(link, ZERO), flattened(deflection, self.normal)
+        if length <= LEAST_SIZE or not (side := across(deflection, animated)):
+            return link
+        reach = max(length + dot(deflection, animated), _LEAST_REACH * length)
+        return scaled(_leaning(animated, side, min(atan2(dot(deflection, side), reach), self.greatest_angle)), length)
+
+    def _held_back(self, base: Vector, links: list[Vector], leans: list[Vector]) -> list[Vector]:
+        capsules = [
+            (flattened(subtract(start, base), self.normal), flattened(span, self.normal), radius)
+            for start, span, radius in self.colliders
+        ]
+        held = held_back(np.array(links), np.array(leans), *map(np.array, zip(*capsules, strict=True)))
+        return leans if held is None else [(x, y, z) for x, y, z in held.tolist()]
+
+    def _turns(self, head: Vector, link: Vector, leaned: Vector) -> tuple[Linear, Linear]:
         """Return a link's whole turn, and its share of that."""
-        length = hypot(*link)
-        direction = animated = scaled(link, 1 / length)
-        if side := across(deflection, animated):
-            reach = max(length + dot(deflection, animated), _LEAST_REACH * length)
-            direction = _leaning(animated, side, min(atan2(dot(deflection, side), reach), self.greatest_angle))
+        length, animated = hypot(*link), unit(link, ZERO)
+        direction = animated if leaned is link else unit(leaned, animated)
         for _ in range(_ROUNDS if self.colliders else 0):
             earlier = direction
             for collider in self.colliders:

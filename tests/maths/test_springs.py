@@ -51,3 +51,32 @@ def test_a_swing_keeps_lengths_and_leaves_a_capsule(seed):
     spine = np.linspace(collider.start, np.add(collider.start, collider.span), 200)
     gaps = np.linalg.norm(np.linspace(links[:, 0], links[:, 1], 200)[..., None, :] - spine, axis=-1).min(axis=-1)
     assert (gaps.min(axis=0) > np.minimum(gaps[0], collider.radius) - 0.01).all()
+
+
+def swung_joints(joints, deflections, colliders):
+    changes = Swinging(np.pi / 2, None, colliders, 1.0).changes(
+        *([*map(tuple, each)] for each in (joints, deflections))
+    )
+    return np.array([joints[0], *map(transform, changes, joints[1:])]) if changes else joints
+
+
+@pytest.mark.parametrize("links", [1, 3, 10])
+@pytest.mark.parametrize("radius", [0.002, 0.05])
+@pytest.mark.parametrize("gap", [0, 0.1])
+def test_no_swing_passes_a_thin_post(links, radius, gap):
+    joints, place = np.linspace((0, 0, 0), (0, 1, 0), links + 1), (gap + radius + 1e-3, 0.62)
+    post = Collider((*place, -1), (0, 0, 2), radius)
+    for size in np.linspace(0, 3, 25):
+        x, y, _ = swung_joints(joints, size * joints[1:, 1:2] ** 1.5 * (1, 0, 0.1), [post]).T
+        assert y.max() > place[1] and np.interp(place[1], y, x) < place[0]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_swing_slides_round_a_capsule_with_no_jump(seed):
+    draw = np.random.default_rng(seed).uniform
+    joints, radius = np.linspace((0, 0, 0), (0, 1, 0), seed % 5 + 2), draw(0.02, 0.2)
+    ball = Collider((radius + draw(0.01, 0.2), draw(0.4, 0.9), 0), tuple(draw(0, 0.2, 3)), radius)
+    ways = [joints[1:, 1:2] ** 1.5 * (0.8, 0, height) for height in np.linspace(-1.5, 1.5, 150)]
+    held, free = (np.array([swung_joints(joints, way, each) for way in ways]) for each in ([ball], []))
+    steps = [np.linalg.norm(np.diff(each, axis=0), axis=-1).max() for each in (held, free)]
+    assert np.abs(held - free).max() > 0.1 and steps[0] < 2.5 * steps[1]
