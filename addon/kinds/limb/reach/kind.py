@@ -1,5 +1,6 @@
 """What Reach stores, and how it is shown."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
 from math import pi
@@ -68,6 +69,7 @@ class Reach(ChainConstraint):
         "stretch": share("Stretch", "How far the limb lengthens for an end that is out of reach", 0.0),
         "pin": share("Pin", "Take the middle joint to the pole, stretching both segments", 0.0),
         "twist": share("Twist", "The share of the end's roll that the last segment takes", 0.0),
+        "roundness": replace(share("Roundness", "How a hose bends: 1 in an arc, 0 at an elbow", 1.0), since_format=3),
         "flip": Toggle("Flip", "Bend to the other side"),
         "stretch_mode": Menu(
             "Stretch Mode",
@@ -89,6 +91,16 @@ class Reach(ChainConstraint):
                 Option("FOLLOW", 2, "Follow", "It turns with the last segment"),
             ),
         ),
+        "end_scale": Menu(
+            "End Scale",
+            "How large the end is",
+            (
+                Option("KEEP", 0, "Keep", "It keeps its size"),
+                Option("TARGET", 1, "Target", "It takes the target's scale"),
+            ),
+            since_format=3,
+        ),
+        "hose": Toggle("Hose", "Spread the bend along the limb, as a rubber hose does", since_format=3),
         "planar": Toggle("Planar", "Turn only in the plane of the bend, so that flat art never shows its back"),
         "depth_axis": DEPTH_AXIS,
     }
@@ -96,13 +108,16 @@ class Reach(ChainConstraint):
     sections = (
         Section("Length", ("stretch_mode", "distance_max")),
         VOLUME_SECTION,
-        Section("Bending", ("end_rotation", "bend_max", "bend_side", "planar", "depth_axis")),
+        Section("Bending", ("end_rotation", "end_scale", "hose", "bend_max", "bend_side", "planar", "depth_axis")),
         Section("Members", ("twist_bones", "reversed_joints", "last_member"), is_closed=True),
     )
     fixes = {"CONNECTED_CHAIN": "tether.disconnect_chain"}
 
     def moved_parents(self, constraint: Constraint) -> int:
         return int(constraint.chain_length)
+
+    def measures(self, menus: Mapping[str, str]) -> tuple[str, ...]:
+        return ("target_scale",) * (menus["end_scale"] == "TARGET")
 
     def aim(self, chain: Chain, step: Step) -> Affine:
         return aim(chain, step)
@@ -121,6 +136,8 @@ class Reach(ChainConstraint):
         return ("target",) if constraint.target and constraint.ik >= 0.5 else ()
 
     def shows(self, name: str, constraint: Constraint) -> bool:
+        if name in ("roundness", "bend_max"):
+            return bool(constraint.hose == (name == "roundness"))
         if name == "pin":
             joints = joints_among(constraint.chain_length + 1, tuple(constraint.twist_bones))
             return bool(constraint.pole_target and len(joints) == 3)

@@ -10,6 +10,7 @@ from ....maths.tolerances import ROUNDING
 from ...core.chain import Chain
 from ...core.step import Step
 from .bending import bending_of
+from .end import target_axes, target_for
 from .solve import bend, goal_of, measure, normal_of
 
 _POLE_DISTANCES = (0.4, 1.5)  # In the limb's length: clear of the middle joint, and not out of sight.
@@ -43,8 +44,9 @@ def controls_for(chain: Chain, aimed: Affine, wanted: Affine, step: Step, distan
 
     offset = subtract(origin_of(aimed), base)
     target = placed(target, add(base, offset, _past_softness(chain, wanted, step, origin_of(shown[-1]))))
-    if step.end_rotation == "TARGET" and (turn := turn_between(linear_of(target), linear_of(aimed))):
+    if step.end_rotation == "TARGET" and (turn := turn_between(target_axes(chain, step, normal), linear_of(aimed))):
         target = affine(multiply(turn, linear_of(target)), origin_of(target))
+    target = affine(target_for(linear_of(target), linear_of(aimed), step), origin_of(target))
     if (pole := chain.frames.get("pole_target")) is None:
         return {"target": target}
 

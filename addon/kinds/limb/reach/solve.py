@@ -32,7 +32,9 @@ from ...core.chain import Bent, Chain
 from ...core.step import Step, UnsolvableError
 from ..declarations import AXES, crossed_message
 from .bending import Goal, Segments, Swing, bending_of, plane_normal
+from .end import sized_end, target_axes
 from .hinges import Limb
+from .hose import bend_hose
 
 _CONNECTED = (
     "Move Joints cannot move a connected bone from its parent. Disconnect the chain, or set Stretch Mode to Scale."
@@ -44,12 +46,12 @@ def aim(chain: Chain, step: Step) -> Affine:
     end, target, ik = chain.poses[-1], chain.frames.get("target"), step.values["ik"]
     if target is None or ik <= 0:
         return end
-    place, linear, normal = origin_of(target), linear_of(end), normal_of(chain, step)
+    place, linear, normal = origin_of(target), sized_end(chain, step), normal_of(chain, step)
     if normal or ik < 1:
         base = origin_of(chain.poses[0])
         start, offset = flattened(subtract(origin_of(end), base), normal), flattened(subtract(place, base), normal)
         place = add(subtract(origin_of(end), start), part_way(start, offset, ik, normal))
-    if step.menus["end_rotation"] == "TARGET" and (change := turn_between(linear, linear_of(target))):
+    if step.menus["end_rotation"] == "TARGET" and (change := turn_between(linear, target_axes(chain, step, normal))):
         if normal or ik < 1:
             change = about(*normal, ik * twist_about(change, normal)) if normal else partial_turn(change, ik)
         linear = multiply(change, linear)
@@ -64,7 +66,10 @@ def bend(chain: Chain, wanted: Affine, step: Step) -> Bent | None:
     if step.influence <= 0 or (wanted == chain.poses[-1] and not (chain.frames and step.values["ik"] > 0)):
         return None
     goal, distance = goal_of(segments, chain, wanted, step, normal)
-    swings, span, _ = bending_of(segments, goal, normal)
+    if step.values["hose"] and len(segments.lengths) > 1:
+        swings, span, _ = bend_hose(segments, goal, normal, step.values["roundness"])
+    else:
+        swings, span, _ = bending_of(segments, goal, normal)
     swings, stretches = _stretch(swings, segments.lengths, span, goal, distance, step)
     end, poses = _turn_end(chain.poses[-1], wanted, swings[-1], step, goal.pole_share), chain.poses
     if not normal and (step.values["twist"] or len(poses) > len(swings) + 1):
