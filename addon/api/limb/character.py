@@ -28,6 +28,11 @@ from .rigging import Limb, limb_from
 
 MAX_BONES = 2000
 _CONTROLS = ("IK", "OFFSET")
+_NO_TWINS = "no two chains that are alike and end in hands or feet. Select one limb's bones, and press Rig Limb."
+_FLATTENED = (
+    "its bones do not hang from one another, so none can bend a limb. Export it again with its hierarchy (in glTF, "
+    "without Flatten Bone Hierarchy), or parent each limb's bones in Edit Mode if it has no clips."
+)
 
 
 @dataclass(frozen=True)
@@ -48,10 +53,8 @@ def rig_character(rig: Any, control: str | None = None, limits: bool = False) ->
     ref = _checked(rig, control)
     with only_solving([ref]):
         if (body := (anatomy := Anatomy.of(ref.object)).body) is None:
-            raise ValueError(
-                f"Found no pair of arms or legs in {ref}: no two chains that are alike and end in hands or feet. "
-                "Select one limb's bones, and press Rig Limb."
-            )
+            cause = _FLATTENED if anatomy.skeleton.is_flattened else _NO_TWINS
+            raise ValueError(f"Found no pair of arms or legs in {ref}: {cause}")
         character = _rig_body(anatomy, body, control, limits=limits)
     with solved(ref):  # All the limbs together, for a script that reads the pose now.
         return character

@@ -18,6 +18,7 @@ _ON_GROUND = 0.2  # Of the height that a leg hangs from: how far above the lowes
 _SHORT_ARM = 0.2  # Of a leg's length.
 _POSES = 6  # Of the clips, to try where the rest says too little.
 _WORTH_NAMING = 0.5  # Of the shortest limb's length.
+_ASTRAY = 0.1  # The share of a limb's skin that may lie across the middle.
 
 Lines = tuple[Line, Line]
 
@@ -66,13 +67,14 @@ def body_of(skeleton: Skeleton) -> Body | None:
             votes[frozenset(tuple(limb.bones) for limb in found.limbs)].append((found, invert(motion)))
     if not votes:
         return resting
-    found, back = max(votes.values(), key=len)[0]
+    agreeing = max(votes.values(), key=len)
+    (found, back), doubtful = agreeing[0], min((each.doubtful for each, _ in agreeing), key=len)
     legs, arms = (
         [limb._replace(joints=transform(back[limb.carriers], limb.joints)) for limb in limbs]
         for limbs in (found.legs, found.arms)
     )
     usual = {bone: unit(back[skeleton.parents[bone], :3, :3] @ side, NO_SIDE) for bone, side in found.usual.items()}
-    return found._replace(legs=legs, arms=arms, usual=usual)
+    return found._replace(legs=legs, arms=arms, usual=usual, doubtful=doubtful)
 
 
 def _body_at_rest(skeleton: Skeleton) -> Body | None:
@@ -147,7 +149,7 @@ def _is_something_else(lines: Lines) -> bool:
     line = lines[0]
     if "control" in line.hints[0]:
         return True
-    return "other" in line.hints[0] | line.hints[1] and not (line.is_named("arm") or line.is_named("leg"))
+    return bool({"other", "trimming"} & (line.hints[0] | line.hints[1])) and not any(map(line.is_named, ("arm", "leg")))
 
 
 def _up(skeleton: Skeleton, pairs: list[Lines], normal: Floats) -> tuple[Floats, bool]:
@@ -217,7 +219,7 @@ def _arms(skeleton: Skeleton, pairs: list[Lines], stance: Stance, legs: _Choice 
     """Return the pair that is most like arms, if any is."""
     choices = [choice for lines in pairs if (choice := _choose(lines, stance._replace(up=None))).limbs]
     if legs:  # A skirt starts no higher than the legs.
-        choices = [each for each in choices if each.length > _SHORT_ARM * legs.length]
+        choices = [each for each in choices if each.length > _SHORT_ARM * legs.length or _are_arms(each.lines)]
         choices = [each for each in choices if norm(each.place(0) - legs.place(0)) > legs.length / 4]
 
     def cost(arms: _Choice) -> float:
@@ -262,14 +264,23 @@ def _forward(skeleton: Skeleton, legs: list[_Choice], chosen: list[_Choice], sta
 
 
 def _others(skeleton: Skeleton, chosen: list[_Choice], symmetry: Symmetry) -> list[int]:
-    """Return the long branches that leave the trunk sideways, and are no limbs."""
+    """Return the long, jointed branches that lie to one side of the trunk, and were not taken for limbs."""
     taken, least = {line.top for choice in chosen for line in choice.lines}, min(each.length for each in chosen)
     found: list[int] = []
     trunk = [NO_BONE]
     for parent in trunk:
         for bone in (each for each in skeleton.children[parent] if each not in taken):
-            if skeleton.reaches[bone] > _WORTH_NAMING * least and "control" not in skeleton.hints[bone]:
-                sideways = (skeleton.heads[skeleton.family(bone)[1:]] - symmetry.middle) @ symmetry.across
-                is_aside = taken.isdisjoint(skeleton.family(bone)) and np.abs(sideways).min() > 0.05 * least
-                (found if is_aside else trunk).append(bone)
+            if skeleton.reaches[bone] <= _WORTH_NAMING * least or skeleton.hints[bone] & {"control", "trimming"}:
+                continue
+            family = skeleton.family(bone)
+            joints, flesh = (
+                (places - symmetry.middle) @ symmetry.across
+                for places in (skeleton.heads[family[1:]], np.concatenate([skeleton.skins[each] for each in family]))
+            )
+            way = np.sign(joints[0])  # A head may lean, and have ears, but its flesh is on both sides.
+            is_aside = (way * joints).min() > 0.05 * least and (way * flesh < 0).sum() <= _ASTRAY * len(flesh)
+            if not (is_aside and taken.isdisjoint(family)):
+                trunk.append(bone)
+            elif not all(map(skeleton.is_leaf, family[1:])):
+                found.append(bone)
     return found

@@ -170,21 +170,20 @@ class Line:
 
     def _names(self, choice: tuple[int, ...], stance: Stance) -> float:
         base, *middles, end = (self.hints[at] for at in choice)
-        fitting = ("upper" in base) + any("lower" in each for each in middles) + ("end" in end)
+        inner = set().union(*middles)
+        fitting = ("upper" in base) + ("lower" in inner) + ("end" in end)
         # Modellers call an animal's hock its ankle or its foot.
-        is_past_end = not stance.is_quadruped and any("end" in each for each in middles)
-        stops_short = "end" not in end and any("end" in each for each in self.hints[choice[-1] :])
-        return (
-            2.0
-            * (
-                stops_short
-                + any("girdle" in each for each in (base, *middles))
-                + ("twist" in base)
-                + ("twist" in end)
-                + is_past_end
-            )
-            - fitting
+        is_past_end = not stance.is_quadruped and "end" in inner
+        misfits = (
+            is_past_end,
+            is_past_end and "digit" in end,
+            "end" not in end and any("end" in each for each in self.hints[choice[-1] :]),
+            "lower" not in inner and any("lower" in each for each in self.hints[choice[0] + 1 : choice[-1]]),
+            "girdle" in base | inner,
+            "twist" in base,
+            "twist" in end,
         )
+        return 2.0 * sum(misfits) - fitting
 
 
 def _past(value: float, usual: float, deviation: float) -> float:

@@ -22,7 +22,8 @@ _HINTS = {
     "leaf": r"\b(end|nub|leaf|tip)\b",
     "arm": r"arm(?!ature|ou?r)|hand|wrist|elbow",
     "leg": r"leg|thigh|calf|\bshin|knee|foot|ankle",
-    "other": r"\b(ears?|wings?|fins?|hair|tail|skirt|dress|coat|cape|cloth|horn|antenna|tentacle|finger)\b",
+    "other": r"\b(wings?|fins?|tentacle|finger)\b",
+    "trimming": r"\b(ears?|hair|bun|braid|(pony|pig)?tail|skirt|dress|coat|cape|cloth|scarf|horn|antenna)\b",
     "control": r"\b(ik|pole)\b",
     "hips": r"hip|pelvis|torso|body|\bcog",
     "root": r"root|master|world|global",
@@ -93,6 +94,11 @@ class Skeleton:
     @cached_property
     def size(self) -> float:
         return float(norm(np.ptp(self.heads[self.in_body], axis=0)))
+
+    @property
+    def is_flattened(self) -> bool:
+        """Whether there are bones enough for a body, but none that hangs two joints below another."""
+        return len(self.parents) > _SKINNED and all(len(self.ancestors(bone)) < 2 for bone in range(len(self.parents)))
 
     def length_to(self, bone: int) -> float:
         """Return a joint's distance from its parent's."""
