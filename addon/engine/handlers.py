@@ -14,7 +14,7 @@ from ..data.migration import mark_oldest_format
 from ..data.overrides import touch_references
 from ..data.stacks import forget_bone_indices, holders
 from . import dropped_keys, handler_lists
-from .frames import ahead, history, private_scene
+from .frames import ahead, emitters, history, private_scene
 from .handler_lists import Handler
 from .helpers import notice, rename_tracker
 from .read.measures import MEASURES
@@ -55,6 +55,12 @@ def _take_the_ends(event: str, first: Callable[..., None] | None, last: Callable
         handler_lists.arrange(event, first, last)
 
 
+def _equip_other_threads() -> None:
+    """Make what only the main thread can."""
+    private_scene.match_probes()
+    emitters.make_patterns()
+
+
 def _solve_before_others(scene: Any, depsgraph: Any, event: str) -> None:
     if scene in state.stand_ins:
         private_scene.after_pass(scene, depsgraph, is_new_frame=event == _FRAME)
@@ -71,9 +77,9 @@ def _solve_before_others(scene: Any, depsgraph: Any, event: str) -> None:
         if is_main_thread():
             if not solver.plan:  # Without Tether data there is no repair to drop them.
                 probes.clear()
-            private_scene.match_probes()
+            _equip_other_threads()
             if probes and depsgraph == _context().view_layer.depsgraph:
-                ahead.follow_edits(solver, depsgraph)
+                ahead.follow_edits(solver, depsgraph, is_new_frame=event == _FRAME)
     if event == _FRAME:
         ahead.judge(solver)
     if is_read and solver.plan and not earlier:
@@ -110,7 +116,7 @@ def before_frame_change(scene: Any, _depsgraph: Any) -> None:
 
 def after_frame_change(scene: Any, depsgraph: Any) -> None:
     if probes and scene not in state.stand_ins:
-        ahead.after_pass()
+        ahead.after_pass(solver_of(depsgraph))
         handler_lists.arrange("frame_change_pre", None, before_frame_change)  # Others may move things there.
     _solve_before_others(scene, depsgraph, _FRAME)
 
@@ -142,6 +148,7 @@ def after_update_handlers(_scene: Any, depsgraph: Any) -> None:
 def forget_everything(*_: Any) -> None:
     """Undo and loading replace the data that plans refer to."""
     private_scene.free_all()
+    emitters.free_patterns()
     simulations.release_libraries()
     state.reset()
     forget_bone_indices()
@@ -173,7 +180,7 @@ def before_render(scene: Any, *_: Any) -> None:
     start_render(scene)
     if is_main_thread() and holders(bpy.data.objects):
         repair.repair_file()
-        private_scene.match_probes()
+        _equip_other_threads()
 
 
 def after_render(scene: Any, *_: Any) -> None:

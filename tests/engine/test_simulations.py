@@ -244,3 +244,64 @@ def test_removing_the_last_constraint_leaves_no_helper_behind():
     tether.remove(owner, owner.tether.constraints[0])
     assert sorted(bpy.data.objects.keys()) == ["Owner", "Sheet"]
     assert not bpy.data.armatures
+
+
+def turned_under(parent_kind, mode="XYZ", is_delta_keyed=False):
+    """An emitter's parent, which swings past a limit of its rotation: Tether's, or in place of keys Blender's."""
+
+    def emitter(how):
+        owner = empty("Owner", (0.5, 0, 0), rotation_mode=mode)
+        if parent_kind == "object":
+            owner.parent = above = empty("Above", scale=(2, 0.5, 1))
+        elif parent_kind == "bone":
+            owner.parent, owner.parent_type, owner.parent_bone = armature({"B": upright(0, 0, 0)}), "BONE", "B"
+            (above := owner.parent.pose.bones[0]).rotation_mode = "XYZ"
+        if parent_kind:
+            key(above, "rotation_euler", {1: (0, 0, 0), 10: (0.4, 0, 1.5)})
+        if is_delta_keyed:
+            key(owner, "delta_location", {1: (0, 0, 0), 10: (0, 2, 1)})
+        if mode == "AXIS_ANGLE":
+            key(owner, "rotation_axis_angle", {1: (0, 0.2, 1, 0), 10: (1.3, 0.2, 1, 0)})
+        else:
+            key(owner, "rotation_euler", {1: (0, 0, 0), 10: (0.2, 1.3, 0)})
+        bpy.context.scene.frame_set(1)
+        if how == "limited":
+            tether.add(owner, "LIMIT_ROTATION", angle_min=[-0.5] * 3, angle_max=[0.5] * 3)
+        else:
+            limit = owner.constraints.new("LIMIT_ROTATION")
+            limit.owner_space = "LOCAL" if parent_kind == "object" else "WORLD"
+            if parent_kind == "bone":  # Blender's Local Space leaves the bone out.
+                limit.owner_space, limit.space_object, limit.space_subtarget = "CUSTOM", owner.parent, "B"
+            for axis in "xyz":
+                for name, value in (("use_limit", True), ("min", -0.5), ("max", 0.5)):
+                    setattr(limit, f"{name}_{axis}", value)
+        made = sims.spray(sims.sheet(location=(1, 0, 0), parent=owner))
+        made.particle_systems[0].settings.object_factor = 0.2
+        return made
+
+    return emitter
+
+
+@pytest.mark.parametrize("way", [played, render])
+@pytest.mark.parametrize("build_up", [("object",), ("bone",), (None, "AXIS_ANGLE"), (None, "XYZ", True)], ids=str)
+def test_particles_born_between_frames_follow_a_limited_turn_however_the_emitter_is_built(build_up, way):
+    assert_as_keyed(turned_under(*build_up), "limited", way)
+
+
+@pytest.mark.parametrize("way", [played, baked])
+@pytest.mark.parametrize("simulation", [each for each in SIMULATIONS if each is not sims.particles])
+def test_an_owner_that_a_handler_edits_before_each_frame_is_seen_where_it_shows(simulation, way):
+    """Blender itself starts an emitter afresh whenever it is edited."""
+
+    def edit(scene, *_):
+        bpy.data.objects[name].color[0] = scene.frame_current / 10
+
+    found = []
+    for how in ("keyed", "limited"):
+        simulated = build(simulation, how)
+        name = next(each.name for each in bpy.data.objects if each.animation_data and each.animation_data.action)
+        bpy.app.handlers.frame_change_pre.insert(0, edit)
+        found.append(way(simulated))
+    assert_near(*found, 1e-4)
+    holder = bpy.data.objects[name]
+    assert (holder.pose.bones[0] if holder.pose else holder).constraints[-1].mute

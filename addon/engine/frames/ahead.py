@@ -5,7 +5,7 @@ The frame is then solved as ever, so what is shown never rests on this forecast.
 
 import re
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -15,6 +15,7 @@ import numpy as np
 from ...data.stacks import TransformRef, stacks_in
 from ...maths.arrays import IDENTITY_4, Floats
 from ...maths.tolerances import NOTICEABLE
+from ..handler_lists import others_left_out
 from ..helpers import carriers
 from ..model.vertices import ref_in
 from ..plan.plan import Plan
@@ -28,19 +29,19 @@ from ..upkeep.simulations import PURPOSE, carried, emitting, newly_relayed, out_
 from . import emitters
 from .edit_watch import EditWatch
 from .private_scene import samples
+from .steering import Stance, Values, steered
 
 Forecast = dict[TransformRef, Floats]  # Corrections, as carriers hold them.
 
 
 class _Sample(NamedTuple):
     corrections: Forecast
-    inputs: dict[TransformRef, Floats]  # For each owner that carries an emitter: its input and its channels' frame.
+    stances: dict[TransformRef, Stance]  # Of the owners that carry an emitter.
 
     @classmethod
     def of(cls, plan: Plan) -> "_Sample":
-        corrections, nodes = _corrections_of(plan), plan.nodes
-        places = {ref: nodes.index[ref] for ref in emitting & corrections.keys()}
-        return cls(corrections, {ref: np.array([nodes.input[at], nodes.local[at]]) for ref, at in places.items()})
+        found = _corrections_of(plan)
+        return cls(found, {ref: Stance.of(ref, plan.depsgraph, found[ref]) for ref in emitting & found.keys()})
 
 
 class _Written(NamedTuple):
@@ -60,7 +61,7 @@ def is_seen_late(ref: TransformRef, scene: Any) -> bool:
     return ref in _missed or ref.object in out_of_reach.get(scene, ())
 
 
-def follow_edits(solver: Solver, depsgraph: Any) -> None:
+def follow_edits(solver: Solver, depsgraph: Any, *, is_new_frame: bool) -> None:
     """Once the viewport is solved: outdate the caches after an edit, which Blender knows of only in part."""
     if not (probe := probe_for(PURPOSE, depsgraph.scene)):
         return
@@ -69,7 +70,9 @@ def follow_edits(solver: Solver, depsgraph: Any) -> None:
     if is_edited:
         newly_relayed.difference_update(anchors)
         # An edit that passes through a pose may no longer count as one, just as with a relay.
-        _outdate(anchors | carried.get(depsgraph.scene, set()))
+        # But an emitter starts afresh when it is tagged, and a handler's edit may come with every frame.
+        reached = carried.get(depsgraph.scene, ())
+        _outdate(anchors | {each for each in reached if not (is_new_frame and each.particle_systems)})
         if emitting:
             with emitters.emptied(holder.evaluated_get(depsgraph) for holder in probe.holders):
                 solver.run(after_edits=True)
@@ -84,24 +87,31 @@ def write(scene: Any) -> None:
     if not (probe and (found := samples(PURPOSE, scene, [scene.frame_float], _Sample.of))):
         return
     forecast = {ref: correction for ref, correction in found[0].corrections.items() if ref.object in probe.holders}
-    changes = _changes_of_emitters(scene, found[0])
+    courses = {ref: course for ref, now in found[0].stances.items() if (course := _course_of(scene, ref, now))}
+    copied: set[Any] = set()  # What the pass to come will copy afresh.
     for solver in list(solvers.values()):
         if (plan := solver.plan) and solver.is_alive() and solver not in state.solving and _may_be_next(plan, scene):
+            copied |= {update.id.original for update in plan.depsgraph.updates}
             _written[solver] = _Written(forecast, _corrections_of(plan))
             _write_into(plan, forecast)
-            for ref in changes.keys() & plan.solvers.keys():
-                emitters.ease(ref.object.evaluated_get(plan.depsgraph), scene.frame_current_final, changes[ref])
-    if is_rendering() and (state.unmuted or _lacks_frame(scene)):
-        _prime(forecast)
-        for ref, change in changes.items():
-            emitters.ease(ref.object, scene.frame_current_final, change)
+            for ref in courses.keys() & plan.solvers.keys():
+                emitters.ease(ref.object.evaluated_get(plan.depsgraph), scene, courses[ref])
+    if is_rendering():
+        copied = set(probe.holders if state.unmuted or _lacks_frame(scene) else ())
+    _prime({ref: correction for ref, correction in forecast.items() if ref.object in copied})
+    for ref in (ref for ref in courses if is_rendering() and ref.object in copied):
+        emitters.ease(ref.object, scene, courses[ref])
 
 
-def after_pass() -> None:
+def after_pass(solver: Solver | None) -> None:
     """Once Blender has copied the stored carriers, take the forecast out of them."""
     emitters.after_pass()
     while _primed:
         _store(_primed.pop(), IDENTITY_4.astype(np.float32).ravel())
+    if state.unmuted and solver and not (is_rendering() or has_render_thread()):
+        _mute_again()
+        with others_left_out():
+            solver.run(after_edits=True)
 
 
 def judge(solver: Solver) -> None:
@@ -116,8 +126,12 @@ def judge(solver: Solver) -> None:
 
 def after_render() -> None:
     """Put the originals back as they were."""
-    after_pass()
+    after_pass(None)
     emitters.after_render()
+    _mute_again()
+
+
+def _mute_again() -> None:
     while state.unmuted:
         holder = state.unmuted.pop()
         _mute(holder, is_muted=not holder.library)
@@ -147,25 +161,20 @@ def _write_into(plan: Plan, forecast: Forecast) -> None:
         tag_anchors(plan.corrections.write(is_forecast, values))
 
 
-def _changes_of_emitters(scene: Any, now: _Sample) -> dict[TransformRef, emitters.Change]:
-    """Return what `emitters.ease` needs, for the owners whose correction has changed since the frame before."""
+def _course_of(scene: Any, ref: TransformRef, now: Stance) -> emitters.Course | None:
+    """Return how to steer an owner that carries an emitter, if it needs that."""
+
+    def stance_at(moment: float) -> Stance:
+        found = samples(PURPOSE, scene, [scene.frame_float + moment], _Sample.of)
+        return found[0].stances.get(ref, now) if found else now
 
     @cache
-    def sample_at(moment: float) -> _Sample:
-        return (samples(PURPOSE, scene, [scene.frame_float + moment], _Sample.of) or [_Sample({}, {})])[0]
+    def values_at(moment: float) -> Values:
+        return steered(ref, stance_at(moment), now)
 
-    def poses_at(ref: TransformRef, moment: float) -> Floats:
-        """Return an owner's input, and what shows then, as this frame's correction must be given it."""
-        pose, local = (then := sample_at(moment)).inputs[ref]
-        correction, later = (each.corrections[ref].reshape(4, 4).T for each in (then, now))
-        return np.array([np.linalg.pinv(local) @ pose, np.linalg.pinv(later @ local) @ correction @ pose])
-
-    changes = {}
-    for ref in now.inputs.keys() - _distrusted:
-        with suppress(KeyError):  # It is no owner at some moment.
-            if any((sample_at(moment).corrections[ref] != now.corrections[ref]).any() for moment in (-1, -0.5)):
-                changes[ref] = emitters.change_of(cache(partial(poses_at, ref)))
-    return changes
+    has_changed = (np.any(stance_at(moment).correction != now.correction) for moment in (-1, -0.5))
+    is_needed = ref.object in emitters.lent or (ref not in _distrusted and any(has_changed))
+    return emitters.course_of(values_at, now.values, scene.frame_float) if is_needed else None
 
 
 def _outdate(objects: set[Any]) -> None:
@@ -187,9 +196,9 @@ def _lacks_frame(scene: Any) -> bool:
 
 
 def _prime(forecast: Forecast) -> None:
-    """A render may make a new depsgraph for each frame, and the first pass of that sees only stored carriers.
+    """A fresh copy has only the stored carriers. Blender makes one after an edit, and a render may for each frame.
 
-    Muting counts as an edit, which would cost the render its keyed poses. So they stay live until it ends.
+    Muting counts as an edit, which would cost a render its keyed poses. So there they stay live until it ends.
     """
     for ref, correction in forecast.items():
         if ref.object not in state.unmuted:
@@ -202,9 +211,8 @@ def _prime(forecast: Forecast) -> None:
 def _mute(holder: Any, *, is_muted: bool) -> None:
     for ref, *_ in stacks_in(holder):
         for carrier in carriers.carriers_of(ref.owner) if ref.exists() else ():
-            if carrier.mute != is_muted:  # An assignment would be refused while the main thread draws.
-                listed = ref.owner.constraints
-                listed.foreach_set("mute", [is_muted if each == carrier else each.mute for each in listed])
+            if carrier.mute != is_muted:
+                carriers.set_mute(ref.owner, carrier, is_muted=is_muted)
                 carrier.path_resolve("mute", False).update()
 
 

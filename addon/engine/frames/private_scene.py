@@ -19,8 +19,6 @@ from ..solver.solver import Solver
 from ..state import state
 from ..threads import is_main_thread
 from ..upkeep.probes import Probe, probe_for, probes
-from ..upkeep.simulations import emitting
-from . import emitters
 from .edit_watch import EditWatch
 
 Sample = TypeVar("Sample")
@@ -161,8 +159,6 @@ def _find(purpose: str, scene: Any) -> tuple[Probe | None, _Sampler | None]:
 
 def match_probes() -> None:
     """After a repair, on the main thread: make the samplers that a render's thread cannot, and free unused ones."""
-    if emitting:
-        emitters.make_patterns()
     wanted = {(*key, is_main) for key in probes for is_main in (True, False)}
     if wanted != _samplers.keys():
         with _lock:
@@ -179,7 +175,6 @@ def free_all() -> None:
     with _lock:
         while _samplers:
             _samplers.popitem()[1].close()
-        emitters.free_patterns()
 
 
 def after_pass(private: Any, depsgraph: Any, *, is_new_frame: bool) -> None:

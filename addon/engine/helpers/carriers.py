@@ -70,6 +70,12 @@ def ensure_carrier(owner: Any, stack: Stack, anchor: Any) -> None:
         owner.constraints.move(list(owner.constraints).index(carrier), len(owner.constraints) - 1)
 
 
+def set_mute(owner: Any, carrier: Any, *, is_muted: bool) -> None:
+    """An assignment would clear an evaluated carrier's target, and be refused while the main thread draws."""
+    listed = owner.constraints
+    listed.foreach_set("mute", [is_muted if each == carrier else each.mute for each in listed])
+
+
 def own_carriers(owner: Any) -> list[Any]:
     """Return the carriers that this file may remove: on an override, not its library's."""
     is_override = owner.id_data.override_library

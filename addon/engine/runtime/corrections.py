@@ -136,11 +136,9 @@ class Corrections:
         return bool(wiped)
 
     def _open(self, node: int) -> Callable[[], None]:
-        constraints = self._refs[node].within(self._holder_of[node].evaluated).constraints
-        carrier = constraints[-1]
-        # Plain assignment to an evaluated constraint would clear its target.
-        if carrier.mute:
-            constraints.foreach_set("mute", [*(constraint.mute for constraint in constraints[:-1]), False])
+        owner = self._refs[node].within(self._holder_of[node].evaluated)
+        if (carrier := owner.constraints[-1]).mute:
+            carriers.set_mute(owner, carrier, is_muted=False)
         write = carrier.path_resolve("inverse_matrix", False).foreach_set
         self._writers[node] = partial(write, self._written_memory[16 * node :][:16])
         return self._writers[node]
