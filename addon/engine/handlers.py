@@ -102,6 +102,11 @@ def _solve_after_others(depsgraph: Any, event: str) -> None:
                 solver.run(after_edits=True)
 
 
+def before_frame_handlers(scene: Any, _depsgraph: Any) -> None:
+    if probes and scene not in state.stand_ins:
+        history.before_handlers(scene)
+
+
 def before_frame_change(scene: Any, _depsgraph: Any) -> None:
     if scene in state.stand_ins:
         return
@@ -117,12 +122,15 @@ def before_frame_change(scene: Any, _depsgraph: Any) -> None:
 def after_frame_change(scene: Any, depsgraph: Any) -> None:
     if probes and scene not in state.stand_ins:
         ahead.after_pass(solver_of(depsgraph))
-        handler_lists.arrange("frame_change_pre", None, before_frame_change)  # Others may move things there.
+        # Others may move things there.
+        handler_lists.arrange("frame_change_pre", before_frame_handlers, before_frame_change)
     _solve_before_others(scene, depsgraph, _FRAME)
 
 
-def after_frame_handlers(_scene: Any, depsgraph: Any) -> None:
+def after_frame_handlers(scene: Any, depsgraph: Any) -> None:
     _solve_after_others(depsgraph, _FRAME)
+    if probes:
+        history.after_handlers(scene)
 
 
 def before_update(scene: Any, _depsgraph: Any) -> None:
@@ -243,6 +251,7 @@ def before_drawing() -> None:
 
 
 _HANDLERS: tuple[Handler, ...] = (
+    Handler("frame_change_pre", before_frame_handlers),
     Handler("frame_change_pre", before_frame_change),
     Handler(_FRAME, after_frame_change),
     Handler(_FRAME, after_frame_handlers),
