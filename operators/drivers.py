@@ -1,12 +1,14 @@
-"""Drive a shape key or any other property by a value of the active constraint."""
+"""Drive a shape key, a clip or any other property by a value of the active constraint."""
 
-from typing import Any
+from math import radians
+from typing import Any, ClassVar, cast
 
 import bpy
 from bpy.props import EnumProperty, FloatProperty, StringProperty
 from bpy.types import Operator
 
 from ..addon.api.drivers import add_driver, ranged_expression
+from ..addon.api.scrubbing import drive_clip, keyed_channels
 from ..addon.data.animation import drivers_of
 from ..addon.data.stacks import Owner, TransformRef
 from ..addon.kinds.core.stored import Constraint
@@ -15,7 +17,8 @@ from .stack_operator import StackOperator
 from .translation import Layout
 
 _ITEMS = [(each.identifier, each.label, each.description, each.number) for each in VALUES]
-_RANGES = {"STRETCH": (1.0, 2.0), "ROOM": (0.2, 0.0)}  # Where a shape key starts and is full, if not at 0 and 1.
+_RANGES = {"STRETCH": (1.0, 2.0), "ROOM": (0.2, 0.0), "ANGLE": (0.0, 360.0)}  # From and To, if not 0 and 1.
+_HOW_TO_PASTE = "Copied. Right-click a property, and choose Paste Tether Driver"
 # What Copy as Driver took: the owner's object by its `session_uid`, its bone, the constraint's name and the value.
 _copied: list[tuple[int, str, str, str]] = []
 
@@ -32,7 +35,7 @@ class TETHER_OT_copy_as_driver(StackOperator):
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         ref = TransformRef.of(owner)
         _copied[:] = [(ref.object.session_uid, ref.bone, constraint.name, self.value)]
-        self.report({"INFO"}, "Copied. Right-click a property, and choose Paste Tether Driver")
+        self.report({"INFO"}, _HOW_TO_PASTE)
 
 
 class TETHER_OT_paste_driver(Operator):
@@ -77,49 +80,146 @@ def _key_names(operator: Any, context: Any, _text: str) -> list[str]:
     return [key.name for key in _keys_of(context.scene.objects.get(operator.object))]
 
 
-class TETHER_OT_drive_shape_key(StackOperator):
-    """Drive a shape key by this value"""
+class RangedDrive(StackOperator):
+    """Asks what a value drives, and over which range. Write `guess` and `edit`."""
 
-    bl_idname = "tether.drive_shape_key"
-    bl_label = "Drive Shape Key"
     bl_options = {"UNDO"}
+    fields: ClassVar[tuple[str, ...]] = ()
 
     value: EnumProperty(name="Value", items=_ITEMS, options={"HIDDEN"})
-    object: StringProperty(name="Object", search=_object_names, search_options=set())
-    shape_key: StringProperty(name="Shape Key", search=_key_names, search_options=set(), options={"SKIP_SAVE"})
-    start: FloatProperty(name="From", description="The value at which the shape key is 0", options={"SKIP_SAVE"})
+    start: FloatProperty(name="From", description="The value at which it starts", options={"SKIP_SAVE"})
     end: FloatProperty(
         name="To",
-        description="The value at which the shape key is 1. For the left or lower half of a joystick, -1",
+        description="The value at which it is at its end. For the left or lower half of a joystick, -1",
         default=1,
         options={"SKIP_SAVE"},
     )
 
+    def guess(self, context: Any, owner: Owner) -> None:
+        raise NotImplementedError
+
+    def span(self) -> tuple[float, float]:
+        unit = radians(1) if self.value == "ANGLE" else 1
+        return self.start * unit, self.end * unit
+
     def invoke(self, context: Any, _event: Any) -> Any:
-        rig = self.subject(context)[1].id_data
-        shaped = [each for each in context.scene.objects if _keys_of(each)]
-        if not shaped:
-            self.report({"ERROR"}, "No object in the scene has a shape key beside its Basis. Add one first")
+        try:
+            self.guess(context, cast(Owner, self.subject(context)[0]))
+        except ValueError as error:
+            self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        best = max(shaped, key=lambda each: (each.select_get(), each.name == self.object, each.find_armature() == rig))
-        driven = {curve.data_path for curve in drivers_of(best.data.shape_keys)}
-        self.object = best.name
-        self.shape_key = min(_keys_of(best), key=lambda key: key.path_from_id("value") in driven).name
         self.start, self.end = _RANGES.get(self.value, (0.0, 1.0))
         return context.window_manager.invoke_props_dialog(self)
 
     def draw(self, _context: Any) -> None:
-        layout = Layout(self.layout)
+        layout = Layout(self.layout.column())
         layout.use_property_split = True
-        for name in ("object", "shape_key", "start", "end"):
+        for name in self.fields:
             layout.prop(self.properties, name)
+        for name, label in (("start", "From"), ("end", "To")):
+            layout.prop(self.properties, name, text=label + " (Degrees)" * (self.value == "ANGLE"))
+
+
+class TETHER_OT_drive_shape_key(RangedDrive):
+    """Drive a shape key by this value"""
+
+    bl_idname = "tether.drive_shape_key"
+    bl_label = "Drive Shape Key"
+    fields = ("object", "shape_key")
+
+    object: StringProperty(name="Object", search=_object_names, search_options=set())
+    shape_key: StringProperty(name="Shape Key", search=_key_names, search_options=set(), options={"SKIP_SAVE"})
+
+    def guess(self, context: Any, owner: Owner) -> None:
+        if not (shaped := [each for each in context.scene.objects if _keys_of(each)]):
+            raise ValueError("No object in the scene has a shape key beside its Basis. Add one first")
+        rig = owner.id_data
+        best = max(shaped, key=lambda each: (each.select_get(), each.name == self.object, each.find_armature() == rig))
+        driven = {curve.data_path for curve in drivers_of(best.data.shape_keys)}
+        self.object = best.name
+        self.shape_key = min(_keys_of(best), key=lambda key: key.path_from_id("value") in driven).name
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         keys = {key.name: key for key in _keys_of(context.scene.objects.get(self.object))}
         if self.shape_key not in keys:
             raise ValueError(f'"{self.object}" has no shape key "{self.shape_key}" to drive; it has {list(keys)}')
-        expression = ranged_expression(self.value, self.start, self.end)
+        expression = ranged_expression(self.value, *self.span())
         add_driver(owner, constraint, self.value, keys[self.shape_key], "value").driver.expression = expression
 
 
-CLASSES = (TETHER_OT_copy_as_driver, TETHER_OT_paste_driver, TETHER_OT_drive_shape_key)
+def _scene_names(_operator: Any, context: Any, _text: str) -> list[str]:
+    return list(context.scene.objects.keys())
+
+
+def _clip_names(operator: Any, context: Any, _text: str) -> list[str]:
+    animated = context.scene.objects.get(operator.object)
+    return [each.name for each in bpy.data.actions if animated and keyed_channels(animated, each)[1]]
+
+
+class TETHER_OT_drive_clip(RangedDrive):
+    """Scrub a clip by this value, in place of the timeline"""
+
+    bl_idname = "tether.drive_clip"
+    bl_label = "Drive Clip"
+    fields = ("object", "clip")
+
+    object: StringProperty(name="Object", search=_scene_names, search_options=set())
+    clip: StringProperty(name="Clip", search=_clip_names, search_options=set(), options={"SKIP_SAVE"})
+
+    def guess(self, context: Any, owner: Owner) -> None:
+        if not bpy.data.actions:
+            raise ValueError("The file has no clip. Key the motion that is to be scrubbed first")
+        playing = [each for each in context.scene.objects if each.animation_data and each.animation_data.action]
+        if others := [each for each in playing if each != owner]:
+            best = max(others, key=lambda each: (each != owner.id_data and each.select_get(), each == owner.id_data))
+            self.object, self.clip = best.name, best.animation_data.action.name
+
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
+        animated, action = context.scene.objects.get(self.object), bpy.data.actions.get(self.clip)
+        if not (animated and action):
+            raise ValueError("Choose an object, and the clip that moves it")
+        drive_clip(owner, constraint, self.value, animated, action, *self.span())
+        self.report({"INFO"}, f'"{action.name}" now plays by this control, and not on the timeline')
+
+
+class TETHER_OT_drive(Operator):
+    """Drive something by this value"""
+
+    bl_idname = "tether.drive"
+    bl_label = "Drive"
+    bl_options = {"INTERNAL"}
+
+    value: EnumProperty(name="Value", items=_ITEMS, options={"HIDDEN"})
+    what: EnumProperty(
+        name="What",
+        items=[
+            ("drive_shape_key", "Shape Key...", "Drive a shape key", "SHAPEKEY_DATA", 0),
+            ("drive_clip", "Clip...", "Scrub a clip, in place of the timeline", "ACTION", 1),
+            ("drive_drawings", "Drawings...", "Show one of some objects, layers or frames", "IMAGE_DATA", 2),
+            ("copy_as_driver", "Copy for Any Property", "Then right-click it: Paste Tether Driver", "COPYDOWN", 3),
+        ],
+    )
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(TETHER_OT_copy_as_driver.poll(context))
+
+    def execute(self, _context: Any) -> Any:
+        operators: Any = bpy.ops
+        try:
+            getattr(operators.tether, self.what)("INVOKE_DEFAULT", value=self.value)
+        except RuntimeError as error:  # How Blender hands on an operator's report.
+            self.report({"ERROR"}, str(error).removeprefix("Error: ").strip())
+            return {"CANCELLED"}
+        if self.what == "copy_as_driver":
+            self.report({"INFO"}, _HOW_TO_PASTE)
+        return {"FINISHED"}
+
+
+CLASSES = (
+    TETHER_OT_copy_as_driver,
+    TETHER_OT_paste_driver,
+    TETHER_OT_drive_shape_key,
+    TETHER_OT_drive_clip,
+    TETHER_OT_drive,
+)

@@ -1,6 +1,8 @@
 """Drive any property by a value of a constraint."""
 
 import secrets
+from math import isfinite
+from numbers import Real
 from typing import Any
 
 import bpy
@@ -8,7 +10,7 @@ import numpy as np
 
 from ..data.stacks import Owner, TransformRef, has_shared_geometry
 from ..engine.read.measures import source_of
-from ..engine.results.owner import plan_of
+from ..engine.results.owner import plan_of, problems_of, solved
 from ..engine.upkeep import readouts
 from ..kinds import READOUT_KIND
 from ..kinds.core.stored import Constraint
@@ -22,18 +24,19 @@ _NEEDS = {
     "Y": "a rectangle or disc",
     "ROOM": "a limit",
     "STRETCH": "a limb",
+    "ANGLE": "one free axis of rotation",
 }
 
 
 def add_driver(owner: Owner, constraint: Constraint | str, value: str, data: Any, path: str, index: int = -1) -> Any:
-    """Drive the property at `path` of `data` by a constraint's PROGRESS, X, Y, ROOM or STRETCH, in place of any driver.
+    """Drive the property at `path` of `data` by a constraint's value, such as PROGRESS, in place of any driver.
 
     Returns what Blender's `driver_add` does: the F-curve, or a list of them for a whole vector. Its expression is the
     value's name in lower case. Raises ValueError, and changes nothing, if there is no such value or property.
     """
     ref = editable_ref(owner)
     source = constraint_in(ref, constraint)
-    _check_value(source, value)
+    _check_value(ref, source, value)
     _check_property(data, path, index)
     try:
         data.driver_remove(path, index)
@@ -53,10 +56,19 @@ def add_driver(owner: Owner, constraint: Constraint | str, value: str, data: Any
     return added
 
 
+def checked_share(owner: Owner, constraint: Constraint | str, value: str, start: float, end: float) -> str:
+    """Return `ranged_expression`, once it is sure that `add_driver` will take this value."""
+    ref = editable_ref(owner)
+    _check_value(ref, constraint_in(ref, constraint), value)
+    if not all(isinstance(each, Real) and isfinite(each) for each in (start, end)):
+        raise ValueError(f"start and end must be numbers, not {start!r} and {end!r}")
+    return ranged_expression(value, start, end)
+
+
 def ranged_expression(value: str, start: float, end: float) -> str:
     """Return the expression that is 0 where a value is `start`, and 1 where it is `end`."""
     if start == end:
-        raise ValueError("From and To are the same, so the shape key would never change. Set them apart")
+        raise ValueError("From and To are the same, so nothing would ever change. Set them apart")
     name, span = value.lower(), f"{abs(end - start):.6g}"
     sum_ = f"{name} {'-' if start > 0 else '+'} {abs(start):.6g}" if end > start else f"{start:.6g} - {name}"
     moved = sum_ if start else name if end > start else f"-{name}"
@@ -71,12 +83,17 @@ def shown_values(ref: TransformRef, constraint: str, depsgraph: Any) -> dict[str
     return {name: value for name, value in found.items() if value is not None}
 
 
-def _check_value(constraint: Constraint, value: str) -> None:
+def _check_value(ref: TransformRef, constraint: Constraint, value: str) -> None:
     if not isinstance(value, str) or value not in _NEEDS:
         raise ValueError(f"value cannot be {value!r}; choose from {', '.join(_NEEDS)}")
     entry = entry_for(constraint.kind)
     is_waiting = constraint.source == "SHARED" and not (constraint.target and has_shared_geometry(constraint.target))
-    if is_waiting or not entry.kind.offers(value, entry.view(constraint)):
+    is_offered = not is_waiting and entry.kind.offers(value, entry.view(constraint))
+    if is_offered and value == "ANGLE":  # Which axes are free depends on the whole stack.
+        with solved(ref) as depsgraph:
+            shown = shown_values(ref, constraint.name, depsgraph)
+            is_offered = value in shown or not constraint.enabled or bool(problems_of(ref, depsgraph))
+    if not is_offered:
         raise ValueError(f'"{constraint.name}" has no {value}. That needs {_NEEDS[value]}')
 
 

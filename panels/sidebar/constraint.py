@@ -42,7 +42,7 @@ class TETHER_PT_constraint(SidebarPanel):
         main, geometry, *sections = sections_of(form.entry, constraint)
         form.draw_settings(layout, main.settings)
         draw_setting(layout, constraint, "influence", common.CONSTRAINT["influence"])
-        form.draw_values(layout.column(align=True), ("PROGRESS", "X", "Y", "STRETCH"))
+        form.draw_values(layout.column(align=True), ("PROGRESS", "X", "Y", "STRETCH", "ANGLE"))
         if kind.bind_points:
             draw_rebind(layout)
         elif not kind.geometry_types and can_fit(constraint):

@@ -53,17 +53,17 @@ class Form:
                     draw_world_length(layout, self.context, getattr(group, name), self.scales("space"))
 
     def draw_values(self, layout: Any, names: Iterable[str]) -> None:
-        """Draw those of these values that the constraint has, each with the buttons that drive something by it."""
+        """Draw those of these values that the constraint has, each with the button that drives something by it."""
         for name in filter(self._values.__contains__, names):
-            value, split = self._values[name], layout.split(factor=0.37, align=True)
+            value, split = self._values[name], layout.split(factor=0.55, align=True)
             if name == "ROOM":
                 is_angle = isinstance(self.entry.kind, RotationKind)
                 split.label(text=f"Room {f'{degrees(value):.1f}°' if is_angle else length_text(self.context, value)}")
+            elif name == "ANGLE":
+                split.label(text=f"Angle {degrees(value):.1f}°")
             else:
                 split.label(text=_READOUTS[name].format(round(value, 2) + 0))
-            row = split.row(align=True)
-            row.operator("tether.copy_as_driver", text="Copy Driver").value = name
-            row.operator("tether.drive_shape_key", text="Shape Key").value = name
+            split.operator_menu_enum("tether.drive", "what", text="Drive", icon="DRIVER").value = name
 
 
 def draw_problems(layout: Any, context: Any, constraint: Constraint) -> None:

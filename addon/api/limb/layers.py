@@ -34,6 +34,12 @@ class Layer(NamedTuple):
         return f'layer "{self.name}" of "{self.object.name}"'
 
 
+def all_layers(drawing: Any) -> list[Layer]:
+    """Return the layers and groups from the bottom up."""
+    names = (name for layer in layers_in(drawing) for name in list(_names_over(layer))[::-1])
+    return [Layer(drawing, name) for name in dict.fromkeys(names)]
+
+
 def choices_in(drawing: Any) -> list[Layer]:
     """Return the layers and groups that could become pieces, from the top down."""
     free = [layer for layer in layers_in(drawing)[::-1] if not is_parented(layer)]

@@ -1,0 +1,143 @@
+"""A control swaps drawings, and scrubs a clip."""
+
+import bpy
+import numpy as np
+import pytest
+import tether
+from fresh_process import run_in_fresh_blender
+from limb_scenes import camera, card, layered
+from scenes import armature, assert_near, at_frame, codes, empty, key, shown, upright
+from tether.addon.data.animation import drivers_of
+from tether.addon.engine.meshes.strokes import strokes_in
+
+pytestmark = pytest.mark.usefixtures("scene")
+
+
+def slider(knob=None):
+    """Return the first arguments of a drive, for a knob whose X is its progress."""
+    knob = knob or empty("Knob")
+    return knob, tether.add(knob, "KEEP_ON_SHAPE", geometry={"type": "LINE", "start": (0, 0, 0)}).name, "PROGRESS"
+
+
+def mouths():
+    return [card(f'Mouth "{x}"', (x - 0.4, 0, 0), (x + 0.4, 0, 0), width=4) for x in (-1, 0, 1)]
+
+
+def flipbook(frames=(1, 4, 30)):
+    """One layer, whose stroke is as high as the number of its frame."""
+    drawing = layered("Book", {"Pages": ((0, 0, 1), (1, 0, 1)), "Cover": ((0, 0, -1), (1, 0, -1))})
+    stored = drawing.data.layers["Pages"].frames
+    for number in frames[1:]:
+        places = (0, 0, number, 1, 0, number)
+        if bpy.app.version < (4, 3):
+            (frame := stored.copy(stored[0])).frame_number = number
+            frame.strokes[0].points.foreach_set("co", places)
+        else:
+            stored.copy(1, number).drawing.attributes["position"].data.foreach_set("vector", places)
+    return drawing
+
+
+def heights(drawing):
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    return sorted(round(each.points[0, 2], 3) for each in strokes_in(drawing.evaluated_get(depsgraph), depsgraph))
+
+
+def seen(objects):
+    bpy.context.view_layer.update()
+    return [index for index, each in enumerate(objects) if each.visible_get()]
+
+
+def test_one_object_is_seen_and_rendered_on_the_frame_of_its_key(scene, tmp_path):
+    drive, art = slider(), mouths()
+    art[2].hide_set(True)
+    tether.drive_drawings(*drive, art)
+    key(drive[0], "location", {1: (9, 0, 0), 2: (0.2, 0, 0), 3: (0.55, 0, 0)})
+    for frame, index in ((3, 1), (1, 2), (2, 0)):
+        scene.frame_set(frame)
+        assert seen(art) == [index]
+    scene.camera = camera("Camera", (0, -5, 0), kind="ORTHO")
+    scene.camera.data.ortho_scale, scene.frame_end = 3, 3
+    render = scene.render
+    render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 1, False
+    render.resolution_x, render.resolution_y, render.film_transparent = 15, 4, True
+    render.filepath = str(tmp_path / "#")
+    bpy.ops.render.render(animation=True)
+    alphas = [bpy.data.images.load(str(tmp_path / f"{frame}.png")).pixels[:][11:60:20] for frame in (1, 2, 3)]
+    assert_near(alphas, np.identity(3)[[2, 0, 1]])
+
+
+def test_layers_and_frames_are_swapped_and_other_layers_stay(scene):
+    drive, book = slider(), flipbook()
+    sheet = layered("Sheet", {name: ((0, 0, z), (1, 0, z)) for z, name in enumerate(("Body", 'A"', "B"))})
+    tether.drive_drawings(*drive, [book], ["Pages"])
+    tether.drive_drawings(*drive, [sheet], ['A"', "B"], start=1, end=0)
+    key(drive[0], "location", {1: (1, 0, 0), 2: (0, 0, 0), 3: (0.6, 0, 0)})
+    for frame, page, layer in ((3, 4, 1), (2, 1, 2), (1, 30, 1), (2, 1, 2)):
+        scene.frame_set(frame)
+        assert (heights(book), heights(sheet)) == ([-1, page], [0, layer])
+
+
+def test_baked_they_play_without_tether_and_without_scripts(tmp_path):
+    drive, art, lid = slider(), mouths(), empty("Lid")
+    key(lid, "location", {1: (0, 0, 0), 5: (0, 0, 4)})
+    tether.drive_drawings(*drive, art)
+    tether.drive_clip(*drive, lid, lid.animation_data.action)
+    key(drive[0], "location", {1: (-3, 0, 0), 3: (9, 0, 0)})
+    tether.bake([drive[0]], 1, 3)
+    bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "baked.blend")))
+    source = """import bpy, sys
+bpy.ops.wm.open_mainfile(filepath=sys.argv[1], use_scripts=False)
+for frame in (3, 1):
+    bpy.context.scene.frame_set(frame)
+    shown = [each.name[6:] for each in bpy.data.objects if each.type == "MESH" and each.visible_get()]
+    print(frame, *shown, round(bpy.data.objects["Lid"].matrix_world[2][3]))"""
+    assert '3 "1" 4\n1 "-1" 0' in run_in_fresh_blender(source, path, tether=False)
+
+
+@pytest.mark.parametrize("kind", ["object", "child", "bone"])
+def test_a_scrubbed_clip_shows_what_the_timeline_showed(scene, kind):
+    rig = armature({"Knob": upright(0, 0, 0), "Lid": upright(2, 0, 0)})
+    rig.location, rig.rotation_euler = (1, 2, 3), (0.3, 0.2, 0.1)
+    lid = rig.pose.bones["Lid"] if kind == "bone" else empty("Lid", parent=rig if kind == "child" else None)
+    lid.rotation_mode, lid.scale = "XYZ", (1, 2, -1)
+    key(lid, "location", {3: (1, 0, 0), 11: (0, 2, 1)})
+    key(lid, "rotation_euler", {3: (0, 0.5, 0), 11: (1, 2, 0)})
+    expected = [at_frame(frame, lid)[0] for frame in (3, 5, 11)]
+    drive = slider(rig.pose.bones["Knob"])
+    for _ in range(2):
+        tether.drive_clip(*drive, lid.id_data, bpy.data.actions[0])
+    for share, matrix in zip((0, 0.25, 1), expected, strict=True):
+        drive[0].location.x = share
+        assert_near(shown(lid), matrix)
+    assert codes(drive[0]) == []
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_a_clip_that_keys_one_angle_keeps_the_others(axis):
+    lid = empty("Lid", (1, 2, 3), rotation_euler=(0.7, 0.4, 1))
+    for frame in (1, 2):
+        lid.rotation_euler[axis] = frame
+        lid.keyframe_insert("rotation_euler", index=axis, frame=frame)
+    expected = at_frame(1, lid)[0]
+    tether.drive_clip(*slider(), lid, lid.animation_data.action)
+    assert_near(shown(lid), expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda drive, art: tether.drive_drawings(*drive, art[:1]), "two drawings or more"),
+        (lambda drive, art: tether.drive_drawings(*drive, [*art, drive[0]]), "is the control"),
+        (lambda drive, art: tether.drive_drawings(*drive, art, ["A"]), "one Grease Pencil object"),
+        (lambda drive, art: tether.drive_drawings(*drive, [flipbook()], ["Cover"]), "two drawings or more"),
+        (lambda drive, art: tether.drive_drawings(*drive, [flipbook()], ["Pages", "X"]), 'no layer "X"'),
+        (lambda drive, art: tether.drive_drawings(*drive[:2], "X", art), "has no X"),
+        (lambda drive, art: tether.drive_drawings(*drive, art, end=0), "are the same"),
+        (lambda drive, art: tether.drive_clip(*drive, art[0], bpy.data.actions.new("A")), "does not move"),
+        (lambda drive, art: tether.drive_clip(*drive, art[0], "Walk"), "needs an object and an action"),
+    ],
+)
+def test_bad_input_is_named_and_drives_nothing(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(slider(), mouths())
+    assert not any(drivers_of(each) or drivers_of(each.data) for each in bpy.data.objects)
