@@ -6,6 +6,7 @@ from .addon.api.bake.clips import bake_clips
 from .addon.api.bake.unbake import unbake
 from .addon.api.drag.clamp_keys import clamp_keys
 from .addon.api.drag.drag import Drag
+from .addon.api.drawings import drive_drawings
 from .addon.api.drivers import add_driver
 from .addon.api.editing import add, bind, copy, move, remove, stack
 from .addon.api.limb.character import Character, rig_character
@@ -20,6 +21,7 @@ from .addon.api.mirror import mirror
 from .addon.api.motion_paths import update_motion_paths
 from .addon.api.queries import distance_to_limit, problems, progress
 from .addon.api.resting_values import resting_value, set_resting_value
+from .addon.api.scrubbing import drive_clip
 from .addon.api.time.holds import attach_here, release_here
 from .addon.api.time.springs import add_collider, add_spring
 from .addon.data import groups, migration, registry
@@ -65,6 +67,8 @@ __all__ = [
     "clamp_keys",
     "copy",
     "distance_to_limit",
+    "drive_clip",
+    "drive_drawings",
     "fit_to_clips",
     "match",
     "mirror",

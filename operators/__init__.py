@@ -8,6 +8,7 @@ from . import (
     bake,
     clamp_keys,
     constraints,
+    drawings,
     drivers,
     geometry,
     handles,
@@ -18,6 +19,7 @@ from . import (
     reach,
     resting_values,
     rig_limb,
+    select_paint,
     time,
 )
 from .drag import modal
@@ -40,6 +42,8 @@ _MODULES: tuple[Any, ...] = (
     handles,
     mirror,
     drivers,
+    drawings,
+    select_paint,
 )
 
 register, unregister = bpy.utils.register_classes_factory(
