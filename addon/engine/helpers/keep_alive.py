@@ -13,6 +13,7 @@ from typing import Any
 import bpy
 
 from ...data.animation import curves_in, drivers_of, played_actions
+from ...data.grease_pencil import GREASE_PENCIL
 from ...data.presence import has_data
 from ...data.stacks import TransformRef
 
@@ -100,7 +101,7 @@ def readings(refs: Iterable[TransformRef], shapeless: Collection[Any] = ()) -> R
     """Return what to read for these frames to be evaluated, and with them their objects' shapes and settings."""
     # "dimensions" needs the geometry; any setting of Tether's needs all keyed and driven ones.
     return {
-        ref: ["dimensions"] * (ref.object.type in {"MESH", "CURVE"} and ref.object not in shapeless)
+        ref: ["dimensions"] * (ref.object.type in {"MESH", "CURVE", *GREASE_PENCIL} and ref.object not in shapeless)
         + ["tether.influence"] * has_data(ref.object)
         for ref in refs
     }
