@@ -350,3 +350,12 @@ def test_removing_a_matched_limb_leaves_no_trace():
     match(leg.foot, "IK", FRAMES)
     tether.remove(leg.foot, leg.reach)
     assert not [each for each in bpy.data.objects if each.is_property_set("tether")]
+
+
+def test_the_error_covers_every_frame_between_the_matched_ones():
+    leg = make_leg()
+    leg.add(ik=0)
+    key(leg.chain[0], "location", {1: (0, 0, 0), 136: (0, 0, 0), 137: (0.3, 0, 0), 138: (0, 0, 0)})
+    before = leg.poses(137)
+    error = match(leg.foot, "IK", [1, 200])
+    assert error + 1e-4 > np.linalg.norm((leg.poses(137) - before)[:, :3, 3], axis=-1).max() > 0.1

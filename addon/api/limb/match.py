@@ -29,7 +29,6 @@ from .pieces import constraints_of
 MAX_FRAMES = 20_000
 _LAST_FRAME = 1_048_574  # Blender's own limit, either side of zero.
 _APART = 0.02  # In frames. Blender merges keys that are much nearer.
-_PROBES = 60  # How many of the frames that are not matched are checked.
 
 
 def match(end: Owner, to: str, frames: Iterable[int] | None = None, *, on_progress: OnProgress = None) -> float:
@@ -110,7 +109,8 @@ def _match_frames(limb: Limb, to: str, numbers: list[float], progress: Progress)
         attempts = [(numbers, start, end, lap)] * (not lap or start <= numbers[0] <= numbers[-1] <= end)
     attempts.append((numbers, -np.inf, np.inf, None))
 
-    shown = _measure_of(limb, len(numbers) + _PROBES)
+    compared = sorted({*_outside(played, numbers), *range(int(numbers[0]), int(numbers[-1]) + 1)})
+    shown = _measure_of(limb, len(compared))
     with scrubbing([*limb.parts, *shown.refs]):
         for attempt in attempts:
             matched, low, high, lap = attempt
@@ -118,7 +118,7 @@ def _match_frames(limb: Limb, to: str, numbers: list[float], progress: Progress)
             others = _outside(played if attempt is attempts[-1] else range(ceil(low), floor(high) + 1), matched)
             with ExitStack() as undo:
                 run = _Run(limb, to, shown, go_to, progress)
-                run.sample(matched, _probes(played, matched))
+                run.sample(matched, compared)
                 inside, outside = run.write_and_measure(partial(_Run.key, edges=edges, others=others, lap=lap), undo)
                 if attempt is attempts[-1] or outside <= 2 * inside + NOTICEABLE * run.size:
                     undo.pop_all()
@@ -130,15 +130,6 @@ def _match_frames(limb: Limb, to: str, numbers: list[float], progress: Progress)
 def _outside(frames: range, matched: list[float]) -> list[float]:
     before, after = range(frames.start, ceil(matched[0])), range(floor(matched[-1]) + 1, frames.stop)
     return [*before[-MAX_FRAMES:], *after[:MAX_FRAMES]]
-
-
-def _probes(played: range, matched: list[float]) -> list[float]:
-    """Return frames that are not matched: those next to the matched ones, and others spread over all that is played."""
-    near = [each for step in (1, 2, 3) for each in (ceil(matched[0]) - step, floor(matched[-1]) + step)]
-    within = np.linspace(matched[0], matched[-1], _PROBES // 2).round()
-    spread = np.linspace(played[0], played[-1], _PROBES // 2 - len(near)).round()
-    found = {*near, *within.tolist(), *spread.tolist()} - set(matched)
-    return sorted(each for each in found if played[0] <= each <= played[-1])
 
 
 def _measure_of(limb: Limb, count: int) -> Shown:
@@ -160,9 +151,9 @@ class _Run:
         self._before: dict[float, Any] = {}  # What was shown, by frame.
         self.size = 0.0
 
-    def sample(self, matched: list[float], probes: list[float]) -> None:
+    def sample(self, matched: list[float], compared: list[float]) -> None:
         sampler, wanted = Sampler(self._limb, self._to), set(matched)
-        for number in self._progress.over(sorted([*matched, *probes]), 0.5):
+        for number in self._progress.over(sorted({*matched, *compared}), 0.5):
             depsgraph = self._go(number)
             self._before[number] = self._shown.sample(depsgraph)
             if number in wanted and (sample := sampler.take(number, depsgraph)):
