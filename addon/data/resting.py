@@ -6,11 +6,11 @@ a key shows up.
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import bpy
@@ -69,6 +69,10 @@ _memories: dict[int, _Memory] = {}  # By `session_uid`.
 _watched: list[tuple[Any, _Memory]] = []  # The objects that have a resting value.
 _restless: list[tuple[Any, _Memory]] = []  # Those of them that need a look at every update.
 _edited: dict[int, Any] = {}  # The objects that have an open edit.
+_saving: list[bool] = []
+
+# Each is given an object whose clips may have changed, and whether the file is being saved.
+followers: list[Callable[[Any, bool], None]] = []
 
 
 def values(group: Any) -> dict[str, Values]:
@@ -143,6 +147,8 @@ def follow() -> None:
     This writes originals, and tags them.
     """
     holders = [holder for holder in stacks.holders(bpy.data.objects) if not stacks.is_newer(holder)]
+    for follower, holder in product(followers, holders):
+        follower(holder, bool(_saving))
     spare, newest_action, time = list(_spare_actions()) if _edited else [], key_labels.newest_action(), _time()
     memories = [(holder, _memory(holder)) for holder in holders]
     for holder, memory in memories:
@@ -165,23 +171,37 @@ def follow() -> None:
         memory.edit_count, memory.is_undone = edits.log.count, False
 
 
-def hold(depsgraph: Any, *, is_shown: bool) -> bool:
+def hold(depsgraph: Any, *, is_shown: bool) -> tuple[list[Any], bool]:
     """After Blender has played the keys: put resting values into a depsgraph, and if it `is_shown` into the originals.
 
-    Return whether an object has changed its clips, so that `follow` is due.
+    Return the objects that this changed, and whether an object has changed its clips, so that `follow` is due.
     """
     if is_shown and _edited:
         close_edits(only_past=True)
     is_due, has_new_keys = False, bool(_watched) and depsgraph.id_type_updated("ACTION")
+    changed = []
     for holder, memory in _watched if has_new_keys else _restless:
         with suppress(ReferenceError):  # It has been deleted.
             is_layered = memory.has_tracks and bool(nla.playing_tracks(holder.animation_data))
             may_be_open = memory.resting and (has_new_keys or is_layered or memory.was_layered)
             memory.was_layered = is_layered if is_shown else memory.was_layered
             if may_be_open and (evaluated := holder.evaluated_get(depsgraph)) != holder:
-                _show(holder, memory, [evaluated, holder][: 1 + is_shown], depsgraph.scene_eval.frame_current_final)
+                copies, time = [evaluated, holder][: 1 + is_shown], depsgraph.scene_eval.frame_current_final
+                changed += [holder] * _show(holder, memory, copies, time)
             is_due |= bool(is_shown and memory.channels.rests and memory.channels.has_new_clips(holder))
-    return is_due
+    return changed, is_due
+
+
+def before_save() -> None:
+    _saving.append(True)
+    follow()
+    close_edits()
+
+
+def after_save() -> None:
+    if _saving:
+        _saving.clear()
+        follow()
 
 
 def after_undo(*_: Any) -> None:

@@ -7,7 +7,7 @@ import pytest
 import tether
 from clip_files import as_library
 from reach_scenes import play
-from scenes import armature, assert_near, empty, key, leash, position, rendered, save_and_reload, upright
+from scenes import armature, assert_near, drive, empty, key, leash, position, rendered, save_and_reload, upright
 from tether import resting_value, set_resting_value
 from tether.addon.data import resting
 from tether.addon.data.animation import LABELS, all_curves
@@ -111,6 +111,29 @@ def test_it_rests_between_strips_and_blends_from_there_in_a_render_too():
         assert_near(position(owner)[0], x)
     seen = rendered(frames, owner)
     assert_near([seen[frame][0, 0, 3] for frame in frames], wanted)
+
+
+@pytest.mark.parametrize("is_override", [False, True])
+def test_drivers_read_the_resting_value_between_strips(is_override, tmp_path):
+    """One is on another object, one on the keyed object itself, and one moves the target of a constraint."""
+    owner, _ = far_owner()
+    leash(empty("Follower"), gauge := empty("Gauge"), radius=0)
+    drive(gauge, "location", owner, "tether.slots[0].geometry.radius", 0)
+    drive(owner, "location", owner, "tether.slots[0].geometry.radius", 2)
+    objects = as_library(tmp_path / "prop.blend") if is_override else bpy.data.objects
+    owner, gauge, follower = objects["Owner"], objects["Gauge"], objects["Follower"]
+    x_at(owner, 1)
+    action = clip(owner, tether.stack(owner).constraints[0].geometry, "radius", {1: 6, 9: 6})
+    key(owner, "location", {1: (0, 0, 0), 9: (0, 0.8, 0)})
+    strip_of(owner, action, 11, extrapolation="NOTHING", blend_in=4)
+    frames, wanted = [10, 12, 13, 17, 21, 22, 10], [2, 3, 4, 6, 2, 2, 2]
+    for each in (gauge, follower):
+        assert_near([x_at(each, frame) for frame in frames], wanted)
+    places = [(x_at(owner, frame), position(owner))[1] for frame in frames]
+    assert_near([places[0], places[-2]], [(0, 0, 2)] * 2)
+    seen = rendered(frames, gauge, follower, owner)
+    assert_near([seen[frame][:2, 0, 3] for frame in frames], [[each] * 2 for each in wanted])
+    assert_near([seen[frame][2, :3, 3] for frame in frames], places)
 
 
 @pytest.mark.parametrize("seed", range(12))

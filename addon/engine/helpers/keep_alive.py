@@ -3,6 +3,9 @@
 Blender skips a hidden object unless something visible depends on it, and a pointer property is no
 dependency. A keep-alive group is an empty node group whose muted drivers read hidden frames. It counts as visible, it
 enters the depsgraph with whatever points to it, and nothing depends on it, so it cannot make a cycle.
+
+The group may also have an echo: a muted driver, with no input, on a property of its holder. Tagging the group then has
+Blender evaluate the drivers that read the holder's settings. Tagging the holder would copy it afresh instead.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -19,6 +22,8 @@ from ...data.stacks import TransformRef
 
 NAME = ".Tether Lookout"
 _LINKS = "tether_lookout"
+# Unlike a custom property, a driver's target does not count as a user of the holder.
+_ECHO = "animation_data.drivers[0].driver.variables[0].targets[0].id.pass_index"
 _VISIBILITY = {"hide_viewport", "hide_render"}
 Readings = dict[TransformRef, list[str]]  # The frames that a group reads, each with the paths that it reads there too.
 
@@ -46,14 +51,24 @@ class Visibility:
         return any(target not in shown for _, shown in scenes)
 
 
-def ensure_keep_alive(holder: Any, refs: set[TransformRef]) -> None:
+def ensure_keep_alive(holder: Any, refs: set[TransformRef], *, has_echo: bool) -> None:
     """Have the holder's keep-alive group read exactly these frames."""
-    group = holder.tether.lookout
-    if not (group or refs):
+    group, first = holder.tether.lookout, [TransformRef(holder)] * has_echo
+    if not (group or refs or has_echo):
         return
-    if readings_of(group).keys() != refs:
+    if readings_of(group).keys() != {*first, *refs} or bool(echo_of(holder)) != has_echo:
         # Duplicates share a keep-alive group, so one is replaced, never edited.
-        holder.tether.lookout = new(readings(refs)) if refs else None
+        holder.tether.lookout = group = new(readings([*first, *refs])) if refs or has_echo else None
+        if has_echo:
+            curve = group.animation_data.drivers.new(_ECHO)
+            curve.mute, curve.driver.type = True, "SUM"
+
+
+def echo_of(holder: Any) -> Any:
+    """Return what to tag for the drivers that read an object's settings to be evaluated again, if there is that."""
+    curves = drivers_of(group := holder.tether.lookout)
+    is_own = curves and curves.find(_ECHO) and curves[0].driver.variables[0].targets[0].id == holder
+    return group if is_own else None
 
 
 def ensure_for_links(targets: dict[Any, set[TransformRef]]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from ...data import edits, resting
 from ...data.stacks import TransformRef, holders
 from ..graph.schedule import Learned
+from ..helpers.keep_alive import echo_of
 from ..model.rules import Problem
 from ..plan.plan import Plan
 from ..runtime.corrections import CarrierEditedError
@@ -101,7 +102,9 @@ class Solver:
         self._note_updates(self._passes.note_updates(), follows_edits=self._is_viewport or self._is_after_edits)
 
     def _hold_resting_values(self) -> None:
-        self._is_outdated |= resting.hold(self._depsgraph, is_shown=self._is_viewport and is_main_thread())
+        changed, has_new_clips = resting.hold(self._depsgraph, is_shown=self._is_viewport and is_main_thread())
+        self._is_outdated |= has_new_clips
+        self._passes.echoes.update(filter(None, map(echo_of, changed)))
 
     def _run(self) -> None:
         if self.plan:
@@ -114,6 +117,7 @@ class Solver:
         self._note_updates()
         if self._is_after_edits:
             self._passes.begin()
+        self._passes.echo()
         has_only_new_relations = self._is_outdated and not has_new_stacks
         if not self._is_outdated and (self.plan is None or self._solve_as_planned(self.plan)):
             return
@@ -191,6 +195,7 @@ class Solver:
             upkeep.lock_new_scenes()
             self._depsgraph.update()
             self._hold_resting_values()
+            self._passes.echo()
 
     def _make_plan(self) -> None:
         earlier, self.plan = self.plan, None

@@ -121,8 +121,10 @@ def _repair_keep_alive(stacks: Stacks, placed: set[Any]) -> set[TransformRef]:
         if holder.library:
             linked[holder] = present
         else:
-            keep_alive.ensure_keep_alive(
-                holder, {ref for ref in present if visibility.may_be_skipped(ref.object, holder)}
-            )
+            hidden = {ref for ref in present if visibility.may_be_skipped(ref.object, holder)}
+            # Between strips Blender gives a keyed setting its default, and drivers read that before it can rest.
+            is_layered = holder.animation_data and holder.animation_data.nla_tracks
+            has_echo = bool(is_layered and upkeep.animated_under(holder, ("tether.",)))
+            keep_alive.ensure_keep_alive(holder, hidden, has_echo=has_echo)
     keep_alive.ensure_for_links(linked)
     return named
