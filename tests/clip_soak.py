@@ -29,7 +29,6 @@ class Session:
         self.random, self.folder, self.log = random.Random(seed), Path(folder), []
         self.traits = {each for each in TRAITS if self.random.random() < 0.35}
         self.is_baked, self.bakes, self.edited = False, set(), set()
-        self.switched_to = None  # The number of the clip that was last made the active one.
         self._build()
         self._note_live()
         self.twin_motion = self.twin and scene_motion(self.twin)
@@ -133,8 +132,9 @@ class Session:
         self.log[-1] += f" {end.name} {to} {frames} in {active and active.name}"
         error, after = tether.match(end, to, frames), self.scene()
         rows = [frame - 1 for frame in frames]
-        assert abs(gap(after[rows], self.before[rows]) - error) < NEAR, f"Match reports {error}"
-        assert gap(after, self.before) < error + NEAR, f"Match moved the scene by {gap(after, self.before)}"
+        moved = gap(after, self.before)
+        assert abs(moved - error) < NEAR, f"Match reports {error}, not {moved}"
+        assert moved < gap(after[rows], self.before[rows]) + NEAR, f"Match moved other frames by {moved}"
         self.changed_active(active)
 
     def clamp_keys(self):
@@ -147,7 +147,6 @@ class Session:
     def switch(self):
         assign(self.rig, action := self.random.choice([*self.clips, None]))
         self.log[-1] += f" {action and action.name}"
-        self.switched_to = action and self.clips.index(action)
         self.changed_active(None)
 
     def move_goal(self):
@@ -180,24 +179,29 @@ class Session:
         moved = [gap(after, each) for each in (self.live_scene, *[self.before] * bool(self.edited))]
         assert min(abs(each - result.error) for each in moved) < NEAR, f"Bake reports {result.error}, not {moved}"
         assert keep_skeleton or result.error < NEAR
+        self.check_sources()
 
     def bake_clips(self):
         keep_skeleton, chosen = self.random.random() < 0.5, self.random.choice([None, None, self.clips[:1]])
         self.log[-1] += f" {keep_skeleton=} {chosen and chosen[0].name}"
-        is_other_clip = self.switched_to in (1, 2)
         results = tether.bake_clips(self.rig, chosen, keep_skeleton)
         self.check_bakes(results.values())
         assert not results.keys() & {"Fist", "Gape", "Wave"}, "That is no clip of this rig"
-        moved, warning = gap(self.scene(), self.live_scene), next(iter(results.values())).warning
-        worst = max(result.error for result in results.values())
-        # The scene may be playing a clip that was not chosen, or a bake of one that the user has edited.
-        is_explained = chosen and is_other_clip and ("play without" in warning or self.edited)
-        assert moved < worst + NEAR or is_explained, f"The scene moved by {moved}, and Bake reports {worst}"
+        moved, worst = gap(after := self.scene(), self.live_scene), max(result.error for result in results.values())
+        # The scene may go on playing a bake that was not chosen, with its edits or the shear that it gave up.
+        off = min(moved, gap(after, self.before)) if chosen else moved
+        assert off < worst + NEAR, f"The scene moved by {moved}, and Bake reports {worst}"
         assert keep_skeleton or worst < NEAR
         for action, live in zip(self.clips, self.live_clips, strict=True):
             if result := results.get(action.name):
                 off = gap(self.alone(result.action), live)
                 assert off - NEAR < result.error < max(off, moved) + NEAR, f"{action.name}: {result.error}, not {off}"
+        self.check_sources()
+
+    def check_sources(self):
+        """The clips themselves play as before a bake, unless Keep Skeleton has put their controls away."""
+        if "tether_controls" not in self.rig.data:
+            self.check_clips()
 
     def unbake(self):
         tether.unbake(self.rig)

@@ -18,7 +18,7 @@ from clip_files import (
     stretch,
     turned,
 )
-from scenes import cube, key, leash, save_and_reload
+from scenes import cube, drive, key, leash, save_and_reload
 from tether.addon.api.bake.owners import played_frames
 from tether.addon.data.animation import all_curves
 
@@ -173,19 +173,111 @@ def test_a_bake_that_took_over_edits_stays_too(bone):
     assert "Edited" in tether.bake_clips(rig)["Kick"].warning and contents(result.action) == carrying
 
 
-def test_a_channel_that_a_clip_does_not_key_keeps_its_pose_but_not_what_another_clip_left():
-    rig, body, (kick, _, idle) = hero()
-    rig.pose.bones["Head"].rotation_quaternion = turned(0.2, axis=2)
+@pytest.mark.parametrize("angle", [0.2, 0.8])
+def test_a_channel_that_a_clip_does_not_key_keeps_its_pose_though_another_clip_has_that_pose_too(angle):
+    rig, body, _ = hero()
+    rig.pose.bones["Head"].rotation_quaternion = turned(angle)
     before = scene_motion(body)
-    assert tether.bake_clips(rig, [kick])["Kick"].error < NEAR and gap(scene_motion(body), before) < NEAR
+    for _ in range(2):
+        results = tether.bake_clips(rig)
+        assert results["Kick"].error < NEAR and gap(scene_motion(body), before) < NEAR
+        assert 'that they have now: "Head".' in results["Kick"].warning
     tether.unbake(rig)
     assert gap(scene_motion(body), before) < NEAR
-    assign(rig, idle)
+
+
+def test_the_pose_of_the_playing_clip_gets_into_no_other_but_the_rest_of_its_vector_does():
+    rig, body, (_, nod, _) = hero()
+    hips = rig.pose.bones["Hips"]
+    hips.location = (0.3, 0, 0)
+    hips.keyframe_insert("location", index=1)
     bpy.context.scene.frame_set(4)
+    for _ in range(2):  # The second time, the nod plays, and only the first bake knows that the leg was the kick's.
+        assign(rig, tether.bake_clips(rig)["Nod"].action)
+        baked = scene_motion(body)
+        assert hips.location.x == pytest.approx(0.3) and rig.pose.bones["Thigh.L"].rotation_quaternion.w == 1
+    tether.unbake(rig)
+    assert rig.animation_data.action == nod and gap(scene_motion(body), baked) < NEAR
+
+
+def limited_and_natively_constrained():
+    rig, body, clips = stretched_hero()
+    head = rig.pose.bones["Head"]
+    copying = head.constraints.new("COPY_ROTATION")
+    copying.target, copying.subtarget, copying.influence, copying.name = rig, "Thigh.L", 0.3, "Copying"
+    drive(head, "scale", rig, 'pose.bones["Shin.L"].scale[0]', 0)
+    return rig, body, clips
+
+
+def test_a_clip_that_was_not_baked_keeps_its_constraints_and_the_saved_bake_needs_no_tether(tmp_path):
+    rig, body, (kick, nod, _) = limited_and_natively_constrained()
+    live = [clip_motion(body, each) for each in (kick, nod)]
+    baked = tether.bake(rig, 1, LAST).action
+    assert gap(clip_motion(body, nod, after=baked), live[1]) < NEAR
+    assign(rig, nod)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "baked.blend"))
+    assert rig.pose.bones["Head"].constraints["Copying"].enabled
+    tether.unregister()
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "baked.blend"))
+        assert gap(clip_motion(bpy.data.objects["Hero Body"], bpy.data.actions["Kick Baked"]), live[0]) < NEAR
+    finally:
+        tether.register()
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "baked.blend"))
+    files.to_rest(body := bpy.data.objects["Hero Body"])
+    assert gap(scene_motion(body), live[1]) < NEAR
+
+
+def test_what_is_switched_off_or_posed_in_a_clip_that_was_not_baked_stays_so():
+    rig, body, (_, nod, _) = limited_and_natively_constrained()
+    baked = tether.bake(rig, 1, LAST).action
+    assign(rig, nod)
+    scene_motion(body, [1])
+    rig.pose.bones["Head"].constraints["Copying"].enabled = False
+    assert gap(clip_motion(body, nod), clip_motion(body, nod, after=baked)) < NEAR
+    rig.pose.bones["Foot.L"].rotation_quaternion = turned(0.5)
+    before = scene_motion(body)
+    tether.unbake(rig)
+    assert gap(scene_motion(body), before) < NEAR and not rig.pose.bones["Head"].constraints["Copying"].enabled
+
+
+def test_an_earlier_bake_keeps_the_constraints_that_only_a_later_one_took_in():
+    rig, body, (kick, nod, _) = hero()
+    live = clip_motion(body, nod)
+    assign(rig, nod)
+    earlier = tether.bake(rig.pose.bones["Foot.L"], 1, LAST).action
     assign(rig, kick)
-    left, result = scene_motion(body, [4]), tether.bake_clips(rig, [kick])["Kick"]
-    assert result.error == pytest.approx(gap(scene_motion(body, [4]), left), abs=NEAR) and "left" in result.warning
-    assert gap(scene_motion(body), before) < NEAR
+    for _ in range(2):
+        later = tether.bake(rig, 1, LAST).action
+        assert gap(clip_motion(body, earlier, after=later), live) < NEAR
+
+
+def test_the_playing_clip_is_baked_unasked_if_its_controls_are_put_away():
+    rig, body, (_, nod, _) = stretched_hero()
+    before = scene_motion(body)
+    result = tether.bake_clips(rig, [nod], keep_skeleton=True)["Nod"]
+    assert gap(joints(scene_motion(body)), joints(before)) < NEAR and '"Hero Baked"' in result.warning
+
+
+def test_a_setting_with_no_resting_value_is_not_passed_from_one_take_to_the_next(tmp_path):
+    rig, body, (_, nod, _) = hero()
+    stack = tether.stack(rig.pose.bones["Head"])
+    key(stack, "influence", {1: 1, 7: 0})
+    scene_motion(body, [1])
+    assign(rig, nod)
+    scene_motion(body, [1])
+    stack.property_unset("resting")
+    save_and_reload(tmp_path / "old.blend")
+    live = clip_motion(body := bpy.data.objects["Hero Body"], bpy.data.actions["Nod"])
+    assert gap(clip_motion(body, tether.bake_clips(body.parent)["Nod"].action), live) < NEAR
+
+
+def test_a_problem_during_a_bake_is_named_with_its_first_frame():
+    rig, _, _ = hero()
+    key(leash(rig.pose.bones["Jaw"], source="TARGET", name="Lost"), "enabled", {1: False, 3: True})
+    tether.set_resting_value(tether.stack(rig.pose.bones["Jaw"]).constraints[0], "enabled", False)
+    for warning, place in ((tether.bake(rig, 1, 7).warning, ""), (tether.bake_clips(rig)["Nod"].warning, ' of "Kick"')):
+        assert warning.count("MISSING_TARGET") == 1 and '"Lost"' in warning and f"frame 3{place}:" in warning
 
 
 @pytest.mark.parametrize("keep_skeleton", [False, True])

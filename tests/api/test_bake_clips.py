@@ -22,6 +22,7 @@ from tether.addon.api.bake.export_shear import SHEARED, shear_note
 from tether.addon.api.bake.unbake import unbake
 from tether.addon.data.animation import play, slot_in_use
 from tether.addon.data.stacks import TransformRef
+from tether.addon.engine.solver.solver import Solver
 from tether.addon.maths.rotation.channels import shear_of
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -81,17 +82,23 @@ def test_clips_that_are_baked_in_turn_all_keep_their_limits():
         assert_near(played(rig, f"{name} Baked", frames_of(name))[whole], live[name][whole], 1e-4)
 
 
-def test_a_helper_does_not_spoil_the_clips_that_were_not_baked():
-    rig = character()
-    stacks = [tether.stack(rig.pose.bones[name]) for name in ("Head", "Foot")]
-    for stack in stacks:
-        stack.enabled = False
-    before = played(rig, "Run", frames_of("Run"))
-    for stack in stacks:
-        stack.enabled = True
-    assert bake_clips(rig, ["Walk"])["Walk"].helpers
-    played(rig, "Walk Baked", [6])
-    assert_near(played(rig, "Run", frames_of("Run")), before, 1e-4)
+@pytest.mark.parametrize(
+    ("inherit_scale", "inherits_rotation", "is_plain"),
+    [("FULL", True, False), ("FULL", True, True), ("ALIGNED", True, False), ("FULL", False, False)],
+)
+def test_the_clips_that_were_not_baked_play_as_before(inherit_scale, inherits_rotation, is_plain, scene, monkeypatch):
+    monkeypatch.setattr(Solver, "is_plain", is_plain)
+    rig, scene.frame_end = character(), 7
+    rig.pose.bones["Hips"].scale, shin = (1, 1.3, 0.8), rig.data.bones["Shin"]
+    shin.inherit_scale, shin.use_inherit_rotation = inherit_scale, inherits_rotation
+    live = live_clips(rig)
+    result = bake_clips(rig, ["Walk"])["Walk"]
+    assert result.helpers and result.error < 1e-4 and 'need Tether: "Look", "Run"' in result.warning
+    assert rig.animation_data.action.name == "Look" and len(bpy.data.actions) == 4
+    for name in ("Look", "Walk Baked", "Run", "Walk", "Walk Baked"):
+        clip = name.removesuffix(" Baked")
+        assert_near(played(rig, name, frames_of(clip)), live[clip], 1e-4)
+        assert tether.stack(rig.pose.bones["Foot"]).enabled == (name == clip)
 
 
 def test_a_helper_for_a_later_clip_does_not_spoil_an_earlier_bake():

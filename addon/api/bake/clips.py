@@ -1,7 +1,8 @@
 """Bake every clip of an armature, each by itself and over its own range."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from math import ceil, floor
 from typing import Any
 
@@ -9,28 +10,35 @@ import bpy
 import numpy as np
 
 from ...data import animation as shim
-from ...data import resting
+from ...data import edits, resting
+from ...data import raw_settings as raw
 from ...data.clips import Clip
 from ...data.nla import playing_strips
 from ...data.registry import entries
-from ...data.resting_channels import CHANNELS
-from ...data.stacks import TransformRef, find_stack, stacks_in
+from ...data.stacks import TransformRef, stacks_in
 from ...maths.tolerances import NOTICEABLE
 from ..arguments import refs_of
 from ..timeline import OnProgress, Progress
-from . import origins
+from . import origins, waking
 from . import owners as bake_owners
 from .bake import changing
 from .cycles import cycle_in
 from .journal import Journal
 from .keys import PLAIN_BLENDING, Keyer, Take
-from .live_state import channels_of, set_channels
+from .live_state import (
+    Channel,
+    Channels,
+    channels_of,
+    own_pose,
+    played_channels,
+    playing_users,
+    resting_pose,
+    set_channels,
+)
 from .replay import Error
 from .run import BakeResult, Run
 from .succession import bakes_of, source_clips
 from .unbake import baked_with, revive
-
-Channel = tuple[str, int]  # A data path and an index.
 
 
 def bake_clips(
@@ -57,17 +65,21 @@ def bake_clips(
     with changing([rig]) as journal:
         animation = journal.animation_of(rig)
         journal.play(animation, animation.action, shim.slot_in_use(animation))
-        playing = [user.action for user in (animation, *playing_strips(animation))]
+        playing = [user.action for user in playing_users(animation)]
         run = Run(given, revive(baked, journal), earlier, journal, keep_skeleton=keep_skeleton, rig=rig)
         stage = _Stage(rig, own + clips, animation.action)
         takes = {each.action: _ClipTake(_times_of(each), cycle_in(each.curves), clip=each, on=stage) for each in clips}
-        scene = _scene_take(rig)
+        # What played a bake goes on doing so. A clip that is not chosen stays, and has the rig live again.
+        bakes = {origins.source_of(each): each for each in playing if _is_baked_clip(each)}
+        scene = _scene_take(rig, is_clip=animation.action in bakes | takes)
         with run.baking([scene, *takes.values()], progress):
-            # The stacks are off now, so what played a clip is to play its bake.
-            bakes = {origins.source_of(each): each for each in (*earlier[rig], *playing) if _is_baked_clip(each)}
             bakes |= {source: run.key(take) for source, take in takes.items()}
+            if bones := ", ".join(sorted({f'"{name}"' for take in takes.values() for name in take.posed_bones})):
+                run.warn(f"In the clips that do not key them, these bones keep the pose that they have now: {bones}.")
             errors = {source: run.replay(take) for source, take in takes.items()}
-            _play_bakes(animation, bakes, errors, run, scene, journal)
+            # With no clip to leave live, the scene is to play without Tether.
+            with nullcontext() if playing_users(animation) else waking.kept_asleep(rig):
+                _play_bakes(animation, bakes, errors, run, scene, journal)
         return {source.name: run.result(bakes[source], error) for source, error in errors.items()}
 
 
@@ -98,10 +110,10 @@ def _is_baked_clip(action: Any) -> bool:
     return bool(origin and origin.source and origins.is_current(action) and not origin.is_layered)
 
 
-def _scene_take(rig: Any) -> Take:
-    """Return what the scene plays: the present frame if that is one clip, which has a take, or else all its frames."""
+def _scene_take(rig: Any, *, is_clip: bool) -> Take:
+    """Return what the scene plays: the present frame if that is one clip that has a bake, or else all its frames."""
     scene: Any = bpy.context.scene
-    if rig.animation_data.action and not playing_strips(rig.animation_data):
+    if is_clip and not playing_strips(rig.animation_data):
         return Take([scene.frame_current])
     frames = bake_owners.played_frames([rig])
     start, end = min(scene.frame_start, frames[0]), max(scene.frame_end, frames[-1])
@@ -121,32 +133,26 @@ def _play_bakes(
     for user in users:
         swaps.play(user, bakes[user.action], shim.slot_in_use(user))
     error, known = run.replay(scene), NOTICEABLE + max((errors[each].size for each in played), default=0)
-    if error.size > known:
-        if scene.name:
-            swaps.close()
-            run.warn(f'The baked clips alone would not show what the scene did, so that is "{scene.name} Baked".')
-            run.key(scene)
-            error = run.replay(scene)
-        elif played:
-            run.warn("The scene showed a pose that is not in its clip, such as one that another clip left.")
+    if error.size > known and scene.name:
+        swaps.close()
+        run.warn(f'The baked clips alone would not show what the scene did, so that is "{scene.name} Baked".')
+        run.key(scene)
+        error = run.replay(scene)
     if error.size > known:
         errors |= {each: error for each in played or list(errors) * bool(scene.name) if errors[each].size < error.size}
 
 
 class _Stage:
-    """Plays one clip alone, so that its bake does not depend on which was played before it."""
+    """Plays one clip alone, over the rig's own pose, so that its bake does not depend on the other takes."""
 
     def __init__(self, rig: Any, clips: list[Clip], active: Any) -> None:
         self.rig, self._scenes_clip = rig, active and (origins.source_of(active) or active)
-        curves = [curve for clip in clips for curve in clip.curves if not curve.data_path.startswith("tether.")]
-        keyed = {(curve.data_path, curve.array_index) for curve in curves}
+        keyed = {(curve.data_path, curve.array_index) for clip in clips for curve in clip.curves}
+        keyed = {channel for channel in keyed if not _rests_by_itself(rig, channel[0])}
         self._before = {channel: value for channel in keyed if (value := _read(rig, channel)) is not None}
-        animation = rig.animation_data
-        playing = [user for user in (animation, *playing_strips(animation)) if user.action]
-        left = {curve.data_path for user in playing for curve in shim.curves_in(user.action, user)}
-        left |= _left_by(curves, self._before)
-        rests = {channel: _rest_of(rig, channel, is_left=channel[0] in left) for channel in self._before}
-        self.rests = {channel: rest for channel, rest in rests.items() if rest is not None}
+        bones, played = list(map(TransformRef.of, rig.pose.bones)), played_channels(rig)
+        self._posed = _among(keyed, {ref: own_pose(ref, played) for ref in bones})
+        self.resting = _among(keyed, {ref: resting_pose(ref) for ref in bones})
         # What other slots of a clip animate, such as a goal or shape keys, changes clips with the rig.
         own_slots = {(clip.action, clip.slot) for clip in clips}
         self._others: dict[Any, set[str | None]] = {}
@@ -154,6 +160,10 @@ class _Stage:
             holder, slot = user.id_data, shim.slot_in_use(user)
             if holder != rig and not holder.library and (user.action, slot) not in own_slots:
                 self._others.setdefault(holder, set()).add(slot)
+
+    def pose_for(self, clip: Clip) -> dict[Channel, float]:
+        """Return the bone channels that any clip keys, as they are wherever this one does not."""
+        return self._posed if clip.action == self._scenes_clip else self._posed | self.resting
 
     def play(self, clip: Clip, action: Any, journal: Journal) -> None:
         """`action` is the clip's, or its bake."""
@@ -164,7 +174,7 @@ class _Stage:
         for name, value in (PLAIN_BLENDING | {"use_nla": False}).items():
             journal.assign(animation, name, value)
         journal.play(animation, action, clip.slot)
-        self._write(self._before | self.rests)
+        self._write(self._before | self.pose_for(clip))
         for *_, stack in () if clip.action == self._scenes_clip else stacks_in(self.rig):
             for each in stack.constraints:
                 if each.kind in entries and entries[each.kind].kind.has_scene_frames:
@@ -173,6 +183,7 @@ class _Stage:
             if slot := next((each.identifier for each in clip.action.slots if each.identifier in own), None):
                 journal.play(holder.animation_data, clip.action, slot)
 
+    @edits.quietly()
     def _write(self, values: dict[Channel, Any]) -> None:
         for (path, index), value in values.items():
             if _read(self.rig, (path, index)) == value:
@@ -193,6 +204,7 @@ class _ClipTake(Take):
     clip: Clip
     on: _Stage
     baked: Any = None
+    posed_bones: set[str] = field(default_factory=set)  # Those that only other clips key, and that are not at rest.
     is_clip = True
 
     def stage(self, journal: Journal) -> None:
@@ -201,11 +213,19 @@ class _ClipTake(Take):
     def time(self, frame: float, depsgraph: Any) -> float:
         return frame
 
+    def place_of(self, frame: float) -> str:
+        return f'{super().place_of(frame)} of "{self.clip.action.name}"'
+
     def add_keys(self, keyer: Keyer) -> None:
         self.baked, keyed = keyer.action, {(curve.data_path, curve.array_index) for curve in keyer.curves}
-        for path, index in sorted(self.on.rests.keys() - keyed):
-            bone = self.on.rig.path_resolve(path.rpartition(".")[0])
-            keyer.add_curve(path, index, bone.name, np.array([self.on.rests[path, index]]))
+        own = {(curve.data_path, curve.array_index) for curve in self.clip.curves} | self.on.resting.keys()
+        for (path, index), value in sorted(self.on.pose_for(self.clip).items()):
+            head, _, name = path.rpartition(".")
+            bone = self.on.rig.path_resolve(head)
+            if (path, index) not in keyed:
+                keyer.add_curve(path, index, bone.name, np.array([value]))
+            if (path, index) not in own and abs(value - bone.bl_rna.properties[name].default_array[index]) > NOTICEABLE:
+                self.posed_bones.add(bone.name)
 
 
 def _read(rig: Any, channel: Channel) -> Any:
@@ -217,27 +237,12 @@ def _read(rig: Any, channel: Channel) -> Any:
         return None
 
 
-def _left_by(curves: list[Any], values: dict[Channel, Any]) -> set[str]:
-    """Return the paths whose values a curve has left behind. What some clip starts at is the rig's own pose."""
-    channels = {curve: (curve.data_path, curve.array_index) for curve in curves}
-    channels = {curve: channel for curve, channel in channels.items() if isinstance(values.get(channel), float)}
-    own = {each for curve, each in channels.items() if np.isclose(curve.evaluate(curve.range()[0]), values[each])}
-    return {
-        channel[0]
-        for curve, channel in channels.items()
-        if channel not in own
-        and values[channel] in map(curve.evaluate, range(ceil(curve.range()[0]), ceil(curve.range()[1]) + 1))
-    }
+def _among(channels: set[Channel], poses: dict[TransformRef, Channels]) -> dict[Channel, float]:
+    rows = {ref.owner.path_from_id(name): row for ref, pose in poses.items() for name, row in pose.items()}
+    return {(path, index): rows[path][index] for path, index in channels if index < len(rows.get(path, ()))}
 
 
-def _rest_of(rig: Any, channel: Channel, *, is_left: bool) -> float | None:
-    """Return what a channel of a bone's transform is in a clip that does not key it, or None for any other channel.
-
-    That is its present value, unless another clip has left that behind. An importer's pose need not be the rest.
-    """
-    head, _, name = channel[0].rpartition(".")
-    if name in CHANNELS and head and isinstance(bone := rig.path_resolve(head), bpy.types.PoseBone):
-        description: Any = bone.bl_rna.properties[name]
-        stored = resting.values(stack) if (stack := find_stack(TransformRef.of(bone))) else {}
-        return float(stored.get(name, description.default_array if is_left else getattr(bone, name))[channel[1]])
-    return None
+def _rests_by_itself(rig: Any, path: str) -> bool:
+    """A setting that an older release keyed has no resting value, and would stay as the last take left it."""
+    found = path.startswith("tether.") and raw.setting_at(rig, path)
+    return bool(found and found[1] in resting.values(found[0]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from secrets import token_hex
 from typing import Any
 
 import bpy
@@ -49,6 +50,9 @@ class Take:
     def time(self, frame: float, depsgraph: Any) -> float:
         """Return the time of a key. Time stretching moves it off the frame's number."""
         return float(depsgraph.scene.frame_current_final)
+
+    def place_of(self, frame: float) -> str:
+        return f"frame {frame:g}"
 
     def add_keys(self, keyer: "Keyer") -> None:
         """Add to an action what it needs besides the baked owners."""
@@ -133,7 +137,7 @@ class Keyer:
                 self.curves.remove(curve)
         if not any(curve.data_path.startswith("tether.") for curve in self.curves):
             store(self.action, shim.LABELS, None)
-        self.origin.holder, self.origin.is_unbaked = self.holder.name, False
+        self.origin.holder, self.origin.is_unbaked, self.origin.token = self.holder.name, False, token_hex(4)
         if self._is_fresh:
             copied = shim.all_curves(self.source) if self.source else []
             own = [curve for curve in self.curves if (curve.data_path, curve.array_index) in self._own]

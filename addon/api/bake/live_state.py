@@ -10,8 +10,9 @@ from typing import Any
 
 import bpy
 
-from ...data import edits
-from ...data.animation import drivers_of
+from ...data import edits, resting
+from ...data.animation import curves_in, drivers_of
+from ...data.nla import playing_strips
 from ...data.resting_channels import CHANNELS, channel_sources
 from ...data.stacks import TransformRef, find_stack
 from ...engine.helpers.carriers import carriers_of
@@ -25,6 +26,7 @@ AT_REST = {"location": [0.0] * 3, "rotation_quaternion": [1.0, 0.0, 0.0, 0.0], "
 _HANGING = ("use_connect", "use_inherit_rotation", "use_local_location", "inherit_scale")
 
 Channels = dict[str, list[float]]
+Channel = tuple[str, int]  # A data path and an index.
 Drivers = dict[str, list[Any]]  # An object's, by data path.
 
 
@@ -36,14 +38,18 @@ class LiveState:
     hanging: dict[str, Any]  # How a bone hung from its parent.
     automatic_handles: list[bool]  # Of a B-Bone's start, and its parent's end.
     is_tied: bool  # It is part of a limb, which is live or baked as a whole.
-    natives: list[str] = field(default_factory=list)  # Format 3: all the native constraints, in their order.
+    # Format 3:
+    natives: list[str] = field(default_factory=list)  # All the native constraints, in their order.
+    can_wake: bool = False  # The baked rig can still solve it, for the clips that were not baked.
+    is_live: bool = False  # It does so now.
+    live_in: list[str] = field(default_factory=list)  # The tokens of the bakes that were made without it.
 
 
-def live_state_of(ref: TransformRef, drivers: Drivers, *, is_tied: bool) -> LiveState:
+def live_state_of(ref: TransformRef, drivers: Drivers, played: set[Channel], *, is_tied: bool) -> LiveState:
     """Read an owner as it is now."""
     bone = ref.bone and ref.owner.bone
     return LiveState(
-        {name: list(getattr(ref.owner, name)) for name in CHANNELS},
+        own_pose(ref, played),
         [label for label, switch in switches_of(ref).items() if switch.enabled],
         [(label, each.array_index) for label, each in _drivers_on(ref, drivers) if not each.mute],
         {name: getattr(bone, name) for name in _HANGING} if bone else {},
@@ -53,6 +59,37 @@ def live_state_of(ref: TransformRef, drivers: Drivers, *, is_tied: bool) -> Live
         is_tied,
         [label for label in switches_of(ref) if label],
     )
+
+
+def playing_users(animation: Any) -> list[Any]:
+    """Return an AnimData and its strips that are heard, if they have an action."""
+    users = [animation, *playing_strips(animation)] if animation else []
+    for user in users:
+        users.extend(getattr(user, "strips", ()))
+    return [user for user in users if user.action]
+
+
+def played_channels(holder: Any) -> set[Channel]:
+    """Return the channels that an object's active action and strips key."""
+    curves = (curve for user in playing_users(holder.animation_data) for curve in curves_in(user.action, user))
+    return {(curve.data_path, curve.array_index) for curve in curves if not _is_muted(curve)}
+
+
+def own_pose(ref: TransformRef, played: set[Channel]) -> Channels:
+    """Return an owner's channels as they are now. A bone's that are `played` hold that clip's pose, so they rest."""
+    owner, rests = ref.owner, resting_pose(ref)
+    channels = {name: list(getattr(owner, name)) for name in CHANNELS}
+    for name, row in channels.items() if ref.bone else ():
+        path = owner.path_from_id(name)
+        for index, rest in enumerate(rests.get(name) or owner.bl_rna.properties[name].default_array):
+            row[index] = rest if (path, index) in played else row[index]
+    return channels
+
+
+def resting_pose(ref: TransformRef) -> Channels:
+    """Return those of an owner's channels that have a resting value."""
+    stored = resting.values(stack) if (stack := find_stack(ref)) else {}
+    return {name: row for name, row in stored.items() if name in CHANNELS}
 
 
 def remember(ref: TransformRef, state: LiveState, journal: Journal) -> None:
@@ -65,6 +102,13 @@ def remember(ref: TransformRef, state: LiveState, journal: Journal) -> None:
     if name not in struct:
         journal.store(struct, name, json.dumps(asdict(state)))
     edits.note_structure_edit(holder)
+
+
+def write(ref: TransformRef, state: LiveState) -> None:
+    """Replace the state of an owner that is baked."""
+    struct, name = _place_of(ref)
+    struct[name] = json.dumps(asdict(state))
+    edits.note_structure_edit(ref.object)
 
 
 def forget_override(holder: Any) -> None:
@@ -91,30 +135,43 @@ def remembered_in(holder: Any) -> dict[TransformRef, LiveState]:
 
 def restore(ref: TransformRef, state: LiveState, drivers: Drivers, journal: Journal) -> None:
     """Give an owner its channels, constraints and drivers back, and forget that it was baked."""
-    journal.callback(set_channels, channels_of([ref]))
-    set_channels({ref: state.channels})
-    switches, known = switches_of(ref), state.natives or state.switches
-    # A constraint has nothing but its name and place. Those with new names are those whose names are gone, in order.
-    new = [name for name, switch in switches.items() if name and name not in known and not switch.enabled]
-    renamed = dict(zip(new, [name for name in known if name and name not in switches], strict=False))
-    was_on = set(map(tuple, state.drivers))
-    for label, driver in list(_drivers_on(ref, drivers)):
-        name, dot, setting = label.rpartition(".")
-        if (renamed.get(name, name) + dot + setting, driver.array_index) in was_on:
-            journal.assign(driver, "mute", False)
-        elif is_holding_off(driver):
-            journal.callback(hold_off, ref.object, path := driver.data_path)
-            ref.object.driver_remove(path)
-    for label, switch in switches.items():
-        if renamed.get(label, label) in state.switches:
+    if not state.is_live:
+        journal.callback(set_channels, channels_of([ref]))
+        set_channels({ref: state.channels})
+        switches, own = switched_on(ref, state, drivers)
+        for switch in switches:
             journal.assign(switch, "enabled", True)
+        for driver in own:
+            journal.assign(driver, "mute", False)
+    for driver in holding_off(ref, drivers):
+        journal.callback(hold_off, ref.object, path := driver.data_path, is_muted=driver.mute)
+        ref.object.driver_remove(path)
     journal.store(*_place_of(ref), None)
     edits.note_structure_edit(ref.object)
 
 
-def hold_off(holder: Any, path: str) -> None:
+def switched_on(ref: TransformRef, state: LiveState, drivers: Drivers) -> tuple[list[Any], list[Any]]:
+    """Return the switches and the drivers that are on while an owner is live."""
+    switches, known = switches_of(ref), state.natives or state.switches
+    # A constraint has nothing but its name and place. Those with new names are those whose names are gone, in order.
+    new = [name for name, switch in switches.items() if name and name not in known and not switch.enabled]
+    renamed = dict(zip(new, [name for name in known if name and name not in switches], strict=False))
+    was_on, own = set(map(tuple, state.drivers)), []
+    for label, driver in _drivers_on(ref, drivers):
+        name, dot, setting = label.rpartition(".")
+        if (renamed.get(name, name) + dot + setting, driver.array_index) in was_on:
+            own.append(driver)
+    return [switch for label, switch in switches.items() if renamed.get(label, label) in state.switches], own
+
+
+def holding_off(ref: TransformRef, drivers: Drivers) -> list[Any]:
+    return [driver for _, driver in _drivers_on(ref, drivers) if is_holding_off(driver)]
+
+
+def hold_off(holder: Any, path: str, *, is_muted: bool = False) -> None:
     """Keep a stack off whatever keys it, by a driver that sums nothing."""
-    holder.driver_add(path).driver.type = "SUM"
+    curve = holder.driver_add(path)
+    curve.driver.type, curve.mute = "SUM", is_muted
 
 
 def is_holding_off(curve: Any) -> bool:
@@ -178,6 +235,10 @@ def _resting_channels(holder: Any) -> Channels:
 
 
 channel_sources.append(_resting_channels)
+
+
+def _is_muted(curve: Any) -> bool:
+    return bool(curve.mute or (curve.group and curve.group.mute))
 
 
 def _drivers_on(ref: TransformRef, drivers: Drivers) -> Iterator[tuple[str, Any]]:

@@ -36,6 +36,7 @@ class Origin:
     curves: int = 0  # How many it had.
     has_edits: bool = False  # It took over the user's edits of an earlier bake.
     is_unbaked: bool = False  # An Unbake left it, so the rig may have changed since.
+    token: str = ""  # Tells it from other bakes, whatever its name.
     seal: int | None = None  # The digest of the whole action.
 
 
@@ -64,6 +65,10 @@ def is_orphan(action: Any) -> bool:
 def is_current(action: Any) -> bool:
     """Tell whether this is a bake for the rig as it is now."""
     return bool((origin := origin_of(action)) and not origin.is_unbaked and not is_orphan(action))
+
+
+def tokens_of(bakes: Iterable[Any]) -> list[str]:
+    return [origin.token for origin in map(origin_of, bakes) if origin and origin.token]
 
 
 def mark(action: Any, origin: Origin) -> None:

@@ -66,9 +66,9 @@ def limb_chains() -> list[tuple[TransformRef, ...]]:
     return [(ref, *moved) for ref, stack in all_stacks() if (moved := moved_by(ref, stack))]
 
 
-def chains_near(refs: Iterable[TransformRef]) -> list[tuple[TransformRef, ...]]:
-    """Return Tether's chains, and the native IK chains in these owners' armatures."""
-    chains = limb_chains()
+def native_chains(refs: Iterable[TransformRef]) -> list[tuple[TransformRef, ...]]:
+    """Return the native IK chains in these owners' armatures."""
+    chains = []
     for armature in dict.fromkeys(ref.object for ref in refs if ref.bone):
         solvers = [solver for solvers in find_chains(armature).values() for solver in solvers]
         chains += [tuple(TransformRef(armature, bone.name) for bone in chain) for _, chain in solvers]
@@ -77,7 +77,7 @@ def chains_near(refs: Iterable[TransformRef]) -> list[tuple[TransformRef, ...]]:
 
 def with_chains(refs: list[TransformRef]) -> list[TransformRef]:
     """Add the rest of each chain that one of these is in: its solver moves them all, and is about to be muted."""
-    found, chains = dict.fromkeys(refs), dict.fromkeys(chains_near(refs))
+    found, chains = dict.fromkeys(refs), dict.fromkeys(limb_chains() + native_chains(refs))
     while joined := [chain for chain in chains if any(member in found for member in chain)]:
         for chain in joined:
             found.update(dict.fromkeys(chain))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -10,11 +10,11 @@ import numpy as np
 
 from ...data import animation as shim
 from ...data.stacks import Owner, TransformRef, find_stack
-from ...engine.results.owner import solved
+from ...engine.results.owner import problems_of, solved
 from ...maths.arrays import Floats
 from ..shown import Shown
 from ..timeline import Progress, go_to
-from . import live_state, skeleton, succession, values
+from . import live_state, origins, skeleton, succession, values, waking
 from . import owners as bake_owners
 from .controls import controls_of, unneeded
 from .curves import curves_for, is_sheared
@@ -68,7 +68,7 @@ class Run:
             raise ValueError(f"keep_skeleton takes True or False, not {keep_skeleton!r}")
         self._revived, self._earlier, self._journal = revived, earlier, journal
         self._keeps_skeleton, self._rig = keep_skeleton, rig
-        chosen = bake_owners.with_chains(bake_owners.constrained(given) + revived.owners)
+        chosen = bake_owners.with_chains([*bake_owners.constrained(given), *revived.owners])
         if not chosen:
             raise ValueError("There is nothing to bake: none of the owners has a Tether constraint")
         controls = self._controls = controls_of(chosen)
@@ -85,6 +85,7 @@ class Run:
         self._recordings: dict[Take, _Recording] = {}
         self._keyers: list[Keyer] = []
         self._warnings: list[str] = []
+        self._problems: dict[tuple[TransformRef, str, str], str] = {}  # By owner, constraint and code.
 
     @contextmanager
     def baking(self, takes: list[Take], progress: Progress) -> Iterator[None]:
@@ -107,11 +108,14 @@ class Run:
         rests = {ref: self._states[ref].channels for ref in self._baked if ref not in self._revived.owners}
         rests |= dict.fromkeys(self._helpers.values(), live_state.AT_REST)
         gone = [ref for ref in self._removed if ref not in self._put_away]
-        self._warnings += succession.settle(self._keyers, self._earlier, rests, gone, self._journal)
+        asleep = {ref.object for ref in self._baked if ref not in self._waking}
+        self._warnings += succession.settle(self._keyers, self._earlier, rests, gone, asleep, self._journal)
 
     def key(self, take: Take) -> Any:
         """Give each object its action for a take. Return the first."""
         recording, helpers = self._recordings[take], self._helpers
+        for holder in {ref.object for ref in self._waking}:
+            waking.follow(holder, is_put_to_sleep=True)
         with Journal() as staging:
             take.stage(staging)
             homes = {each: values.home_of(each) for each, owner in self._readouts.items() if owner in self._baked}
@@ -146,7 +150,8 @@ class Run:
 
     def result(self, action: Any, error: Error) -> BakeResult:
         owners, helpers = [ref.owner for ref in self._baked], [ref.owner for ref in self._helpers.values()]
-        warning = " ".join(dict.fromkeys(self._warnings))
+        problems = [text for (ref, *_), text in self._problems.items() if ref in self._baked]
+        warning = " ".join(dict.fromkeys([*problems, *self._warnings]))
         return BakeResult(error.size, error.owner.owner, error.frame, owners, helpers, action, error.channel, warning)
 
     def _with_chains(self, refs: list[TransformRef]) -> list[TransformRef]:
@@ -159,10 +164,13 @@ class Run:
         return ((frame, go_to(frame)) for frame in self._progress.over(frames, share))
 
     def _live_states(self) -> dict[TransformRef, live_state.LiveState]:
-        drivers = cache(live_state.drivers_in)
+        drivers, played = cache(live_state.drivers_in), cache(live_state.played_channels)
         tied = {ref for chain in bake_owners.limb_chains() for ref in chain}
         tied |= {ref for ref in self._recorded if self._keeps_skeleton or bake_owners.is_piece(find_stack(ref))}
-        return {ref: live_state.live_state_of(ref, drivers(ref.object), is_tied=ref in tied) for ref in self._recorded}
+        return {
+            ref: live_state.live_state_of(ref, drivers(ref.object), played(ref.object), is_tied=ref in tied)
+            for ref in self._recorded
+        }
 
     def _record(self, take: Take, shown: Shown) -> _Recording:
         frames = take.played
@@ -175,6 +183,7 @@ class Run:
             for row, (frame, depsgraph) in enumerate(self._play(take)):
                 times[row] = take.time(frame, depsgraph)
                 replay.record(frame, depsgraph)
+                self._note_problems(take, frame, depsgraph)
                 for motion in motions.values():
                     motion.record(row, depsgraph)
                 for readout, column in read.items():
@@ -186,6 +195,14 @@ class Run:
                     "Fix the keys, drivers or parent that give it NaN or infinity"
                 )
         return _Recording(times, motions, read, replay)
+
+    def _note_problems(self, take: Take, frame: float, depsgraph: Any) -> None:
+        """The keys hold what was shown, so the error cannot tell of a constraint that failed."""
+        for ref in self._recorded:
+            for code, name, message in problems_of(ref, depsgraph):
+                what = f'"{name}" of {ref}' if name else f"The stack of {ref}"
+                text = f"{what} was baked with the problem {code}, first at {take.place_of(frame)}: {message}"
+                self._problems.setdefault((ref, name, code), text)
 
     def _change_rig(self) -> None:
         """Settle which owners are keyed, and give them their helpers. All takes share both."""
@@ -217,9 +234,22 @@ class Run:
         for readout, owner in self._readouts.items():
             if owner in baked:
                 values.follow_keys(readout, journal)
+        self._waking = self._able_to_wake()
+        current = cache(lambda holder: list(filter(origins.is_current, self._earlier.get(holder, ()))))
         for ref in baked:
-            live_state.remember(ref, self._states[ref], journal)
+            before = self._revived.owners.get(ref)
+            tokens = before.live_in if before else origins.tokens_of(current(ref.object))
+            live_state.remember(ref, replace(self._states[ref], can_wake=ref in self._waking, live_in=tokens), journal)
         self._live_paths = bake_owners.live_settings([*baked, *self._put_away])
+
+    def _able_to_wake(self) -> set[TransformRef]:
+        """Return the baked owners that can be solved on the changed rig, whenever their own object changes clips."""
+        native = {ref for chain in bake_owners.native_chains(self._helpers) for ref in chain}
+        # Blender's own IK would count a helper as one of its bones, and an object's helper has its own action.
+        changed = [*self._put_away, *(ref for ref in self._helpers if ref in native or not ref.bone)]
+        changed += [ref for ref in self._baked if not ref.bone and self._states[ref].is_tied]
+        spoilt = {ref.object for ref in changed}
+        return {ref for ref in self._baked if ref.object not in spoilt}
 
     def _is_as_keyed(self, motion: Motion) -> bool:
         ref = motion.ref

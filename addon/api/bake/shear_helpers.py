@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import product
 from typing import Any
 
 import bpy
@@ -17,6 +18,7 @@ from .journal import Journal
 MARK = SHEAR_HELPER
 PREFIX = "Shear "  # In front, so that ".L" and ".R" stay at the end.
 BONE_COLLECTION = "Tether Shear"
+INHERITS_FULLY = {"use_inherit_rotation": True, "use_local_location": True, "inherit_scale": "FULL"}
 _ON_OBJECT = {"parent": None, "parent_type": "OBJECT", "matrix_parent_inverse": Matrix.Identity(4).freeze()}
 _HANGING = ("parent", "parent_type", "parent_bone", "parent_vertices", "parent_bone_head_tail_factor")
 
@@ -117,7 +119,8 @@ def _add_bone(edit_bones: Any, name: str, spare: str, collection: Any) -> str:
     collection.assign(helper)
     disconnect(bone)
     bone.parent = helper
-    bone.use_inherit_rotation, bone.use_local_location, bone.inherit_scale = True, True, "FULL"
+    for each, (setting, value) in product((bone, helper), INHERITS_FULLY.items()):
+        setattr(each, setting, value)
     return str(helper.name)
 
 

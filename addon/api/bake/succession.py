@@ -53,11 +53,13 @@ def settle(
     earlier: dict[Any, list[Any]],
     rests: Mapping[TransformRef, Channels],
     gone: list[TransformRef],
+    asleep: set[Any],
     journal: Journal,
 ) -> list[str]:
     """On commit, have the new bakes take their place among the earlier ones. Return what the user should be told.
 
     `rests` are the channels that the earlier bakes may not key, and `gone` the helpers that are being removed.
+    `asleep` are the objects that cannot be live again before an Unbake.
     """
     warnings, others = [], {keyer.holder: list(earlier.get(keyer.holder, ())) for keyer in keyers}
     staying: dict[Any, list[Any]] = {holder: [] for holder in others}
@@ -77,7 +79,8 @@ def settle(
         if held := _names(_hold_in(actions, channels_by_path(own), journal)):
             warnings.append(f"Keys that hold the newly baked bones still were added to {held}.")
         if holder.pose and (left := _names(_unbaked_clips(holder, staying[holder]))):
-            warnings.append(f"Until they are baked too, these clips play without the baked constraints: {left}.")
+            how = "play without the baked constraints" if holder in asleep else "need Tether"
+            warnings.append(f"Until they are baked too, these clips {how}: {left}.")
     journal.on_commit.append(partial(keep_in_reach, staying))
     return warnings
 

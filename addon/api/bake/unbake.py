@@ -25,7 +25,7 @@ from .shear_helpers import MARK, hang_like, helper_of, remove_helpers
 class Revived:
     """What was baked until now."""
 
-    owners: list[TransformRef] = field(default_factory=list)
+    owners: dict[TransformRef, LiveState] = field(default_factory=dict)
     helpers: dict[TransformRef, TransformRef] = field(default_factory=dict)  # Still there, with nothing below them.
     disconnected: list[TransformRef] = field(default_factory=list)
 
@@ -88,7 +88,7 @@ def revive(baked: dict[Any, dict[TransformRef, LiveState]], journal: Journal) ->
         helpers = {ref: helper for ref in states if (helper := helper_of(ref))}
         if (own := TransformRef(holder)) in helpers:
             hang_like(holder, helpers[own].object, journal)
-        revived.owners += states
+        revived.owners |= states
         revived.helpers |= helpers
         revived.disconnected += _restore_bones(holder, states, helpers, journal)
         if holder.animation_data:

@@ -65,7 +65,7 @@ def follow_constraint(readout: Any, journal: Journal) -> None:
     """Take back `follow_keys`."""
     if drivers_of(readout):
         home = home_of(readout)
-        journal.callback(_drive, readout, home)
+        journal.callback(_drive, readout, home, is_muted=drivers_of(readout)[0].mute)
         readout.driver_remove("location", 0)
         journal.play(readout.animation_data, None, None)
         readout.location.x = RESTING.get(reading(readout)[2], 0.0)
@@ -73,8 +73,16 @@ def follow_constraint(readout: Any, journal: Journal) -> None:
         journal.store(home.struct, home.name, None)
 
 
-def _drive(readout: Any, home: Home) -> None:
+def switch(readout: Any, is_live: bool) -> None:
+    """Have a baked readout follow its constraint for a while, or its custom property again."""
+    for curve in drivers_of(readout):
+        curve.mute = readout.tether.enabled = is_live
+        readout.location.x = RESTING.get(reading(readout)[2], 0.0)
+
+
+def _drive(readout: Any, home: Home, *, is_muted: bool = False) -> None:
     curve = readout.driver_add("location", 0)
+    curve.mute = is_muted
     curve.keyframe_points.clear()
     curve.driver.type = "SUM"
     target = curve.driver.variables.new().targets[0]

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...data.stacks import TransformRef
 from ...kinds.core.step import EULER_ORDERS
+from ..graph.relations import parent_of
 from ..graph.schedule import Slot
 from ..model.measure import Measure
 from ..model.rules import Rule, Stacks
@@ -141,7 +142,9 @@ class PhaseMaker:
     def _read_input(self, node: Node) -> ReadInput:
         ref, cleared = ref_in(node), [ref_in(node)]
         if isinstance(node, Unbent):
-            cleared = self.chains[ref].refs[: self.chains[ref].refs.index(ref) + 1]
+            members = self.chains[node.base].refs
+            last = ref if ref in members else parent_of(ref)  # It may be a shear helper.
+            cleared = members[: members.index(last or ref) + 1]
         evaluated, follows_owner = self._reader.evaluated(ref.object), self._slots[node].follows_owner
         return ReadInput(self._index[node], evaluated, follows_owner, [self._index[each] for each in cleared])
 
