@@ -200,8 +200,7 @@ def after_render(scene: Any, *_: Any) -> None:
 def before_save(*_: Any) -> None:
     finish_linking()
     if holders(bpy.data.objects):
-        resting.follow()
-        resting.close_edits()
+        resting.before_save()
     readouts.remove_unused()
     touch_references()
     for holder in holders(bpy.data.objects):
@@ -212,6 +211,7 @@ def before_save(*_: Any) -> None:
 
 def after_save(*_: Any) -> None:
     additions.drop_backup()
+    resting.after_save()
     notice.remove()
 
 
