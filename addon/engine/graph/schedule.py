@@ -171,7 +171,9 @@ class Schedule:
         return [*self._native(vertex), *self._wants(vertex), *self._waits.get(vertex, ())]
 
     def _find_groups(self) -> dict[Vertex, int]:
-        self._groups = list(strong_components(self._stacks.rules, self._sources))
+        rules = [each for stack in self._stacks.rules.values() for outer in stack for each in outer.walk()]
+        read = [need for rule in rules if rule.is_idle for need in self._needs_of_one(rule)]
+        self._groups = list(strong_components([*self._stacks.rules, *read], self._sources))
         return {vertex: index for index, group in enumerate(self._groups) for vertex in group}
 
     def _outside(self, needs: list[Vertex], loop: int, group_of: dict[Vertex, int]) -> list[Vertex]:
@@ -206,7 +208,9 @@ class Schedule:
         if isinstance(vertex, Unbent):
             if vertex in self._stacks.before_ik:
                 return [*self._parents(vertex), *self._channel_sources(vertex.ref)]
-            unbent = {each.ref: each for each in self._stacks.chains[self._stacks.ends[vertex.ref]].unbent}
+            # A bake's shear helper may stand between two members, and is unbent with them.
+            members = self._stacks.chains[self._stacks.ends[vertex.base]].unbent
+            unbent = {ref_in(each): each for each in (*members, *self._parents(vertex))}
             return [unbent.get(source, source) for source in self._native(vertex.ref)]  # type: ignore[arg-type]
         learned = sorted(self._learned.sources.get(vertex, ()), key=str)
         if self.derives_dependencies:
@@ -220,18 +224,20 @@ class Schedule:
     def needs_of(self, outer: Rule) -> list[Vertex]:
         """Return what must be known before a rule can run."""
         if (needs := self._needs.get(id(outer))) is None:
-            self._needs[id(outer)] = needs = []
-            for rule in outer.walk():
-                needs += [node for node in rule.frames.values() if node != WORLD]
-                needs += filter(None, rule.points)
-                for measure in (each for each in rule.measures.values() if not each.is_uncorrected):
-                    needs += measure.needs
-                    watched = map(GeometryOf, (*measure.watched, *measure.watched_geometry))
-                    needs += [each for each in watched if each in self._learned.sources]
-                for holder, path, _ in rule.cells.values():
-                    if holder and (driven := self._driven(holder).get(path)):
-                        needs += [Value(holder, each) for each in driven | {path}]
+            needs = [need for rule in outer.walk() if not rule.is_idle for need in self._needs_of_one(rule)]
+            self._needs[id(outer)] = needs
         return needs
+
+    def _needs_of_one(self, rule: Rule) -> Iterator[Vertex]:
+        yield from (node for node in rule.frames.values() if node != WORLD)
+        yield from filter(None, rule.points)
+        for measure in (each for each in rule.measures.values() if not each.is_uncorrected):
+            yield from measure.needs
+            watched = map(GeometryOf, (*measure.watched, *measure.watched_geometry))
+            yield from (each for each in watched if each in self._learned.sources)
+        for holder, path, _ in rule.cells.values():
+            if holder and (driven := self._driven(holder).get(path)):
+                yield from (Value(holder, each) for each in driven | {path})
 
 
 def _after(needs: list[Vertex], least_phase: int, slots: dict[Vertex, Slot], settled: dict[Vertex, int]) -> Slot:

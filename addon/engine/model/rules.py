@@ -46,6 +46,7 @@ class Rule:
     moved_parents: int = 0
     members: list[TransformRef] = field(default_factory=list)  # Those parents that there are, from the base on.
     inner: list["Rule"] = field(default_factory=list)
+    is_idle: bool = False  # It waits for a drag, so its owner need not wait for what it reads.
 
     @property
     def toggles(self) -> list[Cell]:
@@ -76,6 +77,7 @@ class Stacks:
     ends: dict[TransformRef, TransformRef] = field(default_factory=dict)  # By member, the end included.
     before_ik: set[Unbent] = field(default_factory=set)  # Bones of native IK chains, as their own goal sees them.
     has_dropped_rules: bool = False
+    goes_by_drags: bool = False  # Whether another plan is due when a drag starts or ends.
 
     def rules_at(self, vertex: Vertex) -> list[Rule]:
         """Return the rules that run there. A chain's end has those below the chain's, and its bend the others."""

@@ -67,6 +67,9 @@ def find_owners(
         active.judge_strictly()
         looping = (schedule := schedule_afresh()).looping_rules()
     while looping:
+        if _open_for_drags(stacks, looping):
+            looping = (schedule := schedule_afresh()).looping_rules()
+            continue
         # A constraint that is switched off closes no loop, so two can take turns.
         resting = [(owner, rule, need) for owner, rule, need in looping if not reader.is_on(rule)]
         for owner, rule, need in resting or looping:
@@ -75,6 +78,33 @@ def find_owners(
                 reader.report(owner, Problem("DEPENDENCY_LOOP", rule.name, _loop_message(need)), [])
         looping = (schedule := schedule_afresh()).looping_rules()
     return stacks, schedule
+
+
+def _open_for_drags(stacks: Stacks, looping: list[tuple[TransformRef, Rule, Vertex]]) -> bool:
+    """Open the loops that While Dragging constraints close, and tell whether there were any.
+
+    Those of an owner that is not dragged stay in the plan, for outlines and the next drag, but wait for nothing.
+    """
+    parts = [
+        (owner, rule, need, waiting)
+        for owner, rule, need in looping
+        if (waiting := [each for top in rule.walk() if top.menus["when"] == "DRAG" for each in top.walk()])
+    ]
+    idle = [each for owner, _, _, waiting in parts if not _is_dragged(owner) for each in waiting if not each.is_idle]
+    for rule in idle:
+        rule.is_idle = True
+    # Two that are dragged together keep their distance, and must not block each other.
+    along = [(owner, rule) for owner, rule, need, _ in parts if not idle and _is_dragged(owner) and _is_dragged(need)]
+    for owner, rule in along:
+        stacks.drop(owner, rule)
+    stacks.goes_by_drags |= bool(parts)
+    return bool(idle or along)
+
+
+def _is_dragged(vertex: Vertex) -> bool:
+    if isinstance(vertex, GeometryOf):
+        vertex = TransformRef(vertex.object)
+    return isinstance(vertex, TransformRef) and (vertex.object.session_uid, vertex.bone) in state.dragged
 
 
 def _is_posed(armature: Any) -> bool:

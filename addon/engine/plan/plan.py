@@ -59,7 +59,7 @@ class Plan:
         self.phases, self.families, self.previews = made.phases, made.families, made.previews
         self.solvers = made.solvers  # By owner.
         self.chains = made.chains  # By each member, the end included.
-        self.problems = reader.problems
+        self.problems, self.goes_by_drags = reader.problems, stacks.goes_by_drags
         self.feeders = schedule.feeders() if any(each.is_live for each in self.measures.users) else {}
 
         refs = self.nodes.refs  # What follows has an entry for each.

@@ -19,6 +19,7 @@ from ..plan.owners import NEWER_FORMAT
 from ..plan.plan import Plan
 from ..runtime.chains import ChainResult
 from ..solver.solver import solver_of as solver_of
+from ..solver.solver import solvers
 from ..state import state
 
 
@@ -97,4 +98,5 @@ def set_dragged(ref: TransformRef, is_dragged: bool) -> None:
     key = ref.object.session_uid, ref.bone
     if is_dragged != (key in state.dragged):
         state.dragged.symmetric_difference_update({key})
-        edits.note_number_edit(ref.object)
+        reorders = any(solver.plan and solver.plan.goes_by_drags for solver in list(solvers.values()))
+        (edits.note_structure_edit if reorders else edits.note_number_edit)(ref.object)
