@@ -341,14 +341,14 @@ class LimitsAbove:
 
     def __init__(self, step: Step, poses: Poses) -> None:
         self._limits = list(_limits(step.above, step.active & step.stay_within_limits))
-        self._poses, self._counts = poses, poses.counts_turns
+        self._poses, self.counts = poses, poses.counts_turns
         if self._limits:
             rotations, spelt = orientation_of(poses)
-            self._counts = poses.counts_turns & spelt
+            self.counts = poses.counts_turns & spelt
             # A limit that has just held an angle past half a turn counted its turns, and must again for the stops.
-            if len(wound := np.flatnonzero(spelt & ~self._counts & (np.abs(poses.euler) > np.pi).any(axis=1))):
-                self._counts[wound] = True
-                self._counts[wound] = self.allow(wound, rotations[wound])
+            if len(wound := np.flatnonzero(spelt & ~self.counts & (np.abs(poses.euler) > np.pi).any(axis=1))):
+                self.counts[wound] = True
+                self.counts[wound] = self.allow(wound, rotations[wound])
 
     def __bool__(self) -> bool:
         return bool(self._limits)
@@ -369,7 +369,7 @@ class LimitsAbove:
         return poses
 
     def _posed(self, rows: Indices, rotations: Linears) -> Poses:
-        poses, counts = self._poses.take(rows), self._counts[rows]
+        poses, counts = self._poses.take(rows), self.counts[rows]
         angles = nearest_euler(rotations, poses.euler_order, poses.euler) if counts.any() else poses.euler
         return replace(poses, linear=rotations, mirrored=np.ones_like(angles), euler=angles, counts_turns=counts)
 
@@ -395,6 +395,13 @@ class SnapAngle(RotationConstraint):
     def constrain(self, angles: Points, step: Step) -> Points:
         offsets: Points = step.angle_offset
         return offsets + nearest_stops(angles - offsets, step.angle_step, step.counts_turns)
+
+    def solve(self, poses: Poses, step: Step) -> Poses:
+        """Steps about one axis count the turns that the limits above have counted."""
+        is_dial = ((step.angle_step > 0).sum(axis=1) == 1) & step.stay_within_limits
+        is_wound = is_dial & LimitsAbove(step, poses).counts & ~poses.counts_turns
+        solved = super().solve(replace(poses, counts_turns=poses.counts_turns | is_wound), step)
+        return replace(solved, counts_turns=solved.counts_turns & ~is_wound)
 
     def misfit(self, moves: Points) -> Floats:
         # Each spelling has its own steps. Taking the nearer would offer stops that nobody asked for.

@@ -1,15 +1,17 @@
 """The base of every kind that changes orientation only."""
 
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
 from ...maths.arrays import Floats
 from ...maths.rotation.rotations import nearest_euler, spells
+from ...maths.scalar import subtract
 from ..core.arrival import Arrival, tidy
 from ..core.common import ORIGIN, SOFT_ANGLE, SOFT_SECTION
 from ..core.kind import Kind
 from ..core.reorientation import Reorientation
+from ..core.run import nested
 from ..core.settings import Number, Section, Toggle
 from ..core.step import Pose, Solve, Step
 from ..core.stored import Constraint
@@ -33,6 +35,7 @@ class RotationKind(Kind):
     rule: ClassVar[type[AngleRule]] = AngleRule
     has_euler_angles: ClassVar[bool] = True  # False for a kind that goes by swing and twist.
     holds_snaps: ClassVar[bool] = True  # Whether a snap below it stays within what it allows.
+    is_snap: ClassVar[bool] = False  # Whether it turns its owner in steps, which makes that a dial.
 
     def prepare(self, step: Step) -> Solve:
         return step.kept(self.rule).solve
@@ -48,6 +51,24 @@ class RotationKind(Kind):
     def turning_axes(self, step: Step) -> tuple[bool, ...]:
         """Tell about which axes the owner can still turn."""
         return True, True, True
+
+    def acting_axes(self, step: Step) -> tuple[bool, ...]:
+        """Tell about which axes it has a say."""
+        return tuple(step.values.get("axes", (True, True, True)))
+
+    def offers(self, name: str, constraint: Constraint) -> bool:
+        return name == "ANGLE" or super().offers(name, constraint)
+
+    def value(self, name: str, pose: Pose, step: Step) -> float | None:
+        if name != "ANGLE":
+            return super().value(name, pose, step)
+        above = [each for each in nested(step.above) if isinstance(each.kind, RotationKind)]
+        if (axis := dial_axis([*above, step])) is None:
+            return None
+        rule = step.kept(self.rule)
+        if pose.counts_turns and self.has_euler_angles:
+            return rule.angles_near(pose.orientation(), pose.euler_order, subtract(pose.euler, step.reference))[axis]
+        return rule.read(pose)[1][axis]
 
     def has_limit(self) -> bool:
         """Tell whether its rule has edges, which can be soft."""
@@ -94,6 +115,15 @@ class OffsetKind(RotationKind):
         else:  # It is a turn from the reference, so the owner's new axes stand on both its sides.
             constraint.angle_offset = change._replace(space=change.owner).orientation(offset)
         return change.keeps_angles
+
+
+def dial_axis(steps: list[Step]) -> int | None:
+    """Return the one axis that rotation steps leave free; or of several, the only one that they limit or step."""
+    kinds = [(cast(RotationKind, step.kind), step) for step in steps]
+    free = {axis for axis in range(3) if all(kind.turning_axes(step)[axis] for kind, step in kinds)}
+    for kind, step in reversed(kinds):
+        free = {axis for axis in free if kind.acting_axes(step)[axis]} or free
+    return free.pop() if len(free) == 1 else None
 
 
 def arrived_angles(arrival: Arrival) -> Floats:

@@ -60,9 +60,9 @@ class _LimitsAbove:
         rotation, _, self._snap_counts, _ = reading
         # A limit that has just held an angle past half a turn counted its turns, and must again for the stops.
         may_count = pose.counts_turns or max(map(abs, pose.euler)) > pi
-        self._counts = may_count and spells(pose.euler, pose.euler_order, rotation)
-        if self._counts and not pose.counts_turns:
-            self._counts = self._allow(rotation)
+        self.counts = may_count and spells(pose.euler, pose.euler_order, rotation)
+        if self.counts and not pose.counts_turns:
+            self.counts = self._allow(rotation)
 
     def allow(self, angles: Vector) -> bool:
         return self._allow(self._snap.rotation(angles, self._pose.euler_order))
@@ -81,8 +81,8 @@ class _LimitsAbove:
 
     def _posed(self, rotation: Linear) -> Pose:
         order, channels = self._pose.euler_order, self._pose.euler
-        angles = nearest_euler(rotation, order, channels) if self._counts else channels
-        return Pose(self._pose.position, rotation, ONES, order, angles, self._counts)
+        angles = nearest_euler(rotation, order, channels) if self.counts else channels
+        return Pose(self._pose.position, rotation, ONES, order, angles, self.counts)
 
 
 class _Stops(AngleRule):
@@ -94,6 +94,7 @@ class _Stops(AngleRule):
             for each in nested(step.above if step.stay_within_limits else ())
             if isinstance(each.kind, RotationKind) and each.kind.holds_snaps
         ]
+        self._is_dial = sum(map(bool, self._steps)) == 1 and not self.has_reference
         divides_half_a_turn = all(not size or abs(remainder(pi, size)) < SAME_ANGLE for size in self._steps)
         self._spellings_agree = divides_half_a_turn and not any(self._offsets)
         x, y, z = (size / 2 for size in self._steps)
@@ -118,6 +119,9 @@ class _Stops(AngleRule):
     def solve(self, pose: Pose) -> Pose:
         reading = _, angles, counts, _ = self.read(pose)
         limits = self._limits(pose, reading)
+        if self._is_dial and limits and limits.counts and not pose.counts_turns:
+            # A dial that is pushed against its stop has the same steps as one that is not.
+            return replace(self.solve(replace(pose, counts_turns=True)), counts_turns=False)
         if (shown := self._allowed_stops(reading, limits)) is None:
             raise UnsolvableError("NO_PLACE", _NO_STOP)
         if softness := self._softness:
@@ -193,6 +197,7 @@ class SnapAngle(OffsetKind):
     description = "Turn in steps"
     ignores_space = True
     holds_snaps = False
+    is_snap = True
     icon = "SNAP_INCREMENT"
     rule = _Stops
 
@@ -209,6 +214,9 @@ class SnapAngle(OffsetKind):
         "stay_within_limits": replace(STAY_WITHIN_LIMITS, since_format=2, value_before=False),
         "angle_offset": OFFSET,
     }
+
+    def acting_axes(self, step: Step) -> tuple[bool, ...]:
+        return tuple(size > 0 for size in step.angle_step)
 
     def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
         constraint.angle_step = change.by_axis(constraint.angle_step)
