@@ -85,6 +85,12 @@ def _property(name: str, setting: Setting) -> Any:
     else:
         note = edits.note_structure_edit if isinstance(setting, Menu) else edits.note_number_edit
         shared["update"] = _keyable_callback(name, note)
+    return plain_property(setting, **shared)
+
+
+def plain_property(setting: Setting, **options: Any) -> Any:
+    """Return the property for a menu, a number or a toggle. An operator can have it too."""
+    shared = {"name": setting.label, "description": setting.description, **options}
     if isinstance(setting, Menu):
         items = [(option.identifier, option.label, option.description, option.number) for option in setting.options]
         return props.EnumProperty(items=items, default=setting.default, **shared)

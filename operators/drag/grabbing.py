@@ -80,12 +80,16 @@ def hand_selection_over(context: Any, grabbed: list[TransformRef], held: list[Ow
     """Select what was moved in the place of pieces and art, so that the timeline shows its keys."""
     refs = list(map(TransformRef.of, held))
     handles = [ref for ref in refs if ref not in grabbed and _can_select(context, ref)]
-    if not handles:
-        return
+    if handles:
+        select_only(context, [ref for ref in refs if ref in handles or ref in grabbed])
+
+
+def select_only(context: Any, refs: list[TransformRef]) -> None:
+    """The first becomes the active one."""
     _select(selected_owners(context), is_selected=False)
-    for rig in {ref.object for ref in handles if ref.bone}:
+    for rig in {ref.object for ref in refs if ref.bone}:
         _select(rig.pose.bones, is_selected=False)
-    for ref in reversed([ref for ref in refs if ref in handles or ref in grabbed]):
+    for ref in reversed(refs):
         _activate(context, ref)
 
 

@@ -1,0 +1,1 @@
+"""Sliders, dials, joysticks and resizers, made in one step."""
