@@ -1,7 +1,7 @@
 """Affect Transform: while the user runs one of Blender's transforms, stop the channels that it writes.
 
 The handlers only look: before an update, a channel that differs from its evaluated copy has just been written. A timer
-clamps it, between Blender's events and its redraw.
+clamps it, between Blender's events and its redraw. The same watch serves owners that Path Progress places.
 """
 
 from contextlib import suppress
@@ -13,13 +13,14 @@ import numpy as np
 
 from ..addon.api.drag.channels import RotationChannels, read_channel
 from ..addon.api.drag.clamp import clamp_channels
-from ..addon.data.stacks import TransformRef, holders, stacks_in
+from ..addon.data.stacks import TransformRef, existing_stack, holders, stacks_in
 from ..addon.engine.handler_lists import Handler, install, uninstall
 from ..addon.engine.results.owner import solved
 from ..addon.engine.threads import is_users_update
 from ..addon.maths.arrays import Floats
 from ..addon.maths.tolerances import NOTICEABLE
 from .drag.late_fixes import fix_late, fix_recording, forget_late_fixes, repeat_late_fixes
+from .drag.riders import Rider, forget_rides, key_selected_riders, repeat_rides, ride_of
 
 _app: Any = bpy.app  # The type stubs lack its timers.
 _Channel = tuple[TransformRef, str]
@@ -30,7 +31,9 @@ class _Transform:
     """One run of a transform."""
 
     window: Any
-    channels: list[_Channel]  # Those of every owner with Affect Transform.
+    channels: list[_Channel]  # Those of every owner with Affect Transform, and each rider's location.
+    operator_before: int  # The address of the last operator that had finished when it was first seen.
+    riders: dict[TransformRef, Rider] = field(default_factory=dict)  # Those that it has moved.
     start: dict[_Channel, Floats] = field(default_factory=dict)  # Of those that it has written.
     written: set[_Channel] = field(default_factory=set)  # Since the last clamp.
     unclamped: dict[_Channel, Floats] = field(default_factory=dict)  # Where Euler angles would be without Tether.
@@ -54,9 +57,11 @@ def before_update(*_: Any) -> None:
     if not is_users_update():
         return
     last = _last_operator(manager := bpy.context.window_manager)
-    address = last.as_pointer() if last else 0
+    address = _address_of_last(manager)
     # A quick transform may start and end between two updates.
     is_new, _state.last_operator = address != _state.last_operator, address
+    if is_new and last and last.bl_idname.startswith("ANIM_OT_keyframe_insert"):
+        _app.timers.register(_after_keying)
     if not _state.transform and (_transforming_window(manager) or (_is_transform(last) and (is_new or _is_repeated()))):
         _begin()
     if (transform := _state.transform) and not transform.is_clamping:
@@ -66,6 +71,7 @@ def before_update(*_: Any) -> None:
 def after_undo(*_: Any) -> None:
     _state.transform, _state.last_moves = None, {}
     repeat_late_fixes()
+    repeat_rides()
     # Undo clears the list of operators, unless it is the redo panel's, which now runs the last one again.
     if _is_transform(_last_operator(bpy.context.window_manager)) and _begin().channels:
         bpy.context.evaluated_depsgraph_get()  # The copies to compare with.
@@ -75,11 +81,23 @@ def after_undo(*_: Any) -> None:
 def before_load(*_: Any) -> None:
     _state.transform, _state.last_moves = None, {}
     forget_late_fixes()
+    forget_rides()
+
+
+def _after_keying() -> None:
+    context: Any = bpy.context
+    for window in context.window_manager.windows[:1]:
+        with context.temp_override(window=context.window or window):
+            key_selected_riders(context)
 
 
 def _last_operator(manager: Any) -> Any:
     operators = manager and manager.operators
     return operators[-1] if operators else None
+
+
+def _address_of_last(manager: Any) -> int:
+    return last.as_pointer() if (last := _last_operator(manager)) else 0
 
 
 def _is_transform(operator: Any) -> bool:
@@ -123,15 +141,14 @@ def _transforming_window(manager: Any) -> Any:
 
 def _begin() -> _Transform:
     context: Any = bpy.context
-    refs = [
-        ref
-        for holder in holders(bpy.data.objects)
-        for ref, _, stack in stacks_in(holder)
-        if stack.affect_transform and ref.exists()
-    ]
-    channels = [(ref, name) for ref in refs for name in ("location", RotationChannels(ref.owner).name)]
+    channels = []
+    for ref, _, stack in (each for holder in holders(bpy.data.objects) for each in stacks_in(holder)):
+        if stack.affect_transform and ref.exists():
+            channels += [(ref, "location"), (ref, RotationChannels(ref.owner).name)]
+        elif any(each.use_path_progress for each in stack.slots) and ref.exists():
+            channels.append((ref, "location"))
     window = _transforming_window(context.window_manager) or context.window or context.window_manager.windows[0]
-    _state.transform = _Transform(window, channels)
+    _state.transform = _Transform(window, channels, _state.last_operator)
     if not _app.timers.is_registered(_tick):
         _app.timers.register(_tick)
     return _state.transform
@@ -142,6 +159,8 @@ def _note_writes(transform: _Transform) -> None:
         return
     for ref, name in transform.channels:
         if (before := _evaluated(ref, name, depsgraph)) is not None and before != getattr(ref.owner, name)[:]:
+            if name == "location" and (ref, name) not in transform.start and (ride := ride_of(ref, depsgraph)):
+                transform.riders[ref] = Rider(ref, ride, depsgraph)
             start = transform.start.setdefault((ref, name), np.array(before))
             transform.moves[ref, name] = _move(ref, name, start)
             transform.written.add((ref, name))
@@ -169,10 +188,17 @@ def _tick() -> float | None:
 
 def _follow(transform: _Transform, context: Any, *, is_over: bool) -> None:
     context.evaluated_depsgraph_get()
+    written, transform.written, transform.is_clamping = transform.written, set(), True
+    for ref, rider in transform.riders.items():
+        if is_over:
+            rider.finish(
+                context, ref, is_confirmed=_address_of_last(context.window_manager) != transform.operator_before
+            )
+        elif (ref, "location") in written or context.screen.is_animation_playing:
+            rider.follow(context, ref)
+    written -= {(ref, "location") for ref in transform.riders}
     # Cancelling has put the start back, which may be past a limit.
-    due = [each for each in transform.written if (read_channel(*each) != transform.start[each]).any()]
-    transform.written.clear()
-    transform.is_clamping = True
+    due = [each for each in written if _is_affected(each[0]) and (read_channel(*each) != transform.start[each]).any()]
     changes = []
     if due:
         owners: dict[TransformRef, dict[str, bool]] = {}
@@ -187,8 +213,12 @@ def _follow(transform: _Transform, context: Any, *, is_over: bool) -> None:
     if is_over and changes:
         fix_late(context, changes)
     if is_over and len(transform.frames) > 1 and context.scene.tool_settings.use_keyframe_insert_auto:
-        fix_recording(list({ref for ref, _ in transform.start}), transform.frames)
+        fix_recording(list({ref for ref, _ in transform.start if _is_affected(ref)}), transform.frames)
     transform.is_clamping = False
+
+
+def _is_affected(ref: TransformRef) -> bool:
+    return bool(existing_stack(ref).affect_transform)
 
 
 def _keep_turns(transform: _Transform, ref: TransformRef, name: str) -> None:
@@ -221,6 +251,6 @@ def register() -> None:
 
 def unregister() -> None:
     uninstall(_HANDLERS)
-    if _app.timers.is_registered(_tick):
-        _app.timers.unregister(_tick)
+    for timer in filter(_app.timers.is_registered, (_tick, _after_keying)):
+        _app.timers.unregister(timer)
     before_load()

@@ -6,6 +6,7 @@ from typing import Any
 from bpy.props import EnumProperty, IntProperty
 
 from ..addon.api import fitting, parts
+from ..addon.api.drag.ride import start_riding
 from ..addon.data.edits import note_structure_edit
 from ..addon.data.registry import entries
 from ..addon.data.stacks import Owner, TransformRef
@@ -46,6 +47,8 @@ class TETHER_OT_set_geometry_type(GeometryOperator):
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         fitting.set_geometry_type(owner, constraint, self.type, view_rotation(context))
+        if getattr(context.area, "type", None) == "VIEW_3D":
+            fitting.ride_if_round(owner, constraint)  # Not for a script, which goes on to set the location.
 
 
 class TETHER_OT_set_source(GeometryOperator):
@@ -58,6 +61,16 @@ class TETHER_OT_set_source(GeometryOperator):
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
         fitting.set_source(owner, constraint, self.source)
+
+
+class TETHER_OT_use_path_progress(GeometryOperator):
+    """Place the owner by one number, which G and the drag set, so that motion between keys stays on the track"""
+
+    bl_idname = "tether.use_path_progress"
+    bl_label = "Use Path Progress"
+
+    def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
+        start_riding(owner, constraint)
 
 
 class PointsOperator(StackOperator):
@@ -151,6 +164,7 @@ class TETHER_OT_clear_shared_geometry(StackOperator):
 CLASSES = (
     TETHER_OT_set_geometry_type,
     TETHER_OT_set_source,
+    TETHER_OT_use_path_progress,
     TETHER_OT_add_snap_point,
     TETHER_OT_add_selected_snap_points,
     TETHER_OT_remove_snap_point,

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..data.animation import animated_paths
 from ..data.groups import stack_of
 from ..data.stacks import Owner, TransformRef, existing_stack
-from ..engine.graph.parenting import read_local_frame
+from ..engine.graph.parenting import follows_channels, read_local_frame
 from ..engine.results.owner import inspect, solved
 from ..engine.results.sizes import own_extents
 from ..kinds.core import common
@@ -20,6 +21,7 @@ from ..maths.axes import nearest_quarter_turns, spanned_by
 from ..maths.scalar import ZERO, inverse
 from ..maths.tolerances import SAME_POSE
 from .arguments import constraint_in, editable_ref, entry_for
+from .drag.ride import by_location, start_riding
 from .editing import add
 from .parts import add_snap_points
 
@@ -52,7 +54,8 @@ def fit(owner: Owner, constraint: Constraint | str, view: Floats | None = None) 
     if not can_fit(constraint):
         raise ValueError(f'"{constraint.name}" has no place, size or angles of its own to fit')
     entry = entry_for(constraint.kind)
-    entry.kind.fit(entry.view(constraint), _arrival(ref, constraint, view))
+    with by_location(ref, constraint):
+        entry.kind.fit(entry.view(constraint), _arrival(ref, constraint, view))
 
 
 def set_geometry_type(owner: Owner, constraint: Constraint | str, name: str, view: Floats | None = None) -> None:
@@ -62,8 +65,24 @@ def set_geometry_type(owner: Owner, constraint: Constraint | str, name: str, vie
     geometry, types = constraint.geometry, entry_for(constraint.kind).kind.geometry_types
     if name not in types:
         raise ValueError(f"The geometry type {name!r} does not suit {constraint.kind}; use {', '.join(types)}")
-    if name == geometry.type:
-        return
+    if name != geometry.type:
+        with by_location(ref, constraint):
+            _change_type(ref, constraint, name, view)
+
+
+def ride_if_round(owner: Owner, constraint: Constraint) -> None:
+    """Turn on Path Progress for a new arc or circle, where keys on the location would cut across it."""
+    ref, has_it = editable_ref(owner), "use_path_progress" in entry_for(constraint.kind).settings
+    is_moved = owner.path_from_id("location") in animated_paths(ref.object) or not follows_channels(ref)
+    is_undecided = has_it and not (
+        is_moved or constraint.max_distance or constraint.is_property_set("use_path_progress")
+    )
+    if is_undecided and constraint.geometry.type in ("ARC", "CIRCLE"):
+        start_riding(owner, constraint)
+
+
+def _change_type(ref: TransformRef, constraint: Constraint, name: str, view: Floats | None) -> None:
+    geometry = constraint.geometry
     arrival, radius = _arrival(ref, constraint), _radius_of(geometry)
     gap = norm(held(arrival, np.array(geometry.center)) - arrival.place)
     was_centered = not can_fit(constraint) or gap <= SAME_POSE * (radius + norm(arrival.place))

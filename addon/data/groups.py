@@ -1,10 +1,12 @@
 """The PropertyGroups under `object.tether`. Their names, defaults and menu numbers are the stored format."""
 
+from math import atan2, cos, sin
 from typing import Any, cast
 
 import bpy
 from bpy import props
 from bpy.types import NodeTree, Object, PropertyGroup
+from mathutils import Vector
 
 from ..kinds import BUILT_IN
 from ..kinds.core import common
@@ -41,10 +43,40 @@ def _bone_changed(stack: Any, _context: Any) -> None:
     forget_bone_indices()
 
 
+def _set_line_length(line: Any, length: float) -> None:
+    span = line.end - line.start
+    line.end = line.start + (span.normalized() if span.length else Vector((1, 0, 0))) * length
+
+
+def _set_line_angle(line: Any, angle: float) -> None:
+    line.end = line.start + Vector((cos(angle), sin(angle), 0)) * line.line_length
+
+
 class TetherGeometry(PropertyGroup):
     """A shape or volume."""
 
-    __annotations__ = declare(common.GEOMETRY)
+    # A line's length and angle are not stored: they move its end round its start.
+    __annotations__ = declare(common.GEOMETRY) | {
+        "line_length": props.FloatProperty(
+            name="Length",
+            description="How far the line's end is from its start",
+            subtype="DISTANCE",
+            min=1e-4,
+            options=set(),
+            get=lambda line: (line.end - line.start).length,
+            set=_set_line_length,
+        ),
+        "line_angle": props.FloatProperty(
+            name="Angle",
+            description="The way from the line's start to its end, from +X towards +Y",
+            subtype="ANGLE",
+            step=100,
+            precision=1,
+            options=set(),
+            get=lambda line: atan2(*(line.end - line.start).yx),
+            set=_set_line_angle,
+        ),
+    }
 
 
 class TetherSnapPoint(PropertyGroup):

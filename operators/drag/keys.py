@@ -15,13 +15,16 @@ def auto_key(context: Any, changed: list[tuple[TransformRef, str]]) -> str:
     settings, preferences = context.scene.tool_settings, context.preferences.edit
     if not (settings.use_keyframe_insert_auto and changed):
         return ""
+    # Path Progress is keyed alone: Blender's own keying sets know nothing of it.
+    ridden = [(ref, name) for ref, name in changed if "." in name]
+    changed = [each for each in changed if each not in ridden]
     refs = list(dict.fromkeys(ref for ref, _ in changed))
-    if settings.use_keyframe_insert_keyingset and context.scene.keying_sets_all.active:
+    if refs and settings.use_keyframe_insert_keyingset and context.scene.keying_sets_all.active:
         try:
             _key_with_keying_set(context, refs)
         except RuntimeError:
             return "Nothing was keyed, since the active keying set does not suit what was dragged"
-        return ""
+        return auto_key(context, ridden)
     if not preferences.use_auto_keyframe_insert_needed:
         changed = [(each, name) for each in refs for name in ("location", RotationChannels(each.owner).name, "scale")]
     replaces = settings.auto_keying_mode == "REPLACE_KEYS"
@@ -30,10 +33,17 @@ def auto_key(context: Any, changed: list[tuple[TransformRef, str]]) -> str:
         changed = [
             (each, name) for each, name in changed if each.owner.path_from_id(name) in animated_paths(each.object)
         ]
+        ridden = [(each, path) for each, path in ridden if path in animated_paths(each.object)]
+    for ref, path in ridden:
+        key_progress(ref, path, options=options, keytype=settings.keyframe_type)
     for ref, name in changed:
         group = ref.bone or "Object Transforms"
         ref.owner.keyframe_insert(name, group=group, options=options, keytype=settings.keyframe_type)
-    return "" if changed or replaces else _NOT_AVAILABLE
+    return "" if changed or ridden or replaces else _NOT_AVAILABLE
+
+
+def key_progress(ref: TransformRef, path: str, **how: Any) -> None:
+    ref.object.keyframe_insert(path, group=ref.bone or "Object Transforms", **how)
 
 
 def key_options(context: Any) -> set[str]:

@@ -11,7 +11,7 @@ from ...addon.data.stacks import TransformRef, holders
 from ...addon.maths.arrays import Floats
 from .keys import key_options
 
-_MOST_FIXES = 256  # Blender keeps no more undo steps.
+MOST_FIXES = 256  # Blender keeps no more undo steps.
 
 
 class _LateFix(NamedTuple):
@@ -52,7 +52,7 @@ def fix_recording(refs: list[TransformRef], frames: set[float]) -> None:
 
 
 def _remember(fixes: list[_LateFix]) -> None:
-    _fixes[:] = [*_fixes[-_MOST_FIXES:], fixes]
+    _fixes[:] = [*_fixes[-MOST_FIXES:], fixes]
 
 
 def repeat_late_fixes() -> None:

@@ -159,6 +159,10 @@ def draw_with_menu(layout: Any, group: Any, name: str, menu: str) -> None:
 
 def draw_geometry(layout: Any, context: Any, geometry: Geometry, scales: Floats) -> None:
     """Draw the settings that act for a geometry's type, sizes first. `scales` are its frame's, in the world."""
+    if geometry.type == "LINE":
+        column = layout.column(align=True)
+        column.prop(geometry, "line_length")
+        column.prop(geometry, "line_angle")
     for name in sorted(common.GEOMETRY_SETTINGS[geometry.type], key=("center", "rotation").__contains__):
         if name == "size" and geometry.type == "RECTANGLE":
             draw_components(layout, geometry, name, {0: "Size X", 1: "Y"})

@@ -136,8 +136,10 @@ class Drag:
                 grip.restore()
 
     def changed_channels(self) -> list[tuple[TransformRef, str]]:
-        """Return each frame and property that differs from what it was at the press."""
-        return [(grip.ref, name) for grip in self._written() for name in grip.changed_channels()]
+        """Return each frame and property that differs from what it was at the press. Path Progress is a whole path."""
+        grips = self._written()
+        ridden = [(grip.ref, grip.ride.path(grip.ref)) for grip in grips if grip.ride and grip.ride.has_moved(grip.ref)]
+        return [(grip.ref, name) for grip in grips for name in grip.changed_channels()] + ridden
 
     def _end(self) -> bool:
         """Tell whether there is anything to keep or to put back."""

@@ -17,6 +17,7 @@ from ...maths.arrays import IDENTITY_3, Floats, Mask, as_floats, invert_linear, 
 from ...maths.tolerances import SAME_VALUE, TINY
 from .channels import RotationChannels, read_channel
 from .limits import Limits
+from .ride import Ride
 
 _PROBE_REACH = 0.1  # In the world. It grows far from the origin, where single precision is coarse.
 _PROBE_AGREEMENT = 1e-2
@@ -37,6 +38,9 @@ class Grip:
         self.input = result.input if result else self.shown
         if rides := result and any(isinstance(step.kind, ChainRider) and step.acts for step in result.steps()):
             self.input[:3, 3] = self.shown[:3, 3]  # Its channels are offsets, and keep their axes wherever it rides.
+        self.ride = None if limits else Ride.of(ref, result)
+        if self.ride:
+            self.input[:3, 3] = self.shown[:3, 3]
         self.location: Floats = np.array(owner.location[:])
         self._scale = read_channel(ref, "scale")
         self.rotation = RotationChannels(owner)
@@ -45,7 +49,9 @@ class Grip:
         self.limits, self.lasting_limits = limits or Limits(result), limits or Limits(result, dragging=False)
         self.pose = result.pose(self.input) if result else None
         self.locked: Mask = np.array(owner.lock_location[:]) | bool(ref.bone and owner.bone.use_connect)
-        self._has_drag_steps = bool(result and not limits and _has_drag_step(result.steps()))
+        if self.ride:  # Its location stays, so a lock on some of the axes has nothing to hold.
+            self.locked[:] = self.locked.all()
+        self.has_drag_steps = bool(result and not limits and _has_drag_step(result.steps()))
         # What a change of location does in the world, and the frame in which the rotation channels act.
         is_bent_end = bool(result and result.chain and result.chain.bent and result.chain_refs[-1] == ref)
         # Whether a limb turns it after its channels.
@@ -59,7 +65,7 @@ class Grip:
             self.moving = read_local_frame(ref, ref.object.evaluated_get(depsgraph))[:3, :3]
             self.turning = self.moving @ _delta_rotation(owner)
         self.has_native_constraints = not follows_channels(ref)
-        if self.has_native_constraints:
+        if self.has_native_constraints and not self.ride:
             self._allow_for_native_constraints(depsgraph)
         self.to_location, self.to_turning = invert_linear(np.stack((self.moving, self.turning)))
 
@@ -76,7 +82,7 @@ class Grip:
         return not (self.locked if mode == "MOVE" or self.joint is not None else self.rotation.locked).all()
 
     def mark_dragged(self, is_dragged: bool) -> None:
-        if self._has_drag_steps:
+        if self.has_drag_steps:
             set_dragged(self.ref, is_dragged)
 
     def location_for(self, position: Floats) -> Floats:
@@ -116,12 +122,21 @@ class Grip:
         if np.isfinite(values).all():
             setattr(self.ref.owner, name, values.tolist())
 
+    def move_to(self, location: Floats) -> None:
+        """Write a location; or for a rider, the progress that stands for it."""
+        if not self.ride:
+            self.write("location", location)
+        elif not self.locked.all():
+            self.ride.go_to(self.ref, self.position_for(location))
+
     def changed_channels(self) -> list[str]:
         return [name for name, values in self._start().items() if self.read(name).tobytes() != values.tobytes()]
 
     def restore(self) -> None:
         for name in self.changed_channels():
             self.write(name, self._start()[name])
+        if self.ride:
+            self.ride.write(self.ref, self.ride.start)
 
     def _start(self) -> dict[str, Floats]:
         return {"location": self.location, self.rotation.name: self.rotation.start, "scale": self._scale}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import takewhile
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,11 +11,14 @@ from ...engine.results.owner import OwnerResult
 from ...kinds.core.place_limit import PlaceLimit
 from ...kinds.core.run import flattened, run_steps
 from ...kinds.core.step import Pose, Step
-from ...kinds.rotation.kind import RotationKind
+from ...kinds.rotation.kind import RotationKind, dial_axis
 from ...maths.arrays import IDENTITY_4, Floats, Mask, as_affine, as_floats, as_matrix, transform
 from ...maths.geometry.rays import Ray
 from ...maths.scalar import ONES, ZERO, Vector, inverse
 from ...maths.tolerances import SAME_POSE
+from .ride import is_ridden
+
+_SLIDING: Any = {"use_path_progress": False, "max_distance": 0.0, "limit_behaviour": "HARD_STOP"}
 
 
 class Limits:
@@ -31,6 +34,8 @@ class Limits:
             run_steps(steps, result.pose(result.input))  # Only solving finds the faults.
             self.is_piece = any(step.kind.is_piece and step.acts for step in steps)
             self.steps = list(takewhile(lambda step: not step.kind.is_piece, flattened(steps)))
+        if dragging:  # A drag slides a rider as it does any owner on a track, and then finds the number.
+            self.steps = [step.varied(**_SLIDING) if is_ridden(step) else step for step in self.steps]
         self.positions = [step for step in self.steps if _is_position(step) and not _swings(step)]
         self.rotations = [step for step in self.steps if isinstance(step.kind, RotationKind)]
         self.turns = [step for step in self.steps if isinstance(step.kind, RotationKind) or _swings(step)]
@@ -42,8 +47,13 @@ class Limits:
     def is_held(self) -> bool:
         return any(position_kind(step).is_fixed for step in in_full(self.positions))
 
+    def is_dial(self) -> bool:
+        return any(rotation_kind(step).is_snap for step in self.rotations)
+
     def free_axes(self) -> Mask:
         """Return the axes about which every step still lets the owner turn."""
+        if self.is_dial() and (axis := dial_axis(in_full(self.rotations))) is not None:
+            return np.arange(3) == axis
         free = [rotation_kind(step).turning_axes(step) for step in in_full(self.rotations)]
         return np.asarray(np.all([(True, True, True), *free], axis=0))
 

@@ -35,8 +35,13 @@ class Move:
             grip: _Follower(grip, ray, self._normal, self._grabbed, is_centered, is_continuous) for grip in grips
         }
         self._amounts: Floats = np.zeros(3)
+        self._is_crowd = len(grips) > 1  # Until the first move.
 
     def follow(self, ray: Ray, share: float, grips: list[Grip], guide: Guide) -> None:
+        if self._is_crowd:
+            self._is_crowd = False
+            for grip in grips:
+                self._followers[grip].find_walls_again()
         is_guided = bool(guide.axes) or guide.values is not None
         if is_guided:
             self._amounts = self._guided_amounts(ray, guide)
@@ -49,7 +54,7 @@ class Move:
                 else:
                     follower.aim_at(ray, share, guide)
             for grip, follower in due.items():
-                grip.write("location", follower.location(share))
+                grip.move_to(follower.location(share))
 
     def _guided_amounts(self, ray: Ray, guide: Guide) -> Floats:
         """Return how far the owners go along each of the guide's axes."""
@@ -95,6 +100,11 @@ class _Follower:
             if len(grip.limits.positions) == len(grip.lasting_limits.positions):  # `DRAG` steps may jump.
                 self._first_aim = self._goal = self._aim = self._start if place is None else place
                 self._note_mismatch(self._input_for(self._aim))
+
+    def find_walls_again(self) -> None:
+        """Owners that block each other While Dragging cease to once both are being dragged."""
+        if self._walls and self._grip.has_drag_steps:
+            self._walls = Walls(self._present_limits(), self._start)
 
     def aim_at(self, ray: Ray, share: float, guide: Guide) -> None:
         """Close this share of the gap to the ray."""

@@ -45,7 +45,7 @@ def grips_for(refs: list[TransformRef], ray: Ray, mode: str) -> list[Grip]:
 
 
 def suited_mode(owner: Owner, ray: Ray | None = None) -> str:
-    """Return `ROTATE` for an owner that is held in place, turns about one axis or is in an FK limb; else `MOVE`."""
+    """Return `ROTATE` for an owner that is held, turns in steps or about one axis, or is in an FK limb; else `MOVE`."""
     handles = Handles()
     ref = _carrier(TransformRef.of(owner), handles, ray)
     with solved(ref) as depsgraph:
@@ -53,7 +53,8 @@ def suited_mode(owner: Owner, ray: Ray | None = None) -> str:
     if limb and limb.handles:
         return "MOVE"
     is_held = limb or not grip.is_free("MOVE") or grip.limits.is_held()
-    is_hinge = not grip.limits.positions and grip.limits.free_axes().sum() == 1
+    is_dial = grip.limits.is_dial() and not handles.is_part(ref)
+    is_hinge = not grip.limits.positions and (is_dial or grip.limits.free_axes().sum() == 1)
     return "ROTATE" if grip.is_free("ROTATE") and (is_held or is_hinge) else "MOVE"
 
 

@@ -20,6 +20,9 @@ def release(grip: Grip, mode: str, depsgraph: Any) -> None:
     grip.mark_dragged(False)
     if result is None:
         return
+    if grip.ride and (mode == "MOVE" or grip.joint is not None):
+        grip.ride.stop_at(grip.ref, result.shown[:3, 3])
+        return
     raw = {name: grip.read(name) for name in ("location", grip.rotation.name)}
     nearest = _nearest_channels(grip, result, raw, depsgraph)
     dragged, other = raw if mode == "MOVE" or grip.joint is not None else reversed(raw)

@@ -141,7 +141,8 @@ class _Wheel:
             return None
         if grip.rotation.locked.sum() == 2:
             return grip.rotation.unlocked_axis(self._shown)
-        step = next(s for s in reversed(in_full(grip.limits.rotations)) if not all(rotation_kind(s).turning_axes(s)))
+        steps = in_full(grip.limits.rotations)
+        step = next((each for each in reversed(steps) if not all(rotation_kind(each).turning_axes(each))), steps[-1])
         pose, index = run_steps(grip.limits.rotations, grip.pose_for(self._shown)), int(free.argmax())
         reference = from_euler(step.reference, pose.euler_order)
         rotation = relative(reference, pose.orientation())
@@ -184,7 +185,7 @@ class _Swing:
     def turn(self, angle: float) -> None:
         grip, self._angle = self._grip, angle
         spoke = np.reshape(from_vector(as_floats(self.axis), angle), (3, 3)) @ (grip.shown[:3, 3] - self._center)
-        grip.write("location", grip.location_for(self._center + spoke))
+        grip.move_to(grip.location_for(self._center + spoke))
         self._wheel.turn(angle * self._wheel.handedness)
 
     def shown_angle(self) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...data.stacks import TransformRef
+from ...maths.arrays import transform
 from .grip import Grip
 
 _FLIP = Matrix.Diagonal((-1, 1, 1, 1))
@@ -40,7 +41,11 @@ class Twin:
             location, scale = np.array(shift), np.array(size)
             rotation = grip.rotation.spell(np.array(turn.to_matrix()), grip.read(grip.rotation.name))
         for name, values in (("location", location), (grip.rotation.name, rotation), ("scale", scale)):
-            grip.write(name, values)
+            if name != "location" or not grip.ride:
+                grip.write(name, values)
+        if grip.ride and leader.ride and leader.ride.has_moved(leader.ref):
+            rig = grip.ref.object.matrix_world
+            grip.ride.go_to(grip.ref, transform(np.array(rig @ _FLIP @ rig.inverted_safe()), leader.ride.place))
 
     def _flipped(self) -> Any:
         return _FLIP @ self.leader.ref.owner.matrix_basis @ _FLIP

@@ -129,5 +129,5 @@ class Step:
         return replace(self, menus=menus, values=self.values | settings, influence=share, is_last=False)
 
     def hard(self) -> Step:
-        """Return a copy that is a hard stop at full influence, whatever stands above it."""
-        return replace(self.varied(1.0, limit_behaviour="HARD_STOP"), above=())
+        """Return a copy that is a hard stop at full influence, whatever the limits above it allow."""
+        return self.varied(1.0, limit_behaviour="HARD_STOP", stay_within_limits=False)

@@ -1,6 +1,8 @@
 """Keep on Shape: on it, or within a distance of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from math import dist, hypot
+from typing import Any
 
 import numpy as np
 
@@ -8,16 +10,21 @@ from ...maths import arrays
 from ...maths.geometry.wires import Wire
 from ...maths.scalar import Vector, dot, scaled, subtract
 from ...maths.shapes.clearance import Body, Clearance
-from ...maths.shapes.meshes import FilledCurve, Mesh
+from ...maths.shapes.meshes import Curve, FilledCurve, Mesh
+from ...maths.shapes.paths import Path, Spline
 from ...maths.shapes.regions import BARE, Clear, Near, OnSurface, within
 from ...maths.shapes.shape import Region, Shape
+from ...maths.tolerances import SAME_VALUE
 from ..core import common
-from ..core.settings import Menu, Option, Toggle
+from ..core.run import nested
+from ..core.settings import Menu, Number, Option, Toggle
 from ..core.sketch import FAINT
 from ..core.step import Pose, Solve, Step
 from ..core.stored import Constraint, stored_geometry
 from . import contact
 from .contact import NOWHERE, ContactKind, Contour, mapped
+from .kind import moved
+from .shaped import PATHS, keeping_last, shapes
 
 _WITHOUT_ENDS = ("PLANE", "CIRCLE", "MESH")
 _NO_SIDES = "A line, a curve or a mesh without faces has no sides. Turn off One Sided, and set Offset to 0."
@@ -40,6 +47,14 @@ class KeepOnShape(ContactKind):
                 Option("AREA", 1, "Area", "All that the closed splines of a 2D curve enclose"),
             ),
             since_format=2,
+        ),
+        "use_path_progress": Toggle(
+            "Use Path Progress",
+            "Place the owner by one number, whatever its location, so that motion between keys stays on the track",
+            since_format=3,
+        ),
+        "path_progress": Number(
+            "Path Progress", "How far along the track the owner stands: 1 is the end, or one lap", since_format=3
         ),
         "max_distance": common.length("Max Distance", "How far the owner may leave the shape", 0.0),
         "one_sided": Toggle("One Sided", "The owner may leave only to a flat shape's +Z side, or a mesh's outer side"),
@@ -85,6 +100,19 @@ class KeepOnShape(ContactKind):
     def misfit_message(self, step: Step) -> str:
         return super().misfit_message(step) if _is_filled(step.menus) else contact.TOO_THIN
 
+    def holding(self, step: Step) -> Solve:
+        if not is_riding(step):
+            return super().holding(step)
+        path_now, progress, influence = step.kept(_paths), step.path_progress, step.influence
+        return lambda pose: moved(pose, path_now().place(progress), influence)
+
+    def value(self, name: str, pose: Pose, step: Step) -> float | None:
+        if name == "PROGRESS" and is_riding(step):  # Where a curve crosses itself, the place alone cannot tell.
+            path = path_of(step)
+            if dist(path.place(step.path_progress), pose.position) <= SAME_VALUE * (1 + hypot(*pose.position)):
+                return min(max(path.share(step.path_progress), 0.0), 1.0)
+        return super().value(name, pose, step)
+
     def prepare(self, step: Step) -> Solve:
         solve, values = super().prepare(step), step.values
         needs_sides = values["offset"] or (values["one_sided"] and values["max_distance"] > 0)
@@ -106,11 +134,29 @@ class KeepOnShape(ContactKind):
     def shows(self, name: str, constraint: Constraint) -> bool:
         if name == "curve_part":
             return stored_geometry(constraint).type == "CURVE"
+        is_track = _is_track(self.menus_of(constraint))
+        if name in ("use_path_progress", "path_progress"):
+            return is_track and (name == "use_path_progress" or constraint.use_path_progress)
+        if is_track and constraint.use_path_progress and name in ("max_distance", "one_sided", *common.SOFT_LENGTH):
+            return False
         if name in ("one_sided", "offset"):  # Where it cannot act, it is shown only so that it can be cleared.
             menus = self.menus_of(constraint)
             is_of_use = _is_flat(menus) or menus["geometry.type"] == "MESH" or getattr(constraint, name)
             return bool(is_of_use and (name == "offset" or constraint.max_distance > 0))
         return super().shows(name, constraint)
+
+    def draw_setting(self, layout: Any, name: str, constraint: Constraint) -> bool:
+        """The bare checkbox would send the owner to wherever the number points."""
+        if name != "use_path_progress" or constraint.use_path_progress:
+            return False
+        layout.operator("tether.use_path_progress", icon="CHECKBOX_DEHLT")
+        return True
+
+    def mirror(self, constraint: Constraint) -> None:
+        super().mirror(constraint)
+        if constraint.use_path_progress and constraint.geometry.type in ("ARC", "CIRCLE"):
+            # The mirrored one still runs from +X towards +Y, and a circle still starts at +X.
+            constraint.path_progress = (1 if constraint.geometry.type == "ARC" else 0.5) - constraint.path_progress
 
     def contours(self, shape: Shape, wire: Wire, step: Step, margin: float) -> list[Contour]:
         """Also push the outline away to four sides, and draw where Max Distance stops it."""
@@ -124,6 +170,39 @@ class KeepOnShape(ContactKind):
             stops = mapped(lambda point: NOWHERE if (held := region.nearest(point)) == point else held, pushed)
             contours.append((FAINT, stops))
         return contours
+
+
+def is_track(step: Step) -> bool:
+    """Tell whether a step keeps its owner on a line, arc, circle or curve."""
+    return isinstance(step.kind, KeepOnShape) and _is_track(step.menus)
+
+
+def is_riding(step: Step) -> bool:
+    """Tell whether a step places its owner by Path Progress."""
+    return bool(step.values.get("use_path_progress")) and is_track(step)
+
+
+def track_above(step: Step) -> Step | None:
+    return next((each for each in reversed(list(nested(step.above))) if is_track(each)), None)
+
+
+def path_of(step: Step) -> Path:
+    """Return a step's track in the stack's space: the very same one for as long as nothing changes it."""
+    return step.kept(_paths)()
+
+
+def _paths(step: Step) -> Callable[[], Path]:
+    def lay(shape: Shape) -> Any:
+        if isinstance(shape, Curve):
+            return Spline(shape.placement, shape.surface)
+        return shape.shifted(scaled(shape.placement.up, step.offset * _is_flat(step.menus))).path()
+
+    shape_now, laid = step.kept(shapes), keeping_last(lay)
+    return lambda: laid(shape_now())
+
+
+def _is_track(menus: Mapping[str, str]) -> bool:
+    return menus["geometry.type"] in PATHS and not _is_filled(menus)
 
 
 def _is_filled(menus: Mapping[str, str]) -> bool:

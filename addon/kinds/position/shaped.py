@@ -31,7 +31,7 @@ Given, Made = TypeVar("Given"), TypeVar("Made")
 MOST_EDGES = 3_000  # A heavier mesh is drawn as its bounding box.
 _CROWD = 50  # After so many outlines, circles get coarser.
 _ENDLESS = 1_000  # How many times its length an infinite line is drawn.
-_PATHS = ("LINE", "ARC", "CIRCLE", "CURVE")
+PATHS = ("LINE", "ARC", "CIRCLE", "CURVE")
 _BOARDS = ("RECTANGLE", "DISC", "CIRCLE", "SECTOR", "ARC")
 _SIZES = {
     name: [f"geometry.{each}" for each in common.GEOMETRY_SETTINGS[name] if each not in ("center", "rotation")]
@@ -68,7 +68,7 @@ class ShapedKind(PositionKind):
         return step.kept(self.regions)(near).under_ray(origin, unit(direction, AXES[2]), near.position)
 
     def offers(self, name: str, constraint: Constraint) -> bool:
-        types = {"PROGRESS": _PATHS, "X": _BOARDS, "Y": _BOARDS}.get(name)
+        types = {"PROGRESS": PATHS, "X": _BOARDS, "Y": _BOARDS}.get(name)
         return stored_geometry(constraint).type in types if types else super().offers(name, constraint)
 
     def value(self, name: str, pose: Pose, step: Step) -> float | None:

@@ -1,12 +1,12 @@
 """Snap to Grid: the center of the nearest cell of a volume's bounding box."""
 
 from collections.abc import Callable
-from math import dist, hypot, prod
+from math import atan2, dist, hypot, prod
 from typing import cast
 
 import numpy as np
 
-from ...maths.arrays import Floats
+from ...maths.arrays import Floats, transform
 from ...maths.geometry import wires
 from ...maths.geometry.grids import MOST_TRIES, Grid
 from ...maths.scalar import IDENTITY, Vector, compose, scaled
@@ -14,11 +14,14 @@ from ...maths.shapes.shape import Shape, Volume
 from ...maths.shapes.volumes import Box, Convex
 from ...maths.tolerances import NOTICEABLE, ROUNDING
 from ..core import common
+from ..core.arrival import Arrival, tidy
 from ..core.run import nested
 from ..core.settings import Integer, Off
 from ..core.sketch import CELL, FAINT, Sketch
 from ..core.step import Pose, Step, UnsolvableError
+from ..core.stored import Constraint
 from . import snap
+from .keep_on_shape import path_of, track_above
 from .shaped import ShapedKind, keeping_last, shape_of, shapes
 from .snap import Snap, Stops
 
@@ -112,6 +115,18 @@ class SnapToGrid(Snap, ShapedKind):
         ),
         **snap.SETTINGS,
     }
+
+    def fit(self, constraint: Constraint, arrival: Arrival) -> None:
+        """Below a line, the cells divide that line. Sized to the owner, they would repeat along it."""
+        super().fit(constraint, arrival)
+        track, geometry = arrival.step and track_above(arrival.step), constraint.geometry
+        if track and track.menus["geometry.type"] == "LINE" and geometry.type == "BOX":
+            start, end = transform(arrival.to_geometry, np.array([*map(path_of(track).place, (0, 1))]))
+            x, y, z = end - start
+            if length := hypot(x, y, z):
+                geometry.center, geometry.size[0] = tidy((start + end) / 2), length
+                geometry.rotation = tidy(np.array((0, -atan2(z, hypot(x, y)), atan2(y, x))))
+                constraint.cells[1:] = 0, 0
 
     def sketch(self, sketch: Sketch, step: Step, shown: Pose, size: float) -> None:
         super().sketch(sketch, step, shown, size)

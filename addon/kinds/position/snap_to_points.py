@@ -6,7 +6,7 @@ from math import dist, hypot, inf
 
 import numpy as np
 
-from ...maths.arrays import as_floats, norm
+from ...maths.arrays import Floats, as_floats, norm
 from ...maths.detents import detent
 from ...maths.scalar import ZERO, Vector, add, subtract, unit
 from ...maths.shapes.placement import AXES, Placement
@@ -27,12 +27,14 @@ _BISECTIONS = 60
 _NO_POINT = "The constraints above allow none of the points. Widen them, or turn off Stay Within Limits."
 
 
-class _Points(Stops):
+class Points(Stops):
+    """The nearest of some places."""
+
     def __init__(self, step: Step) -> None:
         super().__init__(step)
-        self._reach: float = step.snap_range or inf
+        self._reach: float = step.values.get("snap_range") or inf
         self._follows_objects = any(name.startswith("point.") for name in step.frames)
-        self._find_points()
+        self.find_points()
 
     def snapped(self, point: Vector) -> Vector:
         distance, stop = self._nearest_stop(point)
@@ -46,7 +48,7 @@ class _Points(Stops):
         way = unit(subtract(shown, stop), ZERO)
         if wanted <= SAME_VALUE * hypot(*stop):
             return shown
-        span = wanted + float(np.ptp(self._array, axis=0).sum()) + self.step.snap_range
+        span = wanted + float(np.ptp(self._array, axis=0).sum()) + (self._reach if self._reach < inf else 0)
         low, high = wanted, span / (self.softness + SAME_VALUE)
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
@@ -54,9 +56,12 @@ class _Points(Stops):
             low, high = (middle, high) if is_short else (low, middle)
         return add(stop, way, high)
 
-    def _find_points(self) -> None:
-        self._array = snap_points(self.step)
-        self._points: list[Vector] = list(zip(*self._array.T.tolist(), strict=True))
+    def find_points(self) -> None:
+        self.take(snap_points(self.step))
+
+    def take(self, points: Floats) -> None:
+        self._array = points
+        self._points: list[Vector] = list(zip(*points.T.tolist(), strict=True))
 
     def _nearest_first(self, point: Vector) -> Iterable[tuple[float, int]]:
         """Return each point's distance and index."""
@@ -68,7 +73,7 @@ class _Points(Stops):
     def _nearest_stop(self, point: Vector) -> tuple[float, Vector]:
         """Return how far the nearest allowed point is, and that point. Of those that only noise parts, the first."""
         if self._follows_objects:
-            self._find_points()
+            self.find_points()
         first, least = -1, inf
         for distance, index in self._nearest_first(point):
             if distance > least * (1 + NOISE):
@@ -94,7 +99,7 @@ class SnapToPoints(Snap):
     description = "Snap the owner to the nearest of some points"
     icon = "SNAP_VERTEX"
     has_points = ignores_space = True
-    stops = _Points
+    stops = Points
     settings = {
         "snap_range": replace(
             common.length("Range", "Snap only to a point this near; 0 snaps from anywhere", 0.0),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import asin, atan2, copysign, cos, dist, hypot, pi, sin, tau
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..scalar import ZERO, Vector, add, cross, dot, scaled, subtract, unit
 from ..tolerances import LEAST_RATIO, NOISE, TINY
 from .clearance import Body, Field
 from .nearest import Ellipsoid, Wall, across, first_least, nearest_on_segment, share_along
+from .paths import Path
 from .shape import Contact, Inset, Shape, between_faces, by_contacts
 from .volumes import Box
 
@@ -51,6 +52,10 @@ class Line(Shape):
 
     def progress(self, point: Vector) -> float:
         return min(max(share_along(point, self._start, self._span), 0.0), 1.0)
+
+    def path(self) -> Path:
+        start, span = self._start, self._span
+        return Path(partial(add, start, span), lambda point: share_along(point, start, span), is_endless=self.infinite)
 
     def facing(self, point: Vector) -> Vector:
         return self._span
@@ -209,6 +214,10 @@ class Arc(_Round):
 
     def progress(self, point: Vector) -> float:
         return self._length_to(self._nearest_angle(point)) / (self._length_to(self.span) + TINY)
+
+    def path(self) -> Path:
+        length = self._length_to(self.span)
+        return Path(lambda share: self._rim(self._angle_at(share * length)), self.progress, has_laps=not self._has_ends)
 
     def walls(self, point: Vector, band: float) -> Sequence[Wall]:
         if not self._has_ends:

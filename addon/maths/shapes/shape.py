@@ -13,6 +13,7 @@ from ..scalar import ZERO, Vector, add, dot, scaled, subtract
 from ..tolerances import LEAST_RATIO, NOISE
 from .clearance import Body, Field
 from .nearest import Wall
+from .paths import Path
 from .placement import Placement
 
 # Seen along a ray, depth counts this much against distance across it: enough to break ties, and no more.
@@ -76,6 +77,10 @@ class Shape(Region):
 
     def progress(self, point: Vector) -> float | None:
         """Return the share of the shape's length before its nearest point, or None if it is no path."""
+        return None
+
+    def path(self) -> Path | None:
+        """Return it as something to ride along, if it is that."""
         return None
 
     def facing(self, point: Vector) -> Vector:
