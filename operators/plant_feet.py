@@ -9,24 +9,28 @@ from bpy.types import Operator
 from ..addon.api.limb.plant_feet import grounds_among, plant_feet
 from ..addon.api.queries import problems
 from ..addon.data.groups import stack_of
-from ..addon.data.stacks import Owner, ref_of
+from ..addon.data.stacks import Owner, TransformRef, ref_of
 from .selection import selected_owners
 
 
-def _meshes(_operator: Any, context: Any, _typed: str) -> list[str]:
+def _grounds(_operator: Any, context: Any, _typed: str) -> list[str]:
     return [each.name for each in grounds_among(context.scene.objects, _feet(context))]
 
 
 def _feet(context: Any, ground: Any = None) -> list[Owner]:
-    """In Object Mode the ground is selected last, and so is the active object."""
+    """Return the selected bones, or else armatures. Among other objects the ground is the active one."""
     selected = selected_owners(context)
-    if context.mode == "OBJECT" and ground is None and len(selected) > 1 and context.active_object:
+    if context.mode == "POSE":
+        return selected or [context.object]
+    if rigs := [each for each in selected if getattr(each, "type", "") == "ARMATURE"]:
+        return rigs
+    if ground is None and len(selected) > 1 and context.active_object:
         ground = context.active_object if context.active_object.type == "MESH" else None
     return [owner for owner in selected if owner != ground]
 
 
 class TETHER_OT_plant_feet(Operator):
-    """Keep the selected feet out of the selected ground, and bend their legs to suit. Every clip plays on as it did"""
+    """Walk the selected character, or the selected feet, over the selected ground. No key changes"""
 
     bl_idname = "tether.plant_feet"
     bl_label = "Plant Feet"
@@ -34,10 +38,14 @@ class TETHER_OT_plant_feet(Operator):
 
     ground: props.StringProperty(
         name="Ground",
-        description="The mesh to stand on. Without one the feet stay above the world's floor",
-        search=_meshes,
+        description="The mesh or drawing to stand on. Without one the feet stay above the world's floor",
+        search=_grounds,
         options={"SKIP_SAVE"},
     )
+    follow: props.BoolProperty(
+        name="Follow", description="Take the feet down as well as up, and the body with them", options={"SKIP_SAVE"}
+    )
+    lock: props.BoolProperty(name="Lock", description="Keep a standing foot from sliding", options={"SKIP_SAVE"})
     align: props.FloatProperty(
         name="Align",
         description="How far a foot tilts with the slope under it",
@@ -47,22 +55,29 @@ class TETHER_OT_plant_feet(Operator):
         subtype="FACTOR",
     )
     chain_length: props.IntProperty(
-        name="Chain Length", description="How many bones of each leg bend", default=2, min=1, soft_max=4, max=255
+        name="Chain Length",
+        description="How many bones of each leg bend. 0 is the whole leg for an armature, and 2 for selected feet",
+        min=0,
+        soft_max=4,
+        max=255,
     )
 
     @classmethod
     def poll(cls: Any, context: Any) -> bool:
-        cls.poll_message_set("Select the ground, then the feet in Pose Mode")
-        return context.mode in ("OBJECT", "POSE") and bool(selected_owners(context))
+        cls.poll_message_set("Select the ground and the armature")
+        return context.mode in ("OBJECT", "POSE") and bool(_feet(context))
 
     def draw(self, _context: Any) -> None:
         layout: Any = self.layout
         layout.use_property_split, layout.use_property_decorate = True, False
         layout.prop(self, "ground", icon="MESH_GRID", placeholder="The world's floor")
-        layout.prop(self, "align")
-        layout.prop(self, "chain_length")
+        for name in ("follow", "lock", "align", "chain_length"):
+            layout.prop(self, name)
 
     def invoke(self, context: Any, _event: Any) -> Any:
+        for name in ("follow", "lock"):  # A script that names neither gets neither.
+            if not self.properties.is_property_set(name):
+                setattr(self, name, True)
         if len(grounds_among(context.selected_objects, _feet(context))) == 1:
             return self.execute(context)
         return context.window_manager.invoke_props_dialog(self, confirm_text="Plant")
@@ -70,10 +85,8 @@ class TETHER_OT_plant_feet(Operator):
     def execute(self, context: Any) -> Any:
         try:
             ground = self._ground(context)
-            feet = _feet(context, ground)
-            if rigs := [foot for foot in feet if getattr(foot, "pose", None)]:
-                raise ValueError(f'Select the feet of "{rigs[0].name}" in Pose Mode')
-            planted = plant_feet(feet, ground, align=self.align, chain_length=self.chain_length)
+            options = {"align": self.align, "follow": self.follow, "lock": self.lock}
+            planted = plant_feet(_feet(context, ground), ground, chain_length=self.chain_length or None, **options)
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
@@ -83,7 +96,8 @@ class TETHER_OT_plant_feet(Operator):
             for ref, constraint in zip(refs, planted, strict=True)
             if constraint.extent == "ORIGIN"
         ]
-        warnings += [f"On {ref}: {problem.message}" for ref in refs for problem in problems(ref.owner)]
+        bodies = dict.fromkeys(TransformRef(each.target) for each in planted if self.follow or self.lock)
+        warnings += [f"On {ref}: {problem.message}" for ref in (*bodies, *refs) for problem in problems(ref.owner)]
         place = f'"{ground.name}"' if ground else "the world's floor"
         self.report({"INFO"}, f"Planted {len(refs)} {'foot' if len(refs) == 1 else 'feet'} on {place}")
         for warning in warnings:

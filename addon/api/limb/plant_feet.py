@@ -2,50 +2,77 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache, partial
+from math import dist, inf
 from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
-from ...data.stacks import Owner, TransformRef, existing_stack, holders, stacks_in
+from ...data.stacks import Owner, TransformRef, existing_stack
+from ...engine.frames.walks import feet_under, joints_of, place_at_rest
 from ...engine.graph.relations import ancestors_of, find_chains
 from ...engine.meshes.followers import Followers
 from ...engine.meshes.skins import skins_of
 from ...engine.results.owner import inspect, solved
+from ...kinds.core.common import OBJECT_TYPES
 from ...kinds.core.stored import Constraint
 from ...kinds.limb.reach import Reach
 from ...kinds.position.keep_above import KeepAbove, fitting_band
+from ...kinds.time.attach import Attach
+from ...kinds.walk import Footfall, Walk
+from ...maths.gait.terrain import STEP
 from ..arguments import check_editable, checked_settings, entry_for, refs_of
-from ..editing import add, move
+from ..editing import add, move, remove
 from .anatomy import Anatomy
+from .legs import end_for, legs_of
 from .pieces import constraints_of
+
+_GROUNDS = {each: shape for shape in ("MESH", "CURVE") for each in OBJECT_TYPES[shape]}
 
 
 class _Foot(NamedTuple):
     ref: TransformRef
+    body: TransformRef  # What carries the whole character.
     reach: dict[str, Any]  # The settings of the Reach that it lacks, if it does.
     has_skin: bool
 
 
 def plant_feet(
-    feet: Iterable[Owner] | Owner, ground: Any = None, *, align: float = 1.0, chain_length: int = 2
+    feet: Iterable[Owner] | Owner,
+    ground: Any = None,
+    *,
+    align: float = 1.0,
+    chain_length: int | None = None,
+    follow: bool = False,
+    lock: bool = False,
 ) -> list[Constraint]:
-    """Keep each foot's skin above a mesh, or without one above the world's floor. Return the Keep Above of each.
+    """Keep each foot's skin above a ground, or without one above the world's floor. Return each foot's constraint.
 
-    A foot gets a Reach that bends `chain_length` segments, unless it has one or is the control of an IK leg. A Reach's
-    goal stands for its foot. Raises ValueError, and changes nothing, if any foot cannot be planted.
+    That is a Keep Above; or with `follow` or `lock` a Footfall, and the character gets a Walk. An armature stands for
+    its feet, and a Reach's goal for its foot. A foot that no leg bends to gets a Reach of `chain_length` segments: by
+    default 2, or the whole leg where it was found. Raises ValueError, and changes nothing, if any cannot be planted.
     """
-    if not (refs := refs_of(feet, "feet")):
+    if not (given := refs_of(feet, "feet")):
         raise ValueError("Choose the feet to plant")
-    geometry = {"type": "PLANE"} if ground is None else {"type": "MESH", "object": ground}
-    checked_settings(entry_for(KeepAbove.kind), {"geometry": geometry, "align": align})
-    checked_settings(entry_for(Reach.kind), {"chain_length": chain_length})
-    if ground is not None and ground.type != "MESH":
-        raise ValueError(f'The ground must be a mesh, and "{ground.name}" is not one')
-    followers, refs = Followers(), list(dict.fromkeys(map(_end_for, refs)))
-    leg_of = partial(_leg_settings, segments=chain_length, anatomy_of=cache(Anatomy.of))
-    planned = [_planned(ref, refs, ground, followers, leg_of) for ref in refs]
-    names = [_plant(foot, geometry, align) for foot in planned]
+    geometry = _geometry_of(ground)
+    settings = {"align": align} | ({"follow": follow, "lock": lock} if follow or lock else {})
+    checked_settings(entry_for(Walk.kind if follow or lock else KeepAbove.kind), {"geometry": geometry, **settings})
+    checked_settings(entry_for(Reach.kind), {"chain_length": 2 if chain_length is None else chain_length})
+    followers, anatomy_of = Followers(), cache(Anatomy.of)
+    segments: dict[TransformRef, int] = {}
+    for ref in given:
+        segments |= legs_of(ref.object, followers, anatomy_of) if _is_rig(ref) else {end_for(ref): 2}
+    refs = list(segments)
+    planned = [
+        _planned(ref, refs, ground, followers, partial(_leg_settings, ref, chain_length or count, anatomy_of))
+        for ref, count in segments.items()
+    ]
+    if follow or lock:
+        for body in dict.fromkeys(foot.body for foot in planned):
+            _check_body(body, ground, followers)
+        names = [_walk(foot, settings, geometry) for foot in planned]
+    else:
+        names = [_plant(foot, geometry, align) for foot in planned]
     with solved(*refs) as depsgraph:
         for ref, name in zip(refs, names, strict=True):
             if (result := inspect(ref, depsgraph)) and name in result.names:
@@ -55,22 +82,30 @@ def plant_feet(
     return [existing_stack(ref).constraints[name] for ref, name in zip(refs, names, strict=True)]
 
 
+def feet_of(rig: Any) -> list[TransformRef]:
+    """Return an armature's feet, as `plant_feet` takes them. Raises ValueError if it has none."""
+    return list(legs_of(rig, Followers(), Anatomy.of))
+
+
 def grounds_among(objects: Iterable[Any], feet: Iterable[Owner]) -> list[Any]:
-    """Return the meshes among these objects that are no part of the feet's characters."""
-    roots = {[ref, *ancestors_of(ref)][-1] for ref in refs_of(feet, "feet")}
-    followers = Followers()
-    worn = {skin.object for root in roots for skin in skins_of(root, followers)}
-    return [each for each in objects if each.type == "MESH" and each not in worn]
+    """Return what could be ground among these objects, and is no part of the feet's characters."""
+    followers, refs = Followers(), refs_of(feet, "feet")
+    worn = {skin.object for root in set(map(_character_of, refs)) for skin in skins_of(root, followers)}
+    return [each for each in objects if each.type in _GROUNDS and each not in worn]
 
 
-def _end_for(ref: TransformRef) -> TransformRef:
-    """Return the end whose Reach has this goal, or else the owner itself."""
-    for holder in holders(bpy.data.objects):
-        for end, *_ in stacks_in(holder):
-            for reach in constraints_of(end, Reach.kind):
-                if reach.target and TransformRef.referred(reach.target, reach.subtarget) == ref:
-                    return end
-    return ref
+def _is_rig(ref: TransformRef) -> bool:
+    return not ref.bone and ref.object.type == "ARMATURE"
+
+
+def _character_of(ref: TransformRef) -> TransformRef:
+    return TransformRef(ref.object) if ref.object.type == "ARMATURE" else [ref, *ancestors_of(ref)][-1]
+
+
+def _geometry_of(ground: Any) -> dict[str, Any]:
+    if ground is None:
+        return {"type": "PLANE"}
+    return {"type": _GROUNDS.get(getattr(ground, "type", ""), "MESH"), "object": ground}
 
 
 def _planned(
@@ -78,7 +113,7 @@ def _planned(
     feet: list[TransformRef],
     ground: Any,
     followers: Followers,
-    leg_of: Callable[[TransformRef], dict[str, Any]],
+    leg: Callable[[], dict[str, Any]],
 ) -> _Foot:
     check_editable(ref)
     skins, carried = skins_of(ref, followers), followers.of([ref], only_rigid=True)
@@ -87,7 +122,18 @@ def _planned(
     if inner := [other for other in feet if other != ref and other in carried]:
         raise ValueError(f"{ref} carries {inner[0]}. Choose one bone for each foot, the one at the ankle")
     is_control = followers.of([ref], only_rigid=False) != carried
-    return _Foot(ref, {} if is_control or constraints_of(ref, Reach.kind) else leg_of(ref), bool(skins))
+    reach = {} if is_control or constraints_of(ref, Reach.kind) else leg()
+    return _Foot(ref, _character_of(joints_of(ref, followers)[0].ref), reach, bool(skins))
+
+
+def _check_body(body: TransformRef, ground: Any, followers: Followers) -> None:
+    """A Walk moves the whole character."""
+    check_editable(body)
+    carried = followers.of([body], only_rigid=True)
+    if ground and TransformRef(ground) in carried:
+        raise ValueError(f'"{ground.name}" moves with {body}, so it cannot be its ground')
+    if loose := [skin.object for skin in skins_of(body, followers) if TransformRef(skin.object) not in carried]:
+        raise ValueError(f'"{loose[0].name}" would stay behind when {body} climbs. Parent it to the armature')
 
 
 def _leg_settings(foot: TransformRef, segments: int, anatomy_of: Callable[[Any], Anatomy]) -> dict[str, Any]:
@@ -108,21 +154,55 @@ def _leg_settings(foot: TransformRef, segments: int, anatomy_of: Callable[[Any],
 def _plant(foot: _Foot, geometry: dict[str, Any], align: float) -> str:
     """Give a foot what it lacks, and return the name of its Keep Above."""
     ref = foot.ref
-    names = [
+    for name in [each.name for each in constraints_of(ref, Footfall.kind)]:
+        remove(ref.owner, name)
+        if not feet_under(foot.body, Followers()):
+            for walk in [each.name for each in constraints_of(foot.body, Walk.kind)]:
+                remove(foot.body.owner, walk)
+    if foot.reach:
+        add(ref.owner, Reach.kind, **foot.reach)
+    if not (names := _keeping_above(ref, geometry)):
+        contact: dict[str, Any] = {"extent": "SKIN"} if foot.has_skin else {"margin": _ankle_height(ref)}
+        joints = [place_at_rest(joint.ref) for joint in joints_of(ref, Followers())]
+        contact |= {"step_height": STEP * sum(map(dist, joints, joints[1:])), "climb_out": True}
+        names.append(add(ref.owner, KeepAbove.kind, geometry=geometry, align=align, **contact).name)
+    return _put_above(ref, names[0], Reach.kind)
+
+
+def _walk(foot: _Foot, settings: dict[str, Any], geometry: dict[str, Any]) -> str:
+    """Give a foot and its character what they lack, and return the name of its Footfall."""
+    ref, body = foot.ref, foot.body
+    for name in _keeping_above(ref, geometry):  # It would bend the clip that the Walk reads.
+        remove(ref.owner, name)
+    if foot.reach:
+        add(ref.owner, Reach.kind, **foot.reach)
+    if not constraints_of(body, Walk.kind):
+        add(body.owner, Walk.kind, walk_start=bpy.context.scene.frame_start)
+    walk = constraints_of(body, Walk.kind)[0]
+    for group, values in ((walk, settings), (walk.geometry, {"object": None} | geometry)):
+        for name, value in values.items():
+            setattr(group, name, value)
+    if not constraints_of(ref, Footfall.kind):
+        add(ref.owner, Footfall.kind, extent="SKIN")
+    (footfall := constraints_of(ref, Footfall.kind)[0]).target = body.object
+    return _put_above(ref, footfall.name, Reach.kind, Attach.kind)
+
+
+def _keeping_above(ref: TransformRef, geometry: dict[str, Any]) -> list[str]:
+    return [
         each.name
         for each in constraints_of(ref, KeepAbove.kind)
         if each.source == "INLINE" and all(getattr(each.geometry, key) == value for key, value in geometry.items())
     ]
-    if not names:
-        contact: dict[str, Any] = {"extent": "SKIN"} if foot.has_skin else {"margin": _ankle_height(ref)}
-        names.append(add(ref.owner, KeepAbove.kind, geometry=geometry, align=align, **contact).name)
-    if foot.reach:
-        add(ref.owner, Reach.kind, **foot.reach)
+
+
+def _put_above(ref: TransformRef, name: str, *kinds: str) -> str:
     constraints = existing_stack(ref).constraints
-    for reach in [each.name for each in constraints_of(ref, Reach.kind)]:
-        if constraints.find(reach) < constraints.find(names[0]):
-            move(ref.owner, names[0], constraints.find(reach))
-    return names[0]
+    if (
+        first := min((at for at, each in enumerate(constraints) if each.kind in kinds), default=inf)
+    ) < constraints.find(name):
+        move(ref.owner, name, int(first))
+    return name
 
 
 def _ankle_height(ref: TransformRef) -> float:

@@ -1,0 +1,55 @@
+"""Find an armature's feet, whether its legs are plain bones, Tether's limbs or Blender's IK."""
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+from ...data.stacks import TransformRef, holders, stacks_in
+from ...engine.frames.walks import joints_of, place_at_rest
+from ...engine.helpers.carriers import carriers_of
+from ...engine.meshes.followers import Followers
+from ...kinds.limb.reach import Reach
+from ...maths.anatomy.skeleton import NO_BONE
+from .anatomy import Anatomy
+from .pieces import constraints_of
+
+_LOWEST = 0.35  # Of the height that a limb hangs from: one that ends higher is no leg.
+
+
+def legs_of(rig: Any, followers: Followers, anatomy_of: Callable[[Any], Anatomy]) -> dict[TransformRef, int]:
+    """Return each foot, with the segments of its leg. Raises ValueError if there is none."""
+    anatomy, legs = anatomy_of(rig), dict.fromkeys(_rigged_feet(rig, followers), 2)
+    moved = followers.of(legs, only_rigid=False)
+    for leg in anatomy.body.legs if anatomy.body else ():
+        bones = [anatomy.ref(bone) for bone in leg.bones if bone != NO_BONE]
+        if moved.isdisjoint(bones):
+            legs[bones[-1]] = len(bones) - 1
+    if not legs:
+        raise ValueError(f'Found no legs in "{rig.name}". Select its feet in Pose Mode, one bone for each')
+    return legs
+
+
+def end_for(ref: TransformRef) -> TransformRef:
+    """Return the end whose Reach has this goal, or else the owner itself."""
+    for holder in holders(bpy.data.objects):
+        for end, *_ in stacks_in(holder):
+            for reach in constraints_of(end, Reach.kind):
+                if reach.target and TransformRef.referred(reach.target, reach.subtarget) == ref:
+                    return end
+    return ref
+
+
+def _rigged_feet(rig: Any, followers: Followers) -> list[TransformRef]:
+    """Return the controls near the floor that a limb bends down to. Of those that carry each other, the outermost."""
+    heights = {ref: place_at_rest(ref)[2] for ref in (TransformRef(rig, bone.name) for bone in rig.pose.bones)}
+    bottom = min((height for ref, height in heights.items() if ref.owner.bone.use_deform), default=0.0)
+    top, carried = max(heights.values(), default=0.0), {}
+    for ref, height in heights.items():
+        is_free = len(ref.owner.constraints) == len(carriers_of(ref.owner))
+        if is_free and height - bottom < _LOWEST * (top - bottom):
+            hip = joints_of(foot := end_for(ref), followers)[0].ref
+            own = followers.of([foot], only_rigid=True)
+            if hip not in own and place_at_rest(foot)[2] - bottom < _LOWEST * (place_at_rest(hip)[2] - bottom):
+                carried[foot] = own
+    return [foot for foot in carried if not any(foot in own for other, own in carried.items() if other != foot)]

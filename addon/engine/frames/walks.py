@@ -1,0 +1,164 @@
+"""What a Walk needs of the scene: its legs at other frames. And what each Footfall needs of its Walk."""
+
+from collections.abc import Callable
+from math import dist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...data.registry import entries
+from ...data.stacks import TransformRef, find_stack, holders, stacks_in
+from ...kinds.core.chain import ChainConstraint
+from ...kinds.core.kind import Kind
+from ...kinds.core.step import UnsolvableError
+from ...kinds.core.stored import Constraint
+from ...kinds.core.walking import Walker, Walking, WalkingBody, WalkingFoot
+from ...maths.arrays import as_affine
+from ...maths.gait.clip import Leg, Sample
+from ...maths.scalar import IDENTITY, Vector
+from ...maths.tolerances import LARGEST
+from ..graph.parenting import read_pose
+from ..graph.relations import ancestors_of, find_chains, parent_of
+from ..helpers.members import moved_by
+from ..meshes.followers import Followers
+from ..meshes.skins import skins_of
+from ..model.measure import Measure, Solved
+from ..model.rules import WORLD, Rule
+from ..model.vertices import ref_in
+from ..plan.plan import Plan
+from ..read.conditions import SceneReader
+from ..read.measures import SkinExtent
+
+_MOST_POINTS = 800  # Of a foot's skin. They are kept for each frame.
+
+
+class Joint(NamedTuple):
+    ref: TransformRef
+    is_tail: bool = False
+
+    def place(self, depsgraph: Any) -> Vector:
+        evaluated = self.ref.object.evaluated_get(depsgraph)
+        place = evaluated.matrix_world.translation
+        if self.ref.bone:
+            bone = self.ref.within(evaluated)
+            place = evaluated.matrix_world @ (bone.tail if self.is_tail else bone.head)
+        return place.x, place.y, place.z
+
+
+def joints_of(foot: TransformRef, followers: Followers) -> list[Joint]:
+    """Return the joints of the leg that bends to a foot, from the hip to the ankle."""
+    if (stack := find_stack(foot)) and (members := moved_by(foot, stack)):
+        return [Joint(ref) for ref in (*dict.fromkeys(members), foot)]
+    carried = followers.of([foot], only_rigid=True)
+    bent = sorted(followers.of([foot], only_rigid=False) - carried, key=str)
+    for rig in dict.fromkeys(ref.object for ref in bent if ref.bone):
+        for name, (tip, *chain) in (each for found in find_chains(rig).values() for each in found):
+            if TransformRef.referred((solver := tip.constraints[name]).target, solver.subtarget) in carried:
+                heads = [Joint(TransformRef(rig, bone.name)) for bone in reversed(chain)]
+                return [*heads, heads[-1]._replace(is_tail=True)]
+    # A stretchy limb has no length of its own, and is kept from growing longer than the clip has it.
+    return [Joint(max(bent, key=lambda ref: dist(place_at_rest(ref), place_at_rest(foot)), default=foot)), Joint(foot)]
+
+
+def place_at_rest(ref: TransformRef) -> Vector:
+    matrix = ref.object.matrix_world
+    x, y, z = matrix @ ref.owner.bone.head_local if ref.bone else matrix.translation
+    return x, y, z
+
+
+def feet_under(body: TransformRef, followers: Followers) -> list[TransformRef]:
+    """Return the owners of the Footfalls that have this target."""
+    return [
+        ref
+        for holder in holders(dict.fromkeys((body.object, *followers.users(body.object))))
+        for ref, *_ in stacks_in(holder)
+        if ref.exists() and any(_target_of(each) == body for each in _constraints(ref, WalkingFoot))
+    ]
+
+
+def _constraints(ref: TransformRef, base: type[Kind]) -> list[Constraint]:
+    slots = stack.slots if (stack := find_stack(ref)) else ()
+    return [each for each in slots if each.kind in entries and isinstance(entries[each.kind].kind, base)]
+
+
+def _target_of(constraint: Constraint) -> TransformRef | None:
+    return TransformRef.referred(constraint.target, constraint.subtarget) if constraint.target else None
+
+
+class _LegReader:
+    def __init__(self, foot: TransformRef, reader: SceneReader) -> None:
+        followers = reader.once(Followers)
+        self.joints, self._skin = joints_of(foot, followers), SkinExtent(foot, skins_of(foot, followers))
+        # Without a skin, the foot's own joints stand for it.
+        carried = sorted(followers.of([foot], only_rigid=True), key=str)
+        self._bare = [Joint(ref) for ref in carried if ref.object == foot.object]
+        self._bare += [Joint(ref, is_tail=True) for ref in carried if ref.bone and ref != foot]
+
+    def read(self, depsgraph: Any) -> Leg:
+        joints, sole = [joint.place(depsgraph) for joint in self.joints], self._skin.places(depsgraph)
+        if not len(sole):
+            sole = np.array([joint.place(depsgraph) for joint in self._bare])
+        if len(sole) > _MOST_POINTS:
+            sole = sole[np.random.default_rng(0).permutation(len(sole))[:_MOST_POINTS]]
+        return Leg(joints[0], joints[-1], sum(map(dist, joints, joints[1:])), sole, float(sole[:, 2].min()))
+
+
+class _Legs(Measure):
+    def __init__(self, body: TransformRef, legs: list[_LegReader], ground: TransformRef) -> None:
+        self.value, self._legs, self._ground = Walker(), legs, ground
+        above = ancestors_of(legs[0].joints[0].ref)
+        roots = [ref for ref in above if not (parent := parent_of(ref)) or not parent.bone]
+        self._roots = [Joint(ref) for ref in dict.fromkeys((body, *roots))]
+
+    def refresh(self, plan: Solved) -> bool:
+        return False
+
+    def sample(self, plan: Plan) -> Sample | None:
+        """Return None for a pose that is broken, or scaled to nothing."""
+        depsgraph, ground = plan.depsgraph, IDENTITY
+        legs = tuple(leg.read(depsgraph) for leg in self._legs)
+        if not all(0 < leg.length <= LARGEST and abs(leg.sole.sum()) <= LARGEST for leg in legs):
+            return None
+        if self._ground != WORLD:
+            ground = as_affine(read_pose(self._ground, self._ground.object.evaluated_get(depsgraph)))
+        x, y, z = (sum(each) / len(legs) for each in zip(*(leg.hip for leg in legs), strict=True))
+        roots = *(root.place(depsgraph)[2] for root in self._roots), 0.0
+        return Sample(legs, (x, y, z), sum(leg.length for leg in legs) / len(legs), roots, ground)
+
+
+def _measure_legs(reader: SceneReader, owner: TransformRef, rule: Rule, _constraint: Constraint) -> Measure:
+    if not (feet := feet_under(owner, reader.once(Followers))):
+        raise UnsolvableError("NO_FEET", "No Footfall has it as its target. Press Plant Feet, or remove the Walk.")
+    readers = [_LegReader(foot, reader) for foot in feet]
+    if lone := [leg.joints[0].ref for leg in readers if leg.joints[0] == leg.joints[-1]]:
+        raise UnsolvableError("NO_LIMB", f"No leg bends to {lone[0]}. Press Plant Feet, or remove its Footfall.")
+    past: Any = rule.measures["past"]
+    past.witness = (legs := _Legs(owner, readers, ref_in(rule.frames["geometry"]))).sample
+    return legs
+
+
+class _Walk(Measure):
+    def __init__(self, body: TransformRef, foot: int, *, is_carried: bool) -> None:
+        self.needs = [body]
+        self._body, self._foot, self._is_carried = body, foot, is_carried
+
+    def refresh(self, plan: Solved) -> bool:
+        assert isinstance(plan, Plan)
+        steps = solver.steps(solver.given()[1]) if (solver := plan.solvers.get(self._body)) else []
+        walks = (step for step in steps if isinstance(step.kind, WalkingBody) and step.acts)
+        self.value = next((Walking(step, self._foot, self._is_carried) for step in walks), None)
+        return True
+
+
+def _measure_walk(reader: SceneReader, owner: TransformRef, rule: Rule, _constraint: Constraint) -> Measure:
+    body, followers = ref_in(rule.frames["target"]), reader.once(Followers)
+    if not _constraints(body, WalkingBody) or owner not in (feet := feet_under(body, followers)):
+        raise UnsolvableError("NO_WALK", f"{body} has no Walk. Press Plant Feet, or remove the Footfall.")
+    leader = next(filter(None, map(_target_of, _constraints(owner, ChainConstraint))), owner)
+    return _Walk(body, feet.index(owner), is_carried=leader in followers.of([body], only_rigid=True))
+
+
+MEASURES: dict[str, Callable[[SceneReader, TransformRef, Rule, Constraint], Measure]] = {
+    "legs": _measure_legs,
+    "walk": _measure_walk,
+}

@@ -1,0 +1,146 @@
+"""What a clip does with no ground: where its floor is, and when each foot is down."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Mask, Points
+from ..scalar import Affine, Vector, change_between, subtract, transform
+from ..tolerances import NOTICEABLE, TINY
+from .contact import LOW, SLOWEST, is_down, touch
+
+remembered = lru_cache(maxsize=1024)  # Each call of this makes a cache of its own.
+_SPAN = 0.5  # In seconds. So many frames are read and judged at once.
+_LONGEST_STANCE = 2.5  # In seconds. A foot that is down for longer is taken to stand.
+# Shares of the frames, by the height of their lowest foot. The floor lies between the first two, since toes may dig
+# in, and a run is mostly in the air. The last two tell how level that foot stays.
+_SHARES = (0.05, 0.3, 0.02, 0.6)
+
+
+class Leg(NamedTuple):
+    hip: Vector
+    ankle: Vector
+    length: float
+    sole: Points  # The foot's skin, in the same order at every frame.
+    low: float  # The height of the lowest of that.
+
+
+class Sample(NamedTuple):
+    """A character at one frame, in the world, as it is without the walk."""
+
+    legs: tuple[Leg, ...]
+    middle: Vector  # Between the hips.
+    size: float  # The mean length of the legs.
+    roots: tuple[float, ...]  # The heights of what its floor may rise and fall with. The first is its own origin.
+    ground: Affine
+
+
+class _Floor(NamedTuple):
+    """Near some frame, the floor is at `weights @ roots + offset`."""
+
+    weights: Floats
+    offset: float
+    rests: Floats  # How far above it each foot stands.
+    has_steps: bool
+
+
+class _Span(NamedTuple):
+    floors: list[float]
+    is_down: list[Mask]  # These have an entry for each foot, and run from each frame to the next.
+    starts: list[Points]
+    ends: list[Points]
+    is_standing: Mask
+
+
+class Clip:
+    """It reads only the frames that it needs, and no answer depends on what was asked before."""
+
+    def __init__(self, read: Callable[[Sequence[int]], list[Sample]], rate: float) -> None:
+        self.read, self.rate, self.span = read, rate, max(round(_SPAN * rate), 1)
+        self._samples = lru_cache(maxsize=64)(lambda index: read(range(index * self.span, (index + 1) * self.span)))
+        self._floor, self._span = remembered(self._find_floor), remembered(self._judge)
+        self.stance = remembered(self._stance)
+
+    def frames(self, seconds: float) -> int:
+        return max(round(seconds * self.rate), 1)
+
+    def at(self, frame: int) -> Sample:
+        return self._samples(frame // self.span)[frame % self.span]
+
+    def floor(self, frame: int) -> float:
+        return self._span(frame // self.span).floors[frame % self.span]
+
+    def has_steps(self, frame: int) -> bool:
+        """Tell whether any foot lifts within about a second."""
+        return self._floor(round(frame / self.span)).has_steps
+
+    def is_down(self, foot: int, frame: int) -> bool:
+        """Tell whether a foot is down from this frame to the next."""
+        return bool(self._span(frame // self.span).is_down[foot][frame % self.span])
+
+    def is_standing(self, frame: int) -> bool:
+        return bool(self._span(frame // self.span).is_standing[frame % self.span])
+
+    def touching(self, foot: int, frame: int) -> tuple[Vector, Vector]:
+        """Return where the part that touches is, and where that skin is a frame later."""
+        span, index = self._span(frame // self.span), frame % self.span
+        return span.starts[foot][index].tolist(), span.ends[foot][index].tolist()
+
+    def carried(self, point: Vector, start: int, end: int) -> Vector:
+        """Return where the ground takes a point between two frames."""
+        before, after = self.at(start).ground, self.at(end).ground
+        return point if before == after else transform(change_between(before, after), point)
+
+    def _stance(self, foot: int, frame: int) -> range | None:
+        """Return the frames for which a foot is down round this one."""
+        first = last = frame
+        most = self.frames(_LONGEST_STANCE)
+        while last - first <= most and self.is_down(foot, first - 1):
+            first -= 1
+        while last - first <= most and self.is_down(foot, last):
+            last += 1
+        return range(first, last + 1) if 0 < last - first <= most else None
+
+    def _find_floor(self, index: int) -> _Floor:
+        """A root may climb a hill, or bob with the clip. The floor goes with whatever the lowest foot keeps to."""
+        samples = [each for near in range(index - 2, index + 2) for each in self._samples(near)]
+        lows, size = np.array([[leg.low for leg in each.legs] for each in samples]), samples[0].size
+        roots = np.array([each.roots for each in samples])
+        lowest, highest, bottom, top = _at_shares(lows.min(axis=1)[:, None] - roots, _SHARES)
+        spreads = top - bottom + NOTICEABLE * size + TINY
+        weights = (spreads.min() / spreads) ** 6
+        weights /= weights.sum()
+        is_on_floor = np.abs(np.clip(0, lowest, highest)) < LOW * size  # A root that nearly is was meant to be.
+        offset = float(weights @ np.where(is_on_floor, 0, lowest))
+        heights = lows - (roots @ weights + offset)[:, None]
+        rests = np.clip(_at_shares(heights, _SHARES[:1])[0], 0, 2 * LOW * size)
+        return _Floor(weights, offset, rests, bool(np.ptp(heights, axis=0).max() > LOW * size / 2))
+
+    def _judge(self, index: int) -> _Span:
+        span, first = self.span, index * self.span
+        frames = range(first, first + span + 1)
+        samples, near = [self.at(frame) for frame in frames], (self._floor(index), self._floor(index + 1))
+        roots, later = np.array([each.roots for each in samples]), np.arange(span + 1) / span
+        before, after = (roots @ each.weights + each.offset for each in near)
+        floors, size = before + later * (after - before), samples[0].size
+        # Over a whole second, the hips' sway adds up to nothing.
+        ways = [
+            subtract(self.at(at + span).middle, self.carried(self.at(at - span).middle, at - span, at + span))
+            for at in frames[:-1]
+        ]
+        travels = np.array(ways) / (2 * span)
+        found = _Span(floors.tolist(), [], [], [], np.hypot(*travels.T[:2]) * self.rate <= SLOWEST * size)
+        for foot, rest in enumerate(np.maximum(near[0].rests, near[1].rests)):
+            lows, starts, ends = touch([each.legs[foot].sole for each in samples])
+            still = [self.carried(start, at, at + 1) for at, start in enumerate(starts.tolist(), first)]
+            found.is_down.append(is_down(lows - floors - rest, ends - still, travels, size, self.rate))
+            found.starts.append(starts)
+            found.ends.append(ends)
+        return found
+
+
+def _at_shares(values: Floats, shares: Sequence[float]) -> Floats:
+    """Return quantiles of each column."""
+    return np.sort(values, axis=0)[[int(share * len(values)) for share in shares]]

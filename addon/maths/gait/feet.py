@@ -1,0 +1,272 @@
+"""Where one foot goes: each footfall is locked and fitted to the ground, and the swing leads over to the next."""
+
+from cmath import phase
+from math import atan2, hypot, inf, radians, tanh
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Points
+from ..rotation.rotations import about, from_vector
+from ..scalar import ZERO, Linear, Vector, add, multiply, subtract, turn
+from ..springs import fade
+from ..tolerances import TINY
+from .clip import Clip, Leg, remembered
+from .terrain import STEP, Terrain
+
+_LONGEST_SWING = 1.2  # In seconds.
+_HELD, _LET_GO = 0.3, 0.45  # In legs: how far from the clip's place a foot is held exactly, and at most.
+_UNDER_HIP = 0.25  # In legs: a foot that is further out than this is in mid-stride.
+_MOST_TWIST, _STEEPEST = radians(30), radians(40)
+_FEELS = 24  # Along a footprint, in the search for a tread.
+_TOE_ROOM = 2  # Of those, at each end.
+_SHIFT_COST = 0.12  # The gap under a sole that is as bad as shifting it by one length.
+_CLIMB, _FORESIGHT = 2.0, 0.2  # A foot with no steps: how many legs it rises in a second, and how many seconds ahead.
+_NEAR = 0.1  # In legs: without Follow, ground that is this far below a foot does not tilt it.
+_CELLS = 10  # Along a foot, each with a point that feels for the ground.
+_OUTWARDS = np.array(
+    [(np.cos(angle), np.sin(angle), down) for angle in np.arange(12) * np.pi / 6 for down in (0, -1, -3)]
+)
+
+
+class Move(NamedTuple):
+    """What is done to a foot, but for its height."""
+
+    shift: complex = 0j  # Of the ankle.
+    tilt: complex = 0j  # A rotation vector.
+    twist: float = 0.0
+
+    def towards(self, other: "Move", share: float) -> "Move":
+        return Move(*(mine + share * (theirs - mine) for mine, theirs in zip(self, other, strict=True)))  # type: ignore[arg-type]
+
+    @property
+    def linear(self) -> Linear:
+        return multiply(from_vector((self.tilt.real, self.tilt.imag, 0.0)), about(0.0, 0.0, 1.0, self.twist))
+
+
+class Placed(NamedTuple):
+    move: Move
+    level: float  # The height to which the clip's floor is taken, for this foot.
+    has_ground: bool
+
+
+class Style(NamedTuple):
+    follow: bool
+    lock: bool
+    align: float
+
+
+class Foot:
+    def __init__(self, clip: Clip, terrain: Terrain, index: int, style: Style) -> None:
+        self._clip, self._terrain, self._index, self._style = clip, terrain, index, style
+        self._footfall, self._swing = remembered(self._plant), remembered(self._lead_over)
+        self._loose, self.at = remembered(self._follow), remembered(self._place)
+
+    def _leg(self, frame: int) -> Leg:
+        return self._clip.at(frame).legs[self._index]
+
+    def _place(self, frame: int) -> Placed:
+        clip = self._clip
+        if stance := clip.stance(self._index, frame):
+            placed = self._footfall(stance)[frame - stance.start]
+        elif swing := self._swing_round(frame):
+            placed = self._swing(swing)[frame - swing.start]
+        else:
+            ahead, climb = clip.frames(_FORESIGHT), _CLIMB * clip.at(frame).size / clip.rate
+            level = max(self._loose(frame + step).level - climb * abs(step) for step in range(-ahead, ahead + 1))
+            placed = self._loose(frame)._replace(level=level)
+        return placed if self._style.follow else placed._replace(level=max(placed.level, clip.floor(frame)))
+
+    def _nearest_down(self, frame: int, way: int, most: int) -> int | None:
+        frames = range(frame, frame + way * (most + 1), way)
+        return next((each for each in frames if self._clip.stance(self._index, each)), None)
+
+    def _swing_round(self, frame: int) -> range | None:
+        """Return the frames from one footfall's last to the next one's first."""
+        most = self._clip.frames(_LONGEST_SWING)
+        if (first := self._nearest_down(frame, -1, most)) is None:
+            return None
+        last = self._nearest_down(frame, 1, first + most - frame)
+        return None if last is None else range(first, last + 1)
+
+    # Down
+
+    def _plant(self, stance: range) -> list[Placed]:
+        clip, middle = self._clip, stance[len(stance) // 2]
+        moves, shift, place = [Move()] * len(stance), 0j, _middle_of(self._leg(middle))
+        if self._style.lock:
+            anchor = self._anchor(stance)
+            if anchor is None:
+                shift = self._fitted(stance, self._locked(stance, 0j, None))
+            place += shift
+        level = self._terrain.level(middle, place)
+        tilt = self._tilt(middle, place, level)
+        moves = self._locked(stance, tilt, anchor) if self._style.lock else [Move(0j, tilt)] * len(stance)
+        return [
+            self._set_down(
+                frame,
+                move._replace(shift=move.shift + shift),
+                clip.carried((place.real, place.imag, level), middle, frame)[2],
+            )
+            for frame, move in zip(stance, moves, strict=True)
+        ]
+
+    def _anchor(self, stance: range) -> int | None:
+        """Return the end, if any, at which the character stands on this foot. It must stay where the clip has it."""
+        for end, beyond in ((0, stance.start - 1), (-1, stance.stop - 1)):
+            leg = self._leg(stance[end])
+            if self._clip.is_standing(beyond) and abs(_level(leg.ankle) - _level(leg.hip)) < _UNDER_HIP * leg.length:
+                return end
+        return None
+
+    def _locked(self, stance: range, tilt: complex, anchor: int | None) -> list[Move]:
+        """Return the moves that keep the part that touches still. They are nothing on average, or at the anchor."""
+        clip, legs = self._clip, [self._leg(frame) for frame in stance]
+        twists = np.cumsum([0.0, *(self._slewed(frame) for frame in stance[:-1])])
+        twists = np.clip((twists.mean() if anchor is None else twists[anchor]) - twists, -_MOST_TWIST, _MOST_TWIST)
+        linears = [Move(0j, tilt, twist).linear for twist in twists.tolist()]
+        shifts = [0j]
+        for at, frame in enumerate(stance[:-1]):
+            start, end = (
+                add(legs[each].ankle, turn(linears[each], subtract(point, legs[each].ankle)))
+                for each, point in enumerate(clip.touching(self._index, frame), at)
+            )
+            held = clip.carried(add(start, (shifts[-1].real, shifts[-1].imag, 0.0)), frame, frame + 1)
+            shifts.append(_level(held) - _level(end))
+        zero = sum(shifts) / len(shifts) if anchor is None else shifts[anchor]
+        return [
+            Move(_yielding(shift - zero, leg.length), tilt, twist)
+            for shift, twist, leg in zip(shifts, twists.tolist(), legs, strict=True)
+        ]
+
+    def _slewed(self, frame: int) -> float:
+        """Return the angle by which the clip turns the foot on the ground, up to the next frame.
+
+        The level axis that a foot rolls about keeps its direction. So that is measured, and a roll adds nothing.
+        """
+        before, after = self._leg(frame).sole, self._leg(frame + 1).sole
+        if len(before) != len(after):
+            return 0.0
+        left, _, right = np.linalg.svd((after - after.mean(axis=0)).T @ (before - before.mean(axis=0)))
+        left[:, 2] *= np.sign(np.linalg.det(left @ right))
+        (a, b, _), (c, d, _), _ = (left @ right).tolist()
+        origin, along = (self._clip.carried(point, frame, frame + 1) for point in (ZERO, (1.0, 0.0, 0.0)))
+        return atan2(c - b, a + d) - phase(_level(along) - _level(origin))
+
+    def _fitted(self, stance: range, moves: list[Move]) -> complex:
+        """Return the least shift, along the way, that leaves little air under the footprint."""
+        clip, middle = self._clip, stance[len(stance) // 2]
+        sample, before = clip.at(middle), middle - clip.span
+        way = _level(clip.at(middle + clip.span).middle) - _level(
+            clip.carried(clip.at(before).middle, before, middle + clip.span)
+        )
+        way /= abs(way) + TINY
+        center = _middle_of(self._leg(middle)) + moves[len(stance) // 2].shift
+        ends = []
+        for frame, move in zip(stance, moves, strict=True):
+            leg, here = self._leg(frame), _level(clip.carried((center.real, center.imag, 0.0), middle, frame))
+            along = leg.sole[:, :2] @ (way.real, way.imag) + ((move.shift - here) * way.conjugate()).real
+            ends += [along.min(), along.max()]
+        spacing, width = (max(ends) - min(ends)) / _FEELS, _FEELS + 2 * _TOE_ROOM + 1
+        places = center + way * (min(ends) + spacing * np.arange(-_FEELS - _TOE_ROOM, _FEELS - _TOE_ROOM + width))
+        ceiling = self._terrain.level(middle, center) + STEP * sample.size
+        points = np.stack([places.real, places.imag, np.zeros(len(places))], axis=1)
+        heights = -self._terrain.ground(middle).gaps(points, ceiling)
+        if not np.isfinite(heights).all():
+            return 0j
+        # Most of a hill slopes, and most of a staircase is level.
+        rises = np.diff(heights)
+        heights -= np.sort(rises)[len(rises) // 2] * np.arange(len(heights))
+        under = heights[np.arange(2 * _FEELS + 1)[:, None] + np.arange(width)]
+        shifts = spacing * np.arange(-_FEELS, _FEELS + 1)
+        air = under.max(axis=1) - under.mean(axis=1)
+        return complex(way * shifts[(air + _SHIFT_COST * np.abs(shifts)).argmin()])
+
+    # In the air
+
+    def _lead_over(self, swing: range) -> list[Placed]:
+        """The level is a taut string over all that the foot passes, so it rises ahead of an edge."""
+        first, last = self.at(swing[0]), self.at(swing[-1])
+        ankles = np.array([_level(self._leg(frame).ankle) for frame in swing])
+        gone = np.cumsum([0.0, *(np.abs(np.diff(ankles)) + _NEAR * self._leg(swing[0]).length / len(swing) + TINY)])
+        shares = (gone / gone[-1]).tolist()
+        placed = [first]
+        for frame, share in zip(swing[1:-1], shares[1:-1], strict=True):
+            move = first.move.towards(last.move, share)
+            placed.append(
+                self._set_down(frame, move, self._terrain.level(frame, _middle_of(self._leg(frame)) + move.shift))
+            )
+        placed.append(last)
+        levels = _taut(shares, [each.level for each in placed])
+        return [each._replace(level=level) for each, level in zip(placed, levels, strict=True)]
+
+    def _follow(self, frame: int) -> Placed:
+        """Place a foot that is in no step. What a footfall nearby does to it fades out."""
+        place, most = _middle_of(self._leg(frame)), self._clip.frames(_LONGEST_SWING) // 2
+        move = Move(0j, self._tilt(frame, place, self._terrain.level(frame, place)))
+        for way in (-1, 1):
+            if (down := self._nearest_down(frame, way, most)) is not None:
+                move = move.towards(self.at(down).move, float(fade(abs(down - frame) / (most + 1))))
+        return self._set_down(frame, move, self._terrain.level(frame, place + move.shift))
+
+    # Both
+
+    def _tilt(self, frame: int, place: complex, level: float) -> complex:
+        leg, share = self._leg(frame), self._style.align
+        if not self._style.follow:
+            share *= min(max(1 + (level - self._clip.floor(frame)) / (_NEAR * leg.length + TINY), 0), 1)
+        reach = max(float(np.ptp(leg.sole, axis=0).max()) / 3, _NEAR * leg.length / 4)
+        normal = self._terrain.ground(frame).normal((place.real, place.imag, level), level + STEP * leg.length, reach)
+        return share * tilt_to(normal)
+
+    def _set_down(self, frame: int, move: Move, level: float) -> Placed:
+        """Put a foot as high above the ground, which is near `level`, as the clip has it above its floor."""
+        leg, floor = self._leg(frame), self._clip.floor(frame)
+        ankle = add(leg.ankle, (move.shift.real, move.shift.imag, 0.0))
+        points = _underside((leg.sole - leg.ankle) @ np.reshape(move.linear, (3, 3)).T) + ankle
+        gap = float(self._terrain.ground(frame).gaps(points, level + STEP * self._clip.at(frame).size).min())
+        has_ground = gap < inf
+        return Placed(move, max(leg.low, floor) - (gap if has_ground else points[:, 2].min() - level), has_ground)
+
+
+def tilt_to(normal: Vector) -> complex:
+    """Return the rotation vector that takes up towards a normal."""
+    x, y, z = normal
+    return complex(-y, x) * min(atan2(hypot(x, y), z), _STEEPEST) / (hypot(x, y) + TINY)
+
+
+def _level(point: Vector) -> complex:
+    return complex(point[0], point[1])
+
+
+def _middle_of(leg: Leg) -> complex:
+    return _level(((leg.sole.min(axis=0) + leg.sole.max(axis=0)) / 2).tolist())
+
+
+def _yielding(shift: complex, leg: float) -> complex:
+    held, room = _HELD * leg, (_LET_GO - _HELD) * leg + TINY
+    return shift if abs(shift) <= held else shift / abs(shift) * (held + room * tanh((abs(shift) - held) / room))
+
+
+def _underside(points: Points) -> Points:
+    """Return the points that may touch first: those on the outline, and the lowest over each cell of a grid."""
+    if len(points) <= len(_OUTWARDS):
+        return points
+    cells = np.floor(points[:, :2] * (_CELLS / (np.ptp(points, axis=0).max() + TINY))) @ (1, 4 * _CELLS)
+    order = np.lexsort((points[:, 2], cells))
+    is_kept = np.zeros(len(points), bool)
+    is_kept[order[np.diff(cells[order], prepend=-inf) > 0]] = is_kept[(_OUTWARDS @ points.T).argmax(axis=1)] = True
+    return points[is_kept]
+
+
+def _taut(places: list[float], heights: list[float]) -> list[float]:
+    """Return the upper hull of some points, at each of their rising places."""
+    hull: list[tuple[float, float]] = []
+    for x, y in zip(places, heights, strict=True):
+        while len(hull) > 1 and (hull[-1][1] - hull[-2][1]) * (x - hull[-2][0]) <= (y - hull[-2][1]) * (
+            hull[-1][0] - hull[-2][0]
+        ):
+            hull.pop()
+        hull.append((x, y))
+    levels: list[float] = np.interp(places, *np.transpose(hull)).tolist()
+    return levels
