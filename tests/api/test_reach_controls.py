@@ -17,6 +17,7 @@ from scenes import (
     codes,
     empty,
     key,
+    leash,
     position,
     rendered,
     save_and_reload,
@@ -98,6 +99,17 @@ def test_a_drag_writes_only_the_offset(part):
     drag.confirm()
     assert_near(leg.goal.location, (0.1, 0, 0.3))
     assert_near(leg.poses(7)[-1, :3, 3], clip[7][-1, :3, 3] + (0.1, 0, 0.3))
+
+
+def test_a_drag_stops_an_offset_at_a_limit_below_ride_limb():
+    leg, _ = offset_leg("connected")
+    start = leg.poses(5)[-1, :3, 3]
+    leash(leg.goal, empty("Peg", start), 0.2)
+    for pointer, offset in ((0.5, 0.2), (0.1, 0.1)):  # The second starts from the limit, with no slack to take up.
+        drag = grab(leg.goal, ortho(FRONT))
+        drag.to(np.add(start, (0, 0, pointer)))
+        drag.confirm()
+        assert_near([leg.goal.location, position(leg.foot) - start], [(0, 0, offset)] * 2)
 
 
 def test_a_drag_turns_an_offset_foot_about_the_view():

@@ -16,7 +16,7 @@ from ...kinds.core.step import Pose, Step
 from ...maths.arrays import Floats, Mask, as_matrix, out_of_range
 from ...maths.tolerances import NOISE, SAME_POSE
 from .grip import Grip, pose_error
-from .limits import Limits, is_hard
+from .limits import Limits, input_of, is_hard
 
 Editable = Mapping[str, Mask | bool]  # By the name of a channel, which of its values may change.
 
@@ -62,7 +62,7 @@ def _is_plain(ref: TransformRef, depsgraph: Any) -> bool:
 def _proposal(ref: TransformRef, editable: Editable, depsgraph: Any) -> list[Clamped]:
     if (result := inspect(ref, depsgraph)) is None or out_of_range(result.input[None]) is not None:
         return []
-    limits, inputs = Limits(result, dragging=False), result.pose(result.input)
+    limits, inputs = Limits(result, dragging=False), result.pose(input_of(result))
     stopped = (run_steps(steps, inputs) for steps in _hard_parts(limits.steps))
     moved = [pose for pose in stopped if not _are_same(pose, inputs, NOISE) or pose.euler != inputs.euler]
     if not moved:

@@ -16,7 +16,7 @@ from ...kinds.core.step import Pose, Step
 from ...maths.arrays import IDENTITY_3, Floats, Mask, as_floats, invert_linear, norm, out_of_range
 from ...maths.tolerances import SAME_VALUE, TINY
 from .channels import RotationChannels, read_channel
-from .limits import Limits
+from .limits import Limits, input_of
 from .ride import Ride
 
 _PROBE_REACH = 0.1  # In the world. It grows far from the origin, where single precision is coarse.
@@ -35,9 +35,8 @@ class Grip:
         self._session_uid = ref.object.session_uid
         evaluated, result = ref.object.evaluated_get(depsgraph), inspect(ref, depsgraph)
         self.shown = result.shown if result else read_pose(ref, evaluated)
-        self.input = result.input if result else self.shown
-        if rides := result and any(isinstance(step.kind, ChainRider) and step.acts for step in result.steps()):
-            self.input[:3, 3] = self.shown[:3, 3]  # Its channels are offsets, and keep their axes wherever it rides.
+        self.input = input_of(result) if result else self.shown
+        rides = result and any(isinstance(step.kind, ChainRider) and step.acts for step in result.steps())
         self.ride = None if limits else Ride.of(ref, result)
         if self.ride:
             self.input[:3, 3] = self.shown[:3, 3]
@@ -165,7 +164,7 @@ class Grip:
         self.write("location", self.location + step)
         depsgraph.update()
         result = inspect(self.ref, depsgraph)
-        matrix = result.input if result else read_pose(self.ref, self.ref.object.evaluated_get(depsgraph))
+        matrix = input_of(result) if result else read_pose(self.ref, self.ref.object.evaluated_get(depsgraph))
         return matrix[:3, 3] - self.input[:3, 3]
 
 

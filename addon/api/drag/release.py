@@ -11,7 +11,7 @@ from ...kinds.core.run import run_steps
 from ...maths.arrays import Floats
 from ...maths.tolerances import NOISE
 from .grip import Grip, pose_error
-from .limits import Limits, unsolved
+from .limits import Limits, input_of, unsolved
 
 
 def release(grip: Grip, mode: str, depsgraph: Any) -> None:
@@ -39,16 +39,17 @@ def release(grip: Grip, mode: str, depsgraph: Any) -> None:
 
 
 def _nearest_channels(grip: Grip, result: OwnerResult, raw: dict[str, Floats], depsgraph: Any) -> dict[str, Floats]:
-    limits, inputs, name = Limits(result, dragging=False), result.pose(result.input), grip.rotation.name
+    limits, inputs, name = Limits(result, dragging=False), result.pose(input_of(result)), grip.rotation.name
     shown = replace(run_steps(Limits(result).steps, inputs), counts_turns=inputs.counts_turns)
     position = limits.in_world(unsolved(limits.positions, shown).position)
     location, rotation = raw["location"], raw[name]
     if shown.linear is not inputs.linear:
         rotation = grip.rotation.with_locks(grip.rotation_for(unsolved(limits.rotations, shown), rotation))
     if shown.position is not inputs.position:
-        location = _towards(grip, location, position - result.input[:3, 3])
+        location = _towards(grip, location, position - input_of(result)[:3, 3])
         # The way back from a far pointer magnifies single precision's errors, so it is measured again.
-        location = _towards(grip, location, position - _show(grip, {"location": location}, depsgraph).input[:3, 3])
+        given = input_of(_show(grip, {"location": location}, depsgraph))
+        location = _towards(grip, location, position - given[:3, 3])
     return {"location": location, name: rotation}
 
 
