@@ -6,7 +6,7 @@ import bpy
 
 from ..addon.api import channel_names
 from ..operators.translation import in_own_context
-from . import constraints_tab, drag_tool, menus, resting_values, view_settings
+from . import constraints_tab, drag_tool, menus, resting_values, select_keymap, view_settings
 from .overlay import gizmos, outlines
 from .sidebar import constraint, limb, owner, stack, tools
 
@@ -24,6 +24,7 @@ _PARTS: tuple[Any, ...] = (
     outlines,
     gizmos,
     drag_tool,
+    select_keymap,
     menus,
     channel_names,
 )  # Each has register and unregister.
