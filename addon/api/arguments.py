@@ -14,6 +14,7 @@ from ..data.stacks import Owner, TransformRef, find_stack, is_newer
 from ..engine.helpers import rename_tracker
 from ..engine.read.reader import MAX_SNAP_POINTS
 from ..kinds.core import common
+from ..kinds.core.kind import Kind
 from ..kinds.core.settings import Integer, Menu, Number, Reference, Setting, Toggle, VertexGroup
 from ..kinds.core.stored import Constraint
 
@@ -95,7 +96,9 @@ def checked_settings(entry: Entry, given: Mapping[str, Any]) -> dict[str, Any]:
     if kind.geometry_types:
         checked["geometry"] = _geometry({} if geometry is None else geometry, entry)
     if points is not None:
-        checked["points"] = _points(points)
+        checked["points"] = checked_points(kind, points)
+        if 0 < (count := len(checked["points"])) < kind.least_points:
+            raise ValueError(f"{kind.label} needs {kind.least_points} points or more, not {count}")
     return checked
 
 
@@ -112,15 +115,18 @@ def _geometry(given: Any, entry: Entry) -> dict[str, Any]:
     return _checked(common.GEOMETRY, given, "geometry", [])
 
 
-def _points(given: Any) -> list[dict[str, Any]]:
+def checked_points(kind: Kind, given: Any) -> list[dict[str, Any]]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise ValueError(f"points must be a list of locations and objects, not {given!r}")
     points = list(given)
     if len(points) > MAX_SNAP_POINTS:
         raise ValueError(f"points has {len(points)} entries; the limit is {MAX_SNAP_POINTS}")
+    if kind.least_points:
+        refs = refs_of(points, "points", is_sequence=True)
+        return [{"subtarget": ref.bone, "object": ref.object} for ref in refs]
     keys = ["object" if isinstance(point, Object) else "location" for point in points]
     return [
-        {key: _value(f"points[{index}]", common.SNAP_POINT[key], point)}
+        {key: checked_value(f"points[{index}]", common.SNAP_POINT[key], point)}
         for index, (key, point) in enumerate(zip(keys, points, strict=True))
     ]
 
@@ -142,7 +148,7 @@ def _checked(settings: Mapping[str, Setting], given: Mapping[str, Any], what: st
         elif name in bones and isinstance(value, PoseBone):
             checked[name], checked[bones[name]] = TransformRef.of(value)
         else:
-            checked[name] = _value(name, settings[name], value)
+            checked[name] = checked_value(name, settings[name], value)
     for name, bone in bones.items():
         target = checked.get(name)
         if target and checked.get(bone) and checked[bone] not in getattr(target.data, "bones", ()):
@@ -163,7 +169,7 @@ def _text(name: str, value: Any) -> str:
     return value
 
 
-def _value(name: str, setting: Setting, value: Any) -> Any:
+def checked_value(name: str, setting: Setting, value: Any) -> Any:
     if isinstance(setting, Reference):
         types = setting.object_types
         if value is not None and not (isinstance(value, Object) and (not types or value.type in types)):

@@ -70,7 +70,7 @@ def _has(ref: TransformRef, limb: Constraint, code: str, depsgraph: Any) -> bool
 
 def _points_of(limb: Constraint) -> list[TransformRef]:
     references = binding.references_by_name(limb)
-    return [references[name] for name in entries[limb.kind].kind.bind_points] if binding.can_bind(limb) else []
+    return [references[name] for name in entries[limb.kind].kind.point_names(limb)] if binding.can_bind(limb) else []
 
 
 def _joined(start: TransformRef, depsgraph: Any) -> list[tuple[TransformRef, Constraint]]:

@@ -10,13 +10,14 @@ from ..data import edits, resting
 from ..data.copying import clear_settings, copy_settings
 from ..data.mirroring import mirror_constraint, mirror_direction
 from ..data.overrides import is_from_library
-from ..data.references import references_of
+from ..data.references import listed_points, references_of
 from ..data.registry import entries
 from ..data.sides import flipped, side_of
 from ..data.stacks import TransformRef, existing_stack, find_stack
 from ..engine.helpers import rename_tracker
 from ..engine.helpers.members import chain_members
 from ..engine.rests import binding
+from ..engine.rests.binding import store_quietly, stored_rows
 from ..engine.results.owner import solved
 from ..kinds.core import common
 from ..kinds.core.stored import Constraint
@@ -101,6 +102,8 @@ def _mirror_one(ref: TransformRef, name: str, twin: TransformRef) -> tuple[Const
     source, entry = existing_stack(ref).constraints[name], entries[copy.kind]
     view, points = entry.view(copy), [each.ref for each in references_of(copy)]
     rest = {key: np.array(getattr(view, key)).tolist() for key, setting in entry.settings.items() if setting.hidden}
+    if entry.kind.least_points and copy.is_bound:
+        rest |= {key: stored_rows(copy, key) for at in listed_points(copy) for key in (f"rest_{at}", f"hung_{at}")}
     own = {key: getattr(copy, key) for key in ("name", "key", "order", "added_in_override", "readout_key")}
     with edits.quietly():
         clear_settings(copy)
@@ -113,9 +116,9 @@ def _mirror_one(ref: TransformRef, name: str, twin: TransformRef) -> tuple[Const
             setattr(copy, key, value)
         if is_limb(copy):
             # A limb that was bound to these points keeps its rest, since it may be posed now.
-            for key, value in rest.items():
-                setattr(view, key, value)
-            if points != [each.ref for each in references_of(copy)]:
+            is_same = points == [each.ref for each in references_of(copy)]
+            store_quietly(copy, {key: value for key, value in rest.items() if is_same or key in entry.settings})
+            if not is_same:
                 copy.property_unset("is_bound")
     rename_tracker.record(each.ref for each in references_of(copy))
     edits.note_structure_edit(twin.object)

@@ -6,10 +6,13 @@ from typing import Any
 from ..data import edits
 from ..data.animation import curves_in, drivers_of, is_shared, played_actions, remove_animation
 from ..data.overrides import is_from_library
+from ..data.references import listed_points
 from ..data.stacks import Owner, has_shared_geometry, stacks_in
+from ..engine.helpers import rename_tracker
 from ..engine.read.reader import MAX_SNAP_POINTS
+from ..engine.rests import binding
 from ..kinds.core.stored import Constraint
-from .arguments import checked_settings, constraint_in, editable_ref, entry_for
+from .arguments import checked_points, constraint_in, editable_ref, entry_for
 from .editing import holds_settings
 
 
@@ -19,10 +22,22 @@ def add_snap_points(owner: Owner, constraint: Constraint | str, points: Sequence
     constraint = constraint_in(ref, constraint)
     if (count := len(constraint.points) + len(points)) > MAX_SNAP_POINTS:
         raise ValueError(f"That would make {count} snap points; the limit is {MAX_SNAP_POINTS}")
-    checked = checked_settings(entry_for(constraint.kind), {"points": points})["points"]
+    checked = checked_points(entry_for(constraint.kind).kind, points)
     with edits.quietly():
         for settings in checked:
-            setattr(constraint.points.add(), *settings.popitem())
+            point = constraint.points.add()
+            for name, value in settings.items():
+                setattr(point, name, value)
+    rename_tracker.record(listed_points(constraint).values())
+    edits.note_structure_edit(ref.object)
+    if checked and entry_for(constraint.kind).kind.least_points and binding.can_bind(constraint):
+        binding.bind(ref, constraint)
+
+
+def add_empty_point(owner: Owner, constraint: Constraint | str) -> None:
+    """Add a row to a list of points that are bound to, for the user to fill."""
+    ref = editable_ref(owner)
+    constraint_in(ref, constraint).points.add()
     edits.note_structure_edit(ref.object)
 
 
@@ -47,8 +62,12 @@ def remove_snap_point(owner: Owner, constraint: Constraint | str, index: int) ->
     remove_animation(holder, f"{prefix}{index}].")
     for curve, number in moved:
         curve.data_path = f"{prefix}{number}].location"
+    was_complete = binding.can_bind(constraint)
     constraint.points.remove(index)
     edits.note_structure_edit(holder)
+    # A point that was chosen while another row stood empty has no rest yet.
+    if entry_for(constraint.kind).kind.least_points and not was_complete and binding.can_bind(constraint):
+        binding.bind(ref, constraint)
 
 
 def shared_geometry(holder: Any) -> Any:

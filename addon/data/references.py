@@ -49,7 +49,13 @@ def references_of(constraint: Constraint) -> Iterator[StoredReference]:
             yield StoredReference(group, name, setting.bone)
     yield from _geometry_reference(constraint)
     if entry is None or entry.kind.has_points:
-        yield from (StoredReference(point, "object", None) for point in constraint.points if point.object)
+        yield from (StoredReference(each, "object", "subtarget") for each in constraint.points if each.object)
+
+
+def listed_points(constraint: Constraint) -> dict[str, TransformRef]:
+    """Return the points in its list that a constraint binds to, by their names in `Kind.point_names`."""
+    points = enumerate(constraint.points if entries[constraint.kind].kind.least_points else ())
+    return {f"point.{at}": TransformRef.referred(each.object, each.subtarget) for at, each in points if each.object}
 
 
 def _geometry_reference(group: Any) -> Iterator[StoredReference]:

@@ -83,10 +83,12 @@ class TETHER_MT_source(Menu):
 
 class TETHER_UL_snap_points(UIList):
     def draw_item(  # type: ignore[override]
-        self, _context: Any, layout: Any, _constraint: Constraint, point: Any, _icon: int, _active: Any, _property: str
+        self, _context: Any, layout: Any, constraint: Constraint, point: Any, _icon: int, _active: Any, _property: str
     ) -> None:
         if point.object:
-            layout.label(text=point.object.name, icon="OBJECT_DATA", translate=False)
+            layout.label(text=point.subtarget or point.object.name, icon="OBJECT_DATA", translate=False)
+        elif entries[constraint.kind].kind.least_points:
+            layout.label(text="Not Set", icon="ERROR")
         else:
             layout.label(text=",  ".join(f"{value:.4g}" for value in point.location), icon="DOT")
 
@@ -121,6 +123,9 @@ def _draw_snap_points(layout: Any, context: Any, constraint: Constraint) -> None
     column.operator("tether.add_selected_snap_points", text="", icon="RESTRICT_SELECT_OFF")
     if constraint.points:
         point = constraint.points[index]
+        if entries[constraint.kind].kind.least_points:
+            draw_setting(layout, point, "object", common.SNAP_POINT["object"])
+            return
         layout.prop(point, "object")
         if not point.object:
             layout.prop(point, "location")

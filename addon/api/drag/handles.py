@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from ...data.references import references_of
+from ...data.references import listed_points, references_of
 from ...data.registry import entries
 from ...data.stacks import TransformRef, find_stack, holders, is_newer, stacks_in
 from ...engine.graph.relations import ancestors_of
@@ -85,7 +85,7 @@ def _limb(owner: TransformRef, constraint: Constraint) -> Handled | None:
     if not (names or members):
         return None
     found = {each.name: each.ref for each in references_of(constraint) if each.name in entry.settings}
-    found = {name: ref for name, ref in found.items() if ref.exists()}
+    found = {name: ref for name, ref in (found | listed_points(constraint)).items() if ref.exists()}
     handles = [found.pop(name) for name in names if name in found]
     turns_with_handle = "end_rotation" in entry.settings and view.end_rotation == "TARGET"
     others = [ref for ref in found.values() if ref not in members and not _rides(ref)]

@@ -11,12 +11,15 @@ from mathutils import Matrix
 from ...data.stacks import Owner, TransformRef
 from ...engine.graph.parenting import read_local_frame, read_pose
 from ...engine.graph.relations import parent_of
+from ...engine.rests.binding import references_by_name
 from ...engine.results.owner import solved
 from ...kinds.core.stored import Constraint
 from ...kinds.limb.follow_end import FollowEnd
+from ...kinds.limb.multi_points import MultiPoints
+from ...kinds.limb.three_points import ThreePoints
 from ...kinds.limb.two_points import TwoPoints
-from ...maths.arrays import invert, norm, transform
-from ..arguments import constraint_in, editable_ref
+from ...maths.arrays import IDENTITY_3, Points, cross, invert, norm, transform, unit
+from ..arguments import constraint_in, editable_ref, entry_for
 from .art import box_of
 from .changes import add_bones, check_bones_editable, copy_parent, link_beside
 from .connections import disconnect_bones, has_animated_offset
@@ -26,6 +29,8 @@ from .pieces import add_checked, is_free, rig_limb, suitable_settings
 from .skeleton import to_rest_under
 
 POINT_SIZE = 0.15
+# Across and up a piece, from -1 to 1. Three are the hips and shoulders of a torso.
+_CORNERS = {ThreePoints.kind: ((0, -1), (1, 1), (-1, 1)), MultiPoints.kind: ((-1, -1), (1, -1), (1, 1), (-1, 1))}
 _AT_END = 0.85  # A child this far along the last piece is a hand or a shoe, and not a pattern on the sleeve.
 
 
@@ -49,38 +54,58 @@ def rig_with_points(
 
 
 def add_points(owner: Owner, constraint: Constraint | str) -> list[Owner]:
-    """Give a Two Points constraint the points that it lacks, at the ends of its owner, and return both its points.
+    """Give a piece the points that it lacks, at the ends or the corners of its paint, and return all its points.
 
     Raises ValueError, and changes nothing, if that cannot be done.
     """
     piece = editable_ref(owner)
     name = (limb := constraint_in(piece, constraint)).name
-    if limb.kind != TwoPoints.kind:
+    if limb.kind not in (TwoPoints.kind, *_CORNERS):
         raise ValueError(f'"{name}" is a {limb.kind}, which has no points to make')
-    slots = (("target", "subtarget"), ("second_target", "second_subtarget"))
-    given = [(target := getattr(limb, a)) and TransformRef.referred(target, getattr(limb, b)) for a, b in slots]
+    kind, known = entry_for(limb.kind).kind, references_by_name(limb)
+    given = [known.get(each) for each in kind.point_names(limb)]
     if all(given):
-        raise ValueError(f'"{name}" has both its points; clear one to have it made')
+        raise ValueError(f'"{name}" has {"both" if len(given) == 2 else "all"} its points; clear one to have it made')
+    given += [None] * (len(_CORNERS.get(limb.kind, ())) - len(given))
     with solved(piece, *filter(None, given)) as depsgraph:
         layout = (lay_out_bones if piece.bone else lay_out_art)([piece], depsgraph)
-        for index, point in enumerate(given):
-            if point:
-                place = read_pose(point, point.object.evaluated_get(depsgraph))[:3, 3]
-                if norm(layout.joints - place).argmin() != index:
-                    layout = layout._replace(joints=layout.joints[::-1])
+        free = _corners(layout, _CORNERS[limb.kind], depsgraph) if limb.kind in _CORNERS else layout.joints
+        places = [each and read_pose(each, each.object.evaluated_get(depsgraph))[:3, 3] for each in given]
+    missing = [index for index, point in enumerate(given) if point is None]
+    if len(missing) > len(free):
+        raise ValueError(f'"{name}" lacks {len(missing)} points, and at most {len(free)} can be made. Remove some rows')
+    for place in [each for each in places if each is not None][: len(free) - len(missing)]:
+        free = np.delete(free, norm(free - place).argmin(), axis=0)
+    spare = iter(free)
+    layout = layout._replace(joints=np.array([next(spare) if each is None else each for each in places]))
     with ExitStack() as rollback:
-        missing = [index for index, point in enumerate(given) if point is None]
         made = iter(_add_points(layout, POINT_SIZE, rollback, disconnect=True, only=missing))
         points = [point or next(made) for point in given]
         rollback.pop_all()
     limb = constraint_in(piece, name)
-    for setting, value in suitable_settings(points, [piece]).items():
+    for setting, value in suitable_settings(points, [piece]).items() if limb.kind == TwoPoints.kind else ():
         if not limb.is_property_set(setting):
             setattr(limb, setting, value)
-    for point, (setting, bone) in zip(points, slots, strict=True):
-        setattr(limb, bone, point.bone)
-        setattr(limb, setting, point.object)
+    while kind.least_points and len(limb.points) < len(points):
+        limb.points.add()
+    for index, (point, slot) in enumerate(zip(points, kind.point_names(limb), strict=True)):
+        group, slot = (limb.points[index], "object") if kind.least_points else (limb, slot)
+        setattr(group, slot.replace("object", "target").replace("target", "subtarget"), point.bone)
+        setattr(group, slot, point.object)
     return [point.owner for point in points]
+
+
+def _corners(layout: Layout[TransformRef], shares: Any, depsgraph: Any) -> Points:
+    """Return places in the box round the paint, or in a square round a bare bone."""
+    if box := box_of(layout.top, layout.pieces, depsgraph):
+        center, sides = box.center, box.axes[:2] * box.sizes[:2, None] / 2
+    else:
+        center, half = layout.joints.mean(axis=0), np.diff(layout.joints, axis=0)[0] / 2
+        sides = np.array([half, cross(half, layout.normal)])
+    # The more upright side comes second, and points up. Art in the top view has Y for that.
+    rises = unit(sides, IDENTITY_3[0]) @ (0, 0.1, 1)
+    order = np.argsort(np.abs(rises))
+    return np.asarray(center + np.array(shares) @ (sides * np.copysign(1, rises)[:, None])[order])
 
 
 def _ends_of(layout: Layout[TransformRef]) -> list[TransformRef]:
@@ -139,7 +164,8 @@ def _add_bones(
     heads = transform(to_rest_under(root), layout.joints)  # So that the points' channels start at zero.
     lengths = norm(np.diff(heads, axis=0))
     if not lengths.all():
-        raise ValueError(f"Cannot rig {layout.pieces[lengths.argmin()]}: its joints are in the same place")
+        piece = layout.pieces[lengths.argmin() % len(layout.pieces)]
+        raise ValueError(f"Cannot rig {piece}: its joints are in the same place")
     length = size * float(lengths.mean())
     rests = {name: (Matrix.Translation(heads[index]), length, root.bone) for name, index in names.items()}
     add_bones(rollback, rig, rests, use_deform=False)
@@ -151,6 +177,9 @@ def _add_bones(
 
 def _names(layout: Layout[TransformRef], taken: Container[str]) -> list[str]:
     names: list[str] = []
-    for piece, role in (*((piece, "Start") for piece in layout.pieces), (layout.pieces[-1], "End")):
+    roles = [*((piece, "Start") for piece in layout.pieces), (layout.pieces[-1], "End")]
+    if len(layout.joints) > len(roles):
+        roles = [(layout.top, f"Point {index + 1}") for index in range(len(layout.joints))]
+    for piece, role in roles:
         names.append(free_name(name_of_piece(piece), role, taken, names))
     return names

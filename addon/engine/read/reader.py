@@ -202,10 +202,15 @@ class StackReader(SceneReader):
         if len(constraint.points) > MAX_SNAP_POINTS:
             raise UnsolvableError("TOO_MANY_POINTS", f"It has more than {MAX_SNAP_POINTS} snap points. Remove some.")
         path += "points"
-        objects = self.assume(holder, find=lambda evaluated: [each.object for each in evaluated.path_resolve(path)])
+        listed = self.assume(
+            holder, find=lambda evaluated: [(each.object, each.subtarget) for each in evaluated.path_resolve(path)]
+        )
         rule.cells["points"] = Cell(holder, path, plain(constraint.points))
-        for index, target in enumerate(objects):
-            rule.points.append(target and self._referred(Reference(f"Point {index + 1}", ""), target, ""))
+        for index, (target, bone) in enumerate(listed):
+            is_followed = target or rule.kind.least_points
+            rule.points.append(
+                self._referred(Reference(f"Point {index + 1}", ""), target, bone) if is_followed else None
+            )
 
     def _switch(self, constraint: Constraint) -> Cell:
         if constraint.switch:

@@ -11,11 +11,13 @@ from mathutils import Matrix
 from ...data import edits
 from ...data.animation import drivers_of
 from ...data.groups import stack_of
+from ...data.references import listed_points
 from ...data.registry import entries
 from ...data.stacks import TransformRef, existing_stack, find_stack, ref_of
 from ...kinds.core import common
 from ...kinds.core.settings import Reference
 from ...kinds.core.stored import Constraint
+from ...kinds.limb.piece import as_rows
 from ...maths.arrays import IDENTITY_4, Floats, invert
 from ..graph.parenting import follows_channels, parenting_of, read_local_frame, read_pose
 from ..helpers import rename_tracker
@@ -28,9 +30,8 @@ from ..state import state
 def can_bind(constraint: Constraint) -> bool:
     """Tell whether its kind binds, and all its points are set and exist."""
     entry = entries.get(constraint.kind)
-    return bool(
-        entry and entry.kind.bind_points and references_by_name(constraint).keys() >= set(entry.kind.bind_points)
-    )
+    names = entry.kind.point_names(constraint) if entry else ()
+    return bool(names) and references_by_name(constraint).keys() >= set(names)
 
 
 def bind(owner: TransformRef, constraint: Constraint) -> None:
@@ -51,7 +52,7 @@ def bind_copied_limbs(solver: Solver, depsgraph: Any) -> None:
 
 def reference_edited(group: Any, name: str) -> None:
     """Bind when a point is chosen, and take the rest of a pole or camera that is chosen later."""
-    constraint = group.id_data.path_resolve(re.sub(r"\.kind_\w+$", "", group.path_from_id()))
+    constraint = group.id_data.path_resolve(re.sub(r"\.(kind_\w+|points\[\d+\])$", "", group.path_from_id()))
     if getattr(constraint, "kind", "") not in entries:
         return
     references, kind = references_by_name(constraint), entries[constraint.kind].kind
@@ -59,7 +60,7 @@ def reference_edited(group: Any, name: str) -> None:
     if not can_bind(constraint):
         return
     owner = ref_of(stack_of(constraint))
-    if name in kind.bind_points:
+    if name in kind.bind_points or (name == "object" and kind.least_points):
         bind(owner, constraint)
     elif name in references and constraint.is_bound:
         frames = _present_frames(owner, constraint)
@@ -77,7 +78,7 @@ def hangings_of(owner: TransformRef, constraint: Constraint) -> dict[str, tuple[
     }
     hangings, settings = {}, entries[constraint.kind].settings
     for name, ref in (refs | {"owner": owner}).items():
-        if f"hung_{name}" in settings:
+        if f"hung_{name}" in settings or name.startswith("point."):
             bone = ref.bone and ref.object.data.bones[ref.bone]
             size = bone.length if bone else 1.0
             hung = bone.matrix_local if bone else ref.object.matrix_parent_inverse
@@ -93,7 +94,7 @@ def _bind_to(owner: TransformRef, constraint: Constraint, frames: Mapping[str, F
 
 def references_by_name(constraint: Constraint) -> dict[str, TransformRef]:
     """Return the references that are set and exist."""
-    entry, refs = entries[constraint.kind], {}
+    entry, refs = entries[constraint.kind], listed_points(constraint)
     view = entry.view(constraint)
     for name, setting in (common.CONSTRAINT | entry.settings).items():
         if isinstance(setting, Reference):
@@ -115,10 +116,29 @@ def _is_orthographic(constraint: Constraint) -> bool:
 
 def store(constraint: Constraint, settings: Mapping[str, Any]) -> None:
     """Set a constraint's hidden settings."""
+    store_quietly(constraint, settings)
+    edits.note_structure_edit(constraint.id_data)
+
+
+def store_quietly(constraint: Constraint, settings: Mapping[str, Any]) -> None:
     with edits.quietly():
         for name, value in settings.items():
-            setattr(entries[constraint.kind].view(constraint), name, value)
-    edits.note_structure_edit(constraint.id_data)
+            group, key = _place_of(constraint, name)
+            setattr(group, key, value[3:12:4] if key == "location" else value)
+
+
+def stored_rows(constraint: Constraint, name: str) -> tuple[float, ...]:
+    """Return a matrix that `store` has set."""
+    group, key = _place_of(constraint, name)
+    return as_rows(np.array(Matrix.Translation(group.location))) if key == "location" else getattr(group, key)[:]
+
+
+def _place_of(constraint: Constraint, name: str) -> tuple[Any, str]:
+    """Return where a hidden setting stands. A point in a list keeps only the location of its rest."""
+    role, _, index = name.partition("_point.")
+    if index:
+        return constraint.points[int(index)], {"rest": "location", "hung": "hung"}[role]
+    return entries[constraint.kind].view(constraint), name
 
 
 def _present_frames(owner: TransformRef, constraint: Constraint) -> dict[str, Floats]:

@@ -14,7 +14,7 @@ from ...maths.tolerances import NOTICEABLE, SAME_POSE, SAME_VALUE
 from ..graph.parenting import read_pose
 from ..plan.plan import Plan
 from ..results.owner import OwnerResult
-from .binding import hangings_of, references_by_name
+from .binding import hangings_of, references_by_name, stored_rows
 
 
 def rest_after_bone_edit(
@@ -41,7 +41,7 @@ def rest_after_bone_edit(
 
     left = list(limb.left_points)
     for name, point in points.items():
-        if f"hung_{name}" not in kind.settings:
+        if f"hung_{name}" not in kind.settings and not name.startswith("point."):
             continue
         rests[name] = was = stored(limb, name)
         if name in old:
@@ -62,7 +62,7 @@ def rest_after_bone_edit(
 
 def stored(limb: Constraint, name: str) -> Floats:
     """Return one of a piece's rest matrices."""
-    return np.array(getattr(limb, f"rest_{name}")).reshape(4, 4)
+    return np.array(stored_rows(limb, f"rest_{name}")).reshape(4, 4)
 
 
 def as_matrices(hangings: Mapping[str, Any]) -> dict[str, Floats]:

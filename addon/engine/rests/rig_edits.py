@@ -23,7 +23,7 @@ from ..plan.plan import Plan
 from ..results.owner import OwnerResult, inspect
 from ..solver.solver import Solver
 from ..threads import is_main_thread
-from .binding import hangings_of, store
+from .binding import hangings_of, store, store_quietly, stored_rows
 from .bone_edits import as_matrices, inverse, is_same, rest_after_bone_edit, stored
 
 # By plan and holder: the pieces, with their channels as they were after the last edit.
@@ -122,12 +122,10 @@ def _note_applied(ref: TransformRef, limb: Constraint, result: OwnerResult) -> N
 def _earlier_hangings(ref: TransformRef, limb: Constraint) -> dict[str, Floats] | None:
     """Return how a piece and its points hung, if that has changed."""
     now = hangings_of(ref, limb)
-    if (known := {name: getattr(limb, name)[:] for name in now}) == now:
+    if (known := {name: stored_rows(limb, name) for name in now}) == now:
         return None
     if not all(values[15] for values in known.values()):  # It was bound by a version that did not record this.
-        with edits.quietly():
-            for name, values in now.items():
-                setattr(limb, name, values)
+        store_quietly(limb, now)
         return None
     old = as_matrices(known)
     # Edit Mode rounds every bone afresh.

@@ -136,7 +136,8 @@ VOLUMES = ("SPHERE", "BOX", "CYLINDER", "CAPSULE", "MESH")
 
 SNAP_POINT: dict[str, Setting] = {
     "location": Number("Location", "The point, in the stack's space", ORIGIN, unit="LENGTH"),
-    "object": Reference("Object", "An object whose origin is the point, in place of the location"),
+    "object": Reference("Object", "An object whose origin is the point, in place of the location", "subtarget"),
+    "hung": Number("Bone at Rest", "How its bone hung when a piece was bound to it", (0.0,) * 16, hidden=True),
 }
 
 _SOFT_LIMIT: dict[str, Setting] = {

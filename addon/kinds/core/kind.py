@@ -30,6 +30,7 @@ class Kind(ABC):
     family_settings: ClassVar[Mapping[str, Setting]] = {}
     geometry_types: ClassVar[tuple[str, ...]] = ()  # The types it accepts; `add` starts with the first.
     has_points: ClassVar[bool] = False  # Whether it reads the constraint's snap points.
+    least_points: ClassVar[int] = 0  # With any, they are objects or bones that it binds to, and never locations.
     points_label: ClassVar[str] = "Points"
     has_scene_frames: ClassVar[bool] = False  # Whether its settings name frames, which suit no other clip.
     since_format: ClassVar[int] = 1  # The first format whose release can solve it.
@@ -80,6 +81,10 @@ class Kind(ABC):
 
     # The references that must be set before it can bind. Choosing one binds it.
     bind_points: ClassVar[tuple[str, ...]] = ()
+
+    def point_names(self, constraint: Constraint) -> tuple[str, ...]:
+        """Name the frames that it binds to: `bind_points`, or for a list "point.0" and so on."""
+        return self.bind_points
 
     def bind(self, frames: Mapping[str, Floats], is_orthographic: bool) -> dict[str, Any]:
         """Return the hidden settings that make this pose the rest.

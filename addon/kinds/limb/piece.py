@@ -110,7 +110,7 @@ class Piece(Kind):
         return untroubled | {name: as_rows(matrix) for name, matrix in rests.items()}
 
     def drag_handles(self, constraint: Constraint) -> tuple[str, ...]:
-        return self.bind_points
+        return self.point_names(constraint)
 
     def draw_setting(self, layout: Any, name: str, constraint: Constraint) -> bool:
         if name != "target" or len(self.bind_points) == 1:

@@ -1,6 +1,7 @@
 """Three Points: give a piece the affine map that takes three points from their rests to where they are."""
 
 from math import dist, hypot
+from typing import Any
 
 from ...maths.limb.turns import carrying, partial_map
 from ...maths.scalar import (
@@ -21,6 +22,7 @@ from ...maths.tolerances import IN_LINE, ROUNDING
 from ..core.common import TARGET
 from ..core.settings import Reference
 from ..core.step import Step, UnsolvableError
+from ..core.stored import Constraint
 from .declarations import SECOND_POINT
 from .piece import Piece, RigMap, check_rest_frame, rest_settings
 
@@ -54,14 +56,21 @@ class ThreePoints(Piece):
         def rig_map(to_rig: Affine) -> Affine:
             first, second, third = (transform(to_rig, origin_of(step.frames[name])) for name in self.bind_points)
             posed = _triangle(first, second, third, _normal(first, second, third, ROUNDING) or normal)
-            change = compose(posed, from_rest)
-            if step.influence == 1:
-                return change
-            linear = partial_map(linear_of(change), step.influence)
-            center = add(rest_center, subtract(origin_of(posed), rest_center), step.influence)
-            return carrying(linear, rest_center, center)
+            return faded(compose(posed, from_rest), rest_center, step.influence)
 
         return rig_map
+
+    def draw_buttons(self, layout: Any, constraint: Constraint) -> None:
+        if not all(getattr(constraint, name) for name in self.bind_points):
+            layout.operator("tether.add_points", icon="ADD")
+
+
+def faded(change: Affine, center: Vector, share: float) -> Affine:
+    """Return a share of a map, under which this center goes straight."""
+    if share == 1:
+        return change
+    moved = add(center, subtract(transform(change, center), center), share)
+    return carrying(partial_map(linear_of(change), share), center, moved)
 
 
 def _normal(first: Vector, second: Vector, third: Vector, least_height: float) -> Vector | None:
