@@ -6,6 +6,8 @@ Blender fills the remainder with the property's default, and tells Python neithe
 from math import fmod
 from typing import Any, NamedTuple
 
+from numpy import float32
+
 from .animation import curves_in
 
 
@@ -16,6 +18,7 @@ class Layer(NamedTuple):
     time: float  # In the action.
     influence: float = 1.0
     blend_type: str = "REPLACE"
+    strip: Any = None  # None for the active action.
 
 
 Track = list[tuple[float, Layer]]  # One layer, or the two ends of a transition, each with its share.
@@ -87,16 +90,18 @@ def _strips_at(strips: list[Any], time: float) -> Track:
         return [(share, layer) for share, other, at in ends for _, layer in _strips_at([other], at)]
     if not strip.action:
         return []
-    return [(1.0, Layer(curves_in(strip.action, strip), _time(strip, time), _influence(strip, time), strip.blend_type))]
+    curves = curves_in(strip.action, strip)
+    return [(1.0, Layer(curves, _time(strip, time), _influence(strip, time), strip.blend_type, strip))]
 
 
 def _time(strip: Any, time: float) -> float:
-    first, length = strip.action_frame_start, (strip.action_frame_end - strip.action_frame_start) or 1.0
+    first, length = strip.action_frame_start, float(float32(strip.action_frame_end - strip.action_frame_start)) or 1.0
     if strip.use_animated_time:
         own = _keyed(strip, "strip_time", time)
         return fmod(own - first, length) if strip.use_animated_time_cyclic else own
     is_last = time == strip.frame_end and strip.repeat % 1 == 0
-    run = length if is_last else fmod((time - strip.frame_start) / strip.scale, length)
+    # Single precision decides which lap a frame at the very end of one is in.
+    run = length if is_last else fmod(float32(time - strip.frame_start), float32(length * strip.scale)) / strip.scale
     return float(first + (length - run if strip.use_reverse else run))
 
 
