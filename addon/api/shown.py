@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 from itertools import product
+from os import SEEK_END
+from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
+from weakref import finalize
 
 import bpy
 import numpy as np
@@ -11,14 +14,17 @@ from ..data.stacks import TransformRef
 from ..engine.helpers.members import SHEAR_HELPER
 from ..maths.arrays import Floats, norm
 
-MAX_VERTICES = 10_000_000  # Over all the frames of a run. Past it, each frame takes its turn at a share of the skin.
+MAX_VERTICES = 250_000_000  # Over all the frames of a run. Past it, each frame takes its turn at a share of the skin.
+_IN_MEMORY = 2**27  # In bytes. More samples than that go to a temporary file.
+_POINT = np.dtype((np.float32, 3))
 _CUBE = np.array(list(product((-0.5, 0.5), repeat=3)))
 
 
 class Sample(NamedTuple):
-    """One frame: the points of each object, and which share of the skin they are."""
+    """One frame: where its points are kept, how many each object has, and which share of the skin they are."""
 
-    points: list[Floats]
+    start: int
+    counts: list[int]
     share: int
 
 
@@ -58,16 +64,22 @@ class Shown:
         self._skinned = {rig for each in meshes for rig in (each.parent, each.find_armature())}
         vertices = sum(len(each.evaluated_get(depsgraph).data.vertices) for each in meshes)
         self._shares, self._taken = 1 + count * vertices // MAX_VERTICES, 0
+        self._kept = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        finalize(self, self._kept.close)
 
     def sample(self, depsgraph: Any) -> Sample:
         self._taken += 1
         share = self._taken % self._shares
-        return Sample([self._points(ref.object, depsgraph, share) for ref in self.refs], share)
+        points, start = [self._points(ref.object, depsgraph, share) for ref in self.refs], self._kept.seek(0, SEEK_END)
+        self._kept.write(np.concatenate(points).tobytes())
+        return Sample(start, list(map(len, points)), share)
 
     def gap(self, before: Sample, depsgraph: Any) -> Gap:
         """Compare a sample with what is shown now."""
         worst = Gap(0.0, self.refs[0])
-        for ref, old in zip(self.refs, before.points, strict=True):
+        self._kept.seek(before.start)
+        for ref, count in zip(self.refs, before.counts, strict=True):
+            old = np.frombuffer(self._kept.read(count * _POINT.itemsize), _POINT)
             new = self._points(ref.object, depsgraph, before.share)
             if len(old) and new.shape == old.shape:  # A remeshed surface has no vertices to compare.
                 with np.errstate(all="ignore"):

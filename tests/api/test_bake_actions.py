@@ -18,7 +18,8 @@ from clip_files import (
     stretch,
     turned,
 )
-from scenes import cube, drive, key, leash, save_and_reload
+from scenes import cube, drive, key, leash, position, save_and_reload
+from tether.addon.api import shown
 from tether.addon.api.bake.owners import played_frames
 from tether.addon.data.animation import all_curves
 
@@ -517,3 +518,29 @@ def test_an_override_that_stretches_and_drives_a_shape_key_plays_without_tether(
     rig = assert_as_before()
     assert tether.stack(rig.pose.bones["Foot.L"]).enabled and rig.data.library
     assert not [name for name, _ in bpy.context.scene.items() if name.startswith("tether")]
+
+
+def test_an_object_is_live_in_another_action_and_keeps_its_pose_through_a_save(tmp_path):
+    ball = cube()
+    key(ball, "location", {1: (5, 0, 0)})
+    other = ball.animation_data.action
+    assign(ball, None)
+    key(ball, "location", {1: (0, 5, 0)})
+    leash(ball)
+    tether.add(ball, "LIMIT_CONE", swing_max=(0.1, 0.1))
+    ball.rotation_euler.x = 1
+    tether.bake(ball, 1, 3)
+    assert ball.rotation_euler.x == pytest.approx(0.1, abs=NEAR)
+    assign(ball, other)
+    assert position(ball) == pytest.approx((1, 0, 0), abs=NEAR) and ball.rotation_euler.x == 1
+    ball.rotation_euler.x, ball.location.z = 0.05, 2
+    position(ball)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "ball.blend"))
+    assert position(ball)[2] > 0.3 and ball.rotation_euler.x == pytest.approx(0.05)
+
+
+def test_the_error_is_the_same_when_the_samples_do_not_fit_in_memory(monkeypatch):
+    rig, _, _ = stretched_hero()
+    error = tether.bake(rig, 1, 7, keep_skeleton=True).error
+    monkeypatch.setattr(shown, "_IN_MEMORY", 1000)
+    assert tether.bake(rig, 1, 7, keep_skeleton=True).error == pytest.approx(error, abs=NEAR) and error > 0.001

@@ -259,6 +259,7 @@ def test_drivers_keep_the_values_that_they_read_in_each_clip(scene):
     for _ in range(2):
         assert max(result.error for result in bake_clips(rig).values()) < 1e-4
         assert_near(readings(" Baked"), live, 1e-4)
+        assert_near(readings(), live, 1e-4)
     unbake(rig)
     assert_near(readings(), live, 1e-4)
     assert not [name for name in rig.keys() if name.startswith("tether_")]  # noqa: SIM118

@@ -9,7 +9,7 @@ from ...data import resting
 from ...data.animation import animated_paths
 from ...data.stacks import TransformRef
 from . import live_state, values
-from .live_state import LiveState, playing_users, switches_of
+from .live_state import Channel, Drivers, LiveState, played_channels, playing_users, switches_of
 from .origins import origin_of
 from .shear_helpers import INHERITS_FULLY, helper_of
 
@@ -33,16 +33,24 @@ def follow(holder: Any, is_put_to_sleep: bool = False) -> None:
         if not (states := live_state.remembered_in(holder)) or holder.mode == "EDIT":
             return
         bakes = {origin.token for user in playing_users(holder.animation_data) if (origin := origin_of(user.action))}
-        for ref, state in states.items():
-            is_live = not (is_put_to_sleep or holder in _kept_asleep) and bakes.issubset(state.live_in)
-            if state.can_wake and is_live != state.is_live:
-                _switch(ref, state, is_live)
+        may_wake = not (is_put_to_sleep or holder in _kept_asleep)
+        due = {
+            ref: state
+            for ref, state in states.items()
+            if state.can_wake and state.is_live != (may_wake and bakes.issubset(state.live_in))
+        }
+        if due:
+            drivers, keyed, played = live_state.drivers_in(holder), animated_paths(holder), played_channels(holder)
+        for ref, state in due.items():
+            if state.is_live:
+                _switch(ref, _with_users_changes(ref, state, drivers, keyed, is_posed=not bakes), drivers)
+            else:
+                _put_back(ref, state, played)
+                _switch(ref, state, drivers)
 
 
-def _switch(ref: TransformRef, state: LiveState, is_live: bool) -> None:
-    drivers = live_state.drivers_in(ref.object)
-    if not is_live:
-        state = _with_users_changes(ref, state, drivers)
+def _switch(ref: TransformRef, state: LiveState, drivers: Drivers) -> None:
+    is_live = not state.is_live
     switches, own = live_state.switched_on(ref, state, drivers)
     for switch in switches:
         switch.enabled = is_live
@@ -63,15 +71,26 @@ def _switch(ref: TransformRef, state: LiveState, is_live: bool) -> None:
     live_state.write(ref, replace(state, is_live=is_live))
 
 
-def _with_users_changes(ref: TransformRef, state: LiveState, drivers: live_state.Drivers) -> LiveState:
-    """A switch that is keyed shows some clip's value, not the user's."""
-    now, keyed = live_state.live_state_of(ref, drivers, set(), is_tied=state.is_tied), animated_paths(ref.object)
+def _put_back(ref: TransformRef, state: LiveState, played: set[Channel]) -> None:
+    """A bake keys all of an object's channels, and another action may not. Bones have resting channels for that."""
+    for name, row in () if ref.bone else state.channels.items():
+        for index, value in enumerate(row):
+            if (name, index) not in played:
+                getattr(ref.owner, name)[index] = value
+
+
+def _with_users_changes(
+    ref: TransformRef, state: LiveState, drivers: Drivers, keyed: set[str], *, is_posed: bool
+) -> LiveState:
+    """A switch that is keyed shows some clip's value, and so do the channels once a bake has played."""
+    now = live_state.live_state_of(ref, drivers, set(), is_tied=state.is_tied)
     switches = [
         label
         for label, switch in switches_of(ref).items()
         if label in (state if switch.path_from_id("enabled") in keyed else now).switches
     ]
-    return replace(state, switches=switches, drivers=now.drivers, natives=now.natives)
+    channels = now.channels if is_posed and not ref.bone else state.channels
+    return replace(state, channels=channels, switches=switches, drivers=now.drivers, natives=now.natives)
 
 
 resting.followers.append(follow)
