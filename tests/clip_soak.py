@@ -95,6 +95,7 @@ class Session:
     def step(self):
         tools = [self.match, self.clamp_keys, self.bake, self.bake_clips, self.unbake, self.rename, self.reload]
         tools += [self.edit_bake, self.unbake] if self.is_baked else [self.match, self.switch, self.move_goal]
+        tools += [self.switch_baked] * 2 * (self.is_baked and not self.traits & {"layers", "repeat"})
         tool = self.random.choice(tools)
         self.log.append(tool.__name__)
         self.before, self.actions = self.scene(), {each: contents(each) for each in bpy.data.actions}
@@ -148,6 +149,14 @@ class Session:
         assign(self.rig, action := self.random.choice([*self.clips, None]))
         self.log[-1] += f" {action and action.name}"
         self.changed_active(None)
+
+    def switch_baked(self):
+        """Go on to one of the clips themselves, so that the next tool finds a baked rig that is live."""
+        index = self.random.randrange(len(self.clips))
+        self.log[-1] += f" {self.clips[index].name}"
+        assign(self.rig, self.clips[index])
+        self.live_scene = self.live_clips[index]
+        assert "tether_controls" in self.rig.data or gap(self.scene(), self.live_scene) < NEAR, "It is not live"
 
     def move_goal(self):
         """Stretch a leg in a clip that has been matched."""
