@@ -4,6 +4,8 @@ from . import operators, panels
 from .addon.api.bake.bake import BakeResult, bake
 from .addon.api.bake.clips import bake_clips
 from .addon.api.bake.unbake import unbake
+from .addon.api.controls import tracks
+from .addon.api.controls.adding import Control, add_control
 from .addon.api.drag.clamp_keys import clamp_keys
 from .addon.api.drag.drag import Drag
 from .addon.api.drawings import drive_drawings
@@ -40,6 +42,7 @@ __all__ = [
     "FORMAT_VERSION",
     "BakeResult",
     "Character",
+    "Control",
     "Drag",
     "Guesses",
     "Integer",
@@ -57,6 +60,7 @@ __all__ = [
     "Toggle",
     "add",
     "add_collider",
+    "add_control",
     "add_driver",
     "add_points",
     "add_spring",
@@ -90,7 +94,7 @@ __all__ = [
     "update_motion_paths",
 ]
 
-_PARTS = (groups, registry, migration, binding, handlers, affect_transform, operators, panels)
+_PARTS = (groups, registry, migration, binding, handlers, affect_transform, tracks, operators, panels)
 
 
 def register() -> None:

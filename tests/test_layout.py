@@ -18,7 +18,8 @@ BLENDER_MODULES = {"bpy", "bpy_extras", "mathutils", "bmesh", "gpu", "gpu_extras
 # Asking which thread is running is fine; starting one is not.
 BARRED_NAMES = ("sys.path", "site", "_thread", "threading.Thread", "threading.Timer", "concurrent", "multiprocessing")
 BARRED_CALLS = ("eval", "exec")
-MAY_NAME_KINDS = ("addon/kinds/", "addon/api/limb/", "addon/api/time/", "operators/rig_limb", "operators/time")
+MAY_NAME_KINDS = ("addon/kinds/", *(f"addon/api/{tools}/" for tools in ("limb", "time", "controls")))
+MAY_NAME_KINDS += ("operators/rig_limb", "operators/time")
 
 FILES = sorted(
     file.relative_to(ROOT)
