@@ -17,6 +17,7 @@ from . import dropped_keys, handler_lists
 from .frames import ahead, emitters, history, private_scene
 from .handler_lists import Handler
 from .helpers import notice, rename_tracker
+from .frames import walks
 from .read.measures import MEASURES
 from .rests import binding, rig_edits
 from .results.owner import solver_of
@@ -274,6 +275,7 @@ if bpy.app.version >= (4, 3):  # Before that, reloading a library calls no handl
 
 def register() -> None:
     MEASURES["past"] = history.measure_past
+    MEASURES.update(walks.MEASURES)
     notice.register()
     handler_lists.install(_HANDLERS)
     # Blender hides its data while it enables an add-on, so the open file is solved a moment later.
