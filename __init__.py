@@ -19,6 +19,7 @@ from .addon.api.limb.pieces import rig_limb
 from .addon.api.limb.plant_feet import plant_feet
 from .addon.api.limb.points import add_points
 from .addon.api.limb.rigging import Limb, rig_pieces
+from .addon.api.limb.travel import Travel, travel
 from .addon.api.mirror import mirror
 from .addon.api.motion_paths import update_motion_paths
 from .addon.api.queries import distance_to_limit, problems, progress
@@ -58,6 +59,7 @@ __all__ = [
     "Section",
     "Style",
     "Toggle",
+    "Travel",
     "add",
     "add_collider",
     "add_control",
@@ -89,6 +91,7 @@ __all__ = [
     "rig_pieces",
     "set_resting_value",
     "stack",
+    "travel",
     "unbake",
     "unregister_kind",
     "update_motion_paths",

@@ -22,6 +22,7 @@ from . import (
     rig_limb,
     select_paint,
     time,
+    travel,
 )
 from .drag import modal
 from .translation import in_own_context
@@ -46,6 +47,7 @@ _MODULES: tuple[Any, ...] = (
     drivers,
     drawings,
     select_paint,
+    travel,
 )
 
 register, unregister = bpy.utils.register_classes_factory(

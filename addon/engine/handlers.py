@@ -14,10 +14,9 @@ from ..data.migration import mark_oldest_format
 from ..data.overrides import touch_references
 from ..data.stacks import forget_bone_indices, holders
 from . import dropped_keys, handler_lists
-from .frames import ahead, emitters, history, private_scene
+from .frames import ahead, emitters, history, private_scene, walks
 from .handler_lists import Handler
 from .helpers import notice, rename_tracker
-from .frames import walks
 from .read.measures import MEASURES
 from .rests import binding, rig_edits
 from .results.owner import solver_of

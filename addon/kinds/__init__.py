@@ -8,6 +8,15 @@ from .readout import Readout
 from .walk import Footfall, Walk
 
 # In the order of the Add menu.
-BUILT_IN: tuple[type[Kind], ...] = (*position.KINDS, *rotation.KINDS, *limb.KINDS, *time.KINDS, Walk, Footfall, Composite, Readout)
+BUILT_IN: tuple[type[Kind], ...] = (
+    *position.KINDS,
+    *rotation.KINDS,
+    *limb.KINDS,
+    *time.KINDS,
+    Walk,
+    Footfall,
+    Composite,
+    Readout,
+)
 DEFAULT_KIND = KeepInVolume.kind  # What the Add operator adds when a script names none.
 READOUT_KIND = Readout.kind
