@@ -66,8 +66,6 @@ def round_front(start, end, radius):
 
 def work(window, gestures, read, keyed, tolerance=PIXEL):
     """Make each gesture on a frame of its own, and check what it shows and keys. Then undo each, and redo them."""
-    preferences = bpy.context.preferences.edit
-    was_on, preferences.use_keyframe_insert_available = preferences.use_keyframe_insert_available, False
     states = []
     for frame, (gesture, expected) in enumerate(gestures, 2):
         bpy.context.scene.frame_set(frame)
@@ -85,7 +83,6 @@ def work(window, gestures, read, keyed, tolerance=PIXEL):
     for frame, (_, (shown, _)) in enumerate(states, 2):
         bpy.context.scene.frame_set(frame)
         assert_near(read(), shown)
-    preferences.use_keyframe_insert_available = was_on
 
 
 def slide(window, letter, places):
