@@ -6,16 +6,19 @@ from typing import Any
 from bpy.props import EnumProperty, IntProperty
 
 from ..addon.api import fitting, parts
+from ..addon.api.arguments import entry_for
 from ..addon.api.drag.ride import start_riding
 from ..addon.data.edits import note_structure_edit
+from ..addon.data.groups import stack_of
 from ..addon.data.registry import entries
-from ..addon.data.stacks import Owner, TransformRef
+from ..addon.data.stacks import Owner, TransformRef, ref_of
 from ..addon.engine.results.sizes import own_extents
 from ..addon.kinds.core import common
 from ..addon.kinds.core.arrival import fitting_radius
 from ..addon.kinds.core.stored import Constraint
 from ..addon.kinds.position.fit import resize
 from ..addon.maths.arrays import IDENTITY_3
+from .selection import selected_owners
 from .stack_operator import StackOperator, active_constraint, require_trait, view_rotation
 
 
@@ -86,8 +89,17 @@ class TETHER_OT_add_snap_point(PointsOperator):
     bl_label = "Add Point"
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
-        fitting.add_snap_point(owner, constraint)
+        is_followed = entry_for(constraint.kind).kind.least_points
+        (parts.add_empty_point if is_followed else fitting.add_snap_point)(owner, constraint)
         context.window_manager.tether.active_point = len(constraint.points) - 1
+
+
+def _selected_points(context: Any, constraint: Constraint) -> list[TransformRef]:
+    """Only a piece follows bones."""
+    owner = ref_of(stack_of(constraint))
+    if entry_for(constraint.kind).kind.least_points:
+        return [ref for ref in map(TransformRef.of, selected_owners(context)) if ref != owner]
+    return [TransformRef(each) for each in context.selected_objects if each != owner.object]
 
 
 class TETHER_OT_add_selected_snap_points(PointsOperator):
@@ -99,12 +111,13 @@ class TETHER_OT_add_selected_snap_points(PointsOperator):
     @classmethod
     def require(cls, context: Any, constraint: Constraint) -> None:
         super().require(context, constraint)
-        if all(each == constraint.id_data for each in context.selected_objects):
-            raise ValueError("Select the objects to snap to, and the owner last")
+        if not _selected_points(context, constraint):
+            raise ValueError("Select the objects to add, and the owner last")
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:
-        known = {constraint.id_data, *(point.object for point in constraint.points)}
-        parts.add_snap_points(owner, constraint, [each for each in context.selected_objects if each not in known])
+        known = {TransformRef.referred(each.object, each.subtarget) for each in constraint.points if each.object}
+        new = [ref.owner for ref in _selected_points(context, constraint) if ref not in known]
+        parts.add_snap_points(owner, constraint, new)
         context.window_manager.tether.active_point = len(constraint.points) - 1
 
 

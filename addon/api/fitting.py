@@ -34,7 +34,7 @@ def add_fitted(owner: Owner, kind: str, view: Floats | None = None) -> Constrain
     stack = stack_of(constraint)
     if len(stack.constraints) == 1 and not stack.is_property_set("affect_transform"):
         stack.affect_transform = True
-    if entry_for(kind).kind.has_points and not entry_for(kind).kind.reads_time:
+    if (added := entry_for(kind).kind).has_points and not (added.reads_time or added.least_points):
         add_snap_point(owner, constraint)
     elif can_fit(constraint):
         fit(owner, constraint, view)
