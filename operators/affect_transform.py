@@ -194,6 +194,7 @@ def _follow(transform: _Transform, context: Any, *, is_over: bool) -> None:
             rider.finish(
                 context, ref, is_confirmed=_address_of_last(context.window_manager) != transform.operator_before
             )
+            context.evaluated_depsgraph_get()  # Seen any later, the way back would look like Repeat Last.
         elif (ref, "location") in written or context.screen.is_animation_playing:
             rider.follow(context, ref)
     written -= {(ref, "location") for ref in transform.riders}

@@ -21,7 +21,9 @@ PAGES = {
     "Reach (IK)": "docs/reach.md",
     "Pieces": "docs/pieces.md",
     "Springs and Holds": "docs/time.md",
+    "Travel": "docs/travel.md",
     "Posing by Hand": "docs/dragging.md",
+    "Controls": "docs/controls.md",
     "Sliders That Drive Things": "docs/drivers.md",
     "Baking": "docs/baking.md",
     "In Production": "docs/production.md",
@@ -31,13 +33,16 @@ PAGES = {
 # By job, the rows of operators.
 _JOBS = {
     "Rig": ({"rig_character": "Rig Character"}, {"rig_limb": "Rig Limb", "mirror": "Mirror"}),
-    "Animate": ({"drag": "Drag", "plant_feet": "Plant Feet"}, {"clamp_keys": "Clamp Keys"}),
+    "Controls": ({"add_control": "Add Control"},),
+    "Animate": ({"drag": "Drag", "clamp_keys": "Clamp Keys"},),
+    "Walk": ({"travel": "Travel", "plant_feet": "Plant Feet"},),
     "Time": (
         {"add_spring": "Add Spring", "add_collider": "Add Collider"},
         {"attach_here": "Attach Here", "release_here": "Release Here"},
     ),
     "Export": ({"bake": "Bake", "unbake": "Unbake"},),
 }
+_MENUS = {"add_control": "type"}  # The tools that first ask for one of their properties.
 # Earlier Blenders see Tether when they update a path themselves.
 _MOTION_PATHS = ({"update_motion_paths": "Update Motion Paths"},) * (bpy.app.version >= (5, 0))
 
@@ -66,28 +71,35 @@ class TETHER_PT_tools(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         layout = Layout(self.layout)
-        if not (jobs := shown_tools(context)):
+        if not _has_selection(context):
             draw_message(layout, context, "Select a character, the pieces of a limb, or a control.", "INFO")
-        for job, rows in jobs.items():
+        for job, rows in shown_tools(context).items():
             split = layout.split(factor=0.25)
             split.label(text=job)
             column = split.column(align=True)
             for tools in rows:
                 row = column.row(align=True)
                 for name, label in tools.items():
-                    row.operator(f"tether.{name}", text=label)
+                    if name in _MENUS:
+                        row.operator_menu_enum(f"tether.{name}", _MENUS[name], text=label)
+                    else:
+                        row.operator(f"tether.{name}", text=label)
 
 
 def shown_tools(context: Any) -> dict[str, list[dict[str, str]]]:
     """Return the rows of each job, with only those tools that apply to the selection."""
     operators: Any = bpy.ops
     jobs = {}
-    for job, rows in _JOBS.items() if selected_owners(context) or context.mode == "POSE" else ():
+    for job, rows in _JOBS.items() if _has_selection(context) else [("Controls", _JOBS["Controls"])]:
         offered = rows + _MOTION_PATHS * (job == "Animate")
         jobs[job] = [
             {name: text for name, text in row.items() if getattr(operators.tether, name).poll()} for row in offered
         ]
     return {job: list(filter(None, rows)) for job, rows in jobs.items() if any(rows)}
+
+
+def _has_selection(context: Any) -> bool:
+    return bool(selected_owners(context) or context.mode == "POSE")
 
 
 CLASSES = (TETHER_MT_help, TETHER_PT_tools)
