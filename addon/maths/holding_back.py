@@ -1,49 +1,82 @@
 """Keep a swung chain on the side of each capsule that its animated pose is on, however far it has swung.
 
 Each point of the chain meets a wall where the capsule faces its animated place. Beside the capsule that wall falls away
-at 45°, so a chain slides round it with no jump, and is never in its shadow.
+at 45°, so a chain slides round it with no jump, and is never in its shadow. Where the animation itself has just changed
+sides, the chain may rightly be behind, so there the wall is drawn back.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Floats, dot, norm, unit
-from .tolerances import SAME_VALUE, TINY
+from .tolerances import SAME_POSE, TINY
 
 _SHARES = np.linspace(0, 1, 25)[1:, None]  # The points of a link that are looked at.
-_MOST_ROUNDS = 24
+_MOST_ROUNDS = 12
 
 
-def held_back(links: Floats, swung: Floats, starts: Floats, spans: Floats, radii: Floats) -> Floats | None:
-    """Return the swung links after the capsules have stopped them, or None if none does. Both chains start at zero."""
+class Earlier(NamedTuple):
+    """The animation at some frames before this one."""
+
+    layouts: Floats  # For each: the links, then the capsules' starts from the chain's base, then their spans.
+    parents: Floats  # How the chain's parent was turned, and last how it is now.
+    weights: Floats  # From 1 for the present, down to 0.
+
+
+def held_back(layout: Floats, radii: Floats, swung: Floats, earlier: Earlier | None) -> Floats | None:
+    """Return the swung links after the capsules have stopped them, or None if none does."""
+    links, starts, spans = _parts(layout, len(radii))
     lengths = norm(links)
     reaches, animated = np.cumsum(lengths) + TINY, _points(links)
     ways = reaches[:, None] - lengths[:, None] * (1 - _SHARES.T)  # From the base to each point.
     # From here on, arrays run over capsules, links and points.
-    starts, spans, radii = starts[:, None, None], spans[:, None, None], radii[:, None, None]
-
-    def from_axes(points: Floats) -> Floats:
-        offsets = points - starts
-        return np.asarray(offsets - np.clip(dot(offsets, spans) / (dot(spans, spans) + TINY), 0, 1)[..., None] * spans)
-
-    # Each point stands for its stretch of the link, so that no capsule slips between two.
-    offsets, steps, along = from_axes(animated), lengths[:, None] * _SHARES[0], unit(links, links)[:, None]
-    offsets -= np.clip(dot(offsets, along), -steps / 2, steps / 2)[..., None] * along
-    normals, gaps = unit(offsets, np.zeros(3)), np.maximum(norm(offsets) - radii, 0)
-    widths = np.maximum(norm(offsets) - gaps, steps)  # A point that is animated inside may go no deeper.
-    held = None
+    offsets = _offsets(links, starts, spans)
+    normals, gaps = unit(offsets, np.zeros(3)), np.maximum(norm(offsets) - radii[:, None, None], 0)
+    widths = np.maximum(norm(offsets) - gaps, lengths[:, None] * _SHARES[0])  # What is animated inside goes no deeper.
+    held, was_met = None, np.zeros(len(radii), bool)
     for _ in range(_MOST_ROUNDS):
         points = _points(swung)
-        depths = np.maximum(dot(animated - points, normals) - gaps, 0)
-        aside = np.maximum(norm(from_axes(points + depths[..., None] * normals)) - widths, 0)
-        angles = np.maximum(depths - aside, 0) / ways
-        if angles.max() < SAME_VALUE:
+        depths = dot(animated - points, normals) - gaps
+        met = np.flatnonzero((depths > SAME_POSE * ways).any(axis=(1, 2)))
+        for at in met[~was_met[met]] if earlier else ():
+            slack = 2 * ways * _changed_sides(earlier, at, len(radii), normals[at])
+            gaps[at], depths[at], was_met[at] = gaps[at] + slack, depths[at] - slack, True
+        at_walls = points + depths[met, ..., None] * normals[met]
+        aside = np.maximum(norm(_from_axes(at_walls, starts[met], spans[met])) - widths[met], 0)
+        angles = np.maximum((depths[met] - aside) / ways - SAME_POSE, 0)
+        if angles.max(initial=0) < SAME_POSE:
             break
         # The links up to a contact turn as one, and those after it keep their directions.
         pushes = (angles.max(axis=2)[..., None] * np.minimum.outer(reaches, reaches)).max(axis=1)
-        directions = np.einsum("clp,clpi->ci", angles, normals) / (angles.sum(axis=(1, 2))[:, None] + TINY)
+        directions = np.einsum("clp,clpi->ci", angles, normals[met]) / (angles.sum(axis=(1, 2))[:, None] + TINY)
         held = swung = unit(swung + np.diff(pushes.T @ directions, axis=0, prepend=0), swung) * lengths[:, None]
     return held
 
 
+def _changed_sides(earlier: Earlier, capsule: int, count: int, normals: Floats) -> Floats:
+    """Return from 0 to 1 for each point, by how far and how lately it has gone round a capsule, as its parent sees it."""
+    links, starts, spans = _parts(earlier.layouts, count)
+    offsets = _offsets(links, starts[:, capsule], spans[:, capsule])
+    sides = unit(np.concatenate([offsets, normals[None]]) @ earlier.parents[:, None], np.zeros(3))
+    turned = np.clip(0.5 - 2 * dot(sides[:-1], sides[-1]), 0, 1)
+    return np.asarray((turned * earlier.weights[:, None, None]).max(axis=0))
+
+
+def _parts(layouts: Floats, count: int) -> list[Floats]:
+    return np.split(layouts, [-2 * count, -count], axis=-2)
+
+
 def _points(links: Floats) -> Floats:
-    return np.asarray(np.cumsum(links, axis=0)[:, None] - (1 - _SHARES) * links[:, None])
+    return np.asarray(np.cumsum(links, axis=-2)[..., None, :] - (1 - _SHARES) * links[..., None, :])
+
+
+def _from_axes(points: Floats, starts: Floats, spans: Floats) -> Floats:
+    offsets, spans = points - starts[:, None, None], spans[:, None, None]
+    return np.asarray(offsets - np.clip(dot(offsets, spans) / (dot(spans, spans) + TINY), 0, 1)[..., None] * spans)
+
+
+def _offsets(links: Floats, starts: Floats, spans: Floats) -> Floats:
+    """Each point stands for its stretch of the link, so that no capsule slips between two."""
+    offsets, steps = _from_axes(_points(links), starts, spans), links[..., None, :] * _SHARES[0]
+    return np.asarray(offsets - np.clip(dot(offsets, steps) / (dot(steps, steps) + TINY), -0.5, 0.5)[..., None] * steps)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .holding_back import held_back
+from .holding_back import Earlier, held_back
 from .limb.directions import across, any_across, flattened
 from .limb.turns import carrying
 from .rotation.rotations import about
@@ -56,13 +56,25 @@ class Swinging(NamedTuple):
     colliders: Sequence[Collider]
     share: float
 
-    def changes(self, joints: Sequence[Vector], deflections: Sequence[Vector]) -> list[Affine] | None:
+    def layout(self, joints: Sequence[Vector]) -> list[Vector]:
+        """Return how a chain stands among the colliders, as `Earlier` holds it. That is empty if there are none."""
+        if not self.colliders:
+            return []
+        starts = [subtract(each.start, joints[0]) for each in self.colliders]
+        vectors = *map(subtract, joints[1:], joints), *starts, *(each.span for each in self.colliders)
+        return [flattened(each, self.normal) for each in vectors]
+
+    def changes(
+        self, joints: Sequence[Vector], deflections: Sequence[Vector], earlier: Earlier | None = None
+    ) -> list[Affine] | None:
         """Return the map that swings each link between two joints, or None if none moves. The first joint stays."""
         links = list(map(subtract, joints[1:], joints))
         flats = [flattened(link, self.normal) for link in links]
         leans = list(map(self._leaned, flats, map(subtract, deflections, (ZERO, *deflections))))
         if self.colliders:
-            leans = self._held_back(joints[0], flats, leans)
+            radii = np.array([each.radius for each in self.colliders])
+            if (held := held_back(np.array(self.layout(joints)), radii, np.array(leans), earlier)) is not None:
+                leans = [(x, y, z) for x, y, z in held.tolist()]
         changes, has_moved = [], False
         head = shown_head = joints[0]  # The second is that under the share.
         rotation = shown = IDENTITY_LINEAR
@@ -82,14 +94,6 @@ class Swinging(NamedTuple):
             return link
         reach = max(length + dot(deflection, animated), _LEAST_REACH * length)
         return scaled(_leaning(animated, side, min(atan2(dot(deflection, side), reach), self.greatest_angle)), length)
-
-    def _held_back(self, base: Vector, links: list[Vector], leans: list[Vector]) -> list[Vector]:
-        capsules = [
-            (flattened(subtract(start, base), self.normal), flattened(span, self.normal), radius)
-            for start, span, radius in self.colliders
-        ]
-        held = held_back(np.array(links), np.array(leans), *map(np.array, zip(*capsules, strict=True)))
-        return leans if held is None else [(x, y, z) for x, y, z in held.tolist()]
 
     def _turns(self, head: Vector, link: Vector, leaned: Vector) -> tuple[Linear, Linear]:
         """Return a link's whole turn, and its share of that."""

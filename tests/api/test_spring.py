@@ -141,6 +141,32 @@ def test_a_chain_keeps_out_of_a_collider(scene):
     assert_near(clearance(), 0.25, 2e-3)
 
 
+def test_a_chain_that_overshoots_stays_on_its_side_of_a_thin_post(scene):
+    rig, tail = tail_rig(8)
+    rig.animation_data_clear()
+    key(rig, "location", {1: (-2, 0, 0), 7: (0, 0, 0)})
+    post = empty("Post", (0.05, 1.4, 1), scale=(0.01, 0.01, 3))
+
+    def farthest():
+        return max(np.interp(1.4, joints[:, 1], joints[:, 0]) for joints in tips(played(range(5, 16), *tail)))
+
+    tether.add_spring(tail)
+    assert farthest() > 0.3
+    tether.add_spring(tail, colliders=[post])
+    assert_near(farthest(), 0.04, 0.015)
+
+
+def test_a_trailing_chain_is_not_pulled_through_a_post_that_its_keys_have_passed(scene):
+    rig, tail = tail_rig()
+    rig.animation_data_clear()
+    rig.driver_add("location", 0).driver.expression = "frame / 20"
+    tether.add_spring(tail, air_drag=1, damping=2)
+    free = played(range(-1, 3), *tail)
+    assert (tips(free)[:, 2, 0] < -0.05).all()
+    tether.add_spring(tail, colliders=[empty("Post", (0.01, 0.75, 1), scale=(0.01, 0.01, 3))])
+    assert_near(played(range(-1, 3), *tail), free)
+
+
 def test_add_collider_fits_the_skin_and_serves_old_and_new_springs(scene):
     rig, tail = tail_rig()
     body = cube("Body", location=(0, -0.5, 1), scale=(0.1, 0.6, 0.1))

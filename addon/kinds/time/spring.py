@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from itertools import chain as joined
 from math import copysign, dist, floor, hypot, pi
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...maths.arrays import Floats, Mask
+from ...maths.holding_back import Earlier
 from ...maths.limb.directions import flattened
 from ...maths.limb.turns import turn_between
 from ...maths.scalar import (
@@ -30,7 +31,7 @@ from ...maths.scalar import (
 )
 from ...maths.shapes.placement import Placement
 from ...maths.shapes.volumes import Capsule
-from ...maths.springs import HIGHEST_FREQUENCY, LOWEST_FREQUENCY, Springs, lapped
+from ...maths.springs import HIGHEST_FREQUENCY, LOWEST_FREQUENCY, Springs, fade, lapped
 from ...maths.swinging import Collider, Swinging
 from ...maths.tolerances import SAME_VALUE
 from ..core.chain import Bent, Chain, ChainConstraint
@@ -55,8 +56,15 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 _Lengths = tuple[float, ...]  # Of a chain's links at rest. Objects have no rest, and count as even.
 _TURNING = ("spring_links", "spring_tip", "spring_angle", "spring_radius")
-# What is noted at each frame: the influence, how the parent is turned, and the points.
-_PARENT, _POINTS = slice(1, 10), slice(10, None)
+_PARENT = slice(1, 10)  # In a note.
+
+
+class _Noted(NamedTuple):
+    """What was noted at some frames."""
+
+    is_on: Mask  # Whether the spring had any influence.
+    parents: Floats  # How its parent was turned.
+    vectors: Floats  # The points, and then their layout among the colliders.
 
 
 class Spring(ChainConstraint):
@@ -173,7 +181,7 @@ class Spring(ChainConstraint):
 
 
 def _lagged(step: Step, pose: Affine, parent: Linear) -> Affine:
-    for deflection in _deflections(step, [origin_of(pose)], parent):
+    for deflection in _deflections(step, [origin_of(pose)], parent)[0]:
         shift = flattened(deflection, _normal(step, pose))
         return affine(linear_of(pose), add(origin_of(pose), shift, step.influence))
     return pose
@@ -182,14 +190,12 @@ def _lagged(step: Step, pose: Affine, parent: Linear) -> Affine:
 def _swung(step: Step, poses: Sequence[Affine], parent: Linear, lengths: _Lengths = (1.0,)) -> list[Affine] | None:
     """Return the links' world matrices after the swing, or None if they stay."""
     joints = [*map(origin_of, poses), _tip(step, poses[-1])]
-    if not (deflections := _deflections(step, joints[1:], parent, lengths)):
-        return None
     colliders = [
         each._replace(radius=each.radius + step.spring_radius) for each in map(Collider.filling, _collider_frames(step))
     ]
-    changes = Swinging(step.spring_angle, _normal(step, poses[-1]), colliders, step.influence).changes(
-        joints, deflections
-    )
+    swinging = Swinging(step.spring_angle, _normal(step, poses[-1]), colliders, step.influence)
+    deflections, earlier = _deflections(step, joints[1:], parent, lengths, swinging.layout(joints))
+    changes = swinging.changes(joints, deflections, earlier) if deflections else None
     return changes and list(map(compose, changes, poses))
 
 
@@ -211,31 +217,40 @@ def _collider_frames(step: Step) -> list[Affine]:
     return [frame for name, frame in step.frames.items() if name.startswith("point.")]
 
 
-def _deflections(step: Step, points: Sequence[Vector], parent: Linear, lengths: _Lengths = (1.0,)) -> list[Vector]:
-    """Return how far each point is from its animated place; nothing while the spring has no influence."""
+def _deflections(
+    step: Step, points: Sequence[Vector], parent: Linear, lengths: _Lengths = (1.0,), layout: Sequence[Vector] = ()
+) -> tuple[list[Vector], Earlier | None]:
+    """Return how far each point is from its animated place, and the earlier layouts. Nothing, without influence."""
     past: Past = step.measured["past"]
-    past.note((step.influence, *parent, *joined(*points)))
+    past.note((step.influence, *parent, *joined(*points, *layout)))
     if step.influence <= 0:
-        return []
+        return [], None
+    vectors = len(points) + len(layout)
     frame, rate, gravity = past.now
     springs = Springs(lengths, step.frequency, step.damping, step.air_drag)
     start, spacing, count = _lap(past) if step.loop else (0.0, 1.0, 0)
-    frame = _held(past, start, start + spacing * count, len(points)) if count else frame
+    frame = _held(past, start, start + spacing * count, len(points), vectors) if count else frame
     place = round((frame - start) / spacing, 4)
     whole, phase = floor(place), round(place % 1, 4)
     offsets = springs.offsets(spacing / rate, phase)
     indices = range(whole + offsets.start, whole + offsets.stop)
     if count:
         laps, within = np.divmod(indices, count)
-        noted, is_on = _read(past, [start + spacing * index for index in (0, count, *within.tolist())], len(points))
-        turn = turn_between(*(tuple(each) for each in noted[:2, _PARENT].tolist())) or IDENTITY_LINEAR
-        places = noted[:, _POINTS].reshape(len(noted), -1, 3)
-        places, is_on = lapped(places[2:], places[:2], turn, laps, within / count), is_on[2:]
+        noted = _read(past, [start + spacing * index for index in within.tolist()], vectors)
+        ends = _read(past, [start, start + spacing * count], vectors)
+        turn = turn_between(*(tuple(each) for each in ends.parents.reshape(2, -1).tolist())) or IDENTITY_LINEAR
+        places = lapped(noted.vectors[:, : len(points)], ends.vectors[:, : len(points)], turn, laps, within / count)
     else:
-        noted, is_on = _read(past, indices, len(points))
-        places = noted[:, _POINTS].reshape(len(noted), -1, 3)
-    deflections = springs.deflections(places, is_on, spacing / rate, phase, scaled(gravity, step.gravity))
-    return [(x, y, z) for x, y, z in deflections.tolist()]
+        noted = _read(past, indices, vectors)
+        places = noted.vectors[:, : len(points)]
+    deflections = springs.deflections(places, noted.is_on, spacing / rate, phase, scaled(gravity, step.gravity))
+    earlier = None
+    if layout:
+        ages = (phase - np.array(offsets)) * spacing / rate
+        weights = fade(ages / springs.seconds) * (ages >= 0) * noted.is_on
+        parents = np.concatenate([noted.parents, np.reshape(parent, (1, 3, 3))])
+        earlier = Earlier(noted.vectors[:, len(points) :], parents, weights)
+    return [(x, y, z) for x, y, z in deflections.tolist()], earlier
 
 
 def _lap(past: Past) -> tuple[float, float, int]:
@@ -246,18 +261,17 @@ def _lap(past: Past) -> tuple[float, float, int]:
     return clip[0], (clip[1] - clip[0]) / count, count
 
 
-def _held(past: Past, start: float, end: float, points: int) -> float:
+def _held(past: Past, start: float, end: float, points: int, vectors: int) -> float:
     """Return the present frame; or the nearer end of a clip that does not repeat, and stands still beyond that."""
     frame = past.now.frame
     if (edge := min(max(frame, start), end)) == frame:
         return frame
     lap = copysign(end - start, frame - edge)
-    noted = _read(past, [edge + lap * part for part in (0.0, 0.3, 0.7)], points)[0][:, _POINTS]
+    noted = _read(past, [edge + lap * part for part in (0.0, 0.3, 0.7)], vectors).vectors[:, :points]
     return edge if np.ptp(noted, axis=0).max() <= SAME_VALUE * np.abs(noted).max() else frame
 
 
-def _read(past: Past, frames: Sequence[float], points: int) -> tuple[Floats, Mask]:
-    """Return what was noted at these frames, and at which of them the spring had any influence."""
-    nothing = np.zeros(_PARENT.stop + 3 * points)
-    noted = np.array([nothing if each is None else each for each in past.at(frames)])
-    return noted, noted[:, 0] > 0
+def _read(past: Past, frames: Sequence[float], vectors: int) -> _Noted:
+    nothing = np.zeros(_PARENT.stop + 3 * vectors)
+    rows = np.array([nothing if each is None else each for each in past.at(frames)])
+    return _Noted(rows[:, 0] > 0, rows[:, _PARENT].reshape(-1, 3, 3), rows[:, _PARENT.stop :].reshape(len(rows), -1, 3))
