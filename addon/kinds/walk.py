@@ -15,8 +15,8 @@ from .core.step import Pose, Solve, Step, UnsolvableError
 from .core.stored import Constraint
 from .core.walking import Walker, Walking, WalkingBody, WalkingFoot
 from .position.grounds import GROUND_TYPES, ground_at
-from .time.attach import NO_END, _part_way
-from .time.world import changed, in_world
+from .time.attach import NO_END
+from .time.world import changed, in_world, part_way
 
 _NO_GROUND = "NO_GROUND", "The ground ends under a foot, which keeps the last level that it had. Extend the ground."
 _NO_STEPS = (
@@ -90,7 +90,7 @@ class Footfall(WalkingFoot):
             own = compose(inverse(stride.body.matrix(share)), given) if walking.is_carried else given
             placed = compose(stride.feet[walking.foot].matrix(share), own)
             return changed(
-                pose, step, given, placed if step.influence >= 1 else _part_way(given, placed, step.influence)
+                pose, step, given, placed if step.influence >= 1 else part_way(given, placed, step.influence)
             )
 
         return solve

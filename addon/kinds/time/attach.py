@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...maths.arrays import Floats
-from ...maths.limb.turns import partial_map
 from ...maths.scalar import (
     IDENTITY,
     Affine,
@@ -30,7 +29,7 @@ from ..core.settings import Integer, Menu, Number, Option, Toggle
 from ..core.sketch import LIMB, LIMB_POINT, Sketch
 from ..core.step import Pose, Solve, Step, UnsolvableError
 from ..core.stored import Constraint
-from .world import changed, in_world
+from .world import changed, in_world, part_way
 
 NO_END = 1_048_574  # Blender's last frame.
 
@@ -101,7 +100,7 @@ class Attach(Kind):
             frames = [start] if past.now.frame <= end else [start, end]
             taken, *released = map(_Seen.of, past.at(frames), frames)
             shown = _let_go(seen, released[0], taken) if released else seen.held_since(taken)
-            return changed(pose, step, seen.pose, shown if share >= 1 else _part_way(seen.pose, shown, share))
+            return changed(pose, step, seen.pose, shown if share >= 1 else part_way(seen.pose, shown, share))
 
         return solve
 
@@ -137,8 +136,3 @@ def _let_go(now: _Seen, end: _Seen, start: _Seen) -> Affine:
     shift = turn(linear_of(carried), subtract(origin_of(held), origin_of(end.pose)))
     turned = compose(carried, compose(change_between(end.pose, held), inverse(carried)))
     return affine(multiply(linear_of(turned), linear_of(now.pose)), add(origin_of(now.pose), shift))
-
-
-def _part_way(pose: Affine, other: Affine, share: float) -> Affine:
-    linear = multiply(partial_map(linear_of(change_between(pose, other)), share), linear_of(pose))
-    return affine(linear, add(origin_of(pose), subtract(origin_of(other), origin_of(pose)), share))

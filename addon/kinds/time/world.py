@@ -1,6 +1,19 @@
 """The time kinds act in the world, whatever their stack's space."""
 
-from ...maths.scalar import Affine, add, compose, inverse, linear_of, multiply, origin_of, subtract, turn
+from ...maths.limb.turns import partial_map
+from ...maths.scalar import (
+    Affine,
+    add,
+    affine,
+    change_between,
+    compose,
+    inverse,
+    linear_of,
+    multiply,
+    origin_of,
+    subtract,
+    turn,
+)
 from ..core.step import Pose, Step
 
 
@@ -18,3 +31,8 @@ def changed(pose: Pose, step: Step, before: Affine, after: Affine) -> Pose:
     if any(shift := subtract(origin_of(after), origin_of(before))):
         pose = pose.moved(add(pose.position, turn(to_space, shift) if to_space else shift))
     return pose
+
+
+def part_way(pose: Affine, other: Affine, share: float) -> Affine:
+    linear = multiply(partial_map(linear_of(change_between(pose, other)), share), linear_of(pose))
+    return affine(linear, add(origin_of(pose), subtract(origin_of(other), origin_of(pose)), share))
