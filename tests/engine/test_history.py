@@ -164,3 +164,55 @@ def test_undo_and_deleting_leave_nothing_behind(scene):
         tether.remove(owner, tether.stack(owner).constraints[0])
     at_frame(9)
     assert not probes and not private_scene._samplers
+
+
+@pytest.fixture(params=["frame_change_pre", "frame_change_post"])
+def handlers(request):
+    listed = getattr(bpy.app.handlers, request.param)
+    before = list(listed)
+    yield listed
+    listed[:] = before
+
+
+@pytest.mark.parametrize("settings", [{"kind": "SPRING", "spring_mode": "MOVE"}, {"kind": "ATTACH"}])
+def test_motion_that_a_handler_makes_is_named_though_it_pauses(scene, handlers, settings):
+    key(ball := empty("Ball", parent=(cart := empty("Cart"))), "location", {1: (0, 0, 0), 9: (0, 2, 0)})
+    tether.add(ball, **settings)
+    sound = at_frame(8, ball)
+    handlers.append(lambda scene, _: setattr(cart, "location", (min(scene.frame_current, 6), 0, 0)))
+    for frame in (5, 6, 9):
+        assert at_frame(frame, ball)[0, 0, 3] == min(frame, 6)
+        assert codes(ball) == ["UNTRUSTED_HISTORY"]
+    assert_near(rendered([9], ball)[9][0, :3, 3], (6, 2, 0))
+    del handlers[-1 if handlers[-1].__name__ == "<lambda>" else -2]
+    cart.location.x = 0
+    assert_near(at_frame(8, ball), sound)
+    assert codes(ball) == []
+
+
+def test_a_render_alone_notices_a_handler(scene, handlers):
+    key(ball := empty("Ball", parent=(cart := empty("Cart"))), "location", {1: (0, 0, 0), 9: (0, 2, 0)})
+    tether.add_spring(ball, "LAG")
+    bpy.context.view_layer.update()
+    handlers.append(lambda scene, _: setattr(cart, "location", (scene.frame_current, 0, 0)))
+    assert_near(rendered([9], ball)[9][0, :3, 3], (9, 2, 0))
+
+
+def test_a_handler_that_moves_nothing_of_it_and_the_users_edits_are_no_problem(scene, handlers):
+    rig, tail = tail_rig()
+    tether.add_spring(tail, frequency=8)
+    expected = played([7, 8], *tail)
+    handlers.append(lambda scene, _: setattr(rig, "pass_index", scene.frame_current))
+    for frame, poses in zip((7, 8), expected, strict=True):
+        rig.location.z += 1
+        poses[:, 2, 3] += rig.location.z
+        assert_near(at_frame(frame, *tail), poses, 1e-4)
+        assert codes(tail[-1]) == []
+
+
+def test_looped_playback_leaves_the_private_scene_alone(scene, monkeypatch):
+    _, tail = tail_rig()
+    tether.add_spring(tail)
+    expected = played(FRAMES, *tail)
+    monkeypatch.setattr(private_scene._Sampler, "_working", None)
+    assert_near(played(FRAMES, *tail), expected)
