@@ -30,32 +30,39 @@ def held_back(layout: Floats, radii: Floats, swung: Floats, earlier: Earlier | N
     lengths = norm(links)
     reaches, animated = np.cumsum(lengths) + TINY, _points(links)
     ways = reaches[:, None] - lengths[:, None] * (1 - _SHARES.T)  # From the base to each point.
-    # From here on, arrays run over capsules, links and points.
+    base = norm(_from_axes(np.zeros((1, 1, 3)), starts, spans))
+    if not len(near := np.flatnonzero(base.ravel() < radii + reaches[-1])):
+        return None
+    # From here on, arrays run over the capsules that are in reach, links and points.
+    count, base, starts, spans, radii = len(radii), base[near], starts[near], spans[near], radii[near, None, None]
     offsets = _offsets(links, starts, spans)
-    normals, gaps = unit(offsets, np.zeros(3)), np.maximum(norm(offsets) - radii[:, None, None], 0)
+    normals, gaps = unit(offsets, np.zeros(3)), np.maximum(norm(offsets) - radii, 0)
     widths = np.maximum(norm(offsets) - gaps, lengths[:, None] * _SHARES[0])  # What is animated inside goes no deeper.
-    held, was_met = None, np.zeros(len(radii), bool)
+    held, was_met = None, np.zeros(len(near), bool)
     for _ in range(_MOST_ROUNDS):
         points = _points(swung)
         depths = dot(animated - points, normals) - gaps
-        met = np.flatnonzero((depths > SAME_POSE * ways).any(axis=(1, 2)))
-        for at in met[~was_met[met]] if earlier else ():
-            slack = 2 * ways * _changed_sides(earlier, at, len(radii), normals[at])
+        for at in np.flatnonzero((depths > SAME_POSE * ways).any(axis=(1, 2)) & ~was_met) if earlier else ():
+            slack = 2 * ways * _changed_sides(earlier, near[at], count, normals[at])
             gaps[at], depths[at], was_met[at] = gaps[at] + slack, depths[at] - slack, True
-        at_walls = points + depths[met, ..., None] * normals[met]
-        aside = np.maximum(norm(_from_axes(at_walls, starts[met], spans[met])) - widths[met], 0)
-        angles = np.maximum((depths[met] - aside) / ways - SAME_POSE, 0)
-        if angles.max(initial=0) < SAME_POSE:
+        depths -= np.maximum(norm(_from_axes(points + depths[..., None] * normals, starts, spans)) - widths, 0)
+        # What is inside is pushed out here too. One link alone would have to jerk aside where its head is near.
+        outward = _from_axes(points, starts, spans)
+        distances = norm(outward)
+        inside = np.minimum(radii, np.concatenate([base, distances[:, :-1, -1:]], axis=1)) - distances
+        angles = np.maximum(np.array([depths, inside]) / ways - SAME_POSE, 0)
+        if angles.max() < SAME_POSE:
             break
         # The links up to a contact turn as one, and those after it keep their directions.
-        pushes = (angles.max(axis=2)[..., None] * np.minimum.outer(reaches, reaches)).max(axis=1)
-        directions = np.einsum("clp,clpi->ci", angles, normals[met]) / (angles.sum(axis=(1, 2))[:, None] + TINY)
+        pushes = (angles.max(axis=(0, 3))[..., None] * np.minimum.outer(reaches, reaches)).max(axis=1)
+        directions = np.einsum("kclp,kclpi->ci", angles, [normals, outward / (distances[..., None] + TINY)])
+        directions /= angles.sum(axis=(0, 2, 3))[:, None] + TINY
         held = swung = unit(swung + np.diff(pushes.T @ directions, axis=0, prepend=0), swung) * lengths[:, None]
     return held
 
 
 def _changed_sides(earlier: Earlier, capsule: int, count: int, normals: Floats) -> Floats:
-    """Return from 0 to 1 for each point, by how far and how lately it has gone round a capsule, as its parent sees it."""
+    """Return from 0 to 1 for each point, by how far and how lately it went round a capsule, seen from the parent."""
     links, starts, spans = _parts(earlier.layouts, count)
     offsets = _offsets(links, starts[:, capsule], spans[:, capsule])
     sides = unit(np.concatenate([offsets, normals[None]]) @ earlier.parents[:, None], np.zeros(3))

@@ -80,3 +80,10 @@ def test_a_swing_slides_round_a_capsule_with_no_jump(seed):
     held, free = (np.array([swung_joints(joints, way, each) for way in ways]) for each in ([ball], []))
     steps = [np.linalg.norm(np.diff(each, axis=0), axis=-1).max() for each in (held, free)]
     assert np.abs(held - free).max() > 0.1 and steps[0] < 2.5 * steps[1]
+
+
+def test_a_ball_that_grazes_a_joint_moves_the_chain_about_as_far_as_it_comes_in():
+    joints = np.linspace((0, 0, 0), (0, 1, 0), 5)
+    for depth in (0.001, 0.005, 0.02):
+        ball = Collider((0.1 - depth, 0.51, 0), (0, 0, 0), 0.1)
+        assert depth / 2 < np.abs(swung_joints(joints, 0 * joints[1:], [ball]) - joints).max() < depth + 0.005
