@@ -215,6 +215,75 @@ def test_a_rest_that_an_importer_guessed_wrongly_is_passed_over_for_the_pose():
     assert ends == ["foot.L", "foot.R", "hand.L", "hand.R"]
 
 
+def reshaped(rig, places=(), added=()):
+    """Move the heads of bones, and add lines of them. Places are those of the design: upright, and on the left."""
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = rig.data.edit_bones
+    hips, across = bones["hips"].head, (bones["thigh.L"].head - bones["thigh.R"].head).normalized()
+    up = (bones["spine 0"].head - hips).normalized()
+    for bone in bones:
+        bone.use_connect = False
+    for side, way in (("L", 1), ("R", -1)):
+        axes = Matrix((way * across, up.cross(across), up)).transposed()
+        for name, start, offset in places:
+            bones[f"{name}.{side}"].translate(
+                bones[f"{start}.{side}"].head + axes @ Vector(offset) - bones[f"{name}.{side}"].head
+            )
+        for name, above, steps in added:
+            parent = bones.get(f"{above}.{side}") or bones[above]
+            for at, step in enumerate(steps):
+                bone = bones.new(f"{name} {at}.{side}")
+                bone.head = parent.head + axes @ Vector(step)
+                bone.tail, bone.parent, parent = bone.head + axes @ Vector(step) / 2, parent, bone
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+BARE = PLAIN | {"clips": False, "skin": False, "scale": 1, "tails": True, "leaves": False, "fingers": False}
+BARE |= {"collar": True, "toes": True}
+COAT = [(0.05, 0.05, -0.1), *[(0.02, 0.03, -0.2)] * 3]
+BUILDS = {
+    "wide shoulders": {
+        "places": [
+            ("upper_arm", "shoulder", (0.33, 0, -0.12)),
+            ("forearm", "upper_arm", (0, 0, -0.15)),
+            ("hand", "forearm", (0, 0, -0.26)),
+        ]
+    },
+    "tiny arms": {"places": [("forearm", "upper_arm", (0.06, 0, 0)), ("hand", "forearm", (0.06, 0, 0))]},
+    "a coat on the shins": {"added": [("Coat", "shin", COAT), ("CoatBack", "shin", np.multiply(COAT, (0, 2, 1)))]},
+    "plaits": {"added": [("Hair", "head 1", [(0.1, 0, -0.2)] * 4)]},
+    "a head with tufts": {"added": [("Tuft", "head 1", [(0.3, 0, 0.3)])]},
+}
+
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_an_odd_build_is_rigged_by_its_names_with_no_warning(name):
+    reshaped(rig := generate(0, **BARE).rig, **BUILDS[name])
+    rigged = tether.rig_character(rig)
+    found = sorted([piece.name[:-2] for piece in limb.pieces] for limb in rigged.limbs)
+    assert found == [["thigh", "shin", "foot"]] * 2 + [["upper_arm", "forearm", "hand"]] * 2
+    assert rigged.warning == ""
+
+
+def test_an_odd_build_without_names_is_named_as_doubtful():
+    reshaped(rig := generate(0, **BARE).rig, **BUILDS["wide shoulders"])
+    for number, bone in enumerate(list(rig.data.bones)):
+        bone.name = f"Bone{number}"
+    assert "Check the joints" in tether.rig_character(rig).warning
+
+
+def test_a_flattened_skeleton_is_refused_with_its_cause():
+    rig = generate(0, **PLAIN, skin=True).rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in rig.data.edit_bones:
+        bone.parent = None
+    bpy.ops.object.mode_set(mode="OBJECT")
+    before = contents(rig)
+    with pytest.raises(ValueError, match="do not hang from one another"):
+        tether.rig_character(rig)
+    assert contents(rig) == before
+
+
 def lines(*starts_and_steps, count=4):
     bones = {"Stem": ((0, 0, 0), (0, 0, 1))}
     for line, (start, step) in enumerate(starts_and_steps):

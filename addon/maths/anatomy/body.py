@@ -13,9 +13,11 @@ from .pairs import Symmetry, symmetry_of
 from .skeleton import NO_BONE, Skeleton
 
 _UNLIKE = 7.0  # The cost from which a line is no limb.
+_POOR = 3.0  # And from which it is an odd one.
 _TIE = 0.4  # Choices whose costs are this near cannot be told apart; twice that, by shape alone.
 _ON_GROUND = 0.2  # Of the height that a leg hangs from: how far above the lowest joint it may end.
 _SHORT_ARM = 0.2  # Of a leg's length.
+_CLEAR = 0.5  # The lead, in votes, by which a character is known to face one way.
 _POSES = 6  # Of the clips, to try where the rest says too little.
 _WORTH_NAMING = 0.5  # Of the shortest limb's length.
 _ASTRAY = 0.1  # The share of a limb's skin that may lie across the middle.
@@ -189,6 +191,8 @@ def _choose(lines: Lines, stance: Stance) -> _Choice:
         return _Choice(lines, [], np.inf, False)
     best = [min(each, key=each.__getitem__) for each in costs]
     cost, tie = costs[0][best[0]], _TIE * (1 + lines[0].is_mute)
+    if cost > _POOR and not any(lines[0].hints):  # The model of a limb hardly fits, so its ranking says little.
+        tie = cost
     is_tie = any(other < cost + tie and choice[-2:] != best[0][-2:] for choice, other in costs[0].items())
     return _Choice(lines, [line.limb(choice) for line, choice in zip(lines, best, strict=True)], cost, is_tie)
 
@@ -260,7 +264,7 @@ def _forward(skeleton: Skeleton, legs: list[_Choice], chosen: list[_Choice], sta
         named = {"L": 0.4, "R": -0.4, "": 0}[skeleton.sides[limb.bones[0]]]
         votes.append(named * np.sign((limb.joints.mean(axis=0) - stance.middle) @ stance.across))
     total = float(np.sum(votes))
-    return ahead * (1 if total >= 0.2 * ahead @ skeleton.world[1] else -1), abs(total) > 0.5
+    return ahead * (1 if total >= _CLEAR * ahead @ skeleton.world[1] else -1), abs(total) > _CLEAR
 
 
 def _others(skeleton: Skeleton, chosen: list[_Choice], symmetry: Symmetry) -> list[int]:

@@ -71,7 +71,8 @@ def side_of_joint(skeleton: Skeleton, body: Body | None, limb: LimbJoints, joint
     # An animal's leg may be cut into segments at any of its joints, so there the slight bend is believed either way.
     agreement = abs(slight @ usual) if body and len(body.legs) > 2 else slight @ usual
     if slight.any() and (agreement > _AGREES or not usual.any()):
-        return slight, "REST"
+        is_guess = body and not body.knows_front and len(body.legs) <= 2 and usual.any()
+        return slight, "ANATOMY" if is_guess else "REST"  # It only agrees with a front that is itself a guess.
     return usual, "ANATOMY" * bool(usual.any())
 
 

@@ -102,9 +102,9 @@ class Line:
         length, is_leg = lengths.sum(), stance.up is not None
         cost = sum(_past(abs(log(a / b)), 0, 0.4 if len(lengths) == 2 else 0.6) for a, b in pairwise(lengths))
         # Little is left over for the collar bone, or for the hand. A foot may be long, but is not high.
-        cost += min(
-            _past(self.distances[base] / length, 0.2 if is_leg else 0.3, 0.2), 3 if stance.is_quadruped else inf
-        )
+        named_base = next((at for at, hints in enumerate(self.hints) if "upper" in hints), None)
+        most = 3 if stance.is_quadruped or base == named_base else inf
+        cost += min(_past(self.distances[base] / length, 0.2 if is_leg else 0.3, 0.2), most)
         if stance.up is None:
             # What a hand holds is no part of it: that turns off sharply, or is longer than a segment.
             held = next((at for at, bend in enumerate(self._bends) if at > end and bend > 4 * BENT), len(self.known))

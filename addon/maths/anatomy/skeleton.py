@@ -23,7 +23,7 @@ _HINTS = {
     "arm": r"arm(?!ature|ou?r)|hand|wrist|elbow",
     "leg": r"leg|thigh|calf|\bshin|knee|foot|ankle",
     "other": r"\b(wings?|fins?|tentacle|finger)\b",
-    "trimming": r"\b(ears?|hair|bun|braid|(pony|pig)?tail|skirt|dress|coat|cape|cloth|scarf|horn|antenna)\b",
+    "trimming": r"\b(ears?|hair|bun|braid|(pony|pig)?tail|skirt|dress|coat|cape|cloth|scarf|sleeve|horn|antenna)\b",
     "control": r"\b(ik|pole)\b",
     "hips": r"hip|pelvis|torso|body|\bcog",
     "root": r"root|master|world|global",
@@ -66,6 +66,7 @@ class Skeleton:
     def in_body(self) -> Mask:
         """Which bones are the body's, and not controls, sockets or what is left of another program's rig."""
         fleshed = np.array([len(skin) > 0 for skin in self.skins]) if self.has_skin else self.deforms.copy()
+        fleshed &= ["trimming" not in each for each in self.hints]  # A coat on a shin is no second foot.
         fleshed |= not fleshed.any()
         leads_on = np.zeros(len(fleshed) + 1, bool)
         for bone in reversed(range(len(fleshed))):
