@@ -34,30 +34,36 @@ class Springs(NamedTuple):
     frequency: float
     damping: float
     drag: float
+    least_seconds: float = 0.0  # For a spring that was slower a moment ago.
 
     @property
     def seconds(self) -> float:
         """How long it takes until less than a thousandth of a knock is left."""
         damping = self.damping
         decay = tau * self.frequency * (damping - sqrt(max(damping * damping - 1, 0)))
-        return min((9 + 3 * min(damping, 1) ** 2) / (decay + TINY), MOST_SECONDS)
+        return min(max((9 + 3 * min(damping, 1) ** 2) / (decay + TINY), self.least_seconds), MOST_SECONDS)
 
-    def rates(self) -> Floats:
-        """Return each point's frequency, in radians a second."""
+    def rates(self, frequencies: Floats | None = None) -> Floats:
+        """Return each point's frequency in radians a second; or a row of them for each of a column of frequencies."""
         reaches = np.cumsum(self.lengths) + TINY
         stiffening = (reaches[-1] / reaches) ** (_GIVE / 2)
-        return np.asarray(tau * np.minimum(self.frequency * stiffening, HIGHEST_FREQUENCY))
+        frequency = self.frequency if frequencies is None else frequencies
+        return np.asarray(tau * np.minimum(frequency * stiffening, HIGHEST_FREQUENCY))
 
     def offsets(self, interval: float, phase: float) -> range:
         """Return the frames that `deflections` needs, from the last whole one, which is `phase` of a frame ago."""
         return range(-ceil(self.seconds / interval) - 1, 3 if phase else 2)
 
-    def deflections(self, places: Floats, is_on: Mask, interval: float, phase: float, gravity: Vector) -> Floats:
+    def deflections(
+        self, places: Floats, is_on: Mask, interval: float, phase: float, gravity: Vector, keyed: Floats | None = None
+    ) -> Floats:
         """Return (points, 3) deflections for (frames, points, 3) places, which are `interval` seconds apart.
 
         The springs start at rest after the last frame that is not on, and know nothing of the next such.
+        `keyed` has each frame's frequency, damping and drag, if those change.
         """
-        weights, sag = _weights(self, interval, phase)
+        steady = keyed is None
+        weights, sag = _steady_weights(self, interval, phase) if steady else _weights(self, interval, phase, keyed)
         present, first = len(places) - (3 if phase else 2), 1
         places = places - places[present]
         if not is_on.all():
@@ -107,13 +113,22 @@ def _quadrature(count: int) -> tuple[Floats, Floats]:
     return (nodes + 1) / 2, weights / 2
 
 
-@lru_cache(maxsize=256)
-def _weights(springs: Springs, interval: float, phase: float) -> tuple[Floats, Floats]:
-    """Return the weights of the four frames round each interval, for each point; and their sag under unit gravity."""
-    rates = springs.rates()[:, None, None]
-    damping = np.clip(springs.damping, least := _LEAST_DECAY / rates, (least + 1 / least) / 2)
+def _weights(springs: Springs, interval: float, phase: float, keyed: Floats | None = None) -> tuple[Floats, Floats]:
+    """Return the weights of the four frames round each interval, for each point; and their sag under unit gravity.
+
+    A knock rings with the mean frequency and decay since it came. So one that has died down stays so.
+    """
     starts = np.array(springs.offsets(interval, phase)[1:-2])[:, None]
     lengths = np.minimum(phase - starts, 1)
+    frequency, damping, drag = np.tile(springs[1:4], (len(starts), 1)).T[..., None]
+    if keyed is not None:
+        frequency[:-1], damping[:-1], drag[:-1] = keyed[2:-2].T[..., None]
+        spans, turns, decays = np.cumsum((lengths * [frequency**0, frequency, frequency * damping])[:, ::-1], 1)[
+            :, ::-1
+        ]
+        frequency, damping = turns / spans, decays / turns
+    rates = springs.rates(frequency).T[..., None]
+    damping = np.clip(damping, least := _LEAST_DECAY / rates, (least + 1 / least) / 2)
     nodes, shares = _quadrature(min(4 + ceil((rates * (1 + damping)).max() * interval), 64))
     within = lengths * nodes
     ages = (phase - starts - within) * interval
@@ -123,5 +138,8 @@ def _weights(springs: Springs, interval: float, phase: float) -> tuple[Floats, F
     ones = np.ones_like(within)
     speeds = np.stack([ones, 2 * within, 3 * within**2], axis=-1) @ _CATMULL_ROM
     pushes = np.stack([0 * ones, 2 * ones, 6 * within], axis=-1) @ _CATMULL_ROM / interval
-    forces = pushes + 2 * springs.drag * (damping * rates)[..., None] * speeds
-    return -(knock[..., None] * forces).sum(axis=2), 1 / rates[:, 0] ** 2
+    forces = pushes + 2 * (drag * damping * rates)[..., None] * speeds
+    return -(knock[..., None] * forces).sum(axis=2), 1 / springs.rates()[:, None] ** 2
+
+
+_steady_weights = lru_cache(maxsize=256)(_weights)

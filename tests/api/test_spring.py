@@ -97,6 +97,31 @@ def test_keying_influence_to_nothing_starts_it_afresh(scene):
     assert_near(played(range(7, 15), ball)[:, 0, 0, 3], [0] * 3 + [100] * 5)
 
 
+@pytest.mark.parametrize(
+    ("name", "keys", "tolerance"),
+    [
+        ("frequency", {20: 8, 21: 1}, 0.03),
+        ("damping", {20: 1, 21: 0.1}, 0.03),
+        ("frequency", {8: 1.5, 30: 3}, 0.03),
+        ("damping", {9: 0.1, 20: 1}, 0.07),  # In the middle of a swing of 0.6, where the mean is roughest.
+    ],
+)
+def test_a_keyed_setting_is_near_what_small_steps_give(scene, name, keys, tolerance):
+    ball = keyed(empty(), lambda frame: (np.tanh((frame - 4) / 3), 0, 0), range(-20, 30))
+    key(tether.add(ball, "SPRING", spring_mode="MOVE"), name, keys)
+    curves = tether.addon.data.animation.curves_in(ball.animation_data.action, ball.animation_data)
+    (curve,) = (each for each in curves if each.data_path.endswith(name))
+    lag, speed, step, expected = 0.0, 0.0, 1 / 100, {}
+    for frame in np.arange(-2000, 3100) * step:
+        expected[round(frame, 2)] = (place := np.tanh((frame - 4) / 3)) + lag
+        tuning = {"frequency": 2, "damping": 0.4, name: curve.evaluate(frame)}
+        w, push = 2 * np.pi * tuning["frequency"] / 24, -2 / 9 * place * (1 - place**2)
+        speed -= step * (w * w * lag + 2 * tuning["damping"] * w * speed + push)
+        lag += step * speed
+    frames = range(8, 31, 2)
+    assert_near(played(frames, ball)[:, 0, 0, 3], [expected[frame] for frame in frames], tolerance)
+
+
 @pytest.mark.parametrize("travel", [0, 3])
 def test_a_loop_is_what_a_long_run_of_the_cycle_settles_to(scene, travel):
     rig, tail = tail_rig()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...maths.arrays import Floats, Mask
+from ...maths.arrays import Floats, Indices, Mask
 from ...maths.holding_back import Earlier
 from ...maths.limb.directions import flattened
 from ...maths.limb.turns import turn_between
@@ -56,13 +56,14 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 _Lengths = tuple[float, ...]  # Of a chain's links at rest. Objects have no rest, and count as even.
 _TURNING = ("spring_links", "spring_tip", "spring_angle", "spring_radius")
-_PARENT = slice(1, 10)  # In a note.
+_TUNING, _PARENT = slice(1, 4), slice(4, 13)  # In a note.
 
 
 class _Noted(NamedTuple):
     """What was noted at some frames."""
 
     is_on: Mask  # Whether the spring had any influence.
+    tunings: Floats  # Its frequency, damping and air drag.
     parents: Floats  # How its parent was turned.
     vectors: Floats  # The points, and then their layout among the colliders.
 
@@ -222,31 +223,39 @@ def _deflections(
 ) -> tuple[list[Vector], Earlier | None]:
     """Return how far each point is from its animated place, and the earlier layouts. Nothing, without influence."""
     past: Past = step.measured["past"]
-    past.note((step.influence, *parent, *joined(*points, *layout)))
+    tuning = step.frequency, step.damping, step.air_drag
+    past.note((step.influence, *tuning, *parent, *joined(*points, *layout)))
     if step.influence <= 0:
         return [], None
     vectors = len(points) + len(layout)
     frame, rate, gravity = past.now
-    springs = Springs(lengths, step.frequency, step.damping, step.air_drag)
+    springs = Springs(lengths, *tuning)
     start, spacing, count = _lap(past) if step.loop else (0.0, 1.0, 0)
     frame = _held(past, start, start + spacing * count, len(points), vectors) if count else frame
     place = round((frame - start) / spacing, 4)
     whole, phase = floor(place), round(place % 1, 4)
-    offsets = springs.offsets(spacing / rate, phase)
-    indices = range(whole + offsets.start, whole + offsets.stop)
+
+    def look_back(springs: Springs) -> tuple[Indices, _Noted, Floats]:
+        offsets = np.array(springs.offsets(spacing / rate, phase))
+        indices = (whole + offsets) % count if count else whole + offsets
+        noted = _read(past, (start + spacing * indices).tolist(), vectors)
+        return offsets, noted, np.where(noted.is_on[:, None], noted.tunings, tuning)
+
+    offsets, noted, tunings = look_back(springs)
+    if is_keyed := (tunings != tuning).any():
+        springs = springs._replace(least_seconds=max(Springs(lengths, *each).seconds for each in tunings.tolist()))
+        offsets, noted, tunings = look_back(springs)
+    places = noted.vectors[:, : len(points)]
     if count:
-        laps, within = np.divmod(indices, count)
-        noted = _read(past, [start + spacing * index for index in within.tolist()], vectors)
+        laps, within = np.divmod(whole + offsets, count)
         ends = _read(past, [start, start + spacing * count], vectors)
         turn = turn_between(*(tuple(each) for each in ends.parents.reshape(2, -1).tolist())) or IDENTITY_LINEAR
-        places = lapped(noted.vectors[:, : len(points)], ends.vectors[:, : len(points)], turn, laps, within / count)
-    else:
-        noted = _read(past, indices, vectors)
-        places = noted.vectors[:, : len(points)]
-    deflections = springs.deflections(places, noted.is_on, spacing / rate, phase, scaled(gravity, step.gravity))
+        places = lapped(places, ends.vectors[:, : len(points)], turn, laps, within / count)
+    pull, keyed = scaled(gravity, step.gravity), tunings if is_keyed else None
+    deflections = springs.deflections(places, noted.is_on, spacing / rate, phase, pull, keyed)
     earlier = None
     if layout:
-        ages = (phase - np.array(offsets)) * spacing / rate
+        ages = (phase - offsets) * spacing / rate
         weights = fade(ages / springs.seconds) * (ages >= 0) * noted.is_on
         parents = np.concatenate([noted.parents, np.reshape(parent, (1, 3, 3))])
         earlier = Earlier(noted.vectors[:, len(points) :], parents, weights)
@@ -274,4 +283,5 @@ def _held(past: Past, start: float, end: float, points: int, vectors: int) -> fl
 def _read(past: Past, frames: Sequence[float], vectors: int) -> _Noted:
     nothing = np.zeros(_PARENT.stop + 3 * vectors)
     rows = np.array([nothing if each is None else each for each in past.at(frames)])
-    return _Noted(rows[:, 0] > 0, rows[:, _PARENT].reshape(-1, 3, 3), rows[:, _PARENT.stop :].reshape(len(rows), -1, 3))
+    parents, rest = rows[:, _PARENT].reshape(-1, 3, 3), rows[:, _PARENT.stop :].reshape(len(rows), -1, 3)
+    return _Noted(rows[:, 0] > 0, rows[:, _TUNING], parents, rest)
