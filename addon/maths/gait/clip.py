@@ -1,7 +1,7 @@
 """What a clip does with no ground: where its floor is, and when each foot is down."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from .contact import LOW, SLOWEST, is_down, touch
 remembered = lru_cache(maxsize=1024)  # Each call of this makes a cache of its own.
 _SPAN = 0.5  # In seconds. So many frames are read and judged at once.
 _LONGEST_STANCE = 2.5  # In seconds. A foot that is down for longer is taken to stand.
+_LONGEST_SKID = 0.1  # In seconds: so much skidding before and after a stance is part of it.
+_SKIDS, _HOLDS = 1, 2
 # Shares of the frames, by the height of their lowest foot. The floor lies between the first two, since toes may dig
 # in, and a run is mostly in the air. The last two tell how level that foot stays.
 _SHARES = (0.05, 0.3, 0.02, 0.6)
@@ -48,7 +50,7 @@ class _Floor(NamedTuple):
 
 class _Span(NamedTuple):
     floors: list[float]
-    is_down: list[Mask]  # These have an entry for each foot, and run from each frame to the next.
+    contacts: list[list[int]]  # These have an entry for each foot, and run from each frame to the next.
     starts: list[Points]
     ends: list[Points]
     is_standing: Mask
@@ -78,7 +80,17 @@ class Clip:
 
     def is_down(self, foot: int, frame: int) -> bool:
         """Tell whether a foot is down from this frame to the next."""
-        return bool(self._span(frame // self.span).is_down[foot][frame % self.span])
+        if self._judged(foot, frame) != _SKIDS:
+            return self._judged(foot, frame) == _HOLDS
+        near = range(1, self.frames(_LONGEST_SKID) + 1)
+        for way in (-1, 1):
+            around = (self._judged(foot, frame + way * step) for step in near)
+            if next((each for each in around if each != _SKIDS), None) == _HOLDS:
+                return True
+        return False
+
+    def _judged(self, foot: int, frame: int) -> int:
+        return self._span(frame // self.span).contacts[foot][frame % self.span]
 
     def is_standing(self, frame: int) -> bool:
         return bool(self._span(frame // self.span).is_standing[frame % self.span])
@@ -108,11 +120,13 @@ class Clip:
         samples = [each for near in range(index - 2, index + 2) for each in self._samples(near)]
         lows, size = np.array([[leg.low for leg in each.legs] for each in samples]), samples[0].size
         roots = np.array([each.roots for each in samples])
-        lowest, highest, bottom, top = _at_shares(lows.min(axis=1)[:, None] - roots, _SHARES)
+        lowest, _, bottom, top = _at_shares(lows.min(axis=1)[:, None] - roots, _SHARES)
         spreads = top - bottom + NOTICEABLE * size + TINY
         weights = (spreads.min() / spreads) ** 6
         weights /= weights.sum()
-        is_on_floor = np.abs(np.clip(0, lowest, highest)) < LOW * size  # A root that nearly is was meant to be.
+        # A root that is nearly level with where any foot stands was meant to be on the floor.
+        stands = _at_shares(lows[:, :, None] - roots[:, None], _SHARES[:2])
+        is_on_floor = np.abs(np.clip(0, *stands)).min(axis=0) < LOW * size
         offset = float(weights @ np.where(is_on_floor, 0, lowest))
         heights = lows - (roots @ weights + offset)[:, None]
         rests = np.clip(_at_shares(heights, _SHARES[:1])[0], 0, 2 * LOW * size)
@@ -131,11 +145,13 @@ class Clip:
             for at in frames[:-1]
         ]
         travels = np.array(ways) / (2 * span)
+        has_steps = near[0].has_steps or near[1].has_steps
         found = _Span(floors.tolist(), [], [], [], np.hypot(*travels.T[:2]) * self.rate <= SLOWEST * size)
         for foot, rest in enumerate(np.maximum(near[0].rests, near[1].rests)):
             lows, starts, ends = touch([each.legs[foot].sole for each in samples])
             still = [self.carried(start, at, at + 1) for at, start in enumerate(starts.tolist(), first)]
-            found.is_down.append(is_down(lows - floors - rest, ends - still, travels, size, self.rate))
+            judge = partial(is_down, lows - floors - rest, ends - still, travels, size, self.rate)
+            found.contacts.append((np.where(judge(), _HOLDS, _SKIDS * judge(may_skid=True)) * has_steps).tolist())
             found.starts.append(starts)
             found.ends.append(ends)
         return found

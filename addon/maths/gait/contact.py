@@ -14,6 +14,7 @@ SLOWEST = 0.1  # In legs a second: a body that is slower stands.
 _GIVE = 0.015  # Of a foot's size: skin that is this far above the lowest still bears some weight.
 # As shares of the body's motion, how far a standing foot may slip with it and against it. One that scrapes is faster.
 _AHEAD, _BACK = 0.6, 1.5
+_PRESSED, _SKID = 0.004, 0.9  # In legs, the height of a foot that surely touches; and how much faster that may skid.
 
 
 class Touch(NamedTuple):
@@ -39,14 +40,17 @@ def touch(soles: Sequence[Points]) -> Touch:
     return Touch(lows, np.array(starts), np.array(ends))
 
 
-def is_down(heights: Floats, slips: Points, travels: Points, leg: float, rate: float) -> Mask:
+def is_down(
+    heights: Floats, slips: Points, travels: Points, leg: float, rate: float, *, may_skid: bool = False
+) -> Mask:
     """Tell, from each frame to the next, whether a foot bears a body that is on its way.
 
     `heights` are above the floor, at each frame. `slips` and `travels` are how far the part that touches and the body
     go over the ground. `rate` is frames in a second.
     """
     slips, travels = slips[..., :2], travels[..., :2]
-    speeds = norm(travels)
-    is_slow = norm(slips + travels * (_BACK - _AHEAD) / 2) < speeds * (_BACK + _AHEAD) / 2
-    found: Mask = is_slow & (speeds * rate > SLOWEST * leg) & (np.maximum(heights[:-1], heights[1:]) < LOW * leg)
+    speeds, highest = norm(travels), np.maximum(heights[:-1], heights[1:])
+    leeway = (_BACK + _AHEAD) / 2 + (_SKID if may_skid else 0.0) * (highest < _PRESSED * leg)
+    is_slow = norm(slips + travels * (_BACK - _AHEAD) / 2) < speeds * leeway
+    found: Mask = is_slow & (speeds * rate > SLOWEST * leg) & (highest < LOW * leg)
     return found

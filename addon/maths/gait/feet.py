@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Points
+from ..arrays import Indices, Points
 from ..rotation.rotations import about, from_vector
 from ..scalar import ZERO, Linear, Vector, add, multiply, subtract, turn
 from ..springs import fade
@@ -18,15 +18,17 @@ _LONGEST_SWING = 1.2  # In seconds.
 _HELD, _LET_GO = 0.3, 0.45  # In legs: how far from the clip's place a foot is held exactly, and at most.
 _UNDER_HIP = 0.25  # In legs: a foot that is further out than this is in mid-stride.
 _MOST_TWIST, _STEEPEST = radians(30), radians(40)
+_FURTHEST = 0.27  # In legs: how far a footfall shifts to fit a tread.
 _FEELS = 24  # Along a footprint, in the search for a tread.
-_TOE_ROOM = 2  # Of those, at each end.
+# Room at each end, in those, and how much it counts. A foot needs a little, and with more it clears an edge gently.
+_ROOMS = {1: 1.0, 3: 0.3, 5: 0.3}
 _SHIFT_COST = 0.12  # The gap under a sole that is as bad as shifting it by one length.
 _CLIMB, _FORESIGHT = 2.0, 0.2  # A foot with no steps: how many legs it rises in a second, and how many seconds ahead.
+_EASING = 1.0  # In legs a second: how fast a foot in the air may leave its arc, so that the body need not drop.
 _NEAR = 0.1  # In legs: without Follow, ground that is this far below a foot does not tilt it.
-_CELLS = 10  # Along a foot, each with a point that feels for the ground.
-_OUTWARDS = np.array(
-    [(np.cos(angle), np.sin(angle), down) for angle in np.arange(12) * np.pi / 6 for down in (0, -1, -3)]
-)
+_CELLS = 12  # Across twice a foot's length, at most.
+_EXACT = 0.003  # In legs: how well a gap is measured.
+_OUTWARDS = np.array([(np.cos(angle), np.sin(angle), down) for angle in np.arange(8) * np.pi / 4 for down in (0, -2)])
 
 
 class Move(NamedTuple):
@@ -48,6 +50,7 @@ class Placed(NamedTuple):
     move: Move
     level: float  # The height to which the clip's floor is taken, for this foot.
     has_ground: bool
+    slack: float = 0.0  # How much higher it may be, if the leg cannot reach.
 
 
 class Style(NamedTuple):
@@ -61,6 +64,10 @@ class Foot:
         self._clip, self._terrain, self._index, self._style = clip, terrain, index, style
         self._footfall, self._swing = remembered(self._plant), remembered(self._lead_over)
         self._loose, self.at = remembered(self._follow), remembered(self._place)
+
+    def lowest(self, frame: int, move: Move) -> float:
+        """Return the level at which a foot that is moved in this way has the clip's height."""
+        return self._set_down(frame, move, self._terrain.level(frame, _middle_of(self._leg(frame)) + move.shift)).level
 
     def _leg(self, frame: int) -> Leg:
         return self._clip.at(frame).legs[self._index]
@@ -167,8 +174,8 @@ class Foot:
             leg, here = self._leg(frame), _level(clip.carried((center.real, center.imag, 0.0), middle, frame))
             along = leg.sole[:, :2] @ (way.real, way.imag) + ((move.shift - here) * way.conjugate()).real
             ends += [along.min(), along.max()]
-        spacing, width = (max(ends) - min(ends)) / _FEELS, _FEELS + 2 * _TOE_ROOM + 1
-        places = center + way * (min(ends) + spacing * np.arange(-_FEELS - _TOE_ROOM, _FEELS - _TOE_ROOM + width))
+        spacing, beyond = (max(ends) - min(ends)) / _FEELS, _FEELS + max(_ROOMS)
+        places = center + way * (min(ends) + spacing * np.arange(-beyond, _FEELS + beyond + 1))
         ceiling = self._terrain.level(middle, center) + STEP * sample.size
         points = np.stack([places.real, places.imag, np.zeros(len(places))], axis=1)
         heights = -self._terrain.ground(middle).gaps(points, ceiling)
@@ -177,10 +184,13 @@ class Foot:
         # Most of a hill slopes, and most of a staircase is level.
         rises = np.diff(heights)
         heights -= np.sort(rises)[len(rises) // 2] * np.arange(len(heights))
-        under = heights[np.arange(2 * _FEELS + 1)[:, None] + np.arange(width)]
-        shifts = spacing * np.arange(-_FEELS, _FEELS + 1)
-        air = under.max(axis=1) - under.mean(axis=1)
-        return complex(way * shifts[(air + _SHIFT_COST * np.abs(shifts)).argmin()])
+        most = int(min(_FEELS, _FURTHEST * sample.size / (spacing + TINY)))
+        shifts = np.arange(-most, most + 1)
+        costs = _SHIFT_COST * spacing * np.abs(shifts)
+        for room, weight in _ROOMS.items():
+            under = heights[beyond + shifts[:, None] + np.arange(-room, _FEELS + room + 1)]
+            costs += weight * (under.max(axis=1) - under.mean(axis=1))
+        return complex(way * spacing * shifts[costs.argmin()])
 
     # In the air
 
@@ -188,7 +198,7 @@ class Foot:
         """The level is a taut string over all that the foot passes, so it rises ahead of an edge."""
         first, last = self.at(swing[0]), self.at(swing[-1])
         ankles = np.array([_level(self._leg(frame).ankle) for frame in swing])
-        gone = np.cumsum([0.0, *(np.abs(np.diff(ankles)) + _NEAR * self._leg(swing[0]).length / len(swing) + TINY)])
+        gone, times = np.cumsum(np.abs(np.diff(ankles, prepend=ankles[0])) + TINY), np.linspace(0, 1, len(swing))
         shares = (gone / gone[-1]).tolist()
         placed = [first]
         for frame, share in zip(swing[1:-1], shares[1:-1], strict=True):
@@ -197,8 +207,14 @@ class Foot:
                 self._set_down(frame, move, self._terrain.level(frame, _middle_of(self._leg(frame)) + move.shift))
             )
         placed.append(last)
-        levels = _taut(shares, [each.level for each in placed])
-        return [each._replace(level=level) for each, level in zip(placed, levels, strict=True)]
+        levels = _taut(((times + shares) / 2).tolist(), [each.level for each in placed])
+        slacks = (
+            _EASING * self._leg(swing[0]).length * np.minimum(times, 1 - times) * (len(swing) - 1) / self._clip.rate
+        )
+        return [
+            each._replace(level=level, slack=slack)
+            for each, level, slack in zip(placed, levels, slacks.tolist(), strict=True)
+        ]
 
     def _follow(self, frame: int) -> Placed:
         """Place a foot that is in no step. What a footfall nearby does to it fades out."""
@@ -221,12 +237,18 @@ class Foot:
 
     def _set_down(self, frame: int, move: Move, level: float) -> Placed:
         """Put a foot as high above the ground, which is near `level`, as the clip has it above its floor."""
-        leg, floor = self._leg(frame), self._clip.floor(frame)
-        ankle = add(leg.ankle, (move.shift.real, move.shift.imag, 0.0))
-        points = _underside((leg.sole - leg.ankle) @ np.reshape(move.linear, (3, 3)).T) + ankle
-        gap = float(self._terrain.ground(frame).gaps(points, level + STEP * self._clip.at(frame).size).min())
-        has_ground = gap < inf
-        return Placed(move, max(leg.low, floor) - (gap if has_ground else points[:, 2].min() - level), has_ground)
+        leg = self._leg(frame)
+        ground, ceiling = self._terrain.ground(frame), level + STEP * self._clip.at(frame).size
+        linear, ankle = np.reshape(move.linear, (3, 3)), add(leg.ankle, (move.shift.real, move.shift.imag, 0.0))
+        points = (leg.sole - leg.ankle) @ linear.T + ankle
+        gaps = ground.gaps(points[felt := _underside(points)], ceiling)
+        if (gap := float(gaps.min())) == inf:
+            return Placed(move, leg.low + level - float(points[:, 2].min()), has_ground=False)
+        # Over an edge, the skin between those may be nearer.
+        heights = points @ (linear[:, 2] / linear[2, 2])
+        if (is_near := heights - (heights[felt] - gaps).max() < gap - _EXACT * leg.length).any():
+            gap = min(gap, float(ground.gaps(points[is_near], ceiling).min()))
+        return Placed(move, leg.low - gap, has_ground=True)
 
 
 def tilt_to(normal: Vector) -> complex:
@@ -248,15 +270,12 @@ def _yielding(shift: complex, leg: float) -> complex:
     return shift if abs(shift) <= held else shift / abs(shift) * (held + room * tanh((abs(shift) - held) / room))
 
 
-def _underside(points: Points) -> Points:
-    """Return the points that may touch first: those on the outline, and the lowest over each cell of a grid."""
-    if len(points) <= len(_OUTWARDS):
-        return points
-    cells = np.floor(points[:, :2] * (_CELLS / (np.ptp(points, axis=0).max() + TINY))) @ (1, 4 * _CELLS)
-    order = np.lexsort((points[:, 2], cells))
-    is_kept = np.zeros(len(points), bool)
-    is_kept[order[np.diff(cells[order], prepend=-inf) > 0]] = is_kept[(_OUTWARDS @ points.T).argmax(axis=1)] = True
-    return points[is_kept]
+def _underside(points: Points) -> Indices:
+    """Return the points that feel for the ground: those on the outline, and the lowest over each cell of a grid."""
+    flat = points[:, :2] - points[0, :2]
+    cells = np.floor(flat * (_CELLS / 2 / (np.abs(flat).max() + TINY))) @ (1, 2 * _CELLS)
+    order = np.argsort(points[:, 2])
+    return np.union1d(order[np.unique(cells[order], return_index=True)[1]], (_OUTWARDS @ points.T).argmax(axis=1))
 
 
 def _taut(places: list[float], heights: list[float]) -> list[float]:

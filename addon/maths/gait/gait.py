@@ -2,20 +2,30 @@
 
 from cmath import sqrt as complex_root
 from collections.abc import Callable, Sequence
-from math import cos, dist, floor, pi, sqrt
-from operator import mul
+from math import cos, dist, floor, inf, pi, sqrt
+from operator import itemgetter, mul
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..arrays import Floats
 from ..geometry.ground import Ground
 from ..limb.turns import carrying
 from ..scalar import Affine, Vector, add, subtract, transform
-from ..tolerances import TINY
+from ..tolerances import NOISE, NOTICEABLE, TINY
 from .clip import Clip, Leg, Sample, remembered
 from .feet import Foot, Move, Style, tilt_to
 from .terrain import Terrain
 
 _GLIDE, _DIP = 0.4, 0.17  # In seconds, each way: over these the body takes up a rise, and a drop for a leg.
-_DEEPEST = 1 / 3  # In legs.
+_DEEPEST, _SETTLED = 1 / 3, 0.8  # In legs, how far the body drops below a level that a foot keeps for so many seconds.
+_LEDGE = 0.5  # In legs: the most that the other feet take the body below the highest, before any drop.
+# How fast the hips' vertical speed may change: in legs a second squared, or as a share of the clip's own.
+_JOLT, _OWN_JOLT = 18.0, 0.97
+_EASE, _EASINGS = 0.25, 50  # Over how many seconds each way that is seen to, and in at most how many rounds.
+_FOLDING, _FOLDED = 0.85, 0.6  # A leg in the air may fold to this share of its span in the clip, or of so many legs.
+_GIVEN_UP = 0.4  # The share of its clearance that it gives up for that.
 _STRAIGHT = 0.995  # Of a leg's length.
 _UNBENDING = 0.6  # The share of the clip's slack that a leg may give up. Taking it all would snap the knee.
 
@@ -61,7 +71,8 @@ class Gait:
         self._feet = remembered(lambda count: [Foot(clip, terrain, index, style) for index in range(count)])
         self._follows, self._glide, self._dip = style.follow, _bell(clip.frames(_GLIDE)), _bell(clip.frames(_DIP))
         self._support, self._course = remembered(self._find_support), remembered(self._find_course)
-        self._drop, self._stride = remembered(self._find_drop), remembered(self._find_stride)
+        self._drop, self._levels = remembered(self._find_drop), remembered(self._find_levels)
+        self._stride = remembered(self._find_stride)
 
     def at(self, frame: float) -> Stride:
         stride, share = self._stride(floor(frame)), frame % 1
@@ -75,19 +86,36 @@ class Gait:
         sample, ground = self._clip.at(frame), self._clip.floor(frame)
         body = Change(sample.middle, Move(), 0.0)
         if self._follows:
-            # Widening each dip before it is smoothed keeps the body as low as the deepest needs.
-            half = len(self._dip) // 2
-            drops = [self._drop(each) for each in range(frame - 2 * half, frame + 2 * half + 1)]
-            drop = sum(weight * max(drops[at : at + len(self._dip)]) for at, weight in enumerate(self._dip))
-            level, pitch = self._course(frame)
-            body = Change(sample.middle, Move(0j, pitch), level - drop - ground)
-        placed, matrix, feet = [foot.at(frame) for foot in self._feet(len(sample.legs))], body.matrix(), []
-        for leg, (move, level, _) in zip(sample.legs, placed, strict=True):
-            hip, ankle = transform(matrix, leg.hip), add(leg.ankle, (move.shift.real, move.shift.imag, level - ground))
-            within = min(_reach(leg) / (dist(hip, ankle) + TINY), 1.0)
-            x, y, z = subtract(add(hip, subtract(ankle, hip), within), leg.ankle)
-            feet.append(Change(leg.ankle, move._replace(shift=complex(x, y)), z))
-        return Stride(body, tuple(feet), all(each.has_ground for each in placed), self._clip.has_steps(frame))
+            index, within = divmod(frame, self._clip.span)
+            body = Change(sample.middle, Move(0j, self._course(frame)[1]), self._levels(index)[within] - ground)
+        matrix, feet, changes = body.matrix(), self._feet(len(sample.legs)), []
+        for leg, foot in zip(sample.legs, feet, strict=True):
+            move, level, *_ = foot.at(frame)
+            hip, ankle = transform(matrix, leg.hip), _ankle(leg, move, level, ground)
+            if (within := _reach(leg) / (dist(hip, ankle) + TINY)) < 1 - NOISE:
+                ankle = add(hip, subtract(ankle, hip), within)
+                move = move._replace(shift=complex(*subtract(ankle, leg.ankle)[:2]))
+                ankle = max(ankle, _ankle(leg, move, foot.lowest(frame, move), ground), key=itemgetter(2))
+            elif (fold := _fold(leg, hip, ankle)) > 0 and not self._clip.stance(len(changes), frame):
+                least = foot.lowest(frame, move) - _GIVEN_UP * max(leg.low - ground, 0.0)
+                ankle = _ankle(leg, move, max(level - fold, min(least, level)), ground)
+            changes.append(Change(leg.ankle, move, ankle[2] - leg.ankle[2]))
+        return Stride(
+            body, tuple(changes), all(foot.at(frame).has_ground for foot in feet), self._clip.has_steps(frame)
+        )
+
+    def _find_levels(self, index: int) -> list[float]:
+        """Return the body's level through one of the clip's spans."""
+        clip, margin, half = self._clip, self._clip.frames(_EASE), len(self._dip) // 2
+        frames = range(index * clip.span - margin, (index + 1) * clip.span + margin)
+        drops = [self._drop(each) for each in range(frames.start - 2 * half, frames.stop + 2 * half)]
+        # Widening each dip before it is smoothed keeps the body as low as the deepest needs.
+        drops = np.convolve(sliding_window_view(drops, len(self._dip)).max(axis=1), self._dip, "valid")
+        own = np.array([clip.at(each).middle[2] - clip.floor(each) for each in frames])
+        heights = own + [self._course(each)[0] for each in frames] - drops
+        most = np.maximum(_JOLT * clip.at(frames[0]).size / clip.rate**2, _OWN_JOLT * np.abs(np.diff(own, 2)))
+        levels: list[float] = (_eased(heights, most) - own)[margin:-margin].tolist()
+        return levels
 
     def _find_support(self, frame: int) -> tuple[float, complex]:
         """Return the feet's mean level, and with more than two the slope along the body."""
@@ -95,7 +123,7 @@ class Gait:
         levels = [foot.at(frame).level for foot in self._feet(len(sample.legs))]
         mean = sum(levels) / len(levels)
         if len(levels) <= 2:
-            return mean, 0j
+            return max(mean, max(levels) - _LEDGE * sample.size), 0j
         hips = [complex(*subtract(leg.hip, sample.middle)[:2]) for leg in sample.legs]
         axis = complex_root(sum(hip * hip for hip in hips))
         along = [(hip * axis.conjugate()).real for hip in hips]
@@ -109,18 +137,44 @@ class Gait:
         return level, tilt_to((-slope.real, -slope.imag, 1.0))
 
     def _find_drop(self, frame: int) -> float:
-        sample, (level, pitch), drop = self._clip.at(frame), self._course(frame), 0.0
-        matrix = Change(sample.middle, Move(0j, pitch), level).matrix()
+        clip, (level, pitch) = self._clip, self._course(frame)
+        sample, ground, near = clip.at(frame), clip.floor(frame), clip.frames(_SETTLED)
+        matrix, drop, most = Change(sample.middle, Move(0j, pitch), level - ground).matrix(), 0.0, inf
         for leg, foot in zip(sample.legs, self._feet(len(sample.legs)), strict=True):
-            placed, (x, y, z) = foot.at(frame), subtract(transform(matrix, leg.hip), leg.ankle)
-            aside = abs(complex(x, y) - placed.move.shift)
-            drop = max(drop, z - placed.level - sqrt(max(_reach(leg) ** 2 - aside**2, 0.0)))
-        return min(drop, _DEEPEST * sample.size)
+            hip, (move, own, _, slack) = transform(matrix, leg.hip), foot.at(frame)
+            x, y, z = subtract(hip, _ankle(leg, move, own, ground))
+            drop = max(drop, z - slack - sqrt(max(_reach(leg) ** 2 - x * x - y * y, 0.0)))
+            kept = min(foot.at(each).level for each in range(frame - near, frame + near + 1))
+            most = min(most, hip[2] - leg.hip[2] + ground - kept + _DEEPEST * leg.length)
+        return min(drop, most)
+
+
+def _ankle(leg: Leg, move: Move, level: float, ground: float) -> Vector:
+    """Return where an ankle is wanted. A foot that the clip digs into its floor is lifted out."""
+    return add(leg.ankle, (move.shift.real, move.shift.imag, level - min(ground, leg.low)))
 
 
 def _reach(leg: Leg) -> float:
     span = dist(leg.hip, leg.ankle)
     return span + _UNBENDING * max(_STRAIGHT * leg.length - span, 0.0)
+
+
+def _fold(leg: Leg, hip: Vector, ankle: Vector) -> float:
+    """Return how far an ankle must sink for the leg to be folded little more than in the clip."""
+    x, y, z = subtract(hip, ankle)
+    room = (_FOLDING * min(dist(leg.hip, leg.ankle), _FOLDED * leg.length)) ** 2 - x * x - y * y
+    return sqrt(max(room, 0.0)) - z
+
+
+def _eased(heights: Floats, most: Floats) -> Floats:
+    """Lower some heights until their speed changes by no more than this from one to the next."""
+    for _ in range(_EASINGS):
+        bends = np.diff(heights, 2)
+        if (np.abs(bends) <= most * (1 + NOTICEABLE)).all():
+            break
+        crests, troughs = np.maximum(-bends - most, 0) / 2, np.maximum(bends - most, 0) / 2
+        heights = heights - np.maximum(np.pad(crests, 1), np.maximum(np.pad(troughs, (0, 2)), np.pad(troughs, (2, 0))))
+    return heights
 
 
 def _bell(half: int) -> list[float]:
