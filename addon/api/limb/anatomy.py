@@ -6,13 +6,16 @@ import numpy as np
 
 from ...data.stacks import TransformRef
 from ...engine.results.owner import solved
-from ...maths.anatomy.bends import NO_SIDE, across
+from ...kinds.limb.reach.hinges import OWN_HINGE
+from ...maths.anatomy.bends import NO_SIDE, across, side_at_rest
 from ...maths.anatomy.body import Body, body_of
 from ...maths.anatomy.ends import tip_of
 from ...maths.anatomy.guesses import has_hand, is_segment, side_of_joint, without_twists
 from ...maths.anatomy.joints import LimbJoints
 from ...maths.anatomy.skeleton import NO_BONE, Skeleton
-from ...maths.arrays import Floats, norm, unit
+from ...maths.arrays import Floats, as_floats, norm, unit
+from ...maths.limb.directions import swung
+from ...maths.scalar import ZERO
 from .evidence import read_skeleton
 
 _FLAGS = 16  # As many members as a Reach can mark as twist bones.
@@ -129,3 +132,12 @@ class Anatomy(NamedTuple):
                         f'{self.ref(trunk[-1])} also carries "{self.skeleton.names[other]}", so it is no part of one '
                         "limb. Select from the upper arm or the thigh down."
                     )
+
+
+def pole_at_hinge(limb: LimbJoints, side: Floats) -> Floats:
+    """Return where a pole leaves a leg of three segments at its rest: before the hinge of its first joint."""
+    joints, own = limb.joints.astype(float), side_at_rest(limb, 1, OWN_HINGE)
+    first, chord = unit(joints[[1, -1]] - joints[0], NO_SIDE)
+    way = swung(as_floats(own if own.any() else side), as_floats(first), as_floats(chord), ZERO)
+    on_line = joints[1] - across(joints[1] - joints[0], chord)
+    return np.asarray(on_line + norm(np.diff(joints, axis=0)).sum() * np.array(way))

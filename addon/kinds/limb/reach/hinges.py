@@ -30,6 +30,7 @@ _GUESSED = (radians(1), radians(1))
 _BLEND = 1.5  # From this many times as far, the pose alone counts.
 HALF_BELIEVED = (1 + _BLEND) / 2  # A flat chain cannot swivel from one to the other, and changes over here.
 CLEARLY_BENT = _BLEND * _KNOWN[0]
+OWN_HINGE = _KNOWN[0]  # In a longer chain, a joint that rests bent by more than this goes by no stored side.
 
 _ALIKE = 0.9  # The cosine within which two axes point the same way.
 _FADE = 4.0  # In the slack of a chain: how far its end moves before the hinge has taken over.
@@ -119,7 +120,7 @@ def _sided(
     """Return the bend that the stored side asks for. In a longer chain, a joint that is clearly bent keeps its own."""
     places = [origin_of(rests[index]) for index in joints]
     axis = cross(turn(linear_of(rests[0]), side), subtract(places[1], places[0]))
-    is_clear = own and own[1] > _KNOWN[0] and len(joints) > 3
+    is_clear = own and own[1] > OWN_HINGE and len(joints) > 3
     if is_clear or not (any(axis) and (inverse := invert(rests[joints[joint] - 1]))):
         return own
     return turn(linear_of(inverse), cross(axis, subtract(places[joint], places[joint - 1]))), _KNOWN[0]
