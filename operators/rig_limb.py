@@ -10,11 +10,13 @@ from bpy.types import Operator, PropertyGroup
 
 from ..addon.api.limb.carried import bones_carrying
 from ..addon.api.limb.character import rig_character
-from ..addon.api.limb.layers import choices_in
+from ..addon.api.limb.hose import bones_bending
+from ..addon.api.limb.layers import choices_in, layers_in, name_of
 from ..addon.api.limb.points import POINT_SIZE, add_points
 from ..addon.api.limb.rigging import Limb, rig_pieces, suggested_options
 from ..addon.data.stacks import Owner, TransformRef
 from ..addon.kinds.core.stored import Constraint
+from ..addon.kinds.limb.reach import Reach
 from ..addon.kinds.limb.two_points import TwoPoints
 from .names import TetherName
 from .selection import selected_owners, set_selected
@@ -22,6 +24,7 @@ from .stack_operator import StackOperator
 
 _SHARED = ("volume_mode", "depth_axis", "volume")
 _POINTS_ONLY = ("roll", "skew")
+_HOSE_ONLY = ("roundness", "flip")
 _FRESH: Any = {"SKIP_SAVE"}  # What suited the last limb says nothing about the next.
 _IK = "IK", "IK", "A goal that the hand or foot stays on, and a pole for the elbow or knee"
 _OFFSET = "OFFSET", "Offset", "A goal and a pole that ride on the clips, and add to them"
@@ -48,7 +51,7 @@ def _bones(_operator: Any, context: Any, _typed: str) -> list[str]:
 
 
 def _number(name: str, **bounds: float) -> Any:
-    setting: Any = TwoPoints.settings[name]
+    setting: Any = (Reach.settings | TwoPoints.settings)[name]
     shared: Any = {"name": setting.label, "description": setting.description, "default": setting.default, **bounds}
     return props.FloatProperty(subtype="FACTOR", **shared)
 
@@ -71,6 +74,8 @@ class TETHER_OT_rig_limb(Operator):
             ("POINTS", "Points", "A point at each joint, with a piece stretched between each two"),
             _IK,
             _OFFSET,
+            ("HOSE", "Hose", "A rubber hose: one drawing that curves to its goal, with a hand or without"),
+            ("FK", "FK", "No goal: each piece turns at its joint, as a head, an ear or a tail does"),
         ),
         options=_FRESH,
     )
@@ -107,6 +112,15 @@ class TETHER_OT_rig_limb(Operator):
     holder: props.StringProperty(
         name="Hangs From", description="The bone that carries the goal and the pole", search=_bones, options=_FRESH
     )
+    parent: props.StringProperty(
+        name="Parent",
+        description="The bone that the new bones hang from, if not the body",
+        search=_bones,
+        options=_FRESH,
+    )
+    roundness: _number("roundness", min=0, max=1)
+    flip: props.BoolProperty(name="Flip", description="Bend the hose to its other side", options=_FRESH)
+    suggested: props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})  # The control, while the user has not chosen it.
     guessed: props.StringProperty(default="{}", options={"HIDDEN", "SKIP_SAVE"})  # The last guesses, as JSON.
     volume_mode: _menu("volume_mode")
     depth_axis: _menu("depth_axis")
@@ -142,15 +156,29 @@ class TETHER_OT_rig_limb(Operator):
         column = layout.column(heading="Layers", align=True)
         for layer in self.choices:
             column.prop(layer, "use", text=layer.name, translate=False)
-        has_points = self.control == "POINTS"
-        if not has_points and (guessed := json.loads(self.guessed)):
+        if self.control in ("IK", "OFFSET") and (guessed := json.loads(self.guessed)):
             self._draw_guesses(layout, guessed)
-        is_shown = {"bendy": not (self.layers or self.choices), "reverse": has_points or not self.from_bones}
-        is_shown |= {"disconnect": has_points and self.from_bones} | dict.fromkeys(_POINTS_ONLY, has_points)
-        is_shown["depth_axis"] = has_points or self.shape != "ROUND"
-        for name in ("bendy", *_SHARED, *_POINTS_ONLY, "point_size", "reverse", "disconnect"):
-            if is_shown.get(name, True):
-                layout.prop(self, name)
+        for name in self._options():
+            layout.prop(self, name, **({"icon": "BONE_DATA", "placeholder": "The body"} if name == "parent" else {}))
+
+    def _options(self) -> list[str]:
+        """Name the options that act under the chosen control."""
+        has_points, is_hose, is_art = self.control == "POINTS", self.control == "HOSE", not self.from_bones
+        acts = dict.fromkeys(_HOSE_ONLY, is_hose) | {"bendy": not (self.layers or self.choices or is_hose)}
+        acts |= dict.fromkeys(_SHARED, self.control != "FK") | dict.fromkeys(_POINTS_ONLY, has_points)
+        acts |= {
+            "point_size": self.control != "FK",
+            "reverse": has_points or is_art,
+            "parent": is_art and not has_points,
+        }
+        acts["depth_axis"] &= has_points or self.shape != "ROUND"
+        return [name for name, does in (acts | {"disconnect": has_points and not is_art}).items() if does]
+
+    def check(self, _context: Any) -> bool:
+        """Have the control follow the number of ticked layers, until the user picks one."""
+        if self.control == self.suggested and (ticked := sum(layer.use for layer in self.choices)):
+            self.control = self.suggested = suggested_options([], ticked)["control"]
+        return True
 
     def _draw_guesses(self, layout: Any, guessed: dict[str, str]) -> None:
         for name in _GUESSES[:-1]:
@@ -170,12 +198,16 @@ class TETHER_OT_rig_limb(Operator):
     def invoke(self, context: Any, event: Any) -> Any:
         owners = selected_owners(context)
         choices = choices_in(owners[0]) if context.mode == "OBJECT" and len(owners) == 1 else []
-        asks_for_layers = len(choices) > 1 and not self.layers
+        hoses = bones_bending(owners[0]) if choices else {}
+        choices = [each for each in choices if hoses.keys().isdisjoint(map(name_of, each.members))]
+        asks_for_layers = len(layers_in(owners[0]) if choices else ()) > 1 and not self.layers
+        is_chosen = self.properties.is_property_set("control")
         layers = len(self.layers) + 3 * asks_for_layers
         for name, value in suggested_options(list(map(TransformRef.of, owners)), layers).items():
             if not self.properties.is_property_set(name):
                 setattr(self, name, value)
         if asks_for_layers:
+            self.suggested = "" if is_chosen else self.control
             for choice in choices:
                 self.choices.add().name = choice.name
             return context.window_manager.invoke_props_dialog(self, title="Tick the limb's layers", confirm_text="Rig")
@@ -189,13 +221,13 @@ class TETHER_OT_rig_limb(Operator):
 
     def execute(self, context: Any) -> Any:
         self.from_bones, has_points = context.mode == "POSE", self.control == "POINTS"
-        options = ("bendy", "reverse", "disconnect", "point_size", *_SHARED, *_POINTS_ONLY * has_points)
+        options = {"bendy", "reverse", *self._options()}
         chosen = {name: value for name in options if (value := getattr(self, name)) != "AUTO"}
         layers = [*self.layers.keys(), *(layer.name for layer in self.choices if layer.use)]
         try:
             if self.choices and not layers and not has_points:
                 raise ValueError("Tick the limb's layers, with its hand or foot")
-            owners, corrected = selected_owners(context), {} if has_points else self._corrected()
+            owners, corrected = selected_owners(context), {} if self.control in ("POINTS", "FK") else self._corrected()
             pieces = list(map(TransformRef.of, owners))
             limb = rig_pieces(owners, self.control, layers=layers, **chosen, **_options_for(corrected))
         except ValueError as error:
@@ -204,7 +236,7 @@ class TETHER_OT_rig_limb(Operator):
         self._show_guesses(limb, pieces, corrected)
         handle = TransformRef.of(limb.controls[-1 if has_points else 0])
         _select_only(handle, context)
-        self.report({"WARNING" if limb.warning else "INFO"}, limb.warning or f"Rigged a limb that follows {handle}")
+        self.report({"WARNING" if limb.warning else "INFO"}, limb.warning or f"Rigged it. Pose {handle}")
         return {"FINISHED"}
 
     def _corrected(self) -> dict[str, str]:
@@ -214,7 +246,7 @@ class TETHER_OT_rig_limb(Operator):
         return {name: value for name, value in values.items() if value not in ("AUTO", guessed.get(name))}
 
     def _show_guesses(self, limb: Limb, pieces: list[TransformRef], corrected: dict[str, str]) -> None:
-        if (guesses := limb.guesses) is None:
+        if (guesses := limb.guesses) is None or self.control == "HOSE":
             return
         has_joints = self.from_bones and len(limb.pieces) > 3
         shown = {

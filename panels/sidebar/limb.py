@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from ...addon.api.limb.draw_order import ORDERS, PROPERTY, control_and_base
 from ...addon.data.groups import stack_of
 from ...addon.data.registry import entries
-from ...addon.data.stacks import ref_of
+from ...addon.data.stacks import TransformRef, ref_of
 from ...addon.kinds.core.settings import Reference
 from ...addon.kinds.core.stored import Constraint
-from ...operators.stack_operator import active_constraint, active_limbs
+from ...operators.stack_operator import active_constraint, active_limbs, active_ref
 from .form import Form, draw_problems, draw_rebind
 from .sections import sections_of
 from .stack import icon_of
@@ -20,10 +21,12 @@ class TETHER_PT_limb(SidebarPanel):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return bool(_limbs(context))
+        return bool(_limbs(context) or _ordered(context))
 
     def draw(self, context: Any) -> None:
         layout, limbs = self.form(), _limbs(context)
+        if found := _ordered(context):
+            _draw_order(layout, found[0].owner)
         pieces = [limb for limb in limbs if entries[limb.kind].kind.bind_points]
         for piece in pieces:
             column = _column_for(layout, piece)
@@ -41,6 +44,24 @@ def _limbs(context: Any) -> list[Constraint]:
     """Return the limbs that the active owner is a part of, but for one that has the constraint's own panel."""
     limbs = active_limbs(context) if context.mode in ("OBJECT", "POSE") else []
     return [limb for limb in limbs if limb != active_constraint(context)]
+
+
+def _ordered(context: Any) -> tuple[TransformRef, TransformRef] | None:
+    ref = active_ref(context)
+    return control_and_base(ref) if ref else None
+
+
+def _draw_order(layout: Any, control: Any) -> None:
+    """A limb gets its property when it first leaves the place where it was drawn."""
+    if PROPERTY in control:
+        layout.prop(control, f'["{PROPERTY}"]')
+        return
+    split = layout.split(factor=0.4)
+    split.alignment = "RIGHT"
+    split.label(text=PROPERTY)
+    row = split.row(align=True)
+    for order in ("BEHIND", "FRONT"):
+        row.operator("tether.set_order", text=ORDERS[order][0]).order = order
 
 
 def _owner_name(constraint: Constraint) -> str:

@@ -246,7 +246,7 @@ def test_bendy_strokes_curve():
     ("call", "cause"),
     [
         (lambda pieces: tether.rig_pieces(pieces[:1], "IK"), "select the hand or foot too"),
-        (lambda pieces: tether.rig_pieces(pieces, "FK"), "choose from POINTS, IK"),
+        (lambda pieces: tether.rig_pieces(pieces, "SPLINE"), "choose from POINTS, IK"),
         (lambda pieces: tether.rig_pieces(pieces, "IK", skew=1), "Unknown setting 'skew'"),
         (lambda pieces: tether.rig_pieces(pieces, "IK", chain_length=1), "comes from the pieces"),
         (lambda pieces: tether.rig_pieces(pieces, "IK", point_size=0), "above 0"),

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from ...data.stacks import TransformRef
+from ...engine.meshes.buffers import read_all
+from ...engine.meshes.paint import painted_points
 from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, transform
 from ...maths.limb.joints import Bounds, box_round
 from ...maths.limb.pivots import Paint
 from .carried import bones_skinning
 from .evidence import vertices_by_group
-from .layers import Layer, bone_of_layer, layers_in, read_all, strokes_of
-from .paint import painted_points
+from .layers import Layer, bone_of_layer, layers_in, strokes_of
 
 Piece = TransformRef | Layer
 
@@ -65,13 +66,12 @@ def _own(shaped: Any, depsgraph: Any, bone: str = "") -> Iterator[Paint]:
     evaluated = shaped.evaluated_get(depsgraph)
     if shaped.type in _MESH_LIKE and (mesh := evaluated.to_mesh()):
         points = read_all(mesh.vertices, "co", 3)
-        materials = [slot.material for slot in shaped.material_slots]
         is_flat = len(points) and np.isfinite(points).all() and box_round(points, IDENTITY_3).is_flat
         if bone and len(bones := {each.bone for each in bones_skinning(shaped)}) > 1:
             groups = {group.index: group.name for group in shaped.vertex_groups if group.name in bones}
             points = points[vertices_by_group(mesh, groups).get(bone, [])]
-        elif is_flat and (painted := painted_points(mesh, materials)) is not None:
-            points = painted
+        elif is_flat:
+            points = painted_points(shaped, mesh)
         evaluated.to_mesh_clear()
         if len(points):
             yield Paint(transform(np.array(evaluated.matrix_world), points), np.zeros(len(points)))

@@ -49,12 +49,16 @@ def make_bendy(segments: list[TransformRef], end: TransformRef | None, rollback:
     change_bones(rollback, segments[0].object, changes)
 
 
-def skin(art: Any, bone: TransformRef, rollback: ExitStack) -> None:
-    """Have a bone deform a whole mesh or Grease Pencil object."""
+def check_bendable(art: Any) -> None:
     if art.type not in ("MESH", *GREASE_PENCIL):
-        raise ValueError(f'"{art.name}" cannot bend: convert it to a mesh or Grease Pencil, or turn Bendy off')
+        raise ValueError(f'"{art.name}" cannot bend: convert it to a mesh or Grease Pencil')
     if art.data.users - art.data.use_fake_user > 1 or art.data.library:
         raise ValueError(f'"{art.name}" shares its data, so it cannot bend alone. Make it single user.')
+
+
+def skin(art: Any, bone: TransformRef, rollback: ExitStack) -> None:
+    """Have a bone deform a whole mesh or Grease Pencil object."""
+    check_bendable(art)
     group = art.vertex_groups.new(name=bone.bone)
     rollback.callback(art.vertex_groups.remove, group)
     if art.type == "MESH":
@@ -62,16 +66,16 @@ def skin(art: Any, bone: TransformRef, rollback: ExitStack) -> None:
         group.add(range(len(art.data.vertices)), 1, "REPLACE")
         if faces < _FEW_FACES:
             cuts = {"subdivision_type": "SIMPLE", "levels": _CUTS, "render_levels": _CUTS, "uv_smooth": "NONE"}
-            _add_modifier(art, "Subdivide", "SUBSURF", rollback, **cuts)
-        _add_modifier(art, "Armature", "ARMATURE", rollback, object=bone.object)
+            add_modifier(art, "Subdivide", "SUBSURF", rollback, **cuts)
+        add_modifier(art, "Armature", "ARMATURE", rollback, object=bone.object)
         return
     is_old = art.type == OLD_GREASE_PENCIL
     # Unlike painted weights, a modifier also reaches the drawings that are made later.
     weights = "GP_WEIGHT_ANGLE" if is_old else "GREASE_PENCIL_VERTEX_WEIGHT_ANGLE"
     prefix = "GP" if is_old else "GREASE_PENCIL"
-    _add_modifier(art, "Subdivide", f"{prefix}_SUBDIV", rollback, subdivision_type="SIMPLE", level=_CUTS - 1)
-    _add_modifier(art, "Weights", weights, rollback, target_vertex_group=group.name, minimum_weight=1)
-    _add_modifier(art, "Armature", f"{prefix}_ARMATURE", rollback, object=bone.object)
+    add_modifier(art, "Subdivide", f"{prefix}_SUBDIV", rollback, subdivision_type="SIMPLE", level=_CUTS - 1)
+    add_modifier(art, "Weights", weights, rollback, target_vertex_group=group.name, minimum_weight=1)
+    add_modifier(art, "Armature", f"{prefix}_ARMATURE", rollback, object=bone.object)
 
 
 def crop_to_paint(art: Any, rollback: ExitStack) -> int:
@@ -95,11 +99,11 @@ def crop_to_paint(art: Any, rollback: ExitStack) -> int:
     group = art.vertex_groups.new(name="Painted Area")
     rollback.callback(art.vertex_groups.remove, group)
     group.add(np.flatnonzero(is_kept).tolist(), 1, "REPLACE")
-    _add_modifier(art, "Crop", "MASK", rollback, vertex_group=group.name)
+    add_modifier(art, "Crop", "MASK", rollback, vertex_group=group.name)
     return sum(is_kept[list(face.vertices)].all() for face in art.data.polygons)
 
 
-def _add_modifier(art: Any, name: str, kind: str, rollback: ExitStack, **settings: Any) -> None:
+def add_modifier(art: Any, name: str, kind: str, rollback: ExitStack, **settings: Any) -> None:
     modifiers = modifiers_of(art)
     modifier = modifiers.new(name, kind)
     rollback.callback(modifiers.remove, modifier)

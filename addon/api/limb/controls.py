@@ -30,6 +30,9 @@ _CORNERS = {
     "Goal": np.array(list(product((-1, 1), repeat=3))),
     "Pole": np.vstack([IDENTITY_3, -IDENTITY_3]),
     "Body": np.array(_RING),
+    "Joint": np.array(_RING)[:, (1, 0, 2)] / 3,
+    "Root": np.array(_RING[::3]),
+    "Facing": np.array(_RING[::8]),
 }
 
 
@@ -58,7 +61,7 @@ def color_for(bones: list[TransformRef], side: str = "") -> Color:
 def dress(
     control: TransformRef, shape: str, rollback: ExitStack, color: Color = MIDDLE, beside: TransformRef | None = None
 ) -> None:
-    """Give a new bone a shape, as large as the bone is long: "Point", "Goal", "Pole" or "Body".
+    """Give a new bone a shape, as large as the bone is long: "Point", or one of `_CORNERS`.
 
     It joins the collections of the bone `beside`.
     """

@@ -31,6 +31,7 @@ from .controls import color_for, dress, free_name, hide
 from .evidence import rotation_channel
 from .match import match
 from .pieces import add_checked, add_for_now, check_unrigged, constraints_of
+from .roots import facing_of
 from .skeleton import to_rest_under
 
 _GOAL_SIZE = 1.8  # Against the pole's, so that it stands clear of the hand.
@@ -54,7 +55,7 @@ class Guesses(NamedTuple):
 
 class Rigged(NamedTuple):
     chain: list[TransformRef]  # From the base to the end, with any twist bones.
-    controls: list[TransformRef]  # The goal and the pole.
+    controls: list[TransformRef]  # The goal, and the pole unless it is a hose.
     guesses: Guesses
     warnings: list[str]
 
@@ -68,6 +69,7 @@ class Options(NamedTuple):
     bendy: bool = False
     bend: Floats | None = None
     holder: str | None = None
+    hose: str = ""  # For a hose, which has no pole: what its goal is named after if it has no hand.
 
 
 def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: ExitStack) -> Rigged:
@@ -92,19 +94,20 @@ def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: 
             change(posed, rig.data, pose_position="POSE")
         settings, normal = _shape_settings(existing, options.settings)
         side, source = _side(anatomy, limb, normal, options.bend)
-        end, goal, pole, line = _add_bones(anatomy, limb, holder, side, options, rollback)
+        end, controls, riders = _add_bones(anatomy, limb, holder, side, options, rollback)
         chain, joints = [*members, end], [*map(anatomy.ref, limb.bones[:-1]), end]
         if options.bendy:
             make_bendy(members, end, rollback)
         settings = {"stretch": 1.0, "end_rotation": "TARGET", **anatomy.chain_settings(limb, side), **settings}
-        settings |= {"target": goal.owner, "pole_target": pole.owner, "ik": 1.0}
-        with only_solving([*chain, goal, pole]):
+        settings |= {name: each.owner for name, each in zip(("target", "pole_target"), controls, strict=False)}
+        settings |= {"ik": 1.0} | ({"hose": True, "roundness": 1.0, "flip": False} if options.hose else {})
+        with only_solving([*chain, *controls]):
             before = _shown(chain)
-            for rider, rides in ({line: "LINE"} if line else {goal: "END", pole: "JOINT"}).items():
+            for rider, rides in riders.items():
                 add_for_now(rider, RideLimb.kind, {"target": end.owner, "rides": rides}, rollback)
             name = add_checked({end: settings}, Reach.kind, rollback)[end]
             if options.is_offset:
-                _rest_at_zero(goal, pole)
+                _rest_at_zero(*controls)
             elif not np.allclose(_shown(chain), before, SAME_VALUE, SAME_VALUE):
                 # Controls that hold the pose from their rests keep channels of zero.
                 existing_stack(end).constraints[name].ik = 0
@@ -112,12 +115,15 @@ def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: 
             if _HOLDING_BACK.isdisjoint(options.settings) and options.settings.keys().isdisjoint(
                 _PLANE * (normal is not None)
             ):
-                warnings += _tried(chain, joints, goal, before, normal)
+                warnings += _tried(chain, joints, controls[0], before, normal)
             existing_stack(end).constraints[name].ik = options.settings.get("ik", float(not starts_off))
+            # These two change a hose that is drawn bent, so it is tried without them.
+            for setting in options.settings.keys() & {"roundness", "flip"} if options.hose else ():
+                setattr(existing_stack(end).constraints[name], setting, options.settings[setting])
             _shown(chain)  # A script that reads the pose now is not to find the last try.
     twists = [bone.bone for bone in members if bone not in joints]
     bend = tuple((anatomy.skeleton.world @ side).tolist())
-    return Rigged(chain, [goal, pole], Guesses(normal is not None, bend, source, twists, holder.bone), warnings)
+    return Rigged(chain, controls, Guesses(normal is not None, bend, source, twists, holder.bone), warnings)
 
 
 def is_animated(anatomy: Anatomy, limb: LimbJoints, holder: TransformRef) -> bool:
@@ -129,6 +135,8 @@ def is_animated(anatomy: Anatomy, limb: LimbJoints, holder: TransformRef) -> boo
 
 def _holder(anatomy: Anatomy, limb: LimbJoints, name: str | None, bones: list[TransformRef]) -> TransformRef:
     if name is None:
+        if (facing := facing_of(anatomy.rig)) and facing in ancestors_of(bones[0]):
+            return facing
         return anatomy.ref(holder_of(anatomy.skeleton, anatomy.body, limb))
     if not (holder := TransformRef(anatomy.rig, name)).exists():
         raise ValueError(f"There is no {holder} for the goal to hang from")
@@ -185,36 +193,41 @@ def _pole_place(anatomy: Anatomy, limb: LimbJoints, side: Floats) -> Floats:
 
 def _add_bones(
     anatomy: Anatomy, limb: LimbJoints, holder: TransformRef, side: Floats, options: Options, rollback: ExitStack
-) -> tuple[TransformRef, TransformRef, TransformRef, TransformRef | None]:
-    """Return the end, the goal and the pole, and for IK the hidden bone that swings the pole with the limb."""
+) -> tuple[TransformRef, list[TransformRef], dict[TransformRef, str]]:
+    """Return the end; the goal and the pole; and what rides on the limb, which for IK is the pole's hidden parent."""
     rig, joints, last = anatomy.rig, limb.joints, anatomy.ref(limb.last)
-    length = options.size * float(norm(np.diff(joints, axis=0)).mean())
+    lengths = norm(np.diff(joints, axis=0))
+    length = options.size * float(lengths.sum() / 2 if options.hose else lengths.mean())
     rests: dict[str, tuple[Matrix, float, str]] = {}
 
-    def add(after: TransformRef, role: str, axes: TransformRef, head: Floats, size: float, parent: str) -> TransformRef:
+    def add(after: str, role: str, axes: TransformRef, head: Floats, size: float, parent: str) -> TransformRef:
         rest = axes.owner.bone.matrix_local.copy() if axes.bone else Matrix()
         rest.translation = head.tolist()
-        rests[name := free_name(after.bone, role, rig.data.bones, rests)] = rest, size * length, parent
+        rests[name := free_name(after, role, rig.data.bones, rests)] = rest, size * length, parent
         return TransformRef(rig, name)
 
-    has_end, middle = limb.bones[-1] != NO_BONE, anatomy.ref(limb.bones[(len(joints) - 1) // 2])
+    has_end, middle = limb.bones[-1] != NO_BONE, anatomy.ref(limb.bones[(len(joints) - 1) // 2]).bone
     model = anatomy.ref(limb.bones[-1]) if has_end else last
-    end = model if has_end else add(last, "End", last, joints[-1], 1, last.bone)
-    line = None if options.is_offset else add(middle, "Line", holder, joints[0], 1, holder.bone)
-    goal = add(model, "Goal", model if line else holder, joints[-1], _GOAL_SIZE, holder.bone)
-    pole = add(middle, "Pole", holder, _pole_place(anatomy, limb, side), 1, (line or holder).bone)
+    name = model.bone if has_end else options.hose or last.bone
+    end = model if has_end else add(name, "End", last, joints[-1], 1, last.bone)
+    line = None if options.is_offset or options.hose else add(middle, "Line", holder, joints[0], 1, holder.bone)
+    controls = [add(name, "Goal", holder if options.is_offset else model, joints[-1], _GOAL_SIZE, holder.bone)]
+    if not options.hose:
+        controls.append(add(middle, "Pole", holder, _pole_place(anatomy, limb, side), 1, (line or holder).bone))
     # Without Local Location, a foot's curves run along the ground however its bone points.
     add_bones(rollback, rig, rests, use_deform=False, use_local_location=False)
     side_of_body = anatomy.body.sides.get(limb.bones[0], "") if anatomy.body else ""
     color = color_for([*map(anatomy.ref, anatomy.members(limb)), model], side_of_body)
-    dress(goal, "Goal", rollback, color, beside=model)
-    dress(pole, "Pole", rollback, color, beside=model)
+    for control, shape in zip(controls, ("Goal", "Pole"), strict=False):
+        dress(control, shape, rollback, color, beside=model)
     for helper in (each for each in (line, end) if each and each != model):
         dress(helper, "Point", rollback, color)
         hide(helper)
-    goal.owner.rotation_mode = model.owner.rotation_mode
-    pole.owner.lock_rotation = pole.owner.lock_scale = (True,) * 3
-    return end, goal, pole, line
+    controls[0].owner.rotation_mode = model.owner.rotation_mode
+    for pole in controls[1:]:
+        pole.owner.lock_rotation = pole.owner.lock_scale = (True,) * 3
+    riders = {line: "LINE"} if line else dict(zip(controls, ("END", "JOINT") * options.is_offset, strict=False))
+    return end, controls, riders
 
 
 def _rest_at_zero(*controls: TransformRef) -> None:

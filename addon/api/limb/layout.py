@@ -9,14 +9,15 @@ import numpy as np
 from ...data.stacks import TransformRef
 from ...engine.graph.parenting import read_local_frame, read_pose
 from ...engine.graph.relations import ancestors_of
-from ...maths.arrays import IDENTITY_3, Floats, Points, invert, norm, transform, unit
+from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Points, invert, norm, transform, unit
 from ...maths.limb.joints import chain_through, joints_of, normal_of, spines_of, tip_of
-from ...maths.limb.pivots import Paint, pivots_of
+from ...maths.limb.pivots import Paint, pivots_of, seat_of
 from ...maths.tolerances import NOTICEABLE
 from .art import Piece, box_of, box_round_paint, paint_of
-from .layers import Layer
+from .layers import Layer, layers_in, name_of
 
 _WIDEST_GAP = 0.75  # Between neighbours, as a share of the longer one.
+_LYING = 2  # A level piece that is this many times longer than it is high turns at an end, as a tail does.
 
 Part = TypeVar("Part", TransformRef, Piece)
 
@@ -77,6 +78,45 @@ def lay_out_art(pieces: Sequence[Part], depsgraph: Any, *, reverse: bool = False
     return Layout(ordered, transform(space, joints), world_normal, is_flat)
 
 
+def lay_out_fk(pieces: Sequence[Piece], depsgraph: Any, *, reverse: bool) -> tuple[Layout[Piece], Piece | None]:
+    """Return pieces that turn where they sit on other art, or else on their lower end. Also return that other art."""
+    layout = lay_out_art(pieces, depsgraph, hinged=True)
+    paints = {piece: _paint(piece, pieces, depsgraph, IDENTITY_4) for piece in layout.pieces}
+    others = {each: paint for each in _neighbours(layout) if (paint := paint_of(each, pieces, depsgraph))}
+    seat = seat_of(Paint(*map(np.concatenate, zip(*paints.values(), strict=True))), [*others.values()], layout.normal)
+    ends = np.array([paints[layout.pieces[at]].points.mean(axis=0) for at in (0, -1)])
+    is_parented = any(_depth(piece, pieces) for piece in pieces)
+    if (not is_parented and bool((norm(ends - seat[1]) if seat else ends[:, 2]).argmin())) != reverse:
+        layout = lay_out_art(pieces, depsgraph, reverse=True, hinged=True)
+
+    first, joints = layout.pieces[0], layout.joints.copy()
+    paint = paints[first]
+    box = box_round_paint(paint, first, depsgraph)
+    reach, origin = box.sizes / 2 + paint.radii.max(), _moved_origins(layout.pieces, depsgraph)[0]
+    if origin is not None and (np.abs(box.axes @ (origin - box.center)) < reach + reach[1] / 2).all():
+        joints[0] = origin
+    elif seat:
+        joints[0] = seat[1] if not reverse else joints[0] if len(pieces) > 1 else 2 * box.center - seat[1]
+    elif len(pieces) == 1 and (reach[0] < _LYING * reach[1] or abs(box.axes[0, 2]) > 0.5):
+        upright = np.abs(box.axes[:2, 2]).argmax()
+        joints[0] = box.center + box.axes[upright] * np.copysign(reach[upright], box.axes[upright, 2]) * (
+            2 * reverse - 1
+        )
+    if len(pieces) == 1:
+        way = box.center - joints[0]
+        way = unit(way - (way @ layout.normal) * layout.normal, box.axes[0])
+        joints[1] = joints[0] + way * ((paint.points - joints[0]) @ way + paint.radii).max()
+    return layout._replace(joints=joints), [*others][seat[0]] if seat else None
+
+
+def _neighbours(layout: Layout[Piece]) -> list[Piece]:
+    """Return the art that a limb may sit on: the other layers of its drawing, or what it is parented to."""
+    if not isinstance(top := layout.top, Layer):
+        return [*carriers_above(top)[:1]]
+    own = {name_of(layer) for piece in layout.pieces if isinstance(piece, Layer) for layer in piece.members}
+    return [Layer(top.object, name) for name in map(name_of, layers_in(top.object)) if name not in own]
+
+
 def is_line(bones: Sequence[TransformRef]) -> bool:
     """Tell whether each descends from all those before it."""
     return _depth(bones[-1], bones) == len(bones) - 1
@@ -103,7 +143,9 @@ def _paint(piece: Piece, pieces: Sequence[Piece], depsgraph: Any, to_space: Floa
         raise ValueError(f"{piece} is an armature. Select the limb's bones in Pose Mode.")
     if paint := paint_of(piece, pieces, depsgraph, to_space):
         return paint
-    raise ValueError(f"{piece} has no shape to find joints in, or zero scale. Deselect it, or give it a size.")
+    raise ValueError(
+        f"{piece} has no paint or shape to find joints in. Draw on it, show it, give it a size, or deselect it."
+    )
 
 
 def _chained(pieces: list[Part], ways: list[Floats]) -> tuple[list[Part], Floats]:

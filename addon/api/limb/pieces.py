@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import bpy
@@ -15,6 +16,7 @@ from ...kinds.core.stored import Constraint
 from ...kinds.limb.follow_end import FollowEnd
 from ...kinds.limb.reach import Reach
 from ...kinds.limb.two_points import TwoPoints
+from ...maths.arrays import Floats
 from ...maths.limb.joints import depth_axis_for
 from ..arguments import check_editable, checked_settings, entry_for, refs_of
 from ..editing import add, remove
@@ -83,6 +85,13 @@ def checked_pieces(pieces: Iterable[Owner]) -> list[TransformRef]:
             raise ValueError(f"{part} is among the pieces twice")
         check_unrigged(part)
     return parts
+
+
+def checked_vector(given: Any, name: str) -> Floats:
+    numbers = list(given) if hasattr(given, "__len__") else []
+    if len(numbers) != 3 or not all(isinstance(each, Real) and abs(float(each)) < np.inf for each in numbers):
+        raise ValueError(f"{name} must be three numbers, not {given!r}")
+    return np.array(numbers, float)
 
 
 def check_unrigged(part: TransformRef) -> None:

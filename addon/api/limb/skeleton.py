@@ -13,10 +13,10 @@ from ...data.stacks import TransformRef
 from ...engine.graph.parenting import read_local_frame, read_pose
 from ...engine.graph.relations import ancestors_of, parent_of
 from ...engine.results.owner import solved
-from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, invert, norm, transform, unit
+from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Points, invert, norm, transform, unit
 from ...maths.limb.joints import hinged
 from ...maths.tolerances import SAME_POSE
-from .art import Piece, box_of
+from .art import Piece, box_round_paint, paint_of
 from .bendy import skin
 from .carried import bones_skinning
 from .changes import add_bones, change, change_bones, check_bones_editable, copy_parent, link_beside
@@ -24,47 +24,68 @@ from .clips import moves_itself
 from .controls import dress, free_name, name_of_piece
 from .layers import Layer, hang_layer, is_animated
 from .layout import Layout, carriers_above
+from .roots import CHARACTER, add_root, facing_of, is_cutout
 
 HIPS = re.compile(r"hip|pelvis|torso|body|(?<![a-z])cog", re.IGNORECASE)
-_MARK = "tether_character"  # On the armatures that were made for art, which later limbs join.
 _NEAR = 2  # In its own lengths, how far a limb with no parent may be from the character that it joins.
 
 
-def add_skeleton(layout: Layout[Piece], rollback: ExitStack, *, connected: bool, bent: int) -> list[TransformRef]:
+def add_skeleton(
+    layout: Layout[Piece], parent: str | None, rollback: ExitStack, *, connected: bool, bent: int
+) -> list[TransformRef]:
     """Return a new bone for each piece. The first `bent` pieces bend with theirs, and the others are parented."""
+    root = bone_above(layout, parent, rollback)
+    to_rest = to_rest_under(root)
+    normal = unit(layout.normal @ np.linalg.pinv(to_rest[:3, :3]), IDENTITY_3[1])
+    joints, hinge = hinged(transform(to_rest, layout.joints), normal)
+    bones = add_chain(root, list(map(name_of_piece, layout.pieces)), joints, hinge, rollback, connected=connected)
+    for index, (piece, bone) in enumerate(zip(layout.pieces, bones, strict=True)):
+        if index < bent and not isinstance(piece, Layer):
+            for child in (each for each in map(TransformRef, piece.object.children) if each not in layout.pieces):
+                hang_object(child, bone, rollback)
+            hang_object(piece, TransformRef(root.object), rollback, carried_by=root)
+            skin(piece.object, bone, rollback)
+        else:
+            hang_piece(piece, bone, rollback)
+    return bones
+
+
+def bone_above(layout: Layout[Piece], name: str | None, rollback: ExitStack) -> TransformRef:
+    """Return the bone that a limb is to hang from, making the armature and the body's bones if need be."""
     for piece in layout.pieces:
         _check_still(piece)
     carriers = carriers_above(layout.top)
     rig = _armature_for(layout, carriers, rollback)
     check_bones_editable(rig)
-    root = _bone_for(carriers, rig, layout, rollback) or _hips(rig, layout, rollback)
+    body = _bone_for(carriers, rig, layout, rollback) or _hips(rig, layout, rollback)
+    if name and name not in rig.data.bones:
+        raise ValueError(f"There is no {TransformRef(rig, name)} for the limb to hang from")
+    return TransformRef(rig, name) if name else body
 
-    to_rest = to_rest_under(root)
-    normal = unit(layout.normal @ np.linalg.pinv(to_rest[:3, :3]), IDENTITY_3[1])
-    joints, hinge = hinged(transform(to_rest, layout.joints), normal)
+
+def add_chain(
+    root: TransformRef, names: list[str], joints: Points, hinge: Floats, rollback: ExitStack, *, connected: bool
+) -> list[TransformRef]:
+    """Add a line of bones that fold about a hinge. The joints are in the armature at rest."""
+    rig, parent = root.object, root.bone
     rests: dict[str, tuple[Matrix, float, str]] = {}
-    parent = root.bone
-    for piece, (head, tail) in zip(layout.pieces, pairwise(joints), strict=True):
-        name = free_name(name_of_piece(piece), "", rig.data.bones, rests)
+    for wanted, (head, tail) in zip(names, pairwise(joints), strict=True):
+        name = free_name(wanted, "", rig.data.bones, rests)
         rests[name], parent = (_rest(head, tail - head, hinge), float(norm(tail - head)), parent), name
     add_bones(rollback, rig, rests)
     change_bones(rollback, rig, {name: {"use_connect": True} for name in list(rests)[1:] if connected})
+    for name in rests:
+        rig.pose.bones[name].rotation_mode = "XYZ"
+    return [TransformRef(rig, name) for name in rests]
 
-    bones = [TransformRef(rig, name) for name in rests]
-    for index, (piece, bone) in enumerate(zip(layout.pieces, bones, strict=True)):
-        bone.owner.rotation_mode = "XYZ"
-        if isinstance(piece, Layer):
-            with solved(bone, TransformRef(piece.object)) as depsgraph:
-                for layer in piece.members:
-                    hang_layer(piece.object, layer, bone, depsgraph, rollback)
-        elif index < bent:
-            for child in (each for each in map(TransformRef, piece.object.children) if each not in layout.pieces):
-                _hang(child, bone, rollback)
-            _hang(piece, TransformRef(rig), rollback, carried_by=root)
-            skin(piece.object, bone, rollback)
-        else:
-            _hang(piece, bone, rollback)
-    return bones
+
+def hang_piece(piece: Piece, bone: TransformRef, rollback: ExitStack) -> None:
+    if isinstance(piece, Layer):
+        with solved(bone, TransformRef(piece.object)) as depsgraph:
+            for layer in piece.members:
+                hang_layer(piece.object, layer, bone, depsgraph, rollback)
+    else:
+        hang_object(piece, bone, rollback)
 
 
 def to_rest_under(parent: TransformRef) -> Floats:
@@ -91,20 +112,36 @@ def _armature_for(layout: Layout[Piece], carriers: list[TransformRef], rollback:
     bodies = [each for each in carriers if not _is_root(each)]
     top = bodies[-1].object if bodies else layout.top.object
     scene: Any = bpy.context.scene
-    for rig in (each for each in scene.objects if each.type == "ARMATURE" and _MARK in each.data):
+    for rig in filter(is_cutout, scene.objects):
         is_sibling = rig.parent == top.parent and (top.parent or (not bodies and _is_near(rig, layout)))
         if is_sibling or any(_bone_following(rig, body) for body in bodies):
             return rig
     data = bpy.data.armatures.new(free_name((top.parent or top).name if carriers else "Character", "Rig"))
     rollback.callback(bpy.data.armatures.remove, data)
-    data[_MARK], data.display_type = True, "STICK"
+    data[CHARACTER], data.display_type = True, "STICK"
     rig = link_beside(rollback, data.name, data, top)
     rig.show_in_front = True
     copy_parent(top, rig)
     normal = unit(layout.normal @ np.linalg.pinv(to_rest_under(TransformRef(rig))[:3, :3]), IDENTITY_3[1])
     if layout.is_flat and np.abs(normal).max() < 1 - SAME_POSE:  # Flat limbs bend about an axis of the armature.
         rig.rotation_euler = Vector((0, 1, 0)).rotation_difference(Vector(normal.tolist())).to_euler()
+    to_rest = to_rest_under(TransformRef(rig))
+    place, height = _footing(bodies[-1] if bodies else None, layout, to_rest)
+    add_root(rig, place, height / 4, layout.normal @ np.linalg.pinv(to_rest[:3, :3]), rollback)
     return rig
+
+
+def _footing(body: TransformRef | None, layout: Layout[Piece], to_rest: Floats) -> tuple[Floats, float]:
+    """Return the place on the floor below the hips, in the armature, and the height of the character."""
+    parts = [body, *map(TransformRef, body.object.children_recursive)] if body else []
+    with solved(*parts, TransformRef(layout.top.object)) as depsgraph:
+        paints = list(filter(None, (paint_of(part, parts, depsgraph, to_rest) for part in parts)))
+    place = transform(to_rest, _pivot(body, layout) if body else layout.joints[0])
+    up = 1 if np.abs(layout.normal @ np.linalg.pinv(to_rest[:3, :3])).argmax() == 2 else 2
+    joints = transform(to_rest, layout.joints)
+    heights = np.concatenate([joints[:, up], *(paint.points[:, up] - paint.radii for paint in paints)])
+    place[up] = heights.min()
+    return place, float(max(np.ptp(heights), norm(np.ptp(joints, axis=0))))
 
 
 def _is_root(carrier: TransformRef) -> bool:
@@ -131,17 +168,21 @@ def _bone_for(
         return _bone_following(rig, body) or _add_follower(rig, body, layout, rollback)
     if above and above.bone:
         return above
-    parent = _bone_for(list(ancestors_of(body)), rig, layout, rollback) or TransformRef(rig)
+    parent = _bone_for(list(ancestors_of(body)), rig, layout, rollback) or _top(rig)
     bone = _add_body_bone(parent, body.object.name, _pivot(body, layout), _length(layout), rollback)
-    _hang(body, bone, rollback)
+    hang_object(body, bone, rollback)
     return bone
+
+
+def _top(rig: Any) -> TransformRef:
+    return facing_of(rig) or TransformRef(rig)
 
 
 def _hips(rig: Any, layout: Layout[Piece], rollback: ExitStack) -> TransformRef:
     """Return the bone for limbs that have no body."""
     if (hips := TransformRef(rig, "Hips")).exists():
         return hips
-    return _add_body_bone(TransformRef(rig), hips.bone, layout.joints[0], _length(layout), rollback)
+    return _add_body_bone(_top(rig), hips.bone, layout.joints[0], _length(layout), rollback)
 
 
 def _bone_following(rig: Any, body: TransformRef) -> TransformRef | None:
@@ -155,7 +196,7 @@ def _marks(constraint: Any, body: TransformRef) -> bool:
 
 
 def _add_follower(rig: Any, body: TransformRef, layout: Layout[Piece], rollback: ExitStack) -> TransformRef:
-    bone = _add_body_bone(TransformRef(rig), body.object.name, _pivot(body, layout), _length(layout), rollback)
+    bone = _add_body_bone(_top(rig), body.object.name, _pivot(body, layout), _length(layout), rollback)
     with solved(body, bone) as depsgraph:
         world, pose = (read_pose(each, each.object.evaluated_get(depsgraph)) for each in (body, bone))
     # Unlike a Child Of, this does not take twice what moves both the body and the armature.
@@ -170,9 +211,11 @@ def _pivot(body: TransformRef, layout: Layout[Piece]) -> Floats:
     """Return a body's origin if that is on its art, and else the middle of the art."""
     with solved(body) as depsgraph:
         origin = read_pose(body, body.object.evaluated_get(depsgraph))[:3, 3]
-        box = None if body.object.type == "EMPTY" else box_of(body, layout.pieces, depsgraph)
-    is_inside = box is None or (np.abs(box.axes[:2] @ (origin - box.center)) < 0.45 * box.sizes[:2]).all()
-    return origin if box is None or is_inside else box.center
+        if body.object.type == "EMPTY" or not (paint := paint_of(body, layout.pieces, depsgraph)):
+            return origin
+        box = box_round_paint(paint, body, depsgraph)
+    is_inside = np.abs(box.axes[:2] @ (origin - box.center)) < 0.45 * box.sizes[:2] + paint.radii.max()
+    return origin if is_inside.all() else box.center
 
 
 def _add_body_bone(parent: TransformRef, name: str, pivot: Floats, size: float, rollback: ExitStack) -> TransformRef:
@@ -197,7 +240,7 @@ def _rest(head: Floats, along: Floats, hinge: Floats) -> Matrix:
     return Matrix([*np.column_stack([np.cross(y, z), y, z, head]).tolist(), (0, 0, 0, 1)])
 
 
-def _hang(
+def hang_object(
     child: TransformRef, parent: TransformRef, rollback: ExitStack, carried_by: TransformRef | None = None
 ) -> None:
     """Parent an object as Ctrl P does: its channels stay. `carried_by` is a bone whose pose its skin will add again."""

@@ -32,8 +32,7 @@ def pivots_of(
     A piece turns about its origin if that lies near its joint; else about the middle of its overlap with the piece
     before; else about the center of a round cap. `origins` has None for those that the artist never moved.
     """
-    side = unit(cross(normal, IDENTITY_3[np.abs(normal).argmin()]), IDENTITY_3[0])
-    plane = np.array([side, cross(normal, side)])
+    plane = _plane(normal)
     rough = (joints - joints[0]) @ plane.T
     hulls = [_hull((paint.points - joints[0]) @ plane.T, paint.radii) for paint in paints]
     widths = [_deepest(hull)[1] for hull in hulls]
@@ -58,6 +57,26 @@ def pivots_of(
             if apart < max(_AT_JOINT * widths[index], float(norm(place - found[index + 1])) / 2):
                 pivots[index] = joints[index] + (place - rough[index]) @ plane if is_flat else origin
     return pivots
+
+
+def seat_of(paint: Paint, others: Sequence[Paint], normal: Floats) -> tuple[int, Floats] | None:
+    """Return which of the others a piece sits on, as a head does on a body, and the middle of their overlap.
+
+    That is the widest that it overlaps. A face that lies within it is passed over. A sole other always counts.
+    """
+    plane, middle = _plane(normal), paint.points.mean(axis=0)
+    hull, seats = _hull((paint.points - middle) @ plane.T, paint.radii), []
+    for index, other in enumerate(others):
+        its = _hull((other.points - middle) @ plane.T, other.radii)
+        (center, width), (place, overlap) = _deepest(its), _deepest(np.minimum(hull, its))
+        if len(others) == 1 or (overlap > -_ASTRAY * width and _depths(hull, center[None])[0] < 0):
+            seats.append((width, index, middle + place @ plane))
+    return max(seats, key=lambda seat: seat[0])[1:] if seats else None
+
+
+def _plane(normal: Floats) -> Floats:
+    side = unit(cross(normal, IDENTITY_3[np.abs(normal).argmin()]), IDENTITY_3[0])
+    return np.array([side, cross(normal, side)])
 
 
 def _first_of(*places: Floats | None) -> Floats:

@@ -1,6 +1,7 @@
 """How a limb's end takes the turn and the size of its target. All is in rig space."""
 
 from math import copysign, hypot
+from operator import mul
 
 from ....maths.limb.turns import blended, is_mirrored
 from ....maths.rotation.rotations import orientation
@@ -14,8 +15,12 @@ def sized_end(chain: Chain, step: Step) -> Linear:
     linear, scale = linear_of(chain.poses[-1]), step.measured.get("target_scale")
     if scale is None:
         return linear
-    # Match to FK leaves a target's flip in the end's own channels.
-    axes = orientation(linear, _signs(scale) if is_mirrored(linear) else ONES)
+    # Match leaves a target's flip in the end's own channels, as a mirror or as half a turn that shows its back.
+    hinge = linear_of((chain.rests or chain.poses)[-1])[::3]
+    axes = max(
+        (orientation(linear, signs) for signs in (ONES, _signs(scale))),
+        key=lambda each: sum(map(mul, each[::3], hinge)),
+    )
     return blended(linear, _scaled(axes, scale), step.values["ik"])
 
 
