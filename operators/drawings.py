@@ -4,14 +4,16 @@ import re
 from typing import Any
 
 from bpy.props import BoolProperty, CollectionProperty, StringProperty
-from bpy.types import PropertyGroup
+from bpy.types import Operator, PropertyGroup
 
 from ..addon.api.drag.handles import is_art
-from ..addon.api.drawings import drive_drawings
+from ..addon.api.drawings import drive_drawings, swap_drawings
 from ..addon.api.limb.layers import all_layers
-from ..addon.data.stacks import Owner
+from ..addon.data.grease_pencil import layers_in
+from ..addon.data.stacks import Owner, TransformRef
 from ..addon.kinds.core.stored import Constraint
 from .drivers import RangedDrive
+from .selection import set_selected
 from .translation import Layout
 
 
@@ -69,10 +71,46 @@ class TETHER_OT_drive_drawings(_Choosing, RangedDrive):
         drive_drawings(owner, constraint, self.value, *self.chosen(context, owner.id_data), *self.span())
 
 
+class TETHER_OT_swap_drawings(_Choosing, Operator):
+    """Add a slider that shows one drawing at a time: of the selected objects, of some layers, or of a layer's frames"""
+
+    bl_idname = "tether.swap_drawings"
+    bl_label = "Swap Drawings"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls: Any, context: Any) -> bool:
+        cls.poll_message_set("In Object Mode, select two drawings or more, or a Grease Pencil object")
+        art = list(filter(is_art, context.selected_objects))
+        return bool(context.mode == "OBJECT" and (len(art) > 1 or any(map(layers_in, art))))
+
+    def invoke(self, context: Any, _event: Any) -> Any:
+        self.offer(context)
+        if all(each.is_chosen for each in self.drawings):
+            return self.execute(context)
+        return context.window_manager.invoke_props_dialog(self)
+
+    def draw(self, _context: Any) -> None:
+        self.draw_choices(Layout(self.layout))
+
+    def execute(self, context: Any) -> Any:
+        try:
+            knob = TransformRef.of(swap_drawings(*self.chosen(context)))
+        except ValueError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        for each in context.selected_objects:
+            each.select_set(False)
+        set_selected(knob.object, True)
+        context.view_layer.objects.active = knob.object
+        self.report({"INFO"}, f"Slide {knob}{' in Pose Mode' * bool(knob.bone)} to swap the drawings")
+        return {"FINISHED"}
+
+
 def _art_among(objects: Any, control: Any) -> list[Any]:
     """Sort by name, with "Mouth 2" before "Mouth 10"."""
     found = [each for each in objects if is_art(each) and each != control]
     return sorted(found, key=lambda each: re.sub(r"\d+", lambda digits: digits[0].zfill(12), each.name.casefold()))
 
 
-CLASSES = (TetherDrawingChoice, TETHER_OT_drive_drawings)
+CLASSES = (TetherDrawingChoice, TETHER_OT_drive_drawings, TETHER_OT_swap_drawings)

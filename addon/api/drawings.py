@@ -1,16 +1,32 @@
 """Show one of several drawings at a time: objects, Grease Pencil layers, or the frames of one layer."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import Any
+
+import numpy as np
 
 from ..data.grease_pencil import OLD_GREASE_PENCIL, layers_in, modifiers_of, name_of
 from ..data.stacks import Owner, TransformRef
+from ..engine.graph.relations import ancestors_of
+from ..engine.results.owner import solved
 from ..kinds.core.stored import Constraint
+from ..maths.arrays import IDENTITY_3, IDENTITY_4, Floats
+from ..maths.limb.joints import Bounds
 from .arguments import check_editable, refs_of
+from .controls.adding import add_control
 from .drivers import add_driver, checked_share
-from .limb.layers import Layer
+from .limb.art import Piece, box_of
+from .limb.carried import bones_carrying, bones_skinning
+from .limb.changes import change
+from .limb.controls import name_of_piece
+from .limb.layers import Layer, bone_of_layer, is_parented
+from .limb.pieces import constraints_of, is_free
+from .limb.skeleton import hang_piece
 
 _TIMING = "Swap Drawings"
+# Across, up and towards the viewer, as columns: from the side, the front and the top.
+_VIEWS = IDENTITY_3[[2, 0, 1]], np.array([(1, 0, 0), (0, 0, -1), (0, 1, 0)]), IDENTITY_3
 
 
 class Drawings:
@@ -79,6 +95,69 @@ def drive_drawings(
     if not drawings.layers and (own := TransformRef.of(owner).object) in drawings.objects:
         raise ValueError(f'"{own.name}" is the control, so it cannot be one of its drawings')
     drawings.drive(owner, constraint, value, share)
+
+
+def swap_drawings(objects: Iterable[Any], layers: Iterable[str] = (), *, name: str = "") -> Owner:
+    """Add a slider with a stop for each of the drawings that `drive_drawings` takes, and return its knob.
+
+    If one of them is rigged, the loose ones join it, and the slider is a bone of that armature. Raises ValueError, and
+    changes nothing, if that cannot be done.
+    """
+    drawings = Drawings(objects, layers)
+    pieces: list[Piece] = [*drawings.layers] or [TransformRef(each) for each in drawings.objects]
+    carriers = [_carrier_of(piece) for piece in pieces]
+    depths = [len(list(ancestors_of(each))) if each else -1 for each in carriers]
+    lead = carriers[first := depths.index(max(depths))]
+    with solved(*map(TransformRef, drawings.objects)) as depsgraph:
+        matrix, size = _place_beside(pieces[first:] + pieces[:first], drawings, depsgraph)
+    above = list(ancestors_of(lead)) if lead else []
+    is_in_rig = lead and lead.bone and lead.object.visible_get() and not lead.object.data.library
+    root = [lead.owner, *lead.owner.parent_recursive][-1] if lead and is_in_rig else None
+    with ExitStack() as rollback:
+        with ExitStack() as resting:
+            if lead and lead.bone:  # The spares were drawn to fit the limb at rest.
+                change(resting, lead.object.data, pose_position="REST")
+            for piece, carrier in zip(pieces, carriers, strict=True):
+                if lead and carrier in (None, *above) and piece not in above and _is_loose(piece):
+                    hang_piece(piece, lead, rollback)
+        control = add_control(
+            "SLIDER",
+            name=name or f"Swap {name_of_piece(pieces[first])}",
+            matrix=matrix,
+            parent=root,
+            armature=root and root.id_data,
+            size=size,
+            stops=drawings.count,
+        )
+        rollback.pop_all()
+    control.knob.location.x = control.constraint.geometry.end[0] * first / (drawings.count - 1)
+    drawings.drive(control.knob, control.constraint.name, "PROGRESS", "progress")
+    return control.knob
+
+
+def _carrier_of(piece: Piece) -> TransformRef | None:
+    """Return the bone that moves a drawing, or itself if Tether does."""
+    if isinstance(piece, Layer):
+        return next(filter(None, map(bone_of_layer, piece.members)), None)
+    return next(iter(bones_carrying(piece.object)), piece if constraints_of(piece) else None)
+
+
+def _is_loose(piece: Piece) -> bool:
+    if isinstance(piece, Layer):
+        return not any(map(is_parented, piece.members))
+    return is_free(piece) and not bones_skinning(piece.object)
+
+
+def _place_beside(pieces: list[Piece], drawings: Drawings, depsgraph: Any) -> tuple[Floats, float]:
+    """Return the frame and length of a slider to the right of the first drawing that has paint, and in its plane."""
+    if (box := next(filter(None, (box_of(piece, pieces, depsgraph) for piece in pieces)), None)) is None:
+        if not drawings.frames:
+            raise ValueError("None of the drawings shows any paint. Draw on them, or unhide one")
+        box = Bounds(np.array(drawings.objects[0].matrix_world.translation), IDENTITY_3[[0, 2, 1]], np.ones(3))
+    frame = IDENTITY_4.copy()
+    frame[:3, :3] = _VIEWS[np.abs(box.axes[2]).argmax() if box.is_flat and box.sizes[1] > box.sizes[0] / 100 else 1]
+    frame[:3, 3] = box.center + frame[:3, 0] * box.sizes[0]
+    return frame, float(box.sizes[0] * np.sqrt(drawings.count))
 
 
 def _timing(drawing: Any, layer: str) -> Any:

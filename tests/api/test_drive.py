@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import tether
 from fresh_process import run_in_fresh_blender
-from limb_scenes import camera, card, layered
-from scenes import armature, assert_near, at_frame, codes, empty, key, shown, upright
+from limb_scenes import camera, card, layer_points, layered, select
+from scenes import armature, assert_near, at_frame, codes, empty, key, shown, shown_vertices, upright
 from tether.addon.data.animation import drivers_of
 from tether.addon.engine.meshes.strokes import strokes_in
 
@@ -77,6 +77,39 @@ def test_layers_and_frames_are_swapped_and_other_layers_stay(scene):
         assert (heights(book), heights(sheet)) == ([-1, page], [0, layer])
 
 
+def test_swap_drawings_gives_a_slider_with_a_stop_for_each_in_the_order_of_their_names():
+    art = [card(f"Mouth {number}", (0, 0, 0), (1, 0, 0)) for number in (2, 9, 10)]
+    select(*art[::-1])
+    bpy.ops.tether.swap_drawings()
+    knob = bpy.context.object
+    length = knob.tether.constraints[0].geometry.end[0]
+    for share, index in ((0, 0), (0.4, 1), (3, 2)):
+        knob.location.x = share * length
+        assert seen(art) == [index]
+        assert tether.progress(knob, "Keep on Shape") == pytest.approx(index / 2)
+
+
+@pytest.mark.parametrize("is_drawn", [False, True])
+def test_a_spare_hand_joins_the_rigged_one_however_that_is_posed(is_drawn):
+    joints = (0, 0, 2), (1, 0, 1.8), (2, 0, 2), (2.4, 0, 2)
+    ends = {name: joints[at : at + 2] for name, at in (("Upper", 0), ("Fore", 1), ("Hand", 2), ("Fist", 2))}
+    art = [layered("Arm", ends)] if is_drawn else [card(name, *each) for name, each in ends.items()]
+    limb = tether.rig_pieces(art[:3], "IK", layers=list(ends)[:3] * is_drawn)
+    rig, goal = limb.controls[0].id_data, limb.controls[0].name
+    rig.pose.bones[goal].location = (0.3, -0.5, 0.2)
+
+    def places(name):
+        return layer_points(art[0], name) if is_drawn else shown_vertices(bpy.data.objects[name])
+
+    hand = places("Hand")
+    knob = tether.swap_drawings(art, ["Fist", "Hand"]) if is_drawn else tether.swap_drawings(art[:1:-1])
+    assert (knob.id_data, codes(knob)) == (rig, [])
+    assert_near(places("Hand"), hand)
+    knob.location.x = 0
+    assert_near(places("Fist"), hand, 1e-4)
+    assert len(heights(art[0])) == 3 if is_drawn else seen(art) == [0, 1, 3]
+
+
 def test_baked_they_play_without_tether_and_without_scripts(tmp_path):
     drive, art, lid = slider(), mouths(), empty("Lid")
     key(lid, "location", {1: (0, 0, 0), 5: (0, 0, 4)})
@@ -134,6 +167,7 @@ def test_a_clip_that_keys_one_angle_keeps_the_others(axis):
         (lambda drive, art: tether.drive_drawings(*drive[:2], "X", art), "has no X"),
         (lambda drive, art: tether.drive_drawings(*drive, art, end=0), "are the same"),
         (lambda drive, art: tether.drive_clip(*drive, art[0], bpy.data.actions.new("A")), "does not move"),
+        (lambda drive, art: tether.swap_drawings([empty("A"), empty("B")]), "any paint"),
         (lambda drive, art: tether.drive_clip(*drive, art[0], "Walk"), "needs an object and an action"),
     ],
 )

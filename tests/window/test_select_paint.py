@@ -8,6 +8,7 @@ def click_through_canvases(window, tool):
     low = painted_canvas("Low", (0.5, 0, 0.5), (1.5, 0, 0.5), radius=0.3, pixels=64, location=(-2, 0, -2))
     high = painted_canvas("High", (0.5, 0, 3), (1.5, 0, 3), radius=0.3, pixels=64, location=(-2, -0.1, -2))
     window.set_view("ORTHO")
+    window.area.spaces.active.overlay.show_overlays = False  # Slow to draw without a graphics card.
     with window.context():
         bpy.ops.wm.tool_set_by_id(name=tool)
     yield
@@ -32,6 +33,17 @@ def test_with_select_box(window):
 
 def test_with_tweak(window):
     yield from click_through_canvases(window, "builtin.select")
+    window.move(window.pixel((-1, 0, -1.5)))
+    window.press()
+    for x in (-0.8, 0.2):
+        yield
+        window.move(window.pixel((x, 0, -1.5)))
+    yield
+    window.release()
+    yield
+    window.move(window.pixel((3, 0, -1.5)))
+    yield
+    assert [round(bpy.data.objects[name].location.x) for name in ("Low", "High")] == [-1, -2]
 
 
 def test_with_the_drag_tool(window):
