@@ -58,15 +58,19 @@ def test_progress_drives_a_shape_key_and_is_pasted_on_a_property_and_undoes(wind
     yield from window.open_sidebar("Tether")
     yield from hover(window, "influence")
     influence = window.pointer
-    yield from click_beside(window, 0.75, ROW)  # Drive Shape Key
-    yield from click_beside(window, 0.7, 118)  # OK
+    yield from click_beside(window, 0.75, ROW)  # Drive
+    for key in ("ONE", "RET"):  # Shape Key, and OK
+        window.tap(key)
+        yield
     assert_near(shaped.data.shape_keys.key_blocks["Smile"].value, 0.75)
     yield from undo(window)
     assert not drivers_of(bpy.data.objects["Face"].data.shape_keys)
     assert not any(each.name.startswith(".Tether Value") for each in bpy.data.objects)
 
     window.move(influence)
-    yield from click_beside(window, 0.48, ROW)  # Copy as Driver
+    yield from click_beside(window, 0.75, ROW)
+    window.tap("FOUR")  # Copy for Any Property
+    yield
     lamp = bpy.context.view_layer.objects.active = bpy.data.objects["Lamp"]
     window.area.tag_redraw()
     yield from click(window, influence, "RIGHTMOUSE")
