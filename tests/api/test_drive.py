@@ -110,6 +110,16 @@ def test_a_spare_hand_joins_the_rigged_one_however_that_is_posed(is_drawn):
     assert len(heights(art[0])) == 3 if is_drawn else seen(art) == [0, 1, 3]
 
 
+def test_swapped_shoes_stand_alike_whichever_was_shown_when_they_were_planted(scene):
+    foot, drive = empty("Foot"), slider()
+    shoes = [card("Shoe", (0, 0, 0), (1, 0, 0), width, parent=foot) for width in (1, 2)]
+    tether.drive_drawings(*drive, shoes)
+    assert seen(shoes) == [0]
+    tether.add(foot, "KEEP_ABOVE", extent="SKIN", geometry={"type": "PLANE"})
+    key(drive[0], "location", {1: (0, 0, 0), 2: (1, 0, 0)})
+    assert_near([at_frame(frame, foot)[0, 2, 3] for frame in (1, 2, 1)], (1, 1, 1))
+
+
 def test_baked_they_play_without_tether_and_without_scripts(tmp_path):
     drive, art, lid = slider(), mouths(), empty("Lid")
     key(lid, "location", {1: (0, 0, 0), 5: (0, 0, 4)})

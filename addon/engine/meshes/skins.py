@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
+from ...data.animation import animated_paths
 from ...data.grease_pencil import GREASE_PENCIL, layers_in, modifiers_of, name_of, parent_of_layer
 from ...data.stacks import TransformRef, stacks_in
 from ...maths.arrays import Floats
@@ -81,7 +82,10 @@ def skins_of(owner: TransformRef, followers: Followers) -> list[Skin]:
         skin_in(each, moved, followers.look) for each in candidates if each.type in SHAPED and each.users_collection
     ]
     skins = sorted((skin for skin in skins if skin.is_carried or skin.own), key=lambda skin: skin.object.name_full)
-    return [skin for skin in skins if not skin.object.hide_render] or skins
+    # Drawings that are swapped all count, or the skin would depend on the frame at which it was asked for.
+    return [
+        each for each in skins if not each.object.hide_render or "hide_render" in animated_paths(each.object)
+    ] or skins
 
 
 def measured_skins(holders: Iterable[Any]) -> dict[Any, set[TransformRef]]:
