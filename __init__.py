@@ -12,13 +12,16 @@ from .addon.api.drawings import drive_drawings
 from .addon.api.drivers import add_driver
 from .addon.api.editing import add, bind, copy, move, remove, stack
 from .addon.api.limb.character import Character, rig_character
+from .addon.api.limb.draw_order import set_order
 from .addon.api.limb.ik import Guesses
 from .addon.api.limb.joint_limits import fit_to_clips
 from .addon.api.limb.match import match
+from .addon.api.limb.move_joint import move_joint
 from .addon.api.limb.pieces import rig_limb
 from .addon.api.limb.plant_feet import plant_feet
 from .addon.api.limb.points import add_points
 from .addon.api.limb.rigging import Limb, rig_pieces
+from .addon.api.limb.roots import turn_round
 from .addon.api.limb.travel import Travel, travel
 from .addon.api.mirror import mirror
 from .addon.api.motion_paths import update_motion_paths
@@ -79,6 +82,7 @@ __all__ = [
     "match",
     "mirror",
     "move",
+    "move_joint",
     "plant_feet",
     "problems",
     "progress",
@@ -89,9 +93,11 @@ __all__ = [
     "rig_character",
     "rig_limb",
     "rig_pieces",
+    "set_order",
     "set_resting_value",
     "stack",
     "travel",
+    "turn_round",
     "unbake",
     "unregister_kind",
     "update_motion_paths",

@@ -9,6 +9,7 @@ from . import (
     clamp_keys,
     constraints,
     controls,
+    cutouts,
     drawings,
     drivers,
     geometry,
@@ -48,6 +49,7 @@ _MODULES: tuple[Any, ...] = (
     drawings,
     select_paint,
     travel,
+    cutouts,
 )
 
 register, unregister = bpy.utils.register_classes_factory(
