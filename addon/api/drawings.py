@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.grease_pencil import OLD_GREASE_PENCIL, layers_in, modifiers_of, name_of
+from ..data.grease_pencil import OLD_GREASE_PENCIL, filter_of, layers_in, modifiers_of, name_of
 from ..data.stacks import Owner, TransformRef
 from ..engine.graph.relations import ancestors_of
 from ..engine.results.owner import solved
@@ -165,15 +165,11 @@ def _timing(drawing: Any, layer: str) -> Any:
     is_old, modifiers = drawing.type == OLD_GREASE_PENCIL, modifiers_of(drawing)
     kind = "GP_TIME" if is_old else "GREASE_PENCIL_TIME"
     for each in modifiers:
-        if each.type == kind and each.name.startswith(_TIMING) and getattr(each, _filter_of(each)) == layer:
+        if each.type == kind and each.name.startswith(_TIMING) and getattr(each, filter_of(each)) == layer:
             return each
     timing = modifiers.new(_TIMING, kind)
     timing.mode = "FIX"
-    setattr(timing, _filter_of(timing), layer)
+    setattr(timing, filter_of(timing), layer)
     if not is_old:  # Blender 4.2 picks the frame before it runs any modifier.
         modifiers.move(len(modifiers) - 1, 0)
     return timing
-
-
-def _filter_of(modifier: Any) -> str:
-    return next(name for name in ("tree_node_filter", "layer_filter", "layer") if hasattr(modifier, name))

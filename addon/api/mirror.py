@@ -24,6 +24,7 @@ from ..kinds.core.stored import Constraint
 from . import editing
 from .arguments import check_editable, entry_for, refs_of
 from .limb.pieces import constraints_of
+from .limb.twin_art import rig_twin_art
 from .limb_parts import is_limb
 from .twin_controls import missing_controls, prepare_twins, twin_ref
 
@@ -44,6 +45,8 @@ def mirror(bones: Iterable[PoseBone] | PoseBone) -> Mirrored:
     refs = refs_of(bones, "bones")
     for ref in refs:
         _check_source(ref, refs)
+    for ref in refs:
+        rig_twin_art(ref)
     with solved(*refs):  # Objects' matrices are read.
         controls = missing_controls(refs)
         if single := next((ref for ref in refs if not (ref in controls or twin_ref(ref))), None):

@@ -26,6 +26,11 @@ def modifiers_of(art: Any) -> Any:
     return art.grease_pencil_modifiers if art.type == OLD_GREASE_PENCIL else art.modifiers
 
 
+def filter_of(modifier: Any) -> str:
+    """Return the name of the property that confines a modifier to one layer."""
+    return next(name for name in ("tree_node_filter", "layer_filter", "layer") if hasattr(modifier, name))
+
+
 def parent_of_layer(layer: Any) -> tuple[TransformRef | None, Any]:
     """Return what a layer hangs from, and its parent inverse."""
     if layer.parent:

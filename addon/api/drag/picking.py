@@ -16,6 +16,7 @@ from ...maths.geometry.rays import Ray
 from ...maths.geometry.triangles import nearest_on_segments
 from ...maths.tolerances import CLEARANCE
 from ..limb.carried import bones_skinning
+from ..limb.hose import bones_bending
 from ..limb.layers import bone_of_layer
 
 _MOST_FACES = 16  # The transparent faces of one mesh that a ray passes through.
@@ -99,8 +100,8 @@ def _drawing_hit(art: Any, ray: Ray, depsgraph: Any) -> Hit | None:
         spans = np.diff(offsets, axis=0, append=offsets[:1] if stroke.is_cyclic else offsets[-1:])
         is_on_line = norm(nearest_on_segments(np.zeros_like(offsets), offsets, spans)) <= stroke.radii
         if depths.max() > 0 and (is_on_line.any() or (stroke.is_filled and _surrounds(offsets, ray.direction))):
-            layer = layers.get(stroke.layer)  # A modifier may have made it.
-            return Hit(float(depths[norm(offsets).argmin()]), layer_bone=layer and bone_of_layer(layer))
+            layer, hose = layers.get(stroke.layer), bones_bending(art).get(stroke.layer)  # A modifier may have made it.
+            return Hit(float(depths[norm(offsets).argmin()]), hose[-1] if hose else layer and bone_of_layer(layer))
     return None
 
 

@@ -26,6 +26,7 @@ from ..model.measure import Measure, Solved
 from ..model.rules import Rule
 from ..model.vertices import GeometryOf, ref_in
 from .conditions import SceneReader
+from .scales import measure_target_scale
 
 MOST_POINTS = 200  # A skin with more is thinned.
 _OWN_SHARE = 0.5  # A vertex is an owner's if at least this much of its motion is.
@@ -303,5 +304,6 @@ def measure_bone(reader: SceneReader, owner: TransformRef, _rule: Rule, _constra
 MEASURES: dict[str, Callable[[SceneReader, TransformRef, Rule, Constraint], Measure]] = {
     "bone": measure_bone,
     "extent": measure_extent,
+    "target_scale": measure_target_scale,
     "value": measure_value,
 }
