@@ -16,7 +16,7 @@ from ..maths.arrays import Floats, norm
 
 MAX_VERTICES = 250_000_000  # Over all the frames of a run. Past it, each frame takes its turn at a share of the skin.
 _IN_MEMORY = 2**27  # In bytes. More samples than that go to a temporary file.
-_POINT = np.dtype((np.float32, 3))
+_POINT_BYTES = 12
 _CUBE = np.array(list(product((-0.5, 0.5), repeat=3)))
 
 
@@ -79,7 +79,7 @@ class Shown:
         worst = Gap(0.0, self.refs[0])
         self._kept.seek(before.start)
         for ref, count in zip(self.refs, before.counts, strict=True):
-            old = np.frombuffer(self._kept.read(count * _POINT.itemsize), _POINT)
+            old = np.frombuffer(self._kept.read(count * _POINT_BYTES), np.float32).reshape(-1, 3)
             new = self._points(ref.object, depsgraph, before.share)
             if len(old) and new.shape == old.shape:  # A remeshed surface has no vertices to compare.
                 with np.errstate(all="ignore"):

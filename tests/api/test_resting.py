@@ -5,7 +5,7 @@ import random
 import bpy
 import pytest
 import tether
-from clip_files import as_library
+from clip_files import as_library, hero, reach_of
 from reach_scenes import play
 from scenes import armature, assert_near, drive, empty, key, leash, position, rendered, save_and_reload, upright
 from tether import resting_value, set_resting_value
@@ -134,6 +134,18 @@ def test_drivers_read_the_resting_value_between_strips(is_override, tmp_path):
     seen = rendered(frames, gauge, follower, owner)
     assert_near([seen[frame][:2, 0, 3] for frame in frames], [[each] * 2 for each in wanted])
     assert_near([seen[frame][2, :3, 3] for frame in frames], places)
+
+
+def test_a_shape_key_reads_a_bones_resting_value_without_outdating_its_cloth(scene):
+    rig, body, (kick, *_) = hero()
+    scene.frame_set(2)
+    key(reach_of(rig), "ik", {1: 1})
+    strip_of(rig, kick, 3, extrapolation="NOTHING")
+    body.shape_key_add()
+    drive(shape := body.shape_key_add(), "value", rig, reach_of(rig).path_from_id("ik"))
+    cloth = body.modifiers.new("Cloth", "CLOTH")
+    assert [(scene.frame_set(frame), shape.value)[1] for frame in (1, 2, 3)] == [0, 0, 1]
+    assert not cloth.point_cache.is_outdated
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -4,8 +4,8 @@ Blender skips a hidden object unless something visible depends on it, and a poin
 dependency. A keep-alive group is an empty node group whose muted drivers read hidden frames. It counts as visible, it
 enters the depsgraph with whatever points to it, and nothing depends on it, so it cannot make a cycle.
 
-The group may also have an echo: a muted driver, with no input, on a property of its holder. Tagging the group then has
-Blender evaluate the drivers that read the holder's settings. Tagging the holder would copy it afresh instead.
+The group may also have an echo: a muted driver from the holder's anchor to a property of the holder. Tagging the anchor
+then has Blender evaluate the drivers that read the holder's settings. Tagging the holder would copy it afresh instead.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -53,22 +53,21 @@ class Visibility:
 
 def ensure_keep_alive(holder: Any, refs: set[TransformRef], *, has_echo: bool) -> None:
     """Have the holder's keep-alive group read exactly these frames."""
-    group, first = holder.tether.lookout, [TransformRef(holder)] * has_echo
+    group, first = holder.tether.lookout, [TransformRef(holder), TransformRef(holder.tether.anchor)] if has_echo else []
     if not (group or refs or has_echo):
         return
-    if readings_of(group).keys() != {*first, *refs} or bool(echo_of(holder)) != has_echo:
+    if readings_of(group).keys() != {*first, *refs} or bool(group and echoing_anchor(holder)) != has_echo:
         # Duplicates share a keep-alive group, so one is replaced, never edited.
         holder.tether.lookout = group = new(readings([*first, *refs])) if refs or has_echo else None
         if has_echo:
-            curve = group.animation_data.drivers.new(_ECHO)
-            curve.mute, curve.driver.type = True, "SUM"
+            drivers_of(group)[1].data_path = _ECHO
 
 
-def echo_of(holder: Any) -> Any:
-    """Return what to tag for the drivers that read an object's settings to be evaluated again, if there is that."""
-    curves = drivers_of(group := holder.tether.lookout)
+def echoing_anchor(holder: Any) -> Any:
+    """Return an object's anchor, if tagging that has the drivers that read its settings evaluated again."""
+    curves = drivers_of(holder.tether.lookout)
     is_own = curves and curves.find(_ECHO) and curves[0].driver.variables[0].targets[0].id == holder
-    return group if is_own else None
+    return holder.tether.anchor if is_own else None
 
 
 def ensure_for_links(targets: dict[Any, set[TransformRef]]) -> None:

@@ -16,7 +16,6 @@ class Passes:
 
     def __init__(self, depsgraph: Any) -> None:
         self.untagged: set[Any] = set()  # The anchors of corrections that Blender has yet to apply.
-        self.echoes: set[Any] = set()  # Those of the objects whose settings have changed since drivers read them.
         self._depsgraph = depsgraph
         self._cleared: dict[Any, set[str]] = {}
         self._has_begun = False
@@ -37,15 +36,6 @@ class Passes:
             self.before_tags()
             self._has_begun = True
             self._tag_anchors()
-            self._depsgraph.update()
-
-    def echo(self) -> None:
-        """Have Blender evaluate those drivers again."""
-        if self.echoes:
-            self.before_tags()
-            self._has_begun = True
-            while self.echoes:
-                self.echoes.pop().update_tag()
             self._depsgraph.update()
 
     def note_updates(self) -> list[Any]:

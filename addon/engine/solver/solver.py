@@ -10,7 +10,7 @@ import numpy as np
 from ...data import edits, resting
 from ...data.stacks import TransformRef, holders
 from ..graph.schedule import Learned
-from ..helpers.keep_alive import echo_of
+from ..helpers.keep_alive import echoing_anchor
 from ..model.rules import Problem
 from ..plan.plan import Plan
 from ..runtime.corrections import CarrierEditedError
@@ -101,23 +101,29 @@ class Solver:
         # A render's first such pass rebuilds the relations, though nothing was edited.
         self._note_updates(self._passes.note_updates(), follows_edits=self._is_viewport or self._is_after_edits)
 
-    def _hold_resting_values(self) -> None:
+    def _hold_resting_values(self) -> set[Any]:
+        """Return the anchors by which drivers come to see them."""
         changed, has_new_clips = resting.hold(self._depsgraph, is_shown=self._is_viewport and is_main_thread())
         self._is_outdated |= has_new_clips
-        self._passes.echoes.update(filter(None, map(echo_of, changed)))
+        return set(filter(None, map(echoing_anchor, changed)))
+
+    def _echo(self, anchors: set[Any]) -> None:
+        if anchors:
+            self._passes.untagged |= anchors
+            self._passes.settle()
 
     def _run(self) -> None:
         if self.plan:
             self._sweep.start_update()
         elif self._earlier:
             self._take_over(self._earlier)
-        self._hold_resting_values()
+        anchors = self._hold_resting_values()
         has_new_stacks = self._is_outdated or self.is_plain or self._edit_count < edits.log.last_structure_edit
         self._is_outdated = has_new_stacks
         self._note_updates()
         if self._is_after_edits:
             self._passes.begin()
-        self._passes.echo()
+        self._echo(anchors)
         has_only_new_relations = self._is_outdated and not has_new_stacks
         if not self._is_outdated and (self.plan is None or self._solve_as_planned(self.plan)):
             return
@@ -194,8 +200,7 @@ class Solver:
             repair.repair_file()
             upkeep.lock_new_scenes()
             self._depsgraph.update()
-            self._hold_resting_values()
-            self._passes.echo()
+            self._echo(self._hold_resting_values())
 
     def _make_plan(self) -> None:
         earlier, self.plan = self.plan, None

@@ -9,15 +9,18 @@ from typing import Any
 import bpy
 
 from ...data import edits, resting
+from ...data.animation import drivers_of, indexed_path
 from ...data.migration import migrate
 from ...data.overrides import make_room_for_library
 from ...data.presence import holders
 from ...data.references import references_in
 from ...data.stacks import TransformRef, find_stack, forget_bone_indices, is_newer, stacks_in
 from ...kinds.core.stored import Stack
+from ..graph.drivers import read_by
 from ..helpers import anchors, carriers, keep_alive, members, rename_tracker
 from ..helpers.copied_bones import follow_copied_bones
 from ..meshes.skins import measured_skins
+from ..model.vertices import Value
 from ..read.reader import is_lost, placed_objects
 from ..state import state
 from . import histories, readouts, simulations, upkeep
@@ -109,11 +112,23 @@ def _repair_carriers(stacks: Stacks) -> list[TransformRef]:
     return unused
 
 
+def _read_between_strips(stacks: Stacks) -> set[Any]:
+    """Return the objects with strips whose keyed settings a driver reads. It would see Blender's default there."""
+    layered = [holder for holder in stacks if holder.animation_data and holder.animation_data.nla_tracks]
+    paths = ((holder, path) for holder in layered for path in upkeep.animated_under(holder, ("tether.",)))
+    keyed = {Value(holder, indexed_path(holder, path)) for holder, path in paths}
+    users = set().union(*bpy.data.user_map(subset=layered).values(), layered) if keyed else ()
+    animated = (each for user in users for each in (user, getattr(user, "node_tree", None)))
+    curves = (curve for each in animated for curve in drivers_of(each) if not curve.mute)
+    return {each.holder for each in keyed & {read for curve in curves for read in read_by(curve, bpy.context.scene)}}
+
+
 def _repair_keep_alive(stacks: Stacks, placed: set[Any]) -> set[TransformRef]:
     """Keep hidden targets evaluated. Return all that the stacks name."""
     visibility, skins = keep_alive.Visibility(), measured_skins(stacks)
     named: set[TransformRef] = set()
     linked: dict[Any, set[TransformRef]] = {}
+    echoed = _read_between_strips(stacks)
     for holder, own in stacks.items():
         referred = {reference.ref for _, stack in own for reference in references_in(stack)}
         named.update(referred, [ref for ref, _ in own])
@@ -122,9 +137,8 @@ def _repair_keep_alive(stacks: Stacks, placed: set[Any]) -> set[TransformRef]:
             linked[holder] = present
         else:
             hidden = {ref for ref in present if visibility.may_be_skipped(ref.object, holder)}
-            # Between strips Blender gives a keyed setting its default, and drivers read that before it can rest.
-            is_layered = holder.animation_data and holder.animation_data.nla_tracks
-            has_echo = bool(is_layered and upkeep.animated_under(holder, ("tether.",)))
-            keep_alive.ensure_keep_alive(holder, hidden, has_echo=has_echo)
+            if holder in echoed and not holder.tether.anchor:
+                anchors.ensure_anchor(holder)
+            keep_alive.ensure_keep_alive(holder, hidden, has_echo=holder in echoed)
     keep_alive.ensure_for_links(linked)
     return named
