@@ -8,7 +8,7 @@ from .addon.api.controls import tracks
 from .addon.api.controls.adding import Control, add_control
 from .addon.api.drag.clamp_keys import clamp_keys
 from .addon.api.drag.drag import Drag
-from .addon.api.drawings import drive_drawings
+from .addon.api.drawings import drive_drawings, swap_drawings
 from .addon.api.drivers import add_driver
 from .addon.api.editing import add, bind, copy, move, remove, stack
 from .addon.api.limb.character import Character, rig_character
@@ -96,6 +96,7 @@ __all__ = [
     "set_order",
     "set_resting_value",
     "stack",
+    "swap_drawings",
     "travel",
     "turn_round",
     "unbake",
