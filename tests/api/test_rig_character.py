@@ -355,3 +355,18 @@ def test_an_offset_leg_of_three_segments_shares_the_added_fold_as_at_rest():
         thigh, shin, hock = map(Vector, np.diff([position(joint) for joint in joints], axis=0))
         folded.append((thigh.angle(shin), shin.angle(hock)))
     assert_near(*folded, 0.6)  # Shared in proportion, the hock would swing by 1.2.
+
+
+def test_the_pose_that_one_clip_leaves_behind_is_not_read_into_the_others():
+    character = generate(2, **PLAIN | {"loose_feet": True}, clips=True, skin=True, scale=1)
+    rig, names = character.rig, ("thigh.L", "shin.L", "foot.L")
+    rig.animation_data.action = None
+    key(rig.pose.bones["hips"], "scale", {1: (1, 1, 1), 60: (1, 1, 1)})
+    rig.animation_data.action.use_fake_user = True
+    play(rig.animation_data, clip := character.clips[0], clip.slots[0].identifier if hasattr(clip, "slots") else None)
+    seen = []
+    for frame in FRAMES[:2]:
+        at_frame(frame)
+        skeleton = Anatomy.of(rig).skeleton
+        seen.append(skeleton.motions[:, [skeleton.names.index(name) for name in names]])
+    assert_near(*seen)

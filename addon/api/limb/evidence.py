@@ -12,10 +12,10 @@ from mathutils import Euler, Quaternion
 from ...data.clips import Clip, clips_of
 from ...data.sides import side_of
 from ...data.stacks import TransformRef
+from ...engine.meshes.buffers import read_all
 from ...engine.meshes.skins import armatures_of
 from ...maths.anatomy.skeleton import NO_BONE, Skeleton
 from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Points, affine, cross, invert, transform, turn, unit
-from .layers import read_all
 
 _VERTICES = 4000  # Of each mesh. Python reads weights one at a time.
 _POSES = 200  # From all the clips together,
@@ -42,9 +42,12 @@ class Take:
         return list(zip(*columns, strict=True))
 
 
-def played(owner: Any, channel: str, takes: list[Take]) -> Floats:
-    """Return a channel's values all through these takes, as rows."""
+def played(owner: Any, channel: str, takes: list[Take], *, clears_left_over: bool = False) -> Floats:
+    """Return a channel's values all through these takes, as rows. What one take keys may be cleared for the rest."""
     path, present = owner.path_from_id(channel), getattr(owner, channel)[:]
+    if clears_left_over:
+        keyed, cleared = {at for take in takes for at in take.curves.get(path, ())}, owner.bl_rna.properties[channel]
+        present = tuple(cleared.default_array[at] if at in keyed else each for at, each in enumerate(present))
     return np.asarray(np.nan_to_num([row for take in takes for row in take.rows(path, present)]))
 
 
@@ -122,14 +125,15 @@ def _upwards(child: Any) -> Iterator[Any]:
 
 
 def _motions(rig: Any, bones: list[Any], parents: list[int], rests: Floats) -> Floats:
-    """Pose the bones by their channels alone. One that a clip does not key stays as it is now."""
+    """Pose the bones by their channels alone. One that no clip keys stays as it is now."""
     clips = clips_of(rig)
     clips = clips[:: len(clips) * _LEAST_POSES // _POSES + 1]
     takes = [Take(clip, max(_POSES // len(clips), _LEAST_POSES)) for clip in clips]
     count = sum(len(take.frames) for take in takes)
     motions = np.tile(IDENTITY_4, (count, len(bones) + 1, 1, 1))  # The last stands for no parent.
     for number, (bone, parent, rest) in enumerate(zip(bones, parents, rests, strict=True) if takes else ()):
-        shifts, turns, scales = (played(bone, name, takes) for name in ("location", rotation_channel(bone), "scale"))
+        channels = "location", rotation_channel(bone), "scale"
+        shifts, turns, scales = (played(bone, name, takes, clears_left_over=True) for name in channels)
         basis = affine(_matrices(quaternions_of(bone, turns)) * scales[:, None], shifts * (not bone.bone.use_connect))
         above, own = motions[:, parent], rest @ basis @ invert(rest[None])
         motions[:, number] = above @ own
