@@ -1,4 +1,4 @@
-"""Toys to drag: knobs, sliders, wheels, a bead, a peg board, a face board, a flipbook and a crate on rough ground.
+"""Toys to drag: knobs, sliders, wheels, a face board, a flipbook, a resizer, a jar, pucks and more.
 
 With Tether installed, open this in Blender's Text Editor and run it: it adds a scene. Look from the top, choose
 Tether Drag in the toolbar, and drag anything orange. Or select it, and press G or R.
@@ -11,7 +11,7 @@ from typing import Any
 import bmesh
 import bpy
 from bpy.types import Object, Scene, ShapeKey
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 tether = bpy.context.window_manager.tether.api
 
@@ -147,6 +147,57 @@ def rough_ground(base: Object) -> Object:
     return crate
 
 
+def resizer(base: Object) -> Object:
+    picture = slab("Picture", base, [moved(box(0.55, 0.45), -0.55, -0.6)], "Field", 0, 0.02)
+    return control(base, "RESIZER", picture, keep_aspect=False)
+
+
+def dial(base: Object) -> Object:
+    """A dial whose angle fills a gauge."""
+    handle = control(base, "DIAL", at=(-0.35, 0), size=1.5, stops=10)
+    slab("Gauge", base, [moved(box(0.18, 1), 0.95, 0)], "Field", 0, 0.01)
+    level = slab("Level", base, [moved(box(0.12, 0.9), 0, 0.9)], "Mark", 0.01, 0.02)
+    level.location = (0.95, -0.9, 0)
+    driver = tether.add_driver(handle, "Limit Rotation", "ANGLE", level, "scale", 1).driver
+    driver.expression = "0.05 + 0.95 * angle / radians(270)"
+    return handle
+
+
+def scrubber(base: Object) -> Object:
+    """A slider that scrubs a clip, in which a box tumbles across the board."""
+    tumbler = slab("Tumbler", base, [box(0.2, 0.2)], "Mark", 0, 0.1)
+    for frame, x, y in ((1, -0.9, -0.3), (11, 0, 0.9), (21, 0.9, -0.3)):
+        tumbler.location, tumbler.rotation_euler.z = (x, y, 0), -math.pi * (frame - 1) / 20
+        tumbler.keyframe_insert("location", frame=frame)
+        tumbler.keyframe_insert("rotation_euler", frame=frame)
+    handle = control(base, "SLIDER", at=(-1, -0.95), size=2)
+    tether.drive_clip(handle, "Keep on Shape", "PROGRESS", tumbler, tumbler.animation_data.action)
+    return handle
+
+
+def jar(base: Object) -> Object:
+    """Its walls are a solid that the marble stays out of. A drag passes through no wall, which leaves the mouth."""
+    right = [(0.62, -1.1), (0.62, 0.05), (0.36, 0.3), (0.36, 0.55), (0.26, 0.55), (0.26, 0.25), (0.52, 0), (0.52, -1)]
+    walls = slab("Walls", base, [right + [(-x, y) for x, y in reversed(right)]], "Field", -0.5, 0.5)
+    marble = kept_on(knob(base, (1.05, -0.6)), type="RECTANGLE", size=(2.4, 2.2))
+    tether.add(marble, "KEEP_IN_VOLUME", geometry={"object": walls}, region="OUTSIDE", margin=0.19)
+    return marble
+
+
+def pucks(base: Object) -> Object:
+    """Each stays out of the others, but only while it is the one that is dragged."""
+    plate(base, box(1.2, 1.1))
+    made = [slab("Puck", base, [arc(0.3, count=32)[:-1]], "Handle", 0, 0.12) for _ in range(3)]
+    for puck, place in zip(made, ((-0.7, -0.5), (0.6, -0.5), (0, 0.5)), strict=True):
+        puck.location.xy = place
+        kept_on(puck, type="RECTANGLE", size=(1.8, 1.6))
+        for other in (each for each in made if each != puck):
+            ring = {"source": "TARGET", "target": other, "geometry": {"type": "SPHERE", "radius": 0.6}}
+            tether.add(puck, "KEEP_IN_VOLUME", region="OUTSIDE", when="DRAG", **ring)
+        tether.stack(puck).meet_all = True
+    return made[0]
+
+
 TOYS: dict[str, Callable[[Object], Object]] = {
     "Circle": circle,
     "Soft Rectangle": rectangle,
@@ -161,6 +212,11 @@ TOYS: dict[str, Callable[[Object], Object]] = {
     "Face Board": face_board,
     "Flipbook": flipbook,
     "Rough Ground": rough_ground,
+    "Resizer": resizer,
+    "Dial": dial,
+    "Clip Scrubber": scrubber,
+    "Jar": jar,
+    "Pucks": pucks,
 }
 WIDTHS = {"Face Board": 3}  # In columns.
 
@@ -174,7 +230,7 @@ def build() -> dict[str, Object]:
         taken += width
         outline = moved(box(width * SPACING[0] / 2 - 0.1, 1.6), 0, -0.2)
         base = slab(f"{name} Base", None, [outline], "Board", -0.12, -0.02)
-        base.location = ((column + (width - COLUMNS) / 2) * SPACING[0], (1 - row) * SPACING[1] + 0.2, 0)
+        base.location = ((column + (width - COLUMNS) / 2) * SPACING[0], (1.5 - row) * SPACING[1] + 0.2, 0)
         label(base, name)
         handles[name] = toy(base)
         handles[name].name = name
@@ -182,6 +238,16 @@ def build() -> dict[str, Object]:
         handle.hide_select, tether.stack(handle).affect_transform = False, True
     add_stage(scene)
     return handles
+
+
+def control(base: Object, kind: str, resized: Object | None = None, at: Point = (0, 0), **settings: Any) -> Object:
+    """Add one of Tether's ready-made controls, lying on a board, and have it show in renders too."""
+    matrix = Matrix.Translation(base.location + Vector((*at, 0.03)))
+    made = tether.add_control(kind, resized, matrix=matrix, parent=base, **settings)
+    made.knob.hide_render, made.track.hide_select = False, True
+    paint(made.knob.data, "Handle")
+    paint(made.track.data, "Mark")
+    return made.knob
 
 
 def kept_on(handle: Object, **geometry: Any) -> Object:
@@ -212,11 +278,15 @@ def shape_key(shaped: Object, name: str, shift: Callable[[float, float], Point])
     return key
 
 
-def add(name: str, parent: Object | None, data: Any, color: str) -> Object:
-    """Add a painted object that a click cannot select."""
+def paint(data: Any, color: str) -> None:
     material = bpy.data.materials.get(f"Toy {color}") or bpy.data.materials.new(f"Toy {color}")
     material.diffuse_color = (*COLORS[color], 1)
     data.materials.append(material)
+
+
+def add(name: str, parent: Object | None, data: Any, color: str) -> Object:
+    """Add a painted object that a click cannot select."""
+    paint(data, color)
     added = bpy.data.objects.new(name, data)
     added.parent, added.hide_select = parent, True
     bpy.context.scene.collection.objects.link(added)
@@ -272,7 +342,7 @@ def label(base: Object, name: str) -> None:
 
 def add_stage(scene: Scene) -> None:
     scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
-    scene.camera.location, scene.camera.rotation_euler = (0, -11.5, 25), (math.atan2(11, 25), 0, 0)
+    scene.camera.location, scene.camera.rotation_euler = (0, -15.5, 33), (math.atan2(15, 33), 0, 0)
     scene.collection.objects.link(scene.camera)
     scene.render.engine = "BLENDER_WORKBENCH"
 

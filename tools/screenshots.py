@@ -8,7 +8,7 @@ from toolkit.blender import executable
 from toolkit.window_process import WindowProcess
 
 SCENES = ROOT / "tools" / "toolkit" / "screenshot_scenes.py"
-PICTURES = ("interface", "limb", "bone", "face_board", "outlines")
+PICTURES = ("interface", "limb", "bone", "face_board", "playground", "outlines")
 
 
 def main() -> None:

@@ -159,3 +159,15 @@ def test_in_pose_mode_controls_hang_side_by_side_from_the_active_bone():
     assert rig.data.bones[0].children.keys() == ["Brow Track.L", "Brow Track 2.L", "Dial Track"]
     assert [bone.name for bone in bpy.context.selected_pose_bones] == ["Dial"]
     assert [bone.name for bone in rig.data.bones if bone.use_deform] == ["Board"]
+
+
+def test_a_symmetrized_slider_runs_the_other_way_on_a_track_of_its_own():
+    rig = bpy.context.view_layer.objects.active = armature({"Board": upright(0, 0, 0)})
+    left = track_points(tether.add_control("SLIDER", name="Brow.L", matrix=PLACE, armature=rig))
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.armature.select_all(action="SELECT")
+    bpy.ops.armature.symmetrize(direction="POSITIVE_X")
+    bpy.ops.object.mode_set(mode="POSE")
+    for side, x in (("L", 1), ("R", -1)):
+        points = track_points(tether.Control(None, rig.pose.bones[f"Brow Track.{side}"], None))
+        assert_near(np.sort(points[:, 0] * x), np.sort(left[:, 0]))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tether
 from drag_support import TOP, grab, ortho, perspective, playground, round_z
-from scenes import assert_near, position
+from scenes import assert_near, position, shown, shown_vertices
 from tether.operators.drag.keys import auto_key
 from tether.operators.drag.status import reading
 
@@ -49,6 +49,34 @@ def test_a_wheel_counts_turns_up_to_its_stop(name, expected):
     drag.to(*path)
     drag.confirm()
     assert_near(handle.rotation_euler, (0, 0, math.radians(expected)), 1e-4)
+
+
+def dragged(handle, *points, **options):
+    """Drag through places on the handle's board, and return where on it the handle is left."""
+    board = position(bpy.data.objects[f"{handle.name} Base"])
+    drag = grab(handle, continuous=True, **options)
+    drag.to(*(np.add(board, (*point, 0)) for point in points))
+    drag.confirm()
+    return (position(handle) - board)[:2]
+
+
+def test_the_ready_made_controls_resize_fill_and_scrub():
+    toys, objects = playground(), bpy.data.objects
+    assert not any(map(tether.problems, bpy.context.scene.objects))
+    dragged(toys["Resizer"], (5, -0.6))
+    assert_near(np.ptp(shown_vertices(objects["Picture"]), axis=0)[:2], (2.2, 0.45), 1e-4)
+    toys["Dial"].rotation_euler.z = math.radians(92)
+    assert_near(shown(objects["Level"])[1, 1], 0.05 + 0.95 / 3)
+    dragged(toys["Clip Scrubber"], (0, -0.95))
+    assert_near(position(objects["Tumbler"]) - position(objects["Clip Scrubber Base"]), (0, 0.9, 0), 1e-3)
+
+
+def test_the_marble_enters_the_jar_only_by_its_mouth_and_the_pucks_block_each_other():
+    toys = playground()
+    assert_near(dragged(toys["Jar"], (0, -0.6)), (0.81, -0.6), 1e-2)
+    assert_near(dragged(toys["Jar"], (1, 1), (0, 1), (0, -0.6)), (0, -0.6), 1e-3)
+    assert_near(dragged(toys["Jar"], (-1.1, -0.6)), (-0.33, -0.6), 1e-2)
+    assert_near(dragged(toys["Pucks"], (0.5, -0.5)), (0, -0.5), 1e-2)
 
 
 def test_the_header_reads_what_is_shown_and_auto_keying_keys_it(monkeypatch):

@@ -44,7 +44,16 @@ def face_board(window: Any, path: str) -> Iterator[None]:
     stick = bpy.context.view_layer.objects.active = toys["Face Board"]
     stick.select_set(True)
     stick.location, bpy.data.objects["Smile"].location.y = (0.6, 0.4, 0), 0.6
-    yield from _save(window, path, "ORTHO", eye=(-1.6, -3.41, 9.5), target=(-1.6, -3.4, 0))
+    yield from _save(window, path, "ORTHO", eye=(-1.6, -1.71, 9.5), target=(-1.6, -1.7, 0))
+
+
+def playground(window: Any, path: str) -> Iterator[None]:
+    toys = runpy.run_path(str(ROOT / "examples" / "playground.py"))["build"]()
+    yield
+    slider = bpy.context.view_layer.objects.active = toys["Clip Scrubber"]
+    slider.select_set(True)
+    slider.location.x, toys["Dial"].rotation_euler.z, toys["Resizer"].location = 0.7, radians(180), (0.5, 0.3, 0)
+    yield from _save(window, path, "ORTHO", eye=(1.6, -0.01, 21), target=(1.6, 0, 0))
 
 
 def bone(window: Any, path: str) -> Iterator[None]:

@@ -11,7 +11,7 @@ from ...data import edits
 from ...data.stacks import TransformRef, holders, stacks_in
 from ...engine.handler_lists import Handler, install, uninstall
 from ...engine.model.rules import plain
-from ...engine.threads import is_users_update
+from ...engine.threads import is_main_thread, is_rendering
 from ...kinds.core import common
 from ...kinds.core.step import Step
 from ...kinds.core.stored import Constraint, Stack
@@ -100,7 +100,8 @@ def _dial(acting: dict[str, Constraint], size: float) -> list[Wire]:
 
 def _follow_edits(*_: Any) -> None:
     log, before = edits.log, _caught_up[0]
-    if log.count == before or not is_users_update():
+    # Also in the solver's own passes: it is there that a symmetrized stack is mirrored.
+    if log.count == before or not is_main_thread() or is_rendering():
         return
     _caught_up[0], meshes = log.count, bpy.data.meshes
     for holder in holders(bpy.data.objects) if any(SIZE in mesh for mesh in meshes) else ():  # type: ignore[operator]

@@ -210,7 +210,7 @@ class Schedule:
                 return [*self._parents(vertex), *self._channel_sources(vertex.ref)]
             # A bake's shear helper may stand between two members, and is unbent with them.
             members = self._stacks.chains[self._stacks.ends[vertex.base]].unbent
-            unbent = {ref_in(each): each for each in (*members, *self._parents(vertex))}
+            unbent = {each.ref: each for each in (*members, self.parent_of(vertex)) if isinstance(each, Unbent)}
             return [unbent.get(source, source) for source in self._native(vertex.ref)]  # type: ignore[arg-type]
         learned = sorted(self._learned.sources.get(vertex, ()), key=str)
         if self.derives_dependencies:
