@@ -20,6 +20,7 @@ PAGES = {
     "Limbs": "docs/limbs.md",
     "Reach (IK)": "docs/reach.md",
     "Pieces": "docs/pieces.md",
+    "Paint and Strokes": "docs/paint.md",
     "Springs and Holds": "docs/time.md",
     "Travel": "docs/travel.md",
     "Posing by Hand": "docs/dragging.md",
@@ -32,8 +33,12 @@ PAGES = {
 }
 # By job, the rows of operators.
 _JOBS = {
-    "Rig": ({"rig_character": "Rig Character"}, {"rig_limb": "Rig Limb", "mirror": "Mirror"}),
-    "Controls": ({"add_control": "Add Control"},),
+    "Rig": (
+        {"rig_character": "Rig Character"},
+        {"rig_limb": "Rig Limb", "mirror": "Mirror"},
+        {"turn_round": "Turn Round", "move_joint": "Move Joint"},
+    ),
+    "Controls": ({"add_control": "Add Control"}, {"swap_drawings": "Swap Drawings"}),
     "Animate": ({"drag": "Drag", "clamp_keys": "Clamp Keys"},),
     "Walk": ({"travel": "Travel", "plant_feet": "Plant Feet"},),
     "Time": (
@@ -71,8 +76,6 @@ class TETHER_PT_tools(SidebarPanel):
 
     def draw(self, context: Any) -> None:
         layout = Layout(self.layout)
-        if not _has_selection(context):
-            draw_message(layout, context, "Select a character, the pieces of a limb, or a control.", "INFO")
         for job, rows in shown_tools(context).items():
             split = layout.split(factor=0.25)
             split.label(text=job)
@@ -84,6 +87,8 @@ class TETHER_PT_tools(SidebarPanel):
                         row.operator_menu_enum(f"tether.{name}", _MENUS[name], text=label)
                     else:
                         row.operator(f"tether.{name}", text=label)
+        if not _has_selection(context):
+            draw_message(layout, context, "Select a character, the pieces of a limb, or a control.", "INFO")
 
 
 def shown_tools(context: Any) -> dict[str, list[dict[str, str]]]:
