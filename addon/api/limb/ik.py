@@ -22,7 +22,7 @@ from ...maths.anatomy.skeleton import NO_BONE, bends_at
 from ...maths.arrays import IDENTITY_3, Floats, norm, unit
 from ...maths.limb.joints import Bounds, normal_of, pole_for
 from ...maths.tolerances import NOTICEABLE, SAME_POSE, SAME_VALUE
-from .anatomy import Anatomy
+from .anatomy import Anatomy, pole_at_hinge
 from .art import box_of
 from .bendy import make_bendy
 from .changes import add_bones, change, check_bones_editable
@@ -182,6 +182,8 @@ def _side(anatomy: Anatomy, limb: LimbJoints, normal: Floats | None, given: Floa
 def _pole_place(anatomy: Anatomy, limb: LimbJoints, side: Floats) -> Floats:
     """Return where a pole leaves the limb at its rest."""
     joints = limb.joints
+    if side.any() and len(joints) == 4:
+        return pole_at_hinge(limb, side)
     if not side.any() or bends_at(joints).max() > BENT:
         middle = anatomy.ref(limb.bones[(len(joints) - 1) // 2]).owner.bone
         return pole_for(joints, np.array(middle.matrix_local)[:3, 0])
