@@ -1,9 +1,10 @@
-"""A cut-out who walks, crouches and reaches for a star: once as image planes, and once as one Grease Pencil object.
+"""A cut-out who walks over a hill for a cup, and turns back: once as image planes, and once as one drawing.
 
 With Tether installed, open this in Blender's Text Editor and run it: it adds a scene for each. Play or pose them.
 """
 
 import math
+from itertools import accumulate
 
 import bpy
 import numpy as np
@@ -31,89 +32,132 @@ COLORS = {
     "Hair": (0.12, 0.035, 0.02),
     "Gold": (1, 0.72, 0.08),
 }
-HIPS, STAR = (0, 0, 1.25), (3.45, 4.15)
-CANVAS, PIXELS = ((-0.8, 0.8), (-0.1, 3.5)), 120  # What each picture covers, and its pixels to the metre.
-LIMBS = {"Arm": ("Upper Arm", "Forearm", "Hand"), "Leg": ("Thigh", "Shin", "Shoe")}
-# By frame, from where they are drawn: the hips and the two feet (across, up, tilt), then the two hands (across, up).
-KEYS = {
-    1: ((0, 0, 0), (0, 0, 0), (0, 0, 0), (0, 0), (0, 0)),
-    7: ((0.15, -0.02, 0.04), (0.3, 0.25, 0.3), (0, 0, 0), (0, 0.03), (0.35, 0.05)),
-    13: ((0.5, -0.14, 0.06), (1.05, 0, 0), (0, 0, 0), (0.05, 0.08), (1.05, 0.15)),
-    19: ((0.95, -0.02, 0.06), (1.05, 0, 0), (0.7, 0.3, 0.5), (1, 0.02), (1, 0.02)),
-    25: ((1.35, -0.12, 0.06), (1.05, 0, 0), (1.75, 0, 0), (1.95, 0.2), (0.85, 0.1)),
-    31: ((1.7, -0.02, 0.03), (1.5, 0.28, 0.4), (1.75, 0, 0), (1.85, 0.05), (1.65, 0.03)),
-    37: ((1.8, 0, 0), (1.75, 0, 0), (1.75, 0, 0), (1.8, 0), (1.8, 0)),
-    47: ((1.55, -0.62, 0.4), (1.75, 0, 0), (1.75, 0, 0), (1.35, -0.4), (2.35, -0.3)),
-    53: ((1.8, -0.1, 0.15), (1.75, 0, 0), (1.75, 0, 0), (2.75, 1), (1.7, 0)),
-    59: ((2, 0.55, -0.05), (1.75, 0, 0), (1.75, 0, 0), (3.4, 2.7), (1.3, 0.9)),
-    67: ((2.02, 0.6, -0.06), (1.75, 0, 0), (1.75, 0, 0), (3.42, 2.72), (1.25, 1)),
-    74: ((1.85, 0, 0.05), (1.75, 0, 0), (1.75, 0, 0), (2.6, 0.7), (1.7, 0.05)),
-    82: ((1.8, 0, 0), (1.75, 0, 0), (1.75, 0, 0), (1.8, 0), (1.8, 0)),
-}
+HIPS, CUP = (0, 0, 1.25), (5.8, 1.42)
+CANVAS, PIXELS = ((-0.8, 0.8), (-0.1, 3.9)), 100  # What each picture covers, and its pixels to the metre.
+HILL = [(x / 10, 0.55 * math.exp(-(((x / 10 - 2.4) / 1.3) ** 2))) for x in range(-30, 91)]
+STEP, STEP_FRAMES = 0.8, 8
+GRAB, TURN, BACK = 68, 84, 90  # The frames at which he takes the cup, turns round and sets off again.
 
 
 def build(is_grease_pencil: bool = False) -> Scene:
     scene = bpy.context.window.scene = bpy.data.scenes.new("Tether Drawing" if is_grease_pencil else "Tether Cut-out")
-    scene.frame_end = max(KEYS)
     add_scenery(scene)
+    hill = cut("Hill", [*HILL, (9, -2), (-3, -2)], "Hill", 15)
+    cup = add_cup()
     art = draw_layers(artwork()) if is_grease_pencil else draw_planes(artwork())
 
-    # The whole of the Tether rig: Rig Limb on each arm and leg.
-    goals = []
-    for part, side in (("Leg", ".R"), ("Leg", ".L"), ("Arm", ".R"), ("Arm", ".L")):
-        names = [name + side for name in LIMBS[part]]
-        settings = {"volume": 0.5, "end_rotation": "FOLLOW" if part == "Arm" else "TARGET"}
-        if is_grease_pencil:
-            limb = tether.rig_pieces([art], "IK", layers=names, **settings)
-        else:
-            limb = tether.rig_pieces([art[name] for name in names], "IK", **settings)
-        # He would walk past his poles. Without one, a limb bends to the side that it is drawn on.
-        limb.constraints[0].pole_target = None
-        goals.append(limb.controls[0].name)
+    def pieces(*names: str) -> tuple[list[Object], tuple[str, ...]]:
+        return ([art], names) if is_grease_pencil else ([art[name] for name in names], ())
 
-    bones = limb.pieces[0].id_data.pose.bones
-    animate([limb.pieces[0].parent, *(bones[name] for name in goals)])
+    def rig_limb(control: str, *names: str, **settings: object) -> PoseBone:
+        objects, layers = pieces(*names)
+        return tether.rig_pieces(objects, control, layers=layers, **settings).pieces[-1]
+
+    # The whole rig. Each call is one button in the sidebar.
+    for side in (".L", ".R"):
+        rig_limb("IK", f"Thigh{side}", f"Shin{side}", f"Shoe{side}")
+        rig_limb("HOSE", f"Arm{side}", f"Hand{side}", end_rotation="FOLLOW")
+    rig_limb("FK", "Head")
+    rig = rig_limb("FK", "Hat").id_data
+    knob = tether.swap_drawings(*pieces("Hand.R", "Fist.R"))
+    bones = rig.pose.bones
+    tether.add_spring(bones["Hat"], "TAIL", frequency=1.6, damping=0.25)
+
+    animate(bones, knob)
+    scene.frame_set(GRAB)
+    tether.attach_here(cup, bones["Hand.R"])
+    scene.frame_set(TURN)
+    tether.turn_round(rig)
     scene.frame_set(1)
+    tether.plant_feet(rig, hill, follow=True, lock=True)
     return scene
 
 
-def animate(controls: list[PoseBone]) -> None:
-    for frame, poses in KEYS.items():
-        for control, (across, up, *tilt) in zip(controls, poses, strict=True):
-            control.location = across, 0, up
-            control.keyframe_insert("location", frame=frame)
-            if tilt:  # The hips' Y points into the picture, and a goal's X does.
-                axis = int(control == controls[0])
-                control.rotation_euler[axis] = tilt[0]
-                control.keyframe_insert("rotation_euler", index=axis, frame=frame)
+def animate(bones: dict[str, PoseBone], knob: PoseBone) -> None:
+    """Key him as if the ground were flat, and as if he never turned: forwards is the way that he faces."""
+    there = walk(bones, start=1, place=0, steps=6)
+    near, far = bones["Hand Goal.R"], bones["Hand Goal.L"]
+    for frame, lean, hand in ((GRAB - 2, 0.12, (0.88, 0.5)), (GRAB, 0.12, (0.88, 0.5)), (GRAB + 10, -0.05, (0.7, 1))):
+        key(near, frame, there + hand[0], hand[1])
+        key(far, frame, there - 2 * lean, 0.15)
+        for name in ("Body", "Head"):
+            key(bones[name], frame, tilt=lean)
+    for frame, stop in ((GRAB - 1, 0), (GRAB, tether.stack(knob).constraints[0].geometry.end[0])):
+        knob.location.x = stop
+        knob.keyframe_insert("location", index=0, frame=frame)
+    walk(bones, start=BACK, place=there, steps=3, has_cup=True)
+    bpy.context.scene.frame_end = BACK + 6 * STEP_FRAMES
+
+
+def walk(bones: dict[str, PoseBone], start: int, place: float, steps: int, has_cup: bool = False) -> float:
+    """Key some steps from a stand to a stand, and return where they end."""
+    prints = [place, *accumulate([STEP] * steps, initial=place), place + steps * STEP]
+    for index in range(len(prints) - 1):
+        frame, (back, front) = start + index * STEP_FRAMES, prints[index : index + 2]
+        swinging, standing = (".R", ".L") if index % 2 else (".L", ".R")
+        poses = [(frame, back, 0, 0, (back + front) / 2, (back - front) / 6 - 0.03)]
+        if ahead := prints[index + 2 : index + 3]:
+            passing = (back + 2 * front + ahead[0]) / 4
+            poses.append((frame + STEP_FRAMES // 2, (back + ahead[0]) / 2, 0.22, 0.3, passing, -0.02))
+        for time, foot, lift, tilt, hips, dip in poses:
+            key(bones[f"Shoe Goal{swinging}"], time, foot, lift, tilt)
+            key(bones[f"Shoe Goal{standing}"], time, front, 0, 0)
+            key(bones["Body"], time, hips, dip, 0)
+            key(bones["Head"], time, tilt=-dip)
+            for side, other in ((swinging, front), (standing, foot)):  # An arm swings with the other side's leg.
+                across, up = (0.7, 0.9) if has_cup and side == ".R" else (1.2 * (other - hips), 0.12 - dip)
+                key(bones[f"Hand Goal{side}"], time, hips + across, up)
+    return prints[-1]
+
+
+def key(control: PoseBone, frame: int, across: float | None = None, up: float = 0, tilt: float | None = None) -> None:
+    """Key a control, from where it is drawn. It tilts forwards."""
+    if across is not None:
+        control.location = across, 0, up
+        control.keyframe_insert("location", frame=frame)
+    if tilt is not None:
+        into_picture = control.bone.matrix_local[1]  # The body's Y points that way, and any other bone's X.
+        axis = int(abs(into_picture[1]) > 0.5)
+        control.rotation_euler[axis] = tilt * into_picture[axis]
+        control.keyframe_insert("rotation_euler", index=axis, frame=frame)
 
 
 def artwork() -> dict[str, list[Stroke]]:
     """Return the strokes of each layer, from the back to the front."""
     body = [((0, 1.42), (0, 1.88), 0.38, "Jumper")]
     body += [((-0.33, height), (0.33, height), 0.045, "Cream") for height in (1.45, 1.67)]
-    body += [((-0.06, 2.76), (0.02, 2.78), 0.52, "Hair"), ((-0.05, 3.2), (-0.22, 3.4), 0.06, "Hair")]
-    body += [((0.1, 2.62), (0.18, 2.62), 0.41, "Skin"), ((0.02, 2.5), (0.06, 2.5), 0.075, "Blush")]
-    body += [((x, 2.66), (x, 2.74), 0.045, "Hair") for x in (0.17, 0.44)]
-    body += [((0.23, 2.46), (0.31, 2.42), 0.02, "Hair"), ((0.31, 2.42), (0.4, 2.46), 0.02, "Hair")]
-    far = arm(".L", 0.1, "Far Sleeve") | leg(".L", 0.12, "Far Trousers", "Far Shoe")
-    return far | leg(".R", -0.12, "Trousers", "Cream") | {"Body": body} | arm(".R", -0.08, "Near Sleeve")
+    head = [((-0.06, 2.7), (0.02, 2.72), 0.5, "Hair")]
+    head += [((0.1, 2.58), (0.18, 2.58), 0.41, "Skin"), ((0.02, 2.46), (0.06, 2.46), 0.075, "Blush")]
+    head += [((x, 2.62), (x, 2.7), 0.045, "Hair") for x in (0.17, 0.44)]
+    head += [((0.23, 2.42), (0.31, 2.38), 0.02, "Hair"), ((0.31, 2.38), (0.4, 2.42), 0.02, "Hair")]
+    hat = [((0, 3.3), (0, 3.6), 0.24, "Gold"), ((-0.2, 3.28), (0.2, 3.28), 0.06, "Jumper")]
+    hat += [((-0.45, 3.15), (0.45, 3.15), 0.08, "Gold")]
+    fist = {"Fist.R": [((-0.08, 0.97), (-0.08, 0.95), 0.15, "Skin"), ((-0.1, 0.94), (-0.02, 0.94), 0.012, "Blush")]}
+    legs = leg(".L", 0.12, "Far Trousers", "Far Shoe") | leg(".R", -0.12, "Trousers", "Cream")
+    middle = {"Body": body, "Head": head, "Hat": hat}
+    return arm(".L", 0.1, "Far Sleeve") | legs | middle | arm(".R", -0.08, "Near Sleeve") | fist
 
 
 def arm(side: str, x: float, color: str) -> dict[str, list[Stroke]]:
+    fingers = [((x, 0.97), (x + spread, 0.74 + abs(spread) / 2), 0.045, "Skin") for spread in (-0.11, 0, 0.11)]
     return {
-        f"Upper Arm{side}": [((x, 1.98), (x - 0.07, 1.55), 0.11, color)],
-        f"Forearm{side}": [((x - 0.07, 1.55), (x, 1.16), 0.11, color)],
-        f"Hand{side}": [((x, 1.13), (x + 0.02, 1.03), 0.15, "Skin")],
+        f"Arm{side}": [((x, 2), (x, 1.02), 0.09, color)],
+        f"Hand{side}": [((x, 1.01), (x, 0.95), 0.115, "Skin"), *fingers],
     }
 
 
 def leg(side: str, x: float, color: str, shoe: str) -> dict[str, list[Stroke]]:
     return {
-        f"Thigh{side}": [((x, 1.25), (x + 0.06, 0.72), 0.135, color)],
-        f"Shin{side}": [((x + 0.06, 0.72), (x, 0.2), 0.135, color)],
+        f"Thigh{side}": [((x, 1.25), (x, 0.72), 0.135, color)],
+        f"Shin{side}": [((x, 0.72), (x, 0.2), 0.135, color)],
         f"Shoe{side}": [((x, 0.16), (x + 0.24, 0.16), 0.16, shoe)],
     }
+
+
+def add_cup() -> Object:
+    x, z = CUP
+    cut("Post", [(x - 0.15, 0), (x + 0.15, 0), (x + 0.22, z - 0.17), (x - 0.22, z - 0.17)], "Far Shoe", 16)
+    return cut("Cup", [(x - 0.12, z - 0.17), (x + 0.12, z - 0.17), (x + 0.2, z + 0.22), (x - 0.2, z + 0.22)], "Cream", 1)
 
 
 def draw_planes(layers: dict[str, list[Stroke]]) -> dict[str, Object]:
@@ -128,8 +172,9 @@ def draw_planes(layers: dict[str, list[Stroke]]) -> dict[str, Object]:
     body = planes["Body"]
     body.data.transform(Matrix.Translation(HIPS).inverted())
     body.location = HIPS  # The body leans about its origin.
-    for plane in (each for each in planes.values() if each != body):
-        plane.parent, plane.matrix_parent_inverse = body, body.matrix_basis.inverted()
+    for name, plane in planes.items():
+        if parent := {"Body": None, "Hat": planes["Head"]}.get(name, body):
+            plane.parent, plane.matrix_parent_inverse = parent, parent.matrix_basis.inverted()
     return planes
 
 
@@ -185,18 +230,16 @@ def draw_layers(layers: dict[str, list[Stroke]]) -> Object:
 
 
 def add_scenery(scene: Scene) -> None:
-    cut("Sky", pill((0, 2), (0, 2), 9), "Night", 20)
-    cut("Ground", pill((-9, -1), (9, -1), 1.02), "Hill", 15)
-    cut("Star", star(STAR, 0.4), "Gold", 10)
-    for x, z, size in ((-0.5, 4.2, 0.13), (0.7, 4.5, 0.08), (1.1, 3.7, 0.07), (3.6, 2.4, 0.1), (1.7, 4.4, 0.06)):
-        cut("Far Star", star((x, z), size), "Cream", 15)
+    cut("Sky", pill((3, 2), (3, 2), 9), "Night", 20)
+    for x, z, size in ((-0.5, 4.2, 0.13), (0.9, 4.5, 0.08), (3.7, 3.9, 0.07), (6.2, 3.2, 0.1), (5.4, 4.5, 0.16)):
+        cut("Star", star((x, z), size), "Cream", 17)
     scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
     scene.collection.objects.link(scene.camera)
-    scene.camera.location, scene.camera.rotation_euler.x = (1.65, -10, 2.25), math.pi / 2
-    scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", 5.3
+    scene.camera.location, scene.camera.rotation_euler.x = (2.8, -10, 2.25), math.pi / 2
+    scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", 7.8
     scene.render.engine, scene.view_settings.view_transform = "CYCLES", "Standard"
-    scene.render.resolution_x, scene.render.resolution_y = 440, 480
-    scene.cycles.max_bounces, scene.cycles.transparent_max_bounces = 0, 16
+    scene.render.resolution_x, scene.render.resolution_y = 640, 440
+    scene.cycles.max_bounces, scene.cycles.transparent_max_bounces = 0, 32
     scene.cycles.samples, scene.cycles.use_denoising = 12, False
 
 

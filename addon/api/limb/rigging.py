@@ -141,7 +141,7 @@ def _anatomy_of_art(bones: list[TransformRef]) -> Anatomy:
 
 
 def _for_art(options: Options) -> Options:
-    return options if options.is_offset else options._replace(settings={"end_scale": "KEEP"} | options.settings)
+    return options if options.is_offset else options._replace(settings={"end_scale": "TARGET"} | options.settings)
 
 
 def _rig_ik(anatomy: Anatomy, joints: LimbJoints, options: Options, rollback: ExitStack) -> Limb:
