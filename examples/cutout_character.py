@@ -56,6 +56,7 @@ def build(is_grease_pencil: bool = False) -> Scene:
     # The whole rig. Each call is one button in the sidebar.
     for side in (".L", ".R"):
         rig_limb("IK", f"Thigh{side}", f"Shin{side}", f"Shoe{side}")
+    for side in (".L", ".R"):
         rig_limb("HOSE", f"Arm{side}", f"Hand{side}", end_rotation="FOLLOW")
     rig_limb("FK", "Head")
     rig = rig_limb("FK", "Hat").id_data

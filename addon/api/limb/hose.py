@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...data.grease_pencil import OLD_GREASE_PENCIL, layers_in, modifiers_of, name_of
+from ...data.grease_pencil import OLD_GREASE_PENCIL, filter_of, layers_in, modifiers_of, name_of
 from ...data.stacks import TransformRef
 from ...engine.meshes.mesh_reader import positions
 from ...engine.results.owner import solved
@@ -24,7 +24,7 @@ from .changes import link_beside
 from .controls import free_name, name_of_piece
 from .layers import Layer
 from .layout import Layout
-from .skeleton import add_chain, bone_above, hang_object, hang_piece, to_rest_under
+from .skeleton import add_chain, bone_above, elbow_side, hang_object, hang_piece, to_rest_under
 
 BONES = 16
 _CELLS = 48  # Along the hose, in which its art bends.
@@ -32,7 +32,6 @@ _MOST_CELLS = 63  # Blender's limit for a lattice.
 _MOST_CUTS = 6  # Levels of subdivision, for a stroke of two points.
 _MARGIN = 0.15  # Of the length: room in a lattice for drawings that are made later.
 _STUBBY = 1.25  # Art that is no longer than this many widths is a blob.
-_FILTERS = ("tree_node_filter", "layer_filter", "layer")  # What Blender has called a modifier's layer, newest first.
 
 
 def add_hose(layout: Layout[Piece], parent: str | None, rollback: ExitStack, *, has_hand: bool) -> list[TransformRef]:
@@ -55,7 +54,7 @@ def add_hose(layout: Layout[Piece], parent: str | None, rollback: ExitStack, *, 
     joints = spine_of(paint, transform(to_rest, ends), normal, BONES)
     hand = to_rest[:3, :3] @ (layout.joints[-1] - ends[1]) if has_hand else joints[-1] - joints[-2]
     tip = joints[-1] + hand
-    hinge = hinged(np.vstack([joints[:: BONES // 2], tip]), normal)[1]
+    hinge = hinged(np.vstack([joints[:: BONES // 2], tip]), normal, elbow_side(root, joints))[1]
     names = [free_name(name_of_piece(bent[0]), f"{number + 1}") for number in range(BONES)]
     names += [name_of_piece(pieces[-1])] * has_hand
     bones = add_chain(root, names, np.vstack([joints, tip])[: len(names) + 1], hinge, rollback, connected=True)
@@ -81,7 +80,7 @@ def bones_bending(drawing: Any) -> dict[str, list[TransformRef]]:
         cage = modifier.object if modifier.type.endswith("LATTICE") else None
         for rig in (each.object for each in cage.modifiers if each.type == "ARMATURE") if cage else ():
             bones = [TransformRef(rig, name) for name in cage.vertex_groups.keys() if rig and name in rig.data.bones]  # noqa: SIM118
-            only = getattr(modifier, _filter_of(modifier))
+            only = getattr(modifier, filter_of(modifier))
             found |= dict.fromkeys([only] if only else map(name_of, layers_in(drawing)), bones)
     return found
 
@@ -192,7 +191,7 @@ def _skin_strokes(
     for layer in map(name_of, piece.members) if isinstance(piece, Layer) else [""]:
         for name, kind, settings in (("Subdivide", "SUBDIV", cuts), ("Hose", "LATTICE", {"object": cage})):
             add_modifier(drawing, f"{name} {layer}".strip(), f"{prefix}_{kind}", rollback, **settings)
-            setattr(modifier := modifiers_of(drawing)[-1], _filter_of(modifier), layer)
+            setattr(modifier := modifiers_of(drawing)[-1], filter_of(modifier), layer)
 
 
 def _weigh(art: Any, bones: list[TransformRef], weights: Floats, rollback: ExitStack) -> None:
@@ -202,7 +201,3 @@ def _weigh(art: Any, bones: list[TransformRef], weights: Floats, rollback: ExitS
         for index in np.flatnonzero(column).tolist():
             group.add([index], column[index], "REPLACE")
     add_modifier(art, "Armature", "ARMATURE", rollback, object=bones[0].object, use_deform_preserve_volume=True)
-
-
-def _filter_of(modifier: Any) -> str:
-    return next(name for name in _FILTERS if hasattr(modifier, name))

@@ -9,10 +9,11 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from ...data.stacks import TransformRef
+from ...data.stacks import TransformRef, stacks_in
 from ...engine.graph.parenting import read_local_frame, read_pose
 from ...engine.graph.relations import ancestors_of, parent_of
 from ...engine.results.owner import solved
+from ...kinds.limb.reach import Reach
 from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Points, invert, norm, transform, unit
 from ...maths.limb.joints import hinged
 from ...maths.tolerances import SAME_POSE
@@ -24,10 +25,13 @@ from .clips import moves_itself
 from .controls import dress, free_name, name_of_piece
 from .layers import Layer, hang_layer, is_animated
 from .layout import Layout, carriers_above
+from .pieces import constraints_of
 from .roots import CHARACTER, add_root, facing_of, is_cutout
 
 HIPS = re.compile(r"hip|pelvis|torso|body|(?<![a-z])cog", re.IGNORECASE)
 _NEAR = 2  # In its own lengths, how far a limb with no parent may be from the character that it joins.
+_UPRIGHT = 0.7  # The cosine within which a shin points down, and a foot ahead.
+_IN_LINE_WITH_BODY = 0.2  # Of an arm's length: a shoulder that is nearer to the spine is seen from the side.
 
 
 def add_skeleton(
@@ -37,7 +41,8 @@ def add_skeleton(
     root = bone_above(layout, parent, rollback)
     to_rest = to_rest_under(root)
     normal = unit(layout.normal @ np.linalg.pinv(to_rest[:3, :3]), IDENTITY_3[1])
-    joints, hinge = hinged(transform(to_rest, layout.joints), normal)
+    joints = transform(to_rest, layout.joints)
+    joints, hinge = hinged(joints, normal, elbow_side(root, joints))
     bones = add_chain(root, list(map(name_of_piece, layout.pieces)), joints, hinge, rollback, connected=connected)
     for index, (piece, bone) in enumerate(zip(layout.pieces, bones, strict=True)):
         if index < bent and not isinstance(piece, Layer):
@@ -61,6 +66,16 @@ def bone_above(layout: Layout[Piece], name: str | None, rollback: ExitStack) -> 
     if name and name not in rig.data.bones:
         raise ValueError(f"There is no {TransformRef(rig, name)} for the limb to hang from")
     return TransformRef(rig, name) if name else body
+
+
+def elbow_side(body: TransformRef, joints: Points) -> float:
+    """Return the way along X that a straight arm bends: outwards, or in a side view away from the toes."""
+    offset = float(joints[0, 0] - body.owner.bone.head_local.x)
+    ends = [end.owner.bone for end, *_ in stacks_in(body.object) if end.exists() and constraints_of(end, Reach.kind)]
+    feet = [end for end in ends if end.parent and end.parent.matrix_local[2][1] < -_UPRIGHT]
+    toes = {np.sign(foot.matrix_local[0][1]) for foot in feet if abs(foot.matrix_local[0][1]) > _UPRIGHT}
+    is_side_view = len(toes) == 1 and abs(offset) < _IN_LINE_WITH_BODY * norm(joints[-1] - joints[0])
+    return -float(toes.pop()) if is_side_view else float(np.sign(offset) or 1)
 
 
 def add_chain(

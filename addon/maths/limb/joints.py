@@ -132,10 +132,10 @@ def tip_of(spines: Floats, children: Points) -> Floats:
     return np.asarray(head + before / 2 if length > _WILD_TAIL * norm(before) > 0 else tail)
 
 
-def hinged(joints: Points, normal: Floats) -> tuple[Points, Floats]:
+def hinged(joints: Points, normal: Floats, outwards: float) -> tuple[Points, Floats]:
     """Return the joints of a drawn limb, and the side of the normal about which it folds counterclockwise.
 
-    A limb that is all but straight is made so. Its knee points where its foot does; else outwards, or down.
+    A limb that is all but straight is made so. Its knee points where its foot does; else `outwards` along X, or down.
     """
     directions = unit(np.diff(joints, axis=0), IDENTITY_3[0])
     bends = cross(directions[:-1], directions[1:])
@@ -143,7 +143,7 @@ def hinged(joints: Points, normal: Floats) -> tuple[Points, Floats]:
         chord = unit(joints[-2] - joints[0], directions[0])
         joints = np.vstack([joints[0] + np.outer((joints[:-1] - joints[0]) @ chord, chord), joints[-1]])
         toes = directions[-1] - (directions[-1] @ chord) * chord
-        knee = toes if norm(toes) > 10 * _STRAIGHT else np.array((np.sign(joints[0, 0]) or 1, -1, -2))
+        knee = toes if norm(toes) > 10 * _STRAIGHT else np.array((outwards, -1, -2))
         bends = cross(knee, chord)[None]
     return joints, -normal if len(bends) and dot(bends[0], normal) < 0 else normal
 
