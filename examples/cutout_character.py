@@ -158,7 +158,9 @@ def leg(side: str, x: float, color: str, shoe: str) -> dict[str, list[Stroke]]:
 def add_cup() -> Object:
     x, z = CUP
     cut("Post", [(x - 0.15, 0), (x + 0.15, 0), (x + 0.22, z - 0.17), (x - 0.22, z - 0.17)], "Far Shoe", 16)
-    return cut("Cup", [(x - 0.12, z - 0.17), (x + 0.12, z - 0.17), (x + 0.2, z + 0.22), (x - 0.2, z + 0.22)], "Cream", 1)
+    return cut(
+        "Cup", [(x - 0.12, z - 0.17), (x + 0.12, z - 0.17), (x + 0.2, z + 0.22), (x - 0.2, z + 0.22)], "Cream", 1
+    )
 
 
 def draw_planes(layers: dict[str, list[Stroke]]) -> dict[str, Object]:

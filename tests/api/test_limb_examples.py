@@ -27,35 +27,45 @@ def keyed_bones(rig):
 
 
 @pytest.mark.parametrize("is_grease_pencil", [False, True])
-def test_the_cutout_walks_crouches_and_reaches_in_one_piece(is_grease_pencil):
-    example, objects, rig = build("cutout_character.py", is_grease_pencil)
-    strokes = example["artwork"]()
-    assert keyed_bones(rig) == {"Body", "Hand Goal.L", "Hand Goal.R", "Shoe Goal.L", "Shoe Goal.R"}
+def test_the_cutout_walks_over_the_hill_for_his_cup_and_turns_back(is_grease_pencil):
+    example = runpy.run_path(str(ROOT / "examples" / "cutout_character.py"))
+    scene = example["build"](is_grease_pencil)
+    objects, strokes, grab, turn = scene.objects, example["artwork"](), example["GRAB"], example["TURN"]
+    (rig,) = (each for each in objects if each.pose)
+    bones = rig.pose.bones
+    assert [each for each in objects if each.animation_data and each.animation_data.action] == [rig]
+    assert all(bones[name].custom_shape for name in keyed_bones(rig))
+    assert "Hat" not in keyed_bones(rig)
 
     def ends_of(name):
-        """Where the two ends of a piece's stroke are shown."""
+        """Where the two ends of a piece's first stroke are shown."""
         if is_grease_pencil:
             return layer_points(objects["Body"], name)[:, ::2]
         return under(shown(objects[name]), [(x, 0, z) for x, z in strokes[name][0][:2]])[:, ::2]
 
-    for frame in (59, 13, 47, 19):
-        bpy.context.scene.frame_set(frame)
+    def is_hidden(name):
+        if is_grease_pencil:
+            return objects["Body"].evaluated_get(bpy.context.evaluated_depsgraph_get()).data.layers[name].hide
+        return objects[name].hide_render
+
+    flops, cups = [], []
+    for frame in (17, 25, grab - 1, grab + 10, turn, turn + 22):
+        scene.frame_set(frame)
+        assert not any(map(codes, [rig, *bones]))
+        heights = []
         for side in (".L", ".R"):
-            for names in example["LIMBS"].values():
-                upper, lower, end = (ends_of(name + side) for name in names)
-                assert_near(upper[1], lower[0], 0.02)
-                assert_near(lower[1], end[0], 0.07)  # It is drawn 0.04 apart.
-                assert_near(
-                    np.linalg.norm(end[1] - end[0]), np.linalg.norm(np.subtract(*strokes[names[2] + side][0][:2]))
-                )
-            if frame in (47, 59):
-                assert_near(ends_of(f"Shoe{side}"), np.add(strokes[f"Shoe{side}"][0][:2], (1.75, 0)), 1e-4)
-    bpy.context.scene.frame_set(47)
-    thigh = ends_of("Thigh.R")
-    assert_near(np.linalg.norm(thigh[1] - thigh[0]), np.hypot(0.06, 0.53), 1e-4)
-    assert thigh[1, 0] > thigh[0, 0] + 0.4
-    bpy.context.scene.frame_set(59)
-    assert np.linalg.norm(ends_of("Hand.R")[1] - example["STAR"]) < 0.4
+            thigh, shin, shoe = (ends_of(name + side) for name in ("Thigh", "Shin", "Shoe"))
+            assert_near(thigh[1], shin[0], 0.02)
+            assert_near(shin[1], shoe[0], 0.07)  # It is drawn 0.04 apart.
+            assert_near(np.linalg.norm(shoe[1] - shoe[0]), 0.24, 1e-3)
+            assert (shoe[1, 0] > shoe[0, 0]) == (frame < turn)
+            heights.append((shoe[:, 1] - np.interp(shoe[:, 0], *np.transpose(example["HILL"]))).min())
+        assert_near(min(heights), 0.16, 0.03)
+        assert (is_hidden("Hand.R"), is_hidden("Fist.R")) == (frame > grab, frame < grab)
+        cups.append(np.linalg.inv(shown(bones["Hand.R"])) @ shown(objects["Cup"]))
+        flops.append(np.linalg.norm(shown(bones["Hat"])[:3, 1] - shown(bones["Head"])[:3, 1]))
+    assert_near(cups[3:], [cups[3]] * 3, 1e-3)
+    assert np.ptp(flops) > 0.1
 
 
 def test_the_skinned_arm_reaches_its_glove_and_keeps_its_volume():

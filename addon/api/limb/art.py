@@ -1,13 +1,14 @@
 """Measure the art of a limb's pieces, where it is shown."""
 
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from ...data.stacks import TransformRef
 from ...engine.meshes.buffers import read_all
-from ...engine.meshes.paint import painted_points
+from ...engine.meshes.paint import Canvas
 from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, transform
 from ...maths.limb.joints import Bounds, box_round
 from ...maths.limb.pivots import Paint
@@ -18,6 +19,17 @@ from .layers import Layer, bone_of_layer, layers_in, strokes_of
 Piece = TransformRef | Layer
 
 _MESH_LIKE = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
+_canvases: list[dict[Any, Canvas]] = []  # By object, for as long as no image can be repainted.
+
+
+@contextmanager
+def keeping_paint() -> Iterator[None]:
+    """Look at each picture only once meanwhile."""
+    _canvases.append({})
+    try:
+        yield
+    finally:
+        _canvases.pop()
 
 
 def paint_of(piece: Piece, pieces: Collection[Piece], depsgraph: Any, to_space: Floats = IDENTITY_4) -> Paint | None:
@@ -71,7 +83,9 @@ def _own(shaped: Any, depsgraph: Any, bone: str = "") -> Iterator[Paint]:
             groups = {group.index: group.name for group in shaped.vertex_groups if group.name in bones}
             points = points[vertices_by_group(mesh, groups).get(bone, [])]
         elif is_flat:
-            points = painted_points(shaped, mesh)
+            canvas = _canvases[0].setdefault(shaped, Canvas()) if _canvases else Canvas()
+            canvas.refresh(shaped, mesh)
+            points = canvas.at(points)
         evaluated.to_mesh_clear()
         if len(points):
             yield Paint(transform(np.array(evaluated.matrix_world), points), np.zeros(len(points)))

@@ -22,7 +22,7 @@ from ...maths.anatomy.skeleton import NO_BONE
 from ...maths.arrays import Floats
 from ..arguments import checked_settings, entry_for
 from .anatomy import Anatomy
-from .art import Piece
+from .art import Piece, keeping_paint
 from .bendy import make_bendy
 from .clips import animated_among
 from .controls import color_for, dress, name_of_piece
@@ -82,7 +82,7 @@ def rig_pieces(
         control = "HOSE"
     _check_control(control, art, options, parent, reverse=reverse)
 
-    with only_solving(parts), ExitStack() as rollback:
+    with only_solving(parts), keeping_paint(), ExitStack() as rollback:
         if control == "FK":
             limb = _rig_fk(art, parent, rollback, reverse=reverse, bendy=bendy)
         elif control == "HOSE":

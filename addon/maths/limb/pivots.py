@@ -68,9 +68,13 @@ def seat_of(paint: Paint, others: Sequence[Paint], normal: Floats) -> tuple[int,
     hull, seats = _hull((paint.points - middle) @ plane.T, paint.radii), []
     for index, other in enumerate(others):
         its = _hull((other.points - middle) @ plane.T, other.radii)
-        (center, width), (place, overlap) = _deepest(its), _deepest(np.minimum(hull, its))
-        if len(others) == 1 or (overlap > -_ASTRAY * width and _depths(hull, center[None])[0] < 0):
-            seats.append((width, index, middle + place @ plane))
+        opposite = np.roll(its, len(its) // 2)
+        gap, half_width = -(hull + opposite).min(), (its + opposite).min() / 2
+        if len(others) > 1 and gap > _ASTRAY * half_width:
+            continue
+        center, width = _deepest(its)
+        if len(others) == 1 or _depths(hull, center[None])[0] < 0:
+            seats.append((width, index, middle + _deepest(np.minimum(hull, its))[0] @ plane))
     return max(seats, key=lambda seat: seat[0])[1:] if seats else None
 
 
@@ -90,7 +94,7 @@ def _hull(points: Floats, radii: Floats) -> Floats:
 
 def _depths(hull: Floats, places: Floats) -> Floats:
     """Return how far inside an outline each place is."""
-    return np.asarray((hull - places @ _AROUND.T).min(axis=1))
+    return np.asarray((hull[:, None] - _AROUND @ places.T).min(axis=0))
 
 
 def _deepest(hull: Floats) -> tuple[Floats, float]:
