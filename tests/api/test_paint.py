@@ -62,6 +62,8 @@ def test_a_foot_is_planted_on_the_strokes_of_its_own_layer():
 @pytest.mark.parametrize("is_drawn", [False, True])
 def test_art_with_no_paint_is_named_and_stays(extent, code, is_drawn):
     art = layered("Blank", {}) if is_drawn else blank_canvas()
+    if is_drawn:
+        art.data.layers.new("Layer").frames.new(1)
     keep_above(art, 3, extent)
     assert [(each.code, "paint" in each.message) for each in tether.problems(art)] == [(code, True)]
     assert_near(position(art), (0, 0, 0))

@@ -59,7 +59,8 @@ def _old_lines(layer: Any) -> Iterator[_Line]:
 
 
 def _lines(frame: Any) -> Iterator[_Line]:
-    if not (frame and frame.drawing and "position" in (attributes := frame.drawing.attributes)):
+    attributes = frame.drawing.attributes if frame and frame.drawing else {}
+    if "position" not in attributes or not attributes["position"].data:  # An empty drawing's offsets cannot be read.
         return
 
     def column(name: str, count: int, default: float, dtype: type) -> Any:
@@ -73,7 +74,7 @@ def _lines(frame: Any) -> Iterator[_Line]:
     sides = [name for name in ("handle_left", "handle_right") if name in attributes]
     handles = [read_all(attributes[name].data, "vector", 3) for name in sides]
     # Later versions moved the fill from the material to the stroke.
-    knows_fill = len(offsets) > 1 and hasattr(frame.drawing.strokes[0], "fill_id")
+    knows_fill = hasattr(frame.drawing.strokes[0], "fill_id")
     for (start, stop), cyclic, kind, resolution, slot, fill in zip(pairwise(offsets), *columns, strict=True):
         points, radii = places[start:stop], all_radii[start:stop]
         if kind == _BEZIER and handles:
