@@ -1,16 +1,17 @@
-"""A robot whose walk was keyed on a flat floor crosses bumpy ground. Plant Feet is its whole Tether rig.
+"""A robot whose walk was keyed on the spot crosses a hill and a flight of stairs, and its tail follows through.
 
 With Tether installed, open this in Blender's Text Editor and run it: it adds a scene. Play it, then sculpt the ground.
 """
 
 import math
+from itertools import pairwise
 
 import bpy
 from bpy.types import Object, Scene
 from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 from mathutils import Matrix, Vector
 
-CYCLE, CYCLES, STRIDE = 24, 4, 1.0  # Frames to two steps, how many of those, and how far each goes.
+CYCLE, CYCLES = 24, 7  # Frames to two steps, and how many of those.
 SIDES = {"L": 0.13, "R": -0.13}
 COLORS = {"Orange": (0.9, 0.3, 0.04), "Steel": (0.55, 0.6, 0.65), "Navy": (0.02, 0.04, 0.15), "Moss": (0.2, 0.36, 0.12)}
 # Each bone's head and tail as (x, z), its parent, and the size, lift and color of the block that it wears.
@@ -18,6 +19,9 @@ BODY = {
     "Hips": ((0, 0.92), (0, 1.4), None, (0.28, 0.42, 0.5), 0, "Orange"),
     "Head": ((0, 1.44), (0, 1.7), "Hips", (0.3, 0.28, 0.26), 0, "Steel"),
 }
+TAIL = [f"Tail.{link}" for link in range(4)]
+for link, (parent, name) in enumerate(pairwise(["Hips", *TAIL])):
+    BODY[name] = ((-0.14 - 0.15 * link, 1), (-0.29 - 0.15 * link, 1), parent, (0.14, 0.06, 0.06), 0, "Navy")
 LIMBS = {
     "Thigh": ((0, 0.92), (0.02, 0.52), "Hips", (0.15, 0.15, 0.42), 0, "Steel"),
     "Shin": ((0.02, 0.52), (0, 0.1), "Thigh", (0.12, 0.12, 0.42), 0, "Orange"),
@@ -40,13 +44,11 @@ def build() -> Scene:
     ground, rig = add_ground(), add_robot()
     key_walk(rig)
 
-    # The whole of the Tether rig: select the ground and the feet, and press Plant Feet.
-    ground.select_set(True)
-    bpy.ops.object.mode_set(mode="POSE")
-    bpy.ops.pose.select_all(action="DESELECT")
-    bpy.ops.object.select_pattern(pattern="Foot.*")
-    bpy.ops.tether.plant_feet()
-    bpy.ops.object.mode_set(mode="OBJECT")
+    # The whole of the Tether rig: Travel, Plant Feet and Add Spring.
+    tether = bpy.context.window_manager.tether.api
+    tether.travel(rig)
+    tether.plant_feet(rig, ground, follow=True, lock=True)
+    tether.add_spring([rig.pose.bones[name] for name in TAIL], frequency=1.4, damping=0.3, gravity=0.3)
 
     add_view(scene, rig)
     scene.frame_set(1)
@@ -54,14 +56,15 @@ def build() -> Scene:
 
 
 def add_ground() -> Object:
-    """Add an open sheet with humps up to a sixth of a leg high."""
-    bpy.ops.mesh.primitive_grid_add(x_subdivisions=160, y_subdivisions=160, size=12, location=(2, 0, 0))
-    ground = bpy.context.object
-    ground.name, ground.active_material = "Ground", paint("Moss")
-    for vertex in ground.data.vertices:
-        x, y, _ = vertex.co
-        vertex.co.z = 0.065 + 0.055 * math.sin(4.1 * x + 3 * y) + 0.035 * math.sin(2.3 * x - 5 * y + 1)
-    ground.data.shade_smooth()
+    """Add a strip that leads up a hill of 20 degrees, and down a flight of stairs."""
+    outline = [(-3, 0), *((0.5 + step / 10, 0.34 * (1 - math.cos(math.pi * step / 30))) for step in range(31))]
+    outline += [(4 + 0.4 * step, 0.68 - 0.17 * (step + drop)) for step in range(4) for drop in (0, 1)] + [(12, 0)]
+    points = [(x, y, z) for x, height in outline for y, z in ((-1, -0.5), (-1, height), (1, height))]
+    faces = [(at, at + 3, at + 4, at + 1) for at in range(len(points) - 3) if at % 3 < 2]
+    ground = bpy.data.objects.new("Ground", bpy.data.meshes.new("Ground"))
+    ground.data.from_pydata(points, [], faces)
+    ground.active_material = paint("Moss")
+    bpy.context.collection.objects.link(ground)
     return ground
 
 
@@ -106,11 +109,11 @@ def add_robot() -> Object:
 
 
 def key_walk(rig: Object) -> None:
-    """Key a plain FK walk, which knows nothing of the ground."""
-    for count in range(8 * CYCLES + 1):
-        frame = 1 + count * CYCLE // 8
-        rig.location = STRIDE * count / 8, 0, HIP_DROPS[count % 4]
-        rig.keyframe_insert("location", frame=frame)
+    """Key one cycle of a plain FK walk on the spot, which knows nothing of the ground."""
+    for count in range(9):
+        frame, hips = 1 + count * CYCLE // 8, rig.pose.bones["Hips"]
+        hips.location.y = HIP_DROPS[count % 4]
+        hips.keyframe_insert("location", frame=frame)
         for name, angles in WALK.items():
             for side, delay in (("L", 0), ("R", 4)):
                 bone = rig.pose.bones[f"{name}.{side}"]
@@ -130,10 +133,10 @@ def add_view(scene: Scene, rig: Object) -> None:
     """Add light, and a camera that travels with the robot."""
     bpy.ops.object.light_add(type="SUN", rotation=(0.8, 0.5, -0.2))
     bpy.context.object.data.energy = 4
-    bpy.ops.object.camera_add(location=(0, -4.2, 1.3), rotation=(math.radians(84), 0, 0))
+    bpy.ops.object.camera_add(location=(-0.1, -4.6, 1.3), rotation=(math.radians(84), 0, 0))
     scene.camera, scene.world = bpy.context.object, bpy.data.worlds.new("Sky")
     follow = scene.camera.constraints.new("COPY_LOCATION")
-    follow.target, follow.use_y, follow.use_z = rig, False, False
+    follow.target, follow.use_offset = rig, True
     scene.camera.data.lens = 70
     scene.render.engine, scene.render.resolution_x, scene.render.resolution_y = "CYCLES", 240, 320
     scene.cycles.samples, scene.cycles.use_denoising, scene.view_settings.view_transform = 24, False, "Standard"

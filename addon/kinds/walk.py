@@ -9,7 +9,7 @@ from ..maths.gait.feet import Style
 from ..maths.gait.gait import Gait, Stride
 from ..maths.scalar import compose, inverse
 from .core.common import ALIGN, CONTACT, TARGET
-from .core.past import Past
+from .core.past import MOST_FRAMES, Past
 from .core.settings import Integer, Toggle
 from .core.step import Pose, Solve, Step, UnsolvableError
 from .core.stored import Constraint
@@ -18,6 +18,7 @@ from .position.grounds import GROUND_TYPES, ground_at
 from .time.attach import NO_END
 from .time.world import changed, in_world, part_way
 
+_HORIZON = 3.5  # In seconds, each way.
 _NO_GROUND = "NO_GROUND", "The ground ends under a foot, which keeps the last level that it had. Extend the ground."
 _NO_STEPS = (
     "NO_STEPS",
@@ -58,6 +59,7 @@ class Walk(WalkingBody):
             step.measured["past"].note(given)
             if step.influence <= 0:
                 return pose
+            _read_ahead(step.measured["past"])
             stride = _stride(step)
             if not stride.has_ground:
                 step.warn(*_NO_GROUND)
@@ -99,11 +101,17 @@ class Footfall(WalkingFoot):
         return name != "extent"
 
 
+def _read_ahead(past: Past) -> None:
+    """Ask at once for the frames that a gait commonly needs. Playing then samples one at a time, and not in bursts."""
+    frame, reach = floor(past.now.frame), min(round(_HORIZON * past.now.rate), MOST_FRAMES // 3)
+    past.at(range(frame - reach, frame + reach + 1))
+    past.shown([frame])  # So that it never acts while its own frame is sampled.
+
+
 def _stride(step: Step) -> Stride:
     past: Past = step.measured["past"]
     walker: Walker = step.measured["legs"]
     frame, rate, _ = past.now
-    _samples(past, [floor(frame)])  # So that it never acts while its own frame is sampled.
     style, vertices = Style(step.follow, step.lock, step.align), step.surface and step.surface.vertices
     plane = step.values.get("geometry.center"), step.values.get("geometry.rotation")
     made_for = past.edition, rate, step.walk_start, style, plane

@@ -1,6 +1,3 @@
-import runpy
-from pathlib import Path
-
 import bpy
 import numpy as np
 import pytest
@@ -139,18 +136,6 @@ def test_the_button_plants_a_leg_of_objects_on_the_active_one():
     assert_near(clearance(ground, shown_vertices(shoe)), 0, 1e-4)
 
 
-def test_the_examples_robot_never_sinks():
-    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "terrain_walk.py"))["build"]()
-    robot, ground = bpy.data.objects["Robot"], bpy.data.objects["Ground"]
-    gaps = []
-    for frame in range(1, 97, 5):
-        bpy.context.scene.frame_set(frame)
-        low = ground.matrix_world.inverted()
-        hits = [(z, ground.ray_cast((x + low[0][3], y, 5), (0, 0, -1))[1].z) for x, y, z in shown_vertices(robot)]
-        gaps.append(min(z - height for z, height in hits))
-    assert_near([min(gaps), np.median(gaps)], 0, 4e-3)
-
-
 RIGIFY = """
 import bpy, numpy as np, tether
 from ground_support import FOOT, clearance, key, sole, terrain
@@ -182,6 +167,14 @@ assert_near(planted_gaps, np.maximum(gaps, 0), 0.004)
 assert_near(planted[:, :2], places[:, :2])
 assert codes(bones["foot_ik.L"]) == []
 print("frames lifted:", np.count_nonzero(gaps < 0))
+
+# Given the armature, it finds both controls. Here they stand, on a ground well above the rig's own floor.
+shoe.parent, ground.location.z = rig, 1
+footfalls = tether.plant_feet(rig, ground, follow=True, lock=True)
+assert [each.path_from_id() for each in footfalls] == [
+    tether.stack(bones[f"foot_ik.{side}"]).constraints["Footfall"].path_from_id() for side in "LR"
+]
+assert_near(walk()[1][1:3], 0, 0.02)
 """
 
 

@@ -11,12 +11,13 @@ from .benchmark_scenes import LAST_FRAME, add_object
 
 _SIDE = 708  # Vertices, 5 cm apart.
 _ANKLE = 0.1
+_CYCLE = 24  # Frames to two steps.
 
 
-def add_terrain() -> Any:
-    x, y = (each.ravel() for each in np.meshgrid(*[(np.arange(_SIDE) - _SIDE / 2) / 20] * 2))
-    firsts = np.arange(_SIDE**2).reshape(_SIDE, _SIDE)[:-1, :-1].reshape(-1, 1)
-    corners = (firsts + np.array((0, 1, _SIDE + 1, _SIDE))).astype(np.int32)
+def add_terrain(side: int = _SIDE) -> Any:
+    x, y = (each.ravel() for each in np.meshgrid(*[(np.arange(side) - side / 2) / 20 * _SIDE / side] * 2))
+    firsts = np.arange(side**2).reshape(side, side)[:-1, :-1].reshape(-1, 1)
+    corners = (firsts + np.array((0, 1, side + 1, side))).astype(np.int32)
     mesh = bpy.data.meshes.new("Terrain")
     mesh.vertices.add(len(x))
     mesh.loops.add(corners.size)
@@ -28,14 +29,38 @@ def add_terrain() -> Any:
     return add_object("Terrain", data=mesh)
 
 
-def feet_on_terrain(with_tether: bool, *, is_planted: bool = False) -> list[Any]:
-    """Each foot's head is lifted on to the ground. Planted, its skin is, and the peer's legs have native IK."""
-    terrain, bones = add_terrain(), {}
+def _add_legs() -> Any:
+    bones = {}
     for side, x in (("L", 0.1), ("R", -0.1)):
         hip, knee, ankle, toe = (x, 0, 1), (x, -0.03, 0.55), (x, 0, _ANKLE), (x, -0.2, _ANKLE)
         bones |= {f"Thigh.{side}": (hip, knee, ""), f"Shin.{side}": (knee, ankle, f"Thigh.{side}")}
         bones |= {f"Foot.{side}": (ankle, toe, f"Shin.{side}"), f"Goal.{side}": (ankle, toe, "")}
-    rig = new_rig(bones)
+    return new_rig(bones)
+
+
+def walk_on_terrain(with_tether: bool, side: int = _SIDE) -> list[Any]:
+    """The legs take steps, with Follow and Lock. The peer's are only kept out of the ground, by plain Plant Feet."""
+    terrain, rig = add_terrain(side), _add_legs()
+    for name, lead in (("L", 0), ("R", np.pi)):
+        thigh, shin, foot = (rig.pose.bones[f"{part}.{name}"] for part in ("Thigh", "Shin", "Foot"))
+        _add_shoe(rig, foot)
+        for frame in range(0, LAST_FRAME, 2):
+            phase = 2 * np.pi * frame / _CYCLE + lead
+            swing, bend = 0.4 * np.sin(phase), 0.9 * max(-np.cos(phase), 0) ** 2
+            for bone, angle in ((thigh, swing - bend / 2), (shin, bend), (foot, -swing - bend / 2)):
+                axis = bone.bone.matrix_local.to_3x3()[0]
+                bone.rotation_quaternion = np.cos(angle / 2), *(axis * np.sin(angle / 2))
+                bone.keyframe_insert("rotation_quaternion", frame=frame)
+            if name == "L":
+                rig.location = 0, 15 - 1.75 * frame / _CYCLE, 0.9 * (np.cos(swing) - 1)
+                rig.keyframe_insert("location", frame=frame)
+    tether.plant_feet([rig.pose.bones[f"Foot.{name}"] for name in "LR"], terrain, follow=with_tether, lock=with_tether)
+    return []
+
+
+def feet_on_terrain(with_tether: bool, *, is_planted: bool = False) -> list[Any]:
+    """Each foot's head is lifted on to the ground. Planted, its skin is, and the peer's legs have native IK."""
+    terrain, rig = add_terrain(), _add_legs()
     for frame, y in ((0, 15), (LAST_FRAME, -15)):
         rig.location.y = y
         rig.keyframe_insert("location", frame=frame)

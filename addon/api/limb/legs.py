@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ...data.stacks import TransformRef, holders, stacks_in
-from ...engine.frames.walks import joints_of, place_at_rest
+from ...engine.frames.walks import feet_under, joints_of, place_at_rest
 from ...engine.helpers.carriers import carriers_of
 from ...engine.meshes.followers import Followers
 from ...kinds.limb.reach import Reach
@@ -19,7 +19,9 @@ _LOWEST = 0.35  # Of the height that a limb hangs from: one that ends higher is 
 
 def legs_of(rig: Any, followers: Followers, anatomy_of: Callable[[Any], Anatomy]) -> dict[TransformRef, int]:
     """Return each foot, with the segments of its leg. Raises ValueError if there is none."""
-    anatomy, legs = anatomy_of(rig), dict.fromkeys(_rigged_feet(rig, followers), 2)
+    # A Walk may have pitched the body, so that its shape no longer tells.
+    legs = dict.fromkeys([*feet_under(TransformRef(rig), followers), *_rigged_feet(rig, followers)], 2)
+    anatomy = anatomy_of(rig)
     moved = followers.of(legs, only_rigid=False)
     for leg in anatomy.body.legs if anatomy.body else ():
         bones = [anatomy.ref(bone) for bone in leg.bones if bone != NO_BONE]

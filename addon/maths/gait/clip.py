@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, Mask, Points
 from ..scalar import Affine, Vector, change_between, subtract, transform
 from ..tolerances import NOTICEABLE, TINY
-from .contact import LOW, SLOWEST, is_down, touch
+from .contact import LOW, SLOWEST, is_down, touch, turns_round
 
 remembered = lru_cache(maxsize=1024)  # Each call of this makes a cache of its own.
 _SPAN = 0.5  # In seconds. So many frames are read and judged at once.
@@ -75,8 +75,8 @@ class Clip:
         return self._span(frame // self.span).floors[frame % self.span]
 
     def has_steps(self, frame: int) -> bool:
-        """Tell whether any foot lifts within about a second."""
-        return self._floor(round(frame / self.span)).has_steps
+        """Tell whether any foot lifts within about a second of this frame."""
+        return any(self._floor(frame // self.span + later).has_steps for later in (0, 1))
 
     def is_down(self, foot: int, frame: int) -> bool:
         """Tell whether a foot is down from this frame to the next."""
@@ -117,7 +117,7 @@ class Clip:
 
     def _find_floor(self, index: int) -> _Floor:
         """A root may climb a hill, or bob with the clip. The floor goes with whatever the lowest foot keeps to."""
-        samples = [each for near in range(index - 2, index + 2) for each in self._samples(near)]
+        samples = self._samples(index - 1) + self._samples(index)
         lows, size = np.array([[leg.low for leg in each.legs] for each in samples]), samples[0].size
         roots = np.array([each.roots for each in samples])
         lowest, _, bottom, top = _at_shares(lows.min(axis=1)[:, None] - roots, _SHARES)
@@ -145,13 +145,13 @@ class Clip:
             for at in frames[:-1]
         ]
         travels = np.array(ways) / (2 * span)
-        has_steps = near[0].has_steps or near[1].has_steps
         found = _Span(floors.tolist(), [], [], [], np.hypot(*travels.T[:2]) * self.rate <= SLOWEST * size)
-        for foot, rest in enumerate(np.maximum(near[0].rests, near[1].rests)):
-            lows, starts, ends = touch([each.legs[foot].sole for each in samples])
+        for foot, rest in enumerate(np.minimum(near[0].rests, near[1].rests)):
+            lows, starts, ends = touch(soles := [each.legs[foot].sole for each in samples])
             still = [self.carried(start, at, at + 1) for at, start in enumerate(starts.tolist(), first)]
+            may_hold = ~turns_round(soles) & self.has_steps(first)
             judge = partial(is_down, lows - floors - rest, ends - still, travels, size, self.rate)
-            found.contacts.append((np.where(judge(), _HOLDS, _SKIDS * judge(may_skid=True)) * has_steps).tolist())
+            found.contacts.append((np.where(judge(), _HOLDS, _SKIDS * judge(may_skid=True)) * may_hold).tolist())
             found.starts.append(starts)
             found.ends.append(ends)
         return found

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Mask, Points, norm
+from ..arrays import Floats, Mask, Points, dot, norm
 from ..tolerances import TINY
 
 LOW = 0.04  # In legs: a foot that is higher above its floor is in the air.
@@ -38,6 +38,13 @@ def touch(soles: Sequence[Points]) -> Touch:
         starts.append(weights @ before)
         ends.append(weights @ after)
     return Touch(lows, np.array(starts), np.array(ends))
+
+
+def turns_round(soles: Sequence[Points]) -> Mask:
+    """Tell, from each frame to the next, whether a foot is suddenly reversed, as when a cut-out is mirrored."""
+    along = soles[0][:, np.ptp(soles[0][:, :2], axis=0).argmax()]
+    lines = np.array([sole[along.argmax() % len(sole)] - sole[along.argmin() % len(sole)] for sole in soles])
+    return dot(lines[:-1], lines[1:]) < 0
 
 
 def is_down(

@@ -10,7 +10,7 @@ from ..arrays import Indices, Points
 from ..rotation.rotations import about, from_vector
 from ..scalar import ZERO, Linear, Vector, add, multiply, subtract, turn
 from ..springs import fade
-from ..tolerances import TINY
+from ..tolerances import IN_LINE, TINY
 from .clip import Clip, Leg, remembered
 from .terrain import STEP, Terrain
 
@@ -154,7 +154,9 @@ class Foot:
         before, after = self._leg(frame).sole, self._leg(frame + 1).sole
         if len(before) != len(after):
             return 0.0
-        left, _, right = np.linalg.svd((after - after.mean(axis=0)).T @ (before - before.mean(axis=0)))
+        left, sizes, right = np.linalg.svd((after - after.mean(axis=0)).T @ (before - before.mean(axis=0)))
+        if sizes[1] < IN_LINE * sizes[0]:  # Such as the joints of a foot with no skin.
+            return 0.0
         left[:, 2] *= np.sign(np.linalg.det(left @ right))
         (a, b, _), (c, d, _), _ = (left @ right).tolist()
         origin, along = (self._clip.carried(point, frame, frame + 1) for point in (ZERO, (1.0, 0.0, 0.0)))

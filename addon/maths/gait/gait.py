@@ -2,7 +2,7 @@
 
 from cmath import sqrt as complex_root
 from collections.abc import Callable, Sequence
-from math import cos, dist, floor, inf, pi, sqrt
+from math import cos, dist, floor, pi, sqrt
 from operator import itemgetter, mul
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from ..arrays import Floats
 from ..geometry.ground import Ground
 from ..limb.turns import carrying
 from ..scalar import Affine, Vector, add, subtract, transform
-from ..tolerances import NOISE, NOTICEABLE, TINY
+from ..tolerances import NOISE, TINY
 from .clip import Clip, Leg, Sample, remembered
 from .feet import Foot, Move, Style, tilt_to
 from .terrain import Terrain
@@ -27,7 +27,8 @@ _EASE, _EASINGS = 0.25, 50  # Over how many seconds each way that is seen to, an
 _FOLDING, _FOLDED = 0.85, 0.6  # A leg in the air may fold to this share of its span in the clip, or of so many legs.
 _GIVEN_UP = 0.4  # The share of its clearance that it gives up for that.
 _STRAIGHT = 0.995  # Of a leg's length.
-_UNBENDING = 0.6  # The share of the clip's slack that a leg may give up. Taking it all would snap the knee.
+# The share of the clip's slack that a leg gives up before the body drops, and at most. All would snap the knee.
+_UNBENDING, _MOST_UNBENDING = 0.6, 0.85
 
 
 class Change(NamedTuple):
@@ -92,7 +93,7 @@ class Gait:
         for leg, foot in zip(sample.legs, feet, strict=True):
             move, level, *_ = foot.at(frame)
             hip, ankle = transform(matrix, leg.hip), _ankle(leg, move, level, ground)
-            if (within := _reach(leg) / (dist(hip, ankle) + TINY)) < 1 - NOISE:
+            if (within := _reach(leg, _MOST_UNBENDING) / (dist(hip, ankle) + TINY)) < 1 - NOISE:
                 ankle = add(hip, subtract(ankle, hip), within)
                 move = move._replace(shift=complex(*subtract(ankle, leg.ankle)[:2]))
                 ankle = max(ankle, _ankle(leg, move, foot.lowest(frame, move), ground), key=itemgetter(2))
@@ -139,14 +140,18 @@ class Gait:
     def _find_drop(self, frame: int) -> float:
         clip, (level, pitch) = self._clip, self._course(frame)
         sample, ground, near = clip.at(frame), clip.floor(frame), clip.frames(_SETTLED)
-        matrix, drop, most = Change(sample.middle, Move(0j, pitch), level - ground).matrix(), 0.0, inf
-        for leg, foot in zip(sample.legs, self._feet(len(sample.legs)), strict=True):
-            hip, (move, own, _, slack) = transform(matrix, leg.hip), foot.at(frame)
-            x, y, z = subtract(hip, _ankle(leg, move, own, ground))
-            drop = max(drop, z - slack - sqrt(max(_reach(leg) ** 2 - x * x - y * y, 0.0)))
-            kept = min(foot.at(each).level for each in range(frame - near, frame + near + 1))
-            most = min(most, hip[2] - leg.hip[2] + ground - kept + _DEEPEST * leg.length)
-        return min(drop, most)
+        matrix, drop = Change(sample.middle, Move(0j, pitch), level - ground).matrix(), 0.0
+        legs = list(zip(sample.legs, self._feet(len(sample.legs)), strict=True))
+        for leg, foot in legs:
+            move, own, _, slack = foot.at(frame)
+            x, y, z = subtract(transform(matrix, leg.hip), _ankle(leg, move, own, ground))
+            drop = max(drop, z - slack - sqrt(max(_reach(leg, _UNBENDING) ** 2 - x * x - y * y, 0.0)))
+        for leg, foot in legs:
+            room = transform(matrix, leg.hip)[2] - leg.hip[2] + ground + _DEEPEST * leg.length
+            levels = (foot.at(each).level for each in range(frame - near, frame + near + 1))
+            if room - foot.at(frame).level < drop:  # Seldom so, and looking further costs samples.
+                drop = min(drop, room - min(levels))
+        return drop
 
 
 def _ankle(leg: Leg, move: Move, level: float, ground: float) -> Vector:
@@ -154,9 +159,9 @@ def _ankle(leg: Leg, move: Move, level: float, ground: float) -> Vector:
     return add(leg.ankle, (move.shift.real, move.shift.imag, level - min(ground, leg.low)))
 
 
-def _reach(leg: Leg) -> float:
+def _reach(leg: Leg, unbending: float) -> float:
     span = dist(leg.hip, leg.ankle)
-    return span + _UNBENDING * max(_STRAIGHT * leg.length - span, 0.0)
+    return span + unbending * max(_STRAIGHT * leg.length - span, 0.0)
 
 
 def _fold(leg: Leg, hip: Vector, ankle: Vector) -> float:
@@ -167,13 +172,12 @@ def _fold(leg: Leg, hip: Vector, ankle: Vector) -> float:
 
 
 def _eased(heights: Floats, most: Floats) -> Floats:
-    """Lower some heights until their speed changes by no more than this from one to the next."""
+    """Smooth some heights, just where their speed changes by more than this from one to the next."""
     for _ in range(_EASINGS):
         bends = np.diff(heights, 2)
-        if (np.abs(bends) <= most * (1 + NOTICEABLE)).all():
+        if not (excess := bends - np.clip(bends, -most, most)).any():
             break
-        crests, troughs = np.maximum(-bends - most, 0) / 2, np.maximum(bends - most, 0) / 2
-        heights = heights - np.maximum(np.pad(crests, 1), np.maximum(np.pad(troughs, (0, 2)), np.pad(troughs, (2, 0))))
+        heights[1:-1] += excess / 3
     return heights
 
 
