@@ -59,9 +59,9 @@ def test_progress_drives_a_shape_key_and_is_pasted_on_a_property_and_undoes(wind
     yield from hover(window, "influence")
     influence = window.pointer
     yield from click_beside(window, 0.75, ROW)  # Drive
-    for key in ("ONE", "RET"):  # Shape Key, and OK
-        window.tap(key)
-        yield
+    window.tap("ONE")  # Shape Key
+    yield
+    yield from click_beside(window, 0.7, 118)  # OK
     assert_near(shaped.data.shape_keys.key_blocks["Smile"].value, 0.75)
     yield from undo(window)
     assert not drivers_of(bpy.data.objects["Face"].data.shape_keys)
