@@ -151,6 +151,20 @@ def test_flat_art_is_recognised_and_stays_in_its_plane(scene):
     assert np.abs(poses[:, 0] - poses[:, 1]).max() > 0.1
 
 
+def test_cut_outs_at_different_depths_on_a_turned_rig_are_flat(scene):
+    rig, tail = tail_rig()
+    for index, bone in enumerate(tail):
+        corners = np.add([(-0.1, 0, 1), (0.1, 0, 1), (0, 0.25, 1)], (0, index / 4, index / 50))
+        skin(mesh(bone.name, corners.tolist(), [(0, 1, 2)]), rig, {bone.name: range(3)})
+    scene.frame_set(9)
+    assert tether.add_spring(tail)[0].spring_plane == "Z"
+
+
+def test_a_drawing_is_flat_though_its_strokes_are_thick(scene):
+    (bpy.ops.object.grease_pencil_add if bpy.app.version >= (4, 3) else bpy.ops.object.gpencil_add)(type="STROKE")
+    assert tether.add_spring(bpy.context.object)[0].spring_plane == "Y"
+
+
 def test_a_chain_keeps_out_of_a_collider(scene):
     _, tail = tail_rig()
     post = empty("Post", (0.1, 0.9, 1), scale=(0.2, 0.2, 3))

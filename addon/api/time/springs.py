@@ -1,7 +1,7 @@
 """Add Spring and Add Collider."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import bpy
@@ -12,14 +12,16 @@ from ...data.stacks import Owner, TransformRef, stacks_in
 from ...engine.graph.relations import ancestors_of, parent_of
 from ...engine.helpers.members import chain_members
 from ...engine.meshes.followers import Followers
+from ...engine.meshes.mesh_reader import positions
 from ...engine.meshes.skins import Skin, skins_of
+from ...engine.meshes.strokes import strokes_in
 from ...engine.read.measures import SkinExtent
 from ...engine.results.owner import solved
 from ...engine.results.sizes import bone_size
 from ...kinds.core.run import CONNECTED_MESSAGE
 from ...kinds.core.stored import Constraint
 from ...kinds.time.spring import MOST_LINKS, PRESETS, Spring
-from ...maths.arrays import Floats, norm
+from ...maths.arrays import Floats, norm, transform
 from ...maths.tolerances import NOTICEABLE
 from ..arguments import check_editable, checked_settings, constraint_in, entry_for, refs_of
 from ..editing import add
@@ -48,8 +50,8 @@ def add_spring(owners: Iterable[Owner] | Owner, preset: str | None = None, **set
     for chain in chains:
         _check(chain, is_moved=is_moved)
     followers = Followers()
-    with solved(*refs):
-        fitted = [_fitted(chain, followers) | settings for chain in chains]
+    with solved(*refs) as depsgraph:
+        fitted = [_fitted(chain, followers, depsgraph) | settings for chain in chains]
     names = [_put(chain, own, colliders) for chain, own in zip(chains, fitted, strict=True)]
     return [constraint_in(chain[-1], name) for chain, name in zip(chains, names, strict=True)]
 
@@ -108,15 +110,20 @@ def _check(chain: list[TransformRef], *, is_moved: bool) -> None:
                 raise ValueError(f'"{each.name}" of {other} bends a part of this chain already. Remove that first')
 
 
-def _fitted(chain: list[TransformRef], followers: Followers) -> dict[str, Any]:
+def _fitted(chain: list[TransformRef], followers: Followers, depsgraph: Any) -> dict[str, Any]:
     """Return the settings that follow from a chain's shape."""
     end = chain[-1]
     settings: dict[str, Any] = {"spring_links": len(chain)}
-    if len(corners := _corners(chain[0], end.object, followers)):
-        sizes = np.ptp(corners, axis=0)
+    frame = end.object.matrix_world
+    if end.bone:  # The armature's axes at rest, as this bone has carried them.
+        frame = frame @ end.owner.matrix @ end.owner.bone.matrix_local.inverted_safe()
+    to_frame = np.array(frame.inverted_safe())
+    if parts := [transform(to_frame, part) for part in _parts(chain[0], followers, depsgraph)]:
+        sizes = np.max([np.ptp(part, axis=0) for part in parts], axis=0)  # Cut-outs lie at different depths.
         if (sizes <= NOTICEABLE * sizes.max()).sum() == 1:
             settings["spring_plane"] = "XYZ"[int(sizes.argmin())]
-    if not end.bone and len(corners := _corners(end, end.object, followers)):
+    if not end.bone and (parts := list(_parts(end, followers, depsgraph))):
+        corners = transform(to_frame, np.concatenate(parts))
         middle, sizes = (corners.min(axis=0) + corners.max(axis=0)) / 2, np.ptp(corners, axis=0)
         if norm(middle) > sizes.max() / 8:  # It hangs from one end, so the other one swings.
             settings["spring_tip"] = 2 * middle
@@ -130,13 +137,14 @@ def _fitted(chain: list[TransformRef], followers: Followers) -> dict[str, Any]:
     return settings
 
 
-def _corners(ref: TransformRef, frame: Any, followers: Followers) -> Floats:
-    """Return the corners of the bounds of what an owner carries or deforms, in an object's frame."""
-    parts = [np.empty((0, 3))]
+def _parts(ref: TransformRef, followers: Followers, depsgraph: Any) -> Iterator[Floats]:
+    """Yield the points in the world of each shape and stroke that an owner carries or deforms."""
     for skin in skins_of(ref, followers):
-        matrix = np.array(frame.matrix_world.inverted_safe() @ skin.object.matrix_world)
-        parts.append(np.array(skin.object.bound_box) @ matrix[:3, :3].T + matrix[:3, 3])
-    return np.concatenate(parts)
+        shaped = skin.object.evaluated_get(depsgraph)
+        if skin.layers:
+            yield from (stroke.points for stroke in strokes_in(shaped, depsgraph, skin.layers))
+        elif len(points := positions(shaped.data) if shaped.type == "MESH" else np.array(shaped.bound_box)):
+            yield transform(np.array(shaped.matrix_world), points)
 
 
 def _put(chain: list[TransformRef], settings: dict[str, Any], colliders: Any) -> str:
