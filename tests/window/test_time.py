@@ -30,6 +30,32 @@ def test_g_keeps_the_old_history_and_its_end_brings_the_new(window):
     assert_near([post.location, cup.matrix_world.translation], [(2, 0, 0), (0, 0, 0)], 0.05)
 
 
+def test_g_while_playing_loses_no_pose_and_names_no_problem(window):
+    ball = empty("Ball", parent=(cart := empty("Cart")))
+    tether.add_spring(ball, "LAG")
+    scene = bpy.context.scene
+    yield from start_posing(window, cart)
+    scene.tool_settings.use_keyframe_insert_auto = False
+    window.move(window.center)
+    window.tap("SPACE")
+    window.tap("G")
+    for step in (1, 2):
+        window.move(window.pixel((step, 0, 0)))
+        frame = scene.frame_current
+        yield
+        while scene.frame_current == frame:
+            yield
+        assert not tether.problems(ball)
+    window.tap()
+    window.tap("SPACE")
+    yield
+    while bpy.app.timers.is_registered(tether.addon.engine.frames.history._after_transform):
+        yield
+    yield
+    assert_near([cart.location, ball.matrix_world.translation], [(2, 0, 0)] * 2, 0.05)
+    assert not bpy.context.screen.is_animation_playing and not tether.problems(ball)
+
+
 def test_a_threaded_render_equals_one_on_the_main_thread(window):
     scene = build_shot(is_tethered=True)
     with tempfile.TemporaryDirectory() as folder:
