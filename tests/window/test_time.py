@@ -34,6 +34,7 @@ def test_g_while_playing_loses_no_pose_and_names_no_problem(window):
     ball = empty("Ball", parent=(cart := empty("Cart")))
     tether.add_spring(ball, "LAG")
     scene = bpy.context.scene
+    scene.render.fps = 2  # The window idles between frames.
     yield from start_posing(window, cart)
     scene.tool_settings.use_keyframe_insert_auto = False
     window.move(window.center)
