@@ -4,9 +4,9 @@ import bpy
 import numpy as np
 import pytest
 import tether
-from ground_support import surface_points
+from ground_support import clearance, surface_points, terrain
 from mathutils import Matrix
-from scenes import codes, cube, empty, mesh, position
+from scenes import armature, codes, cube, empty, mesh, position, shown_vertices, skin
 
 pytestmark = pytest.mark.usefixtures("scene")
 ALONG = np.linspace(-3, 3, 13)
@@ -96,3 +96,34 @@ def test_a_curve_that_is_not_upright_is_named():
     owner = empty("Owner")
     tether.add(owner, "KEEP_ABOVE", geometry={"object": line([(0, 0, 1), (1, 0, 1), (1, 1, 1), (0, 1, 1)])})
     assert codes(owner) == ["NO_GROUND"]
+
+
+def greatest_hop(owner, shaped, channel, values):
+    places = []
+    for value in values:
+        setattr(owner, channel, value)
+        places.append(shown_vertices(shaped) - position(owner))
+    return np.linalg.norm(np.diff(places, axis=0), axis=2).max()
+
+
+@pytest.mark.parametrize("extent", ["BOUNDS", "SKIN"])
+def test_a_low_trailer_turns_steadily_over_bumps(extent):
+    ground = terrain(cells=40, size=3)
+    corners = [(x, y, z) for x in (-0.2, 0.2) for y in (0, 1) for z in (-0.1, 0.1)]
+    trailer = mesh("Trailer", corners, rotation_euler=(-0.5, 0, 0))
+    tether.add(trailer, "KEEP_ABOVE", geometry={"object": ground}, extent=extent, response="TURN")
+    assert greatest_hop(trailer, trailer, "location", [(0.3, y, 0.2) for y in np.linspace(-0.3, 0.3, 30)]) < 0.08
+    assert -1e-3 < clearance(ground, shown_vertices(trailer)[[2, 3, 6, 7]]) < 0.1
+
+
+def test_a_tail_whose_root_is_buried_turns_steadily():
+    rig = armature({"Tail": ((0, 0, 0), (0, 1, 0))})
+    rings = [(y, 0.1 - 0.07 * y) for y in np.linspace(0, 1, 9)]
+    points = np.array([(r * np.cos(a), y, r * np.sin(a)) for y, r in rings for a in np.arange(8) * np.pi / 4])
+    skin(body := mesh("Skin", points.tolist(), parent=rig), rig, {"Tail": list(range(len(points)))})
+    (tail := rig.pose.bones["Tail"]).rotation_mode = "XYZ"
+    capsule = {"type": "CAPSULE", "radius": 0.3, "length": 1, "center": (0, -0.15, -0.6)}
+    tether.add(tail, "KEEP_IN_VOLUME", region="OUTSIDE", extent="SKIN", response="TURN", geometry=capsule)
+    assert greatest_hop(tail, body, "rotation_euler", [(x, 0, 0.1) for x in np.linspace(0, -1.5, 31)]) < 0.07
+    x, y, _ = shown_vertices(body)[-24:].T
+    assert np.hypot(x, y + 0.15).min() > 0.299

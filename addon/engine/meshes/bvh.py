@@ -18,7 +18,9 @@ class Tree:
 
     def __init__(self, vertices: Points, elements: Indices) -> None:
         self.vertices, self.elements = vertices, elements
-        self.search: Any = BVHTree.FromPolygons(vertices.tolist(), elements.tolist(), all_triangles=True, epsilon=0)
+        # Rows as lists would keep Python's collector busy for longer than the tree takes.
+        rows = (list(zip(*each.T.tolist(), strict=True)) for each in (vertices, elements))
+        self.search: Any = BVHTree.FromPolygons(*rows, all_triangles=True, epsilon=0)
         self.cast_one: Any = self.search.ray_cast
 
     def nearest(self, points: Points) -> tuple[Points, Indices]:

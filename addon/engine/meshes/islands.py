@@ -70,9 +70,10 @@ class Topology:
         islands = []
         for members in np.split(order, np.flatnonzero(np.diff(island_of[order])) + 1):
             if solid[number := island_of[members[0]]]:
-                corners = vertices[triangles[members]]
+                corners = vertices.take(triangles.take(members, axis=0), axis=0)
                 volume = float(dot(corners[:, 0], cross(corners[:, 1], corners[:, 2])).sum() / 6)
-                low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
+                columns = np.ascontiguousarray(corners.reshape(-1, 3).T)  # Far quicker to search than rows.
+                low, high = columns.min(axis=1), columns.max(axis=1)
                 islands.append(Island(members, bool(self.oriented[number]), volume, low, high))
         span = np.ptp([corner for island in islands for corner in (island.low, island.high)], axis=0)
         if norm(span) < _LEAST_SPAN * norm(np.ptp(vertices, axis=0)):
@@ -89,7 +90,7 @@ class Topology:
         vertices = np.concatenate([vertices, centers])
         largest = np.zeros(len(self.oriented))
         np.maximum.at(largest, self.rim_islands, np.bincount(self.holes, _areas(vertices[caps]))[self.holes])
-        solid = largest < _LARGEST_HOLE * np.bincount(self.island_of, _areas(vertices[triangles]))
+        solid = largest < _LARGEST_HOLE * np.bincount(self.island_of, _areas(vertices.take(triangles, axis=0)))
         island_of = np.concatenate([self.island_of, self.rim_islands])
         kept = solid[island_of]
         return vertices, np.concatenate([triangles, caps])[kept], island_of[kept], solid

@@ -97,7 +97,7 @@ class _Footing:
             return [[(*slope, gap)] for gap, slope in (ground.probe(point, ceiling) for point in points)]
 
         is_mesh = not isinstance(ground, PlaneGround)
-        field = Field(measure, ground.depth, is_convex=not is_mesh, is_mesh=is_mesh)
+        field = Field(measure, ground.depth, is_convex=not is_mesh, is_mesh=is_mesh, up=self.up)
         return Clearance(body_of(self._step, linear), field, self._margin)
 
     def up_in_space(self) -> Vector:

@@ -6,24 +6,26 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, product
-from math import hypot, inf, isfinite, pi, sin
+from math import hypot, inf, isfinite, pi, sin, sqrt
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Points, norm
-from ..geometry.half_spaces import HalfSpace, overlap
+from ..geometry.half_spaces import HalfSpace, easing_step, overlap, push_of
 from ..geometry.least_move import Move, Reading, Search
 from ..geometry.wires import BOX_EDGES
-from ..rotation.rotations import from_vector
-from ..scalar import ZERO, Linear, Vector, add, cross, dot, multiply, scaled, subtract, turn, unit
+from ..rotation.rotations import from_vector, to_vector
+from ..scalar import IDENTITY_LINEAR, ZERO, Linear, Vector, add, cross, dot, multiply, scaled, subtract, turn, unit
 from ..tolerances import EXACT, NOISE, NOTICEABLE, SAME_VALUE, TINY
 from .nearest import across
 from .placement import AXES, Placement, combined
 
 _STRIDE = 0.7  # In radians.
 _SWING_STARTS = (pi / 3, 3 * pi / 4)
+_LEVERS = (0.25, 0.6)  # As shares of the reach: where points start to have a say in a steady turn, and have it in full.
+_STEADY_STEPS, _DAMPING = 16, 0.03
 _PRECISION = 10 * EXACT  # Of rooms that are measured in double precision, as a share of the lengths at hand.
 _MOST_CLEAR = 24  # Of the points that are clear, only the tightest steer a step.
 _ALWAYS = 8  # Of many points, so many of the tightest are measured however clear they are.
@@ -55,6 +57,7 @@ class Field(NamedTuple):
     is_obstacle: bool = False  # Whether it is the outside of a convex volume.
     normal: Vector | None = None  # For a limit within a plane, that plane's.
     middle: Callable[[], Vector] | None = None  # For the inside of a mesh or curve: gives a point deep within it.
+    up: Vector | None = None  # For uneven ground, the way out of it.
 
     def room(self, point: Vector) -> float:
         return min([face[3] for face in self.measure([point])[0]])
@@ -144,6 +147,15 @@ class Body:
     @cached_property
     def reach(self) -> float:
         return hypot(*self.furthest)
+
+    @property
+    def tip(self) -> Vector | None:
+        """The offset of its far end, if it hangs to one side of its origin."""
+        if hypot(*self.center) <= _LEVERS[0] * self.reach:
+            return None
+        along = self.array @ self.center
+        x, y, z = np.average(self.array, axis=0, weights=np.maximum(along / along.max() - 0.8, 0)).tolist()
+        return x, y, z
 
     @property
     def center(self) -> Vector:
@@ -240,7 +252,48 @@ class Clearance:
         return place
 
     def swing(self, origin: Vector, extra: float = 0.0) -> Move:
-        """Return the least turn about the origin, as a rotation vector, that leaves this much more room."""
+        """Return the turn about the origin, as a rotation vector, that leaves this much more room.
+
+        It is the least turn; but among bumps, or for a skin whose root is buried, that comes and goes with a hair's
+        move. There it gives way to a steady one.
+        """
+        body, limit = self.body, self.limit
+        if body.extent.form == "BONE" or body.is_point or limit.is_convex or not body.reach:
+            return self._least_swing(origin, extra)
+        share = 1.0
+        if limit.up is None:
+            root = (body.array[norm(body.array) < _LEVERS[0] * body.reach] + origin).tolist()
+            room = min((face[3] for faces in (limit.measure(root) if root else ()) for face in faces), default=inf)
+            share = _ramp(room - self.margin - extra, _FADING * body.reach, 0.0)
+        if not share:
+            return self._least_swing(origin, extra)
+        vector = self._steady_swing(origin, extra)
+        if share < 1:
+            vector = add(scaled(vector, share), self._least_swing(origin, extra).vector, 1 - share)
+        left = self._measure(origin, multiply(from_vector(vector), body.linear), extra, swings=True)
+        return Move(vector, -min([0.0, *(touch[1] for touch in left)]))
+
+    def _steady_swing(self, origin: Vector, extra: float) -> Vector:
+        """Take short steps out of the overlap, in which points near the origin have no say."""
+        body, freed, turned = self.body, self._freedom(), IDENTITY_LINEAR
+        if (tip := body.tip) is not None:  # A flat end that hangs straight in would stay there.
+            tail = Clearance(Body(Extent(np.array([tip])), IDENTITY_LINEAR), self.limit, self.margin)
+            turned = from_vector(tail.swing(origin, extra).vector)
+        for _ in range(_STEADY_STEPS):
+            limits = []
+            for offset, room, normal in self._measure(origin, multiply(turned, body.linear), extra, swings=True):
+                if room < 0 and (say := _ramp(hypot(*offset) / body.reach, *_LEVERS) / body.reach):
+                    limits.append((*scaled(freed(cross(offset, self.limit.up or normal)), say), room * say))
+            if overlap(limits) <= self._slack(origin) / body.reach:
+                break
+            # Each has a say by its depth, so that one which comes to touch changes nothing at once.
+            deepest = min(limit[3] for limit in limits)
+            limits = [tuple(each * sqrt(limit[3] / deepest) for each in limit) for limit in limits]
+            step = easing_step(push_of(limits), [limit[:3] for limit in limits], _DAMPING - deepest)
+            turned = multiply(from_vector(step), turned)
+        return to_vector(turned)
+
+    def _least_swing(self, origin: Vector, extra: float) -> Move:
         at_start = self._measure(origin, self.body.linear, extra, swings=True)
         if all(touch[1] >= 0 for touch in at_start):
             return Move(ZERO, 0.0)
@@ -373,6 +426,10 @@ class Clearance:
         return (
             [(at, room - sunk * (hypot(*at) < (1 - NOISE) * reach), way) for at, room, way in moved] if sunk else moved
         )
+
+
+def _ramp(value: float, at_zero: float, at_one: float) -> float:
+    return min(max((value - at_zero) / (at_one - at_zero), 0.0), 1.0)
 
 
 def _along_edges(touches: Touches, extent: Extent, linear: Linear, limit: Field, *, is_exact: bool) -> list[Touch]:
