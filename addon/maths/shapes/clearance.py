@@ -264,7 +264,7 @@ class Clearance:
         if limit.up is None:
             root = (body.array[norm(body.array) < _LEVERS[0] * body.reach] + origin).tolist()
             room = min((face[3] for faces in (limit.measure(root) if root else ()) for face in faces), default=inf)
-            share = _ramp(room - self.margin - extra, _FADING * body.reach, 0.0)
+            share = _ramp(room - self.margin - extra, 0.0, -_FADING * body.reach / 2)
         if not share:
             return self._least_swing(origin, extra)
         vector = self._steady_swing(origin, extra)
