@@ -544,3 +544,11 @@ def test_the_error_is_the_same_when_the_samples_do_not_fit_in_memory(monkeypatch
     error = tether.bake(rig, 1, 7, keep_skeleton=True).error
     monkeypatch.setattr(shown, "_IN_MEMORY", 1000)
     assert tether.bake(rig, 1, 7, keep_skeleton=True).error == pytest.approx(error, abs=NEAR) and error > 0.001
+
+
+def test_a_spring_whose_history_cannot_be_trusted_is_named(scene):
+    ball = cube(parent=(cart := cube("Cart")))
+    target = drive(cart, "location", cart, "", 0).variables[0].targets[0]
+    target.id_type, target.id, target.data_path = "SCENE", scene, "frame_current"
+    tether.add(ball, "SPRING", spring_mode="MOVE")
+    assert "UNTRUSTED_HISTORY" in tether.bake(ball, 1, 4).warning
