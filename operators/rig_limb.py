@@ -11,9 +11,9 @@ from bpy.types import Operator, PropertyGroup
 from ..addon.api.limb.carried import bones_carrying
 from ..addon.api.limb.character import rig_character
 from ..addon.api.limb.hose import bones_bending
-from ..addon.api.limb.layers import choices_in, layers_in, name_of
+from ..addon.api.limb.layers import Layer, choices_in, layers_in, name_of
 from ..addon.api.limb.points import POINT_SIZE, add_points
-from ..addon.api.limb.rigging import Limb, rig_pieces, suggested_options
+from ..addon.api.limb.rigging import Limb, rig_pieces, suggested_control, suggested_options
 from ..addon.data.stacks import Owner, TransformRef
 from ..addon.kinds.core.stored import Constraint
 from ..addon.kinds.limb.reach import Reach
@@ -174,10 +174,11 @@ class TETHER_OT_rig_limb(Operator):
         acts["depth_axis"] &= has_points or self.shape != "ROUND"
         return [name for name, does in (acts | {"disconnect": has_points and not is_art}).items() if does]
 
-    def check(self, _context: Any) -> bool:
-        """Have the control follow the number of ticked layers, until the user picks one."""
-        if self.control == self.suggested and (ticked := sum(layer.use for layer in self.choices)):
-            self.control = self.suggested = suggested_options([], ticked)["control"]
+    def check(self, context: Any) -> bool:
+        """Have the control follow the ticked layers, until the user picks one."""
+        ticked = [Layer(selected_owners(context)[0], layer.name) for layer in self.choices if layer.use]
+        if self.control == self.suggested and ticked:
+            self.control = self.suggested = suggested_control(ticked)
         return True
 
     def _draw_guesses(self, layout: Any, guessed: dict[str, str]) -> None:
@@ -202,8 +203,10 @@ class TETHER_OT_rig_limb(Operator):
         choices = [each for each in choices if hoses.keys().isdisjoint(map(name_of, each.members))]
         asks_for_layers = len(layers_in(owners[0]) if choices else ()) > 1 and not self.layers
         is_chosen = self.properties.is_property_set("control")
-        layers = len(self.layers) + 3 * asks_for_layers
-        for name, value in suggested_options(list(map(TransformRef.of, owners)), layers).items():
+        suggested = suggested_options(list(map(TransformRef.of, owners)))
+        if asks_for_layers or self.layers:
+            suggested["control"] = suggested_control([Layer(owners[0], each.name) for each in self.layers])
+        for name, value in suggested.items():
             if not self.properties.is_property_set(name):
                 setattr(self, name, value)
         if asks_for_layers:
@@ -220,6 +223,7 @@ class TETHER_OT_rig_limb(Operator):
         return self.execute(context)
 
     def execute(self, context: Any) -> Any:
+        self.suggested = ""
         self.from_bones, has_points = context.mode == "POSE", self.control == "POINTS"
         options = {"bendy", "reverse", *self._options()}
         chosen = {name: value for name in options if (value := getattr(self, name)) != "AUTO"}

@@ -21,16 +21,16 @@ FORMS = ("shapes", "pictures", "layers")
 
 
 class Cutout:
-    def __init__(self, form):
-        self.form = form
+    def __init__(self, form, pieces=PIECES):
+        self.form, self.pieces = form, pieces
         if form == "layers":
-            self.drawing = layered("Body", {name: np.subtract(ends, (2, 0, 1.6)) for name, ends in PIECES.items()})
+            self.drawing = layered("Body", {name: np.subtract(ends, (2, 0, 1.6)) for name, ends in pieces.items()})
             self.drawing.location = 2, 0, 1.6
             return
-        for depth, (name, ends) in enumerate(PIECES.items()):
+        for depth, (name, ends) in enumerate(pieces.items()):
             art = pill(name, *ends) if form == "shapes" else painted_canvas(name, *ends, pixels=128)
             art.location.y = -0.01 * depth
-        for name in PIECES.keys() - {"Body"}:
+        for name in pieces.keys() - {"Body"}:
             parent_in_place(bpy.data.objects[name], bpy.data.objects["Body"])
 
     def rig(self, control, *names, **options):
@@ -49,10 +49,10 @@ class Cutout:
         if self.form == "layers":
             return layer_points(self.drawing, name)
         art = bpy.data.objects[name]
-        return shown_vertices(art) if art.modifiers else under(shown(art), PIECES[name])
+        return shown_vertices(art) if art.modifiers else under(shown(art), self.pieces[name])
 
     def all_points(self):
-        return np.concatenate([self.points(name) for name in PIECES])
+        return np.concatenate([self.points(name) for name in self.pieces])
 
 
 def move(control, offset):

@@ -22,7 +22,7 @@ from ...maths.anatomy.skeleton import NO_BONE
 from ...maths.arrays import Floats
 from ..arguments import checked_settings, entry_for
 from .anatomy import Anatomy
-from .art import Piece, keeping_paint
+from .art import Piece, box_of, keeping_paint
 from .bendy import make_bendy
 from .clips import animated_among
 from .controls import color_for, dress, name_of_piece
@@ -37,6 +37,7 @@ from .skeleton import add_skeleton
 KINDS = {"POINTS": TwoPoints.kind, "IK": Reach.kind, "OFFSET": Reach.kind, "HOSE": Reach.kind, "FK": ""}
 _WORKED_OUT = {"chain_length", "target", "subtarget", "second_target", "second_subtarget"}
 _WORKED_OUT_FOR_REACH = {"pole_target", "last_member", "last_subtarget", "twist_bones", "bend_side", "reversed_joints"}
+_HOSE_TO_HAND = 2  # An upper arm and a forearm are more alike in length.
 _IK_PIECES = 3  # Two segments and their end.
 
 
@@ -104,11 +105,19 @@ def rig_pieces(
     return limb
 
 
-def suggested_options(pieces: list[TransformRef], layers: int = 0) -> dict[str, str]:
+def suggested_control(art: Sequence[Piece]) -> str:
+    """Return the `control` that the sidebar starts with for art. A long piece and a short one are a hose and a hand."""
+    if len(art) != 2:
+        return "FK" if len(art) == 1 else "IK"
+    with solved(*(TransformRef(piece.object) for piece in art)) as depsgraph:
+        lengths = [box.sizes[0] for piece in art if (box := box_of(piece, art, depsgraph))]
+    return "HOSE" if lengths and max(lengths) > _HOSE_TO_HAND * min(lengths) else "POINTS"
+
+
+def suggested_options(pieces: list[TransformRef]) -> dict[str, str]:
     """Return the `control` that the sidebar starts with, and the `end` if it would go on past the selection."""
     if not (pieces and pieces[0].bone) or len({piece.object for piece in pieces}) > 1:
-        count = layers or len(pieces)
-        return {"control": "FK" if count == 1 else "IK" if count >= _IK_PIECES else "POINTS"}
+        return {"control": suggested_control(pieces)}
     is_keyed = len(pieces) > 1 and animated_among([each for piece in pieces for each in _with_parents(piece)])
     options = {"control": "OFFSET" if is_keyed else "IK" if len(pieces) >= _IK_PIECES else "POINTS"}
     if len(pieces) == 2:
