@@ -42,8 +42,8 @@ def held_back(layout: Floats, radii: Floats, swung: Floats, earlier: Earlier | N
     for _ in range(_MOST_ROUNDS):
         points = _points(swung)
         depths = dot(animated - points, normals) - gaps
-        for at in np.flatnonzero((depths > SAME_POSE * ways).any(axis=(1, 2)) & ~was_met) if earlier else ():
-            slack = 2 * ways * _changed_sides(earlier, near[at], count, normals[at])
+        for at in np.flatnonzero((depths > SAME_POSE * ways).any(axis=(1, 2)) & ~was_met):
+            slack = 2 * ways * (_changed_sides(earlier, near[at], count, normals[at]) if earlier else 0)
             gaps[at], depths[at], was_met[at] = gaps[at] + slack, depths[at] - slack, True
         depths -= np.maximum(norm(_from_axes(points + depths[..., None] * normals, starts, spans)) - widths, 0)
         # What is inside is pushed out here too. One link alone would have to jerk aside where its head is near.
