@@ -108,13 +108,17 @@ def add_control(
             track, knob = _add_objects(above, resized, name, design, rollback)
         _dress(track, knob, kind, design.size)
         rollback.callback(_clear_stack, knob)
-        constraint = _limit_turn(knob.owner, given) if kind == "DIAL" else _limit_move(knob.owner, kind, given, design)
-        existing_stack(knob).affect_transform = True
-        draw_track(knob, track, existing_stack(knob))
+        if kind == "DIAL":
+            _limit_turn(knob.owner, given)
+        else:
+            _limit_move(knob.owner, kind, given, design)
+        stack = existing_stack(knob)
+        stack.affect_transform, stack.active_slot = True, 0  # The sidebar then shows its values.
+        draw_track(knob, track, stack)
         if resized:
             add(resized.owner, "RESIZE", target=track.owner, second_target=knob.owner)
         rollback.pop_all()
-    return Control(knob.owner, track.owner, existing_stack(knob).constraints[constraint])
+    return Control(knob.owner, track.owner, stack.constraints[0])
 
 
 def _checked(kind: str, settings: dict[str, Any]) -> dict[str, Any]:
@@ -244,6 +248,7 @@ def _dress(track: TransformRef, knob: TransformRef, kind: str, size: float) -> N
     outline = wires.rim(0.0, tau, 24)[:-1] * size * 0.08
     if kind == "DIAL":
         outline = np.vstack((wires.rim(0.75 * pi, 1.5 * pi, 24) * 0.33, (0, 0.47, 0))) * size
+        outline = outline[::-1]  # A dial is seen from behind, and Blender leaves out the back of a bone's shape.
     elif kind == "RESIZER":
         outline = wires.rim(pi / 4, tau, 4)[:-1] * size * 0.08
     shown_by(knob).data.from_pydata(outline.tolist(), [], [list(range(len(outline)))])
@@ -252,7 +257,7 @@ def _dress(track: TransformRef, knob: TransformRef, kind: str, size: float) -> N
     owner.lock_location, owner.lock_rotation = (kind == "DIAL",) * 3, (True, True, kind != "DIAL")
 
 
-def _limit_move(knob: Owner, kind: str, given: dict[str, Any], design: _Design) -> str:
+def _limit_move(knob: Owner, kind: str, given: dict[str, Any], design: _Design) -> None:
     _, size, corner = design
     least, most = corner * (given["min_scale"] - 1), corner * (given["max_scale"] - 1)
     geometry: dict[str, Any] = {"type": "LINE", "start": least, "end": most}
@@ -262,21 +267,19 @@ def _limit_move(knob: Owner, kind: str, given: dict[str, Any], design: _Design) 
         geometry = {"type": "DISC" if given["is_round"] else "RECTANGLE", "radius": size / 2, "size": (size, size, 0)}
     elif not given["keep_aspect"]:
         geometry = {"type": "RECTANGLE", "center": (least + most) / 2 * (1, 1, 0), "size": (most - least)[:2]}
-    name = add(knob, "KEEP_ON_SHAPE", geometry=geometry).name
+    add(knob, "KEEP_ON_SHAPE", geometry=geometry)
     if given["stops"]:
         add(knob, "SNAP_ON_TRACK", stops=given["stops"])
-    return name
 
 
-def _limit_turn(knob: Owner, given: dict[str, Any]) -> str:
+def _limit_turn(knob: Owner, given: dict[str, Any]) -> None:
     sweep, stops = given["sweep"], given["stops"]
     if sweep:
-        name = add(knob, "LIMIT_ROTATION", angle_min=(0, 0, 0), angle_max=(0, 0, sweep)).name
+        add(knob, "LIMIT_ROTATION", angle_min=(0, 0, 0), angle_max=(0, 0, sweep))
     else:
-        name = add(knob, "LOCK_AXES", axes=(True, True, False)).name
+        add(knob, "LOCK_AXES", axes=(True, True, False))
     if stops:
         add(knob, "SNAP_ANGLE", angle_step=(0, 0, sweep / (stops - 1) if sweep else tau / stops))
-    return name
 
 
 def _clear_stack(knob: TransformRef) -> None:
