@@ -37,10 +37,10 @@ class TETHER_OT_add_control(Operator):
         cls.poll_message_set("Go to Object Mode, or to Pose Mode for a control made of bones")
         return context.mode in ("OBJECT", "POSE")
 
-    def draw(self, _context: Any) -> None:
-        layout, own = Layout(self.layout), self.properties
+    def draw(self: Any, _context: Any) -> None:
+        layout = Layout(self.layout)
         layout.use_property_split = True
-        for name in ("type", "name", *SETTINGS_OF[own.type]):  # type: ignore[union-attr]
+        for name in ("type", "name", *SETTINGS_OF[self.type]):
             layout.prop(self, name)
 
     def execute(self: Any, context: Any) -> Any:

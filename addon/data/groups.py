@@ -43,8 +43,12 @@ def _bone_changed(stack: Any, _context: Any) -> None:
     forget_bone_indices()
 
 
+def _span(line: Any) -> Any:
+    return line.end - line.start
+
+
 def _set_line_length(line: Any, length: float) -> None:
-    span = line.end - line.start
+    span = _span(line)
     line.end = line.start + (span.normalized() if span.length else Vector((1, 0, 0))) * length
 
 
@@ -63,7 +67,7 @@ class TetherGeometry(PropertyGroup):
             subtype="DISTANCE",
             min=1e-4,
             options=set(),
-            get=lambda line: (line.end - line.start).length,
+            get=lambda line: _span(line).length,
             set=_set_line_length,
         ),
         "line_angle": props.FloatProperty(
@@ -73,7 +77,7 @@ class TetherGeometry(PropertyGroup):
             step=100,
             precision=1,
             options=set(),
-            get=lambda line: atan2(*(line.end - line.start).yx),
+            get=lambda line: atan2(*_span(line).yx),
             set=_set_line_angle,
         ),
     }

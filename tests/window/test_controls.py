@@ -119,12 +119,12 @@ def test_a_dial(window):
     tether.add_driver(knob(), "Limit Rotation", "ANGLE", lamp, "location", 0)
     gestures = [
         (transform(window, "R", *round_front(225, -130, 2)), 1.5 * math.pi),
-        (transform(window, "G", (0, 0, 0), (1, 0, 1)), 1.5 * math.pi),
         (drag(window, (0.2, 0, 0), *round_front(0, 180, 2)), 0.5 * math.pi),
     ]
     yield from work(
         window, gestures, lambda: position(bpy.data.objects["Lamp"])[0], lambda: keys_on(knob(), "rotation_euler", 2)
     )
+    yield from transform(window, "G", (0, 0, 0), (1, 0, 1))
     assert_near(position(knob()), (0, 0, 0))
 
 

@@ -177,17 +177,18 @@ def _corner_of(ref: TransformRef, view: Floats) -> _Design:
 def _add_objects(
     above: TransformRef | None, beside: TransformRef | None, name: str, design: _Design, rollback: ExitStack
 ) -> tuple[TransformRef, TransformRef]:
-    made, context = [], bpy.context
+    context: Any = bpy.context
+    made = []
     for role in ("Track", ""):
-        own_name = free_name(name, role, bpy.data.objects)
+        own_name = free_name(name, role, bpy.data.objects.keys())
         if neighbour := beside or above:
             made.append(link_beside(rollback, own_name, _mesh(own_name, rollback), neighbour.object))
         else:
             made.append(bpy.data.objects.new(own_name, _mesh(own_name, rollback)))
             rollback.callback(bpy.data.objects.remove, made[-1])
-            collection: Any = context.collection
+            collection = context.collection
             is_ours = not (collection.library or collection.override_library)
-            (collection if is_ours else context.scene.collection).objects.link(made[-1])  # type: ignore[union-attr]
+            (collection if is_ours else context.scene.collection).objects.link(made[-1])
         made[-1].hide_render = made[-1].show_in_front = True
     track, knob = made
     track.matrix_basis = Matrix(design.frame.tolist())

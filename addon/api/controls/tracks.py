@@ -104,7 +104,7 @@ def _follow_edits(*_: Any) -> None:
     if log.count == before or not is_main_thread() or is_rendering():
         return
     _caught_up[0], meshes = log.count, bpy.data.meshes
-    for holder in holders(bpy.data.objects) if any(SIZE in mesh for mesh in meshes) else ():  # type: ignore[operator]
+    for holder in holders(bpy.data.objects) if any(SIZE in mesh for mesh in meshes) else ():
         if max(log.last_structure_edit, log.last_number_edit.get(holder.session_uid, 0)) > before:
             for knob, _path, stack in stacks_in(holder):
                 if stack.constraints and knob.exists() and (track := track_of(knob)):

@@ -55,7 +55,7 @@ class Limits:
     def free_axes(self) -> Mask:
         """Return the axes about which every step still lets the owner turn."""
         if self.is_dial() and (axis := dial_axis(in_full(self.rotations))) is not None:
-            return np.arange(3) == axis
+            return np.asarray(np.arange(3) == axis)
         free = [rotation_kind(step).turning_axes(step) for step in in_full(self.rotations)]
         return np.asarray(np.all([(True, True, True), *free], axis=0))
 

@@ -1,5 +1,8 @@
 """Snap on Track: evenly spaced stops along the line, arc, circle or curve above it."""
 
+from collections.abc import Callable
+
+from ...maths.shapes.paths import Path
 from ..core.settings import Integer
 from ..core.sketch import SNAP_POINT, Sketch
 from ..core.step import Pose, Step, UnsolvableError
@@ -17,7 +20,8 @@ class _Notches(Points):
     def __init__(self, step: Step) -> None:
         if (track := track_above(step)) is None:
             raise UnsolvableError("NO_TRACK", _NO_TRACK)
-        self._track, self._lay = track, keeping_last(lambda path: self.take(path.stops(step.stops)))
+        self._track = track
+        self._lay: Callable[[Path], None] = keeping_last(lambda path: self.take(path.stops(step.stops)))
         super().__init__(step)
 
     def find_points(self) -> None:

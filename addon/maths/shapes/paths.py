@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Floats, as_floats, norm
+from ..arrays import Floats, norm
 from ..geometry.triangles import shares_along
 from ..scalar import Vector
 from ..tolerances import NOISE, TINY
@@ -58,7 +58,8 @@ class Spline(Path):
         self.has_laps, self._is_endless = bool(is_cyclic[0]), False
 
     def place(self, progress: float) -> Vector:
-        return as_floats(np.array([np.interp(self.share(progress), self._shares, each) for each in self._points.T]))
+        x, y, z = (float(np.interp(self.share(progress), self._shares, each)) for each in self._points.T)
+        return x, y, z
 
     def progress(self, point: Vector, earlier: float, cling: float = 0.0) -> float:
         within = np.clip(shares_along(np.array(point), self._starts, self._spans), 0, 1)
