@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from math import floor
 
-from ..maths.gait.clip import Sample
 from ..maths.gait.feet import Style
 from ..maths.gait.gait import Gait, Stride
+from ..maths.gait.samples import Sample
 from ..maths.scalar import compose, inverse
 from .core.common import ALIGN, CONTACT, TARGET
 from .core.past import MOST_FRAMES, Past
@@ -65,7 +65,7 @@ class Walk(WalkingBody):
                 step.warn(*_NO_GROUND)
             elif step.lock and not stride.has_steps:
                 step.warn(*_NO_STEPS)
-            return changed(pose, step, given, compose(stride.body.matrix(step.influence), given))
+            return changed(pose, step, given, compose(stride.matrix(stride.body, step.influence), given))
 
         return solve
 
@@ -89,11 +89,10 @@ class Footfall(WalkingFoot):
             if walking is None or step.influence <= 0:
                 return pose
             stride, share, given = _stride(walking.walk), walking.walk.influence, in_world(pose, step)
-            own = compose(inverse(stride.body.matrix(share)), given) if walking.is_carried else given
-            placed = compose(stride.feet[walking.foot].matrix(share), own)
-            return changed(
-                pose, step, given, placed if step.influence >= 1 else part_way(given, placed, step.influence)
-            )
+            own = compose(inverse(stride.matrix(stride.body, share)), given) if walking.is_carried else given
+            placed = compose(stride.matrix(stride.feet[walking.foot], share), own)
+            shown = placed if step.influence >= 1 else part_way(given, placed, step.influence)
+            return changed(pose, step, given, shown)
 
         return solve
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tether
 from ground_support import clearance
-from scenes import assert_near, at_frame, codes, key, rendered, save_and_reload, shown_vertices
+from scenes import assert_near, at_frame, codes, empty, key, rendered, save_and_reload, shown_vertices
 from walk_support import BIPED, HILL, LAP, LEVEL, QUADRUPED, STRIDE, Take, assert_walks, carry, stairs, strip, walker
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -102,6 +102,26 @@ def test_a_foot_holds_on_a_ground_that_moves():
     assert_walks(take, flat, strip(LEVEL))
 
 
+def test_a_character_on_a_deck_that_rocks_stays_on_it():
+    rig, body, deck, flat = planted(LEVEL)
+    rig.parent.parent = deck
+    key(deck, "rotation_euler", {-40: (-0.1, 0.2, 0), 20: (0.25, -0.1, 0.2), 80: (0, 0.1, 0)})
+    to_deck = np.linalg.inv([at_frame(frame, deck)[0] for frame in FEW])[:, None, :3, :3].swapaxes(2, 3)
+    take = Take(*(each @ to_deck for each in Take.of(rig, body, FEW)))
+    gaps, lifts = take.soles[..., 2].min(axis=2), flat.soles[..., 2].min(axis=2)
+    assert_near(gaps[lifts < 0.001], 0, 0.005)
+    assert take.slide(flat) < 0.01
+
+
+def test_a_skin_beside_its_armature_is_taken_along():
+    rig, body = walker()
+    rig.parent = body.parent = empty("Holder", (0.2, 2, 0), rotation_euler=(0, 0, 1))
+    rig.location = body.location = 0.5, 0, 0
+    before = Take.of(rig, body, [3]).soles
+    tether.plant_feet(rig, strip([(-20, 1), (30, 1)]), follow=True)
+    assert_near(Take.of(rig, body, [3]).soles - before - (0, 0, 1), 0, 1e-3)
+
+
 def test_ground_that_ends_is_named_and_the_level_stays():
     frames = range(10, 60)
     rig, body, _, flat = planted([(-20, 0.4), (1.5, 0.4)], frames)
@@ -165,10 +185,10 @@ def test_the_button_finds_the_feet_and_a_second_press_replaces_the_first():
 
 def test_what_cannot_walk_is_refused_and_nothing_changes():
     (rig, body), ground = walker(), strip(LEVEL)
-    body.parent = None
+    body.parent = ground
     with pytest.raises(ValueError, match='"Body" would stay behind'):
         tether.plant_feet(rig, ground, follow=True)
-    ground.parent = body.parent = rig
+    body.parent = ground.parent = rig
     with pytest.raises(ValueError, match="cannot be its ground"):
         tether.plant_feet(rig, ground, follow=True)
     bpy.ops.object.armature_add()

@@ -43,15 +43,26 @@ def end_for(ref: TransformRef) -> TransformRef:
 
 
 def _rigged_feet(rig: Any, followers: Followers) -> list[TransformRef]:
-    """Return the controls near the floor that a limb bends down to. Of those that carry each other, the outermost."""
-    heights = {ref: place_at_rest(ref)[2] for ref in (TransformRef(rig, bone.name) for bone in rig.pose.bones)}
-    bottom = min((height for ref, height in heights.items() if ref.owner.bone.use_deform), default=0.0)
+    """Return the controls near the floor that a limb bends down to.
+
+    Of those that carry each other it is the outermost; but one that an animator can move comes before any mechanism.
+    """
+    bones = rig.pose.bones
+    targets = [each.target for bone in bones for each in bone.constraints if each.type == "IK" and each.target]
+    refs = [
+        *(TransformRef(rig, bone.name) for bone in bones),
+        *(TransformRef(each) for each in targets if not each.pose),
+    ]
+    heights = {ref: place_at_rest(ref)[2] for ref in refs}
+    bottom = min((heights[ref] for ref in heights if ref.bone and ref.owner.bone.use_deform), default=0.0)
     top, carried = max(heights.values(), default=0.0), {}
-    for ref, height in heights.items():
-        is_free = len(ref.owner.constraints) == len(carriers_of(ref.owner))
-        if is_free and height - bottom < _LOWEST * (top - bottom):
-            hip = joints_of(foot := end_for(ref), followers)[0].ref
-            own = followers.of([foot], only_rigid=True)
-            if hip not in own and place_at_rest(foot)[2] - bottom < _LOWEST * (place_at_rest(hip)[2] - bottom):
-                carried[foot] = own
-    return [foot for foot in carried if not any(foot in own for other, own in carried.items() if other != foot)]
+    for foot in dict.fromkeys(end_for(ref) for ref in heights if heights[ref] - bottom < _LOWEST * (top - bottom)):
+        hip, own = joints_of(foot, followers)[0].ref, followers.of([foot], only_rigid=True)
+        if hip not in own and place_at_rest(foot)[2] - bottom < _LOWEST * (place_at_rest(hip)[2] - bottom):
+            carried[foot] = own
+    feet: list[TransformRef] = []
+    for foot in sorted(
+        carried, key=lambda ref: (len(ref.owner.constraints) > len(carriers_of(ref.owner)), -len(carried[ref]))
+    ):
+        feet += [foot] * all(carried[foot].isdisjoint(carried[other]) for other in feet)
+    return [foot for foot in carried if foot in feet]

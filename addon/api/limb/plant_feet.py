@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...data.stacks import Owner, TransformRef, existing_stack
 from ...engine.frames.walks import feet_under, joints_of, place_at_rest
@@ -24,6 +25,7 @@ from ...maths.gait.terrain import STEP
 from ..arguments import check_editable, checked_settings, entry_for, refs_of
 from ..editing import add, move, remove
 from .anatomy import Anatomy
+from .clips import moves_itself
 from .legs import end_for, legs_of
 from .pieces import constraints_of
 
@@ -68,8 +70,10 @@ def plant_feet(
         for ref, count in segments.items()
     ]
     if follow or lock:
-        for body in dict.fromkeys(foot.body for foot in planned):
-            _check_body(body, ground, followers)
+        bodies = dict.fromkeys(foot.body for foot in planned)
+        hung = {each: body.object for body in bodies for each in _left_behind(body, ground, followers)}
+        for child, rig in hung.items():
+            _hang(child, rig)
         names = [_walk(foot, settings, geometry) for foot in planned]
     else:
         names = [_plant(foot, geometry, align) for foot in planned]
@@ -126,14 +130,31 @@ def _planned(
     return _Foot(ref, _character_of(joints_of(ref, followers)[0].ref), reach, bool(skins))
 
 
-def _check_body(body: TransformRef, ground: Any, followers: Followers) -> None:
-    """A Walk moves the whole character."""
+def _left_behind(body: TransformRef, ground: Any, followers: Followers) -> list[Any]:
+    """Return the skins and IK targets that must be hung from a body, since a Walk moves the whole character."""
     check_editable(body)
-    carried = followers.of([body], only_rigid=True)
+    rig, carried = body.object, followers.of([body], only_rigid=True)
     if ground and TransformRef(ground) in carried:
         raise ValueError(f'"{ground.name}" moves with {body}, so it cannot be its ground')
-    if loose := [skin.object for skin in skins_of(body, followers) if TransformRef(skin.object) not in carried]:
-        raise ValueError(f'"{loose[0].name}" would stay behind when {body} climbs. Parent it to the armature')
+    skins = [skin.object for skin in skins_of(body, followers)]
+    solvers = [each for bone in (rig.pose.bones if rig.pose else ()) for each in bone.constraints if each.type == "IK"]
+    parts = dict.fromkeys(
+        [*skins, *(each for solver in solvers for each in (solver.target, solver.pole_target) if each)]
+    )
+    loose = [each for each in parts if TransformRef(each) not in carried]
+    beside = [each for each in loose if each.parent == rig.parent and each.parent_type == rig.parent_type == "OBJECT"]
+    beside = [] if moves_itself(body) else beside
+    if stuck := [each for each in loose if each in skins and each not in beside]:
+        raise ValueError(f'"{stuck[0].name}" would stay behind when {body} climbs. Parent it to the armature')
+    for each in beside:
+        check_editable(TransformRef(each), is_posing=True)
+    return beside
+
+
+def _hang(child: Any, rig: Any) -> None:
+    """Parent an object to its sibling, where it stands."""
+    own, rigs = (each.matrix_parent_inverse.copy() if each.parent else Matrix() for each in (child, rig))
+    child.parent, child.matrix_parent_inverse = rig, (rigs @ rig.matrix_basis).inverted_safe() @ own
 
 
 def _leg_settings(foot: TransformRef, segments: int, anatomy_of: Callable[[Any], Anatomy]) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from ...kinds.core.kind import Kind
 from ...kinds.core.step import UnsolvableError
 from ...kinds.core.stored import Constraint
 from ...kinds.core.walking import Walker, Walking, WalkingBody, WalkingFoot
-from ...maths.arrays import as_affine
-from ...maths.gait.clip import Leg, Sample
+from ...maths.arrays import Points, as_affine
+from ...maths.gait.samples import Sample, sample_of, up_of
 from ...maths.scalar import IDENTITY, Vector
 from ...maths.tolerances import LARGEST
 from ..graph.parenting import read_pose
@@ -94,13 +94,12 @@ class _LegReader:
         self._bare = [Joint(ref) for ref in carried if ref.object == foot.object]
         self._bare += [Joint(ref, is_tail=True) for ref in carried if ref.bone and ref != foot]
 
-    def read(self, depsgraph: Any) -> Leg:
-        joints, sole = [joint.place(depsgraph) for joint in self.joints], self._skin.places(depsgraph)
-        if not len(sole):
+    def sole(self, depsgraph: Any) -> Points:
+        if not len(sole := self._skin.places(depsgraph)):
             sole = np.array([joint.place(depsgraph) for joint in self._bare])
         if len(sole) > _MOST_POINTS:
             sole = sole[np.random.default_rng(0).permutation(len(sole))[:_MOST_POINTS]]
-        return Leg(joints[0], joints[-1], sum(map(dist, joints, joints[1:])), sole, float(sole[:, 2].min()))
+        return sole
 
 
 class _Legs(Measure):
@@ -116,14 +115,16 @@ class _Legs(Measure):
     def sample(self, plan: Plan) -> Sample | None:
         """Return None for a pose that is broken, or scaled to nothing."""
         depsgraph, ground = plan.depsgraph, IDENTITY
-        legs = tuple(leg.read(depsgraph) for leg in self._legs)
-        if not all(0 < leg.length <= LARGEST and abs(leg.sole.sum()) <= LARGEST for leg in legs):
+        joints = [[joint.place(depsgraph) for joint in leg.joints] for leg in self._legs]
+        soles = [leg.sole(depsgraph) for leg in self._legs]
+        if not all(0 < dist(leg[0], leg[-1]) <= LARGEST for leg in joints) or not np.isfinite(np.vstack(soles)).all():
             return None
         if self._ground != WORLD:
             ground = as_affine(read_pose(self._ground, self._ground.object.evaluated_get(depsgraph)))
-        x, y, z = (sum(each) / len(legs) for each in zip(*(leg.hip for leg in legs), strict=True))
-        roots = *(root.place(depsgraph)[2] for root in self._roots), 0.0
-        return Sample(legs, (x, y, z), sum(leg.length for leg in legs) / len(legs), roots, ground)
+        # A path or a deck tilts the clip's floor. A lean of the object's own channels does not.
+        body = self._roots[0].ref.object.evaluated_get(depsgraph)
+        up = up_of([as_affine(body.matrix_world), as_affine(body.matrix_world @ body.matrix_basis.inverted_safe())])
+        return sample_of(joints, soles, [root.place(depsgraph) for root in self._roots], up, ground)
 
 
 def _measure_legs(reader: SceneReader, owner: TransformRef, rule: Rule, _constraint: Constraint) -> Measure:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Mask, Points
-from ..scalar import Affine, Vector, change_between, subtract, transform
+from ..scalar import Vector, change_between, scaled, subtract, transform
 from ..tolerances import NOTICEABLE, TINY
 from .contact import LOW, SLOWEST, is_down, touch, turns_round
+from .samples import Sample
 
 remembered = lru_cache(maxsize=1024)  # Each call of this makes a cache of its own.
 _SPAN = 0.5  # In seconds. So many frames are read and judged at once.
@@ -19,24 +20,6 @@ _SKIDS, _HOLDS = 1, 2
 # Shares of the frames, by the height of their lowest foot. The floor lies between the first two, since toes may dig
 # in, and a run is mostly in the air. The last two tell how level that foot stays.
 _SHARES = (0.05, 0.3, 0.02, 0.6)
-
-
-class Leg(NamedTuple):
-    hip: Vector
-    ankle: Vector
-    length: float
-    sole: Points  # The foot's skin, in the same order at every frame.
-    low: float  # The height of the lowest of that.
-
-
-class Sample(NamedTuple):
-    """A character at one frame, in the world, as it is without the walk."""
-
-    legs: tuple[Leg, ...]
-    middle: Vector  # Between the hips.
-    size: float  # The mean length of the legs.
-    roots: tuple[float, ...]  # The heights of what its floor may rise and fall with. The first is its own origin.
-    ground: Affine
 
 
 class _Floor(NamedTuple):
@@ -105,6 +88,11 @@ class Clip:
         before, after = self.at(start).ground, self.at(end).ground
         return point if before == after else transform(change_between(before, after), point)
 
+    def travel(self, frame: int) -> Vector:
+        """Return how far the body goes over the ground in a frame. Over a whole second, its sway adds up to nothing."""
+        start, end = frame - self.span, frame + self.span
+        return scaled(subtract(self.at(end).middle, self.carried(self.at(start).middle, start, end)), 1 / (end - start))
+
     def _stance(self, foot: int, frame: int) -> range | None:
         """Return the frames for which a foot is down round this one."""
         first = last = frame
@@ -139,12 +127,7 @@ class Clip:
         roots, later = np.array([each.roots for each in samples]), np.arange(span + 1) / span
         before, after = (roots @ each.weights + each.offset for each in near)
         floors, size = before + later * (after - before), samples[0].size
-        # Over a whole second, the hips' sway adds up to nothing.
-        ways = [
-            subtract(self.at(at + span).middle, self.carried(self.at(at - span).middle, at - span, at + span))
-            for at in frames[:-1]
-        ]
-        travels = np.array(ways) / (2 * span)
+        travels = np.array([self.travel(frame) for frame in frames[:-1]])
         found = _Span(floors.tolist(), [], [], [], np.hypot(*travels.T[:2]) * self.rate <= SLOWEST * size)
         for foot, rest in enumerate(np.minimum(near[0].rests, near[1].rests)):
             lows, starts, ends = touch(soles := [each.legs[foot].sole for each in samples])

@@ -1,23 +1,24 @@
 """Where one foot goes: each footfall is locked and fitted to the ground, and the swing leads over to the next."""
 
 from cmath import phase
-from math import atan2, hypot, inf, radians, tanh
+from math import atan2, inf, radians, tanh
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Indices, Points
-from ..rotation.rotations import about, from_vector
-from ..scalar import ZERO, Linear, Vector, add, multiply, subtract, turn
+from ..scalar import ZERO, add, subtract, turn
 from ..springs import fade
 from ..tolerances import IN_LINE, TINY
-from .clip import Clip, Leg, remembered
+from .change import Move, in_plan, tilt_to
+from .clip import Clip, remembered
+from .samples import Leg
 from .terrain import STEP, Terrain
 
 _LONGEST_SWING = 1.2  # In seconds.
 _HELD, _LET_GO = 0.3, 0.45  # In legs: how far from the clip's place a foot is held exactly, and at most.
 _UNDER_HIP = 0.25  # In legs: a foot that is further out than this is in mid-stride.
-_MOST_TWIST, _STEEPEST = radians(30), radians(40)
+_MOST_TWIST = radians(30)
 _FURTHEST = 0.27  # In legs: how far a footfall shifts to fit a tread.
 _FEELS = 24  # Along a footprint, in the search for a tread.
 # Room at each end, in those, and how much it counts. A foot needs a little, and with more it clears an edge gently.
@@ -29,21 +30,6 @@ _NEAR = 0.1  # In legs: without Follow, ground that is this far below a foot doe
 _CELLS = 12  # Across twice a foot's length, at most.
 _EXACT = 0.003  # In legs: how well a gap is measured.
 _OUTWARDS = np.array([(np.cos(angle), np.sin(angle), down) for angle in np.arange(8) * np.pi / 4 for down in (0, -2)])
-
-
-class Move(NamedTuple):
-    """What is done to a foot, but for its height."""
-
-    shift: complex = 0j  # Of the ankle.
-    tilt: complex = 0j  # A rotation vector.
-    twist: float = 0.0
-
-    def towards(self, other: "Move", share: float) -> "Move":
-        return Move(*(mine + share * (theirs - mine) for mine, theirs in zip(self, other, strict=True)))  # type: ignore[arg-type]
-
-    @property
-    def linear(self) -> Linear:
-        return multiply(from_vector((self.tilt.real, self.tilt.imag, 0.0)), about(0.0, 0.0, 1.0, self.twist))
 
 
 class Placed(NamedTuple):
@@ -67,7 +53,7 @@ class Foot:
 
     def lowest(self, frame: int, move: Move) -> float:
         """Return the level at which a foot that is moved in this way has the clip's height."""
-        return self._set_down(frame, move, self._terrain.level(frame, _middle_of(self._leg(frame)) + move.shift)).level
+        return self._hovering(frame, move).level
 
     def _leg(self, frame: int) -> Leg:
         return self._clip.at(frame).legs[self._index]
@@ -100,12 +86,10 @@ class Foot:
 
     def _plant(self, stance: range) -> list[Placed]:
         clip, middle = self._clip, stance[len(stance) // 2]
-        moves, shift, place = [Move()] * len(stance), 0j, _middle_of(self._leg(middle))
-        if self._style.lock:
-            anchor = self._anchor(stance)
-            if anchor is None:
-                shift = self._fitted(stance, self._locked(stance, 0j, None))
-            place += shift
+        anchor, shift = self._anchor(stance), 0j
+        if self._style.lock and anchor is None:
+            shift = self._fitted(stance, self._locked(stance, 0j, None))
+        place = _middle_of(self._leg(middle)) + shift
         level = self._terrain.level(middle, place)
         tilt = self._tilt(middle, place, level)
         moves = self._locked(stance, tilt, anchor) if self._style.lock else [Move(0j, tilt)] * len(stance)
@@ -122,7 +106,7 @@ class Foot:
         """Return the end, if any, at which the character stands on this foot. It must stay where the clip has it."""
         for end, beyond in ((0, stance.start - 1), (-1, stance.stop - 1)):
             leg = self._leg(stance[end])
-            if self._clip.is_standing(beyond) and abs(_level(leg.ankle) - _level(leg.hip)) < _UNDER_HIP * leg.length:
+            if self._clip.is_standing(beyond) and abs(in_plan(leg.ankle) - in_plan(leg.hip)) < _UNDER_HIP * leg.length:
                 return end
         return None
 
@@ -138,8 +122,8 @@ class Foot:
                 add(legs[each].ankle, turn(linears[each], subtract(point, legs[each].ankle)))
                 for each, point in enumerate(clip.touching(self._index, frame), at)
             )
-            held = clip.carried(add(start, (shifts[-1].real, shifts[-1].imag, 0.0)), frame, frame + 1)
-            shifts.append(_level(held) - _level(end))
+            held = clip.carried(Move(shifts[-1]).shifted(start), frame, frame + 1)
+            shifts.append(in_plan(held) - in_plan(end))
         zero = sum(shifts) / len(shifts) if anchor is None else shifts[anchor]
         return [
             Move(_yielding(shift - zero, leg.length), tilt, twist)
@@ -160,20 +144,17 @@ class Foot:
         left[:, 2] *= np.sign(np.linalg.det(left @ right))
         (a, b, _), (c, d, _), _ = (left @ right).tolist()
         origin, along = (self._clip.carried(point, frame, frame + 1) for point in (ZERO, (1.0, 0.0, 0.0)))
-        return atan2(c - b, a + d) - phase(_level(along) - _level(origin))
+        return atan2(c - b, a + d) - phase(in_plan(along) - in_plan(origin))
 
     def _fitted(self, stance: range, moves: list[Move]) -> complex:
         """Return the least shift, along the way, that leaves little air under the footprint."""
         clip, middle = self._clip, stance[len(stance) // 2]
-        sample, before = clip.at(middle), middle - clip.span
-        way = _level(clip.at(middle + clip.span).middle) - _level(
-            clip.carried(clip.at(before).middle, before, middle + clip.span)
-        )
+        sample, way = clip.at(middle), in_plan(clip.travel(middle))
         way /= abs(way) + TINY
         center = _middle_of(self._leg(middle)) + moves[len(stance) // 2].shift
         ends = []
         for frame, move in zip(stance, moves, strict=True):
-            leg, here = self._leg(frame), _level(clip.carried((center.real, center.imag, 0.0), middle, frame))
+            leg, here = self._leg(frame), in_plan(clip.carried((center.real, center.imag, 0.0), middle, frame))
             along = leg.sole[:, :2] @ (way.real, way.imag) + ((move.shift - here) * way.conjugate()).real
             ends += [along.min(), along.max()]
         spacing, beyond = (max(ends) - min(ends)) / _FEELS, _FEELS + max(_ROOMS)
@@ -199,16 +180,11 @@ class Foot:
     def _lead_over(self, swing: range) -> list[Placed]:
         """The level is a taut string over all that the foot passes, so it rises ahead of an edge."""
         first, last = self.at(swing[0]), self.at(swing[-1])
-        ankles = np.array([_level(self._leg(frame).ankle) for frame in swing])
+        ankles = np.array([in_plan(self._leg(frame).ankle) for frame in swing])
         gone, times = np.cumsum(np.abs(np.diff(ankles, prepend=ankles[0])) + TINY), np.linspace(0, 1, len(swing))
         shares = (gone / gone[-1]).tolist()
-        placed = [first]
-        for frame, share in zip(swing[1:-1], shares[1:-1], strict=True):
-            move = first.move.towards(last.move, share)
-            placed.append(
-                self._set_down(frame, move, self._terrain.level(frame, _middle_of(self._leg(frame)) + move.shift))
-            )
-        placed.append(last)
+        moves = [first.move.towards(last.move, share) for share in shares]
+        placed = [first, *map(self._hovering, swing[1:-1], moves[1:-1]), last]
         levels = _taut(((times + shares) / 2).tolist(), [each.level for each in placed])
         slacks = (
             _EASING * self._leg(swing[0]).length * np.minimum(times, 1 - times) * (len(swing) - 1) / self._clip.rate
@@ -225,7 +201,10 @@ class Foot:
         for way in (-1, 1):
             if (down := self._nearest_down(frame, way, most)) is not None:
                 move = move.towards(self.at(down).move, float(fade(abs(down - frame) / (most + 1))))
-        return self._set_down(frame, move, self._terrain.level(frame, place + move.shift))
+        return self._hovering(frame, move)
+
+    def _hovering(self, frame: int, move: Move) -> Placed:
+        return self._set_down(frame, move, self._terrain.level(frame, _middle_of(self._leg(frame)) + move.shift))
 
     # Both
 
@@ -241,7 +220,7 @@ class Foot:
         """Put a foot as high above the ground, which is near `level`, as the clip has it above its floor."""
         leg = self._leg(frame)
         ground, ceiling = self._terrain.ground(frame), level + STEP * self._clip.at(frame).size
-        linear, ankle = np.reshape(move.linear, (3, 3)), add(leg.ankle, (move.shift.real, move.shift.imag, 0.0))
+        linear, ankle = np.reshape(move.linear, (3, 3)), move.shifted(leg.ankle)
         points = (leg.sole - leg.ankle) @ linear.T + ankle
         gaps = ground.gaps(points[felt := _underside(points)], ceiling)
         if (gap := float(gaps.min())) == inf:
@@ -253,18 +232,8 @@ class Foot:
         return Placed(move, leg.low - gap, has_ground=True)
 
 
-def tilt_to(normal: Vector) -> complex:
-    """Return the rotation vector that takes up towards a normal."""
-    x, y, z = normal
-    return complex(-y, x) * min(atan2(hypot(x, y), z), _STEEPEST) / (hypot(x, y) + TINY)
-
-
-def _level(point: Vector) -> complex:
-    return complex(point[0], point[1])
-
-
 def _middle_of(leg: Leg) -> complex:
-    return _level(((leg.sole.min(axis=0) + leg.sole.max(axis=0)) / 2).tolist())
+    return in_plan(((leg.sole.min(axis=0) + leg.sole.max(axis=0)) / 2).tolist())
 
 
 def _yielding(shift: complex, leg: float) -> complex:

@@ -11,11 +11,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Floats
 from ..geometry.ground import Ground
-from ..limb.turns import carrying
-from ..scalar import Affine, Vector, add, subtract, transform
+from ..scalar import Affine, Vector, add, compose, subtract, transform
 from ..tolerances import NOISE, TINY
-from .clip import Clip, Leg, Sample, remembered
-from .feet import Foot, Move, Style, tilt_to
+from .change import Change, Move, in_plan, tilt_to
+from .clip import Clip, remembered
+from .feet import Foot, Style
+from .samples import Leg, Sample
 from .terrain import Terrain
 
 _GLIDE, _DIP = 0.4, 0.17  # In seconds, each way: over these the body takes up a rise, and a drop for a leg.
@@ -31,29 +32,18 @@ _STRAIGHT = 0.995  # Of a leg's length.
 _UNBENDING, _MOST_UNBENDING = 0.6, 0.85
 
 
-class Change(NamedTuple):
-    """A rigid motion in the world."""
-
-    pivot: Vector
-    move: Move
-    lift: float
-
-    def towards(self, other: "Change", share: float) -> "Change":
-        pivot, lift = add(self.pivot, subtract(other.pivot, self.pivot), share), other.lift - self.lift
-        return Change(pivot, self.move.towards(other.move, share), self.lift + share * lift)
-
-    def matrix(self, share: float = 1.0) -> Affine:
-        move = Move().towards(self.move, share)
-        return carrying(move.linear, self.pivot, add(self.pivot, (move.shift.real, move.shift.imag, share * self.lift)))
-
-
 class Stride(NamedTuple):
     """What takes the clip's pose at one frame on to the ground."""
 
+    righting: Change  # This comes before each of the others.
     body: Change
     feet: tuple[Change, ...]
     has_ground: bool
     has_steps: bool
+
+    def matrix(self, change: Change, share: float) -> Affine:
+        matrix = change.matrix(share)
+        return compose(matrix, self.righting.matrix(share)) if self.righting.move.tilt else matrix
 
 
 class Gait:
@@ -81,7 +71,8 @@ class Gait:
             return stride
         later = self._stride(floor(frame) + 1)
         feet = tuple(foot.towards(other, share) for foot, other in zip(stride.feet, later.feet, strict=True))
-        return stride._replace(body=stride.body.towards(later.body, share), feet=feet)
+        righting = stride.righting.towards(later.righting, share)
+        return stride._replace(righting=righting, body=stride.body.towards(later.body, share), feet=feet)
 
     def _find_stride(self, frame: int) -> Stride:
         sample, ground = self._clip.at(frame), self._clip.floor(frame)
@@ -90,20 +81,19 @@ class Gait:
             index, within = divmod(frame, self._clip.span)
             body = Change(sample.middle, Move(0j, self._course(frame)[1]), self._levels(index)[within] - ground)
         matrix, feet, changes = body.matrix(), self._feet(len(sample.legs)), []
-        for leg, foot in zip(sample.legs, feet, strict=True):
+        for number, (leg, foot) in enumerate(zip(sample.legs, feet, strict=True)):
             move, level, *_ = foot.at(frame)
             hip, ankle = transform(matrix, leg.hip), _ankle(leg, move, level, ground)
             if (within := _reach(leg, _MOST_UNBENDING) / (dist(hip, ankle) + TINY)) < 1 - NOISE:
                 ankle = add(hip, subtract(ankle, hip), within)
-                move = move._replace(shift=complex(*subtract(ankle, leg.ankle)[:2]))
+                move = move._replace(shift=in_plan(subtract(ankle, leg.ankle)))
                 ankle = max(ankle, _ankle(leg, move, foot.lowest(frame, move), ground), key=itemgetter(2))
-            elif (fold := _fold(leg, hip, ankle)) > 0 and not self._clip.stance(len(changes), frame):
+            elif (fold := _fold(leg, hip, ankle)) > 0 and not self._clip.stance(number, frame):
                 least = foot.lowest(frame, move) - _GIVEN_UP * max(leg.low - ground, 0.0)
                 ankle = _ankle(leg, move, max(level - fold, min(least, level)), ground)
             changes.append(Change(leg.ankle, move, ankle[2] - leg.ankle[2]))
-        return Stride(
-            body, tuple(changes), all(foot.at(frame).has_ground for foot in feet), self._clip.has_steps(frame)
-        )
+        has_ground = all(foot.at(frame).has_ground for foot in feet)
+        return Stride(sample.righting, body, tuple(changes), has_ground, self._clip.has_steps(frame))
 
     def _find_levels(self, index: int) -> list[float]:
         """Return the body's level through one of the clip's spans."""
@@ -125,7 +115,7 @@ class Gait:
         mean = sum(levels) / len(levels)
         if len(levels) <= 2:
             return max(mean, max(levels) - _LEDGE * sample.size), 0j
-        hips = [complex(*subtract(leg.hip, sample.middle)[:2]) for leg in sample.legs]
+        hips = [in_plan(subtract(leg.hip, sample.middle)) for leg in sample.legs]
         axis = complex_root(sum(hip * hip for hip in hips))
         along = [(hip * axis.conjugate()).real for hip in hips]
         return mean, axis * sum(map(mul, along, levels)) / (sum(map(mul, along, along)) + TINY)
@@ -156,7 +146,7 @@ class Gait:
 
 def _ankle(leg: Leg, move: Move, level: float, ground: float) -> Vector:
     """Return where an ankle is wanted. A foot that the clip digs into its floor is lifted out."""
-    return add(leg.ankle, (move.shift.real, move.shift.imag, level - min(ground, leg.low)))
+    return move.shifted(leg.ankle, level - min(ground, leg.low))
 
 
 def _reach(leg: Leg, unbending: float) -> float:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from ..geometry.ground import Ground
 from ..scalar import Affine
 from ..tolerances import NOTICEABLE, TINY
-from .clip import Clip, Sample
+from .change import in_plan
+from .clip import Clip
+from .samples import Sample
 
 STEP = 1 / 3  # In legs: the most that the ground may rise at once.
 _PACE = 0.25  # In legs: how often the ground is felt along the way.
@@ -39,7 +41,7 @@ class Terrain:
         pending = []
         while index not in self._marks:
             (sample,) = self._clip.read([index * self._clip.span])
-            place = complex(*sample.middle[:2])
+            place = in_plan(sample.middle)
             top, bottom = (self._height(sample, place, ceiling) for ceiling in (inf, -inf))
             if top > -inf and isclose(top, bottom, abs_tol=NOTICEABLE * sample.size):
                 self._marks[index] = _Mark(place, top, sample.roots[0])

@@ -1,0 +1,59 @@
+"""A character at one frame, in the world, as it is without the walk."""
+
+from collections.abc import Sequence
+from math import copysign, dist
+from typing import NamedTuple
+
+from ..arrays import Points, as_matrix
+from ..scalar import ZERO, Affine, Vector, add, dot, scaled, transform, unit
+from ..tolerances import IN_LINE
+from .change import Change, Move, tilt_to
+
+
+class Leg(NamedTuple):
+    hip: Vector
+    ankle: Vector
+    length: float
+    sole: Points  # The foot's skin, in the same order at every frame.
+    low: float  # The height of the lowest of that.
+
+
+class Sample(NamedTuple):
+    legs: tuple[Leg, ...]
+    middle: Vector  # Between the hips.
+    size: float  # The mean length of the legs.
+    roots: tuple[float, ...]  # The heights of what its floor may rise and fall with. The first is its own origin.
+    ground: Affine
+    righting: Change  # What has been done to all these, to level the clip's floor.
+
+
+def sample_of(
+    joints: Sequence[Sequence[Vector]], soles: Sequence[Points], roots: Sequence[Vector], up: Vector, ground: Affine
+) -> Sample:
+    """Take each leg's joints from the hip down, and its foot's skin. `up` is that of the clip's floor."""
+    middle = ZERO
+    for hip, *_ in joints:
+        middle = add(middle, hip, 1 / len(joints))
+    righting = Change(middle)
+    if abs(tilt := tilt_to(up)) > IN_LINE:
+        height = dot(middle, up) - min(float((sole @ up).min()) for sole in soles)
+        righting = Change(add(middle, up, -height), Move(0j, -tilt))
+        array = as_matrix(matrix := righting.matrix())
+        joints, soles = (
+            [[transform(matrix, each) for each in leg] for leg in joints],
+            [sole @ array[:3, :3].T + array[:3, 3] for sole in soles],
+        )
+        middle, roots = transform(matrix, middle), [transform(matrix, root) for root in roots]
+    legs = tuple(
+        Leg(leg[0], leg[-1], sum(map(dist, leg, leg[1:])), sole, float(sole[:, 2].min()))
+        for leg, sole in zip(joints, soles, strict=True)
+    )
+    size = sum(leg.length for leg in legs) / len(legs)
+    return Sample(legs, middle, size, (*(root[2] for root in roots), 0.0), ground, righting)
+
+
+def up_of(frames: Sequence[Affine]) -> Vector:
+    """Return whichever axis of these frames is the most upright."""
+    axes = [unit((frame[at], frame[at + 4], frame[at + 8]), ZERO) for frame in frames for at in range(3)]
+    axis = max(axes, key=lambda each: abs(each[2]))
+    return scaled(axis, copysign(1, axis[2]))
