@@ -370,3 +370,15 @@ def test_the_pose_that_one_clip_leaves_behind_is_not_read_into_the_others():
         skeleton = Anatomy.of(rig).skeleton
         seen.append(skeleton.motions[:, [skeleton.names.index(name) for name in names]])
     assert_near(*seen)
+
+
+def test_the_pole_of_a_leg_that_is_not_flat_rests_where_it_changes_nothing():
+    character = generate(4, **PLAIN | {"quadruped": True}, clips=False, skin=False, scale=1)
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = character.rig.data.edit_bones
+    for side, other in ("LR", "RL"):
+        bones[f"hock.{side}"].head += 0.1 * (bones[f"thigh.{side}"].head - bones[f"thigh.{other}"].head)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    leg = by_base(tether.rig_character(character.rig))["thigh.L"]
+    assert len(leg.pieces) == 4
+    assert_near([control.location for control in leg.controls], np.zeros((2, 3)))
