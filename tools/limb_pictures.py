@@ -1,4 +1,4 @@
-"""Render the pictures of docs/limbs.md. Run it with: python3 tools/run.py tools/limb_pictures.py [FOLDER]"""
+"""Render the pictures of the limb pages. Run it with: python3 tools/run.py tools/limb_pictures.py [FOLDER]"""
 
 from __future__ import annotations
 
@@ -101,7 +101,7 @@ def main(folder: str | Path = ROOT / "docs" / "images") -> None:
     for name, grid in GRIDS.items():
         bpy.ops.wm.read_homefile(use_empty=True)
         save_frames(build_grid(*grid), (1,), Path(folder, f"limb_{name}.png"))
-    save_frames(CUTOUT["build"](), (13, 19, 47, 59), Path(folder, "cutout_character.png"))
+    save_frames(CUTOUT["build"](), (25, 68, 106), Path(folder, "cutout_character.png"))
     scene = runpy.run_path(str(ROOT / "examples" / "skinned_limb.py"))["build"]()
     save_frames(scene, (1, 14, 22), Path(folder, "skinned_limb.png"))
 
