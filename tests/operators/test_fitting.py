@@ -14,7 +14,7 @@ from tether.addon.data.registry import entries
 # What cannot be fitted. These owners have one parent.
 PROBLEMS = {kind: ["MISSING_TARGET"] for kind in ("TWO_POINTS", "THREE_POINTS", "FOLLOW_END", "COMPOSITE")}
 PROBLEMS["REACH"] = ["CHAIN_TOO_SHORT"]
-PROBLEMS["SNAP_ON_TRACK"] = ["NO_TRACK"]
+PROBLEMS |= {"SNAP_ON_TRACK": ["NO_TRACK"], "MULTI_POINTS": ["TOO_FEW_POINTS"]}
 
 
 def activate(owner):
