@@ -6,11 +6,12 @@ import bpy
 
 from ..addon.api import channel_names
 from ..operators.translation import in_own_context
-from . import constraints_tab, drag_tool, menus, resting_values, select_keymap, view_settings
+from . import constraints_tab, drag_tool, manual, menus, resting_values, select_keymap, view_settings
 from .overlay import gizmos, outlines
 from .sidebar import constraint, limb, owner, stack, tools
 
 _MODULES: tuple[Any, ...] = (
+    manual,
     tools,
     limb,
     stack,

@@ -1,4 +1,4 @@
-"""Write docs/reference.md from the kinds' own declarations: python3 tools/run.py tools/reference.py"""
+"""Write docs/reference/settings.md from the kinds' own declarations: python3 tools/run.py tools/reference.py"""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -10,12 +10,12 @@ from tether.addon.kinds.core.settings import Menu, Reference, Setting, VertexGro
 from tether.addon.kinds.rotation.kind import REFERENCE
 
 CONTACT = common.CONTACT | common.ALIGN
-PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/settings.md"
 INTRODUCTION = """\
 # Reference: kinds and settings
 
-Every kind and setting, with its default. [Constraints](constraints.md) explains how they behave, and
-[Scripting](scripting.md) how to set them. Scripts give lengths in Blender units, angles in radians (shown here in
+Every kind and setting, with its default. [How constraints behave](constraints.md) has the detail, and
+[Scripting](scripting.md) says how to set them. Scripts give lengths in Blender units, angles in radians (shown here in
 degrees) and shares as factors, where 1 is 100 %. `tools/reference.py` writes this page.
 """
 

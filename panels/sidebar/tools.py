@@ -1,38 +1,13 @@
-"""The top of the sidebar: what acts on the selection, and the manual."""
+"""The top of the sidebar: what acts on the selection."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.types import Menu
 
 from ...operators.selection import selected_owners
 from ...operators.translation import Layout
 from .widgets import SidebarPanel, draw_message
 
-ROOT = Path(__file__).parents[2]
-PAGES = {
-    "Overview": "README.md",
-    "Rig a Character": "docs/characters.md",
-    "Interface": "docs/interface.md",
-    "Constraints": "docs/constraints.md",
-    "Contact": "docs/contact.md",
-    "Limbs": "docs/limbs.md",
-    "Cut-out Characters": "docs/cutouts.md",
-    "Reach (IK)": "docs/reach.md",
-    "Pieces": "docs/pieces.md",
-    "Paint and Strokes": "docs/paint.md",
-    "Springs and Holds": "docs/time.md",
-    "Walking": "docs/walking.md",
-    "Travel": "docs/travel.md",
-    "Posing by Hand": "docs/dragging.md",
-    "Controls": "docs/controls.md",
-    "Sliders That Drive Things": "docs/drivers.md",
-    "Baking": "docs/baking.md",
-    "In Production": "docs/production.md",
-    "Scripting": "docs/scripting.md",
-    "Reference": "docs/reference.md",
-}
 # By job, the rows of operators.
 _JOBS = {
     "Rig": (
@@ -52,19 +27,6 @@ _JOBS = {
 _MENUS = {"add_control": "type"}  # The tools that first ask for one of their properties.
 # Earlier Blenders see Tether when they update a path themselves.
 _MOTION_PATHS = ({"update_motion_paths": "Update Motion Paths"},) * (bpy.app.version >= (5, 0))
-
-
-class TETHER_MT_help(Menu):
-    bl_label = "Tether Help"
-    bl_description = "Open a page of Tether's manual"
-
-    def draw(self, _context: Any) -> None:
-        layout = Layout(self.layout)
-        for label, page in PAGES.items():
-            layout.operator("wm.path_open", text=label).filepath = str(ROOT / page)
-        layout.separator()
-        for label, folder in (("All Pages", "docs"), ("Examples", "examples")):
-            layout.operator("wm.path_open", text=label, icon="FILE_FOLDER").filepath = str(ROOT / folder)
 
 
 class TETHER_PT_tools(SidebarPanel):
@@ -109,4 +71,4 @@ def _has_selection(context: Any) -> bool:
     return bool(selected_owners(context) or context.mode == "POSE")
 
 
-CLASSES = (TETHER_MT_help, TETHER_PT_tools)
+CLASSES = (TETHER_PT_tools,)

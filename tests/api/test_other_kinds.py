@@ -16,7 +16,10 @@ from toolkit import ROOT
 @pytest.fixture
 def example(scene):
     namespace = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.DOTALL)[1], namespace)
+    exec(
+        re.search(r"```python\n(.*?)```", (ROOT / "docs/reference/extending.md").read_text("utf-8"), re.DOTALL)[1],
+        namespace,
+    )
     yield namespace["StayAbove"]
     tether.unregister_kind(namespace["StayAbove"])
 
@@ -59,7 +62,7 @@ def test_the_example_is_fitted_mirrored_and_outlined(example):
 
 
 def test_the_page_lists_all_that_a_kind_can_declare():
-    page = (ROOT / "docs/extending.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/extending.md").read_text("utf-8")
     declared = {name for name in (*vars(Kind), *Kind.__annotations__) if not name.startswith("_")}
     assert [name for name in declared if not re.search(rf"`{name}[`(]", page)] == []
 

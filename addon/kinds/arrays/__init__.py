@@ -1,1 +1,1 @@
-"""The adapter for other add-ons' kinds, which are written on numpy arrays as `docs/extending.md` shows."""
+"""The adapter for other add-ons' kinds, which are written on numpy arrays."""
