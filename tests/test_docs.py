@@ -72,16 +72,20 @@ def stage(folder):
         skin(cube(bone.name, 0.2, location=bone.head), beast, {bone.name: range(8)})
     bones = {name.lower(): bone for name, bone in beast.pose.bones.items()}
     props = {name: cube(name, 0.2, location=(-5, 0, 1)) for name in ("piston", "crate", "cup", "body", "post")}
-    return bones | props | {
-        "tether": tether,
-        "rig": rig,
-        "ground": (ground := walk_support.strip(walk_support.HILL)),
-        "terrain": ground,
-        "tail_bones": [bones["tail"]],
-        "flap": armature({"Flap": upright(0, 3, 1)}, "Hatch").pose.bones[0],
-        "pin": empty("Pin", (0, 1, 0)),
-        "path": save(folder / "staged.blend"),
-    }
+    return (
+        bones
+        | props
+        | {
+            "tether": tether,
+            "rig": rig,
+            "ground": (ground := walk_support.strip(walk_support.HILL)),
+            "terrain": ground,
+            "tail_bones": [bones["tail"]],
+            "flap": armature({"Flap": upright(0, 3, 1)}, "Hatch").pose.bones[0],
+            "pin": empty("Pin", (0, 1, 0)),
+            "path": save(folder / "staged.blend"),
+        }
+    )
 
 
 def save(path):
