@@ -121,6 +121,7 @@ class TETHER_OT_rig_limb(Operator):
     roundness: _number("roundness", min=0, max=1)
     flip: props.BoolProperty(name="Flip", description="Bend the hose to its other side", options=_FRESH)
     suggested: props.StringProperty(options={"HIDDEN", "SKIP_SAVE"})  # The control, while the user has not chosen it.
+    is_asking: props.BoolProperty(options={"HIDDEN", "SKIP_SAVE"})  # For the layers, which come before the options.
     guessed: props.StringProperty(default="{}", options={"HIDDEN", "SKIP_SAVE"})  # The last guesses, as JSON.
     volume_mode: _menu("volume_mode")
     depth_axis: _menu("depth_axis")
@@ -151,14 +152,14 @@ class TETHER_OT_rig_limb(Operator):
 
     def draw(self, _context: Any) -> None:
         layout: Any = self.layout
-        layout.use_property_split, layout.use_property_decorate = True, False
         layout.row().prop(self, "control", expand=True)
+        layout.use_property_split, layout.use_property_decorate = True, False
         column = layout.column(heading="Layers", align=True)
         for layer in self.choices:
             column.prop(layer, "use", text=layer.name, translate=False)
         if self.control in ("IK", "OFFSET") and (guessed := json.loads(self.guessed)):
             self._draw_guesses(layout, guessed)
-        for name in self._options():
+        for name in () if self.is_asking else self._options():
             layout.prop(self, name, **({"icon": "BONE_DATA", "placeholder": "The body"} if name == "parent" else {}))
 
     def _options(self) -> list[str]:
@@ -210,7 +211,7 @@ class TETHER_OT_rig_limb(Operator):
             if not self.properties.is_property_set(name):
                 setattr(self, name, value)
         if asks_for_layers:
-            self.suggested = "" if is_chosen else self.control
+            self.is_asking, self.suggested = True, "" if is_chosen else self.control
             for choice in choices:
                 self.choices.add().name = choice.name
             return context.window_manager.invoke_props_dialog(self, title="Tick the limb's layers", confirm_text="Rig")
@@ -223,7 +224,7 @@ class TETHER_OT_rig_limb(Operator):
         return self.execute(context)
 
     def execute(self, context: Any) -> Any:
-        self.suggested = ""
+        self.is_asking, self.suggested = False, ""
         self.from_bones, has_points = context.mode == "POSE", self.control == "POINTS"
         options = {"bendy", "reverse", *self._options()}
         chosen = {name: value for name in options if (value := getattr(self, name)) != "AUTO"}

@@ -94,7 +94,7 @@ def _check_length(piece: Piece, paint: Paint, ends: Points) -> None:
     length, width, _ = box_round(paint.points, IDENTITY_3).sizes + 2 * paint.radii.max()
     # A bow is about as long as it is wide, but its middle is empty.
     middle = norm(paint.points - paint.points.mean(axis=0)) - paint.radii
-    is_blob = length <= _STUBBY * width and (middle.min() <= 0 or np.ptp(middle) < width / 4)
+    is_blob = length <= _STUBBY * width and (middle.min() < width / 8 or np.ptp(middle) < width / 4)
     if is_blob or norm(ends[1] - ends[0]) <= NOTICEABLE * length:
         raise ValueError(f"{piece} has no length to bend as a hose. Draw it longer than it is wide, or choose FK.")
 
