@@ -58,6 +58,27 @@ def test_little_changes_on_the_clips_own_floor_at_its_own_speed_or_on_the_spot(s
     assert_near(Take.of(rig, body, range(LAP)).soles, flat.soles + way, 0.01 if share else 1e-4)
 
 
+def test_a_root_bone_may_take_the_clip_uphill():
+    frames = range(10, 50)
+    rig, body, ground, flat = planted([(-20, -4), (30, 6)], frames, share=0)
+    bpy.ops.object.mode_set(mode="EDIT")
+    root = rig.data.edit_bones["Hips"].parent = rig.data.edit_bones.new("Root")
+    root.tail = 0, 1, 0
+    bpy.ops.object.mode_set(mode="OBJECT")
+    way = np.array((0, -1, 0.2)) * STRIDE / LAP
+    key(rig.pose.bones["Root"], "location", {frame: way * frame for frame in range(-30, 90, 3)})
+    assert_walks(Take.of(rig, body, frames), flat, ground)
+
+
+def test_a_standing_foot_does_not_slew_on_a_curve():
+    rig, body, _, flat = planted(LEVEL)
+    rig.parent, rig.location.x = empty("Middle"), -1.5
+    key(rig.parent, "rotation_euler", {frame: (0, 0, frame * STRIDE / LAP / 1.5) for frame in range(-90, 130, 10)})
+    take = Take.of(rig, body, FEW)
+    is_flat = flat.soles[..., ::2, 2].max(axis=2) < 0.001
+    assert_near(np.diff(take.soles, axis=0)[is_flat[1:] & is_flat[:-1]], 0, 0.001)
+
+
 def test_a_quadruped_pitches_with_the_slope():
     frames = range(20, 60)
     rig, body, ground, flat = planted([(-20, -20 * 0.364), (30, 30 * 0.364)], frames, legs=QUADRUPED)

@@ -27,3 +27,10 @@ def test_it_asks_for_a_ground_only_if_none_is_selected(window):
         assert bpy.ops.tether.plant_feet("INVOKE_DEFAULT") == {"FINISHED"}
     yield
     assert_near(clearance(ground, sole(body)), 0, 1e-3)
+    (walk,) = rig.tether.constraints
+    assert (walk.kind, walk.follow, walk.lock) == ("WALK", True, True)
+    yield from window.open_sidebar("Tether")  # The Footfall's panel, and then the Walk's.
+    with window.context():
+        bpy.ops.object.mode_set(mode="OBJECT")
+    yield
+    yield

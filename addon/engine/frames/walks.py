@@ -18,7 +18,7 @@ from ...maths.gait.samples import Sample, sample_of, up_of
 from ...maths.scalar import IDENTITY, Vector
 from ...maths.tolerances import LARGEST
 from ..graph.parenting import read_pose
-from ..graph.relations import ancestors_of, find_chains, parent_of
+from ..graph.relations import ancestors_of, find_chains
 from ..helpers.members import moved_by
 from ..meshes.followers import Followers
 from ..meshes.skins import skins_of
@@ -87,7 +87,7 @@ def _target_of(constraint: Constraint) -> TransformRef | None:
 
 class _LegReader:
     def __init__(self, foot: TransformRef, reader: SceneReader) -> None:
-        followers = reader.once(Followers)
+        self.foot, followers = foot, reader.once(Followers)
         self.joints, self._skin = joints_of(foot, followers), SkinExtent(foot, skins_of(foot, followers))
         # Without a skin, the foot's own joints stand for it.
         carried = sorted(followers.of([foot], only_rigid=True), key=str)
@@ -103,11 +103,18 @@ class _LegReader:
 
 
 class _Legs(Measure):
-    def __init__(self, body: TransformRef, legs: list[_LegReader], ground: TransformRef) -> None:
+    def __init__(self, body: TransformRef, legs: list[_LegReader], ground: TransformRef, followers: Followers) -> None:
         self.value, self._legs, self._ground = Walker(), legs, ground
-        above = ancestors_of(legs[0].joints[0].ref)
-        roots = [ref for ref in above if not (parent := parent_of(ref)) or not parent.bone]
-        self._roots = [Joint(ref) for ref in dict.fromkeys((body, *roots))]
+        # The hips are no root: over straight legs, the lowest foot keeps to them as well as to the floor.
+        hip, foot = legs[0].joints[0].ref, legs[0].foot
+        bones = [TransformRef(hip.object, bone.name) for bone in hip.object.pose.bones] if hip.bone else []
+        low = [
+            bone
+            for bone in bones
+            if dist(at := place_at_rest(bone), place_at_rest(hip)) > dist(at, place_at_rest(foot))
+        ]
+        roots = [bone for bone in low if hip in followers.of([bone], only_rigid=True)]
+        self._roots = [Joint(ref) for ref in (body, *ancestors_of(body), *roots)]
 
     def refresh(self, plan: Solved) -> bool:
         return False
@@ -134,7 +141,7 @@ def _measure_legs(reader: SceneReader, owner: TransformRef, rule: Rule, _constra
     if lone := [leg.joints[0].ref for leg in readers if leg.joints[0] == leg.joints[-1]]:
         raise UnsolvableError("NO_LIMB", f"No leg bends to {lone[0]}. Press Plant Feet, or remove its Footfall.")
     past: Any = rule.measures["past"]
-    past.witness = (legs := _Legs(owner, readers, ref_in(rule.frames["geometry"]))).sample
+    past.witness = (legs := _Legs(owner, readers, ref_in(rule.frames["geometry"]), reader.once(Followers))).sample
     return legs
 
 

@@ -14,7 +14,7 @@ SLOWEST = 0.1  # In legs a second: a body that is slower stands.
 _GIVE = 0.015  # Of a foot's size: skin that is this far above the lowest still bears some weight.
 # As shares of the body's motion, how far a standing foot may slip with it and against it. One that scrapes is faster.
 _AHEAD, _BACK = 0.6, 1.5
-_PRESSED, _SKID = 0.004, 0.9  # In legs, the height of a foot that surely touches; and how much faster that may skid.
+_PRESSED, _SKID = 0.004, 1.1  # In legs, the height of a foot that surely touches; and how much faster that may skid.
 
 
 class Touch(NamedTuple):

@@ -26,6 +26,7 @@ _ROOMS = {1: 1.0, 3: 0.3, 5: 0.3}
 _SHIFT_COST = 0.12  # The gap under a sole that is as bad as shifting it by one length.
 _CLIMB, _FORESIGHT = 2.0, 0.2  # A foot with no steps: how many legs it rises in a second, and how many seconds ahead.
 _EASING = 1.0  # In legs a second: how fast a foot in the air may leave its arc, so that the body need not drop.
+_SPARE = 0.4  # The share of its clearance that it gives up, where its leg would fold too far.
 _NEAR = 0.1  # In legs: without Follow, ground that is this far below a foot does not tilt it.
 _CELLS = 12  # Across twice a foot's length, at most.
 _EXACT = 0.003  # In legs: how well a gap is measured.
@@ -36,7 +37,8 @@ class Placed(NamedTuple):
     move: Move
     level: float  # The height to which the clip's floor is taken, for this foot.
     has_ground: bool
-    slack: float = 0.0  # How much higher it may be, if the leg cannot reach.
+    slack: float = 0.0  # How much higher it may be, if the leg cannot reach,
+    spare: float = 0.0  # and how much lower, if the leg is folded too far.
 
 
 class Style(NamedTuple):
@@ -185,13 +187,14 @@ class Foot:
         shares = (gone / gone[-1]).tolist()
         moves = [first.move.towards(last.move, share) for share in shares]
         placed = [first, *map(self._hovering, swing[1:-1], moves[1:-1]), last]
-        levels = _taut(((times + shares) / 2).tolist(), [each.level for each in placed])
-        slacks = (
-            _EASING * self._leg(swing[0]).length * np.minimum(times, 1 - times) * (len(swing) - 1) / self._clip.rate
-        )
+        along, heights = ((times + shares) / 2).tolist(), [each.level for each in placed]
+        spare = [_SPARE * max(self._leg(frame).low - self._clip.floor(frame), 0.0) for frame in swing[1:-1]]
+        levels, lows = _taut(along, heights), _taut(along, np.subtract(heights, [0.0, *spare, 0.0]).tolist())
+        seconds = np.minimum(times, 1 - times) * (len(swing) - 1) / self._clip.rate
+        slacks = (_EASING * self._leg(swing[0]).length * seconds).tolist()
         return [
-            each._replace(level=level, slack=slack)
-            for each, level, slack in zip(placed, levels, slacks.tolist(), strict=True)
+            each._replace(level=level, slack=slack, spare=level - low)
+            for each, level, low, slack in zip(placed, levels, lows, slacks, strict=True)
         ]
 
     def _follow(self, frame: int) -> Placed:

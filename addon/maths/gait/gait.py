@@ -26,7 +26,6 @@ _LEDGE = 0.5  # In legs: the most that the other feet take the body below the hi
 _JOLT, _OWN_JOLT = 18.0, 0.97
 _EASE, _EASINGS = 0.25, 50  # Over how many seconds each way that is seen to, and in at most how many rounds.
 _FOLDING, _FOLDED = 0.85, 0.6  # A leg in the air may fold to this share of its span in the clip, or of so many legs.
-_GIVEN_UP = 0.4  # The share of its clearance that it gives up for that.
 _STRAIGHT = 0.995  # Of a leg's length.
 # The share of the clip's slack that a leg gives up before the body drops, and at most. All would snap the knee.
 _UNBENDING, _MOST_UNBENDING = 0.6, 0.85
@@ -81,16 +80,15 @@ class Gait:
             index, within = divmod(frame, self._clip.span)
             body = Change(sample.middle, Move(0j, self._course(frame)[1]), self._levels(index)[within] - ground)
         matrix, feet, changes = body.matrix(), self._feet(len(sample.legs)), []
-        for number, (leg, foot) in enumerate(zip(sample.legs, feet, strict=True)):
-            move, level, *_ = foot.at(frame)
+        for leg, foot in zip(sample.legs, feet, strict=True):
+            move, level, *_, spare = foot.at(frame)
             hip, ankle = transform(matrix, leg.hip), _ankle(leg, move, level, ground)
             if (within := _reach(leg, _MOST_UNBENDING) / (dist(hip, ankle) + TINY)) < 1 - NOISE:
                 ankle = add(hip, subtract(ankle, hip), within)
                 move = move._replace(shift=in_plan(subtract(ankle, leg.ankle)))
                 ankle = max(ankle, _ankle(leg, move, foot.lowest(frame, move), ground), key=itemgetter(2))
-            elif (fold := _fold(leg, hip, ankle)) > 0 and not self._clip.stance(number, frame):
-                least = foot.lowest(frame, move) - _GIVEN_UP * max(leg.low - ground, 0.0)
-                ankle = _ankle(leg, move, max(level - fold, min(least, level)), ground)
+            elif spare:
+                ankle = _ankle(leg, move, level - min(max(_fold(leg, hip, ankle), 0.0), spare), ground)
             changes.append(Change(leg.ankle, move, ankle[2] - leg.ankle[2]))
         has_ground = all(foot.at(frame).has_ground for foot in feet)
         return Stride(sample.righting, body, tuple(changes), has_ground, self._clip.has_steps(frame))
@@ -133,7 +131,7 @@ class Gait:
         matrix, drop = Change(sample.middle, Move(0j, pitch), level - ground).matrix(), 0.0
         legs = list(zip(sample.legs, self._feet(len(sample.legs)), strict=True))
         for leg, foot in legs:
-            move, own, _, slack = foot.at(frame)
+            move, own, _, slack, _ = foot.at(frame)
             x, y, z = subtract(transform(matrix, leg.hip), _ankle(leg, move, own, ground))
             drop = max(drop, z - slack - sqrt(max(_reach(leg, _UNBENDING) ** 2 - x * x - y * y, 0.0)))
         for leg, foot in legs:

@@ -1,0 +1,45 @@
+"""The gait on made-up samples: random grounds, sizes and frame orders."""
+
+import numpy as np
+import pytest
+from tether.addon.maths.arrays import as_matrix
+from tether.addon.maths.gait.feet import Style
+from tether.addon.maths.gait.gait import Gait
+from tether.addon.maths.gait.samples import sample_of
+from tether.addon.maths.geometry.ground import PlaneGround
+from tether.addon.maths.scalar import IDENTITY
+
+UP, LAP = (0.0, 0.0, 1.0), 20
+SOLE = np.array([(x, y, z) for x in (-0.1, 0.15) for y in (-0.05, 0.05) for z in (-0.1, 0)])
+
+
+def sample(frame, size, way, share):
+    """Flat feet that are down for half of each lap of 0.8, under a body that goes at a share of that speed."""
+    joints, soles, origin = [], [], np.array((share * 0.8 * frame / LAP, 0, 0))
+    turn = size * np.array([(way.real, -way.imag, 0), (way.imag, way.real, 0), UP]).T
+    for side, lead in ((0.1, 0), (-0.1, 0.5)):
+        phase = (frame / LAP + lead) % 1
+        ankle = np.array((0.8 * (abs(phase - 0.5) - 0.25), side, 0.1 + 0.15 * max(-np.sin(2 * np.pi * phase), 0)))
+        places = np.array([(0, side, 0.85), (0.2, side, 0.5), ankle])
+        joints.append(list(map(tuple, ((places + origin) @ turn).tolist())))
+        soles.append((SOLE + ankle + origin) @ turn)
+    return sample_of(joints, soles, [(0.0, 0.0, 0.0)], UP, IDENTITY)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_feet_hold_on_any_slope_at_any_size_and_in_any_order(seed):
+    random = np.random.default_rng(seed)
+    size, way, share = 10 ** random.uniform(-2, 2), np.exp(1j * random.uniform(0, 7)), random.uniform(0.7, 1.3)
+    ground = PlaneGround((0.0, 0.0, size), (*random.uniform(-0.25, 0.25, 2), 1.0), UP, climbs=True)
+    samples = {frame: sample(frame, size, way, share) for frame in range(-120, 140)}
+
+    def soles(frames):
+        gait = Gait(lambda wanted: [samples[each] for each in wanted], lambda _: ground, 24, 0, Style(True, True, 1.0))
+        matrices = {frame: as_matrix(gait.at(frame).feet[0].matrix()) for frame in frames}
+        return np.array([samples[at].legs[0].sole @ matrices[at][:3, :3].T + matrices[at][:3, 3] for at in range(LAP)])
+
+    played = soles(range(LAP))
+    np.testing.assert_array_equal(soles(random.permutation(LAP).tolist()), played)
+    down = played[: LAP // 2 + 1]
+    np.testing.assert_allclose((down - down[0]) / size, 0, atol=1e-6)
+    np.testing.assert_allclose(ground.gaps(down[0, ::2], np.inf) / size, 0, atol=1e-6)
