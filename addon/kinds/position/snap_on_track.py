@@ -1,7 +1,5 @@
 """Snap on Track: evenly spaced stops along the line, arc, circle or curve above it."""
 
-from collections.abc import Callable
-
 from ...maths.shapes.paths import Path
 from ..core.settings import Integer
 from ..core.sketch import SNAP_POINT, Sketch
@@ -20,9 +18,11 @@ class _Notches(Points):
     def __init__(self, step: Step) -> None:
         if (track := track_above(step)) is None:
             raise UnsolvableError("NO_TRACK", _NO_TRACK)
-        self._track = track
-        self._lay: Callable[[Path], None] = keeping_last(lambda path: self.take(path.stops(step.stops)))
+        self._track, self._lay = track, keeping_last(self._take_stops)
         super().__init__(step)
+
+    def _take_stops(self, path: Path) -> None:
+        self.take(path.stops(self.step.stops))
 
     def find_points(self) -> None:
         self._lay(path_of(self._track))
