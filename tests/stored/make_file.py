@@ -12,12 +12,14 @@ from pathlib import Path
 
 import bpy
 import tether
+from mathutils import Matrix
 from tether.addon.data.stacks import holders, stacks_in
 from tether.addon.kinds.core import common
 
 sys.path.append(str(Path(__file__).parents[1]))
 from reach_scenes import apart_leg, offset_leg, swinging_leg
 from scenes import armature, at_frame, cube, drive, empty, key, link, upright
+from walk_support import HILL, strip, walker
 
 FRAMES = (1, 4, 9)
 GEOMETRY = {
@@ -96,6 +98,8 @@ def build():
     add_limbs(add, post, tip, pole)
     add_characters()
     add_time(post)
+    add_controls(add, post, tip, pole)
+    add_walk()
     key(tip, "location", {1: (0, 0, 0), 9: (1, 1, 2)})
     key(post, "scale", {1: (1, 1, 1), 9: (1, 2, 1.5)})
 
@@ -136,6 +140,7 @@ def add_limbs(add, post, tip, pole):
     stretchy = limb("Stretchy", pole_target=pole, softness=0.1, twist=0.5, end_rotation="TARGET", bend_max=2.5)
     tether.add_driver(*stretchy, "STRETCH", add("FREE_ROTATION").id_data, "scale", 0)
     limb("Pinned", pole_target=pole, pin=0.5, ik=0.7, stretch_mode="MOVE_JOINTS", end_rotation="FOLLOW")
+    limb("Hose", hose=True, roundness=0.6, end_scale="TARGET")
     limb("Planar", planar=True, flip=True, chain_length=2)
     add("THREE_POINTS", target=post, second_target=tip, third_target=pole)
     piece = add("TWO_POINTS", target=post, second_target=tip).id_data
@@ -194,6 +199,25 @@ def add_time(post):
     tether.add(end, "SPRING", spring_links=2, frequency=4, spring_angle=0.5, spring_radius=0.1, points=[post.id_data])
     tether.add(empty("Cup"), "ATTACH", target=darting("Holder"), frame_start=0, frame_end=4, release="STAY")
     tether.add(darting("Pinned Hand"), "ATTACH", frame_start=0, frame_end=3, release="RETURN", blend=20)
+
+
+def add_controls(add, post, tip, pole):
+    key(add("KEEP_ON_SHAPE", geometry={"type": "CIRCLE"}, use_path_progress=True), "path_progress", {1: 0, 9: 1.7})
+    for fit in ("RIGID", "EVEN_SCALE", "AFFINE"):
+        add("MULTI_POINTS", points=[post, tip, pole, post.id_data], fit=fit)
+    key(tether.add_control("SLIDER", stops=4).knob, "location", {1: (0, 0, 0), 9: (0.8, 0, 0)})
+    dial = tether.add_control("DIAL", matrix=Matrix.Translation((2, 0, 0)))
+    key(dial.knob, "rotation_euler", {1: (0, 0, 0), 9: (0, 0, 4)})
+    tether.add_driver(dial.knob, dial.constraint, "ANGLE", add("FREE_ROTATION").id_data, "scale", 0)
+    key(tether.add_control("RESIZER", cube("Resized")).knob, "location", {1: (0, 0, 0), 9: (0.5, 0.5, 0)})
+
+
+def add_walk():
+    bpy.context.scene.frame_end = 30
+    rig, _ = walker()
+    tether.travel(rig)
+    tether.plant_feet(rig, strip(HILL), follow=True, lock=True)
+    tether.add(empty("Buried", (0, -3, -1)), "KEEP_ABOVE", geometry={"object": strip(HILL)}, climb_out=True)
 
 
 def stacks():
