@@ -7,7 +7,7 @@ a key shows up.
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, product
@@ -126,6 +126,19 @@ def note_edit(group: Any, name: str) -> None:
     if (earlier := memory.open_edit(path)) and earlier.moment != _moment(holder):
         _close(holder, path, earlier, _spare_actions())
     _open(holder, path, raw.read(group, name))
+
+
+@contextmanager
+def rigging() -> Iterator[None]:
+    """Have the settings that a tool makes rest at once. Else a key on this very frame would rest at what it found."""
+    before = {uid: dict(_memories[uid].edits) for uid in _edited}
+    yield
+    spare = cache(lambda: list(_spare_actions()))
+    for uid, holder in _edited.items():
+        with suppress(ReferenceError):  # It has been deleted.
+            for path, edit in _memories[uid].edits.items():
+                if edit.is_open and edit is not before.get(uid, {}).get(path):
+                    _close(holder, path, edit, spare())
 
 
 def close_edits(*, only_past: bool = False) -> None:

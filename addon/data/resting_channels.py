@@ -8,8 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import bpy
+
 from . import nla
-from .animation import slot_in_use
+from .animation import bags_in, slot_in_use
 from .raw_settings import Values
 
 CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
@@ -44,7 +46,11 @@ class RestingChannels:
         elif before is not None and (
             before - self._playing or any(uid <= newest_action for uid, _ in self._playing - before)
         ):
-            self._left = self._read(holder) | self._shown
+            present = self._read(holder)
+            posed = {path: row for path, row in present.items() if row != self._shown.get(path, row)}
+            # A script may pose, key and change clips with no update between.
+            keyed = {path: row for path, row in posed.items() if _is_keyed(before, path, self._shown[path], row)}
+            self._left = present | self._shown | keyed
             self._put_back(holder, time, self._left)
         self._shown = self._read(holder)
 
@@ -62,6 +68,18 @@ class RestingChannels:
             with suppress(ValueError):  # The bone was renamed or removed.
                 found[path] = holder.path_resolve(path)[:]
         return found
+
+
+def _is_keyed(clips: set[tuple[int, str | None]], path: str, old: Any, new: Any) -> bool:
+    """Tell whether these clips have a key for each component that has changed."""
+    actions = {action.session_uid: action for action in bpy.data.actions}
+    bags = [bag for uid, slot in clips if uid in actions and (bag := bags_in(actions[uid]).get(slot))]
+
+    def has_key(index: int) -> bool:
+        curves = filter(None, (bag.fcurves.find(path, index=index) for bag in bags))
+        return any(key.co.y == new[index] for curve in curves for key in curve.keyframe_points)
+
+    return all(has_key(index) for index, value in enumerate(new) if value != old[index])
 
 
 def _playing(holder: Any) -> set[tuple[int, str | None]]:
