@@ -86,9 +86,9 @@ class TETHER_OT_attach_here(_Tool):
 
     def run(self, context: Any) -> tuple[str, list[Constraint]]:
         owner: Any = active_owner(context)
-        target = _other_selected(context, owner)
-        hold = attach_here(owner, target)
-        return f"Attached {ref_of(stack_of(hold))} to {TransformRef.of(target) if target else 'the world'}", [hold]
+        hold = attach_here(owner, _other_selected(context, owner))
+        holder = TransformRef.referred(hold.target, hold.subtarget) if hold.target else "the world"
+        return f"Attached {ref_of(stack_of(hold))} to {holder}", [hold]
 
 
 class TETHER_OT_release_here(_Tool):

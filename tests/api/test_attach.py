@@ -84,7 +84,8 @@ def test_influence_may_fade_in_from_the_start_but_the_hold_must_be_enabled_there
     assert codes(cup) == ["OFF_AT_FRAME"]
 
 
-def test_a_selected_goal_pins_its_hand(scene):
+def arm():
+    """Return the goal and the hand of an arm whose body moves."""
     bones = {"Upper": ((0, 0, 0), (1, 0.3, 0)), "Lower": ((1, 0.3, 0), (2, 0, 0), "Upper", True)}
     rig = armature(bones | {"Hand": ((2, 0, 0), (2.3, 0, 0), "Lower", True)})
     key(rig, "location", {1: (0, 0, 0), 20: (0.5, 0.2, 0.3)})
@@ -92,6 +93,11 @@ def test_a_selected_goal_pins_its_hand(scene):
     goal, end = empty("Goal", (1.7, 0, 0), parent=rig), rig.pose.bones["Hand"]
     tether.add(end, "REACH", target=goal)
     rig.select_set(False)
+    return goal, end
+
+
+def test_a_selected_goal_pins_its_hand(scene):
+    goal, end = arm()
     bpy.context.view_layer.objects.active = goal
     start = at_frame(3, end)
     assert not bpy.ops.tether.release_here.poll()
@@ -101,6 +107,25 @@ def test_a_selected_goal_pins_its_hand(scene):
     hold, reach = tether.stack(end).constraints
     assert (hold.frame_end, hold.release, reach.kind, codes(end)) == (15, "RETURN", "REACH", [])
     assert_near(at_frame(25, end)[0, :3, 3], position(goal), 1e-4)
+
+
+def test_what_a_goal_picks_up_stays_in_the_hand_when_that_leaves_the_goal(cup, scene):
+    goal, end = arm()
+    scene.frame_set(2)
+    tether.attach_here(cup, goal)
+    scene.frame_set(4)
+    tether.attach_here(goal)
+    poses = played([2, 15], end, cup)
+    assert np.abs(position(goal) - poses[1, 0, :3, 3]).max() > 0.1
+    assert_near(*(inv(poses[:, 0]) @ poses[:, 1]), 1e-4)
+
+
+def test_a_goal_itself_holds_its_own_limbs_pole_and_so_does_a_prop_that_is_reached_for(cup):
+    goal, end = arm()
+    tether.stack(end).constraints[0].pole_target = pole = empty("Pole", (1, 2, 0))
+    assert tether.attach_here(pole, goal).target == goal
+    tether.stack(end).constraints[0].target = wheel = cube()
+    assert tether.attach_here(cup, wheel).target == wheel
 
 
 def test_the_other_selected_object_is_the_target(cup):

@@ -18,12 +18,14 @@ from ..queries import problems
 
 
 def attach_here(owner: Owner, target: Owner | None = None, **settings: Any) -> Constraint:
-    """Hold an owner to a target, or to the world, from the present frame on. A limb's goal stands for its end.
+    """Hold an owner to a target, or to the world, from the present frame on.
 
-    A hold that it is in is released here, and the new one ends where that did, or where the next starts. Raises
-    ValueError, and changes nothing, if it cannot be held.
+    A limb's goal stands for its end, whether it is held or holds. A hold that the owner is in is released here, and the
+    new one ends where that did, or where the next starts. Raises ValueError, and changes nothing, if it cannot be held.
     """
     check_editable(ref := held_for(ref_for(owner)))
+    if isinstance(target, bpy.types.Object | bpy.types.PoseBone):
+        target = _holder_for(ref_for(target), ref).owner
     reaches = [each.name for each in constraints_of(ref, Reach.kind)]
     if ref.bone and ref.owner.bone.use_connect and not reaches:
         raise ValueError(f"{ref} cannot be held. {CONNECTED_MESSAGE}")
@@ -75,7 +77,21 @@ def holds_at(ref: TransformRef) -> list[Constraint]:
 
 def held_for(ref: TransformRef) -> TransformRef:
     """Return the end of the limb whose goal this is, or else the owner itself. Drawing may call this."""
-    for limb in () if constraints_of(ref, Attach.kind) else limbs_of(ref, bpy.context.view_layer.depsgraph):
-        if limb.kind == Reach.kind and limb.target and TransformRef.referred(limb.target, limb.subtarget) == ref:
-            return ref_of(stack_of(limb))
-    return ref
+    limb = None if constraints_of(ref, Attach.kind) else _limb_led_by(ref)
+    return ref_of(stack_of(limb)) if limb else ref
+
+
+def _holder_for(target: TransformRef, held: TransformRef) -> TransformRef:
+    """A hand leaves its goal on a rail, or out of reach, and what it carries must go with the hand.
+
+    A prop that a limb reaches for holds by itself, and so does a goal for the parts of its own limb.
+    """
+    limb = _limb_led_by(target) if target.bone or target.object.type == "EMPTY" else None
+    return ref_of(stack_of(limb)) if limb and limb not in limbs_of(held, bpy.context.view_layer.depsgraph) else target
+
+
+def _limb_led_by(goal: TransformRef) -> Constraint | None:
+    for limb in limbs_of(goal, bpy.context.view_layer.depsgraph):
+        if limb.kind == Reach.kind and limb.target and TransformRef.referred(limb.target, limb.subtarget) == goal:
+            return limb
+    return None
