@@ -165,6 +165,34 @@ def test_a_drawing_is_flat_though_its_strokes_are_thick(scene):
     assert tether.add_spring(bpy.context.object)[0].spring_plane == "Y"
 
 
+@pytest.mark.parametrize("is_carried", [False, True])
+def test_an_image_empty_is_flat_art(scene, is_carried):
+    key(root := empty(rotation_euler=(np.pi / 2, 0, 0)), "location", {1: (0, 0, 0), 6: (1, 1, 1)})
+    pivot = empty("Pivot", parent=root)
+    image = empty("Ear", parent=pivot, empty_display_type="IMAGE", empty_display_size=2, empty_image_offset=(-0.5, 0))
+    image.data = bpy.data.images.new("Ear", 8, 4)
+    (spring,) = tether.add_spring(owner := pivot if is_carried else image)
+    assert spring.spring_plane == "Z"
+    assert_near(spring.spring_tip, (0, 1, 0))
+    poses = played(range(2, 9), owner, root)
+    assert_near(poses[:, 0, :3, 2], poses[:, 1, :3, 2])
+    assert np.abs(poses[:, 0] - poses[:, 1]).max() > 0.1
+
+
+def test_a_collider_on_a_rigid_body_is_named_and_passes_the_input(scene):
+    _, tail = tail_rig()
+    keyed_poses = played(range(1, 9), *tail)
+    scene.frame_set(1)
+    crate = bpy.context.view_layer.objects.active = cube()
+    bpy.ops.rigidbody.object_add()
+    tether.add_spring(tail, colliders=[empty("Post", (0.1, 0.9, 1), scale=(0.2, 0.2, 3), parent=crate)])
+    assert_near(played(range(1, 9), *tail)[3:], keyed_poses[3:])
+    assert codes(tail[-1]) == ["UNTRUSTED_HISTORY"]
+    bpy.ops.rigidbody.object_remove()
+    assert np.abs(played([7], *tail) - keyed_poses[6]).max() > 0.01
+    assert codes(tail[-1]) == []
+
+
 def test_a_chain_keeps_out_of_a_collider(scene):
     _, tail = tail_rig()
     post = empty("Post", (0.1, 0.9, 1), scale=(0.2, 0.2, 3))

@@ -138,13 +138,23 @@ def _fitted(chain: list[TransformRef], followers: Followers, depsgraph: Any) -> 
 
 
 def _parts(ref: TransformRef, followers: Followers, depsgraph: Any) -> Iterator[Floats]:
-    """Yield the points in the world of each shape and stroke that an owner carries or deforms."""
+    """Yield the points in the world of each shape, stroke and image that an owner carries or deforms."""
     for skin in skins_of(ref, followers):
         shaped = skin.object.evaluated_get(depsgraph)
         if skin.layers:
             yield from (stroke.points for stroke in strokes_in(shaped, depsgraph, skin.layers))
         elif len(points := positions(shaped.data) if shaped.type == "MESH" else np.array(shaped.bound_box)):
             yield transform(np.array(shaped.matrix_world), points)
+    for carried in (each.object for each in followers.of([ref], only_rigid=True)):
+        if carried.type == "EMPTY" and carried.empty_display_type == "IMAGE" and carried.users_collection:
+            yield transform(np.array(carried.evaluated_get(depsgraph).matrix_world), _image_corners(carried))
+
+
+def _image_corners(empty: Any) -> Floats:
+    """Return them in an Image Empty's own space. Its Size is that of the longer side."""
+    pixels = np.maximum(empty.data.size[:] if empty.data else (1, 1), 1)
+    corners = np.add([(0, 0), (1, 0), (0, 1), (1, 1)], empty.empty_image_offset[:]) * pixels / pixels.max()
+    return np.column_stack([corners * empty.empty_display_size, np.zeros(4)])
 
 
 def _put(chain: list[TransformRef], settings: dict[str, Any], colliders: Any) -> str:
