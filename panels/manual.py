@@ -1,4 +1,4 @@
-"""The menu that opens the manual, which is installed with Tether."""
+"""The menus that open the manual and the examples, which are installed with Tether."""
 
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,9 @@ from ..operators.translation import Layout
 ROOT = Path(__file__).parents[1]
 PAGES = {
     "Start": {
+        "Tutorial: A Character": "docs/tutorials/character.md",
+        "Tutorial: A Cut-out": "docs/tutorials/cutout.md",
+        "Tutorial: A Board of Controls": "docs/tutorials/board.md",
         "Recipes": "docs/recipes.md",
         "Glossary": "docs/glossary.md",
         "Coming from Unity or Harmony": "docs/coming-from.md",
@@ -54,4 +57,12 @@ class TETHER_MT_help(Menu):
         column.operator("wm.path_open", text="Examples", icon="FILE_FOLDER").filepath = str(ROOT / "examples")
 
 
-CLASSES = (TETHER_MT_help,)
+class TETHER_MT_examples(Menu):
+    bl_label = "Tether"
+    bl_description = "Open one of Tether's examples. Run it to add its scene"
+
+    def draw(self, _context: Any) -> None:
+        self.path_menu([str(ROOT / "examples")], "text.open", props_default={"internal": True}, filter_ext=".py".__eq__)
+
+
+CLASSES = (TETHER_MT_help, TETHER_MT_examples)

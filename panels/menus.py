@@ -18,7 +18,15 @@ def _draw_mirror(menu: Any, _context: Any) -> None:
     menu.layout.operator("tether.mirror")
 
 
-_ENTRIES = {"UI_MT_button_context_menu": _draw_paste_driver, "VIEW3D_MT_pose_constraints": _draw_mirror}
+def _draw_examples(menu: Any, _context: Any) -> None:
+    menu.layout.menu("TETHER_MT_examples")
+
+
+_ENTRIES = {
+    "UI_MT_button_context_menu": _draw_paste_driver,
+    "VIEW3D_MT_pose_constraints": _draw_mirror,
+    "TEXT_MT_templates": _draw_examples,
+}
 
 
 def register() -> None:
