@@ -56,8 +56,9 @@ class TETHER_OT_plant_feet(Operator):
     )
     chain_length: props.IntProperty(
         name="Chain Length",
-        description="How many bones of each leg bend. 0 is the whole leg for an armature, and 2 for selected feet",
-        min=0,
+        description="How many bones of each leg bend. A leg that is found from the armature bends as a whole",
+        default=2,
+        min=1,
         soft_max=4,
         max=255,
     )
@@ -86,7 +87,7 @@ class TETHER_OT_plant_feet(Operator):
         try:
             ground = self._ground(context)
             options = {"align": self.align, "follow": self.follow, "lock": self.lock}
-            planted = plant_feet(_feet(context, ground), ground, chain_length=self.chain_length or None, **options)
+            planted = plant_feet(_feet(context, ground), ground, chain_length=self.chain_length, **options)
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

@@ -160,6 +160,7 @@ def walk():
 
 
 places, gaps = walk()
+lifts = [(bpy.context.scene.frame_set(frame), sole(shoe)[:, 2].min())[1] for frame in (1, 4, 2, 3)]
 [constraint] = tether.plant_feet(bones["foot_ik.L"], ground)
 assert (constraint.extent, len(tether.stack(bones["foot_ik.L"]).constraints)) == ("SKIN", 1)
 planted, planted_gaps = walk()
@@ -168,13 +169,13 @@ assert_near(planted[:, :2], places[:, :2])
 assert codes(bones["foot_ik.L"]) == []
 print("frames lifted:", np.count_nonzero(gaps < 0))
 
-# Given the armature, it finds both controls. Here they stand, on a ground well above the rig's own floor.
+# Given the armature, it finds both controls. The ground is now well above the rig's own floor.
 shoe.parent, ground.location.z = rig, 1
 footfalls = tether.plant_feet(rig, ground, follow=True, lock=True)
 assert [each.path_from_id() for each in footfalls] == [
     tether.stack(bones[f"foot_ik.{side}"]).constraints["Footfall"].path_from_id() for side in "LR"
 ]
-assert_near(walk()[1][1:3], 0, 0.02)
+assert_near(list(walk())[1], np.maximum(lifts, 0), 0.02)
 """
 
 

@@ -77,8 +77,8 @@ class Gait:
         sample, ground = self._clip.at(frame), self._clip.floor(frame)
         body = Change(sample.middle, Move(), 0.0)
         if self._follows:
-            index, within = divmod(frame, self._clip.span)
-            body = Change(sample.middle, Move(0j, self._course(frame)[1]), self._levels(index)[within] - ground)
+            index, at = divmod(frame, self._clip.span)
+            body = Change(sample.middle, Move(0j, self._course(frame)[1]), self._levels(index)[at] - ground)
         matrix, feet, changes = body.matrix(), self._feet(len(sample.legs)), []
         for leg, foot in zip(sample.legs, feet, strict=True):
             move, level, *_, spare = foot.at(frame)
@@ -99,9 +99,9 @@ class Gait:
         frames = range(index * clip.span - margin, (index + 1) * clip.span + margin)
         drops = [self._drop(each) for each in range(frames.start - 2 * half, frames.stop + 2 * half)]
         # Widening each dip before it is smoothed keeps the body as low as the deepest needs.
-        drops = np.convolve(sliding_window_view(drops, len(self._dip)).max(axis=1), self._dip, "valid")
+        dips = np.convolve(sliding_window_view(drops, len(self._dip)).max(axis=1), self._dip, "valid")
         own = np.array([clip.at(each).middle[2] - clip.floor(each) for each in frames])
-        heights = own + [self._course(each)[0] for each in frames] - drops
+        heights = own + [self._course(each)[0] for each in frames] - dips
         most = np.maximum(_JOLT * clip.at(frames[0]).size / clip.rate**2, _OWN_JOLT * np.abs(np.diff(own, 2)))
         levels: list[float] = (_eased(heights, most) - own)[margin:-margin].tolist()
         return levels
