@@ -72,6 +72,7 @@ class Options(NamedTuple):
     hose: str = ""  # For a hose, which has no pole: what its goal is named after if it has no hand.
 
 
+@resting.rigging()
 def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: ExitStack) -> Rigged:
     """Add a Reach to a limb's end, which is made if need be. Nothing moves, in any clip."""
     rig, members = anatomy.rig, list(map(anatomy.ref, anatomy.members(limb)))
@@ -120,7 +121,6 @@ def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: 
             # These two change a hose that is drawn bent, so it is tried without them.
             for setting in options.settings.keys() & {"roundness", "flip"} if options.hose else ():
                 setattr(existing_stack(end).constraints[name], setting, options.settings[setting])
-            resting.close_edits()  # Else a key on this very frame would take these for the start of its own edit.
             _shown(chain)  # A script that reads the pose now is not to find the last try.
     twists = [bone.bone for bone in members if bone not in joints]
     bend = tuple((anatomy.skeleton.world @ side).tolist())

@@ -8,6 +8,7 @@ import numpy as np
 from bpy.types import PoseBone
 from mathutils import Matrix, Vector
 
+from ...data import resting
 from ...data.grease_pencil import HOOKS_LAYERS, OLD_GREASE_PENCIL, layers_in, parent_of_layer
 from ...data.stacks import TransformRef
 from ...engine.graph.parenting import read_pose
@@ -30,6 +31,7 @@ from .skeleton import to_rest_under
 _AT_JOINT = 1e-3  # Of its length, how near a tail is to the head that it leads to.
 
 
+@resting.rigging()
 def move_joint(bone: PoseBone, place: Sequence[float]) -> None:
     """Put a bone's joint at a place in the world, on its art as that is shown now. A goal stands for its hand.
 

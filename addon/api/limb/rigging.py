@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...data import resting
 from ...data.stacks import Owner, TransformRef, existing_stack
 from ...engine.graph.relations import parent_of
 from ...engine.results.owner import solved
@@ -52,6 +53,7 @@ class Limb:
     guesses: Guesses | None = None  # None for Points and FK.
 
 
+@resting.rigging()
 def rig_pieces(
     pieces: Iterable[Owner],
     control: str = "POINTS",
