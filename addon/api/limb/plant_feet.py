@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...data import resting
 from ...data.stacks import Owner, TransformRef, existing_stack
 from ...engine.frames.walks import feet_under, joints_of, place_at_rest
 from ...engine.graph.relations import ancestors_of, find_chains
@@ -39,34 +40,35 @@ class _Foot(NamedTuple):
     has_skin: bool
 
 
+@resting.rigging()
 def plant_feet(
     feet: Iterable[Owner] | Owner,
     ground: Any = None,
     *,
     align: float = 1.0,
-    chain_length: int | None = None,
+    chain_length: int = 2,
     follow: bool = False,
     lock: bool = False,
 ) -> list[Constraint]:
     """Keep each foot's skin above a ground, or without one above the world's floor. Return each foot's constraint.
 
     That is a Keep Above; or with `follow` or `lock` a Footfall, and the character gets a Walk. An armature stands for
-    its feet, and a Reach's goal for its foot. A foot that no leg bends to gets a Reach of `chain_length` segments: by
-    default 2, or the whole leg where it was found. Raises ValueError, and changes nothing, if any cannot be planted.
+    its feet, and a Reach's goal for its foot. A foot that no leg bends to gets a Reach of `chain_length` segments, and
+    one that was found at least its whole leg. Raises ValueError, and changes nothing, if any cannot be planted.
     """
     if not (given := refs_of(feet, "feet")):
         raise ValueError("Choose the feet to plant")
     geometry = _geometry_of(ground)
     settings = {"align": align} | ({"follow": follow, "lock": lock} if follow or lock else {})
     checked_settings(entry_for(Walk.kind if follow or lock else KeepAbove.kind), {"geometry": geometry, **settings})
-    checked_settings(entry_for(Reach.kind), {"chain_length": 2 if chain_length is None else chain_length})
+    checked_settings(entry_for(Reach.kind), {"chain_length": chain_length})
     followers, anatomy_of = Followers(), cache(Anatomy.of)
     segments: dict[TransformRef, int] = {}
     for ref in given:
-        segments |= legs_of(ref.object, followers, anatomy_of) if _is_rig(ref) else {end_for(ref): 2}
+        segments |= legs_of(ref.object, followers, anatomy_of) if _is_rig(ref) else {end_for(ref): 1}
     refs = list(segments)
     planned = [
-        _planned(ref, refs, ground, followers, partial(_leg_settings, ref, chain_length or count, anatomy_of))
+        _planned(ref, refs, ground, followers, partial(_leg_settings, ref, max(chain_length, count), anatomy_of))
         for ref, count in segments.items()
     ]
     if follow or lock:
