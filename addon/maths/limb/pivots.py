@@ -62,7 +62,7 @@ def pivots_of(
 def seat_of(paint: Paint, others: Sequence[Paint], normal: Floats) -> tuple[int, Floats] | None:
     """Return which of the others a piece sits on, as a head does on a body, and the middle of their overlap.
 
-    That is the widest that it overlaps. A face that lies within it is passed over. A sole other always counts.
+    That is the one that is widest and overlaps it most, but for a face within it. A sole other always counts.
     """
     plane, middle = _plane(normal), paint.points.mean(axis=0)
     hull, seats = _hull((paint.points - middle) @ plane.T, paint.radii), []
@@ -74,7 +74,8 @@ def seat_of(paint: Paint, others: Sequence[Paint], normal: Floats) -> tuple[int,
             continue
         center, width = _deepest(its)
         if len(others) == 1 or _depths(hull, center[None])[0] < 0:
-            seats.append((width, index, middle + _deepest(np.minimum(hull, its))[0] @ plane))
+            place, depth = _deepest(np.minimum(hull, its))
+            seats.append((width + depth, index, middle + place @ plane))
     return max(seats, key=lambda seat: seat[0])[1:] if seats else None
 
 
