@@ -18,6 +18,7 @@ def build() -> Scene:
     CUTOUT["add_scenery"](scene)
     CUTOUT["cut"]("Floor", [(-6, 0), (6, 0), (6, -2), (-6, -2)], "Hill", 15)
     scene.camera.location.x = 0
+    scene.camera.hide_set(True)  # From the front, its frame would cross the art.
     for scenery in scene.objects:
         scenery.hide_select = True
     CUTOUT["draw_planes"](CUTOUT["artwork"]())

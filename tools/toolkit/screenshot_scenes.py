@@ -18,7 +18,7 @@ def interface(window: Any, path: str) -> Iterator[None]:
     box = {"type": "BOX", "center": (0, 0, 1.5), "size": (5, 4, 3)}
     tether.add(owner, "KEEP_IN_VOLUME", geometry=box, limit_behaviour="SLOW_DOWN", limit_distance=0.4)
     bpy.context.window_manager.tether.inspect = True
-    yield from _save(window, path, "PERSP", eye=(4.6, -7.4, 4.6), target=(0.7, 0.3, 1.2))
+    yield from save_view(window, path, "PERSP", eye=(4.6, -7.4, 4.6), target=(0.7, 0.3, 1.2))
 
 
 def limb(window: Any, path: str) -> Iterator[None]:
@@ -35,7 +35,7 @@ def limb(window: Any, path: str) -> Iterator[None]:
         bpy.ops.object.select_all(action="SELECT")
         bpy.ops.tether.rig_limb(control="IK")
         bpy.context.active_pose_bone.location = (-0.9, 0, 1)
-    yield from _save(window, path, "ORTHO", eye=(2.8, -7, 0), target=(2.8, 0, 0))
+    yield from save_view(window, path, "ORTHO", eye=(2.8, -7, 0), target=(2.8, 0, 0))
 
 
 def face_board(window: Any, path: str) -> Iterator[None]:
@@ -44,7 +44,7 @@ def face_board(window: Any, path: str) -> Iterator[None]:
     stick = bpy.context.view_layer.objects.active = toys["Face Board"]
     stick.select_set(True)
     stick.location, bpy.data.objects["Smile"].location.y = (0.6, 0.4, 0), 0.6
-    yield from _save(window, path, "ORTHO", eye=(-1.6, -1.71, 9.5), target=(-1.6, -1.7, 0))
+    yield from save_view(window, path, "ORTHO", eye=(-1.6, -1.71, 9.5), target=(-1.6, -1.7, 0))
 
 
 def playground(window: Any, path: str) -> Iterator[None]:
@@ -53,7 +53,7 @@ def playground(window: Any, path: str) -> Iterator[None]:
     slider = bpy.context.view_layer.objects.active = toys["Clip Scrubber"]
     slider.select_set(True)
     slider.location.x, toys["Dial"].rotation_euler.z, toys["Resizer"].location = 0.7, radians(180), (0.5, 0.3, 0)
-    yield from _save(window, path, "ORTHO", eye=(1.6, -0.01, 21), target=(1.6, 0, 0))
+    yield from save_view(window, path, "ORTHO", eye=(1.6, -0.01, 21), target=(1.6, 0, 0))
 
 
 def bone(window: Any, path: str) -> Iterator[None]:
@@ -68,7 +68,7 @@ def bone(window: Any, path: str) -> Iterator[None]:
     swing, twist = (radians(30), radians(50)), {"twist_min": radians(-60), "twist_max": radians(60)}
     cone = tether.add(head, "LIMIT_CONE", swing_max=swing, limit_behaviour="ELASTIC", limit_angle=radians(8), **twist)
     cone.keyframe_insert("swing_max")
-    yield from _save(window, path, "PERSP", eye=(1.2, -4, 4.6), target=(0.45, 0.1, 0.9))
+    yield from save_view(window, path, "PERSP", eye=(1.2, -4, 4.6), target=(0.45, 0.1, 0.9))
 
 
 def outlines(window: Any, path: str) -> Iterator[None]:
@@ -101,7 +101,7 @@ def outlines(window: Any, path: str) -> Iterator[None]:
     overlay.show_extras = overlay.show_ortho_grid = overlay.show_text = False
     overlay.show_axis_x = overlay.show_axis_z = False
     window.area.spaces.active.show_gizmo = False
-    yield from _save(window, path, "ORTHO", eye=(-0.2, -11, 0.5), target=(-0.2, 0, 0.5), has_sidebar=False)
+    yield from save_view(window, path, "ORTHO", eye=(-0.2, -11, 0.5), target=(-0.2, 0, 0.5), has_sidebar=False)
 
 
 def _empty(name: str, location: tuple, parent: Any = None) -> Any:
@@ -111,7 +111,7 @@ def _empty(name: str, location: tuple, parent: Any = None) -> Any:
     return made
 
 
-def _save(window: Any, path: str, projection: str, *, has_sidebar: bool = True, **view: Any) -> Iterator[None]:
+def save_view(window: Any, path: str, projection: str, *, has_sidebar: bool = True, **view: Any) -> Iterator[None]:
     overlay = window.area.spaces.active.overlay
     overlay.show_cursor = overlay.show_relationship_lines = False
     window.set_view(projection, **view)
