@@ -119,7 +119,7 @@ def _fitted(chain: list[TransformRef], followers: Followers, depsgraph: Any) -> 
         frame = frame @ end.owner.matrix @ end.owner.bone.matrix_local.inverted_safe()
     to_frame = np.array(frame.inverted_safe())
     if parts := [transform(to_frame, part) for part in _parts(chain[0], followers, depsgraph)]:
-        sizes = np.max([np.ptp(part, axis=0) for part in parts], axis=0)  # Cut-outs lie at different depths.
+        sizes = np.array([np.ptp(part, axis=0) for part in parts]).max(axis=0)  # Cut-outs lie at different depths.
         if (sizes <= NOTICEABLE * sizes.max()).sum() == 1:
             settings["spring_plane"] = "XYZ"[int(sizes.argmin())]
     if not end.bone and (parts := list(_parts(end, followers, depsgraph))):
