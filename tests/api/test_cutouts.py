@@ -205,6 +205,19 @@ def test_a_straight_leg_of_untidy_pieces_bends_towards_its_toes(make, off, toes)
     assert toes * position(limb.pieces[1])[0] > 0.25
 
 
+def test_the_toes_of_a_picture_are_in_its_paint_and_not_in_the_middle_of_its_canvas():
+    ends = {name: np.add(PIECES[name], (1, 0, 0)) for name in ("Thigh", "Shin", "Shoe")}
+    limb = tether.rig_pieces([painted_canvas(name, *each, pixels=128) for name, each in ends.items()], "IK")
+    move(limb.controls[0], (0, 0, 0.4))
+    assert position(limb.pieces[1])[0] > 3.25
+
+
+def test_a_head_sits_on_its_body_and_not_on_a_wide_hat():
+    strokes = {name: PIECES[name] for name in ("Body", "Head")} | {"Hat": ((1.4, 0, 3), (2.6, 0, 3), (2, 0, 3.8))}
+    head = tether.rig_pieces([layered("Drawing", strokes)], "FK", layers=["Head"]).pieces[0]
+    assert_near(position(head), (2, 0, 2.575), 0.02)
+
+
 def test_bad_input_names_its_cause_and_changes_nothing():
     cutout = Cutout("shapes")
     blank, other = painted_canvas("Blank", (9, 0, 9), (9, 0, 8)), empty("Other")

@@ -13,6 +13,7 @@ from ...data.clips import Clip, clips_of
 from ...data.sides import side_of
 from ...data.stacks import TransformRef
 from ...engine.meshes.buffers import read_all
+from ...engine.meshes.paint import painted_points
 from ...engine.meshes.skins import armatures_of
 from ...maths.anatomy.skeleton import NO_BONE, Skeleton
 from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Points, affine, cross, invert, transform, turn, unit
@@ -107,7 +108,8 @@ def _skins(rig: Any) -> Iterator[tuple[str, Points]]:
         is_skinned = rig in armatures_of(shaped)
         if not (is_skinned or (carrier and TransformRef(rig, carrier.parent_bone).exists() and carrier.parent_bone)):
             continue
-        points = transform(to_rig @ np.array(shaped.matrix_world), read_all(shaped.data.vertices, "co", 3))
+        points = read_all(shaped.data.vertices, "co", 3) if is_skinned else painted_points(shaped, shaped.data)
+        points = transform(to_rig @ np.array(shaped.matrix_world), points)
         if is_skinned:
             groups = {each.index: each.name for each in shaped.vertex_groups if each.name in bones}
             deforming = {index: name for index, name in groups.items() if bones[name].use_deform}

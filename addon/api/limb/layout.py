@@ -83,7 +83,10 @@ def lay_out_fk(pieces: Sequence[Piece], depsgraph: Any, *, reverse: bool) -> tup
     layout = lay_out_art(pieces, depsgraph, hinged=True)
     paints = {piece: _paint(piece, pieces, depsgraph, IDENTITY_4) for piece in layout.pieces}
     others = {each: paint for each in _neighbours(layout) if (paint := paint_of(each, pieces, depsgraph))}
-    seat = seat_of(Paint(*map(np.concatenate, zip(*paints.values(), strict=True))), [*others.values()], layout.normal)
+    hips = np.array(layout.top.object.evaluated_get(depsgraph).matrix_world.translation)
+    seat = seat_of(
+        Paint(*map(np.concatenate, zip(*paints.values(), strict=True))), [*others.values()], layout.normal, hips
+    )
     ends = np.array([paints[layout.pieces[at]].points.mean(axis=0) for at in (0, -1)])
     is_parented = any(_depth(piece, pieces) for piece in pieces)
     if (not is_parented and bool((norm(ends - seat[1]) if seat else ends[:, 2]).argmin())) != reverse:

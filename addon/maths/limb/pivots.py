@@ -59,10 +59,10 @@ def pivots_of(
     return pivots
 
 
-def seat_of(paint: Paint, others: Sequence[Paint], normal: Floats) -> tuple[int, Floats] | None:
+def seat_of(paint: Paint, others: Sequence[Paint], normal: Floats, hips: Floats) -> tuple[int, Floats] | None:
     """Return which of the others a piece sits on, as a head does on a body, and the middle of their overlap.
 
-    That is the one that is widest and overlaps it most, but for a face within it. A sole other always counts.
+    That lies towards the hips, is widest and overlaps it most, but is no face within it. A sole other always counts.
     """
     plane, middle = _plane(normal), paint.points.mean(axis=0)
     hull, seats = _hull((paint.points - middle) @ plane.T, paint.radii), []
@@ -75,7 +75,8 @@ def seat_of(paint: Paint, others: Sequence[Paint], normal: Floats) -> tuple[int,
         center, width = _deepest(its)
         if len(others) == 1 or _depths(hull, center[None])[0] < 0:
             place, depth = _deepest(np.minimum(hull, its))
-            seats.append((width + depth, index, middle + place @ plane))
+            is_inwards = bool(norm(middle + center @ plane - hips) < norm(middle - hips))
+            seats.append(((is_inwards, width + depth), index, middle + place @ plane))
     return max(seats, key=lambda seat: seat[0])[1:] if seats else None
 
 
