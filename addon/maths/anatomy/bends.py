@@ -4,25 +4,36 @@ from math import radians
 
 import numpy as np
 
-from ..arrays import Floats, invert_linear, norm, turn, unit
+from ..arrays import Floats, cross, norm, unit
 from .ends import tip_of
-from .joints import BENT, LimbJoints
+from .joints import BENT, LimbJoints, segments_in_clips
 from .skeleton import NO_BONE, Skeleton, bends_at
 
 NO_SIDE = np.zeros(3)
 SLIGHT = radians(4)  # Less of a bend than this may be an accident of modelling.
+_APART = 1.5  # A clip that makes a segment this much longer has left a loose foot behind.
 
 
 def side_in_clips(skeleton: Skeleton, limb: LimbJoints, joint: int) -> Floats:
     """Return the side that the clips bend a joint to, if they bend it clearly and mostly one way."""
     joints = skeleton.played(limb.carriers, limb.joints)[:, joint - 1 : joint + 2]
-    is_bent = bends_at(joints)[:, 0] > BENT
+    after = segments_in_clips(skeleton, limb.carriers, limb.joints)[:, joint - 1]
+    is_whole = norm(after) < _APART * norm(limb.joints[joint + 1] - limb.joints[joint])
+    is_bent = is_whole & (bends_at(joints)[:, 0] > BENT)
     if not is_bent.any():
         return NO_SIDE
-    to_rest = invert_linear(skeleton.motions[is_bent, limb.bones[joint - 1], :3, :3])
-    after = unit(turn(to_rest, joints[is_bent, 1] - joints[is_bent, 2]), NO_SIDE)
-    sides = across(after, limb.joints[joint] - limb.joints[joint - 1])
+    sides = across(-unit(after[is_bent], NO_SIDE), limb.joints[joint] - limb.joints[joint - 1])
     return unit(sides.sum(axis=0), NO_SIDE) if norm(sides.sum(axis=0)) > norm(sides).sum() / 2 else NO_SIDE
+
+
+def is_bowed(skeleton: Skeleton, limb: LimbJoints) -> bool:
+    """Tell whether a knee rests a little bent, across the way that its clips turn it."""
+    first, second = unit(np.diff(limb.joints[:3], axis=0), NO_SIDE)
+    if not (side := side_at_rest(limb, 1, BENT)).any() or bends_at(limb.joints)[0] > 2 * BENT:
+        return False
+    moves = across(unit(segments_in_clips(skeleton, limb.carriers, limb.joints)[:, 0], NO_SIDE) - second, first)
+    along, aside = np.abs(moves @ side).max(initial=0), np.abs(moves @ cross(first, side)).max(initial=0)
+    return bool(aside > max(along, BENT))
 
 
 def side_at_rest(limb: LimbJoints, joint: int, least: float) -> Floats:

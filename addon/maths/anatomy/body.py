@@ -270,6 +270,7 @@ def _forward(skeleton: Skeleton, legs: list[_Choice], chosen: list[_Choice], sta
 def _others(skeleton: Skeleton, chosen: list[_Choice], symmetry: Symmetry) -> list[int]:
     """Return the long, jointed branches that lie to one side of the trunk, and were not taken for limbs."""
     taken, least = {line.top for choice in chosen for line in choice.lines}, min(each.length for each in chosen)
+    taken.update(limb.bones[-1] for choice in chosen for limb in choice.limbs)  # A foot may hang from the trunk.
     found: list[int] = []
     trunk = [NO_BONE]
     for parent in trunk:

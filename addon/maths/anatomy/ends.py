@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, norm
+from ..tolerances import SAME_POSE
 from .skeleton import NO_BONE, Skeleton, angles_between
 
 _FAR_SKIN = 0.85  # The share of a bone's skin, by its length, beyond which the tip is measured.
@@ -102,7 +103,10 @@ def _loose_foot(skeleton: Skeleton, last: int, tail: Floats, flesh: Floats | Non
             left = (
                 skeleton.heads[bone] if parent == NO_BONE else skeleton.played([parent], skeleton.heads[[bone]])[:, 0]
             )
-            strays, swings = (float(norm(each - carried).mean()) / length for each in (own, left))
+            # An exporter leaves out the keys of a foot that stands still, so a clip without any says nothing.
+            is_keyed = norm(own - left) > SAME_POSE * length
+            is_keyed |= not is_keyed.any()
+            strays, swings = (float(norm(each - carried)[is_keyed].mean()) / length for each in (own, left))
             miss = np.inf if strays > 2 * _AGREES else miss / 100 if max(strays, 0.01) < _RIGID * swings else miss
         misses[bone] = miss
     return min((bone for bone, miss in misses.items() if miss < _AGREES), key=misses.__getitem__, default=NO_BONE)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, cross, norm
+from ..arrays import Floats, cross, invert_linear, norm, turn
 from .ends import fingers_of, tip_of
 from .skeleton import NO_BONE, Skeleton, angles_between, bends_at
 
@@ -73,8 +73,9 @@ class Line:
         self.distances = np.cumsum([0, *norm(np.diff(self.places, axis=0))])
         self.known = self.places[: len(kept) - (not is_known)]
         self.length = float(self.distances[len(self.known) - 1])
-        bends, played = bends_at(self.places), bends_at(skeleton.played([carriers[at] for at in kept], self.places))
-        self._bends, self._swings = [0, *bends], [0, *np.abs(played - bends).max(axis=0, initial=0)]
+        turned = segments_in_clips(skeleton, [carriers[at] for at in kept], self.places)
+        swings = angles_between(turned, np.diff(self.places, axis=0)[1:]).max(axis=0, initial=0)
+        self._bends, self._swings = [0, *bends_at(self.places)], [0, *swings]
 
     @property
     def is_mute(self) -> bool:
@@ -113,7 +114,8 @@ class Line:
         else:
             # The tail of a toe may point into the ground, so the tip counts only where no joint comes first.
             below = self.known[end : -1 if self.bones[-1] == NO_BONE and end < len(self.bones) - 2 else None]
-            cost += min(_past(((self.places[end] - below) @ stance.up).max(initial=0) / length, 0.22, 0.08), 8)
+            most = 4 if "end" in self.hints[end] and not stance.is_quadruped else 8  # A cartoon's shoe may be high.
+            cost += min(_past(((self.places[end] - below) @ stance.up).max(initial=0) / length, 0.22, 0.08), most)
             cost += 20 * self._lacks_knee(choice, stance)
         # A collar bone starts at the spine, and a limb beside it.
         cost += 2 * (abs((self.places[base] - stance.middle) @ stance.across) < (0.03 if is_leg else 0.12) * length)
@@ -138,11 +140,13 @@ class Line:
         """An animal's leg zigzags. Its first segment is no collar bone, and a biped's last is no flat foot."""
         assert stance.up is not None
         first, second, third = np.diff(self.places[list(choice)], axis=0)
-        is_bent = min(float(angles_between(second, other)) for other in (first, third)) > BENT
-        zigzags = is_bent and self.bones[choice[-1]] != NO_BONE and cross(first, second) @ cross(second, third) < 0
-        is_rigid = max(self._bends[at] + self._swings[at] for at in choice[1:-1]) < BENT
         # A crab's whole leg runs sideways. Above an upright leg, a level bone can only be a collar or hip bone.
         is_upright = abs((second + third) @ stance.up) > 0.85 * norm(second + third)
+        is_bent = min(float(angles_between(second, other)) for other in (first, third)) > BENT
+        is_bowed = is_upright and abs(cross(first, second) @ stance.across) < norm(cross(first, second)) / 2
+        is_bent &= not (is_bowed and angles_between(first, second) < 2 * BENT)  # Knock knees are no zigzag.
+        zigzags = is_bent and self.bones[choice[-1]] != NO_BONE and cross(first, second) @ cross(second, third) < 0
+        is_rigid = max(self._bends[at] + self._swings[at] for at in choice[1:-1]) < BENT
         is_level = -first @ stance.up < 0.3 * norm(first)
         girdle = (1.5 + 3 * (is_upright and is_level)) * (abs(first @ stance.across) > norm(first) / 2)
         girdle += 3 * (second @ stance.up > 0 > first @ stance.up)  # No leg goes down and then up again.
@@ -153,10 +157,12 @@ class Line:
         """Joints bend. The twist bones between them do not."""
         # Where one segment has a twist bone, the next tends to have one too.
         cost, is_played = 0.7 * (len(set(np.diff(choice))) > 1), max(self._swings) > BENT
+        if is_played and choice[-1] - choice[-2] < choice[1] - choice[0] and self._is_rigid(choice[-1]):
+            cost += 2  # That is the twist bone of the last segment, and not yet its end.
         for at in range(choice[0] + 1, choice[-1]):
             is_still, is_twist = is_played and self._swings[at] < _STILL, "twist" in self.hints[at]
             if at in choice:
-                cost += 3 * is_still + 4 * is_twist
+                cost += 3 * is_still + (inf if is_twist and self._is_rigid(at) else 4 * is_twist)
             else:
                 cost += min(_past(max(self._bends[at], self._swings[at]), 0, BENT / 2), 12)
                 cost += -1 if is_twist else 0.2 if is_still else 0.7
@@ -165,8 +171,12 @@ class Line:
                     self.distances[choice[-1]] - self.distances[at]
                     < (self.distances[at] - self.distances[choice[-2]]) / 2
                 )
-                cost += 0 if is_twist else is_near + 2 * ("end" in self.hints[at])
+                cost += 0 if is_twist else is_near + 2 * ("end" in self.hints[at] - self.hints[choice[-2]])
         return cost
+
+    def _is_rigid(self, at: int) -> bool:
+        """Tell whether the line runs straight through a joint, at rest and in all the clips."""
+        return at < len(self._bends) and max(self._bends[at], self._swings[at]) < _STILL
 
     def _names(self, choice: tuple[int, ...], stance: Stance) -> float:
         base, *middles, end = (self.hints[at] for at in choice)
@@ -179,11 +189,20 @@ class Line:
             is_past_end and "digit" in end,
             "end" not in end and any("end" in each for each in self.hints[choice[-1] :]),
             "lower" not in inner and any("lower" in each for each in self.hints[choice[0] + 1 : choice[-1]]),
-            "girdle" in base | inner,
+            "girdle" in base | inner or ("upper" in inner and not base & {"upper", "leg"}),
+            "end" in base and self.is_named("upper"),  # A clown's shoe is as long as a leg.
+            "digit" in inner and self.is_named("upper"),
             "twist" in base,
             "twist" in end,
         )
         return 2.0 * sum(misfits) - fitting
+
+
+def segments_in_clips(skeleton: Skeleton, carriers: list[int], joints: Floats) -> Floats:
+    """Return (poses, inner joints, 3): the segment after each joint, as if the one before stayed at rest."""
+    after = np.diff(skeleton.played(carriers, joints), axis=1)[:, 1:]
+    to_rest = invert_linear(skeleton.motions[:, carriers[:-2], :3, :3].reshape(-1, 3, 3))
+    return turn(to_rest, after.reshape(-1, 3)).reshape(after.shape)
 
 
 def _past(value: float, usual: float, deviation: float) -> float:

@@ -7,9 +7,11 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..arrays import Floats, Mask, Points, cross, dot, invert, norm, transform
+from ..tolerances import LEAST_SIZE
 
 NO_BONE = -1
 _SKINNED = 6  # With fewer bones than this, and fewer than half, what they carry is a prop and not the body.
+_ADRIFT = 0.5  # Of its distance from its parent: a bone that is posed this far from its rest does not belong there.
 
 # Names are only hints. Each is looked for in a name's words, in lower case and joined by spaces.
 _HINTS = {
@@ -73,7 +75,10 @@ class Skeleton:
             leads_on[self.parents[bone]] |= fleshed[bone] or leads_on[bone]
         found: Mask = fleshed | leads_on[:-1]
         for bone, parent in enumerate(self.parents):  # Bones past the last flesh still mark where it ends.
-            found[bone] |= parent != NO_BONE and found[parent] and not leads_on[parent]
+            if not found[bone] and parent != NO_BONE and found[parent] and not leads_on[parent]:
+                # A file need not say where a bone without skin rests. It then rests anywhere, and is posed into place.
+                own, carried = transform(self.shown[[bone, parent]], self.heads[[bone, bone]])
+                found[bone] = norm(own - carried) <= _ADRIFT * self.length_to(bone) + LEAST_SIZE
         return found
 
     @cached_property
@@ -98,8 +103,13 @@ class Skeleton:
 
     @property
     def is_flattened(self) -> bool:
-        """Whether there are bones enough for a body, but none that hangs two joints below another."""
-        return len(self.parents) > _SKINNED and all(len(self.ancestors(bone)) < 2 for bone in range(len(self.parents)))
+        """Whether no bone of a body hangs two joints below another, or the skin of a thigh has no shin below it."""
+        bones = range(len(self.parents))
+        thighs = [
+            bone for bone in bones if self.hints[bone] & {"upper", "twist"} == {"upper"} and len(self.skins[bone])
+        ]
+        is_shallow = len(bones) > _SKINNED and all(len(self.ancestors(bone)) < 2 for bone in bones)
+        return is_shallow or sum(not self.children[bone] for bone in thighs) > 1
 
     def length_to(self, bone: int) -> float:
         """Return a joint's distance from its parent's."""
@@ -129,7 +139,10 @@ class Skeleton:
         """Return the skeleton as if it rested in one of its poses."""
         heads, tails = transform(motion, self.heads), transform(motion, self.tails)
         skins = list(map(transform, motion, self.skins))
-        return replace(self, heads=heads, tails=tails, skins=skins, motions=self.motions @ invert(motion))
+        back = invert(motion)
+        return replace(
+            self, heads=heads, tails=tails, skins=skins, motions=self.motions @ back, shown=self.shown @ back
+        )
 
     def played(self, bones: list[int], places: Points) -> Floats:
         """Return (poses, bones, 3): where the clips take a place on each of these bones."""

@@ -1,0 +1,108 @@
+"""Rig Character, on the oddities of imported skeletons."""
+
+import bpy
+import pytest
+import tether
+from mathutils import Quaternion, Vector
+from scenes import assert_near, key
+from skeletons import FRAMES, PLAIN, _Design, generate, traits_for
+from tether.addon.data.animation import play
+
+pytestmark = pytest.mark.usefixtures("scene")
+
+
+BARE = PLAIN | {"clips": False, "skin": False, "scale": 1, "tails": True, "leaves": False, "fingers": False}
+BARE |= {"collar": True, "toes": True}
+
+
+def with_legs(*steps):
+    """Return a biped whose legs go by these steps, from the hip to the tip of the toe."""
+    design = _Design(0, traits_for(0, **BARE | {"leaves": True}))
+    for side, way in (("L", 1), ("R", -1)):
+        head = design.bones[f"thigh.{side}"][0]
+        for word, (x, y, z) in zip(("thigh", "shin", "foot", "foot toe"), steps, strict=True):
+            name, tail = f"{word}.{side}", head + Vector((way * x, y, z))
+            design.bones[name], head = (head, tail, *design.bones[name][2:]), tail
+    return design.built().rig
+
+
+def found_in(rigged):
+    return sorted([piece.name[:-2] for piece in limb.pieces] for limb in rigged.limbs)
+
+
+def test_shoes_that_are_longer_than_the_legs_are_no_legs():
+    rig = with_legs((0, 0, -0.24), (0, 0, -0.16), (0, -0.45, -0.2), (0, -0.4, -0.05))
+    for side in "LR":
+        rig.data.bones[f"shin.{side}"].name = f"leg.{side}"
+    assert found_in(tether.rig_character(rig))[:2] == [["thigh", "leg", "foot"]] * 2
+
+
+def test_a_leaf_that_rests_anywhere_and_is_posed_into_place_says_nothing():
+    character = generate(0, **BARE | {"skin": True, "leaves": True, "hands": False})
+    rig, leaves = character.rig, [bone.name for bone in character.rig.data.bones if not bone.children]
+    places = {name: rig.pose.bones[name].matrix.copy() for name in leaves}
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in map(rig.data.edit_bones.get, leaves):
+        bone.use_connect = False
+        bone.translate(-bone.head)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for name, place in places.items():
+        rig.pose.bones[name].matrix = place
+    arms = tether.rig_character(rig).limbs[:2]
+    assert [arm.pieces[1].name[:-2] for arm in arms] == ["forearm"] * 2
+    for arm in arms:
+        end = rig.data.bones[arm.pieces[-1].name].head_local
+        assert_near(end, places[f"{arm.pieces[1].name}_end"].translation, 0.03)
+
+
+def test_a_loose_foot_is_found_though_a_clip_has_no_keys_for_it():
+    character = generate(0, **PLAIN | {"loose_feet": True, "clips": True, "skin": True, "root": True})
+    play(
+        character.rig.animation_data,
+        clip := character.clips[0],
+        clip.slots[0].identifier if hasattr(clip, "slots") else None,
+    )
+    for frame in range(FRAMES[0], FRAMES[-1] + 1):
+        for channel in ("location", "rotation_quaternion"):
+            character.rig.pose.bones["foot.R"].keyframe_delete(channel, frame=frame)
+    key(character.rig.pose.bones["thigh.R"], "location", {1: [3 / character.rig.scale.x] * 3})
+    rigged = tether.rig_character(character.rig)
+    assert found_in(rigged)[:2] == [["thigh", "shin", "foot"]] * 2
+    assert "Left" not in rigged.warning
+
+
+def test_a_leg_does_not_end_at_the_twist_bone_of_its_foot():
+    rig = generate(0, **BARE | {"quadruped": True, "clips": True, "toes": False}).rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = rig.data.edit_bones
+    for side in "LR":
+        for name in ("thigh", "shin", "hock"):
+            bone, half = bones[f"{name}.{side}"], bones.new(f"{name} 2.{side}")
+            half.head, half.tail = bone.center, bone.tail
+            for child in bone.children:
+                child.parent = half
+            half.parent = bone
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for side in "LR":
+        for old, new in (("foot", "toe"), ("hock", "foot"), ("hock 2", "foot 2")):
+            rig.data.bones[f"{old}.{side}"].name = f"{new}.{side}"
+    assert {limb[-1] for limb in found_in(tether.rig_character(rig))} <= {"hand", "foot", "toe"}
+
+
+def test_knock_knees_that_the_clips_swing_to_and_fro_are_named():
+    rig = with_legs((-0.06, 0, -0.4), (0.06, 0, -0.4), (0, -0.14, -0.06), (0, -0.07, 0))
+    across = (rig.data.bones["thigh.L"].head_local - rig.data.bones["thigh.R"].head_local).normalized()
+    axis = (shin := rig.pose.bones["shin.L"]).bone.matrix_local.to_3x3().transposed() @ across
+    key(shin, "rotation_quaternion", {1: Quaternion(axis, -0.4), 9: Quaternion(axis, 0.4)})
+    assert 'Check the poles of "thigh.L", where' in tether.rig_character(rig).warning
+
+
+def test_shins_that_hang_beside_their_thighs_do_not_bend_at_their_twist_bones():
+    rig = generate(0, **BARE | {"quadruped": True, "skin": True, "twist": "in line", "wobble": 0}).rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in rig.data.edit_bones:
+        if bone.name.endswith((".L", ".R")) and not bone.name.startswith("forearm twist"):
+            bone.parent = rig.data.edit_bones["hips"]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    with pytest.raises(ValueError, match="do not hang from one another"):
+        tether.rig_character(rig)
