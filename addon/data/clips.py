@@ -8,6 +8,7 @@ import bpy
 
 from .animation import bags_in, played_actions, slot_in_use
 
+PUT_AWAY = "tether_controls"  # On an armature's data: the controls that a bake has taken out for now, by name.
 _BONE = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
 
 Played = tuple[Any, str | None]  # An action, and the identifier of one of its slots.
@@ -36,8 +37,8 @@ def clips_of(holder: Any, *, of_others: bool = False) -> list[Clip]:
     """
     players, constraints = all_players(), _constraint_actions()
     objects: Any = bpy.data.objects
-    rigs = {each: set(each.pose.bones.keys()) for each in objects if each.pose and each.users_collection}
-    rigs[holder] = set(holder.pose.bones.keys()) if holder.pose else set()
+    rigs = {each: _bones_of(each) for each in objects if each.pose and each.users_collection}
+    rigs[holder] = _bones_of(holder) if holder.pose else set()
     found = []
     for action in bpy.data.actions:
         for slot, bag in bags_in(action).items():
@@ -81,6 +82,10 @@ def keyed_bones(curves: Any) -> set[str]:
     """Return the names of the bones whose channels, properties or native constraints these curves key."""
     names = {found[1] for curve in curves if (found := _BONE.match(curve.data_path))}
     return set(map(bpy.utils.unescape_identifier, names))
+
+
+def _bones_of(rig: Any) -> set[str]:
+    return {*rig.pose.bones.keys(), *rig.data.get(PUT_AWAY, ())}
 
 
 def _is_other(player: Any, holder: Any) -> bool:

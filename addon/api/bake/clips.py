@@ -77,8 +77,11 @@ def bake_clips(
             if bones := ", ".join(sorted({f'"{name}"' for take in takes.values() for name in take.posed_bones})):
                 run.warn(f"In the clips that do not key them, these bones keep the pose that they have now: {bones}.")
             errors = {source: run.replay(take) for source, take in takes.items()}
-            # With no clip to leave live, the scene is to play without Tether.
-            with nullcontext() if playing_users(animation) else waking.kept_asleep(rig):
+            # With no clip to leave live, or with a baked strip, the scene is to play without Tether.
+            may_be_live = playing_users(animation) and not any(
+                each.action in bakes for each in playing_strips(animation)
+            )
+            with nullcontext() if may_be_live else waking.kept_asleep(rig):
                 _play_bakes(animation, bakes, errors, run, scene, journal)
         return {source.name: run.result(bakes[source], error) for source, error in errors.items()}
 

@@ -10,12 +10,13 @@ from typing import Any
 import bpy
 
 from ...data.animation import drivers_of
+from ...data.clips import PUT_AWAY
 from ...data.references import references_in
 from ...data.stacks import TransformRef, find_stack
 from ...engine.helpers.carriers import carriers_of
 from .owners import all_stacks
 
-PROPERTY = "tether_controls"
+PROPERTY = PUT_AWAY
 _WIDGET = "WGT-Tether"
 _DERIVED = ("name", "matrix", "length", "select")  # How the names of properties that are not stored begin.
 

@@ -37,6 +37,7 @@ class Origin:
     has_edits: bool = False  # It took over the user's edits of an earlier bake.
     is_unbaked: bool = False  # An Unbake left it, so the rig may have changed since.
     token: str = ""  # Tells it from other bakes, whatever its name.
+    left: list[str] = field(default_factory=list)  # The names of the clips that had no bake then.
     seal: int | None = None  # The digest of the whole action.
 
 

@@ -1,5 +1,6 @@
 """Work out which frames a bake keys, and refuse what it cannot do before anything is changed."""
 
+import re
 from collections.abc import Iterable, Iterator
 from math import ceil, floor
 from numbers import Integral
@@ -7,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ...data.animation import animated_paths
+from ...data.animation import animated_paths, drivers_of, indexed_path
 from ...data.registry import entries
 from ...data.stacks import TransformRef, find_stack, holders, stack_path, stacks_in
 from ...engine.graph.relations import find_chains, parent_of
@@ -138,6 +139,31 @@ def live_settings(baked: list[TransformRef]) -> dict[Any, tuple[str, ...]]:
         for holder, path in read:
             paths[holder] = (*paths.get(holder, ()), path)
     return paths
+
+
+def settings_read_by_drivers(silenced: set[tuple[Any, str]], live: dict[Any, tuple[str, ...]], holder: Any) -> set[str]:
+    """Return the data paths of an object's settings that the user's drivers will still read.
+
+    `silenced` are the objects and paths whose drivers a bake mutes, and `live` is what `live_settings` returns.
+    """
+
+    def acts(user: Any, curve: Any) -> bool:
+        if curve.data_path.startswith("tether."):
+            return indexed_path(user, curve.data_path).startswith(live.get(user, ()))
+        return (user, curve.data_path) not in silenced
+
+    users = [
+        each for each in {holder, *bpy.data.user_map(subset=[holder])[holder]} if not each.name.startswith(".Tether")
+    ]
+    return {
+        indexed_path(holder, re.sub(r"\[\d+\]$", "", target.data_path))
+        for user in filter(None, [*users, *(getattr(each, "node_tree", None) for each in users)])
+        for curve in drivers_of(user)
+        if not curve.mute and acts(user, curve)
+        for variable in curve.driver.variables
+        for target in variable.targets
+        if target.id == holder and target.data_path.startswith("tether.")
+    }
 
 
 def is_piece(stack: Stack | None) -> bool:

@@ -109,7 +109,9 @@ class Run:
         rests |= dict.fromkeys(self._helpers.values(), live_state.AT_REST)
         gone = [ref for ref in self._removed if ref not in self._put_away]
         asleep = {ref.object for ref in self._baked if ref not in self._waking}
-        self._warnings += succession.settle(self._keyers, self._earlier, rests, gone, asleep, self._journal)
+        self._warnings += succession.settle(
+            self._keyers, self._earlier, rests, gone, asleep, self._journal, may_leave_clips=self._keeps_skeleton
+        )
 
     def key(self, take: Take) -> Any:
         """Give each object its action for a take. Return the first."""
@@ -241,14 +243,14 @@ class Run:
             tokens = before.live_in if before else origins.tokens_of(current(ref.object))
             live_state.remember(ref, replace(self._states[ref], can_wake=ref in self._waking, live_in=tokens), journal)
         self._live_paths = bake_owners.live_settings([*baked, *self._put_away])
+        silenced = {(ref.object, path) for ref in baked for path in live_state.replaced_paths(ref).values()}
+        self._read_by_drivers = cache(partial(bake_owners.settings_read_by_drivers, silenced, self._live_paths))
 
     def _able_to_wake(self) -> set[TransformRef]:
         """Return the baked owners that can be solved on the changed rig, whenever their own object changes clips."""
         native = {ref for chain in bake_owners.native_chains(self._helpers) for ref in chain}
-        # Blender's own IK would count a helper as one of its bones, and an object's helper has its own action.
-        changed = [*self._put_away, *(ref for ref in self._helpers if ref in native or not ref.bone)]
-        changed += [ref for ref in self._baked if not ref.bone and self._states[ref].is_tied]
-        spoilt = {ref.object for ref in changed}
+        # Blender's own IK would count a helper as one of its bones.
+        spoilt = {ref.object for ref in (*self._put_away, *native.intersection(self._helpers))}
         return {ref for ref in self._baked if ref.object not in spoilt}
 
     def _is_as_keyed(self, motion: Motion) -> bool:
@@ -267,6 +269,8 @@ class Run:
                 f'The bake of "{holder.name}" keeps its keys for constraints that are still live, and needs Tether '
                 "for those."
             )
+        elif is_read := path in self._read_by_drivers(holder):
+            self.warn(f'The bake of "{holder.name}" keeps its keys for settings that drivers read, which need Tether.')
         return is_read
 
 

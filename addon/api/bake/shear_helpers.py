@@ -17,6 +17,7 @@ from .journal import Journal
 
 MARK = SHEAR_HELPER
 PREFIX = "Shear "  # In front, so that ".L" and ".R" stay at the end.
+ASIDE = "tether_helper"  # On an object that is live for a while: the helper that it does not hang from meanwhile.
 BONE_COLLECTION = "Tether Shear"
 INHERITS_FULLY = {"use_inherit_rotation": True, "use_local_location": True, "inherit_scale": "FULL"}
 _ON_OBJECT = {"parent": None, "parent_type": "OBJECT", "matrix_parent_inverse": Matrix.Identity(4).freeze()}
@@ -25,6 +26,8 @@ _HANGING = ("parent", "parent_type", "parent_bone", "parent_vertices", "parent_b
 
 def helper_of(ref: TransformRef) -> TransformRef | None:
     """Return the helper that an earlier bake gave this owner, unless others have come to hang from it too."""
+    if not ref.bone and (aside := ref.object.get(ASIDE)) and not aside.children:
+        return TransformRef(aside)
     parent = parent_of(ref)
     if parent is None or bool(parent.bone) != bool(ref.bone) or parent.object.library:
         return None
@@ -72,6 +75,19 @@ def remove_helpers(helpers: Iterable[TransformRef], journal: Journal) -> None:
 def hang_like(child: Any, model: Any, journal: Journal) -> None:
     """Hang an object as another hangs."""
     _hang(child, _hanging_of(model), journal)
+
+
+def set_aside(child: Any, helper: Any) -> None:
+    """Hang an object as it hung before it had this helper."""
+    _hang(child, _hanging_of(helper))
+    child[ASIDE] = helper
+
+
+def take_up(child: Any, helper: Any) -> None:
+    """Put a helper that was set aside between an object and its present parent."""
+    if child.pop(ASIDE, None):
+        _hang(helper, _hanging_of(child))
+        _hang(child, _ON_OBJECT | {"parent": helper})
 
 
 def _new_parent(child: Any, journal: Journal) -> Any:

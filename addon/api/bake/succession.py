@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from ...data.stacks import TransformRef
 from .journal import Journal
 from .keys import Keyer
 from .live_state import Channels, channels_by_path
-from .origins import HELD, is_current, is_disposable, is_orphan, is_untouched, origin_of, seal, source_of
+from .origins import HELD, is_current, is_disposable, is_orphan, is_untouched, mark, origin_of, seal, source_of
 
 
 def bakes_of(holders: Iterable[Any]) -> dict[Any, list[Any]]:
@@ -55,11 +56,13 @@ def settle(
     gone: list[TransformRef],
     asleep: set[Any],
     journal: Journal,
+    *,
+    may_leave_clips: bool,
 ) -> list[str]:
     """On commit, have the new bakes take their place among the earlier ones. Return what the user should be told.
 
     `rests` are the channels that the earlier bakes may not key, and `gone` the helpers that are being removed.
-    `asleep` are the objects that cannot be live again before an Unbake.
+    `asleep` are the objects that cannot be live again before an Unbake; their other clips are left so only if allowed.
     """
     warnings, others = [], {keyer.holder: list(earlier.get(keyer.holder, ())) for keyer in keyers}
     staying: dict[Any, list[Any]] = {holder: [] for holder in others}
@@ -73,12 +76,19 @@ def settle(
         journal.on_commit.append(partial(_succeed, replaced, edited, keyer.action, keyer.name))
     for holder, remaining in others.items():
         actions = list(filter(is_current, remaining))
+        actions = _outlasting(holder, actions, {ref.bone for ref in gone if ref.object == holder}, journal)
         staying[holder] += actions
-        _check_unused(holder, actions, {ref.bone for ref in gone if ref.object == holder})
         own = {ref: channels for ref, channels in rests.items() if ref.object == holder and ref.bone}
         if held := _names(_hold_in(actions, channels_by_path(own), journal)):
             warnings.append(f"Keys that hold the newly baked bones still were added to {held}.")
-        if holder.pose and (left := _names(_unbaked_clips(holder, staying[holder]))):
+        if holder.pose and (left := _names(unbaked := _unbaked_clips(holder, staying[holder]))):
+            for keyer in (each for each in keyers if each.holder == holder):
+                mark(keyer.action, replace(keyer.origin, left=[action.name for action in unbaked]))
+            if holder in asleep and not may_leave_clips:
+                raise ValueError(
+                    f'Cannot bake "{holder.name}" without {left}: its shear needs a helper in a chain of Blender\'s '
+                    "own IK, which would spoil those clips. Bake all clips"
+                )
             how = "play without the baked constraints" if holder in asleep else "need Tether"
             warnings.append(f"Until they are baked too, these clips {how}: {left}.")
     journal.on_commit.append(partial(keep_in_reach, staying))
@@ -147,13 +157,18 @@ def _succeed(replaced: list[Any], edited: list[Any], action: Any, name: str) -> 
     seal(action)
 
 
-def _check_unused(holder: Any, actions: list[Any], helpers: set[str]) -> None:
-    for action in actions if helpers else ():
-        if helpers & keyed_bones(shim.all_curves(action)):
+def _outlasting(holder: Any, actions: list[Any], helpers: set[str], journal: Journal) -> list[Any]:
+    """Return the bakes that need none of these helpers. A bake of the scene that does is left as Unbake leaves it."""
+    needy = [action for action in actions if helpers and helpers & keyed_bones(shim.all_curves(action))]
+    for action in needy:
+        if (origin := origin_of(action)) and (origin.is_layered or not origin.source):
+            journal.on_commit.append(partial(mark, action, replace(origin, is_unbaked=True)))
+        else:
             raise ValueError(
                 f'Cannot keep the skeleton of "{holder.name}": "{action.name}" was baked with helper bones. '
                 "Bake all clips, or Unbake first"
             )
+    return [action for action in actions if action not in needy]
 
 
 def _hold_in(actions: list[Any], rests: Channels, journal: Journal) -> Iterator[Any]:

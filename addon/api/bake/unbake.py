@@ -14,11 +14,11 @@ from ...engine.graph.relations import parent_of
 from ...engine.helpers.rename_tracker import follow_renames
 from ...maths.tolerances import SAME_POSE
 from ..arguments import check_editable, refs_of
-from . import controls, live_state, origins, succession, values
+from . import controls, live_state, origins, stand_ins, succession, values
 from .edit_bones import editing_bones, free_handle, return_shared_data
 from .journal import Journal
 from .live_state import LiveState
-from .shear_helpers import MARK, hang_like, helper_of, remove_helpers
+from .shear_helpers import ASIDE, MARK, hang_like, helper_of, remove_helpers
 
 
 @dataclass
@@ -62,6 +62,11 @@ def is_baked(holder: Any) -> bool:
 def baked_with(holders: Iterable[Any]) -> dict[Any, dict[TransformRef, LiveState]]:
     """Return, by object, what is baked in these objects, and in those that are in one limb with them."""
     follow_renames()
+    return with_limbs(holders)
+
+
+def with_limbs(holders: Iterable[Any]) -> dict[Any, dict[TransformRef, LiveState]]:
+    """Be `baked_with` once renames have been followed."""
     states_in = cache(live_state.remembered_in)
 
     def is_tied(each: Any) -> bool:
@@ -72,7 +77,7 @@ def baked_with(holders: Iterable[Any]) -> dict[Any, dict[TransformRef, LiveState
     found = [each for each in given if states_in(each)]
     neighbours: dict[Any, list[Any]] = {}
     for each in filter(is_tied, bpy.data.objects if any(map(is_tied, found)) else ()):
-        parent = parent_of(helper_of(TransformRef(each)) or TransformRef(each))
+        parent = parent_of((ASIDE not in each and helper_of(TransformRef(each))) or TransformRef(each))
         if parent and not parent.bone and is_tied(parent.object):
             neighbours.setdefault(each, []).append(parent.object)
             neighbours.setdefault(parent.object, []).append(each)
@@ -86,13 +91,16 @@ def revive(baked: dict[Any, dict[TransformRef, LiveState]], journal: Journal) ->
     revived = Revived()
     for holder, states in baked.items():
         helpers = {ref: helper for ref in states if (helper := helper_of(ref))}
-        if (own := TransformRef(holder)) in helpers:
+        if ASIDE in holder:
+            journal.store(holder, ASIDE, None)
+        elif (own := TransformRef(holder)) in helpers:
             hang_like(holder, helpers[own].object, journal)
         revived.owners |= states
         revived.helpers |= helpers
         revived.disconnected += _restore_bones(holder, states, helpers, journal)
         if holder.animation_data:
             origins.return_to_source(holder, journal)
+            journal.store(holder, stand_ins.PROPERTY, None)
         drivers = live_state.drivers_in(holder)
         for ref, state in states.items():
             live_state.restore(ref, state, drivers, journal)
@@ -151,7 +159,8 @@ def _tidy(holder: Any, actions: list[Any]) -> None:
 def _release_clips(armature: Any) -> None:
     """Remove the keys by which a bake of format 2 held its helpers still in the other clips."""
     for clip in clips_of(armature):
-        if not (clip.action.library or clip.is_shared or origins.is_untouched(clip.action)):
+        is_newer = (origin := origins.origin_of(clip.action)) and origin.seal is not None
+        if not (clip.action.library or clip.is_shared or is_newer):
             for curve in list(filter(origins.is_held, clip.curves)):
                 clip.curves.remove(curve)
             if (group := clip.groups.get(origins.HELD)) and not group.channels:

@@ -8,10 +8,11 @@ from typing import Any
 from ...data import resting
 from ...data.animation import animated_paths
 from ...data.stacks import TransformRef
-from . import live_state, values
+from . import live_state, stand_ins, values
 from .live_state import Channel, Drivers, LiveState, played_channels, playing_users, switches_of
 from .origins import origin_of
-from .shear_helpers import INHERITS_FULLY, helper_of
+from .shear_helpers import INHERITS_FULLY, helper_of, set_aside, take_up
+from .unbake import with_limbs
 
 _kept_asleep: set[Any] = set()
 
@@ -30,23 +31,41 @@ def kept_asleep(holder: Any) -> Iterator[None]:
 def follow(holder: Any, is_put_to_sleep: bool = False) -> None:
     """Switch an object's baked owners to suit what it plays. A file is saved asleep, for a Blender without Tether."""
     with suppress(ValueError):  # Unbake names a damaged record.
-        if not (states := live_state.remembered_in(holder)) or holder.mode == "EDIT":
+        if not (states := live_state.remembered_in(holder)):
             return
-        bakes = {origin.token for user in playing_users(holder.animation_data) if (origin := origin_of(user.action))}
-        may_wake = not (is_put_to_sleep or holder in _kept_asleep)
-        due = {
-            ref: state
-            for ref, state in states.items()
-            if state.can_wake and state.is_live != (may_wake and bakes.issubset(state.live_in))
-        }
-        if due:
-            drivers, keyed, played = live_state.drivers_in(holder), animated_paths(holder), played_channels(holder)
-        for ref, state in due.items():
-            if state.is_live:
-                _switch(ref, _with_users_changes(ref, state, drivers, keyed, is_posed=not bakes), drivers)
-            else:
-                _put_back(ref, state, played)
-                _switch(ref, state, drivers)
+        baked, own = {holder: states}, states.get(TransformRef(holder))
+        # A limb of objects is live as a whole, while none of them plays a bake.
+        if own and own.is_tied and own.can_wake and (own.is_live or not _bakes_played_by(holder)):
+            baked = with_limbs([holder])
+        if any(each.mode == "EDIT" and each.pose for each in baked):
+            return
+        may_wake = not is_put_to_sleep and _kept_asleep.isdisjoint(baked)
+        if holder.pose and all(state.can_wake for state in states.values()):
+            stand_ins.follow(holder, may_stand_in=may_wake)
+        is_limb_free = not any(map(_bakes_played_by, baked))
+        for each, states in baked.items():
+            _follow(each, states, may_wake=may_wake, is_limb_free=is_limb_free)
+
+
+def _bakes_played_by(holder: Any) -> set[str]:
+    return {origin.token for user in playing_users(holder.animation_data) if (origin := origin_of(user.action))}
+
+
+def _follow(holder: Any, states: dict[TransformRef, LiveState], *, may_wake: bool, is_limb_free: bool) -> None:
+    bakes = _bakes_played_by(holder)
+
+    def is_to_live(ref: TransformRef, state: LiveState) -> bool:
+        return may_wake and (is_limb_free if state.is_tied and not ref.bone else bakes.issubset(state.live_in))
+
+    due = {ref: state for ref, state in states.items() if state.can_wake and state.is_live != is_to_live(ref, state)}
+    if due:
+        drivers, keyed, played = live_state.drivers_in(holder), animated_paths(holder), played_channels(holder)
+    for ref, state in due.items():
+        if state.is_live:
+            _switch(ref, _with_users_changes(ref, state, drivers, keyed, is_posed=not bakes), drivers)
+        else:
+            _put_back(ref, state, played)
+            _switch(ref, state, drivers)
 
 
 def _switch(ref: TransformRef, state: LiveState, drivers: Drivers) -> None:
@@ -62,7 +81,9 @@ def _switch(ref: TransformRef, state: LiveState, drivers: Drivers) -> None:
         driver.mute = is_live
     for readout in values.readouts_of([ref]):
         values.switch(readout, is_live)
-    if helper := helper_of(ref):
+    if (helper := helper_of(ref)) and not ref.bone:
+        (set_aside if is_live else take_up)(ref.object, helper.object)
+    elif helper:
         # At rest, a helper that inherits as its bone did passes that on. Aligned scale also takes the bone's own axes.
         hanging = state.hanging if is_live else INHERITS_FULLY
         for name in INHERITS_FULLY:
