@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..data import resting
 from ..data.animation import animated_paths
 from ..data.groups import stack_of
 from ..data.stacks import Owner, TransformRef, existing_stack
@@ -28,6 +29,7 @@ from .parts import add_snap_points
 _SQUARE_ON = np.cos(np.radians(15))  # A view this near to an axis looks along it.
 
 
+@resting.rigging()
 def add_fitted(owner: Owner, kind: str, view: Floats | None = None) -> Constraint:
     """Add a constraint that leaves the owner where it is shown. `view` is the rotation of the user's view."""
     constraint = add(owner, kind)
@@ -47,6 +49,7 @@ def can_fit(constraint: Constraint) -> bool:
     return entry.kind.can_fit(entry.view(constraint))
 
 
+@resting.rigging()
 def fit(owner: Owner, constraint: Constraint | str, view: Floats | None = None) -> None:
     """Center and size a constraint on the pose that reaches it. A sphere on a target is sized to reach the owner."""
     ref = editable_ref(owner)
@@ -58,6 +61,7 @@ def fit(owner: Owner, constraint: Constraint | str, view: Floats | None = None) 
         entry.kind.fit(entry.view(constraint), _arrival(ref, constraint, view))
 
 
+@resting.rigging()
 def set_geometry_type(owner: Owner, constraint: Constraint | str, name: str, view: Floats | None = None) -> None:
     """Change a constraint's type of geometry. If it was centered on its owner it stays so; otherwise it stays put."""
     ref = editable_ref(owner)
@@ -70,6 +74,7 @@ def set_geometry_type(owner: Owner, constraint: Constraint | str, name: str, vie
             _change_type(ref, constraint, name, view)
 
 
+@resting.rigging()
 def ride_if_round(owner: Owner, constraint: Constraint) -> None:
     """Turn on Path Progress for a new arc or circle, where keys on the location would cut across it."""
     ref, has_it = editable_ref(owner), "use_path_progress" in entry_for(constraint.kind).settings
@@ -95,6 +100,7 @@ def _change_type(ref: TransformRef, constraint: Constraint, name: str, view: Flo
         center(geometry, _arrival(ref, constraint))
 
 
+@resting.rigging()
 def set_source(owner: Owner, constraint: Constraint | str, source: str) -> None:
     """Change where geometry lives. Its center means something else there, so it goes to the target or the owner."""
     ref = editable_ref(owner)
@@ -108,6 +114,7 @@ def set_source(owner: Owner, constraint: Constraint | str, source: str) -> None:
         center(constraint.geometry, _arrival(ref, constraint))
 
 
+@resting.rigging()
 def add_snap_point(owner: Owner, constraint: Constraint | str) -> None:
     """Add a snap point where the owner would be without this constraint."""
     ref = editable_ref(owner)

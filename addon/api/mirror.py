@@ -36,6 +36,7 @@ class Mirrored(NamedTuple):
     cautions: list[str]  # A sentence for each constraint that is no exact mirror image.
 
 
+@resting.rigging()
 def mirror(bones: Iterable[PoseBone] | PoseBone) -> Mirrored:
     """Copy bones' constraints, without their keys, to the bones on the other side, as mirror images.
 

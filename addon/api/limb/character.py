@@ -6,6 +6,7 @@ from typing import Any
 
 from bpy.types import Object
 
+from ...data import resting
 from ...data.animation import drivers_of
 from ...data.stacks import Owner, TransformRef, stacks_in
 from ...engine.graph.relations import find_chains
@@ -45,6 +46,7 @@ class Character:
     warning: str  # What was left, and what should be looked at.
 
 
+@resting.rigging()
 def rig_character(rig: Any, control: str | None = None, limits: bool = False) -> Character:
     """Rig the arms and legs of a biped or a quadruped, as Rig Limb would. Every clip plays as before.
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from mathutils import Quaternion
 
+from ...data import resting
 from ...data.animation import drivers_of
 from ...data.clips import clips_of
 from ...data.stacks import Owner, TransformRef, existing_stack
@@ -33,6 +34,7 @@ _MOST_FRAMES = 20_000  # Of one clip.
 Settings = dict[str, Any]
 
 
+@resting.rigging()
 def fit_to_clips(owner: Owner, constraint: Constraint | str) -> None:
     """Set a Limit Rotation or a Limit Cone to hold all its owner's clips, its rest and its pose, with a margin.
 

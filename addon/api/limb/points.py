@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...data import resting
 from ...data.stacks import Owner, TransformRef
 from ...engine.graph.parenting import read_local_frame, read_pose
 from ...engine.graph.relations import parent_of
@@ -53,6 +54,7 @@ def rig_with_points(
     return points
 
 
+@resting.rigging()
 def add_points(owner: Owner, constraint: Constraint | str) -> list[Owner]:
     """Give a piece the points that it lacks, at the ends or the corners of its paint, and return all its points.
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 
+from ...data import resting
 from ...data.groups import stack_of
 from ...data.stacks import Owner, TransformRef, existing_stack, ref_of
 from ...kinds.core.run import CONNECTED_MESSAGE
@@ -17,6 +18,7 @@ from ..limb_parts import limbs_of
 from ..queries import problems
 
 
+@resting.rigging()
 def attach_here(owner: Owner, target: Owner | None = None, **settings: Any) -> Constraint:
     """Hold an owner to a target, or to the world, from the present frame on.
 
@@ -46,6 +48,7 @@ def attach_here(owner: Owner, target: Owner | None = None, **settings: Any) -> C
     return hold
 
 
+@resting.rigging()
 def release_here(owner: Owner, constraint: Constraint | str | None = None) -> Constraint:
     """End a hold at the present frame: this one, or else the last that the owner is in. Return it.
 

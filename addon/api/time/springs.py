@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...data import resting
 from ...data.stacks import Owner, TransformRef, stacks_in
 from ...engine.graph.relations import ancestors_of, parent_of
 from ...engine.helpers.members import chain_members
@@ -32,6 +33,7 @@ _COLLIDER = "tether_collider"  # Marks the Empties that a rig's new springs take
 _ENCLOSED = 90  # The percentage of a skin's points that its capsule is wide enough for.
 
 
+@resting.rigging()
 def add_spring(owners: Iterable[Owner] | Owner, preset: str | None = None, **settings: Any) -> list[Constraint]:
     """Put a Spring on the last link of each chain among these objects or bones, and return those.
 
