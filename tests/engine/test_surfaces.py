@@ -25,6 +25,9 @@ from tether.addon.kinds.core.step import UnsolvableError
 from tether.addon.kinds.position.keep_in_volume import KeepInVolume
 from tether.addon.kinds.position.keep_on_shape import KeepOnShape
 from tether.addon.kinds.position.snap_to_grid import SnapToGrid
+from tether.addon.maths.scalar import IDENTITY
+from tether.addon.maths.shapes.meshes import ClosedMesh
+from tether.addon.maths.shapes.placement import Placement
 
 pytestmark = pytest.mark.usefixtures("scene")
 BENT = [(0, 0, 0), (1, 0, 0), (1, 2, 0)]
@@ -295,3 +298,28 @@ def test_lengths_run_along_the_spline_that_the_owner_is_on():
     shown = run([step], poses)
     assert_allclose(shown.position, [(1, 0, 0), (2, 1.8667, 0), (2, 1.9714, 0), (2, 0, 9)], atol=1e-4)
     assert_allclose(by_row(step.kind.input_for, shown, step).position, poses.position, atol=1e-6)
+
+
+def test_patches_of_a_deforming_mesh_answer_as_the_whole_does():
+    def lumps(mesh):
+        for x, radius in ((0, 1), (0.9, 0.6), (-0.3, 0.25)):
+            bmesh.ops.create_icosphere(mesh, subdivisions=5, radius=radius, matrix=Matrix.Translation((x, 0, 0)))
+        bmesh.ops.reverse_faces(mesh, faces=mesh.faces[-5120:])
+
+    body, rng = modelled(lumps), np.random.default_rng(3)
+    deforming = read(body)
+    for center in [(0.8, 0.55, 0), (-0.3, 0, 0.25), (0, 0, 1), (0.7, 0, 0), (0, 3, 0)]:
+        body.data.transform(Matrix.Rotation(0.01, 4, "X"))
+        points = center + rng.normal(size=(20, 3)) * 0.06
+        found, whole = (
+            ClosedMesh(Placement.of(IDENTITY), each).sides(list(map(tuple, (points - each.center).tolist())))
+            for each in (read(body, deforming), read(body))
+        )
+        assert_allclose([each.room for each in found], [each.room for each in whole], atol=1e-5)
+        # Each ball's facets lie within 0.002 of it.
+        large, small, cavity = (
+            r - np.linalg.norm(points - (x, 0, 0), axis=1) for x, r in ((0, 1), (0.9, 0.6), (-0.3, 0.25))
+        )
+        depths = np.minimum(np.maximum(large, small), -cavity)
+        assert all(each.room > depth - 0.002 for each, depth in zip(found, depths, strict=True))
+        assert all(each.room < 0 for each, depth in zip(found, depths, strict=True) if depth < -0.002)

@@ -1,11 +1,13 @@
 """What a mesh encloses. Each hole is closed by a cap, and parts that are mere sheets enclose nothing."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from ...maths.arrays import Floats, Indices, Mask, Points, cross, dot, norm
+from ...maths.arrays import Floats, Indices, Mask, Points, norm
 from ...maths.geometry.topology import components, numbered, sides_of
+from ...maths.geometry.triangles import corner_columns
 from ...maths.tolerances import TINY
 
 # An island is a sheet if its largest hole has more than this share of its own area. A hemisphere's has half.
@@ -59,42 +61,48 @@ class Topology:
         corners = numbered(self.rims.ravel(), self.rim_islands.repeat(2)).reshape(-1, 2)
         self.holes: Indices = np.unique(components(2 * len(rim), *corners.T)[corners[:, 0]], return_inverse=True)[1]
 
+        # The triangles and then their caps, island by island.
+        with_caps = np.concatenate([self.island_of, self.rim_islands])
+        self._order = np.argsort(with_caps, kind="stable")
+        self._starts = np.searchsorted(with_caps[self._order], np.arange(count))
+        self._members = np.split(self._order, self._starts[1:])
+
     def enclosure(self, vertices: Points, triangles: Indices) -> Enclosure | None:
         """Return what the mesh encloses in this pose, or None for a sheet. `triangles` are those before welding."""
-        island_of, solid = self.island_of, self.has_edges
+        count, solid = len(triangles), self.has_edges
         if len(self.rims):
-            vertices, triangles, island_of, solid = self._capped(vertices, triangles)
+            vertices, triangles = self._capped(vertices, triangles)
+        first, second, third = corners = corner_columns(vertices, triangles.take(self._order, axis=0))
+        (a, b, c), (d, e, f) = second - first, third - first
+        x, y, z = b * f - c * e, c * d - a * f, a * e - b * d
+        volumes = np.add.reduceat(first[0] * x + first[1] * y + first[2] * z, self._starts) / 6
+        lows = np.minimum.reduceat(corners, self._starts, axis=2).min(axis=0).T
+        highs = np.maximum.reduceat(corners, self._starts, axis=2).max(axis=0).T
+        members = self._members
+        if len(self.rims):
+            areas = np.empty(len(triangles))
+            areas[self._order] = np.sqrt(x * x + y * y + z * z)
+            largest = np.zeros(len(solid))
+            np.maximum.at(largest, self.rim_islands, np.bincount(self.holes, areas[count:])[self.holes])
+            solid = largest < _LARGEST_HOLE * np.bincount(self.island_of, areas[:count])
+            if not solid.all():
+                kept = solid[np.concatenate([self.island_of, self.rim_islands])]
+                triangles, numbers = triangles.compress(kept, axis=0), kept.cumsum() - 1
+                members = [numbers[each] for each in members]
         if not solid.any():
             return None
-        order = np.argsort(island_of, kind="stable")
-        islands = []
-        for members in np.split(order, np.flatnonzero(np.diff(island_of[order])) + 1):
-            if solid[number := island_of[members[0]]]:
-                corners = vertices.take(triangles.take(members, axis=0), axis=0)
-                volume = float(dot(corners[:, 0], cross(corners[:, 1], corners[:, 2])).sum() / 6)
-                columns = np.ascontiguousarray(corners.reshape(-1, 3).T)  # Far quicker to search than rows.
-                low, high = columns.min(axis=1), columns.max(axis=1)
-                islands.append(Island(members, bool(self.oriented[number]), volume, low, high))
-        span = np.ptp([corner for island in islands for corner in (island.low, island.high)], axis=0)
-        if norm(span) < _LEAST_SPAN * norm(np.ptp(vertices, axis=0)):
+        if norm(highs[solid].max(axis=0) - lows[solid].min(axis=0)) < _LEAST_SPAN * norm(
+            highs.max(axis=0) - lows.min(axis=0)
+        ):
             return None
+        islands = compress(map(Island, members, self.oriented.tolist(), volumes.tolist(), lows, highs), solid)
         return Enclosure(vertices, triangles, sorted(islands, key=lambda island: -abs(island.volume)))
 
-    def _capped(self, vertices: Points, triangles: Indices) -> tuple[Points, Indices, Indices, Mask]:
-        """Return vertices and triangles with a fan across each hole, their islands, and which of those are solid."""
-        ends = vertices[self.rims]
-        lengths = norm(ends[:, 1] - ends[:, 0]) + TINY
-        sums = [np.bincount(self.holes, lengths * middles) for middles in ends.mean(axis=1).T]
+    def _capped(self, vertices: Points, triangles: Indices) -> tuple[Points, Indices]:
+        """Return vertices and triangles with a fan across each hole."""
+        starts, ends = vertices.take(self.rims.T, axis=0)
+        lengths = norm(ends - starts) + TINY
+        sums = [np.bincount(self.holes, lengths * middles) for middles in (starts + ends).T / 2]
         centers = np.stack(sums, axis=1) / np.bincount(self.holes, lengths)[:, None]
         caps = np.column_stack([self.rims, len(vertices) + self.holes])
-        vertices = np.concatenate([vertices, centers])
-        largest = np.zeros(len(self.oriented))
-        np.maximum.at(largest, self.rim_islands, np.bincount(self.holes, _areas(vertices[caps]))[self.holes])
-        solid = largest < _LARGEST_HOLE * np.bincount(self.island_of, _areas(vertices.take(triangles, axis=0)))
-        island_of = np.concatenate([self.island_of, self.rim_islands])
-        kept = solid[island_of]
-        return vertices, np.concatenate([triangles, caps])[kept], island_of[kept], solid
-
-
-def _areas(corners: Floats) -> Floats:
-    return norm(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])) / 2
+        return np.concatenate([vertices, centers]), np.concatenate([triangles, caps])

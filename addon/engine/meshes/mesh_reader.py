@@ -26,19 +26,29 @@ def read_mesh(mesh: Any, kept: Mask | None = None) -> Elements:
         edges = read_all(mesh.edges, "vertices", 2, np.int32) if mesh.edges else np.arange(len(vertices)).repeat(2)
         segments = edges.reshape(-1, 2)[:, [0, 1, 0]]
         return vertices, segments if kept is None else segments[kept[segments].all(axis=1)]
-    triangles = read_all(mesh.loop_triangles, "vertices", 3, np.int32)
+    # Blender copies these in one block only as the type that it declares; and vertices or faces never.
+    corners = _corners(mesh)
+    triangles = corners.take(read_all(mesh.loop_triangles, "loops", 3, np.uint32))
     if kept is None:
         return vertices, triangles
-    faces = read_all(mesh.loop_triangle_polygons, "value", 1, np.int32)
-    return vertices, triangles[np.bincount(faces, ~kept[triangles].all(axis=1))[faces] == 0]
+    starts = _face_starts(mesh)
+    is_whole = np.logical_and.reduceat(kept.take(corners), starts)
+    return vertices, triangles.compress(is_whole.repeat(np.diff(starts, append=len(corners)) - 2), axis=0)
 
 
 def fingerprint(mesh: Any) -> tuple[NDArray[Any], ...]:
     """Return arrays that change whenever `read_mesh`'s would, and that are much quicker to read."""
     if not mesh.polygons:
         return read_mesh(mesh)
-    corners = read_all(mesh.attributes[".corner_vert"].data, "value", 1, np.int32)
-    return positions(mesh), corners, read_all(mesh.polygons, "loop_start", 1, np.int32)
+    return positions(mesh), _corners(mesh), _face_starts(mesh)
+
+
+def _corners(mesh: Any) -> Indices:
+    return read_all(mesh.attributes[".corner_vert"].data, "value", 1, np.int32)
+
+
+def _face_starts(mesh: Any) -> Indices:
+    return read_all(mesh.polygons, "loop_start", 1, np.uint32).view(np.int32)
 
 
 def read_curve(evaluated: Any, depsgraph: Any) -> Elements | None:

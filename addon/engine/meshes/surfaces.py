@@ -34,6 +34,7 @@ class Surface:
         # These two outlast a change of pose: the last triangles with their borders, and how they hung together.
         self._borders: tuple[Indices, Indices] = _NOTHING[1], np.empty(0, dtype=int)
         self._topology: Topology | None = None
+        self._is_deforming = False
         self._store(*_NOTHING)
 
     def refresh(self, evaluated: Any, depsgraph: Any, part: Callable[[Any], Mask] | None = None) -> None:
@@ -60,18 +61,21 @@ class Surface:
     def _is_new(self, arrays: tuple[NDArray[Any], ...]) -> bool:
         """Tell whether these arrays differ from those of the last call."""
         known, self._known = self._known, arrays
-        return len(known) != len(arrays) or not all(map(np.array_equal, known, arrays))
+        is_new = len(known) != len(arrays) or not all(map(np.array_equal, known, arrays))
+        self._is_deforming = is_new and bool(known)
+        return is_new
 
     def _store(self, vertices: Points, elements: Indices) -> None:
         self.elements = elements if np.isfinite(vertices).all() else elements[:0]
         # Trees are single precision, which serves best round the origin. Loose vertices are no part of the shape.
         used = np.zeros(len(vertices), dtype=bool)
         used[self.elements] = True
-        columns = np.ascontiguousarray(vertices[used].T, dtype=float)
+        columns = np.ascontiguousarray(vertices.compress(used, axis=0).T, dtype=float)
         low, high = (columns.min(axis=1), columns.max(axis=1)) if used.any() else np.zeros((2, 3))
         self.center: Floats = (low + high) / 2
         self.half_size: Floats = (high - low) / 2
-        self.vertices: Points = np.where(used[:, None], vertices - self.center, 0)
+        self.vertices: Points = vertices - self.center
+        self.vertices[~used] = 0
         self.has_faces = bool((self.elements[:, 0] != self.elements[:, 2]).any())
         self._trees: list[tuple[Floats, Tree]] = []  # The one used last comes last.
         for name in _WORKED_OUT:
@@ -113,7 +117,7 @@ class Surface:
             return None
         if not np.array_equal(self._borders[0], self.elements):
             self._borders = self.elements, border_vertices(self.elements)
-        joined = welded(self.vertices, self._borders[1])[self.elements]
+        joined = welded(self.vertices, self._borders[1]).take(self.elements)
         if self._topology is None or not np.array_equal(self._topology.triangles, joined):
             self._topology = Topology(joined)
         return self._topology.enclosure(self.vertices, self.elements)
@@ -125,6 +129,7 @@ class Surface:
         capped = Surface()
         capped.vertices, capped.elements, _ = capped._enclosure = self._enclosure
         capped.center, capped.half_size, capped.has_faces = self.center, self.half_size, True
+        capped._is_deforming = self._is_deforming
         return capped
 
     @cached_property
@@ -135,9 +140,8 @@ class Surface:
     def _island_tree(self, island: Island) -> Tree:
         if len(island.triangles) == len(self.elements):
             return self.tree(IDENTITY_3)
-        used, renumbered = np.unique(self.elements[island.triangles], return_inverse=True)
-        return self._build(self.vertices[used], renumbered.reshape(-1, 3))
+        return self._build(self.vertices, self.elements.take(island.triangles, axis=0))
 
     def _build(self, vertices: Points, elements: Indices) -> Tree:
         self.builds += 1
-        return Tree(vertices, elements)
+        return Tree(vertices, elements, is_fleeting=self._is_deforming)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Indices, Points
-from ..tolerances import SAME_VALUE, TINY
+from ..arrays import Indices, Points, norm
+from ..tolerances import SAME_VALUE
+
+_OBLIQUE = np.array((0.5377, 0.3188, 0.7805))  # No row of a mesh's vertices is likely to lie across it.
 
 
 def border_vertices(triangles: Indices) -> Indices:
@@ -16,13 +18,15 @@ def border_vertices(triangles: Indices) -> Indices:
 
 def welded(vertices: Points, candidates: Indices) -> Indices:
     """Return for each vertex the one that stands for it, when coincident candidates are joined."""
-    cells = (vertices[candidates] - vertices.min(axis=0)) / max(2 * SAME_VALUE * float(np.ptp(vertices)), TINY)
-    twins = []
-    for shift in (0.1, 0.35, 0.6, 0.85):  # A pair that one grid parts shares a cell of another.
-        keys = (cells + shift).astype(np.int64) @ (1 << 40, 1 << 20, 1)
-        _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
-        twins.append(candidates[first[cell]])
-    return components(len(vertices), np.tile(candidates, len(twins)), np.concatenate(twins))
+    slack, points = SAME_VALUE * float(np.ptp(vertices)), vertices.take(candidates, axis=0)
+    order = np.argsort(along := points @ _OBLIQUE)
+    links, step = [np.empty((2, 0), dtype=int)], 1
+    # Twins are nearly neighbours along a line. Each that has found one leaves, so that a crowd is soon through.
+    while len(near := np.flatnonzero(along[order[step:]] - along[order[:-step]] <= slack)):
+        near = near[norm(points.take(order[near + step], axis=0) - points.take(order[near], axis=0)) <= slack]
+        links.append(candidates[order[np.stack([near, near + step])]])
+        order, step = np.delete(order, near + step), 1 if len(near) else step + 1
+    return components(len(vertices), *np.concatenate(links, axis=1))
 
 
 def sides_of(triangles: Indices) -> tuple[Indices, Indices, Indices]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Points, cross, dot, norm, unit
+from ..arrays import Floats, Indices, Points, cross, dot, norm, unit
 from ..tolerances import TINY
 
 _NEXT = [1, 2, 0]
@@ -15,6 +15,11 @@ def shares_along(points: Floats, starts: Floats, spans: Floats) -> Floats:
 
 def nearest_on_segments(points: Floats, starts: Floats, spans: Floats) -> Floats:
     return starts + np.clip(shares_along(points, starts, spans), 0, 1)[..., None] * spans
+
+
+def corner_columns(vertices: Points, triangles: Indices) -> Floats:
+    """Return (3, 3, T): by corner, coordinate and triangle. Sums over many are far quicker so than in rows."""
+    return np.ascontiguousarray(vertices.T).take(triangles.T, axis=1).swapaxes(0, 1)
 
 
 def normals_of(corners: Floats) -> Points:

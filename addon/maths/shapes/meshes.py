@@ -9,6 +9,7 @@ from math import copysign, dist, hypot, inf, nan
 import numpy as np
 
 from ..arrays import IDENTITY_3, Floats, Indices, Mask, Points, norm
+from ..geometry.topology import components
 from ..geometry.triangles import nearest_on_segments, shares_along
 from ..scalar import ZERO, Vector, add, cross, dot, scaled, subtract, unit
 from ..tolerances import CLEARANCE, LEAST_RATIO, NOISE, NOTICEABLE, SAME_POSE, SAME_VALUE, TINY
@@ -19,6 +20,7 @@ from .placement import AXES, Placement, as_axes, combined
 from .shape import DEPTH_WEIGHT, Contact, Shape, Volume, by_contacts
 from .surface import Surface, shading_of, splines_of
 
+_FEW = 8  # So many points are tested for containment as quickly as they are grouped.
 _ALONG = 0.9  # A direction with this cosine to a face's normal tells by itself which side it is on.
 # Points of a box of half size 1, from its center outwards.
 _INNER_LATTICE = np.array(sorted(product(np.linspace(-0.75, 0.75, 7), repeat=3), key=lambda point: hypot(*point)))
@@ -164,6 +166,20 @@ class ClosedMesh(Mesh, Volume):
         enclosed: list[bool] = self.surface.contains(np.array(owns)).tolist()
         return enclosed
 
+    def _encloses_many(self, points: Sequence[Vector], nearest: Sequence[Vector]) -> list[bool]:
+        """Points whose empty balls overlap are on one side, so the one with most room answers for the others."""
+        array = np.array(points)
+        radii = norm(array - nearest) - 10 * CLEARANCE * self._coarseness(points[0])
+        order = np.argsort(-radii)
+        offsets, radii = array[order] - array[0], radii[order]
+        squares = (offsets**2).sum(axis=1)
+        meet = squares[:, None] + squares - 2 * offsets @ offsets.T < np.maximum(radii[:, None] + radii, 0) ** 2
+        np.fill_diagonal(meet, val=True)
+        labels = components(len(points), np.arange(len(points)), meet.argmax(axis=1))
+        leaders, groups = np.unique(labels, return_inverse=True)
+        answers = self._encloses([points[leader] for leader in order[leaders].tolist()])
+        return [answers[group] for group in groups[order.argsort()].tolist()]
+
     def clamp(self, point: Vector) -> Vector:
         return point if self.contains(point) else self.locate(point)[0]
 
@@ -175,11 +191,12 @@ class ClosedMesh(Mesh, Volume):
 
     def _contacts(self, points: Sequence[Vector]) -> list[Contact]:
         """From inside, only the parts of the surface count that are not buried where the mesh overlaps itself."""
-        enclosed, contacts = self._encloses(points), []
+        places, contacts = [self.locate(point)[0] for point in points], []
+        enclosed = self._encloses(points) if len(points) <= _FEW else self._encloses_many(points, places)
         inner = [self._frame.own(point) for point, is_inside in zip(points, enclosed, strict=True) if is_inside]
         exposed = iter(self.surface.nearest_exposed(self._stretch, np.array(inner)).tolist() if inner else ())
-        for point, is_inside in zip(points, enclosed, strict=True):
-            place = self._from_tree(next(exposed), point) if is_inside else self.locate(point)[0]
+        for point, nearest, is_inside in zip(points, places, enclosed, strict=True):
+            place = self._from_tree(next(exposed), point) if is_inside else nearest
             room = dist(place, point) if is_inside else -dist(place, point)
             contacts.append(Contact(place, scaled(subtract(place, point), 1 / room) if room else ZERO, room))
         return contacts
@@ -189,11 +206,17 @@ class ClosedMesh(Mesh, Volume):
         for index, (place, normal, room) in enumerate(contacts):
             # This near, single precision leaves the way to the surface rough.
             if abs(room) < 10 * NOTICEABLE * (size := self._coarseness(points[index])):
-                face = self._normals(place, self.locate(place)[1])[0]
+                face = self._across(self.locate(place)[1]) or normal
                 if hypot(*cross(face, normal)) * abs(room) < CLEARANCE * size:
                     is_flipped = dot(face, normal) < 0 if room else self.contains(add(place, face, SAME_POSE * size))
                     contacts[index] = Contact(place, scaled(face, -1.0 if is_flipped else 1.0), room)
         return contacts
+
+    def _across(self, element: int) -> Vector | None:
+        """Return a triangle's normal, to either side, if it has an area."""
+        a, b, c = self.surface.vertices.take(self.surface.elements[element], axis=0).tolist()
+        own = unit(cross(subtract(b, a), subtract(c, a)), ZERO)
+        return unit(combined(self.placement.inverse, own), ZERO) if any(own) else None
 
     def walls(self, point: Vector, band: float) -> Sequence[Wall]:
         thinnest = min(self._half_widths)
