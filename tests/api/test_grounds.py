@@ -116,14 +116,25 @@ def test_a_low_trailer_turns_steadily_over_bumps(extent):
     assert -1e-3 < clearance(ground, shown_vertices(trailer)[[2, 3, 6, 7]]) < 0.1
 
 
-def test_a_tail_whose_root_is_buried_turns_steadily():
+def test_a_trailer_rolls_a_corner_by_its_pivot_out_of_the_ground():
+    ground = terrain(lambda x, y: 0.15 * x, cells=2, size=3)
+    trailer = mesh("Trailer", [(x, y, z) for x in (-0.2, 0.2) for y in (0, 1) for z in (-0.1, 0.1)])
+    trailer.rotation_euler.x = 0.1
+    tether.add(trailer, "KEEP_ABOVE", geometry={"object": ground}, extent="SKIN", response="TURN")
+    assert greatest_hop(trailer, trailer, "location", [(0, 0, z) for z in np.linspace(0.13, 0.105, 11)]) < 0.01
+    assert (clearance(ground, shown_vertices(trailer)), codes(trailer)) == (pytest.approx(0, abs=1e-4), [])
+
+
+@pytest.mark.parametrize(("behind", "cleared"), [(0.15, 24), (0.3, 72), (0.33, 72)])
+def test_a_tail_at_a_capsule_turns_steadily_and_is_clear_unless_its_root_is_buried(behind, cleared):
     rig = armature({"Tail": ((0, 0, 0), (0, 1, 0))})
     rings = [(y, 0.1 - 0.07 * y) for y in np.linspace(0, 1, 9)]
     points = np.array([(r * np.cos(a), y, r * np.sin(a)) for y, r in rings for a in np.arange(8) * np.pi / 4])
     skin(body := mesh("Skin", points.tolist(), parent=rig), rig, {"Tail": list(range(len(points)))})
     (tail := rig.pose.bones["Tail"]).rotation_mode = "XYZ"
-    capsule = {"type": "CAPSULE", "radius": 0.3, "length": 1, "center": (0, -0.15, -0.6)}
+    capsule = {"type": "CAPSULE", "radius": 0.3, "length": 1, "center": (0, -behind, -0.6 if behind < 0.3 else -0.3)}
     tether.add(tail, "KEEP_IN_VOLUME", region="OUTSIDE", extent="SKIN", response="TURN", geometry=capsule)
     assert greatest_hop(tail, body, "rotation_euler", [(x, 0, 0.1) for x in np.linspace(0, -1.5, 31)]) < 0.07
-    x, y, _ = shown_vertices(body)[-24:].T
-    assert np.hypot(x, y + 0.15).min() > 0.299
+    x, y, _ = shown_vertices(body)[-cleared:].T
+    assert np.hypot(x, y + behind).min() > 0.299
+    assert codes(tail) == ["CANNOT_FIT"] * (cleared < len(points))

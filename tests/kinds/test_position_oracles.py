@@ -116,10 +116,6 @@ def test_extents(name, region, extent, response, rng):
     count, sort = 5, rng.choice(SOLID_FRAMES)
     frames = {key: each[:count] for key, each in frames_that_are(sort, rng).items()}
     options = {"extent": extent, "response": response, "tested": TESTED[extent] / 2, "margin": 0.02, "frames": frames}
-    if (region, extent, response) == ("OUTSIDE", "SKIN", "TURN"):
-        # A skin with a buried root takes the steady turn, and the oracle knows only the least.
-        levers = np.linalg.norm(options["tested"], axis=1)
-        options["tested"] = options["tested"][levers > 0.5 * levers.max()]
     options |= {"geometry": (SAMPLE_VOLUMES | SAMPLE_SHAPES)[name], "influence": influences(rng)[:count]}
     options |= {"limit_behaviour": rng.choice(["HARD_STOP", "HARD_STOP", "ELASTIC"]), "limit_distance": 0.05}
     kind, options = (KeepInVolume, options | {"region": region}) if region else (KeepOnShape, options)

@@ -9,7 +9,6 @@ import numpy as np
 from ...data.registry import entries
 from ...data.stacks import TransformRef, find_stack, holders, stacks_in
 from ...kinds.core.chain import ChainConstraint
-from ...kinds.core.kind import Kind
 from ...kinds.core.step import UnsolvableError
 from ...kinds.core.stored import Constraint
 from ...kinds.core.walking import Walker, Walking, WalkingBody, WalkingFoot
@@ -76,7 +75,7 @@ def feet_under(body: TransformRef, followers: Followers) -> list[TransformRef]:
     ]
 
 
-def _constraints(ref: TransformRef, base: type[Kind]) -> list[Constraint]:
+def _constraints(ref: TransformRef, base: type) -> list[Constraint]:
     slots = stack.slots if (stack := find_stack(ref)) else ()
     return [each for each in slots if each.kind in entries and isinstance(entries[each.kind].kind, base)]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, product
-from math import hypot, inf, isfinite, pi, sin, sqrt
+from math import dist, hypot, inf, isfinite, pi, sin, sqrt
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -26,6 +26,11 @@ _STRIDE = 0.7  # In radians.
 _SWING_STARTS = (pi / 3, 3 * pi / 4)
 _LEVERS = (0.25, 0.6)  # As shares of the reach: where points start to have a say in a steady turn, and have it in full.
 _STEADY_STEPS, _DAMPING = 16, 0.03
+_TIP_HOLD, _TIP_LEAD = 100, 2  # What the far end counts for while the root is cleared, for each unit of depth.
+# The room round the origin, as shares of the reach. Over the first, points near it gain a say in a steady turn. Over
+# the second the least turn takes its place again, where the two are alike.
+_BURIED, _FREE_PIVOT = (-0.1, -0.04), (0.06, 0.09)
+_ALIKE = (0.4, 0.2)  # In radians.
 _PRECISION = 10 * EXACT  # Of rooms that are measured in double precision, as a share of the lengths at hand.
 _MOST_CLEAR = 24  # Of the points that are clear, only the tightest steer a step.
 _ALWAYS = 8  # Of many points, so many of the tightest are measured however clear they are.
@@ -148,7 +153,7 @@ class Body:
     def reach(self) -> float:
         return hypot(*self.furthest)
 
-    @property
+    @cached_property
     def tip(self) -> Vector | None:
         """The offset of its far end, if it hangs to one side of its origin."""
         if hypot(*self.center) <= _LEVERS[0] * self.reach:
@@ -254,44 +259,80 @@ class Clearance:
     def swing(self, origin: Vector, extra: float = 0.0) -> Move:
         """Return the turn about the origin, as a rotation vector, that leaves this much more room.
 
-        It is the least turn; but among bumps, or for a skin whose root is buried, that comes and goes with a hair's
+        It is the least turn; but among bumps, or for a skin rooted at an obstacle, that comes and goes with a hair's
         move. There it gives way to a steady one.
         """
         body, limit = self.body, self.limit
         if body.extent.form == "BONE" or body.is_point or limit.is_convex or not body.reach:
             return self._least_swing(origin, extra)
-        share = 1.0
+        share, pivot = 1.0, (limit.room(origin) - self.margin) / body.reach
         if limit.up is None:
             root = (body.array[norm(body.array) < _LEVERS[0] * body.reach] + origin).tolist()
             room = min((face[3] for faces in (limit.measure(root) if root else ()) for face in faces), default=inf)
             share = _ramp(room - self.margin - extra, 0.0, -_FADING * body.reach / 2)
         if not share:
             return self._least_swing(origin, extra)
-        vector = self._steady_swing(origin, extra)
-        if share < 1:
-            vector = add(scaled(vector, share), self._least_swing(origin, extra).vector, 1 - share)
+        vector = self._stepped(origin, extra, self._tip_swing(origin, extra), for_root=False)
+        if say := _ramp(pivot, *_BURIED):
+            vector = add(scaled(vector, 1 - say), self._stepped(origin, extra, vector, for_root=True), say)
+        if limit.up is None and ((free := _ramp(pivot, *_FREE_PIVOT)) or share < 1):
+            least = self._least_swing(origin, extra).vector
+            share *= 1 - free * _ramp(dist(least, vector), *_ALIKE)
+            vector = add(scaled(vector, share), least, 1 - share)
+            vector = self._stepped(origin, extra, vector, for_root=True) if share and say == 1 else vector
         left = self._measure(origin, multiply(from_vector(vector), body.linear), extra, swings=True)
         return Move(vector, -min([0.0, *(touch[1] for touch in left)]))
 
-    def _steady_swing(self, origin: Vector, extra: float) -> Vector:
-        """Take short steps out of the overlap, in which points near the origin have no say."""
-        body, freed, turned = self.body, self._freedom(), IDENTITY_LINEAR
-        if (tip := body.tip) is not None:  # A flat end that hangs straight in would stay there.
-            tail = Clearance(Body(Extent(np.array([tip])), IDENTITY_LINEAR), self.limit, self.margin)
-            turned = from_vector(tail.swing(origin, extra).vector)
+    def _tip_swing(self, origin: Vector, extra: float) -> Vector:
+        """Return the turn that clears the far end's middle. By its own points, a flat end could hang straight in."""
+        if (tip := self.body.tip) is None:
+            return ZERO
+        tail = Clearance(Body(Extent(np.array([tip])), IDENTITY_LINEAR), self.limit, self.margin)
+        return tail.swing(origin, extra).vector
+
+    def _stepped(self, origin: Vector, extra: float, vector: Vector, *, for_root: bool) -> Vector:
+        """Turn on in short steps until the far points just touch; or `for_root`, those near the origin too."""
+        body, slack = self.body, self._slack(origin)
         for _ in range(_STEADY_STEPS):
-            limits = []
-            for offset, room, normal in self._measure(origin, multiply(turned, body.linear), extra, swings=True):
-                if room < 0 and (say := _ramp(hypot(*offset) / body.reach, *_LEVERS) / body.reach):
-                    limits.append((*scaled(freed(cross(offset, self.limit.up or normal)), say), room * say))
-            if overlap(limits) <= self._slack(origin) / body.reach:
+            turned = from_vector(vector)
+            touches = self._measure(origin, multiply(turned, body.linear), extra, swings=True)
+            offset, room, normal = min(touches, key=itemgetter(1), default=(ZERO, inf, ZERO))
+            if room > slack and any(vector):  # It has gone too far, and takes back a share of the turn.
+                gain = max(dot(vector, cross(offset, normal)), _LEVERS[0] * body.reach * hypot(*vector))
+                vector = scaled(vector, 1 - room / gain) if room < gain else ZERO
+                continue
+            sunk = [(scaled(at, 1 / body.reach), room / body.reach, way) for at, room, way in touches if room < -slack]
+            step = self._root_step(sunk, turned) if for_root else self._far_step(sunk)
+            if not any(step):
                 break
-            # Each has a say by its depth, so that one which comes to touch changes nothing at once.
-            deepest = min(limit[3] for limit in limits)
-            limits = [tuple(each * sqrt(limit[3] / deepest) for each in limit) for limit in limits]
-            step = easing_step(push_of(limits), [limit[:3] for limit in limits], _DAMPING - deepest)
-            turned = multiply(from_vector(step), turned)
-        return to_vector(turned)
+            vector = to_vector(multiply(from_vector(step), turned))
+        return vector
+
+    def _far_step(self, sunk: list[Touch]) -> Vector:
+        """Here and in `_root_step`, lengths are shares of the reach."""
+        heard = [(scaled(at, say), room * say, way) for at, room, way in sunk if (say := _ramp(hypot(*at), *_LEVERS))]
+        return self._step_out(heard, _DAMPING - min(touch[1] for touch in heard)) if heard else ZERO
+
+    def _root_step(self, sunk: list[Touch], turned: Linear) -> Vector:
+        """A short lever asks for a wide turn, which could as well go either way. The far end settles that."""
+        root = min((room * (1 - _ramp(hypot(*at), *_LEVERS)) for at, room, _ in sunk), default=0.0)
+        if not root:
+            return ZERO
+        depth, springs = -min(touch[1] for touch in sunk), []
+        tip = scaled(turn(turned, self.body.tip or ZERO), 1 / self.body.reach)
+        if self.limit.up:  # On a ground it is held, so that the body rolls and does not rear.
+            springs = [scaled(cross(tip, axis), sqrt(_TIP_HOLD * depth)) for axis in AXES]
+        else:  # From an obstacle it leads the way out.
+            sunk = [(add(at, tip, -_TIP_LEAD * room), room, way) for at, room, way in sunk]
+        return scaled(self._step_out(sunk, depth / 2, springs), -root / depth)
+
+    def _step_out(self, sunk: list[Touch], damping: float, springs: Sequence[Vector] = ()) -> Vector:
+        """Each point has a say by its depth, so that one which comes to touch changes nothing at once."""
+        deepest, freed, limits = min(touch[1] for touch in sunk), self._freedom(), []
+        for offset, room, normal in sunk:
+            say = sqrt(room / deepest)
+            limits.append((*scaled(freed(cross(offset, self.limit.up or normal)), say), room * say))
+        return easing_step(push_of(limits), [*(limit[:3] for limit in limits), *springs], damping)
 
     def _least_swing(self, origin: Vector, extra: float) -> Move:
         at_start = self._measure(origin, self.body.linear, extra, swings=True)
