@@ -1,6 +1,7 @@
 """Find an armature's feet, whether its legs are plain bones, Tether's limbs or Blender's IK."""
 
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import bpy
@@ -12,6 +13,8 @@ from ...engine.meshes.followers import Followers
 from ...kinds.limb.reach import Reach
 from ...maths.anatomy.skeleton import NO_BONE
 from .anatomy import Anatomy
+from .changes import add_bones, check_bones_editable
+from .controls import free_name
 from .pieces import constraints_of
 
 _LOWEST = 0.35  # Of the height that a limb hangs from: one that ends higher is no leg.
@@ -30,6 +33,38 @@ def legs_of(rig: Any, followers: Followers, anatomy_of: Callable[[Any], Anatomy]
     if not legs:
         raise ValueError(f'Found no legs in "{rig.name}". Select its feet in Pose Mode, one bone for each')
     return legs
+
+
+def with_ends(
+    legs: dict[TransformRef, int], anatomy_of: Callable[[Any], Anatomy], rollback: ExitStack
+) -> dict[TransformRef, int]:
+    """Return the feet, with a bone at the tip in place of each shin that has none. It is added, where it can be."""
+    ends: dict[TransformRef, int] = {}
+    for ref, segments in legs.items():
+        end, count = _end_at_tip(ref, anatomy_of, rollback) if ref.bone else (ref, 0)
+        ends[end] = max(segments, count)
+    return ends
+
+
+def _end_at_tip(
+    shin: TransformRef, anatomy_of: Callable[[Any], Anatomy], rollback: ExitStack
+) -> tuple[TransformRef, int]:
+    rig = shin.object
+    if constraints_of(shin, Reach.kind) or any(each.type == "IK" for each in shin.owner.constraints):
+        return shin, 0
+    for child in (TransformRef(rig, each.name) for each in shin.owner.children if not each.bone.use_deform):
+        if constraints_of(child, Reach.kind):
+            return child, 0
+    anatomy = anatomy_of(rig)
+    for leg in anatomy.body.legs if anatomy.body else ():
+        if leg.bones[-1] == NO_BONE and anatomy.ref(leg.last) == shin:
+            with suppress(ValueError):  # In a linked rig the shin itself has to do.
+                check_bones_editable(rig)
+                rest, name = shin.owner.bone.matrix_local.copy(), free_name(shin.bone, "End", rig.data.bones, {})
+                rest.translation = leg.joints[-1].tolist()
+                add_bones(rollback, rig, {name: (rest, shin.owner.bone.length / 4, shin.bone)}, use_deform=False)
+                return TransformRef(rig, name), len(leg.bones) - 1
+    return shin, 0
 
 
 def end_for(ref: TransformRef) -> TransformRef:

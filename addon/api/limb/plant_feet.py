@@ -1,6 +1,7 @@
 """Plant Feet: keep a character's feet out of the ground, on top of any clip."""
 
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from functools import cache, partial
 from math import dist, inf
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from mathutils import Matrix
 
 from ...data import resting
 from ...data.stacks import Owner, TransformRef, existing_stack
-from ...engine.frames.walks import feet_under, joints_of, place_at_rest
+from ...engine.frames.walks import feet_under, joints_of, place_at_rest, shin_skins
 from ...engine.graph.relations import ancestors_of, find_chains
 from ...engine.meshes.followers import Followers
 from ...engine.meshes.skins import skins_of
@@ -27,7 +28,7 @@ from ..arguments import check_editable, checked_settings, entry_for, refs_of
 from ..editing import add, move, remove
 from .anatomy import Anatomy
 from .clips import moves_itself
-from .legs import end_for, legs_of
+from .legs import end_for, legs_of, with_ends
 from .pieces import constraints_of
 
 _GROUNDS = {each: shape for shape in ("MESH", "CURVE") for each in OBJECT_TYPES[shape]}
@@ -66,14 +67,18 @@ def plant_feet(
     segments: dict[TransformRef, int] = {}
     for ref in given:
         segments |= legs_of(ref.object, followers, anatomy_of) if _is_rig(ref) else {end_for(ref): 1}
-    refs = list(segments)
-    planned = [
-        _planned(ref, refs, ground, followers, partial(_leg_settings, ref, max(chain_length, count), anatomy_of))
-        for ref, count in segments.items()
-    ]
-    if follow or lock:
-        bodies = dict.fromkeys(foot.body for foot in planned)
+    with ExitStack() as rollback:
+        if (ends := with_ends(segments, anatomy_of, rollback)).keys() != segments.keys():
+            followers, anatomy_of = Followers(), cache(Anatomy.of)
+        refs = list(ends)
+        planned = [
+            _planned(ref, refs, ground, followers, partial(_leg_settings, ref, max(chain_length, count), anatomy_of))
+            for ref, count in ends.items()
+        ]
+        bodies = dict.fromkeys(foot.body for foot in planned if follow or lock)
         hung = {each: body.object for body in bodies for each in _left_behind(body, ground, followers)}
+        rollback.pop_all()
+    if follow or lock:
         for child, rig in hung.items():
             _hang(child, rig)
         names = [_walk(foot, settings, geometry) for foot in planned]
@@ -185,7 +190,8 @@ def _plant(foot: _Foot, geometry: dict[str, Any], align: float) -> str:
     if foot.reach:
         add(ref.owner, Reach.kind, **foot.reach)
     if not (names := _keeping_above(ref, geometry)):
-        contact: dict[str, Any] = {"extent": "SKIN"} if foot.has_skin else {"margin": _ankle_height(ref)}
+        has_skin = foot.has_skin or shin_skins(ref, Followers())
+        contact: dict[str, Any] = {"extent": "SKIN"} if has_skin else {"margin": _ankle_height(ref)}
         joints = [place_at_rest(joint.ref) for joint in joints_of(ref, Followers())]
         contact |= {"step_height": STEP * sum(map(dist, joints, joints[1:])), "climb_out": True}
         names.append(add(ref.owner, KeepAbove.kind, geometry=geometry, align=align, **contact).name)

@@ -14,19 +14,20 @@ from ...kinds.core.stored import Constraint
 from ...kinds.core.walking import Walker, Walking, WalkingBody, WalkingFoot
 from ...maths.arrays import Points, as_affine
 from ...maths.gait.samples import Sample, sample_of, up_of
-from ...maths.scalar import IDENTITY, Vector
+from ...maths.limb.shins import peg_of, shin_of
+from ...maths.scalar import IDENTITY, Vector, inverse, transform
 from ...maths.tolerances import LARGEST
 from ..graph.parenting import read_pose
-from ..graph.relations import ancestors_of, find_chains
+from ..graph.relations import ancestors_of, find_chains, parent_of
 from ..helpers.members import moved_by
 from ..meshes.followers import Followers
-from ..meshes.skins import skins_of
+from ..meshes.skins import Skin, skins_of
 from ..model.measure import Measure, Solved
 from ..model.rules import WORLD, Rule
 from ..model.vertices import ref_in
 from ..plan.plan import Plan
 from ..read.conditions import SceneReader
-from ..read.measures import SkinExtent
+from ..read.measures import SkinExtent, thinned
 
 _MOST_POINTS = 800  # Of a foot's skin. They are kept for each frame.
 
@@ -59,6 +60,12 @@ def joints_of(foot: TransformRef, followers: Followers) -> list[Joint]:
     return [Joint(max(bent, key=lambda ref: dist(place_at_rest(ref), place_at_rest(foot)), default=foot)), Joint(foot)]
 
 
+def shin_skins(foot: TransformRef, followers: Followers) -> list[Skin]:
+    """Return the skin of the last segment of the leg that bends to a foot."""
+    joints = joints_of(foot, followers)
+    return skins_of(joints[-2].ref, followers, less=foot) if len(joints) > 2 else []
+
+
 def place_at_rest(ref: TransformRef) -> Vector:
     matrix = ref.object.matrix_world
     x, y, z = matrix @ ref.owner.bone.head_local if ref.bone else matrix.translation
@@ -84,21 +91,48 @@ def _target_of(constraint: Constraint) -> TransformRef | None:
     return TransformRef.referred(constraint.target, constraint.subtarget) if constraint.target else None
 
 
+class _Shin(Measure):
+    """Its value is a `Shin`, or None."""
+
+    is_uncorrected = True
+
+    def __init__(self, reader: SceneReader, foot: TransformRef, _rule: Rule, _constraint: Constraint) -> None:
+        followers = reader.once(Followers)
+        self._joints, skins = joints_of(foot, followers), shin_skins(foot, followers)
+        self._skin, self.has_skin = SkinExtent(foot, skins), bool(skins)
+        if skins:
+            self.watched = self._skin.watched
+            self.needs = list(filter(None, [parent_of(self._joints[0].ref)]))
+
+    def refresh(self, plan: Solved) -> bool:
+        if self.has_skin:
+            joints = [joint.place(plan.depsgraph) for joint in self._joints]
+            shin = shin_of(joints, self._skin.places(plan.depsgraph))
+            in_foot = transform(inverse(as_affine(self._skin.frame(plan.depsgraph))), joints[-1])
+            self.value = shin and shin._replace(offsets=thinned(shin.offsets), in_foot=in_foot)
+        return self.has_skin
+
+
 class _LegReader:
     def __init__(self, foot: TransformRef, reader: SceneReader) -> None:
         self.foot, followers = foot, reader.once(Followers)
         self.joints, self._skin = joints_of(foot, followers), SkinExtent(foot, skins_of(foot, followers))
-        # Without a skin, the foot's own joints stand for it.
+        self.shin = SkinExtent(foot, shin_skins(foot, followers))
+        # Without a skin on either, the foot's own joints stand for it.
         carried = sorted(followers.of([foot], only_rigid=True), key=str)
         self._bare = [Joint(ref) for ref in carried if ref.object == foot.object]
         self._bare += [Joint(ref, is_tail=True) for ref in carried if ref.bone and ref != foot]
 
-    def sole(self, depsgraph: Any) -> Points:
+    def sole(self, depsgraph: Any, joints: list[Vector], shin: Points) -> Points:
         if not len(sole := self._skin.places(depsgraph)):
-            sole = np.array([joint.place(depsgraph) for joint in self._bare])
-        if len(sole) > _MOST_POINTS:
-            sole = sole[np.random.default_rng(0).permutation(len(sole))[:_MOST_POINTS]]
-        return sole
+            sole = peg_of(joints, shin) if len(shin) else np.array([joint.place(depsgraph) for joint in self._bare])
+        return _fewer(sole)
+
+
+def _fewer(points: Points) -> Points:
+    if len(points) <= _MOST_POINTS:
+        return points
+    return points[np.random.default_rng(0).permutation(len(points))[:_MOST_POINTS]]
 
 
 class _Legs(Measure):
@@ -122,7 +156,8 @@ class _Legs(Measure):
         """Return None for a pose that is broken, or scaled to nothing."""
         depsgraph, ground = plan.depsgraph, IDENTITY
         joints = [[joint.place(depsgraph) for joint in leg.joints] for leg in self._legs]
-        soles = [leg.sole(depsgraph) for leg in self._legs]
+        shins = [_fewer(leg.shin.places(depsgraph)) for leg in self._legs]
+        soles = [leg.sole(depsgraph, *each) for leg, *each in zip(self._legs, joints, shins, strict=True)]
         if not all(0 < dist(leg[0], leg[-1]) <= LARGEST for leg in joints) or not np.isfinite(np.vstack(soles)).all():
             return None
         if self._ground != WORLD:
@@ -130,7 +165,7 @@ class _Legs(Measure):
         # A path or a deck tilts the clip's floor. A lean of the object's own channels does not.
         body = self._roots[0].ref.object.evaluated_get(depsgraph)
         up = up_of([as_affine(body.matrix_world), as_affine(body.matrix_world @ body.matrix_basis.inverted_safe())])
-        return sample_of(joints, soles, [root.place(depsgraph) for root in self._roots], up, ground)
+        return sample_of(joints, soles, shins, [root.place(depsgraph) for root in self._roots], up, ground)
 
 
 def _measure_legs(reader: SceneReader, owner: TransformRef, rule: Rule, _constraint: Constraint) -> Measure:
@@ -167,5 +202,6 @@ def _measure_walk(reader: SceneReader, owner: TransformRef, rule: Rule, _constra
 
 MEASURES: dict[str, Callable[[SceneReader, TransformRef, Rule, Constraint], Measure]] = {
     "legs": _measure_legs,
+    "shin": _Shin,
     "walk": _measure_walk,
 }

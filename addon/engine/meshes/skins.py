@@ -72,9 +72,12 @@ def _drawing_in(drawing: Any, moved: Collection[TransformRef]) -> Skin:
     return Skin(drawing, bool(layers), frozenset(), frozenset(), layers)
 
 
-def skins_of(owner: TransformRef, followers: Followers) -> list[Skin]:
-    """Return all of an owner's skin. What is never rendered, such as a spare shoe, counts only if nothing else does."""
-    moved = followers.of([owner], only_rigid=True)
+def skins_of(owner: TransformRef, followers: Followers, *, less: TransformRef | None = None) -> list[Skin]:
+    """Return all of an owner's skin. What is never rendered, such as a spare shoe, counts only if nothing else does.
+
+    What `less` carries is left out.
+    """
+    moved = followers.of([owner], only_rigid=True) - followers.of([less] if less else [], only_rigid=True)
     objects = {ref.object for ref in moved}
     candidates = objects.union(*(followers.users(each) for each in objects if each.type == "ARMATURE"))
     candidates.update(each for each in bpy.data.objects if each.type in GREASE_PENCIL)  # Their data names the parents.

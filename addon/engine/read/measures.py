@@ -122,10 +122,17 @@ class SkinExtent(Extent):
             return False
         return bool(len(self._pick(skin, evaluated, depsgraph)))
 
-    def points(self, depsgraph: Any) -> Points:
+    def frame(self, depsgraph: Any) -> Any:
+        """Return the owner's matrix in the world."""
         evaluated = self._owner.object.evaluated_get(depsgraph)
-        frame = evaluated.matrix_world @ self._owner.within(evaluated).matrix if self._owner.bone else None
-        to_own = invert(np.array([frame or evaluated.matrix_world], float))[0]
+        return (
+            evaluated.matrix_world @ self._owner.within(evaluated).matrix
+            if self._owner.bone
+            else evaluated.matrix_world
+        )
+
+    def points(self, depsgraph: Any) -> Points:
+        to_own = invert(np.array([self.frame(depsgraph)], float))[0]
         points = self.places(depsgraph) @ to_own[:3, :3].T + to_own[:3, 3]
         points = points[np.isfinite(points @ _MIXER)]
         return thinned(points) if len(points) else np.zeros((1, 3))
@@ -175,7 +182,7 @@ def measure_extent(reader: SceneReader, owner: TransformRef, rule: Rule, _constr
     """Return the measure of a rule's extent, which is not its origin."""
     extent = rule.menus["extent"]
     if extent == "SKIN":
-        return _measure_skin(reader, owner)
+        return _measure_skin(reader, owner, may_lack=bool(getattr(rule.measures.get("shin"), "has_skin", False)))
     if extent == "BOUNDS":
         if owner.bone:
             raise UnsolvableError("NO_EXTENT", "A bone has no bounds. Set Extent to Whole Bone or Skin.")
@@ -199,7 +206,7 @@ def _measure_bounds(reader: SceneReader, owner: TransformRef) -> Measure:
     return measure
 
 
-def _measure_skin(reader: SceneReader, owner: TransformRef) -> Measure:
+def _measure_skin(reader: SceneReader, owner: TransformRef, *, may_lack: bool) -> Measure:
     skins = skins_of(owner, reader.once(Followers))
     key = "skin", owner.object.session_uid, owner.bone, *((skin.object.session_uid, *skin[1:]) for skin in skins)
     measure = reader.shared(key, lambda: SkinExtent(owner, skins))
@@ -208,7 +215,7 @@ def _measure_skin(reader: SceneReader, owner: TransformRef) -> Measure:
     def is_shown(skin: Skin, evaluated: Any) -> bool:
         return measure.is_shown(skin, reader.depsgraph, evaluated)
 
-    if not any(reader.assume(skin.object, partial(is_shown, skin)) for skin in skins):
+    if not any(reader.assume(skin.object, partial(is_shown, skin)) for skin in skins) and not may_lack:
         message = f"No posed mesh or paint follows {owner}. Weight or parent some to it, or choose another Extent."
         raise UnsolvableError("NO_SKIN", message)
     return measure

@@ -77,6 +77,10 @@ class _Footing:
             tilt, room = self._in_touch(origin, linear, room, tilt)
             turn = tilt.linear(self._step.influence)
         lift = self._ease(room, self._band) - room if room < self._band else 0.0
+        if shin := self._step.measured.get("shin"):
+            ankle = scalar.turn(multiply(turn, linear) if turn else linear, shin.in_foot)
+            ankle, ceiling = add(add(origin, ankle), self.up, lift), self.ceiling(self.points(origin, linear))
+            lift += shin.lift(shin.hip, ankle, self.ground, ceiling, self._margin)
         return self._from_world(pose, lift * self._step.influence, turn) if turn or lift > self.ground.noise else pose
 
     def swung(self, swing: Callable[[Clearance, Vector], Vector], pose: Pose) -> Pose:
@@ -210,6 +214,7 @@ class KeepAbove(ShapedKind):
     icon = "CON_FLOOR"
     since_format = 2
     geometry_types = GROUND_TYPES
+    geometry_since = {"CURVE": 3}
     is_in_world, ignores_space = True, False
 
     settings = {
@@ -231,7 +236,8 @@ class KeepAbove(ShapedKind):
     sections = (Section("Ground", ("up_axis", "step_height", "climb_out")), common.SOFT_SECTION)
 
     def measures(self, menus: Mapping[str, str]) -> tuple[str, ...]:
-        return extent_measures(menus)
+        has_shin = menus["extent"] == "SKIN" and menus["response"] == "MOVE"
+        return ("shin",) * has_shin + extent_measures(menus)
 
     def prepare(self, step: Step) -> Solve:
         footing = step.kept(_Footing)

@@ -17,7 +17,7 @@ from .change import Change, Move, in_plan, tilt_to
 from .clip import Clip, remembered
 from .feet import Foot, Style
 from .samples import Leg, Sample
-from .terrain import Terrain
+from .terrain import STEP, Terrain
 
 _GLIDE, _DIP = 0.4, 0.17  # In seconds, each way: over these the body takes up a rise, and a drop for a leg.
 _DEEPEST, _SETTLED = 1 / 3, 0.8  # In legs, how far the body drops below a level that a foot keeps for so many seconds.
@@ -57,7 +57,7 @@ class Gait:
         style: Style,
     ) -> None:
         self._clip = clip = Clip(read, rate)
-        terrain = Terrain(clip, ground_at, start)
+        self._terrain = terrain = Terrain(clip, ground_at, start)
         self._feet = remembered(lambda count: [Foot(clip, terrain, index, style) for index in range(count)])
         self._follows, self._glide, self._dip = style.follow, _bell(clip.frames(_GLIDE)), _bell(clip.frames(_DIP))
         self._support, self._course = remembered(self._find_support), remembered(self._find_course)
@@ -89,6 +89,9 @@ class Gait:
                 ankle = max(ankle, _ankle(leg, move, foot.lowest(frame, move), ground), key=itemgetter(2))
             elif spare:
                 ankle = _ankle(leg, move, level - min(max(_fold(leg, hip, ankle), 0.0), spare), ground)
+            if leg.shin:
+                lift = leg.shin.lift(hip, ankle, self._terrain.ground(frame), level + STEP * sample.size)
+                ankle = add(ankle, (0.0, 0.0, lift))
             changes.append(Change(leg.ankle, move, ankle[2] - leg.ankle[2]))
         has_ground = all(foot.at(frame).has_ground for foot in feet)
         return Stride(sample.righting, body, tuple(changes), has_ground, self._clip.has_steps(frame))

@@ -5,6 +5,7 @@ from math import copysign, dist
 from typing import NamedTuple
 
 from ..arrays import Points, as_matrix
+from ..limb.shins import Shin, shin_of
 from ..scalar import ZERO, Affine, Vector, add, dot, scaled, transform, unit
 from ..tolerances import IN_LINE
 from .change import Change, Move, tilt_to
@@ -16,6 +17,7 @@ class Leg(NamedTuple):
     length: float
     sole: Points  # The foot's skin, in the same order at every frame.
     low: float  # The height of the lowest of that.
+    shin: Shin | None
 
 
 class Sample(NamedTuple):
@@ -28,9 +30,14 @@ class Sample(NamedTuple):
 
 
 def sample_of(
-    joints: Sequence[Sequence[Vector]], soles: Sequence[Points], roots: Sequence[Vector], up: Vector, ground: Affine
+    joints: Sequence[Sequence[Vector]],
+    soles: Sequence[Points],
+    shins: Sequence[Points],
+    roots: Sequence[Vector],
+    up: Vector,
+    ground: Affine,
 ) -> Sample:
-    """Take each leg's joints from the hip down, and its foot's skin. `up` is that of the clip's floor."""
+    """Take each leg's joints from the hip down, its foot's skin and its shin's. `up` is that of the clip's floor."""
     middle = ZERO
     for hip, *_ in joints:
         middle = add(middle, hip, 1 / len(joints))
@@ -39,14 +46,12 @@ def sample_of(
         height = dot(middle, up) - min(float((sole @ up).min()) for sole in soles)
         righting = Change(add(middle, up, -height), Move(0j, -tilt))
         array = as_matrix(matrix := righting.matrix())
-        joints, soles = (
-            [[transform(matrix, each) for each in leg] for leg in joints],
-            [sole @ array[:3, :3].T + array[:3, 3] for sole in soles],
-        )
+        joints = [[transform(matrix, each) for each in leg] for leg in joints]
+        soles, shins = ([skin @ array[:3, :3].T + array[:3, 3] for skin in skins] for skins in (soles, shins))
         middle, roots = transform(matrix, middle), [transform(matrix, root) for root in roots]
     legs = tuple(
-        Leg(leg[0], leg[-1], sum(map(dist, leg, leg[1:])), sole, float(sole[:, 2].min()))
-        for leg, sole in zip(joints, soles, strict=True)
+        Leg(leg[0], leg[-1], sum(map(dist, leg, leg[1:])), sole, float(sole[:, 2].min()), shin_of(leg, shin))
+        for leg, sole, shin in zip(joints, soles, shins, strict=True)
     )
     size = sum(leg.length for leg in legs) / len(legs)
     return Sample(legs, middle, size, (*(root[2] for root in roots), 0.0), ground, righting)
