@@ -13,7 +13,7 @@ VALUES = (
     Option("Y", 2, "Y", "From -1 to 1 up a rectangle or disc"),
     Option("ROOM", 3, "Room", "The length or angle left before a limit"),
     Option("STRETCH", 4, "Stretch", "A limb's length, as a share of its rest length"),
-    Option("ANGLE", 5, "Angle", "The turn about the one free axis, with whole turns"),
+    Option("ANGLE", 5, "Angle", "The turn about the one free axis, with whole turns", since_format=3),
 )
 RESTING = {"STRETCH": 1.0}  # What a value reads while there is none, if not 0.
 

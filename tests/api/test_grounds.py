@@ -138,3 +138,20 @@ def test_a_tail_at_a_capsule_turns_steadily_and_is_clear_unless_its_root_is_buri
     x, y, _ = shown_vertices(body)[-cleared:].T
     assert np.hypot(x, y + behind).min() > 0.299
     assert codes(tail) == ["CANNOT_FIT"] * (cleared < len(points))
+
+
+def test_only_what_older_releases_cannot_solve_marks_a_later_format(tmp_path):
+    hill = line([(-1, 0, 0), (1, 0, 0.2)])
+    drawings = getattr(
+        bpy.data, "grease_pencils" if bpy.app.version >= (5, 0) or bpy.app.version < (4, 3) else "grease_pencils_v3"
+    )
+    drawing, rig = bpy.data.objects.new("Drawing", drawings.new("Drawing")), armature({"Bone": ((0, 0, 0), (0, 1, 0))})
+    tether.add(empty("2 mesh"), "KEEP_ABOVE", geometry={"object": terrain(cells=2)})
+    tether.add(empty("3 curve"), "KEEP_ABOVE", geometry={"object": hill})
+    tether.add(empty("1 track"), "KEEP_ON_SHAPE", geometry={"object": hill})
+    tether.add(empty("3 drawing"), "KEEP_ON_SHAPE", geometry={"object": drawing})
+    tether.add(empty("1 point"), "SNAP_TO_POINTS", points=[rig])
+    tether.add(empty("3 bone"), "SNAP_TO_POINTS", points=[rig]).points[0].subtarget = "Bone"
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"), copy=True)
+    found = {each.name: each.tether.format_version for each in bpy.data.objects if each.name[0].isdigit()}
+    assert found == {name: int(name[0]) for name in found}

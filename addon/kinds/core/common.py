@@ -77,6 +77,8 @@ PLACEMENT: dict[str, Setting] = {
 
 # The objects that each type of geometry takes.
 OBJECT_TYPES = {"CURVE": ("CURVE", "GREASEPENCIL", "GPENCIL"), "MESH": ("MESH",)}
+# The first stored formats in which a drawing may be a curve, and a bone a snap point.
+DRAWN_CURVES_SINCE = BONE_POINTS_SINCE = 3
 
 GEOMETRY: dict[str, Setting] = {
     "type": Menu(

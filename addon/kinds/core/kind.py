@@ -34,6 +34,7 @@ class Kind(ABC):
     points_label: ClassVar[str] = "Points"
     has_scene_frames: ClassVar[bool] = False  # Whether its settings name frames, which suit no other clip.
     since_format: ClassVar[int] = 1  # The first format whose release can solve it.
+    geometry_since: ClassVar[Mapping[str, int]] = {}  # The same, for types of geometry that it took on later.
 
     # Solving
 

@@ -70,6 +70,7 @@ class Option(NamedTuple):
     number: int
     label: str
     description: str = ""
+    since_format: int = 1
 
 
 @dataclass(frozen=True)
