@@ -64,7 +64,9 @@ class Uses:
         for used, users in bpy.data.user_map().items():
             if not (isinstance(used, Image | Material | Scene) or (isinstance(used, Object) and is_anchor(used))):
                 for user in users:
-                    self._uses[user].append(used)
+                    # An override is a whole copy. Blender never evaluates the library's original for it.
+                    if not (user.override_library and user.override_library.reference == used):
+                        self._uses[user].append(used)
         self.objects = {each for each in self.upstream([scene]) if isinstance(each, Object)}  # Instanced ones too.
         self._skins = measured_skins(found := holders(self.objects))
         cameras = [scene.camera, *(marker.camera for marker in scene.timeline_markers)]
