@@ -112,11 +112,12 @@ def before_frame_change(scene: Any, _depsgraph: Any) -> None:
         return
     _restore_handlers()
     _take_the_ends(_FRAME, after_frame_change, after_frame_handlers)
+    edited = ahead.pending_edits(scene)
     if is_main_thread():
         for solver in list(solvers.values()):
             solver.anticipate(scene)
     if probes:
-        ahead.write(scene)
+        ahead.write(scene, edited)
 
 
 def after_frame_change(scene: Any, depsgraph: Any) -> None:

@@ -166,6 +166,17 @@ def test_an_edit_that_reaches_a_cloth_through_a_pose_outdates_its_cache():
     assert_near(played(simulated)[-1, 0] - before[-1, 0], (1, 0, 0), 1e-4)
 
 
+@pytest.mark.parametrize("simulation", [sims.particles, sims.cloth, sims.skinned_cloth])
+def test_played_again_after_an_edit_that_changes_no_pose(simulation):
+    def played_around_an_edit(simulated):
+        played(simulated, [*FRAMES, 1])
+        (simulated.parent or simulated.find_armature() or simulated).update_tag()
+        bpy.context.view_layer.update()
+        return played_and_scrubbed(simulated)
+
+    assert not cache_of(assert_as_keyed(simulation, "limited", played_around_an_edit)).is_outdated
+
+
 def test_an_unrelated_edit_keeps_the_cache():
     played(simulated := build(sims.skinned_cloth, "limited"))
     empty("Bystander").select_set(True)
@@ -201,6 +212,37 @@ def test_a_shots_cloth_on_a_librarys_rig(tmp_path, is_override):
     bpy.data.objects["Sheet"].update_tag()
     bpy.context.view_layer.update()
     assert_near(played(bpy.data.objects["Sheet"]), expected, 1e-4)
+
+
+@pytest.mark.parametrize("way", [played, baked])
+@pytest.mark.parametrize("simulation", [sims.particles, sims.soft_body])
+def test_an_override_that_is_both_limited_and_simulated(tmp_path, simulation, way):
+    def overridden(how):
+        simulation(how)
+        bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / f"{how}.blend")))
+        bpy.ops.wm.read_homefile(use_empty=True)
+        with bpy.data.libraries.load(path, link=True) as (_, linked):
+            linked.objects = ["Sheet"]
+        bpy.context.scene.collection.objects.link(linked.objects[0])
+        return linked.objects[0].override_create(remap_local_usages=True)
+
+    assert not is_warned(assert_as_keyed(overridden, "limited", way))
+
+
+@pytest.mark.parametrize("is_bone", [False, True])
+def test_the_first_particles_forget_a_pose_that_was_tried_and_never_keyed(is_bone):
+    def emitter(how):
+        owner = sims.carrier_for(made := sims.sheet(), is_bone)
+        sims.move(owner, how)
+        bpy.context.scene.frame_set(1)
+        played(sims.spray(made), [*FRAMES, 1])
+        if how == "limited":
+            owner.location.y = 0.7
+            assert points_of(made, bpy.context.evaluated_depsgraph_get())[0, 1] > 0.5
+            bpy.context.scene.frame_set(2)
+        return made
+
+    assert not cache_of(assert_as_keyed(emitter, "limited", played_and_scrubbed)).is_outdated
 
 
 def test_an_owner_that_follows_one_simulation_and_feeds_another_disturbs_neither_and_is_named():

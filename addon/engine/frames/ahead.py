@@ -24,7 +24,7 @@ from ..solver.passes import tag_anchors
 from ..solver.solver import Solver, solvers
 from ..state import state, until_undo
 from ..threads import has_render_thread, is_rendering
-from ..upkeep.probes import is_simulated, probe_for, probes
+from ..upkeep.probes import Probe, is_simulated, probe_for, probes
 from ..upkeep.simulations import PURPOSE, carried, emitting, newly_relayed, out_of_reach
 from . import emitters
 from .edit_watch import EditWatch
@@ -53,6 +53,7 @@ _written: WeakKeyDictionary[Solver, _Written] = WeakKeyDictionary()  # From befo
 _missed: set[TransformRef] = until_undo(set())  # The owners whose last forecast was wrong,
 _distrusted: set[TransformRef] = until_undo(set())  # and those for which the frame before was nearer the mark.
 _watches: WeakKeyDictionary[Solver, EditWatch] = WeakKeyDictionary()
+_first_poses: WeakKeyDictionary[Solver, Floats] = WeakKeyDictionary()  # As edited on the first frame, keyed or not.
 _primed: list[TransformRef] = []  # The owners whose stored carriers hold a forecast, for the length of one pass.
 
 
@@ -67,35 +68,46 @@ def follow_edits(solver: Solver, depsgraph: Any, *, is_new_frame: bool) -> None:
         return
     watch, anchors = _watches.get(solver), {holder.tether.anchor for holder in probe.holders} - {None}
     is_edited = not newly_relayed.isdisjoint(anchors) or (watch and watch.is_edited(probe))
-    if is_edited:
+    is_first = emitting and depsgraph.scene.frame_current == depsgraph.scene.frame_start
+    # Emitters have started from the edited pose, and Blender tells nobody when a change of frame drops it.
+    tried = _first_poses.pop(solver, None) if is_first and is_new_frame else None
+    is_dropped = tried is not None and not is_edited and not _is_same(tried, _poses(probe, depsgraph))
+    if is_edited or is_dropped:
         newly_relayed.difference_update(anchors)
         # An edit that passes through a pose may no longer count as one, just as with a relay.
         # But an emitter starts afresh when it is tagged, and a handler's edit may come with every frame.
         reached = carried.get(depsgraph.scene, ())
-        _outdate(anchors | {each for each in reached if not (is_new_frame and each.particle_systems)})
+        _outdate(anchors | {each for each in reached if is_dropped or not (is_new_frame and each.particle_systems)})
         if emitting:
             with emitters.emptied(holder.evaluated_get(depsgraph) for holder in probe.holders):
                 solver.run(after_edits=True)
             _outdate(anchors)
     if is_edited or not watch:
         _watches[solver] = EditWatch(probe, depsgraph)
+    if is_edited and not is_new_frame:
+        _first_poses.pop(solver, None)
+        if is_first:
+            _first_poses[solver] = _poses(probe, depsgraph)
 
 
-def write(scene: Any) -> None:
-    """Before a frame change: give the carriers what the new frame will need."""
+def pending_edits(scene: Any) -> set[Any]:
+    """Return what the pass to come will copy afresh. Ask before any write: unmuting a carrier looks the same."""
+    plans = _next_plans(scene).values() if (PURPOSE, scene.session_uid) in probes else ()
+    return {update.id.original for plan in plans for update in plan.depsgraph.updates}
+
+
+def write(scene: Any, copied: set[Any]) -> None:
+    """Before a frame change: give the carriers what the new frame will need. `copied` holds the pending edits."""
     probe = probes.get((PURPOSE, scene.session_uid))
     if not (probe and (found := samples(PURPOSE, scene, [scene.frame_float], _Sample.of))):
         return
     forecast = {ref: correction for ref, correction in found[0].corrections.items() if ref.object in probe.holders}
     courses = {ref: course for ref, now in found[0].stances.items() if (course := _course_of(scene, ref, now))}
-    copied: set[Any] = set()  # What the pass to come will copy afresh.
-    for solver in list(solvers.values()):
-        if (plan := solver.plan) and solver.is_alive() and solver not in state.solving and _may_be_next(plan, scene):
-            copied |= {update.id.original for update in plan.depsgraph.updates}
-            _written[solver] = _Written(forecast, _corrections_of(plan))
-            _write_into(plan, forecast)
-            for ref in courses.keys() & plan.solvers.keys():
-                emitters.ease(ref.object.evaluated_get(plan.depsgraph), scene, courses[ref])
+    for solver, plan in _next_plans(scene).items():
+        _written[solver] = _Written(forecast, _corrections_of(plan))
+        _write_into(plan, forecast)
+        for ref in courses.keys() & plan.solvers.keys():
+            emitters.ease(ref.object.evaluated_get(plan.depsgraph), scene, courses[ref])
     if is_rendering():
         copied = set(probe.holders if state.unmuted or _lacks_frame(scene) else ())
     _prime({ref: correction for ref, correction in forecast.items() if ref.object in copied})
@@ -144,6 +156,14 @@ def _corrections_of(plan: Plan | None) -> Forecast:
     return {ref_in(plan.nodes.refs[node]): wanted[node] for node in np.flatnonzero(plan.is_owner).tolist()}
 
 
+def _next_plans(scene: Any) -> dict[Solver, Plan]:
+    return {
+        solver: plan
+        for solver in list(solvers.values())
+        if (plan := solver.plan) and solver.is_alive() and solver not in state.solving and _may_be_next(plan, scene)
+    }
+
+
 def _may_be_next(plan: Plan, scene: Any) -> bool:
     """Blender does not say which depsgraph it is about to evaluate. Only another thread's must be left alone."""
     is_other_threads = has_render_thread() and (plan.depsgraph.mode == "RENDER") != is_rendering()
@@ -175,6 +195,16 @@ def _course_of(scene: Any, ref: TransformRef, now: Stance) -> emitters.Course | 
     has_changed = (np.any(stance_at(moment).correction != now.correction) for moment in (-1, -0.5))
     is_needed = ref.object in emitters.lent or (ref not in _distrusted and any(has_changed))
     return emitters.course_of(values_at, now.values, scene.frame_float) if is_needed else None
+
+
+def _poses(probe: Probe, depsgraph: Any) -> Floats:
+    evaluated = [each.evaluated_get(depsgraph) for each in probe.holders]
+    bones = [bone.matrix for each in evaluated if each.pose for bone in each.pose.bones]
+    return np.array([*(each.matrix_world for each in evaluated), *bones])
+
+
+def _is_same(first: Floats, second: Floats) -> bool:
+    return first.shape == second.shape and bool(np.abs(first - second).max() < NOTICEABLE)
 
 
 def _outdate(objects: set[Any]) -> None:
