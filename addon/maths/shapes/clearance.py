@@ -26,7 +26,7 @@ _STRIDE = 0.7  # In radians.
 _SWING_STARTS = (pi / 3, 3 * pi / 4)
 _LEVERS = (0.25, 0.6)  # As shares of the reach: where points start to have a say in a steady turn, and have it in full.
 _STEADY_STEPS, _DAMPING = 16, 0.03
-_TIP_HOLD, _TIP_LEAD = 100, 4  # What the far end counts for while the root is cleared, for each unit of depth.
+_TIP_HOLD, _TIP_LEAD = 100, 2  # What the far end counts for while the root is cleared, for each unit of depth.
 # The room round the origin, as shares of the reach. Over the first, points near it gain a say in a steady turn. Over
 # the second the least turn takes its place again, where the two are alike.
 _BURIED, _FREE_PIVOT = (-0.1, -0.04), (0.06, 0.09)
