@@ -64,7 +64,7 @@ class TETHER_OT_drive_drawings(_Choosing, RangedDrive):
             raise ValueError("The scene has no drawings. Add some image planes or Grease Pencil layers first")
 
     def draw(self, context: Any) -> None:
-        self.draw_choices(Layout(self.layout.column()))
+        self.draw_choices(Layout(self.layout).column())
         super().draw(context)
 
     def edit(self, context: Any, owner: Owner, constraint: Constraint) -> None:

@@ -112,7 +112,7 @@ class RangedDrive(StackOperator):
         return context.window_manager.invoke_props_dialog(self)
 
     def draw(self, _context: Any) -> None:
-        layout = Layout(self.layout.column())
+        layout = Layout(self.layout).column()
         layout.use_property_split = True
         for name in self.fields:
             layout.prop(self.properties, name)
@@ -179,7 +179,7 @@ class TETHER_OT_drive_clip(RangedDrive):
         if not (animated and action):
             raise ValueError("Choose an object, and the clip that moves it")
         drive_clip(owner, constraint, self.value, animated, action, *self.span())
-        self.report({"INFO"}, f'"{action.name}" now plays by this control, and not on the timeline')
+        self.report({"INFO"}, f'"{self.clip}" now plays by this control, and not on the timeline')
 
 
 class TETHER_OT_drive(Operator):

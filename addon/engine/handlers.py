@@ -105,6 +105,7 @@ def _solve_after_others(depsgraph: Any, event: str) -> None:
 def before_frame_handlers(scene: Any, _depsgraph: Any) -> None:
     if probes and scene not in state.stand_ins:
         history.before_handlers(scene)
+        ahead.before_handlers(scene)
 
 
 def before_frame_change(scene: Any, _depsgraph: Any) -> None:
@@ -112,12 +113,11 @@ def before_frame_change(scene: Any, _depsgraph: Any) -> None:
         return
     _restore_handlers()
     _take_the_ends(_FRAME, after_frame_change, after_frame_handlers)
-    edited = ahead.pending_edits(scene)
     if is_main_thread():
         for solver in list(solvers.values()):
             solver.anticipate(scene)
     if probes:
-        ahead.write(scene, edited)
+        ahead.write(scene)
 
 
 def after_frame_change(scene: Any, depsgraph: Any) -> None:

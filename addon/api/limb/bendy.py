@@ -78,6 +78,15 @@ def skin(art: Any, bone: TransformRef, rollback: ExitStack) -> None:
     add_modifier(art, "Armature", f"{prefix}_ARMATURE", rollback, object=bone.object)
 
 
+def editable_mesh(art: Any, rollback: ExitStack) -> Any:
+    """Return a BMesh of an object's mesh, which is put back as it is now if the tool fails."""
+    whole, cut = bmesh.new(), bmesh.new()
+    for each in (whole, cut):
+        each.from_mesh(art.data)
+    rollback.callback(whole.to_mesh, art.data)
+    return cut
+
+
 def crop_to_paint(art: Any, rollback: ExitStack) -> int:
     """Cut a canvas round its paint, and mask the rest, which would fold over it. Return how many faces are left."""
     canvas = Canvas()
@@ -86,10 +95,7 @@ def crop_to_paint(art: Any, rollback: ExitStack) -> int:
         return len(art.data.polygons)
     box = box_round(paint, IDENTITY_3)
     axes, reaches = box.axes[:2], box.sizes[:2] / 2 + _MARGIN * box.sizes[1]
-    whole, cut = bmesh.new(), bmesh.new()
-    for each in (whole, cut):
-        each.from_mesh(art.data)
-    rollback.callback(whole.to_mesh, art.data)
+    cut = editable_mesh(art, rollback)
     for axis, reach in zip(axes, reaches, strict=True):
         for side in (axis, -axis):
             elements: Any = [*cut.verts, *cut.edges, *cut.faces]

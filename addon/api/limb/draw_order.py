@@ -35,7 +35,7 @@ ORDERS = {
 _CLEARANCE = 0.005  # Of the character's size.
 
 
-def set_order(bone: PoseBone, order: str) -> PoseBone:
+def set_order(bone: PoseBone, order: str) -> Any:
     """Put the limb that a bone is a part of in "FRONT", "BEHIND" or as "DRAWN". Return its control.
 
     That has the custom property "Order" from then on, to key. Raises ValueError, and changes nothing, if it cannot.

@@ -19,7 +19,7 @@ from ...maths.limb.pivots import Paint
 from ...maths.limb.spines import spine_of, weights_along
 from ...maths.tolerances import NOTICEABLE
 from .art import Piece, paint_of
-from .bendy import add_modifier, check_bendable, crop_to_paint
+from .bendy import add_modifier, check_bendable, crop_to_paint, editable_mesh
 from .changes import link_beside
 from .controls import free_name, name_of_piece
 from .layers import Layer
@@ -77,7 +77,7 @@ def bones_bending(drawing: Any) -> dict[str, list[TransformRef]]:
     """Return the bones of a Grease Pencil object's hoses, by the name of the layer that they bend."""
     found: dict[str, list[TransformRef]] = {}
     for modifier in modifiers_of(drawing) if layers_in(drawing) else ():
-        cage = modifier.object if modifier.type.endswith("LATTICE") else None
+        cage: Any = modifier.object if modifier.type.endswith("LATTICE") else None
         for rig in (each.object for each in cage.modifiers if each.type == "ARMATURE") if cage else ():
             bones = [TransformRef(rig, name) for name in cage.vertex_groups.keys() if rig and name in rig.data.bones]  # noqa: SIM118
             only = getattr(modifier, filter_of(modifier))
@@ -111,14 +111,12 @@ def _prepare(piece: Piece, ends: Points, normal: Floats, rollback: ExitStack) ->
         return
     with solved(TransformRef(art)) as depsgraph:
         world = np.array(art.evaluated_get(depsgraph).matrix_world)
-        paint = paint_of(piece, [piece], depsgraph)
-    whole, cut = bmesh.new(), bmesh.new()
-    for each in (whole, cut):
-        each.from_mesh(art.data)
-    rollback.callback(whole.to_mesh, art.data)
+        if not (paint := paint_of(piece, [piece], depsgraph)):
+            return
+    cut = editable_mesh(art, rollback)
     along, cell = unit(ends[1] - ends[0], IDENTITY_3[0]), float(norm(ends[1] - ends[0])) / _CELLS
     edges = np.reshape([edge.verts[1].co - edge.verts[0].co for edge in cut.edges], (-1, 3)) @ world[:3, :3].T
-    for axis in (along, np.cross(normal, along)) if paint else ():
+    for axis in (along, np.cross(normal, along)):
         heights = paint.points @ axis
         count = min(ceil(np.ptp(heights) / cell), _MOST_CELLS) * (np.abs(edges @ axis).max(initial=0) > 2 * cell)
         for height in np.linspace(heights.min(), heights.max(), count + 1)[1:-1]:

@@ -41,7 +41,7 @@ def move_joint(bone: PoseBone, place: Sequence[float]) -> None:
     if not (ref := editable_ref(bone)).bone:
         raise ValueError(f"{ref} is no bone. Select the bone whose joint is to move, in Pose Mode.")
     check_bones_editable(rig := ref.object)
-    place = checked_vector(place, "place")
+    wanted = checked_vector(place, "place")
     with solved(ref) as depsgraph:
         if not (limb := limb_at(ref)) and limbs_of(ref, depsgraph):
             raise ValueError(f"{ref} is part of a Points limb. Move its point instead, and press Rebind.")
@@ -49,7 +49,7 @@ def move_joint(bone: PoseBone, place: Sequence[float]) -> None:
             ref = {limb.goal: limb.chain[-1], limb.pole: limb.chain[(len(limb.chain) - 1) // 2]}.get(ref, ref)
         box, head = box_of(ref, [], depsgraph), read_pose(ref, rig.evaluated_get(depsgraph))[:3, 3]
     to_rest = to_rest_under(ref)
-    way = to_rest[:3, :3] @ (place - head)
+    way = to_rest[:3, :3] @ (wanted - head)
     if limb and limb.reach.planar:
         way *= 1 - IDENTITY_3["XYZ".index(limb.reach.depth_axis)]
     elif box and box.is_flat:
@@ -59,7 +59,8 @@ def move_joint(bone: PoseBone, place: Sequence[float]) -> None:
     moves = {ref.bone: way}
     if limb and limb.reach.hose:  # Its bones stay evenly spread.
         at, last = limb.chain.index(ref), len(limb.chain) - 1
-        shares = np.interp(range(last + 1), *zip(*sorted(({0: 0, last: 0} | {at: 1}).items()), strict=True))
+        knots = sorted({0, at, last})
+        shares = np.interp(range(last + 1), knots, np.equal(knots, at))
         moves = {each.bone: share * way for each, share in zip(limb.chain, shares, strict=True)}
     if limb:
         moves |= _moves_of_controls(limb, moves)

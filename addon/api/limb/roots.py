@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object, PoseBone
+from bpy.types import Object
 from mathutils import Matrix
 
 from ...data.animation import curves_in, is_shared
@@ -48,12 +48,12 @@ def add_root(rig: Any, place: Floats, size: float, normal: Floats, rollback: Exi
     return facing
 
 
-def turn_round(rig: Object, key: bool = True) -> PoseBone:
+def turn_round(rig: Any, key: bool = True) -> Any:
     """Mirror a cut-out where it stands, and return the bone that does it. With `key`, it turns at the present frame.
 
     Raises ValueError, and changes nothing, if it cannot be turned.
     """
-    if not (isinstance(rig, Object) and is_cutout(rig)):
+    if not (isinstance(given := rig, Object) and is_cutout(given)):
         raise ValueError(f"rig must be an armature that Rig Limb has made for art, not {rig!r}")
     check_editable(TransformRef(rig := rig.original), is_posing=True)
     body = _body_of(rig)

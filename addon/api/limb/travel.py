@@ -76,7 +76,7 @@ def travel(rig: Any, path: Any = None) -> Travel:
         rollback.pop_all()
     strides = dict(_repeated(animation, user, lap, measured[lap], start, end) for user, lap in laps.items())
     _extend(max(strides, key=lambda strip: strip.frame_end), animation, end)
-    times = np.arange(scene.frame_start, scene.frame_end + 2) * time_of(1)
+    times: Floats = np.arange(scene.frame_start, scene.frame_end + 2) * time_of(1)
     times = _with_cuts(times, _phases(animation, strides, times)[1], strides)
     moves, distances = _moves(*_phases(animation, strides, times), list(strides.values()), route)
     _key(parent, times, moves)
@@ -90,7 +90,7 @@ def travel(rig: Any, path: Any = None) -> Travel:
 
 def _checked(rig: Any, path: Any) -> Any:
     scene: Any = bpy.context.scene
-    if not isinstance(rig, Object) or (rig := refs_of(rig, "rig")[0].object).type != "ARMATURE":
+    if not isinstance(given := rig, Object) or (rig := refs_of(given, "rig")[0].object).type != "ARMATURE":
         raise ValueError(f"rig must be an armature object, not {rig!r}")
     if path is not None and not (isinstance(path, Object) and refs_of(path, "path")[0].object.type in PATH_TYPES):
         raise ValueError(f"path must be a curve or Grease Pencil object, not {path!r}")
@@ -287,7 +287,7 @@ def _parent_for(rig: Any, feet: list[TransformRef], path: Any, rollback: ExitSta
     with solved(TransformRef(rig)):
         tops = _tops(rig, path)
         if parent is None:
-            parent = link_beside(rollback, free_name(rig.name, "Travel", bpy.data.objects), None, rig)
+            parent = link_beside(rollback, free_name(rig.name, "Travel", bpy.data.objects.keys()), None, rig)
             parent.empty_display_type = "CIRCLE"
             parent.location = parent[_MARK] = rig.matrix_world.translation[:]
             if tops[0].parent:

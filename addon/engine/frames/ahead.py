@@ -15,7 +15,7 @@ import numpy as np
 from ...data.stacks import TransformRef, stacks_in
 from ...maths.arrays import IDENTITY_4, Floats
 from ...maths.tolerances import NOTICEABLE
-from ..handler_lists import others_left_out
+from ..handler_lists import has_others, others_left_out
 from ..helpers import carriers
 from ..model.vertices import ref_in
 from ..plan.plan import Plan
@@ -28,7 +28,7 @@ from ..upkeep.probes import Probe, is_simulated, probe_for, probes
 from ..upkeep.simulations import PURPOSE, carried, emitting, newly_relayed, out_of_reach
 from . import emitters
 from .edit_watch import EditWatch
-from .private_scene import samples
+from .private_scene import edited, samples
 from .steering import Stance, Values, steered
 
 Forecast = dict[TransformRef, Floats]  # Corrections, as carriers hold them.
@@ -90,14 +90,16 @@ def follow_edits(solver: Solver, depsgraph: Any, *, is_new_frame: bool) -> None:
             _first_poses[solver] = _poses(probe, depsgraph)
 
 
-def pending_edits(scene: Any) -> set[Any]:
-    """Return what the pass to come will copy afresh. Ask before any write: unmuting a carrier looks the same."""
-    plans = _next_plans(scene).values() if (PURPOSE, scene.session_uid) in probes else ()
-    return {update.id.original for plan in plans for update in plan.depsgraph.updates}
+def before_handlers(scene: Any) -> None:
+    """At the very start of a frame change: take in the edits so far, so that those of others' handlers stand out."""
+    if has_others("frame_change_pre"):
+        samples(PURPOSE, scene, [scene.frame_float], _Sample.of)
 
 
-def write(scene: Any, copied: set[Any]) -> None:
-    """Before a frame change: give the carriers what the new frame will need. `copied` holds the pending edits."""
+def write(scene: Any) -> None:
+    """Before a frame change: give the carriers what the new frame will need."""
+    # The pass to come will copy these afresh. Its own list of them may hold deleted IDs, which crash Python.
+    copied = edited(PURPOSE, scene) if has_others("frame_change_pre") else set()
     probe = probes.get((PURPOSE, scene.session_uid))
     if not (probe and (found := samples(PURPOSE, scene, [scene.frame_float], _Sample.of))):
         return

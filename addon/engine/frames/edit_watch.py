@@ -15,14 +15,18 @@ class EditWatch:
     def __init__(self, probe: Probe, depsgraph: Any) -> None:
         self._probe = probe
         # Collections are copied afresh whenever relations are rebuilt.
-        evaluated = (each.evaluated_get(depsgraph) for each in probe.sources if not isinstance(each, Collection))
-        self._copies = [each for each in evaluated if each.is_evaluated]
-        for each in self._copies:
+        evaluated = {each: each.evaluated_get(depsgraph) for each in probe.sources if not isinstance(each, Collection)}
+        self._copies = {each: copy for each, copy in evaluated.items() if copy.is_evaluated}
+        for each in self._copies.values():
             each.id_properties_ensure()[_STAMP] = True
+
+    def edited(self) -> set[Any]:
+        """Return the sources whose edits the depsgraph has taken in since."""
+        try:
+            return {each for each, copy in self._copies.items() if _STAMP not in copy}
+        except ReferenceError:  # It has left the depsgraph.
+            return set(self._copies)
 
     def is_edited(self, probe: Probe) -> bool:
         """Tell whether the depsgraph has taken in an edit since, or this is another probe."""
-        try:
-            return probe != self._probe or not all(_STAMP in each for each in self._copies)
-        except ReferenceError:  # It has left the depsgraph.
-            return True
+        return probe != self._probe or bool(self.edited())

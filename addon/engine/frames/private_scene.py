@@ -80,15 +80,18 @@ class _Sampler:
                 setattr(self._private.render, name, value)
                 self._watch = None
 
-    def drop_if_edited(self, probe: Probe) -> None:
+    def drop_if_edited(self, probe: Probe) -> set[Any]:
+        """Return the sources that were edited since the samples were taken."""
         self.follow_timing()
-        if self._watch:
+        if watch := self._watch:
             with self._working(probe.group):
                 self._depsgraph.update()
-        if not self._watch or self._watch.is_edited(probe):
-            self._solver = self._watch = None
-            self._samples.clear()
-            self.edition = object()
+        if watch and not watch.is_edited(probe):
+            return set()
+        self._solver = self._watch = None
+        self._samples.clear()
+        self.edition = object()
+        return watch.edited() if watch else set()
 
     def visit(self, probe: Probe, frames: list[float], read: Visitor) -> None:
         if not self._watch and self._depsgraph:
@@ -142,6 +145,13 @@ def edition(purpose: str, scene: Any) -> object:
             return None
         sampler.drop_if_edited(probe)
         return sampler.edition
+
+
+def edited(purpose: str, scene: Any) -> set[Any]:
+    """Return the sources of a probe that were edited since it was last sampled."""
+    with _lock:
+        probe, sampler = _find(purpose, scene)
+        return sampler.drop_if_edited(probe) if probe and sampler else set()
 
 
 def visit(purpose: str, scene: Any, frames: list[float], read: Visitor) -> bool:

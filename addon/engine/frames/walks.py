@@ -157,7 +157,7 @@ class _Legs(Measure):
         depsgraph, ground = plan.depsgraph, IDENTITY
         joints = [[joint.place(depsgraph) for joint in leg.joints] for leg in self._legs]
         shins = [_fewer(leg.shin.places(depsgraph)) for leg in self._legs]
-        soles = [leg.sole(depsgraph, *each) for leg, *each in zip(self._legs, joints, shins, strict=True)]
+        soles = [leg.sole(depsgraph, own, shin) for leg, own, shin in zip(self._legs, joints, shins, strict=True)]
         if not all(0 < dist(leg[0], leg[-1]) <= LARGEST for leg in joints) or not np.isfinite(np.vstack(soles)).all():
             return None
         if self._ground != WORLD:

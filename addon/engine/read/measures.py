@@ -139,7 +139,7 @@ class SkinExtent(Extent):
 
     def places(self, depsgraph: Any) -> Points:
         """Return all of the skin's points in the world, in the same order on every frame."""
-        parts = [np.empty((0, 3))]
+        parts: list[Points] = [np.empty((0, 3))]
         for skin in self._skins:
             if not self.is_shown(skin, depsgraph, shown := skin.object.evaluated_get(depsgraph)):
                 continue

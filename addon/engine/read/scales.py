@@ -4,6 +4,7 @@ from ...data.stacks import TransformRef
 from ...kinds.core.stored import Constraint
 from ..model.measure import Measure, Solved
 from ..model.rules import Rule
+from ..model.vertices import ref_in
 from .conditions import SceneReader
 
 
@@ -11,7 +12,8 @@ class _OwnScale(Measure):
     """Its value is three factors, or None without a target."""
 
     def __init__(self, target: TransformRef | None) -> None:
-        self._targets = self.needs = [target] if target else []
+        self._targets = [target] if target else []
+        self.needs = list(self._targets)
 
     def refresh(self, plan: Solved) -> bool:
         before = self.value
@@ -21,4 +23,4 @@ class _OwnScale(Measure):
 
 
 def measure_target_scale(_reader: SceneReader, _owner: TransformRef, rule: Rule, _constraint: Constraint) -> Measure:
-    return _OwnScale(rule.frames.get("target"))
+    return _OwnScale(ref_in(rule.frames["target"]) if "target" in rule.frames else None)

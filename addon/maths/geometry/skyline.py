@@ -108,7 +108,7 @@ def _top_edges(surface: Surface, flat: Floats) -> Indices:
         (starts, ends, _), (splines, _, is_closed) = surface.elements.T, splines_of(surface)
         sides = np.bincount(splines, x[starts] * y[ends] - x[ends] * y[starts])[splines] * is_closed
     # `sides` is positive where the inside is on an edge's left.
-    return np.stack([starts, ends], axis=1)[sides * (x[ends] - x[starts]) <= 0]
+    return np.asarray(np.stack([starts, ends], axis=1)[sides * (x[ends] - x[starts]) <= 0])
 
 
 def _outline(surface: Surface) -> Indices:
