@@ -6,6 +6,7 @@ Unlike a setting, such a channel is free between two changes of clip: a pose tha
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import isclose
 from typing import Any
 
 import bpy
@@ -71,7 +72,7 @@ class RestingChannels:
 
 
 def _is_keyed(clips: set[tuple[int, str | None]], path: str, old: Any, new: Any) -> bool:
-    """Tell whether these clips have a key for each component that has changed."""
+    """Tell whether these clips have a key for each component that has changed by more than rounding."""
     actions = {action.session_uid: action for action in bpy.data.actions}
     bags = [bag for uid, slot in clips if uid in actions and (bag := bags_in(actions[uid]).get(slot))]
 
@@ -79,7 +80,9 @@ def _is_keyed(clips: set[tuple[int, str | None]], path: str, old: Any, new: Any)
         curves = filter(None, (bag.fcurves.find(path, index=index) for bag in bags))
         return any(key.co.y == new[index] for curve in curves for key in curve.keyframe_points)
 
-    return all(has_key(index) for index, value in enumerate(new) if value != old[index])
+    return all(
+        has_key(index) for index, value in enumerate(new) if not isclose(value, old[index], rel_tol=1e-4, abs_tol=1e-5)
+    )
 
 
 def _playing(holder: Any) -> set[tuple[int, str | None]]:

@@ -168,3 +168,14 @@ def test_a_correction_over_a_baked_strip_leaves_the_rig_baked(scene):
     key(rig.pose.bones["Head"], "rotation_quaternion", {1: (0.8, 0.6, 0, 0)})
     scene.frame_set(2)
     assert not tether.stack(rig.pose.bones["Head"]).enabled
+
+
+@pytest.mark.parametrize("tool", [tether.unbake, tether.bake_clips])
+def test_a_live_rig_that_has_just_been_given_a_bake_keeps_its_constraints(tool):
+    rig = character()
+    live = played(rig, "Walk", range(1, 7))
+    action = tether.bake_clips(rig)["Walk"].action
+    played(rig, "Look", [1])
+    assign(rig, action)
+    tool(rig)
+    assert_near(played(rig, rig.animation_data.action.name, range(1, 7)), live, 1e-4)

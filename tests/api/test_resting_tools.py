@@ -52,10 +52,11 @@ def test_a_control_rests_when_it_is_keyed_and_the_clip_changed_with_no_update_be
     rig, _, (first, second, *_) = hero()
     assign(rig, first)
     goal = rig.pose.bones[reach_of(rig).subtarget]
-    rest = goal.location[:]
+    rest = goal.matrix_basis.copy()
     tether.match(rig.pose.bones["Foot.L"], "IK", range(1, 4))
     scene.frame_set(2)
     key(goal, "location", {2: (0.1, -0.5, -0.2)})
+    goal.rotation_quaternion.x += 1e-6  # As setting its matrix would.
     assign(rig, second)
     scene.frame_set(1)
-    assert goal.location[:] == rest
+    assert goal.matrix_basis == rest

@@ -102,7 +102,8 @@ def revive(baked: dict[Any, dict[TransformRef, LiveState]], journal: Journal) ->
             origins.return_to_source(holder, journal)
             journal.store(holder, stand_ins.PROPERTY, None)
         drivers = live_state.drivers_in(holder)
-        for ref, state in states.items():
+        # Leaving Edit Mode updates the scene, which switches a live rig off if it has just been given a bake.
+        for ref, state in live_state.remembered_in(holder).items():
             live_state.restore(ref, state, drivers, journal)
     for readout in values.readouts_of(revived.owners):
         values.follow_constraint(readout, journal)

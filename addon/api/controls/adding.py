@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...data import resting
 from ...data.stacks import Owner, TransformRef, existing_stack, find_stack
 from ...engine.graph.parenting import read_local_frame, read_pose
 from ...engine.graph.relations import parent_of
@@ -74,6 +75,7 @@ class _Design(NamedTuple):
     knob_at: Floats = np.zeros(3)  # Where the knob rests in that frame.
 
 
+@resting.rigging()
 def add_control(
     kind: str,
     owner: Owner | None = None,
