@@ -15,7 +15,8 @@ def copy_settings(source: Any, copy: Any, *, is_move: bool = False) -> None:
     """Copy every setting that is set, at any depth. What belongs to its keys goes along only on a move."""
     for description in source.bl_rna.properties:
         name = description.identifier
-        if name == "rna_type" or (name in ("key", "resting") and not is_move) or not source.is_property_set(name):
+        is_stored = name != "rna_type" and not description.is_skip_save and source.is_property_set(name)
+        if not is_stored or (name in ("key", "resting") and not is_move):
             continue
         value = getattr(source, name)
         if description.type == "COLLECTION":

@@ -62,7 +62,7 @@ def test_the_example_is_fitted_mirrored_and_outlined(example):
 
 
 def test_the_page_lists_all_that_a_kind_can_declare():
-    page = (ROOT / "docs/reference/extending.md").read_text("utf-8")
+    page = "".join((ROOT / "docs" / each).read_text("utf-8") for each in ("reference/extending.md", "kinds.md"))
     declared = {name for name in (*vars(Kind), *Kind.__annotations__) if not name.startswith("_")}
     assert [name for name in declared if not re.search(rf"`{name}[`(]", page)] == []
 

@@ -12,6 +12,7 @@ _ANGLES = np.radians(np.arange(360))
 _AROUND = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _GRID = np.stack(np.meshgrid(*[np.linspace(-1, 1, 41)] * 2), axis=-1).reshape(-1, 2)
 _FULL_OVERLAP = 0.6  # An overlap this wide, as a share of the narrower piece, was drawn to hide a joint.
+_SLIVER = 0.15  # Pieces that overlap by less of their width only touch at a corner, which is no joint.
 _ASTRAY = 0.25  # Axes that meet this many half widths outside the pieces' overlap do not meet at the joint.
 _ROUND = 0.125  # In radii, how far an end may be from a circle and be a cap. A square end is twice as far.
 _AT_JOINT = 1.5  # An origin within this many half widths of a joint was put there on purpose.
@@ -46,7 +47,7 @@ def pivots_of(
         if width > _FULL_OVERLAP * narrowest:
             found[index] = middle
             continue
-        is_astray = width > 0 and _depths(overlap, rough[index, None])[0] < -_ASTRAY * narrowest
+        is_astray = width > _SLIVER * narrowest and _depths(overlap, rough[index, None])[0] < -_ASTRAY * narrowest
         caps = _cap(before, -inwards[index - 1]), _cap(after, inwards[index])
         found[index] = _first_of(*caps, middle if is_astray else rough[index])
     pivots: Points = joints + (found - rough) @ plane
