@@ -275,7 +275,7 @@ def assert_refused(owners, cause, **options):
 
 def test_objects_that_make_no_limb_are_refused():
     pieces = pieces_along(BENT)
-    assert_refused([*pieces, empty("Root")], '"Root" has no shape')
+    assert_refused([*pieces, empty("Root")], '"Root" has no paint or shape')
     assert_refused([*pieces, card("Leg", (9, 0, 0), (9, 0, 1))], "no chain")
     assert_refused([card("Floor", (0, 0, 0), (2, 0, 0))], "along its depth axis", depth_axis="X")
     rig_selected(*pieces)
