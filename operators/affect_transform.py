@@ -1,9 +1,11 @@
 """Affect Transform: while the user runs one of Blender's transforms, stop the channels that it writes.
 
 The handlers only look: before an update, a channel that differs from its evaluated copy has just been written. A timer
-clamps it, between Blender's events and its redraw. The same watch serves owners that Path Progress places.
+clamps it, between Blender's events and its redraw. The same watch serves owners that Path Progress places, and
+those that Attach holds.
 """
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,9 +15,12 @@ import numpy as np
 
 from ..addon.api.drag.channels import RotationChannels, read_channel
 from ..addon.api.drag.clamp import clamp_channels
+from ..addon.api.drag.grip import Grip
+from ..addon.api.drag.held import Carry
 from ..addon.data.stacks import TransformRef, existing_stack, holders, stacks_in
+from ..addon.engine.frames.history import has_hold
 from ..addon.engine.handler_lists import Handler, install, uninstall
-from ..addon.engine.results.owner import solved
+from ..addon.engine.results.owner import inspect, solved
 from ..addon.engine.threads import is_users_update
 from ..addon.maths.arrays import Floats
 from ..addon.maths.tolerances import NOTICEABLE
@@ -31,7 +36,7 @@ class _Transform:
     """One run of a transform."""
 
     window: Any
-    channels: list[_Channel]  # Those of every owner with Affect Transform, and each rider's location.
+    channels: list[_Channel]  # Those of every owner with Affect Transform or a hold, and each rider's location.
     operator_before: int  # The address of the last operator that had finished when it was first seen.
     riders: dict[TransformRef, Rider] = field(default_factory=dict)  # Those that it has moved.
     start: dict[_Channel, Floats] = field(default_factory=dict)  # Of those that it has written.
@@ -143,7 +148,7 @@ def _begin() -> _Transform:
     context: Any = bpy.context
     channels = []
     for ref, _, stack in (each for holder in holders(bpy.data.objects) for each in stacks_in(holder)):
-        if stack.affect_transform and ref.exists():
+        if (stack.affect_transform or has_hold(ref)) and ref.exists():
             channels += [(ref, "location"), (ref, RotationChannels(ref.owner).name)]
         elif any(each.use_path_progress for each in stack.slots) and ref.exists():
             channels.append((ref, "location"))
@@ -199,23 +204,34 @@ def _follow(transform: _Transform, context: Any, *, is_over: bool) -> None:
             rider.follow(context, ref)
     written -= {(ref, "location") for ref in transform.riders}
     # Cancelling has put the start back, which may be past a limit.
-    due = [each for each in written if _is_affected(each[0]) and (read_channel(*each) != transform.start[each]).any()]
-    changes = []
-    if due:
+    raw = {each: values for each in written if ((values := read_channel(*each)) != transform.start[each]).any()}
+    carried = _uncarry(transform, [each for each in raw if has_hold(each[0])])
+    if due := [each for each in raw if _is_affected(each[0]) and each not in carried]:
         owners: dict[TransformRef, dict[str, bool]] = {}
-        raw = {channel: read_channel(*channel) for channel in due}
         for ref, name in due:
             owners.setdefault(ref, {})[name] = True
             _keep_turns(transform, ref, name)
         with solved(*owners) as depsgraph:
             clamp_channels(owners, depsgraph)
         transform.clamped.update({channel: read_channel(*channel) for channel in due})
-        changes = [(*each, raw[each]) for each in due if (raw[each] != transform.clamped[each]).any()]
+    changes = [(*each, values) for each, values in raw.items() if (values != read_channel(*each)).any()]
     if is_over and changes:
         fix_late(context, changes)
     if is_over and len(transform.frames) > 1 and context.scene.tool_settings.use_keyframe_insert_auto:
         fix_recording(list({ref for ref, _ in transform.start if _is_affected(ref)}), transform.frames)
     transform.is_clamping = False
+
+
+def _uncarry(transform: _Transform, channels: list[_Channel]) -> Collection[_Channel]:
+    """Make held owners go the way that the pointer went, and return their channels."""
+    if not channels:
+        return ()
+    with solved(*(ref for ref, _ in channels)) as depsgraph:
+        grips = {(ref, name): Grip(ref, depsgraph) for ref, name in channels if Carry.of(ref, inspect(ref, depsgraph))}
+        for (ref, name), grip in grips.items():
+            grip.write(name, grip.uncarried(name, transform.start[ref, name]))
+        depsgraph.update()
+    return grips.keys()
 
 
 def _is_affected(ref: TransformRef) -> bool:

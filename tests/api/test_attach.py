@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 import tether
+from drag_support import grab, round_z
 from numpy.linalg import inv
 from scenes import armature, assert_near, at_frame, codes, cube, drive, empty, key, leash, position, shown
 from time_support import hand, played, without
@@ -232,3 +233,21 @@ def test_baking_other_clips_leaves_it_out(scene):
     assert_near(at_frame(9, bone)[0, :3, 3], (0, 0, 8))
     tether.unbake(rig)
     assert tether.stack(bone).constraints[0].enabled
+
+
+@pytest.mark.parametrize(("frame", "is_keyed"), [(15, False), (30, False), (30, True)])
+def test_a_prop_that_is_held_or_put_down_follows_a_drag(cup, scene, frame, is_keyed):
+    if not is_keyed:
+        cup.animation_data_clear()
+    tether.add(cup, "ATTACH", target=hand(), frame_start=5, frame_end=20, release="STAY")
+    before = at_frame(frame, cup)[0]
+    drag = grab(cup, mode="MOVE")
+    drag.to(place := before[:3, 3] + (0.3, 0.2, 0))
+    drag.confirm()
+    assert_near(position(cup), place, 1e-4)
+    points = round_z(0, 90, center=place)
+    drag = grab(cup, at=points[0], mode="ROTATE")
+    drag.to(*points)
+    drag.confirm()
+    assert_near(shown(cup)[:3, :3], [(0, -1, 0), (1, 0, 0), (0, 0, 1)] @ before[:3, :3], 1e-3)
+    assert_near(position(cup), place, 1e-4)

@@ -186,3 +186,32 @@ def test_keys_recorded_in_playback_are_clamped_and_older_ones_are_not(window):
     assert len(keys_on(bpy.data.objects["Stick"], "location")) == 2
     yield from undo(window, redo=True)
     assert_near(list(keys_on(bpy.data.objects["Stick"], "location").values()), [oldest, *recorded])
+
+
+def test_g_and_r_take_a_held_prop_the_way_that_they_point(window):
+    holder, cup = empty("Holder"), empty("Cup")
+    key(holder, "rotation_euler", {1: (0, 0, 0), 10: (math.pi / 2, 0, 0)})
+    tether.add(cup, "ATTACH", target=holder, frame_start=1)
+    bpy.context.scene.frame_set(10)
+    yield from start_posing(window, cup, auto_key=False)
+    yield from grab(window, (0, 0, 1))
+    assert_near(position(cup), (0, 0, 1), PIXEL)
+    window.tap("ESC")
+    yield
+    assert_near(position(cup), (0, 0, 0))
+    type_in(window, "gz2\n")
+    yield
+    assert_near(position(cup), (0, 0, 2))
+    type_in(window, "rz90\n")
+    yield
+    assert_near(cup.matrix_world.col[0][:3], (0, 1, 0))
+    assert_near(position(cup), (0, 0, 2))
+    yield from undo(window)
+    cup = bpy.data.objects["Cup"]
+    assert_near([cup.matrix_world.col[0][:3], position(cup)], [(1, 0, 0), (0, 0, 2)])
+    cup.select_set(False)
+    yield from start_posing(window, holder := bpy.data.objects["Holder"], auto_key=False)
+    yield from grab(window, (1, 0, 0))
+    assert_near(position(cup) - position(holder), (0, 0, 2))
+    window.tap("ESC")
+    yield

@@ -16,6 +16,7 @@ from ...kinds.core.step import Pose, Step
 from ...maths.arrays import IDENTITY_3, Floats, Mask, as_floats, invert_linear, norm, out_of_range
 from ...maths.tolerances import SAME_VALUE, TINY
 from .channels import RotationChannels, read_channel
+from .held import Carry
 from .limits import Limits, input_of
 from .ride import Ride
 
@@ -35,6 +36,9 @@ class Grip:
         self._session_uid = ref.object.session_uid
         evaluated, result = ref.object.evaluated_get(depsgraph), inspect(ref, depsgraph)
         self.shown = result.shown if result else read_pose(ref, evaluated)
+        self.carry = None if limits else Carry.of(ref, result)
+        if self.carry:  # Its limits are not where it is shown, so it is dragged like one with no stack.
+            result = None
         self.input = input_of(result) if result else self.shown
         rides = result and any(isinstance(step.kind, ChainRider) and step.acts for step in result.steps())
         self.ride = None if limits else Ride.of(ref, result)
@@ -64,7 +68,9 @@ class Grip:
             self.moving = read_local_frame(ref, ref.object.evaluated_get(depsgraph))[:3, :3]
             self.turning = self.moving @ _delta_rotation(owner)
         self.has_native_constraints = not follows_channels(ref)
-        if self.has_native_constraints and not self.ride:
+        if self.carry:
+            self.moving, self.turning = self.carry.moving @ self.moving, self.carry.turning @ self.turning
+        elif self.has_native_constraints and not self.ride:
             self._allow_for_native_constraints(depsgraph)
         self.to_location, self.to_turning = invert_linear(np.stack((self.moving, self.turning)))
 
@@ -113,6 +119,18 @@ class Grip:
             if np.abs(channels.matrix(values) - matrix).max() < SAME_VALUE:
                 return values
         return channels.spell(matrix, near)
+
+    def uncarried(self, name: str, start: Floats) -> Floats:
+        """Return the values that show what Blender meant by its change from `start`. It knows nothing of holds."""
+        assert self.carry
+        if name == "location":
+            shift = self.to_location @ np.linalg.pinv(self.carry.moving) @ self.moving @ (self.location - start)
+            return np.where(self.locked, start, start + shift)
+        channels = self.rotation
+        left, _, right = np.linalg.svd(self.to_turning @ np.linalg.pinv(self.carry.turning) @ self.turning)
+        back, before = left @ right, channels.matrix(start)
+        turn = back @ channels.matrix(channels.start) @ before.T @ back.T
+        return channels.with_locks(channels.spell(turn @ before, start))
 
     def read(self, name: str) -> Floats:
         return read_channel(self.ref, name)

@@ -18,7 +18,7 @@ def release(grip: Grip, mode: str, depsgraph: Any) -> None:
     """Let go of an owner. Blender itself checks each choice, since locks and native constraints have a say too."""
     result = inspect(grip.ref, depsgraph)
     grip.mark_dragged(False)
-    if result is None:
+    if result is None or grip.carry:
         return
     if grip.ride and (mode == "MOVE" or grip.joint is not None):
         grip.ride.stop_at(grip.ref, result.shown[:3, 3])

@@ -12,10 +12,11 @@ import bpy
 import numpy as np
 
 from ...data.nla import playing_strips
-from ...data.stacks import TransformRef
+from ...data.stacks import TransformRef, find_stack
 from ...kinds.core.past import MOST_FRAMES, Now
 from ...kinds.core.step import UnsolvableError
 from ...kinds.core.stored import Constraint
+from ...kinds.time.attach import Attach
 from ...maths.arrays import Floats
 from ...maths.scalar import ZERO
 from ...maths.tolerances import NOTICEABLE, SAME_VALUE
@@ -81,7 +82,7 @@ class _History:
             private_scene.match_probes()
         probe = probe_for(PURPOSE, self.scene)
         self.holders = probe.holders if probe else ()
-        if self._notes and _is_transforming():
+        if self._notes and _is_transforming() and not _is_active_held():
             if not _app.timers.is_registered(_after_transform):
                 _app.timers.register(_after_transform)
         elif not (shown := probe and depsgraph and _editions_in(depsgraph, probe)) or shown != self._shown:
@@ -342,6 +343,20 @@ def _is_transforming() -> bool:
     context: Any = bpy.context
     running = (each for window in context.window_manager.windows for each in window.modal_operators)
     return any(each.bl_idname.startswith(("TRANSFORM_OT", "TETHER_OT_drag")) for each in running)
+
+
+def has_hold(ref: TransformRef) -> bool:
+    stack = find_stack(ref) if ref.exists() else None
+    return stack is not None and any(each.kind == Attach.kind for each in stack.constraints)
+
+
+def _is_active_held() -> bool:
+    """A held owner shows its pose at the grab, so moving it shows nothing unless that frame is read again."""
+    context: Any = bpy.context
+    if not (active := context.view_layer.objects.active):
+        return False
+    bone = active.data.bones.active if active.mode == "POSE" else None
+    return has_hold(TransformRef(active, bone.name if bone else ""))
 
 
 def _after_transform() -> float | None:

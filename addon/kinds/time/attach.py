@@ -120,6 +120,11 @@ class Attach(Kind):
                 sketch.add_lines(LIMB, np.array([place, origin_of(target)]))
 
 
+def is_holding(step: Step) -> bool:
+    """Tell whether a step is a hold that has a say at the present frame."""
+    return isinstance(step.kind, Attach) and step.acts and _share(step, step.measured["past"].now.frame) > 0
+
+
 def _share(step: Step, frame: float) -> float:
     """Return how much of the hold acts at a frame. At its start the owner is where it would be anyway."""
     late: float = frame - step.frame_end
