@@ -6,6 +6,8 @@ import bpy
 from bpy import props
 from bpy.types import Operator
 
+from ..addon.api.arguments import refs_of
+from ..addon.api.limb.legs import end_for
 from ..addon.api.limb.plant_feet import grounds_among, plant_feet
 from ..addon.api.queries import problems
 from ..addon.data.groups import stack_of
@@ -27,6 +29,12 @@ def _feet(context: Any, ground: Any = None) -> list[Owner]:
     if ground is None and len(selected) > 1 and context.active_object:
         ground = context.active_object if context.active_object.type == "MESH" else None
     return [owner for owner in selected if owner != ground]
+
+
+def _is_lone_goal(owners: list[Owner]) -> bool:
+    """Rig Character leaves one goal selected, often a hand's. Nobody means to walk on that alone."""
+    refs = refs_of(owners, "feet")
+    return len(refs) == 1 and end_for(refs[0]) != refs[0]
 
 
 class TETHER_OT_plant_feet(Operator):
@@ -87,7 +95,10 @@ class TETHER_OT_plant_feet(Operator):
         try:
             ground = self._ground(context)
             options = {"align": self.align, "follow": self.follow, "lock": self.lock}
-            planted = plant_feet(_feet(context, ground), ground, chain_length=self.chain_length, **options)
+            feet = _feet(context, ground)
+            if (self.follow or self.lock) and context.mode == "POSE" and _is_lone_goal(feet):
+                feet = [feet[0].id_data]
+            planted = plant_feet(feet, ground, chain_length=self.chain_length, **options)
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

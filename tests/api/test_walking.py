@@ -43,6 +43,34 @@ def test_a_biped_keeps_every_bound_up_and_down(outline, has_ik):
     assert (kinds(rig), codes(rig)) == (["WALK"], [])
 
 
+def test_a_knee_does_not_reverse_where_its_foot_climbs_past_the_pole():
+    rig, _ = walker()
+    tether.rig_character(rig, control="OFFSET")
+    tether.plant_feet(rig, strip(LEVEL), lock=True)
+    bones = [rig.pose.bones[f"{name}.L"] for name in ("Thigh", "Shin", "Foot")]
+    rig.location.z = -0.75  # Without Follow, the leading foot is then lifted to the height of its hip.
+    hip, knee, ankle = at_frame(LAP, *bones)[:, :3, 3]
+    assert ankle[2] > hip[2] - 0.1
+    assert np.cross(knee - hip, ankle - knee)[0] > 0
+
+
+def test_stairs_neither_snap_a_knee_straight_nor_fold_it_shut():
+    rig, body, _, _ = planted(stairs())
+    knees = np.degrees(Take.of(rig, body, range(20, 100)).knees)
+    assert knees.max() < 135, knees.max()
+    assert np.abs(np.diff(knees, 2, axis=0)).max() < 45, np.abs(np.diff(knees, 2, axis=0)).max()
+
+
+def test_the_goal_that_rig_character_leaves_selected_stands_for_the_character():
+    (rig, _), ground = walker(), strip(LEVEL)
+    rig.select_set(True)
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.tether.rig_character()
+    assert len(bpy.context.selected_pose_bones) == 1
+    bpy.ops.tether.plant_feet(ground=ground.name, follow=True, lock=True)
+    assert [kinds(rig.pose.bones[f"Foot.{side}"])[0] for side in BIPED] == ["FOOTFALL"] * 2
+
+
 @pytest.mark.parametrize("share", [0.7, 1.3])
 def test_a_foot_holds_at_another_speed_than_the_clips(share):
     rig, body, ground, flat = planted(LEVEL, share=share)

@@ -200,7 +200,18 @@ def _measure_walk(reader: SceneReader, owner: TransformRef, rule: Rule, _constra
     return _Walk(body, feet.index(owner), is_carried=leader in followers.of([body], only_rigid=True))
 
 
+class _IsWalked(Measure):
+    """Whether its owner has a Footfall."""
+
+    def __init__(self, _reader: SceneReader, owner: TransformRef, _rule: Rule, _constraint: Constraint) -> None:
+        self.value = bool(_constraints(owner, WalkingFoot))
+
+    def refresh(self, plan: Solved) -> bool:
+        return False
+
+
 MEASURES: dict[str, Callable[[SceneReader, TransformRef, Rule, Constraint], Measure]] = {
+    "is_walked": _IsWalked,
     "legs": _measure_legs,
     "shin": _Shin,
     "walk": _measure_walk,

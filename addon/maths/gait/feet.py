@@ -189,7 +189,10 @@ class Foot:
         placed = [first, *map(self._hovering, swing[1:-1], moves[1:-1]), last]
         along, heights = ((times + shares) / 2).tolist(), [each.level for each in placed]
         spare = [_SPARE * max(self._leg(frame).low - self._clip.floor(frame), 0.0) for frame in swing[1:-1]]
-        levels, lows = _taut(along, heights), _taut(along, np.subtract(heights, [0.0, *spare, 0.0]).tolist())
+        levels, least = _taut(along, heights), np.subtract(heights, [0.0, *spare, 0.0])
+        # A folded leg may sag below the string, as long as it can still climb in time.
+        climbs = _CLIMB * self._leg(swing[0]).length / self._clip.rate * np.abs(np.subtract.outer(swing, swing))
+        lows = np.minimum(_taut(along, least.tolist()), (least - climbs).max(axis=1)).tolist()
         seconds = np.minimum(times, 1 - times) * (len(swing) - 1) / self._clip.rate
         slacks = (_EASING * self._leg(swing[0]).length * seconds).tolist()
         return [

@@ -2,7 +2,7 @@
 
 from cmath import sqrt as complex_root
 from collections.abc import Callable, Sequence
-from math import cos, dist, floor, pi, sqrt
+from math import cos, dist, floor, hypot, pi, sqrt
 from operator import itemgetter, mul
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..arrays import Floats
 from ..geometry.ground import Ground
 from ..scalar import Affine, Vector, add, compose, subtract, transform
+from ..springs import fade
 from ..tolerances import NOISE, TINY
 from .change import Change, Move, in_plan, tilt_to
 from .clip import Clip, remembered
@@ -29,6 +30,12 @@ _FOLDING, _FOLDED = 0.85, 0.6  # A leg in the air may fold to this share of its 
 _STRAIGHT = 0.995  # Of a leg's length.
 # The share of the clip's slack that a leg gives up before the body drops, and at most. All would snap the knee.
 _UNBENDING, _MOST_UNBENDING = 0.6, 0.85
+# A nearly straight knee turns fast for a small change of span. So in legs, a stride keeps this far from straight, by
+# the time that its foot is so far above or below the body's level, or shifted by half of that.
+_CUSHION, _UNEVEN = 0.05, 0.2
+# On a slope a biped's hips move towards the lower foot, which spares them a crouch: by so many legs for a rise of 1 in
+# 1, and for no steeper a slope than this. That fades out below a speed, in legs a second.
+_DOWNHILL, _STEEPEST, _AMBLE = 0.5, 0.5, 0.3
 
 
 class Stride(NamedTuple):
@@ -62,7 +69,7 @@ class Gait:
         self._follows, self._glide, self._dip = style.follow, _bell(clip.frames(_GLIDE)), _bell(clip.frames(_DIP))
         self._support, self._course = remembered(self._find_support), remembered(self._find_course)
         self._drop, self._levels = remembered(self._find_drop), remembered(self._find_levels)
-        self._stride = remembered(self._find_stride)
+        self._rise, self._stride = remembered(self._find_rise), remembered(self._find_stride)
 
     def at(self, frame: float) -> Stride:
         stride, share = self._stride(floor(frame)), frame % 1
@@ -78,12 +85,14 @@ class Gait:
         body = Change(sample.middle, Move(), 0.0)
         if self._follows:
             index, at = divmod(frame, self._clip.span)
-            body = Change(sample.middle, Move(0j, self._course(frame)[1]), self._levels(index)[at] - ground)
+            body = Change(sample.middle, self._course(frame)[1], self._levels(index)[at] - ground)
         matrix, feet, changes = body.matrix(), self._feet(len(sample.legs)), []
         for leg, foot in zip(sample.legs, feet, strict=True):
-            move, level, *_, spare = foot.at(frame)
+            move, level, _, slack, spare = foot.at(frame)
             hip, ankle = transform(matrix, leg.hip), _ankle(leg, move, level, ground)
-            if (within := _reach(leg, _MOST_UNBENDING) / (dist(hip, ankle) + TINY)) < 1 - NOISE:
+            reach = _reach(leg, _MOST_UNBENDING)
+            reach = min(reach, max(self._cushioned(frame, leg, move, level), reach - slack))
+            if (within := reach / (dist(hip, ankle) + TINY)) < 1 - NOISE:
                 ankle = add(hip, subtract(ankle, hip), within)
                 move = move._replace(shift=in_plan(subtract(ankle, leg.ankle)))
                 ankle = max(ankle, _ankle(leg, move, foot.lowest(frame, move), ground), key=itemgetter(2))
@@ -121,28 +130,51 @@ class Gait:
         along = [(hip * axis.conjugate()).real for hip in hips]
         return mean, axis * sum(map(mul, along, levels)) / (sum(map(mul, along, along)) + TINY)
 
-    def _find_course(self, frame: int) -> tuple[float, complex]:
-        """Return the body's level and pitch, before any leg asks for a drop."""
+    def _find_course(self, frame: int) -> tuple[float, Move]:
+        """Return the body's level, and its shift and pitch, before any leg asks for a drop."""
         half = len(self._glide) // 2
         supports: Any = zip(*map(self._support, range(frame - half, frame + half + 1)), strict=True)
         level, slope = (sum(map(mul, self._glide, each)) for each in supports)
-        return level, tilt_to((-slope.real, -slope.imag, 1.0))
+        return level, Move(self._downhill(frame), tilt_to((-slope.real, -slope.imag, 1.0)))
+
+    def _downhill(self, frame: int) -> complex:
+        clip, half = self._clip, len(self._glide) // 2
+        if len((sample := clip.at(frame)).legs) > 2:
+            return 0j
+        rise = sum(map(mul, self._glide, map(self._rise, range(frame - half, frame + half + 1))))
+        way = in_plan(clip.travel(frame))
+        slope = rise * way / (abs(way) ** 2 + (_AMBLE * sample.size / clip.rate) ** 2)
+        return -_DOWNHILL * sample.size * slope / max(abs(slope) / _STEEPEST, 1.0)
+
+    def _find_rise(self, frame: int) -> float:
+        """Return how far the feet have climbed since the frame before. A ground that rises with them adds nothing."""
+        x, y, _ = self._clip.at(frame - 1).middle
+        return self._support(frame)[0] - self._clip.carried((x, y, self._support(frame - 1)[0]), frame - 1, frame)[2]
 
     def _find_drop(self, frame: int) -> float:
-        clip, (level, pitch) = self._clip, self._course(frame)
+        clip, (level, course) = self._clip, self._course(frame)
         sample, ground, near = clip.at(frame), clip.floor(frame), clip.frames(_SETTLED)
-        matrix, drop = Change(sample.middle, Move(0j, pitch), level - ground).matrix(), 0.0
+        matrix, drop = Change(sample.middle, course, level - ground).matrix(), 0.0
         legs = list(zip(sample.legs, self._feet(len(sample.legs)), strict=True))
         for leg, foot in legs:
             move, own, _, slack, _ = foot.at(frame)
             x, y, z = subtract(transform(matrix, leg.hip), _ankle(leg, move, own, ground))
-            drop = max(drop, z - slack - sqrt(max(_reach(leg, _UNBENDING) ** 2 - x * x - y * y, 0.0)))
+            reach = min(_reach(leg, _UNBENDING), self._cushioned(frame, leg, move, own))
+            drop = max(drop, z - slack - sqrt(max(reach**2 - x * x - y * y, 0.0)))
         for leg, foot in legs:
             room = transform(matrix, leg.hip)[2] - leg.hip[2] + ground + _DEEPEST * leg.length
             levels = (foot.at(each).level for each in range(frame - near, frame + near + 1))
             if room - foot.at(frame).level < drop:  # Seldom so, and looking further costs samples.
                 drop = min(drop, room - min(levels))
         return drop
+
+    def _cushioned(self, frame: int, leg: Leg, move: Move, level: float) -> float:
+        """Return the longest span at which a leg takes a step to this level without snapping its knee."""
+        if not self._follows or self._clip.is_standing(frame):
+            return leg.length
+        away = hypot(level - self._course(frame)[0], 2 * abs(move.shift))
+        evenness = float(fade(away / (_UNEVEN * leg.length)))
+        return leg.length * (1 - _CUSHION * (1 - evenness))
 
 
 def _ankle(leg: Leg, move: Move, level: float, ground: float) -> Vector:

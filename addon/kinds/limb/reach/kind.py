@@ -117,7 +117,7 @@ class Reach(ChainConstraint):
         return int(constraint.chain_length)
 
     def measures(self, menus: Mapping[str, str]) -> tuple[str, ...]:
-        return ("target_scale",) * (menus["end_scale"] == "TARGET")
+        return "is_walked", *("target_scale",) * (menus["end_scale"] == "TARGET")
 
     def aim(self, chain: Chain, step: Step) -> Affine:
         return aim(chain, step)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from math import copysign, dist, exp, hypot, inf
 from operator import mul
 
-from ....maths.limb.directions import across, flattened, part_way, rolled
+from ....maths.limb.directions import across, flattened, part_way, rolled, swung
 from ....maths.limb.stretch import SHORTEST, width_for
 from ....maths.limb.turns import turn_between, twist_about
 from ....maths.rotation.rotations import about, partial_turn
@@ -66,6 +66,8 @@ def bend(chain: Chain, wanted: Affine, step: Step) -> Bent | None:
     if step.influence <= 0 or (wanted == chain.poses[-1] and not (chain.frames and step.values["ik"] > 0)):
         return None
     goal, distance = goal_of(segments, chain, wanted, step, normal)
+    if goal.pole and step.measured.get("is_walked"):
+        goal = goal._replace(pole=_walked_pole(goal.pole, chain, wanted, step, normal))
     if step.values["hose"] and len(segments.lengths) > 1:
         swings, span, _ = bend_hose(segments, goal, normal, step.values["roundness"])
     else:
@@ -161,6 +163,14 @@ def goal_of(segments: Segments, chain: Chain, wanted: Affine, step: Step, normal
     to_pole = flattened(subtract(origin_of(pole), base), normal) if pole else None
     goal = Goal(direction, bent_for, displacement, to_pole, pole_share, values["flip"], values["bend_max"], share)
     return goal, distance
+
+
+def _walked_pole(pole: Vector, chain: Chain, wanted: Affine, step: Step, normal: Vector | None) -> Vector:
+    """Swing a pole with the leg that a Footfall moves. A foot that climbed past the pole would reverse the knee."""
+    base = origin_of(chain.poses[0])
+    start, end = (flattened(subtract(origin_of(each), base), normal) for each in (aim(chain, step), wanted))
+    end = part_way(start, end, step.influence * (1 - step.values["pin"]), normal)
+    return swung(pole, start := unit(start, ZERO), unit(end, start), normal or pole)
 
 
 def _soft_span(distance: float, length: float, band: float) -> float:
