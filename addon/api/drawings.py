@@ -15,6 +15,7 @@ from ..maths.arrays import IDENTITY_3, IDENTITY_4, Floats
 from ..maths.limb.joints import Bounds
 from .arguments import check_editable, refs_of
 from .controls.adding import add_control
+from .controls.cuts import SWAP
 from .drivers import add_driver, checked_share
 from .limb.art import Piece, box_of
 from .limb.carried import bones_carrying, bones_skinning
@@ -130,6 +131,7 @@ def swap_drawings(objects: Iterable[Any], layers: Iterable[str] = (), *, name: s
             stops=drawings.count,
         )
         rollback.pop_all()
+    control.knob[SWAP] = True
     control.knob.location.x = control.constraint.geometry.end[0] * first / (drawings.count - 1)
     drawings.drive(control.knob, control.constraint.name, "PROGRESS", "progress")
     return control.knob

@@ -115,6 +115,21 @@ def test_a_resizer_scales_from_the_opposite_corner_within_its_bounds(name, keep_
     assert_near(box_round(shaped), (np.add(now_low, (1, 0, 2)), now_size), 1e-3)
 
 
+@pytest.mark.parametrize("name", RESIZED)
+def test_a_resized_owner_is_locked_to_its_handle_until_the_resize_is_removed(name):
+    owner = RESIZED[name]()[0]
+    owner.lock_location[1] = owner.lock_scale[2] = True
+
+    def locks():
+        return [*owner.lock_location, *owner.lock_rotation, *owner.lock_scale]
+
+    before = locks(), list(owner.keys())
+    tether.add_control("RESIZER", owner)
+    assert all(locks())
+    tether.remove(owner, "Resize")
+    assert (locks(), list(owner.keys())) == before
+
+
 def test_a_free_resizer_takes_each_side_apart_and_is_saved(tmp_path):
     box = cube("Box")
     tether.add_control("RESIZER", box, keep_aspect=False).knob.location = 1, -1, 5

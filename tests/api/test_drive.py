@@ -7,7 +7,7 @@ import tether
 from fresh_process import run_in_fresh_blender
 from limb_scenes import camera, card, layer_points, layered, select
 from scenes import armature, assert_near, at_frame, codes, empty, key, shown, shown_vertices, upright
-from tether.addon.data.animation import drivers_of
+from tether.addon.data.animation import all_curves, drivers_of
 from tether.addon.engine.meshes.strokes import strokes_in
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -87,6 +87,25 @@ def test_swap_drawings_gives_a_slider_with_a_stop_for_each_in_the_order_of_their
         knob.location.x = share * length
         assert seen(art) == [index]
         assert tether.progress(knob, "Keep on Shape") == pytest.approx(index / 2)
+
+
+@pytest.mark.parametrize("is_rigged", [False, True])
+def test_keys_on_a_swap_slider_cut_unless_another_interpolation_is_chosen(scene, is_rigged):
+    art = [card(f"Mouth {number}", (0, 0, 0), (1, 0, 0)) for number in range(3)]
+    if is_rigged:
+        tether.rig_pieces(art[:1], "FK")
+    knob = tether.swap_drawings(art)
+    end = tether.stack(knob).constraints[0].geometry.end[:]
+
+    def played(*frames):
+        return [scene.frame_set(frame) or seen(art)[0] for frame in frames]
+
+    key(knob, "location", {1: (0, 0, 0), 9: end})
+    assert played(5, 8, 9) == [0, 0, 2]
+    key(knob, "location", {17: (0, 0, 0)})
+    assert played(13, 17) == [2, 0]
+    all_curves(knob.id_data.animation_data.action)[0].keyframe_points[0].interpolation = "LINEAR"
+    assert played(5, 13) == [1, 2]
 
 
 @pytest.mark.parametrize("is_drawn", [False, True])

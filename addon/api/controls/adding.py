@@ -26,6 +26,7 @@ from ..limb.art import paint_of
 from ..limb.changes import add_bones, check_bones_editable, copy_parent, link_beside
 from ..limb.controls import MIDDLE, free_name, name_of_piece, paint
 from ..limb.skeleton import to_rest_under
+from .locks import lock_channels
 from .tracks import KNOB, SIZE, draw_track, shown_by
 
 KINDS = Menu(
@@ -119,6 +120,7 @@ def add_control(
         draw_track(knob, track, stack)
         if resized:
             add(resized.owner, "RESIZE", target=track.owner, second_target=knob.owner)
+            lock_channels(resized.owner)
         rollback.pop_all()
     return Control(knob.owner, track.owner, stack.constraints[0])
 

@@ -20,6 +20,7 @@ from ...kinds.position.shaped import shape_of
 from ...maths.arrays import Floats, transform
 from ...maths.geometry import wires
 from ...maths.geometry.wires import Wire
+from .cuts import hold_swap_keys
 
 SIZE = "tether_track"  # On the mesh: how large the control was made.
 KNOB = "tether_knob"  # On the object or pose bone, since other things may hang from a track too.
@@ -111,7 +112,10 @@ def _follow_edits(*_: Any) -> None:
                     draw_track(knob, track, stack)
 
 
-_HANDLERS = (Handler("depsgraph_update_pre", _follow_edits),)
+_HANDLERS = (
+    Handler("depsgraph_update_pre", _follow_edits),
+    *(Handler(event, hold_swap_keys) for event in ("depsgraph_update_pre", "frame_change_pre", "render_init")),
+)
 
 
 def register() -> None:

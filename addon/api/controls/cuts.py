@@ -1,0 +1,31 @@
+"""The keys of a swap slider are cuts: between two of them the knob would pass, and show, every drawing on its way."""
+
+from typing import Any
+
+import bpy
+
+from ...data.animation import curves_in, played_actions
+from ...data.stacks import holders, stacks_in
+from ...engine.threads import is_users_update
+
+SWAP = "tether_swap"  # On the knob.
+
+
+def hold_swap_keys(*_: Any) -> None:
+    """Make keys Constant that have the interpolation of a new key. Any other was chosen, as for a flipbook."""
+    context: Any = bpy.context
+    if not is_users_update():
+        return
+    if not (depsgraph := context.view_layer and context.view_layer.depsgraph) or not depsgraph.id_type_updated(
+        "ACTION"
+    ):
+        return
+    unchosen = {"BEZIER", context.preferences.edit.keyframe_new_interpolation_type} - {"CONSTANT"}
+    for holder in holders(bpy.data.objects):
+        knobs = [ref.owner for ref, _, stack in stacks_in(holder) if stack.constraints and ref.exists()]
+        paths = {knob.path_from_id("location") for knob in knobs if SWAP in knob}
+        for action, user in played_actions(holder) if paths else ():
+            for curve in curves_in(action, user) if action.is_editable else ():
+                for key in curve.keyframe_points if curve.data_path in paths else ():
+                    if key.interpolation in unchosen:
+                        key.interpolation = "CONSTANT"
