@@ -108,6 +108,22 @@ def test_keys_on_a_swap_slider_cut_unless_another_interpolation_is_chosen(scene,
     assert played(5, 13) == [1, 2]
 
 
+def test_swap_keys_cut_where_new_keys_are_linear_and_their_bake_is_left_alone(scene):
+    art, editing = [card(f"Mouth {number}", (0, 0, 0), (1, 0, 0)) for number in range(3)], bpy.context.preferences.edit
+    knob, before = tether.swap_drawings(art), editing.keyframe_new_interpolation_type
+    editing.keyframe_new_interpolation_type = "LINEAR"
+    try:
+        key(knob, "location", {1: (0, 0, 0), 9: (9, 0, 0)})
+        for point in all_curves(knob.animation_data.action)[0].keyframe_points:
+            point.interpolation = "LINEAR"
+        baked = tether.bake([knob], 1, 9).action
+        scene.frame_set(5)
+        assert seen(art) == [0]
+        assert {point.interpolation for curve in all_curves(baked) for point in curve.keyframe_points} == {"LINEAR"}
+    finally:
+        editing.keyframe_new_interpolation_type = before
+
+
 @pytest.mark.parametrize("is_drawn", [False, True])
 def test_a_spare_hand_joins_the_rigged_one_however_that_is_posed(is_drawn):
     joints = (0, 0, 2), (1, 0, 1.8), (2, 0, 2), (2.4, 0, 2)

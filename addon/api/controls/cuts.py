@@ -1,5 +1,6 @@
 """The keys of a swap slider are cuts: between two of them the knob would pass, and show, every drawing on its way."""
 
+from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -26,6 +27,7 @@ def hold_swap_keys(*_: Any) -> None:
         paths = {knob.path_from_id("location") for knob in knobs if SWAP in knob}
         for action, user in played_actions(holder) if paths else ():
             for curve in curves_in(action, user) if action.is_editable else ():
-                for key in curve.keyframe_points if curve.data_path in paths else ():
-                    if key.interpolation in unchosen:
+                for key, following in pairwise(curve.keyframe_points if curve.data_path in paths else ()):
+                    # A bake has a key on every frame, and must not look edited.
+                    if key.interpolation in unchosen and following.co.x - key.co.x > 1:
                         key.interpolation = "CONSTANT"
