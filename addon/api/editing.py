@@ -94,7 +94,7 @@ def remove(owner: Owner, constraint: Constraint | str) -> None:
     key_labels.label_clips(ref.object)
     if upkeep.animated_under(ref.object, (path := f"{stack_path(ref)}.slots[{slots.index(removed)}].",)):
         remove_animation(ref.object, path)
-    if removed.kind == "RESIZE":
+    if removed.is_bound:  # As a resizer is.
         restore_locks(ref.owner)
     clear_settings(removed)
     removed.added_in_override = bool(ref.object.override_library)
