@@ -177,6 +177,26 @@ def test_played_again_after_an_edit_that_changes_no_pose(simulation):
     assert not cache_of(assert_as_keyed(simulation, "limited", played_around_an_edit)).is_outdated
 
 
+@pytest.mark.parametrize("is_persistent", [False, True])
+@pytest.mark.parametrize("is_shared", [False, True], ids=["two owners", "one owner"])
+def test_a_render_that_steps_particles_keeps_a_rigid_bodys_cache_until_an_edit(is_shared, is_persistent):
+    ball, owner = build(sims.rigid_body, "keyed" if is_shared else "limited"), bpy.data.objects["Ram"]
+    sims.move(car := empty("Car"), "limited")
+    sims.spray(sims.sheet(parent=car))
+    if is_shared:
+        owner.animation_data_clear()
+        owner.location, owner.parent, owner = (0, 0, 0), car, car
+    bpy.context.scene.render.use_persistent_data = is_persistent
+    expected = played(ball)[4:7]
+    for _ in range(2):  # A shorter range cuts the particles' cache.
+        assert_near(np.array([*rendered(range(5, 8), ball, read=points_of).values()])[:, 0], expected, 1e-4)
+        bpy.context.view_layer.update()
+        assert not cache_of(ball).is_outdated
+    tether.stack(owner).constraints[0].geometry.radius = 0.2
+    bpy.context.view_layer.update()
+    assert cache_of(ball).is_outdated
+
+
 def test_an_unrelated_edit_keeps_the_cache():
     played(simulated := build(sims.skinned_cloth, "limited"))
     empty("Bystander").select_set(True)

@@ -24,8 +24,8 @@ from ..solver.passes import tag_anchors
 from ..solver.solver import Solver, solvers
 from ..state import state, until_undo
 from ..threads import has_render_thread, is_rendering
-from ..upkeep.probes import Probe, is_simulated, probe_for, probes
-from ..upkeep.simulations import PURPOSE, carried, emitting, newly_relayed, out_of_reach
+from ..upkeep.probes import Probe, probe_for, probes
+from ..upkeep.simulations import PURPOSE, carried, emitting, feeding, newly_relayed, out_of_reach
 from . import emitters
 from .edit_watch import EditWatch
 from .private_scene import edited, samples
@@ -82,7 +82,7 @@ def follow_edits(solver: Solver, depsgraph: Any, *, is_new_frame: bool) -> None:
             with emitters.emptied(holder.evaluated_get(depsgraph) for holder in probe.holders):
                 solver.run(after_edits=True)
             _outdate(anchors)
-    if is_edited or not watch:
+    if is_edited or not watch or watch.excused:
         _watches[solver] = EditWatch(probe, depsgraph)
     if is_edited and not is_new_frame:
         _first_poses.pop(solver, None)
@@ -111,7 +111,8 @@ def write(scene: Any) -> None:
         for ref in courses.keys() & plan.solvers.keys():
             emitters.ease(ref.object.evaluated_get(plan.depsgraph), scene, courses[ref])
     if is_rendering():
-        copied = set(probe.holders if state.unmuted or _lacks_frame(scene) else ())
+        copied = state.unmuted | _behind_steps(scene)
+        _excuse(copied)
     _prime({ref: correction for ref, correction in forecast.items() if ref.object in copied})
     for ref in (ref for ref in courses if is_rendering() and ref.object in copied):
         emitters.ease(ref.object, scene, courses[ref])
@@ -142,7 +143,14 @@ def after_render() -> None:
     """Put the originals back as they were."""
     after_pass(None)
     emitters.after_render()
+    _excuse(state.unmuted)
     _mute_again()
+
+
+def _excuse(holders: set[Any]) -> None:
+    """A render's muting has the viewport copy these afresh too, which must not outdate what was played there."""
+    for watch in list(_watches.values()):
+        watch.excused |= holders
 
 
 def _mute_again() -> None:
@@ -215,10 +223,17 @@ def _outdate(objects: set[Any]) -> None:
             each.update_tag(refresh={"OBJECT"})
 
 
-def _lacks_frame(scene: Any) -> bool:
-    """Tell whether a render will have to step a simulation itself. It never steps rigid bodies."""
-    modifiers = [modifier for each in filter(is_simulated, bpy.data.objects) for modifier in each.modifiers]
-    caches = [getattr(getattr(each, "particle_system", each), "point_cache", None) for each in modifiers]
+def _behind_steps(scene: Any) -> set[Any]:
+    """Return the holders of what a render will have to step itself. It never steps rigid bodies.
+
+    Others are left alone, because a fresh copy of a rigid body outdates the cache of them all.
+    """
+    fed = feeding.get(scene, {})
+    return {holder for each in bpy.data.objects if each in fed and _lacks_frame(each, scene) for holder in fed[each]}
+
+
+def _lacks_frame(simulated: Any, scene: Any) -> bool:
+    caches = [getattr(getattr(each, "particle_system", each), "point_cache", None) for each in simulated.modifiers]
     for stored in filter(None, caches):
         count = re.search(r"\d+", stored.info)  # Only this text tells how many frames it holds.
         last = stored.frame_start + (int(count[0]) if count else 0) - 1
@@ -230,7 +245,7 @@ def _lacks_frame(scene: Any) -> bool:
 def _prime(forecast: Forecast) -> None:
     """A fresh copy has only the stored carriers. Blender makes one after an edit, and a render may for each frame.
 
-    Muting counts as an edit, which would cost a render its keyed poses. So there they stay live until it ends.
+    Muting makes another, which would cost a render its keyed poses. So there they stay live until it ends.
     """
     for ref, correction in forecast.items():
         if ref.object not in state.unmuted:
@@ -245,7 +260,6 @@ def _mute(holder: Any, *, is_muted: bool) -> None:
         for carrier in carriers.carriers_of(ref.owner) if ref.exists() else ():
             if carrier.mute != is_muted:
                 carriers.set_mute(ref.owner, carrier, is_muted=is_muted)
-                carrier.path_resolve("mute", False).update()
 
 
 def _store(ref: TransformRef, correction: Floats) -> None:

@@ -14,6 +14,7 @@ class EditWatch:
 
     def __init__(self, probe: Probe, depsgraph: Any) -> None:
         self._probe = probe
+        self.excused: set[Any] = set()  # The sources that Tether itself has had copied afresh.
         # Collections are copied afresh whenever relations are rebuilt.
         evaluated = {each: each.evaluated_get(depsgraph) for each in probe.sources if not isinstance(each, Collection)}
         self._copies = {each: copy for each, copy in evaluated.items() if copy.is_evaluated}
@@ -29,4 +30,4 @@ class EditWatch:
 
     def is_edited(self, probe: Probe) -> bool:
         """Tell whether the depsgraph has taken in an edit since, or this is another probe."""
-        return probe != self._probe or bool(self.edited())
+        return probe != self._probe or bool(self.edited() - self.excused)

@@ -18,6 +18,8 @@ _INFLUENCES = {"COLLISION", "DYNAMIC_PAINT", "FLUID"}
 out_of_reach: dict[Any, set[Any]] = until_undo({})
 # By scene: the simulated objects that hang from a holder, and that no probe watches for edits.
 carried: dict[Any, set[Any]] = until_undo({})
+# By scene and simulated object: the holders that it depends on, or that its colliders and force fields do.
+feeding: dict[Any, dict[Any, set[Any]]] = until_undo({})
 emitting: set[TransformRef] = until_undo(set())  # The objects that emit particles, and their parents.
 newly_relayed: set[Any] = until_undo(set())  # Anchors whose simulations may have started from an unsolved pose.
 
@@ -31,6 +33,7 @@ def prepare() -> None:
         del probes[key]
     out_of_reach.clear()
     carried.clear()
+    feeding.clear()
     emitting.clear()
     for ref in (TransformRef(each) for each in objects if each.particle_systems and is_simulated(each)):
         emitting.update(TransformRef(each.object) for each in (ref, *ancestors_of(ref)))
@@ -39,8 +42,10 @@ def prepare() -> None:
         out_of_reach[scene] = set(filter(uses.hangs_from_simulation, behind))
         if wanted := behind - out_of_reach[scene]:
             probes[PURPOSE, scene.session_uid] = probe = uses.probe(wanted)
-            simulated = filter(is_simulated, uses.objects - probe.sources)
-            carried[scene] = {each for each in simulated if not wanted.isdisjoint(uses.upstream([each]))}
+            own = {each: wanted & uses.upstream([each]) for each in filter(is_simulated, uses.objects)}
+            carried[scene] = {each for each in own.keys() - probe.sources if own[each]}
+            shared = wanted & uses.upstream(filter(_acts_on_simulations, uses.objects))
+            feeding[scene] = {each: found | shared for each, found in own.items()}
         relayed.update(holder.tether.anchor for holder in behind)
     for anchor in filter(anchors.is_anchor, objects):
         if anchor in relayed and not relays.has_relay(anchor):
