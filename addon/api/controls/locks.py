@@ -1,5 +1,7 @@
 """A resized owner is placed by its track. Its own channels are locked, since they would leave the handle behind."""
 
+from typing import Any
+
 from ...data.stacks import Owner
 
 _BEFORE = "tether_locks"  # On the owner: a bit for each lock that it had.
@@ -15,6 +17,7 @@ def lock_channels(owner: Owner) -> None:
 
 
 def restore_locks(owner: Owner) -> None:
-    if (bits := owner.pop(_BEFORE, None)) is not None:
+    bits: Any = owner.pop(_BEFORE, None)
+    if bits is not None:
         for index, name in enumerate(_LOCKS):
             setattr(owner, name, [bool(bits >> 3 * index + axis & 1) for axis in range(3)])
