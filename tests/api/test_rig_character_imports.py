@@ -71,6 +71,22 @@ def test_a_loose_foot_is_found_though_a_clip_has_no_keys_for_it():
     assert "Left" not in rigged.warning
 
 
+def test_a_loose_foot_stands_on_its_shin_in_a_clip_that_has_no_keys_for_it():
+    character = generate(0, **PLAIN | {"loose_feet": True, "clips": True, "skin": True, "root": True})
+    rig, walk = character.rig, character.clips[0]
+    rig.animation_data.action, walk.use_fake_user = None, True
+    for bone in rig.pose.bones:
+        key(bone, "rotation_quaternion", {1: Quaternion((1, 0, 0), 0.6 * (bone.name == "shin.R"))})
+    still = rig.animation_data.action
+    still.use_fake_user = True
+    tether.rig_character(rig)
+    for clip in (walk, still):
+        play(rig.animation_data, clip, clip.slots[0].identifier if hasattr(clip, "slots") else None)
+        bpy.context.scene.frame_set(FRAMES[1])
+    shin, foot = rig.pose.bones["shin.R"], rig.pose.bones["foot.R"]
+    assert_near(foot.head, shin.matrix @ shin.bone.matrix_local.inverted() @ foot.bone.head_local, 0.002 / rig.scale.x)
+
+
 def test_a_leg_does_not_end_at_the_twist_bone_of_its_foot():
     rig = generate(0, **BARE | {"quadruped": True, "clips": True, "toes": False}).rig
     bpy.ops.object.mode_set(mode="EDIT")
@@ -89,12 +105,70 @@ def test_a_leg_does_not_end_at_the_twist_bone_of_its_foot():
     assert {limb[-1] for limb in found_in(tether.rig_character(rig))} <= {"hand", "foot", "toe"}
 
 
-def test_knock_knees_that_the_clips_swing_to_and_fro_are_named():
-    rig = with_legs((-0.06, 0, -0.4), (0.06, 0, -0.4), (0, -0.14, -0.06), (0, -0.07, 0))
+def swing(rig, name, *angles):
+    """Key a bone's turns about the line from hip to hip."""
     across = (rig.data.bones["thigh.L"].head_local - rig.data.bones["thigh.R"].head_local).normalized()
-    axis = (shin := rig.pose.bones["shin.L"]).bone.matrix_local.to_3x3().transposed() @ across
-    key(shin, "rotation_quaternion", {1: Quaternion(axis, -0.4), 9: Quaternion(axis, 0.4)})
-    assert 'Check the poles of "thigh.L", where' in tether.rig_character(rig).warning
+    axis = (bone := rig.pose.bones[name]).bone.matrix_local.to_3x3().transposed() @ across
+    key(bone, "rotation_quaternion", {1 + 4 * at: Quaternion(axis, angle) for at, angle in enumerate(angles)})
+
+
+@pytest.mark.parametrize("has_clip", [False, True])
+@pytest.mark.parametrize("bow", [-0.07, 0.045])
+def test_knock_knees_and_bow_legs_fold_forwards(bow, has_clip):
+    rig = with_legs((bow, 0, -0.4), (-bow, 0, -0.4), (0, -0.14, -0.06), (0, -0.07, 0))
+    for side in "LR" * has_clip:
+        swing(rig, f"shin.{side}", -0.25, 0, 0.5)
+    legs = tether.rig_character(rig).limbs[2:]
+    assert len(legs) == 2
+    for leg in legs:
+        (hip, knee, foot), goal = leg.pieces, leg.controls[0]
+        up, toes = rig.matrix_world.inverted().col[2].xyz.normalized(), foot.bone.tail_local - foot.bone.head_local
+        toes -= toes.project(up)
+        for frame in (1, 5, 9):
+            goal.location.zero()
+            bpy.context.scene.frame_set(frame)
+            goal.location = 0.25 * up @ goal.parent.bone.matrix_local.to_3x3() if goal.parent else 0.25 * up
+            bpy.context.view_layer.update()
+            out = knee.head - hip.head
+            out = (out - out.project(foot.head - hip.head)).normalized()
+            assert out.dot(toes) > 0
+            assert abs(out.dot(up.cross(toes).normalized())) < 0.3  # A deep bend keeps some of its own plane.
+
+
+def test_a_shin_and_a_foot_are_no_leg():
+    rig = with_legs((0, 0, -0.4), (0, -0.2, -0.17), (0, -0.15, -0.02), (0, -0.05, 0))
+    for side in "LR":
+        swing(rig, f"shin.{side}", 0, 0.8, 0.8)
+    for side in "LR":
+        for old, new in (("thigh", "leg"), ("shin", "foot 1")):
+            rig.data.bones[f"{old}.{side}"].name = f"{new}.{side}"
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in [each for each in rig.data.edit_bones if "toe" in each.name]:
+        rig.data.edit_bones.remove(bone)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    rigged = tether.rig_character(rig)
+    assert not rigged.feet, found_in(rigged)
+    assert "Found no legs" in rigged.warning
+
+
+def test_a_soft_arm_of_four_bones_bends_at_its_elbow():
+    rig = generate(0, **BARE).rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones, arm = rig.data.edit_bones, [each.name for each in rig.data.edit_bones["hand.L"].parent_recursive[1::-1]]
+    for name in [each[:-1] + side for each in arm for side in "LR"]:
+        bone, half = bones[name], bones.new(f"soft {name}")
+        half.head, half.tail = bone.center, bone.tail
+        for child in bone.children:
+            child.parent = half
+        half.parent = bone
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for side in "LR":
+        for name, angle in ((f"soft {arm[0]}", 0.5), (arm[1], 1.7), (f"soft {arm[1]}", 0.5)):
+            turns = {1: Quaternion(), 9: Quaternion((1, 0, 0), angle)}
+            key(rig.pose.bones[name[:-1] + side], "rotation_quaternion", turns)
+    arms = tether.rig_character(rig).limbs[:2]
+    joints = [[piece.name[:-2] for piece in each.pieces if piece.name not in each.guesses.twist_bones] for each in arms]
+    assert joints == [["upper_arm", "forearm", "hand"]] * 2
 
 
 def test_shins_that_hang_beside_their_thighs_do_not_bend_at_their_twist_bones():

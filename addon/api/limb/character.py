@@ -15,7 +15,6 @@ from ...engine.helpers.members import moved_by
 from ...engine.results.owner import solved
 from ...engine.solver.solver import only_solving
 from ...kinds.limb.reach import Reach
-from ...maths.anatomy.bends import is_bowed
 from ...maths.anatomy.body import Body, holder_of
 from ...maths.anatomy.joints import LimbJoints
 from ..arguments import editable_ref
@@ -129,7 +128,6 @@ def _doubts(anatomy: Anatomy, body: Body, sources: dict[int, str]) -> list[str]:
     tied = [limb for limb in rigged if limb.bones[0] in body.doubtful]
     unsure = {""} if body.knows_front else {"", "ANATOMY"}
     blind = [limb for limb in rigged if sources[limb.bones[0]] in unsure]
-    bowed = [limb for limb in body.legs if limb.bones[0] in sources and is_bowed(anatomy.skeleton, limb)]
     others = ", ".join(f'"{anatomy.skeleton.names[bone]}"' for bone in body.others[:6])
     doubts = {
         "Found no legs.": not body.legs,
@@ -137,7 +135,6 @@ def _doubts(anatomy: Anatomy, body: Body, sources: dict[int, str]) -> list[str]:
         f"Left {others}{' and more' * (len(body.others) > 6)}: if that is a limb, use Rig Limb.": others,
         f"Check the joints of {_named(anatomy, tied)}, where other bones would do as well.": tied,
         f"Nothing shows which way {_named(anatomy, blind)} should bend, so check the poles.": blind,
-        f"Check the poles of {_named(anatomy, bowed)}, where the clips turn the knee across its bend.": bowed,
     }
     return [doubt for doubt, holds in doubts.items() if holds and rigged]
 

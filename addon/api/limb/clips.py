@@ -27,6 +27,13 @@ def animated_among(bones: Iterable[TransformRef]) -> list[TransformRef]:
     ]
 
 
+def is_left_behind(foot: TransformRef, shin: TransformRef) -> bool:
+    """Tell whether only some clips key a foot's location, though all the others key its shin."""
+    clips = [{curve.data_path for curve in clip.curves} for clip in clips_of(foot.object)]
+    others = [each for each in clips if foot.owner.path_from_id("location") not in each]
+    return 0 < len(others) < len(clips) and not any(each.isdisjoint(_paths(shin)) for each in others)
+
+
 def _paths(ref: TransformRef) -> list[str]:
     names = _CHANNELS if ref.bone else (*_CHANNELS, "delta_location", "delta_rotation_euler", "delta_scale")
     return [ref.owner.path_from_id(name) for name in names]

@@ -15,8 +15,9 @@ from ...engine.helpers.members import chain_members
 from ...engine.results.owner import solved
 from ...engine.solver.solver import only_solving
 from ...kinds.limb.reach import Reach, RideLimb
-from ...maths.anatomy.bends import NO_SIDE, across
+from ...maths.anatomy.bends import NO_SIDE, across, is_bowed
 from ...maths.anatomy.body import holder_of
+from ...maths.anatomy.ends import standing_shift
 from ...maths.anatomy.joints import BENT, LimbJoints
 from ...maths.anatomy.skeleton import NO_BONE, bends_at
 from ...maths.arrays import IDENTITY_3, Floats, norm, unit
@@ -26,7 +27,7 @@ from .anatomy import Anatomy, pole_at_hinge
 from .art import box_of
 from .bendy import make_bendy
 from .changes import add_bones, change, check_bones_editable
-from .clips import animated_among
+from .clips import animated_among, is_left_behind
 from .controls import color_for, dress, free_name, hide
 from .evidence import rotation_channel
 from .match import match
@@ -121,6 +122,8 @@ def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: 
             # These two change a hose that is drawn bent, so it is tried without them.
             for setting in options.settings.keys() & {"roundness", "flip"} if options.hose else ():
                 setattr(existing_stack(end).constraints[name], setting, options.settings[setting])
+            if parent_of(end) != members[-1] and is_left_behind(end, members[-1]):
+                _rest_on_shin(anatomy, limb, end)
             _shown(chain)  # A script that reads the pose now is not to find the last try.
     twists = [bone.bone for bone in members if bone not in joints]
     bend = tuple((anatomy.skeleton.world @ side).tolist())
@@ -185,7 +188,7 @@ def _pole_place(anatomy: Anatomy, limb: LimbJoints, side: Floats) -> Floats:
     joints = limb.joints
     if side.any() and len(joints) == 4:
         return pole_at_hinge(limb, side)
-    if not side.any() or bends_at(joints).max() > BENT:
+    if not side.any() or (bends_at(joints).max() > BENT and not is_bowed(limb, side)):
         middle = anatomy.ref(limb.bones[(len(joints) - 1) // 2]).owner.bone
         return pole_for(joints, np.array(middle.matrix_local)[:3, 0])
     first, chord, way = map(Vector, np.vstack([joints[[1, -1]] - joints[0], side]).tolist())
@@ -238,6 +241,13 @@ def _rest_at_zero(*controls: TransformRef) -> None:
     for control in controls:
         for channel in ("location", rotation_channel(control.owner)):
             resting.store(existing_stack(control), channel, getattr(control.owner, channel)[:])
+
+
+def _rest_on_shin(anatomy: Anatomy, limb: LimbJoints, foot: TransformRef) -> None:
+    """An exporter leaves out the keys of a foot that stands still. Left as the last clip had it, it is off its leg."""
+    shift, bone = standing_shift(anatomy.skeleton, limb.last, limb.bones[-1]), foot.owner.bone
+    if shift is not None and bone.use_local_location:
+        resting.store(existing_stack(foot), "location", (shift @ np.array(bone.matrix_local)[:3, :3]).tolist())
 
 
 def _tried(

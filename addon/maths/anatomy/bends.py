@@ -5,6 +5,7 @@ from math import radians
 import numpy as np
 
 from ..arrays import Floats, cross, norm, unit
+from ..limb.directions import is_bow
 from .ends import tip_of
 from .joints import BENT, LimbJoints, segments_in_clips
 from .skeleton import NO_BONE, Skeleton, bends_at
@@ -26,14 +27,22 @@ def side_in_clips(skeleton: Skeleton, limb: LimbJoints, joint: int) -> Floats:
     return unit(sides.sum(axis=0), NO_SIDE) if norm(sides.sum(axis=0)) > norm(sides).sum() / 2 else NO_SIDE
 
 
-def is_bowed(skeleton: Skeleton, limb: LimbJoints) -> bool:
-    """Tell whether a knee rests a little bent, across the way that its clips turn it."""
-    first, second = unit(np.diff(limb.joints[:3], axis=0), NO_SIDE)
-    if not (side := side_at_rest(limb, 1, BENT)).any() or bends_at(limb.joints)[0] > 2 * BENT:
-        return False
-    moves = across(unit(segments_in_clips(skeleton, limb.carriers, limb.joints)[:, 0], NO_SIDE) - second, first)
-    along, aside = np.abs(moves @ side).max(initial=0), np.abs(moves @ cross(first, side)).max(initial=0)
-    return bool(aside > max(along, BENT))
+def is_bowed(limb: LimbJoints, side: Floats) -> bool:
+    """Tell whether the one joint of a limb rests a little bent across this side, as a knock knee does."""
+    return len(limb.joints) == 3 and is_bow(bends_at(limb.joints)[0], side_at_rest(limb, 1, 0) @ side)
+
+
+def side_of_bowed(skeleton: Skeleton, limb: LimbJoints, usual: Floats) -> tuple[Floats, str] | None:
+    """Return the side of a knock knee or a bow leg, and its source. None if the knee is meant to bend sideways."""
+    if not is_bowed(limb, usual):
+        return None
+    first, second = unit(np.diff(limb.joints, axis=0), NO_SIDE)
+    played = unit(segments_in_clips(skeleton, limb.carriers, limb.joints)[:, 0], NO_SIDE)
+    along, aside = (np.abs((played - second) @ way).max(initial=0) for way in (usual, cross(first, usual)))
+    if aside > max(along, SLIGHT):
+        return None
+    furthest = max(-played @ usual, key=abs, default=0)
+    return (np.sign(furthest) * usual, "CLIPS") if abs(furthest) > BENT else (usual, "ANATOMY")
 
 
 def side_at_rest(limb: LimbJoints, joint: int, least: float) -> Floats:

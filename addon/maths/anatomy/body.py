@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, cross, invert, norm, transform, unit
 from .bends import NO_SIDE, SLIGHT, across, side_at_rest, side_in_clips, side_of_toes
-from .joints import LimbJoints, Line, Stance
+from .joints import LimbJoints, Line, Stance, bends_at_ankle
 from .pairs import Symmetry, symmetry_of
 from .skeleton import NO_BONE, Skeleton
 
@@ -75,6 +75,8 @@ def body_of(skeleton: Skeleton) -> Body | None:
         [limb._replace(joints=transform(back[limb.carriers], limb.joints)) for limb in limbs]
         for limbs in (found.legs, found.arms)
     )
+    if len(legs) == 2 and any(bends_at_ankle(skeleton, leg, skeleton.world[2]) for leg in legs):
+        return resting  # A pointed foot looks like a shin.
     usual = {bone: unit(back[skeleton.parents[bone], :3, :3] @ side, NO_SIDE) for bone, side in found.usual.items()}
     return found._replace(legs=legs, arms=arms, usual=usual, doubtful=doubtful)
 

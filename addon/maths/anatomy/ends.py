@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, norm
+from ..arrays import Floats, invert, norm, transform
 from ..tolerances import SAME_POSE
 from .skeleton import NO_BONE, Skeleton, angles_between
 
@@ -40,6 +40,23 @@ def tip_of(skeleton: Skeleton, last: int) -> Tip:
     if tail is None:
         return Tip(onwards, is_known=False) if flesh is None else Tip(flesh)
     return Tip(tail if flesh is None or norm(tail - flesh) < _AGREES * norm(flesh - skeleton.heads[last]) else flesh)
+
+
+def standing_shift(skeleton: Skeleton, last: int, foot: int) -> Floats | None:
+    """Return how far from its rest a loose foot is on its shin's tip, in the poses that leave it at rest.
+
+    None if the tip does not stand still in those.
+    """
+    head, parent = skeleton.heads[foot], skeleton.parents[foot]
+    motions = skeleton.motions[:, [last, foot]]
+    if parent != NO_BONE:
+        motions = invert(skeleton.motions[:, parent])[:, None] @ motions
+    tips, own = (transform(motions[:, at], head) - head for at in range(2))
+    length = norm(head - skeleton.heads[last])
+    if not len(tips := tips[norm(own) <= SAME_POSE * length]):
+        return None
+    shift: Floats = np.median(tips, axis=0)
+    return shift if norm(tips - shift).max() < _RIGID * length else None
 
 
 def fingers_of(skeleton: Skeleton, bone: int) -> list[int]:

@@ -5,7 +5,7 @@ from math import log
 import numpy as np
 
 from ..arrays import Floats, norm, unit
-from .bends import NO_SIDE, SLIGHT, across, side_at_rest, side_in_clips, side_of_toes
+from .bends import NO_SIDE, SLIGHT, across, side_at_rest, side_in_clips, side_of_bowed, side_of_toes
 from .body import Body
 from .ends import tip_of
 from .joints import BENT, LimbJoints
@@ -63,11 +63,17 @@ def without_twists(skeleton: Skeleton, body: Body | None, limb: LimbJoints, *, i
 
 def side_of_joint(skeleton: Skeleton, body: Body | None, limb: LimbJoints, joint: int) -> tuple[Floats, str]:
     """Return the side that a joint sticks out to, and what says so: "CLIPS", "REST", "ANATOMY" or nothing."""
+    usual, is_knee = (
+        _usual_side(skeleton, body, limb, joint),
+        body and any(leg.bones == limb.bones for leg in body.legs),
+    )
+    if is_knee and (bowed := side_of_bowed(skeleton, limb, usual)):
+        return bowed
     if (side := side_in_clips(skeleton, limb, joint)).any():
         return side, "CLIPS"
     if (side := side_at_rest(limb, joint, BENT)).any():
         return side, "REST"
-    slight, usual = side_at_rest(limb, joint, SLIGHT), _usual_side(skeleton, body, limb, joint)
+    slight = side_at_rest(limb, joint, SLIGHT)
     # An animal's leg may be cut into segments at any of its joints, so there the slight bend is believed either way.
     agreement = abs(slight @ usual) if body and len(body.legs) > 2 else slight @ usual
     if slight.any() and (agreement > _AGREES or not usual.any()):

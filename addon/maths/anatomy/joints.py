@@ -17,6 +17,7 @@ from .skeleton import NO_BONE, Skeleton, angles_between, bends_at
 _SAME_JOINT = 0.01  # Of the line's length. Exporters leave dummy bones that share a joint with the next.
 BENT = radians(15)  # A joint that is bent this far, at rest or in a clip, was meant to be.
 _STILL = radians(3)
+_SOFT = 5  # How many times further an elbow swings than the bones beside it may.
 
 
 class LimbJoints(NamedTuple):
@@ -134,6 +135,7 @@ class Line:
         is_hip = is_central and abs(first @ stance.across) > 0.8 * norm(first)
         is_tip = self._ends[choice[-1]] == NO_BONE or self.skeleton.is_leaf(self._ends[choice[-1]])
         is_foot = is_tip and -first @ stance.up > 0.8 * norm(first) and -second @ stance.up < 0.5 * norm(second)
+        is_foot |= not stance.is_quadruped and bends_at_ankle(self.skeleton, self.limb(choice), stance.up)
         return bool(angles_between(first, second) > 3 * BENT and (is_hip or is_foot))
 
     def _third_segment(self, choice: tuple[int, ...], stance: Stance) -> float:
@@ -159,12 +161,14 @@ class Line:
         cost, is_played = 0.7 * (len(set(np.diff(choice))) > 1), max(self._swings) > BENT
         if is_played and choice[-1] - choice[-2] < choice[1] - choice[0] and self._is_rigid(choice[-1]):
             cost += 2  # That is the twist bone of the last segment, and not yet its end.
+        # In a soft limb of many bones they all give a little, though far less than the elbow.
+        give = max(BENT / 2, min(self._swings[at] for at in choice[1:-1]) / _SOFT)
         for at in range(choice[0] + 1, choice[-1]):
             is_still, is_twist = is_played and self._swings[at] < _STILL, "twist" in self.hints[at]
             if at in choice:
                 cost += 3 * is_still + (inf if is_twist and self._is_rigid(at) else 4 * is_twist)
             else:
-                cost += min(_past(max(self._bends[at], self._swings[at]), 0, BENT / 2), 12)
+                cost += min(max(_past(self._bends[at], 0, BENT / 2), _past(self._swings[at], 0, give)), 12)
                 cost += -1 if is_twist else 0.2 if is_still else 0.7
                 # So near to the end, or so named, it is a wrist.
                 is_near = (
@@ -196,6 +200,13 @@ class Line:
             "twist" in end,
         )
         return 2.0 * sum(misfits) - fitting
+
+
+def bends_at_ankle(skeleton: Skeleton, leg: LimbJoints, up: Floats) -> bool:
+    """Tell whether a leg's one joint is named as a foot, and turns off like one from an upright shin."""
+    first, second, *rest = np.diff(leg.joints, axis=0)
+    is_named = not rest and "end" in skeleton.hints[leg.bones[1]] - skeleton.hints[leg.bones[0]]
+    return bool(is_named and -first @ up > 0.8 * norm(first) and angles_between(first, second) > 3 * BENT)
 
 
 def segments_in_clips(skeleton: Skeleton, carriers: list[int], joints: Floats) -> Floats:

@@ -15,7 +15,19 @@ from ....maths.limb.directions import across, angle_about, any_across, rolled, s
 from ....maths.scalar import ZERO, Vector, add, cross, dot, origin_of, scaled, subtract, unit
 from ....maths.tolerances import IN_LINE, LEAST_RATIO, ROUNDING, SAME_ANGLE
 from .folding import closing, fold, fold_limit, leanings, span_of_two, towards_hinges, way_round
-from .hinges import CLEARLY_BENT, HALF_BELIEVED, Hinge, Limb, guessed_hinge, hinge_fade, hinge_of, smooth, straightness
+from .hinges import (
+    CLEARLY_BENT,
+    HALF_BELIEVED,
+    KNOWN,
+    Hinge,
+    Limb,
+    bow_of,
+    guessed_hinge,
+    hinge_fade,
+    hinge_of,
+    smooth,
+    straightness,
+)
 
 _SLIGHT = sin(radians(2.5))  # Less than this is no bend, but the steps in depth that keep a draw order.
 _FACING = 0.5  # The cosine within which a hinge stands on the plane.
@@ -74,7 +86,7 @@ def bend_two(segments: Segments, goal: Goal) -> Bending:
         normal, weight = hinge_of(limb, 1, upper).axis, float(angle < CLEARLY_BENT)
     else:
         normal = x / sine, y / sine, z / sine
-        if angle < CLEARLY_BENT:
+        if angle < CLEARLY_BENT or bow_of(limb.rests, limb.joints, limb.side):
             hinge = hinge_of(limb, 1, upper)
             off = way_round(angle_about(upper, normal, hinge.axis))
             weight = straightness(angle * cos(off), angle * sin(off), hinge.limits)
@@ -302,7 +314,8 @@ def _flat_hinge(segments: Segments, joint: int, normal: Vector) -> Hinge:
     """Return a joint's hinge along the normal or against it. One that does not stand on the plane says nothing."""
     hinge, rests = hinge_of(segments.limb, joint, segments.directions[joint - 1]), segments.limb.rests
     if abs(facing := dot(hinge.axis, normal)) > _FACING:
-        return hinge._replace(axis=scaled(normal, copysign(1, facing)))
+        limits = min(hinge.limits, KNOWN)  # A bow is out of the plane.
+        return Hinge(scaled(normal, copysign(1, facing)), hinge.angle, limits)
     # With nothing to go by, left and right limbs bend as each other's mirror.
     is_right = rests and rests[-1][3] - rests[0][3] < -IN_LINE * segments.span
     return Hinge(scaled(normal, -1.0 if is_right else 1.0), 0.0, (0.0, 0.0))

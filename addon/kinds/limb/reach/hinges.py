@@ -4,7 +4,7 @@ from functools import lru_cache
 from math import atan2, copysign, hypot, radians
 from typing import NamedTuple
 
-from ....maths.limb.directions import across, any_across
+from ....maths.limb.directions import across, any_across, is_bow
 from ....maths.scalar import (
     ZERO,
     Affine,
@@ -24,13 +24,13 @@ from ....maths.tolerances import IN_LINE, ROUNDING
 
 # How far a pose may bend, about a hinge and sideways to it, and still count as straight. The less sure the hinge,
 # the sooner the pose is believed instead.
-_KNOWN = (radians(12), radians(12))
+KNOWN = (radians(12), radians(12))
 _USUAL = (radians(6), radians(1))
 _GUESSED = (radians(1), radians(1))
 _BLEND = 1.5  # From this many times as far, the pose alone counts.
 HALF_BELIEVED = (1 + _BLEND) / 2  # A flat chain cannot swivel from one to the other, and changes over here.
-CLEARLY_BENT = _BLEND * _KNOWN[0]
-OWN_HINGE = _KNOWN[0]  # In a longer chain, a joint that rests bent by more than this goes by no stored side.
+CLEARLY_BENT = _BLEND * KNOWN[0]
+OWN_HINGE = KNOWN[0]  # In a longer chain, a joint that rests bent by more than this goes by no stored side.
 
 _ALIKE = 0.9  # The cosine within which two axes point the same way.
 _FADE = 4.0  # In the slack of a chain: how far its end moves before the hinge has taken over.
@@ -69,8 +69,21 @@ def hinge_of(limb: Limb, joint: int, direction: Vector) -> Hinge:
     if bend := _rest_bend(rests, joints, side, joint) if rests else _object_bend(poses, joints, side, joint):
         axis = unit(cross(direction, turn(linear_of(poses[joints[joint] - 1]), bend[0])), ZERO)
         if axis is not ZERO:
-            return Hinge(axis, bend[1], _KNOWN)
+            bow = bow_of(rests, joints, side)  # Such a limb is as straight as it gets while it is still bent.
+            return Hinge(axis, bend[1], (KNOWN[0] + bow, KNOWN[1] + bow))
     return guessed_hinge(poses[joints[joint]], direction)
+
+
+@lru_cache(maxsize=1024)
+def bow_of(rests: tuple[Affine, ...] | None, joints: tuple[int, ...], side: Vector) -> float:
+    """Return the angle by which two segments rest bent across their stored side, as knock knees do; or 0."""
+    if not (rests and len(joints) == 3 and any(side)):
+        return 0.0
+    start, middle, end = (origin_of(rests[index]) for index in joints)
+    if not (bend := _bend(first := subtract(middle, start), subtract(end, middle))):
+        return 0.0
+    own, stored = (unit(cross(first, way), ZERO) for way in (bend[0], turn(linear_of(rests[0]), side)))
+    return bend[1] * is_bow(bend[1], dot(own, stored))
 
 
 def guessed_hinge(pose: Affine, direction: Vector) -> Hinge:
@@ -123,7 +136,7 @@ def _sided(
     is_clear = own and own[1] > OWN_HINGE and len(joints) > 3
     if is_clear or not (any(axis) and (inverse := invert(rests[joints[joint] - 1]))):
         return own
-    return turn(linear_of(inverse), cross(axis, subtract(places[joint], places[joint - 1]))), _KNOWN[0]
+    return turn(linear_of(inverse), cross(axis, subtract(places[joint], places[joint - 1]))), KNOWN[0]
 
 
 def _seen(member: Affine, child: Affine) -> Vector:
