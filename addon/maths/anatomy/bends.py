@@ -29,7 +29,7 @@ def side_in_clips(skeleton: Skeleton, limb: LimbJoints, joint: int) -> Floats:
 
 def is_bowed(limb: LimbJoints, side: Floats) -> bool:
     """Tell whether the one joint of a limb rests a little bent across this side, as a knock knee does."""
-    return len(limb.joints) == 3 and is_bow(bends_at(limb.joints)[0], side_at_rest(limb, 1, 0) @ side)
+    return len(limb.joints) == 3 and is_bow(bends_at(limb.joints)[0], float(side_at_rest(limb, 1, 0) @ side))
 
 
 def side_of_bowed(skeleton: Skeleton, limb: LimbJoints, usual: Floats) -> tuple[Floats, str] | None:
