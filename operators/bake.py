@@ -9,7 +9,8 @@ from ..addon.api.bake.bake import BakeResult, bake
 from ..addon.api.bake.clips import bake_clips
 from ..addon.api.bake.origins import source_of
 from ..addon.api.bake.owners import LAST_FRAME, played_frames
-from ..addon.api.bake.succession import source_clips
+from ..addon.api.bake.shear_helpers import MARK
+from ..addon.api.bake.succession import bakes_of, helpers_missed, source_clips
 from ..addon.api.bake.unbake import is_baked, unbake
 from ..addon.data.stacks import TransformRef
 from ..addon.maths.tolerances import NOTICEABLE
@@ -143,12 +144,18 @@ class TETHER_OT_unbake(Operator):
         return context.mode in {"OBJECT", "POSE"} and any(map(is_baked, _holders(context)))
 
     def execute(self, context: Any) -> Any:
+        missed = [
+            helpers_missed(bakes, {bone.name for bone in rig.data.bones if MARK in bone})
+            for rig, bakes in bakes_of(_armatures(context)).items()
+        ]
         try:
             owners = unbake(selected_owners(context))
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         self.report({"INFO"}, f"{len(owners)} owner(s) are live again")
+        for warning in filter(None, missed):
+            self.report({"WARNING"}, warning)
         return {"FINISHED"}
 
 

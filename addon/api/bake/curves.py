@@ -8,7 +8,7 @@ import numpy as np
 
 from ...data.stacks import TransformRef
 from ...kinds.core.step import EULER_ORDERS
-from ...maths.arrays import IDENTITY_4, Floats, Matrices, affine
+from ...maths.arrays import IDENTITY_4, Floats, Matrices, affine, identities
 from ...maths.rotation import channels
 from ...maths.rotation.rotations import nearest_rotations
 from ...maths.tolerances import SHEAR_TOLERANCE
@@ -37,17 +37,27 @@ class _Part:
 
 
 def is_sheared(motion: Motion) -> bool:
-    return bool(channels.shear_of(motion.needed()[:, :3, :3]).max() > SHEAR_TOLERANCE)
+    return _has_shear(motion.needed())
+
+
+def _has_shear(matrices: Matrices) -> bool:
+    return bool(channels.shear_of(matrices[:, :3, :3]).max() > SHEAR_TOLERANCE)
 
 
 def curves_for(motions: list[Motion], helpers: Mapping[TransformRef, TransformRef]) -> Iterator[Curves]:
     """Yield the curves of these owners and of their helpers."""
-    parts = [
-        _owner_part(motion, motion.needed(), motion.first_channels()[:3, :3], motion.signs)
-        for motion in motions
-        if motion.ref not in helpers
-    ]
-    if sheared := [motion for motion in motions if motion.ref in helpers]:
+    parts, sheared = [], []
+    for motion in motions:
+        helper = helpers.get(motion.ref)
+        needed = motion.needed(by_helper=bool(helper))
+        if helper and (motion.helper or not helper.bone or _has_shear(needed)):
+            sheared.append(motion)
+            continue
+        parts.append(_owner_part(motion, needed, motion.first_channels()[:3, :3], motion.signs))
+        if helper:  # Only other clips need it, so this one plays alike once it is gone.
+            still, plain = identities(len(needed)), np.ones_like(motion.signs)
+            parts.append(_Part(helper, helper.owner.rotation_mode, still, still[0, :3, :3], plain, _at_rest(helper)))
+    if sheared:
         parts += _shared_with_helpers(sheared, helpers)
     for mode in dict.fromkeys(part.mode for part in parts):
         yield from _curves([part for part in parts if part.mode == mode], mode)

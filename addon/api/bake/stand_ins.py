@@ -35,7 +35,7 @@ def follow(rig: Any, *, may_stand_in: bool) -> None:
     is_due = (
         may_stand_in
         and not origin_of(animation.action)
-        and any(_needs_live_rig(user, list(bakes.values())) for user in layers)
+        and any(needs_live_rig(user, list(bakes.values())) for user in layers)
         and all(
             origin.token in bakes and origin.source and not origin.is_layered and is_disposable(meant[strip])
             for strip, origin in baked.items()
@@ -51,7 +51,7 @@ def follow(rig: Any, *, may_stand_in: bool) -> None:
         rig.pop(PROPERTY, None)
 
 
-def _needs_live_rig(user: Any, bakes: list[Any]) -> bool:
+def needs_live_rig(user: Any, bakes: list[Any]) -> bool:
     """Any other action has been made for the baked rig, as a correction is."""
     left = {name for origin in map(origin_of, bakes) if origin for name in origin.left}
     keys_settings = any(curve.data_path.startswith("tether.") for curve in shim.curves_in(user.action, user))

@@ -12,9 +12,10 @@ from ...data import animation as shim
 from ...data.clips import Clip, all_players, clips_of, keyed_bones
 from ...data.nla import playing_strips
 from ...data.stacks import TransformRef
+from ...maths.tolerances import NOTICEABLE
 from .journal import Journal
 from .keys import Keyer
-from .live_state import Channels, channels_by_path
+from .live_state import AT_REST, Channels, channels_by_path
 from .origins import HELD, is_current, is_disposable, is_orphan, is_untouched, mark, origin_of, seal, source_of
 
 
@@ -76,7 +77,11 @@ def settle(
         journal.on_commit.append(partial(_succeed, replaced, edited, keyer.action, keyer.name))
     for holder, remaining in others.items():
         actions = list(filter(is_current, remaining))
-        actions = _outlasting(holder, actions, {ref.bone for ref in gone if ref.object == holder}, journal)
+        helpers = {ref.bone for ref in gone if ref.object == holder}
+        actions = _outlasting(holder, actions, helpers, journal)
+        kept = [each for each in earlier.get(holder, ()) if each in remaining or each in staying[holder]]
+        if missed := helpers_missed(kept, helpers):
+            warnings.append(missed)
         staying[holder] += actions
         own = {ref: channels for ref, channels in rests.items() if ref.object == holder and ref.bone}
         if held := _names(_hold_in(actions, channels_by_path(own), journal)):
@@ -93,6 +98,18 @@ def settle(
             warnings.append(f"Until they are baked too, these clips {how}: {left}.")
     journal.on_commit.append(partial(keep_in_reach, staying))
     return warnings
+
+
+def helpers_missed(actions: Iterable[Any], helpers: set[str]) -> str:
+    """Return what to tell the user of the bakes that play wrongly without these helper bones, if there are any."""
+
+    def is_moved(curve: Any) -> bool:
+        rest = AT_REST.get(curve.data_path.rpartition(".")[2])
+        keys = curve.keyframe_points if helpers & keyed_bones([curve]) else ()
+        return bool(rest and any(abs(key.co.y - rest[curve.array_index]) > NOTICEABLE for key in keys))
+
+    names = _names(action for action in actions if helpers and any(map(is_moved, shim.all_curves(action))))
+    return names and f"These bakes play wrongly until a bake adds their shear helpers again: {names}."
 
 
 def drop_bakes_of(helpers: Iterable[TransformRef], journal: Journal) -> None:

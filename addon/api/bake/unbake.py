@@ -8,8 +8,9 @@ from typing import Any
 import bpy
 
 from ...data import animation as shim
+from ...data import resting
 from ...data.clips import clips_of
-from ...data.stacks import Owner, TransformRef
+from ...data.stacks import Owner, TransformRef, find_stack
 from ...engine.graph.relations import parent_of
 from ...engine.helpers.rename_tracker import follow_renames
 from ...maths.tolerances import SAME_POSE
@@ -49,6 +50,7 @@ def unbake(owners: Iterable[Owner] | Owner) -> list[Owner]:
         remove_helpers(revived.helpers.values(), journal)
         succession.drop_bakes_of(revived.helpers.values(), journal)
         journal.commit()
+    _rest_riders(revived.owners)
     succession.keep_in_reach({holder: [] for holder in baked})
     for holder, own in bakes.items():
         _tidy(holder, own)
@@ -138,6 +140,14 @@ def _restore_bones(
             added = controls.add_bones(data)
         controls.dress(armature, added)
     return loose
+
+
+def _rest_riders(states: dict[TransformRef, LiveState]) -> None:
+    """The bakes that stay key the bones that poles ride on. Playing one is not to move the poles in other clips."""
+    for ref in controls.controls_of(list(states)):
+        if ref in states and (stack := find_stack(ref)) and stack.constraints:
+            for name, row in (states[ref].channels | live_state.resting_pose(ref)).items():
+                resting.store(stack, name, row)
 
 
 def _tidy(holder: Any, actions: list[Any]) -> None:

@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from ...data import resting
 from ...data.animation import animated_paths
+from ...data.nla import playing_strips
 from ...data.stacks import TransformRef
 from . import live_state, stand_ins, values
 from .live_state import Channel, Drivers, LiveState, played_channels, playing_users, switches_of
 from .origins import origin_of
 from .shear_helpers import INHERITS_FULLY, helper_of, set_aside, take_up
+from .succession import bakes_of
 from .unbake import with_limbs
 
 _kept_asleep: set[Any] = set()
@@ -45,6 +48,23 @@ def follow(holder: Any, is_put_to_sleep: bool = False) -> None:
         is_limb_free = not any(map(_bakes_played_by, baked))
         for each, states in baked.items():
             _follow(each, states, may_wake=may_wake, is_limb_free=is_limb_free)
+
+
+def asleep_note(holder: Any) -> str:
+    """Return why the stacks are off for something that is no bake, if they are. Drawing may call this."""
+    animation = holder.animation_data
+    upwards = [user for user in (*playing_strips(animation), animation) if user.action] if animation else []
+    above = list(takewhile(lambda user: not origin_of(user.action), reversed(upwards)))
+    with suppress(ValueError):  # Unbake names a damaged record.
+        states = live_state.remembered_in(holder) if above or not upwards else {}
+        if not states or any(state.is_live or not state.can_wake for state in states.values()):
+            return ""
+        if len(above) == len(upwards):
+            return "This stays baked while another part of its limb plays a bake. Unbake to have it live."
+        bakes = bakes_of([holder])[holder]
+        if user := next((each for each in above if stand_ins.needs_live_rig(each, bakes)), None):
+            return f'"{user.action.name}" plays without constraints, as a bake lies under it. Mute that, or Unbake.'
+    return ""
 
 
 def _bakes_played_by(holder: Any) -> set[str]:
