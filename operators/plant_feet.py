@@ -95,7 +95,7 @@ class TETHER_OT_plant_feet(Operator):
         try:
             ground = self._ground(context)
             options = {"align": self.align, "follow": self.follow, "lock": self.lock}
-            feet = _feet(context, ground)
+            feet: list[Any] = _feet(context, ground)
             if (self.follow or self.lock) and context.mode == "POSE" and _is_lone_goal(feet):
                 feet = [feet[0].id_data]
             planted = plant_feet(feet, ground, chain_length=self.chain_length, **options)

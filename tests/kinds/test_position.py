@@ -186,6 +186,7 @@ def test_an_orbit_turns_by_its_influence_and_stays_upright_all_the_way_round():
 def test_soft_limit_settings_show_only_where_they_act():
     def shown(kind, shape="SPHERE", **settings):
         defaults = {"source": "INLINE", "limit_behaviour": "DAMPED", "region": "INSIDE", "max_distance": 0}
+        defaults = {name: each.default for name, each in kind.settings.items() if hasattr(each, "default")} | defaults
         stored = SimpleNamespace(**{**defaults, **settings}, geometry=SimpleNamespace(type=shape, infinite=False))
         return [name for name in kind.family_settings if kind().shows(name, stored)]
 

@@ -56,7 +56,7 @@ def move_joint(bone: PoseBone, place: Sequence[float]) -> None:
         normal = unit(box.axes[2] @ np.linalg.pinv(to_rest[:3, :3]), IDENTITY_3[1])
         way -= (way @ normal) * normal
 
-    moves = {ref.bone: way}
+    moves: dict[str, Floats] = {ref.bone: way}
     if limb and limb.reach.hose:  # Its bones stay evenly spread.
         at, last = limb.chain.index(ref), len(limb.chain) - 1
         knots = sorted({0, at, last})

@@ -29,8 +29,8 @@ class Patch:
         renumbered[used] = np.arange(len(used))
         self._arrays = tree.vertices.take(used, axis=0), renumbered.take(elements)
         # Rows as lists would keep Python's collector busy for longer than the tree takes.
-        rows = (list(zip(*each.T.tolist(), strict=True)) for each in self._arrays)
-        self.search: Any = BVHTree.FromPolygons(*rows, all_triangles=True, epsilon=0)
+        vertices, triangles = (list(zip(*each.T.tolist(), strict=True)) for each in self._arrays)
+        self.search: Any = BVHTree.FromPolygons(vertices, triangles, all_triangles=True, epsilon=0)
 
     @cached_property
     def seams(self) -> tuple[Indices, Points, Points]:

@@ -143,7 +143,7 @@ class Gait:
             return 0j
         rise = sum(map(mul, self._glide, map(self._rise, range(frame - half, frame + half + 1))))
         way = in_plan(clip.travel(frame))
-        slope = rise * way / (abs(way) ** 2 + (_AMBLE * sample.size / clip.rate) ** 2)
+        slope: complex = rise * way / (abs(way) ** 2 + (_AMBLE * sample.size / clip.rate) ** 2)
         return -_DOWNHILL * sample.size * slope / max(abs(slope) / _STEEPEST, 1.0)
 
     def _find_rise(self, frame: int) -> float:

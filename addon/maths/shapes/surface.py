@@ -18,8 +18,9 @@ _X, _, _Z = IDENTITY_3
 class Tree(Protocol):
     """A surface, stretched in some way, to search. Rows that are not finite find NaN."""
 
-    # Takes one ray in plain floats. Gives its first hit's place, normal, element and distance, or four times None.
-    cast_one: Any
+    @property
+    def cast_one(self) -> Any:
+        """Takes one ray in plain floats. Gives its first hit's place, normal, element and distance, or four Nones."""
 
     def nearest(self, points: Points) -> tuple[Points, Indices]:
         """Return the nearest points, and the elements that they lie on."""
