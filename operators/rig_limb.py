@@ -11,9 +11,10 @@ from bpy.types import Operator, PropertyGroup
 from ..addon.api.limb.carried import bones_carrying
 from ..addon.api.limb.character import rig_character
 from ..addon.api.limb.hose import bones_bending
-from ..addon.api.limb.layers import Layer, choices_in, layers_in, name_of
+from ..addon.api.limb.layers import Layer, choices_in
 from ..addon.api.limb.points import POINT_SIZE, add_points
 from ..addon.api.limb.rigging import Limb, rig_pieces, suggested_control, suggested_options
+from ..addon.data.grease_pencil import layers_in, name_of
 from ..addon.data.stacks import Owner, TransformRef
 from ..addon.kinds.core.stored import Constraint
 from ..addon.kinds.limb.reach import Reach

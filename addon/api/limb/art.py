@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...data.grease_pencil import layers_in
 from ...data.stacks import TransformRef
 from ...engine.meshes.buffers import read_all
 from ...engine.meshes.paint import Canvas
@@ -14,7 +15,7 @@ from ...maths.limb.joints import Bounds, box_round
 from ...maths.limb.pivots import Paint
 from .carried import bones_skinning
 from .evidence import vertices_by_group
-from .layers import Layer, bone_of_layer, layers_in, strokes_of
+from .layers import Layer, bone_of_layer, strokes_of
 
 Piece = TransformRef | Layer
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from ...data.grease_pencil import layers_in
 from ...data.stacks import TransformRef
 from ...engine.graph.relations import ancestors_of
-from .layers import bone_of_layer, layers_in
+from .layers import bone_of_layer
 
 
 def bones_carrying(art: Any) -> list[TransformRef]:

@@ -8,12 +8,17 @@ import numpy as np
 from mathutils import Matrix
 
 from ...data.animation import animated_paths
-from ...data.grease_pencil import HOOK, HOOKS_LAYERS, OLD_GREASE_PENCIL, modifiers_of, parent_of_layer
-from ...data.grease_pencil import layers_in as layers_in
-from ...data.grease_pencil import name_of as name_of
+from ...data.grease_pencil import (
+    HOOK,
+    HOOKS_LAYERS,
+    OLD_GREASE_PENCIL,
+    layers_in,
+    modifiers_of,
+    name_of,
+    parent_of_layer,
+)
 from ...data.stacks import TransformRef
 from ...engine.graph.parenting import read_pose
-from ...engine.meshes.buffers import read_all as read_all
 from ...engine.meshes.strokes import strokes_in
 from ...maths.arrays import Floats
 from ...maths.limb.pivots import Paint

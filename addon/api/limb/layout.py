@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from ...data.grease_pencil import layers_in, name_of
 from ...data.stacks import TransformRef
 from ...engine.graph.parenting import read_local_frame, read_pose
 from ...engine.graph.relations import ancestors_of
@@ -14,7 +15,7 @@ from ...maths.limb.joints import chain_through, joints_of, normal_of, spines_of,
 from ...maths.limb.pivots import Paint, pivots_of, seat_of
 from ...maths.tolerances import NOTICEABLE
 from .art import Piece, box_of, box_round_paint, paint_of
-from .layers import Layer, layers_in, name_of
+from .layers import Layer
 
 _WIDEST_GAP = 0.75  # Between neighbours, as a share of the longer one.
 _LYING = 2  # A level piece that is this many times longer than it is high turns at an end, as a tail does.

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...data import resting
+from ...data.grease_pencil import layers_in, name_of
 from ...data.stacks import Owner, TransformRef, existing_stack
 from ...engine.graph.relations import parent_of
 from ...engine.results.owner import solved
@@ -29,7 +30,7 @@ from .clips import animated_among
 from .controls import color_for, dress, name_of_piece
 from .hose import add_hose, bones_bending
 from .ik import Guesses, Options, Rigged, rig_with_ik
-from .layers import Layer, bone_of_layer, choices_in, is_parented, layers_in, name_of
+from .layers import Layer, bone_of_layer, choices_in, is_parented
 from .layout import Layout, lay_out_art, lay_out_bones, lay_out_fk
 from .pieces import checked_pieces, checked_vector, constraints_of
 from .points import POINT_SIZE, rig_with_points

@@ -4,11 +4,12 @@ from typing import Any
 
 import bpy
 
+from ...data.grease_pencil import layers_in
 from ...data.sides import flipped, twin_of
 from ...data.stacks import TransformRef
 from .carried import bones_skinning
 from .hose import bones_bending
-from .layers import Layer, bone_of_layer, choices_in, layers_in
+from .layers import Layer, bone_of_layer, choices_in
 from .parts import limb_at
 from .rigging import rig_pieces
 from .roots import is_cutout
