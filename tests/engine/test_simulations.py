@@ -11,6 +11,7 @@ from simulation_scenes import FRAMES, build, cache_of, played, points_of
 from tether.addon.api import cautions
 from tether.addon.data.stacks import TransformRef
 from tether.addon.engine.frames import private_scene
+from tether.addon.engine.helpers import anchors
 
 pytestmark = pytest.mark.usefixtures("scene")
 SIMULATIONS = [sims.cloth, sims.skinned_cloth, sims.soft_body, sims.struck_cloth, sims.rigid_body]
@@ -195,6 +196,36 @@ def test_a_render_that_steps_particles_keeps_a_rigid_bodys_cache_until_an_edit(i
     tether.stack(owner).constraints[0].geometry.radius = 0.2
     bpy.context.view_layer.update()
     assert cache_of(ball).is_outdated
+
+
+@pytest.mark.parametrize("edit", ["limit", "target", "first key"])
+@pytest.mark.parametrize("edited", [sims.particles, sims.cloth])
+@pytest.mark.parametrize("simulation", [sims.skinned_cloth, sims.cloth, sims.particles, sims.rigid_body])
+def test_an_edit_of_one_limit_keeps_the_caches_that_it_does_not_reach(simulation, edited, edit):
+    kept, other = build(simulation, "limited"), edited("following")
+    post = bpy.data.objects["Post"]
+    post.animation_data_clear()
+    expected = played(kept)[7]
+    bpy.context.scene.frame_set(1)
+    if edit == "limit":
+        tether.stack(other.parent or other).constraints[0].geometry.radius = 0.2
+    else:
+        post.location.y = 1
+        if edit == "first key":
+            post.keyframe_insert("location")
+    bpy.context.view_layer.update()
+    assert not cache_of(kept).is_outdated
+    assert not cache_of(other).info.startswith(str(len(FRAMES)))
+    assert_near(played(kept, [8])[0], expected, 1e-4)
+
+
+def test_in_a_crowd_an_edit_of_one_limit_keeps_the_cache_of_another(monkeypatch):
+    monkeypatch.setattr(anchors, "ANCHORS_BEFORE_SHARING", 1)
+    ball, other = build(sims.rigid_body, "limited"), sims.cloth("limited")
+    played(ball)
+    tether.stack(other.parent).constraints[0].geometry.radius = 0.2
+    bpy.context.view_layer.update()
+    assert not cache_of(ball).is_outdated
 
 
 def test_an_unrelated_edit_keeps_the_cache():

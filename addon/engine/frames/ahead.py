@@ -25,7 +25,7 @@ from ..solver.solver import Solver, solvers
 from ..state import state, until_undo
 from ..threads import has_render_thread, is_rendering
 from ..upkeep.probes import Probe, probe_for, probes
-from ..upkeep.simulations import PURPOSE, carried, emitting, feeding, newly_relayed, out_of_reach
+from ..upkeep.simulations import PURPOSE, carried, emitting, feeding, newly_relayed, out_of_reach, sources
 from . import emitters
 from .edit_watch import EditWatch
 from .private_scene import edited, samples
@@ -63,7 +63,7 @@ def is_seen_late(ref: TransformRef, scene: Any) -> bool:
 
 
 def follow_edits(solver: Solver, depsgraph: Any, *, is_new_frame: bool) -> None:
-    """Once the viewport is solved: outdate the caches after an edit, which Blender knows of only in part."""
+    """Once the viewport is solved: outdate the caches that an edit reaches, which Blender knows of only in part."""
     if not (probe := probe_for(PURPOSE, depsgraph.scene)):
         return
     watch, anchors = _watches.get(solver), {holder.tether.anchor for holder in probe.holders} - {None}
@@ -73,13 +73,20 @@ def follow_edits(solver: Solver, depsgraph: Any, *, is_new_frame: bool) -> None:
     tried = _first_poses.pop(solver, None) if is_first and is_new_frame else None
     is_dropped = tried is not None and not is_edited and not _is_same(tried, _poses(probe, depsgraph))
     if is_edited or is_dropped:
+        changed = watch.changed(probe, depsgraph) if watch and not is_dropped else probe.sources
+        moved = {
+            holder
+            for holder, read in sources[depsgraph.scene].items()
+            if holder.tether.anchor in newly_relayed or not read.isdisjoint(changed)
+        }
         newly_relayed.difference_update(anchors)
+        anchors = {holder.tether.anchor for holder in moved} - {None}
         # An edit that passes through a pose may no longer count as one, just as with a relay.
         # But an emitter starts afresh when it is tagged, and a handler's edit may come with every frame.
-        reached = carried.get(depsgraph.scene, ())
+        reached = [each for each, holders in carried[depsgraph.scene].items() if holders & moved]
         _outdate(anchors | {each for each in reached if is_dropped or not (is_new_frame and each.particle_systems)})
         if emitting:
-            with emitters.emptied(holder.evaluated_get(depsgraph) for holder in probe.holders):
+            with emitters.emptied(holder.evaluated_get(depsgraph) for holder in moved):
                 solver.run(after_edits=True)
             _outdate(anchors)
     if is_edited or not watch or watch.excused:

@@ -15,9 +15,7 @@ class EditWatch:
     def __init__(self, probe: Probe, depsgraph: Any) -> None:
         self._probe = probe
         self.excused: set[Any] = set()  # The sources that Tether itself has had copied afresh.
-        # Collections are copied afresh whenever relations are rebuilt.
-        evaluated = {each: each.evaluated_get(depsgraph) for each in probe.sources if not isinstance(each, Collection)}
-        self._copies = {each: copy for each, copy in evaluated.items() if copy.is_evaluated}
+        self._copies = _copies_of(probe, depsgraph)
         for each in self._copies.values():
             each.id_properties_ensure()[_STAMP] = True
 
@@ -31,3 +29,15 @@ class EditWatch:
     def is_edited(self, probe: Probe) -> bool:
         """Tell whether the depsgraph has taken in an edit since, or this is another probe."""
         return probe != self._probe or bool(self.edited() - self.excused)
+
+    def changed(self, probe: Probe, depsgraph: Any) -> set[Any]:
+        """Return the sources of the present probe that are edited or new. All are, if one has left."""
+        if not self._probe.sources <= probe.sources:
+            return set(probe.sources)
+        return {each for each, copy in _copies_of(probe, depsgraph).items() if _STAMP not in copy} - self.excused
+
+
+def _copies_of(probe: Probe, depsgraph: Any) -> dict[Any, Any]:
+    """Collections are left out: they are copied afresh whenever relations are rebuilt."""
+    evaluated = {each: each.evaluated_get(depsgraph) for each in probe.sources if not isinstance(each, Collection)}
+    return {each: copy for each, copy in evaluated.items() if copy.is_evaluated}

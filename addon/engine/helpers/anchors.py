@@ -1,7 +1,7 @@
 """Anchors: the unlinked Empties that carriers target. Tagging one makes Blender evaluate its owners again.
 
 Every anchor slows every frame a little, and tagging one evaluates all its owners. So an armature, or an
-object that a simulation zone may hang from, has an anchor to itself, and other objects share once there are many.
+object that a simulation may hang from, has an anchor to itself, and other objects share once there are many.
 """
 
 from operator import attrgetter
@@ -18,6 +18,7 @@ ANCHORS_BEFORE_SHARING = 16
 OWNERS_PER_ANCHOR = 32
 
 _IDENTITY = Matrix.Identity(4)
+_MAY_SIMULATE = {"NODES", "CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "COLLISION"}
 
 
 def is_anchor(candidate: Any) -> bool:
@@ -46,10 +47,10 @@ def ensure_at_rest(anchor: Any) -> None:
 
 
 def needing_their_own() -> set[Any]:
-    """Return the objects whose needless evaluation would outdate a simulation zone's cache."""
+    """Return the objects whose needless evaluation would outdate a simulation's cache."""
     found = set()
     for candidate in bpy.data.objects:
-        if any(modifier.type == "NODES" for modifier in candidate.modifiers):
+        if candidate.rigid_body or any(modifier.type in _MAY_SIMULATE for modifier in candidate.modifiers):
             above: Any = candidate
             while above:
                 found.add(above)
@@ -74,8 +75,8 @@ def release_anchor(holder: Any) -> None:
     """
     anchor, holder.tether.anchor = holder.tether.anchor, None
     if is_anchor(anchor) and not anchor.users and not anchor.library:
-        unused = _shared_anchors() if anchor[ROLE] == "SHARED" else [anchor]
-        if not any(each.users for each in unused):
+        unused = [] if any(each.users for each in _shared_anchors()) else _shared_anchors()
+        if unused or anchor[ROLE] != "SHARED":
             bpy.data.batch_remove({part for each in (anchor, *unused) for part in (each, *parts_of_relay(each))})
 
 

@@ -84,17 +84,21 @@ class Uses:
             pending += new
         return seen
 
+    def sources(self, holders: Iterable[Any]) -> set[Any]:
+        """Return the IDs whose edits may change the poses of these objects."""
+        return self.upstream(holders, _may_place)
+
     def hangs_from_simulation(self, holder: Any) -> bool:
         """Tell whether placing an object may need a simulated shape, so that no probe may read it."""
         return any(
             is_simulated(used) and used != user and not _is_plain_child(user, used)
-            for user in self.upstream([holder], _may_place)
+            for user in self.sources([holder])
             for used in self._uses[user]
         )
 
     def probe(self, wanted: Iterable[Any]) -> Probe:
         """Return a probe for the stacks of these objects, none of which may hang from a simulation."""
-        sources, placed = self.upstream(wanted, _may_place), placed_objects()
+        sources, placed = self.sources(wanted), placed_objects()
         found = holders(each for each in sources if isinstance(each, Object))
         frames: set[TransformRef] = set()
         shapes: set[TransformRef] = set()

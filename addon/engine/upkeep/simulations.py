@@ -16,8 +16,10 @@ _INFLUENCES = {"COLLISION", "DYNAMIC_PAINT", "FLUID"}
 
 # By scene: the holders that a simulation depends on, but that hang from a simulated shape themselves.
 out_of_reach: dict[Any, set[Any]] = until_undo({})
-# By scene: the simulated objects that hang from a holder, and that no probe watches for edits.
-carried: dict[Any, set[Any]] = until_undo({})
+# By scene and holder: the IDs whose edits may change its poses.
+sources: dict[Any, dict[Any, set[Any]]] = until_undo({})
+# By scene: the simulated objects that no probe watches for edits, each with the holders that it hangs from.
+carried: dict[Any, dict[Any, set[Any]]] = until_undo({})
 # By scene and simulated object: the holders that it depends on, or that its colliders and force fields do.
 feeding: dict[Any, dict[Any, set[Any]]] = until_undo({})
 emitting: set[TransformRef] = until_undo(set())  # The objects that emit particles, and their parents.
@@ -32,6 +34,7 @@ def prepare() -> None:
     for key in [key for key in probes if key[0] == PURPOSE]:
         del probes[key]
     out_of_reach.clear()
+    sources.clear()
     carried.clear()
     feeding.clear()
     emitting.clear()
@@ -43,7 +46,8 @@ def prepare() -> None:
         if wanted := behind - out_of_reach[scene]:
             probes[PURPOSE, scene.session_uid] = probe = uses.probe(wanted)
             own = {each: wanted & uses.upstream([each]) for each in filter(is_simulated, uses.objects)}
-            carried[scene] = {each for each in own.keys() - probe.sources if own[each]}
+            sources[scene] = {holder: uses.sources([holder]) for holder in probe.holders}
+            carried[scene] = {each: own[each] for each in own.keys() - probe.sources}
             shared = wanted & uses.upstream(filter(_acts_on_simulations, uses.objects))
             feeding[scene] = {each: found | shared for each, found in own.items()}
         relayed.update(holder.tether.anchor for holder in behind)
