@@ -1,12 +1,15 @@
 """Rig Character, on the oddities of imported skeletons."""
 
 import bpy
+import numpy as np
 import pytest
 import tether
-from mathutils import Quaternion, Vector
+from mathutils import Matrix, Quaternion, Vector
 from scenes import assert_near, key
 from skeletons import FRAMES, PLAIN, _Design, generate, traits_for
 from tether.addon.data.animation import play
+from tether.addon.maths.anatomy.ends import tip_of
+from tether.addon.maths.anatomy.skeleton import Skeleton
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -133,6 +136,50 @@ def test_knock_knees_and_bow_legs_fold_forwards(bow, has_clip):
             out = (out - out.project(foot.head - hip.head)).normalized()
             assert out.dot(toes) > 0
             assert abs(out.dot(up.cross(toes).normalized())) < 0.3  # A deep bend keeps some of its own plane.
+
+
+def knee_when_lifted(rig, leg):
+    """Return where a knee points in the armature, with its foot a third of the way to its hip."""
+    (hip, knee, foot), goal = leg.pieces, leg.controls[0]
+    to_goal = rig.convert_space(pose_bone=goal, matrix=Matrix(), from_space="LOCAL", to_space="POSE").to_3x3()
+    goal.location = to_goal.inverted() @ (hip.head - foot.head) / 3
+    bpy.context.view_layer.update()
+    out = knee.head - hip.head
+    return (out - out.project(foot.head - hip.head)).normalized()
+
+
+def test_a_skeleton_that_rests_in_one_point_bends_its_knees_as_its_clip_does():
+    rig = with_legs((0.006, 0, -0.4), (-0.006, 0, -0.4), (0, -0.14, -0.06), (0, -0.07, 0))
+    for side in "LR":
+        swing(rig, f"shin.{side}", 0, 1.5, 1.5)
+    bpy.context.scene.frame_set(5)
+    hip, knee, foot = (rig.pose.bones[f"{name}.L"].head.copy() for name in ("thigh", "shin", "foot"))
+    forward = (knee - foot - (knee - foot).project(knee - hip)).normalized()
+    heads = {bone.name: bone.head_local.copy() for bone in rig.data.bones}
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in rig.data.edit_bones:
+        bone.use_connect = False
+    for bone in rig.data.edit_bones:
+        bone.translate(-bone.head)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for bone in rig.pose.bones:
+        bone.location = (heads[bone.name] - (heads[bone.parent.name] if bone.parent else Vector())) @ (
+            bone.bone.matrix_local.to_3x3()
+        )
+    bpy.context.scene.frame_set(1)
+    legs = tether.rig_character(rig).limbs[2:]
+    assert len(legs) == 2
+    for leg in legs:
+        assert knee_when_lifted(rig, leg).dot(forward) > 0.9
+        assert leg.controls[0].length > 0.01 * (hip - foot).length
+
+
+def test_a_shin_that_carries_its_foot_ends_at_its_tail_and_not_at_its_toes():
+    heads, tails = np.array([(0, 0, 2.0), (0, -0.3, 1)]), np.array([(0, -0.3, 1), (0, -0.3, 0)])
+    shin, toes = np.linspace(heads[1], tails[1], 9), np.array([(0, -0.8, 0), (0.1, -0.9, -0.1)])
+    skins, still = [heads[:1], np.vstack([shin, toes])], np.tile(np.eye(4), (1, 2, 1, 1))
+    leg = Skeleton(["a", "b"], ["", ""], [-1, 0], heads, tails, np.ones(2, bool), skins, still, still[0], np.eye(3))
+    assert_near(tip_of(leg, 1).place, tails[1])
 
 
 def test_a_shin_and_a_foot_are_no_leg():

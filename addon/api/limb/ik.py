@@ -19,7 +19,7 @@ from ...maths.anatomy.bends import NO_SIDE, across, is_bowed
 from ...maths.anatomy.body import holder_of
 from ...maths.anatomy.ends import standing_shift
 from ...maths.anatomy.joints import BENT, LimbJoints
-from ...maths.anatomy.skeleton import NO_BONE, bends_at
+from ...maths.anatomy.skeleton import NO_BONE, bends_at, is_heap
 from ...maths.arrays import IDENTITY_3, Floats, norm, unit
 from ...maths.limb.joints import Bounds, normal_of, pole_for
 from ...maths.tolerances import NOTICEABLE, SAME_POSE, SAME_VALUE
@@ -202,7 +202,7 @@ def _add_bones(
 ) -> tuple[TransformRef, list[TransformRef], dict[TransformRef, str]]:
     """Return the end; the goal and the pole; and what rides on the limb, which for IK is the pole's hidden parent."""
     rig, joints, last = anatomy.rig, limb.joints, anatomy.ref(limb.last)
-    lengths = norm(np.diff(joints, axis=0))
+    lengths = norm(np.diff(limb.shown_in(anatomy.skeleton) if is_heap(joints) else joints, axis=0))
     length = options.size * float(lengths.sum() / 2 if options.hose else lengths.mean())
     rests: dict[str, tuple[Matrix, float, str]] = {}
 

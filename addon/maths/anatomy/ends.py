@@ -39,7 +39,7 @@ def tip_of(skeleton: Skeleton, last: int) -> Tip:
         return Tip(skeleton.heads[child], child)
     if tail is None:
         return Tip(onwards, is_known=False) if flesh is None else Tip(flesh)
-    return Tip(tail if flesh is None or norm(tail - flesh) < _AGREES * norm(flesh - skeleton.heads[last]) else flesh)
+    return Tip(tail if flesh is None or _ends_at(tail - skeleton.heads[last], flesh - skeleton.heads[last]) else flesh)
 
 
 def standing_shift(skeleton: Skeleton, last: int, foot: int) -> Floats | None:
@@ -83,6 +83,12 @@ def _far_skin(skeleton: Skeleton, bone: int) -> Floats | None:
     heights = offsets @ offsets.mean(axis=0)
     is_aside = heights.max() > max(-2 * heights.min(), 0)
     return skeleton.skins[bone][heights > _FAR_SKIN * heights.max()].mean(axis=0) if is_aside else None
+
+
+def _ends_at(tail: Floats, flesh: Floats) -> bool:
+    """Tell whether skin ends at a tail, or level with it: a shin that carries its foot has its toes off its line."""
+    is_level = abs((flesh - tail) @ tail) < _AGREES * (tail @ tail) and norm(flesh - tail) < norm(tail)
+    return bool(is_level or norm(flesh - tail) < _AGREES * norm(flesh))
 
 
 def _likely_tail(skeleton: Skeleton, bone: int) -> Floats | None:

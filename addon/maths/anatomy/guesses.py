@@ -9,7 +9,7 @@ from .bends import NO_SIDE, SLIGHT, across, side_at_rest, side_in_clips, side_of
 from .body import Body
 from .ends import tip_of
 from .joints import BENT, LimbJoints
-from .skeleton import NO_BONE, Skeleton, bends_at
+from .skeleton import NO_BONE, Skeleton, bends_at, is_heap
 
 _FOREARM = 0.55  # Against the bone before it, a hand is shorter than this and a forearm is longer.
 _ALIKE = log(1.7)  # An upper arm and a forearm differ by less.
@@ -63,6 +63,14 @@ def without_twists(skeleton: Skeleton, body: Body | None, limb: LimbJoints, *, i
 
 def side_of_joint(skeleton: Skeleton, body: Body | None, limb: LimbJoints, joint: int) -> tuple[Floats, str]:
     """Return the side that a joint sticks out to, and what says so: "CLIPS", "REST", "ANATOMY" or nothing."""
+    shown = limb._replace(joints=limb.shown_in(skeleton))
+    if is_heap(limb.joints) and not is_heap(shown.joints):  # Only the pose sets these joints apart, so it is asked.
+        turns = skeleton.shown[:, :3, :3]
+        if body:
+            usuals = {bone: unit(turns[skeleton.parents[bone]] @ way, NO_SIDE) for bone, way in body.usual.items()}
+            body = body._replace(usual=usuals)
+        side, source = side_of_joint(skeleton.posed(skeleton.shown), body, shown, joint)
+        return unit(np.linalg.pinv(turns[limb.bones[joint - 1]]) @ side, NO_SIDE), source
     usual, is_knee = (
         _usual_side(skeleton, body, limb, joint),
         body and any(leg.bones == limb.bones for leg in body.legs),

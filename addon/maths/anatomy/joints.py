@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, cross, invert_linear, norm, turn
+from ..arrays import Floats, cross, invert_linear, norm, transform, turn
 from .ends import fingers_of, tip_of
 from .skeleton import NO_BONE, Skeleton, angles_between, bends_at
 
@@ -31,6 +31,10 @@ class LimbJoints(NamedTuple):
     def carriers(self) -> list[int]:
         """The bone that each joint goes with."""
         return [self.last if bone == NO_BONE else bone for bone in self.bones]
+
+    def shown_in(self, skeleton: Skeleton) -> Floats:
+        """Return where the present pose has the joints."""
+        return transform(skeleton.shown[self.carriers], self.joints)
 
 
 class Stance(NamedTuple):

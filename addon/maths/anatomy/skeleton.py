@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..arrays import Floats, Mask, Points, cross, dot, invert, norm, transform
-from ..tolerances import LEAST_SIZE
+from ..tolerances import LEAST_SIZE, SAME_VALUE
 
 NO_BONE = -1
 _SKINNED = 6  # With fewer bones than this, and fewer than half, what they carry is a prop and not the body.
@@ -151,6 +151,11 @@ class Skeleton:
 
 def angles_between(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.arctan2(norm(cross(first, second)), dot(first, second)))
+
+
+def is_heap(joints: Floats) -> bool:
+    """Tell whether a line's joints are all in one place, as where a file leaves it to its clips to set them apart."""
+    return bool(norm(joints - joints[0]).max() < SAME_VALUE)
 
 
 def bends_at(joints: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Which way a chain bends when its pose does not say: when it is straight, or a little past that."""
 
 from functools import lru_cache
-from math import atan2, copysign, hypot, radians
+from math import atan2, copysign, dist, hypot, radians
 from typing import NamedTuple
 
 from ....maths.limb.directions import across, any_across, is_bow
@@ -20,7 +20,7 @@ from ....maths.scalar import (
     turn,
     unit,
 )
-from ....maths.tolerances import IN_LINE, ROUNDING
+from ....maths.tolerances import IN_LINE, ROUNDING, SAME_VALUE
 
 # How far a pose may bend, about a hinge and sideways to it, and still count as straight. The less sure the hinge,
 # the sooner the pose is believed instead.
@@ -64,6 +64,8 @@ class Hinge(NamedTuple):
 def hinge_of(limb: Limb, joint: int, direction: Vector) -> Hinge:
     """Return the hinge at a joint. `direction` is that of the segment before it."""
     poses, rests, joints, side, reversed_joints = limb
+    if rests and _is_heap(rests, joints):
+        rests = None
     if (from_end := len(poses) - 2 - joints[joint]) < len(reversed_joints) and reversed_joints[from_end]:
         side = scaled(side, -1.0)
     if bend := _rest_bend(rests, joints, side, joint) if rests else _object_bend(poses, joints, side, joint):
@@ -112,6 +114,12 @@ def smooth(share: float) -> float:
 def _axes(pose: Affine) -> tuple[Vector, Vector, Vector]:
     a, b, c, d, e, f, g, h, i = linear_of(pose)
     return unit((a, d, g), ZERO), unit((b, e, h), ZERO), unit((c, f, i), ZERO)
+
+
+@lru_cache(maxsize=1024)
+def _is_heap(rests: tuple[Affine, ...], joints: tuple[int, ...]) -> bool:
+    """Tell whether the joints all rest in one place. Such a rest says nothing."""
+    return all(dist(origin_of(rests[0]), origin_of(rests[index])) < SAME_VALUE for index in joints)
 
 
 @lru_cache(maxsize=1024)
