@@ -166,3 +166,13 @@ def test_a_late_refusal_takes_back_the_cuts_and_a_hose_is_rigged_once(form):
     with pytest.raises(ValueError, match="already"):
         cutout.rig("HOSE", "Arm")
     assert_near(shown(bpy.data.objects[bpy.data.armatures[0].name].pose.bones["Arm 4"]), resting)
+
+
+@pytest.mark.parametrize(("control", "names"), [("HOSE", ("Arm", "Hand")), ("IK", ("Thigh", "Shin", "Shoe"))])
+def test_the_clip_of_a_deleted_rig_does_not_turn_off_a_new_limb(control, names):
+    for bone in (old := Cutout("shapes").rig(control, *names)).pieces:
+        key(bone, "scale", {1: (1, 1, 1)})
+    old.pieces[0].id_data.animation_data.action.use_fake_user = True
+    bpy.data.batch_remove(bpy.context.scene.objects[:])
+    limb = Cutout("shapes").rig(control, *names)
+    assert (limb.warning, limb.constraints[0].ik) == ("", 1)

@@ -15,11 +15,12 @@ def moves_itself(ref: TransformRef) -> bool:
     return bool(ref.owner.constraints) or not animated_paths(ref.object).isdisjoint(_paths(ref))
 
 
-def animated_among(bones: Iterable[TransformRef]) -> list[TransformRef]:
+def animated_among(bones: Iterable[TransformRef], *, spare_clips: bool = True) -> list[TransformRef]:
     """Return the bones of one armature that are driven, natively constrained, or keyed in any of its clips."""
     bones = list(bones)
     rig = bones[0].object
-    paths = animated_paths(rig) | {curve.data_path for clip in clips_of(rig) for curve in clip.curves}
+    clips = [clip for clip in clips_of(rig) if spare_clips or clip.users]
+    paths = animated_paths(rig) | {curve.data_path for clip in clips for curve in clip.curves}
     return [
         bone
         for bone in bones

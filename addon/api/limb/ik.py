@@ -71,6 +71,7 @@ class Options(NamedTuple):
     bend: Floats | None = None
     holder: str | None = None
     hose: str = ""  # For a hose, which has no pole: what its goal is named after if it has no hand.
+    is_art: bool = False  # Its bones are new, so a spare clip that names them was made for another rig.
 
 
 @resting.rigging()
@@ -86,7 +87,7 @@ def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: 
             if shared := [bone for bone in chain_members(end, other) if bone in members]:
                 raise ValueError(f'Cannot rig {shared[0]}: the limb of "{end.bone}" bends it already')
     holder = _holder(anatomy, limb, options.holder, existing)
-    starts_off = not options.is_offset and is_animated(anatomy, limb, holder)
+    starts_off = not options.is_offset and is_animated(anatomy, limb, holder, spare_clips=not options.is_art)
     warnings = [_WAITING] * (starts_off and "ik" not in options.settings) + [_AT_REST] * (
         rig.data.pose_position == "REST"
     )
@@ -130,11 +131,11 @@ def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: 
     return Rigged(chain, controls, Guesses(normal is not None, bend, source, twists, holder.bone), warnings)
 
 
-def is_animated(anatomy: Anatomy, limb: LimbJoints, holder: TransformRef) -> bool:
+def is_animated(anatomy: Anatomy, limb: LimbJoints, holder: TransformRef, *, spare_clips: bool = True) -> bool:
     """Tell whether anything moves a limb against what its goal hangs from."""
     own = [anatomy.ref(bone) for bone in (limb.last, limb.bones[-1]) if bone != NO_BONE]
     moving = {each for bone in own for each in (bone, *ancestors_of(bone)) if each.bone}
-    return bool(animated_among(moving - {holder, *ancestors_of(holder)}))
+    return bool(animated_among(moving - {holder, *ancestors_of(holder)}, spare_clips=spare_clips))
 
 
 def _holder(anatomy: Anatomy, limb: LimbJoints, name: str | None, bones: list[TransformRef]) -> TransformRef:

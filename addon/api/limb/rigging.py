@@ -153,7 +153,8 @@ def _anatomy_of_art(bones: list[TransformRef]) -> Anatomy:
 
 
 def _for_art(options: Options) -> Options:
-    return options if options.is_offset else options._replace(settings={"end_scale": "TARGET"} | options.settings)
+    defaults = {} if options.is_offset else {"end_scale": "TARGET"}
+    return options._replace(settings=defaults | options.settings, is_art=True)
 
 
 def _rig_ik(anatomy: Anatomy, joints: LimbJoints, options: Options, rollback: ExitStack) -> Limb:
