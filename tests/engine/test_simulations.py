@@ -398,3 +398,16 @@ def test_an_owner_that_a_handler_edits_before_each_frame_is_seen_where_it_shows(
     assert_near(*found, 1e-4)
     holder = bpy.data.objects[name]
     assert (holder.pose.bones[0] if holder.pose else holder).constraints[-1].mute
+
+
+@pytest.mark.parametrize("way", [render, rendered_with_persistent_data])
+def test_particles_play_as_before_after_a_render_that_stepped_them(way):
+    def emitter(how):
+        sims.move(made := sims.sheet(location=(0, 0, 0)), how)
+        made.delta_location.x = 2  # It is limited from the first frame on.
+        return sims.spray(made)
+
+    before = played(simulated := build(emitter, "limited"))
+    played(simulated, [1])
+    assert_near(way(simulated)[:, 0], before, 1e-4)
+    assert_near(played(simulated), before, 1e-4)

@@ -112,13 +112,15 @@ def write(scene: Any) -> None:
         return
     forecast = {ref: correction for ref, correction in found[0].corrections.items() if ref.object in probe.holders}
     courses = {ref: course for ref, now in found[0].stances.items() if (course := _course_of(scene, ref, now))}
-    for solver, plan in _next_plans(scene).items():
+    plans = _next_plans(scene)
+    for solver, plan in plans.items():
         _written[solver] = _Written(forecast, _corrections_of(plan))
         _write_into(plan, forecast)
         for ref in courses.keys() & plan.solvers.keys():
             emitters.ease(ref.object.evaluated_get(plan.depsgraph), scene, courses[ref])
     if is_rendering():
-        copied = state.unmuted | _behind_steps(scene)
+        is_kept = scene.render.use_persistent_data and any(plan.depsgraph.mode == "RENDER" for plan in plans.values())
+        copied = state.unmuted | (set() if is_kept else _behind_steps(scene))
         _excuse(copied)
     _prime({ref: correction for ref, correction in forecast.items() if ref.object in copied})
     for ref in (ref for ref in courses if is_rendering() and ref.object in copied):
@@ -155,9 +157,12 @@ def after_render() -> None:
 
 
 def _excuse(holders: set[Any]) -> None:
-    """A render's muting has the viewport copy these afresh too, which must not outdate what was played there."""
+    """A render's muting has the viewport copy these afresh too, which must not outdate what was played there.
+
+    But Blender starts a copied emitter afresh, from its unsolved pose, and that needs mending as after any edit.
+    """
     for watch in list(_watches.values()):
-        watch.excused |= holders
+        watch.excused |= {each for each in holders if not each.particle_systems}
 
 
 def _mute_again() -> None:
