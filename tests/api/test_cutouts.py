@@ -227,6 +227,7 @@ def test_bad_input_names_its_cause_and_changes_nothing():
     for cause, call in (
         ("has no paint", lambda: tether.rig_pieces([blank], "FK")),
         ("has no paint", lambda: cutout.rig("IK", "Thigh", "Shin", "Blank")),
+        ("is an armature. Deselect it", lambda: tether.rig_pieces([blank, head.id_data], "FK")),
         ("no setting 'volume'", lambda: cutout.rig("FK", "Hand", volume=1)),
         ("There is no", lambda: cutout.rig("FK", "Hand", parent="Nose")),
         ("FK is for art", lambda: tether.rig_pieces([head], "FK")),

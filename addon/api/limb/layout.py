@@ -144,7 +144,10 @@ def _depth(piece: Piece, pieces: Sequence[Piece]) -> int:
 
 def _paint(piece: Piece, pieces: Sequence[Piece], depsgraph: Any, to_space: Floats) -> Paint:
     if piece.object.type == "ARMATURE":
-        raise ValueError(f"{piece} is an armature. Select the limb's bones in Pose Mode.")
+        raise ValueError(
+            f"{piece} is an armature. Deselect it, and pick any part that it covers in the Outliner. "
+            "To rig its bones, select them in Pose Mode."
+        )
     if paint := paint_of(piece, pieces, depsgraph, to_space):
         return paint
     raise ValueError(
