@@ -1,6 +1,6 @@
 """Drive a shape key, a clip or any other property by a value of the active constraint."""
 
-from math import radians
+from math import degrees, radians
 from typing import Any, ClassVar, cast
 
 import bpy
@@ -10,6 +10,7 @@ from bpy.types import Operator
 from ..addon.api.drivers import add_driver, ranged_expression
 from ..addon.api.scrubbing import drive_clip, keyed_channels
 from ..addon.data.animation import drivers_of
+from ..addon.data.registry import entries
 from ..addon.data.stacks import Owner, TransformRef
 from ..addon.kinds.core.stored import Constraint
 from ..addon.kinds.readout import VALUES
@@ -21,6 +22,15 @@ _RANGES = {"STRETCH": (1.0, 2.0), "ROOM": (0.2, 0.0), "ANGLE": (0.0, 360.0)}  # 
 _HOW_TO_PASTE = "Copied. Right-click a property, and choose Paste Tether Driver"
 # What Copy as Driver took: the owner's object by its `session_uid`, its bone, the constraint's name and the value.
 _copied: list[tuple[int, str, str, str]] = []
+
+
+def _sweep_of(constraint: Any, value: str) -> tuple[float, float] | None:
+    """Return the ends of a dial, in degrees."""
+    if value != "ANGLE" or "angle_max" not in entries[constraint.kind].settings:
+        return None
+    limits = zip(constraint.axes, constraint.angle_min, constraint.angle_max, strict=True)
+    ranges = [(degrees(low), degrees(high)) for is_limited, low, high in limits if is_limited and low < high]
+    return ranges[0] if len(ranges) == 1 else None
 
 
 class TETHER_OT_copy_as_driver(StackOperator):
@@ -104,11 +114,12 @@ class RangedDrive(StackOperator):
 
     def invoke(self, context: Any, _event: Any) -> Any:
         try:
-            self.guess(context, cast(Owner, self.subject(context)[0]))
+            owner, constraint = self.subject(context)
+            self.guess(context, cast(Owner, owner))
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        self.start, self.end = _RANGES.get(self.value, (0.0, 1.0))
+        self.start, self.end = _sweep_of(constraint, self.value) or _RANGES.get(self.value, (0.0, 1.0))
         return context.window_manager.invoke_props_dialog(self)
 
     def draw(self, _context: Any) -> None:

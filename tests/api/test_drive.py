@@ -9,6 +9,7 @@ from limb_scenes import camera, card, layer_points, layered, select
 from scenes import armature, assert_near, at_frame, codes, empty, key, shown, shown_vertices, upright
 from tether.addon.data.animation import all_curves, drivers_of
 from tether.addon.engine.meshes.strokes import strokes_in
+from tether.operators.drivers import _sweep_of
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -220,3 +221,9 @@ def test_bad_input_is_named_and_drives_nothing(call, message):
     with pytest.raises(ValueError, match=message):
         call(slider(), mouths())
     assert not any(drivers_of(each) or drivers_of(each.data) for each in bpy.data.objects)
+
+
+@pytest.mark.parametrize(("sweep", "expected"), [(270, (0, 270)), (720, (0, 720)), (0, None)])
+def test_the_drive_dialog_starts_with_a_dials_own_ends(sweep, expected):
+    dial = tether.add_control("DIAL", sweep=np.radians(sweep))
+    assert _sweep_of(dial.constraint, "ANGLE") == (expected and pytest.approx(expected, abs=1e-3))

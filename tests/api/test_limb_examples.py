@@ -1,5 +1,6 @@
 """The examples that rig limbs."""
 
+import re
 import runpy
 
 import bpy
@@ -89,3 +90,11 @@ def test_the_arm_follows_its_goal_as_far_as_its_limit():
         wrist = np.array(goal) * min(example["REACH"] / np.linalg.norm(goal), 1)
         cuff = shown_vertices(objects["Forearm"])[-32:].mean(axis=0)
         assert_near([position(objects["Hand"]), cuff], [wrist] * 2, 1e-3)
+
+
+def test_the_tutorials_art_has_each_part_that_it_names_and_no_rig():
+    runpy.run_path(str(ROOT / "examples/cutout_art.py"), run_name="__main__")
+    named = set(re.findall(r"\*\*(\w+\.[LR]|Head|Hat)\*\*", (ROOT / "docs/tutorials/cutout.md").read_text("utf-8")))
+    objects = bpy.context.window.scene.objects
+    assert len(named) > 10 and named <= set(objects.keys())
+    assert not any(each.pose for each in objects)

@@ -65,6 +65,8 @@ def test_a_skin_follows_shape_keys_modifiers_and_new_weights():
     body.vertex_groups["Foot.L"].remove([6])
     assert_near(position(foot)[2], 0.21)
     rig.data.bones["Foot.L"].use_deform = rig.data.bones["Toe.L"].use_deform = False
+    assert codes(foot) == []  # The shin's skin is left to stand on.
+    rig.data.bones["Shin.L"].use_deform = False
     assert codes(foot) == ["NO_SKIN"]
 
 

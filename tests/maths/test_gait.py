@@ -23,7 +23,7 @@ def sample(frame, size, way, share):
         places = np.array([(0, side, 0.85), (0.2, side, 0.5), ankle])
         joints.append(list(map(tuple, ((places + origin) @ turn).tolist())))
         soles.append((SOLE + ankle + origin) @ turn)
-    return sample_of(joints, soles, [(0.0, 0.0, 0.0)], UP, IDENTITY)
+    return sample_of(joints, soles, [np.empty((0, 3))] * 2, [(0.0, 0.0, 0.0)], UP, IDENTITY)
 
 
 @pytest.mark.parametrize("seed", range(4))

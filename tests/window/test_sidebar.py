@@ -72,6 +72,7 @@ def test_every_kind_draws_the_sub_panels_that_act(window):
         "SPRING": {"Colliders", "Bounds"},
         "SNAP_TO_GRID": {"Geometry"},
         "SNAP_TO_POINTS": {"Points"},
+        "MULTI_POINTS": {"Points"},
         "ORBIT": {"Geometry"},
         "LIMIT_ROTATION": {"Limit Behaviour", "Reference"},
         "LIMIT_CONE": {"Limit Behaviour", "Reference"},

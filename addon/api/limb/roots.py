@@ -22,6 +22,7 @@ from .changes import add_bones, change_bones, check_bones_editable
 from .controls import dress, free_name
 
 CHARACTER = "tether_character"  # Marks the armatures that were made for art, which later limbs join.
+_BELOW = 0.3  # How far under the floor the two shapes are drawn, as a share of the root's half width.
 _FACING = "tether_facing"  # Marks the bone, and holds the axis that runs across the picture.
 
 
@@ -44,6 +45,7 @@ def add_root(rig: Any, place: Floats, size: float, normal: Floats, rollback: Exi
     for bone, shape in ((root, "Root"), (facing, "Facing")):
         dress(bone, shape, rollback)
         bone.owner.rotation_mode = "XYZ"
+        bone.owner.custom_shape_translation.z = -_BELOW * size  # Over the shoes it would take their clicks.
     root.owner.custom_shape_scale_xyz.z = 0.2
     return facing
 

@@ -12,11 +12,11 @@ import bpy
 import numpy as np
 
 from ...data.nla import playing_strips
+from ...data.registry import entries
 from ...data.stacks import TransformRef, find_stack
 from ...kinds.core.past import MOST_FRAMES, Now
 from ...kinds.core.step import UnsolvableError
 from ...kinds.core.stored import Constraint
-from ...kinds.time.attach import Attach
 from ...maths.arrays import Floats
 from ...maths.scalar import ZERO
 from ...maths.tolerances import NOTICEABLE, SAME_VALUE
@@ -347,7 +347,8 @@ def _is_transforming() -> bool:
 
 def has_hold(ref: TransformRef) -> bool:
     stack = find_stack(ref) if ref.exists() else None
-    return stack is not None and any(each.kind == Attach.kind for each in stack.constraints)
+    kinds = {each.kind for each in stack.constraints} if stack is not None else set()
+    return any(entries[kind].kind.has_scene_frames for kind in kinds & entries.keys())
 
 
 def _is_active_held() -> bool:
