@@ -9,6 +9,7 @@ from scenes import assert_near, key
 from skeletons import FRAMES, PLAIN, _Design, generate, traits_for
 from tether.addon.data.animation import play
 from tether.addon.maths.anatomy.ends import tip_of
+from tether.addon.maths.anatomy.joints import Line, Stance
 from tether.addon.maths.anatomy.skeleton import Skeleton
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -227,3 +228,37 @@ def test_shins_that_hang_beside_their_thighs_do_not_bend_at_their_twist_bones():
     bpy.ops.object.mode_set(mode="OBJECT")
     with pytest.raises(ValueError, match="do not hang from one another"):
         tether.rig_character(rig)
+
+
+def test_a_collar_bone_is_no_upper_arm_though_the_arm_has_no_hand_and_is_misnamed():
+    rig = generate(0, **BARE).rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = rig.data.edit_bones
+    for side in "LR":
+        hand = bones[f"hand.{side}"]
+        lower, upper, collar = hand.parent_recursive[:3]
+        bones.remove(hand)
+        spine = (bones["thigh.L"].head + bones["thigh.R"].head) / 2
+        out = bones[f"thigh.{side}"].head - spine
+        rise = upper.head - spine - (upper.head - spine).project(out)
+        collar.head = spine + rise
+        collar.tail = upper.head = collar.head + out.normalized() * 0.27
+        upper.tail = lower.head = upper.head - rise.normalized() * 0.34
+        lower.tail = lower.head - rise.normalized() * 0.36
+        for bone, name in ((lower, "arm"), (upper, "forearm"), (collar, "shoulder")):
+            bone.name = f"{name}.{side}"
+    bpy.ops.object.mode_set(mode="OBJECT")
+    arms = tether.rig_character(rig).limbs[:2]
+    assert [[piece.name[:-2] for piece in arm.pieces[:2]] for arm in arms] == [["forearm", "arm"]] * 2
+
+
+def test_a_stub_of_a_foot_is_no_third_segment_of_an_animals_leg():
+    steps = [(0, 0, 1.7), (0, -0.24, -0.96), (0, 0.13, -0.55), (0, -0.05, -0.17), (0, -0.2, -0.02)]
+    joints, names = np.cumsum(steps, axis=0) + np.array([0.5, 0, 0]), ["leg", "foreleg", "foot", "foot b"]
+    still = np.tile(np.eye(4), (1, 4, 1, 1))
+    skins = [np.empty((0, 3))] * 4
+    leg = Skeleton(
+        names, [""] * 4, [-1, 0, 1, 2], joints[:-1], joints[1:], np.ones(4, bool), skins, still, still[0], np.eye(3)
+    )
+    costs = Line(leg, [0, 1, 2, 3]).costs(Stance(np.zeros(3), np.eye(3)[0], np.eye(3)[2], is_quadruped=True))
+    assert min(costs, key=costs.get) == (0, 1, 2)

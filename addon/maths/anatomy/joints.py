@@ -17,6 +17,7 @@ from .skeleton import NO_BONE, Skeleton, angles_between, bends_at
 _SAME_JOINT = 0.01  # Of the line's length. Exporters leave dummy bones that share a joint with the next.
 BENT = radians(15)  # A joint that is bent this far, at rest or in a clip, was meant to be.
 _STILL = radians(3)
+_STUB = 0.15  # Of the leg above it: a last segment this short is a foot, whichever way it points.
 _SOFT = 5  # How many times further an elbow swings than the bones beside it may.
 
 
@@ -115,7 +116,7 @@ class Line:
             # What a hand holds is no part of it: that turns off sharply, or is longer than a segment.
             held = next((at for at, bend in enumerate(self._bends) if at > end and bend > 4 * BENT), len(self.known))
             beyond = np.minimum(norm(np.diff(self.known[end : held + 1], axis=0)), lengths.max()).sum()
-            cost += _past(beyond / length, 0.45, 0.18)
+            cost += _past(beyond / length, 0.45, 0.18) + 4 * self._starts_at_trunk(choice, stance)
         else:
             # The tail of a toe may point into the ground, so the tip counts only where no joint comes first.
             below = self.known[end : -1 if self.bones[-1] == NO_BONE and end < len(self.bones) - 2 else None]
@@ -130,17 +131,23 @@ class Line:
             cost -= 2  # Someone has put a foot there.
         return float(cost + (self._third_segment(choice, stance) if len(lengths) == 3 else 0))
 
+    def _starts_at_trunk(self, choice: tuple[int, ...], stance: Stance) -> bool:
+        """Tell whether the first segment is a collar or hip bone: it leaves the spine, and the next turns off."""
+        base, joint, end = self.places[[*choice[:2], choice[-1]]]
+        first = joint - base
+        is_central = abs((base - stance.middle) @ stance.across) < 0.1 * norm(first)
+        is_sideways = abs(first @ stance.across) > 0.8 * norm(first)
+        return bool(is_central and is_sideways and angles_between(first, end - joint) > 3 * BENT)
+
     def _lacks_knee(self, choice: tuple[int, ...], stance: Stance) -> bool:
         """Tell whether this is a leg of one bone, together with its hip bone or its foot."""
         assert stance.up is not None
         base, joint, end = self.places[[*choice[:2], choice[-1]]]
         first, second = joint - base, end - joint
-        is_central = abs((base - stance.middle) @ stance.across) < 0.1 * norm(first)
-        is_hip = is_central and abs(first @ stance.across) > 0.8 * norm(first)
         is_tip = self._ends[choice[-1]] == NO_BONE or self.skeleton.is_leaf(self._ends[choice[-1]])
         is_foot = is_tip and -first @ stance.up > 0.8 * norm(first) and -second @ stance.up < 0.5 * norm(second)
         is_foot |= not stance.is_quadruped and bends_at_ankle(self.skeleton, self.limb(choice), stance.up)
-        return bool(angles_between(first, second) > 3 * BENT and (is_hip or is_foot))
+        return bool(is_foot and angles_between(first, second) > 3 * BENT) or self._starts_at_trunk(choice, stance)
 
     def _third_segment(self, choice: tuple[int, ...], stance: Stance) -> float:
         """An animal's leg zigzags. Its first segment is no collar bone, and a biped's last is no flat foot."""
@@ -151,6 +158,7 @@ class Line:
         is_bent = min(float(angles_between(second, other)) for other in (first, third)) > BENT
         is_bowed = is_upright and abs(cross(first, second) @ stance.across) < norm(cross(first, second)) / 2
         is_bent &= not (is_bowed and angles_between(first, second) < 2 * BENT)  # Knock knees are no zigzag.
+        is_bent &= norm(third) > _STUB * (norm(first) + norm(second))
         zigzags = is_bent and self.bones[choice[-1]] != NO_BONE and cross(first, second) @ cross(second, third) < 0
         is_rigid = max(self._bends[at] + self._swings[at] for at in choice[1:-1]) < BENT
         is_level = -first @ stance.up < 0.3 * norm(first)
