@@ -43,3 +43,16 @@ def test_feet_hold_on_any_slope_at_any_size_and_in_any_order(seed):
     down = played[: LAP // 2 + 1]
     np.testing.assert_allclose((down - down[0]) / size, 0, atol=1e-6)
     np.testing.assert_allclose(ground.gaps(down[0, ::2], np.inf) / size, 0, atol=1e-6)
+
+
+@pytest.mark.parametrize(("pause", "pace"), [(0, 1), (6, 0.6), (10, 1)])
+def test_hips_do_not_lurch_where_a_walk_turns_back_on_a_slope(pause, pace):
+    ground = PlaneGround((0.0, 0.0, 0.0), (-0.3, 0.0, 1.0), UP, climbs=True)
+
+    def read(frames):
+        return [sample(min(frame, 0) - pace * max(frame - pause, 0), 1, 1, 1) for frame in frames]
+
+    gait = Gait(read, lambda _: ground, 24, -40, Style(True, True, 1.0))
+    shifts = np.array([gait.at(frame).body.move.shift.real for frame in range(-30, 40)])
+    assert shifts[[0, -1]].max() < -0.1  # Downhill, both ways.
+    assert np.abs(np.diff(shifts, 2)).max() < 0.01

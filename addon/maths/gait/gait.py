@@ -69,7 +69,7 @@ class Gait:
         self._follows, self._glide, self._dip = style.follow, _bell(clip.frames(_GLIDE)), _bell(clip.frames(_DIP))
         self._support, self._course = remembered(self._find_support), remembered(self._find_course)
         self._drop, self._levels = remembered(self._find_drop), remembered(self._find_levels)
-        self._rise, self._stride = remembered(self._find_rise), remembered(self._find_stride)
+        self._climb, self._stride = remembered(self._find_climb), remembered(self._find_stride)
 
     def at(self, frame: float) -> Stride:
         stride, share = self._stride(floor(frame)), frame % 1
@@ -141,15 +141,19 @@ class Gait:
         clip, half = self._clip, len(self._glide) // 2
         if len((sample := clip.at(frame)).legs) > 2:
             return 0j
-        rise = sum(map(mul, self._glide, map(self._rise, range(frame - half, frame + half + 1))))
-        way = in_plan(clip.travel(frame))
-        slope: complex = rise * way / (abs(way) ** 2 + (_AMBLE * sample.size / clip.rate) ** 2)
+        # A least-squares fit. Where the walk turns back, the mean rise over the mean way would be 0 over 0.
+        climbs: Any = zip(*map(self._climb, range(frame - half, frame + half + 1)), strict=True)
+        uphill, square = (sum(map(mul, self._glide, each)) for each in climbs)
+        slope: complex = uphill / (square + (_AMBLE * sample.size / clip.rate) ** 2)
         return -_DOWNHILL * sample.size * slope / max(abs(slope) / _STEEPEST, 1.0)
 
-    def _find_rise(self, frame: int) -> float:
-        """Return how far the feet have climbed since the frame before. A ground that rises with them adds nothing."""
-        x, y, _ = self._clip.at(frame - 1).middle
-        return self._support(frame)[0] - self._clip.carried((x, y, self._support(frame - 1)[0]), frame - 1, frame)[2]
+    def _find_climb(self, frame: int) -> tuple[complex, float]:
+        """Return a frame's way times the feet's rise, and its square. A ground that rises with them adds nothing."""
+        clip = self._clip
+        x, y, _ = clip.at(frame - 1).middle
+        rise = self._support(frame)[0] - clip.carried((x, y, self._support(frame - 1)[0]), frame - 1, frame)[2]
+        way = in_plan(clip.travel(frame))
+        return rise * way, abs(way) ** 2
 
     def _find_drop(self, frame: int) -> float:
         clip, (level, course) = self._clip, self._course(frame)
