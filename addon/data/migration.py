@@ -9,6 +9,7 @@ from ..kinds.core.stored import Constraint, Group, stored_geometry
 from . import edits
 from .animation import animated_paths
 from .grease_pencil import GREASE_PENCIL
+from .presence import has_data
 from .registry import entries
 from .stacks import is_newer, stacks_in
 
@@ -46,7 +47,8 @@ def _kind_format(constraint: Constraint) -> int:
     """Return the first format that can solve a constraint's kind, with its geometry and its points."""
     if not (entry := entries.get(constraint.kind)):
         return 1
-    kind, geometry = entry.kind, stored_geometry(constraint)
+    is_waiting = constraint.target and not has_data(constraint.target)  # Looking would give the target data.
+    kind, geometry = entry.kind, constraint.geometry if is_waiting else stored_geometry(constraint)
     formats = [kind.since_format, kind.geometry_since.get(geometry.type, 1)]
     if kind.geometry_types and geometry.type == "CURVE" and geometry.object and geometry.object.type in GREASE_PENCIL:
         formats.append(common.DRAWN_CURVES_SINCE)

@@ -60,7 +60,7 @@ class Form:
                 is_angle = isinstance(self.entry.kind, RotationKind)
                 split.label(text=f"Room {f'{degrees(value):.1f}°' if is_angle else length_text(self.context, value)}")
             elif name == "ANGLE":
-                split.label(text=f"Angle {degrees(value):.1f}°")
+                split.label(text=f"Angle {degrees(value):z.1f}°")
             else:
                 split.label(text=_READOUTS[name].format(round(value, 2) + 0))
             split.operator_menu_enum("tether.drive", "what", text="Drive", icon="DRIVER").value = name

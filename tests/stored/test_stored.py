@@ -109,3 +109,9 @@ def test_the_version_is_raised_with_the_format_or_the_public_names():
 
 def test_the_reference_page_is_current():
     assert reference.PAGE.read_text(encoding="utf-8") == reference.page()
+
+
+def test_saving_gives_no_data_to_a_target_that_lacks_shared_geometry(tmp_path):
+    tether.add(empty("Owner"), "KEEP_ON_SHAPE", source="SHARED", target=(target := empty("Target")))
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"))
+    assert not target.is_property_set("tether")

@@ -134,10 +134,10 @@ class KeepOnShape(ContactKind):
     def shows(self, name: str, constraint: Constraint) -> bool:
         if name == "curve_part":
             return stored_geometry(constraint).type == "CURVE"
-        is_track = _is_track(self.menus_of(constraint))
         if name in ("use_path_progress", "path_progress"):
-            return is_track and (name == "use_path_progress" or constraint.use_path_progress)
-        if is_track and constraint.use_path_progress and name in ("max_distance", "one_sided", *common.SOFT_LENGTH):
+            return _is_track(self.menus_of(constraint)) and (name != "path_progress" or constraint.use_path_progress)
+        is_slack = name in ("max_distance", "one_sided", *common.SOFT_LENGTH)
+        if is_slack and constraint.use_path_progress and _is_track(self.menus_of(constraint)):
             return False
         if name in ("one_sided", "offset"):  # Where it cannot act, it is shown only so that it can be cleared.
             menus = self.menus_of(constraint)
