@@ -232,6 +232,24 @@ def test_keyed_visibility_and_duplicating_then_editing_do_not_crash():
     assert_near([position(owner), position(copy)], [(6, 0, 0), (5, 0, 0)])
 
 
+def test_setting_the_frame_beside_driven_visibility_does_not_crash(scene):
+    """As the Timeline does it, with no `frame_set`."""
+    owner, blinking = cube("Owner"), cube("Blinking")
+    owner.constraints.new("LIMIT_SCALE")
+    leash(owner)
+    key(owner, "location", {1: (0, 0, 0), 20: (5, 0, 0)})
+    variable = blinking.driver_add("hide_viewport").driver.variables.new()
+    variable.type, variable.targets[0].id = "TRANSFORMS", owner
+    blinking.animation_data.drivers[0].driver.expression = "var > 9"
+    select(owner)
+    for frame in (10, 18, 15, 12):
+        scene.frame_current = frame
+        assert_near(position(owner), (1, 0, 0))
+        blinking.location.y = frame
+        assert_near(position(blinking), (0, frame, 0))
+    assert bpy.context.selected_objects == [owner]
+
+
 def test_an_owner_that_may_carry_a_simulation_zone_shares_its_anchor_with_no_other():
     owners = [empty(f"Owner {index}") for index in range(40)]
     for owner in owners:

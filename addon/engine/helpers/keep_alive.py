@@ -145,8 +145,12 @@ def new(wanted: Readings) -> Any:
     return group
 
 
+def has_animated_visibility(target: Any) -> bool:
+    return bool(target.animation_data) and any(_is_animated(target, path) for path in _VISIBILITY)
+
+
 def _hides_itself(target: Any) -> bool:
-    return any(getattr(target, path) or _is_animated(target, path) for path in _VISIBILITY)
+    return any(getattr(target, path) for path in _VISIBILITY) or has_animated_visibility(target)
 
 
 def _is_animated(target: Any, path: str) -> bool:

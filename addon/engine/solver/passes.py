@@ -6,7 +6,9 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
+from ..helpers.keep_alive import has_animated_visibility
 from ..helpers.relays import trigger_of
+from ..threads import is_main_thread
 
 _NEEDS_EMPTY_PASS = bpy.app.version < (5, 0)  # Blender 4 crashes later if the first nested pass has our tags.
 
@@ -24,6 +26,8 @@ class Passes:
         """Run a pass before anything is tagged, unless there has been one."""
         if not self._has_begun:
             self._has_begun = True
+            if _NEEDS_EMPTY_PASS and is_main_thread() and self._depsgraph.id_type_updated("SCENE"):
+                _keep_bases(self._depsgraph.view_layer)
             self._depsgraph.update()
 
     def before_tags(self) -> None:
@@ -63,6 +67,15 @@ class Passes:
     def _tag_anchors(self) -> None:
         anchors, self.untagged = self.untagged, set()
         tag_anchors(anchors)
+
+
+def _keep_bases(layer: Any) -> None:
+    """After the frame was set, no pass is empty. Blender 4 then copies the scene again without its list of objects.
+
+    It crashes as soon as one's visibility is played. A tag for the selection has it make that list again.
+    """
+    if shown := next(filter(has_animated_visibility, layer.objects), None):
+        shown.select_set(shown.select_get(view_layer=layer), view_layer=layer)
 
 
 def tag_anchors(anchors: set[Any]) -> None:
