@@ -154,7 +154,7 @@ def test_any_joint_of_a_limb_moves_without_its_art(form):
 def test_a_limb_is_keyed_in_front_and_behind(form, tmp_path):
     cutout = Cutout(form)
     bones = cutout.rig_all()
-    if form == "layers" and bpy.app.version < (4, 3):
+    if form == "layers" and bpy.app.version < (4, 5):
         with pytest.raises(ValueError, match="order of layers"):
             tether.set_order(bones["Hand"], "FRONT")
         return

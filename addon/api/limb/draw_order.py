@@ -11,7 +11,7 @@ import numpy as np
 from bpy.types import PoseBone
 
 from ...data.animation import drivers_of
-from ...data.grease_pencil import OLD_GREASE_PENCIL, layers_in, name_of
+from ...data.grease_pencil import layers_in, name_of
 from ...data.stacks import TransformRef
 from ...engine.graph.parenting import read_pose
 from ...engine.results.owner import solved
@@ -71,8 +71,8 @@ def _add_order(control: TransformRef, base: TransformRef, rollback: ExitStack) -
         raise ValueError(f"{base} has a driver on its location, so its depth cannot be set. Remove that first.")
     art = [each for each in rig.children_recursive if each.type != "LATTICE"]
     layers = {each: names for each in art if (names := _layers_of(each, own)) and len(names) < len(layers_in(each))}
-    if any(each.type == OLD_GREASE_PENCIL for each in layers):
-        raise ValueError("Blender 4.2 cannot key the order of layers. Use 4.3 or later, or separate the limb's layers.")
+    if layers and bpy.app.version < (4, 5):  # Its geometry nodes lose the strokes.
+        raise ValueError("This Blender cannot key the order of layers. Use 4.5 or later, or separate the layers.")
     behind, front = _distances(base, own, art)
 
     control.owner[PROPERTY] = 0
