@@ -25,7 +25,7 @@ from toolkit import benchmark_rigs as rigs
 from toolkit import benchmark_scenes as scenes
 from toolkit.benchmark_contact import hand_on_body
 from toolkit.benchmark_shapes import scaled_targets
-from toolkit.benchmark_terrain import feet_on_terrain
+from toolkit.benchmark_terrain import feet_on_terrain, walk_on_terrain
 from toolkit.benchmark_time import tailed_human
 
 FRAMES = range(1, 121)
@@ -204,6 +204,14 @@ ROWS: dict[str, tuple[str, Callable[[], tuple[float, ...]]]] = {
     "mesh-deforming": ("ms; Shrinkwrap", partial(playback, scenes.riders, 100, deforming=True)),
     "terrain": ("ms; Shrinkwrap", partial(playback, feet_on_terrain)),
     "terrain-planted": ("ms; Shrinkwrap and native IK", partial(playback, feet_on_terrain, is_planted=True)),
+    "terrain-walk": (
+        "ms; plain Plant Feet",
+        partial(against_plain, partial(walk_on_terrain, True), partial(walk_on_terrain, False)),
+    ),
+    "terrain-walk-size": (
+        "ms on a million triangles; on a tenth",
+        partial(against_plain, partial(walk_on_terrain, True), partial(walk_on_terrain, True, 224)),
+    ),
     "hand-on-body": ("ms; no constraints", partial(playback, hand_on_body)),
     "rigify": ("ms; no constraints", partial(playback, scenes.human, scenes.LIMB_CONTROLS)),
     "rigify-nested": ("ms; no constraints", partial(playback, scenes.human, scenes.NESTED_CONTROLS)),

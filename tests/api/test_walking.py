@@ -71,6 +71,20 @@ def test_the_goal_that_rig_character_leaves_selected_stands_for_the_character():
     assert [kinds(rig.pose.bones[f"Foot.{side}"])[0] for side in BIPED] == ["FOOTFALL"] * 2
 
 
+def test_a_body_whose_origin_is_on_the_floor_is_no_foot():
+    rig, _ = walker()
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    child = rig.data.edit_bones["Hips"]
+    for name in ("Body", "Facing", "Root"):
+        child.parent = child = rig.data.edit_bones.new(name)
+        child.tail, child.use_deform = (0, 0.1, 0), False
+    bpy.ops.object.mode_set(mode="OBJECT")
+    tether.rig_character(rig)
+    tether.plant_feet(rig, strip(LEVEL), follow=True, lock=True)
+    assert [kinds(rig.pose.bones[f"Foot.{side}"])[0] for side in BIPED] == ["FOOTFALL"] * 2
+
+
 @pytest.mark.parametrize("share", [0.7, 1.3])
 def test_a_foot_holds_at_another_speed_than_the_clips(share):
     rig, body, ground, flat = planted(LEVEL, share=share)

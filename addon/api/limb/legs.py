@@ -93,7 +93,8 @@ def _rigged_feet(rig: Any, followers: Followers) -> list[TransformRef]:
     top, carried = max(heights.values(), default=0.0), {}
     for foot in dict.fromkeys(end_for(ref) for ref in heights if heights[ref] - bottom < _LOWEST * (top - bottom)):
         hip, own = joints_of(foot, followers)[0].ref, followers.of([foot], only_rigid=True)
-        if hip not in own and place_at_rest(foot)[2] - bottom < _LOWEST * (place_at_rest(hip)[2] - bottom):
+        # A body whose origin is on the floor hangs from nothing higher, and is no foot.
+        if hip not in own and max(place_at_rest(foot)[2] - bottom, 0) < _LOWEST * (place_at_rest(hip)[2] - bottom):
             carried[foot] = own
     feet: list[TransformRef] = []
     for foot in sorted(
