@@ -91,11 +91,14 @@ def _rigged_feet(rig: Any, followers: Followers) -> list[TransformRef]:
     heights = {ref: place_at_rest(ref)[2] for ref in refs}
     bottom = min((heights[ref] for ref in heights if ref.bone and ref.owner.bone.use_deform), default=0.0)
     top, carried = max(heights.values(), default=0.0), {}
-    for foot in dict.fromkeys(end_for(ref) for ref in heights if heights[ref] - bottom < _LOWEST * (top - bottom)):
+    low = [ref for ref in heights if heights[ref] - bottom < _LOWEST * (top - bottom)]
+    # A body's origin may be on the floor too, but a leg hangs from it.
+    high = (ref.owner for ref in heights.keys() - low if ref.bone and ref.owner.bone.use_deform)
+    bodies = {TransformRef(rig, above.name) for bone in high for above in bone.parent_recursive}
+    for foot in dict.fromkeys(end_for(ref) for ref in low if ref not in bodies):
         hip, own = joints_of(foot, followers)[0].ref, followers.of([foot], only_rigid=True)
-        # A body whose origin is on the floor hangs from nothing higher, and is no foot.
-        if hip not in own and max(place_at_rest(foot)[2] - bottom, 0) < _LOWEST * (place_at_rest(hip)[2] - bottom):
-            carried[foot] = own
+        if hip not in own and place_at_rest(foot)[2] - bottom < _LOWEST * (place_at_rest(hip)[2] - bottom):
+            carried[foot] = {ref for ref in own if ref.object.users_collection}  # Tether's helpers follow all feet.
     feet: list[TransformRef] = []
     for foot in sorted(
         carried, key=lambda ref: (len(ref.owner.constraints) > len(carriers_of(ref.owner)), -len(carried[ref]))
