@@ -136,7 +136,8 @@ def test_ci_runs_the_readmes_commands_and_the_only_others_are_the_farms():
 def test_the_farms_commands_install_tether_and_render_only_with_it(scene, tmp_path, archive):
     def run(command):
         environment = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path / "profile"), "PWD": str(tmp_path)}
-        return subprocess.call([bpy.app.binary_path, *command[1:]], cwd=tmp_path, env=environment, timeout=300)
+        command = [bpy.app.binary_path, *command[1:]]
+        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, timeout=300).returncode
 
     install, render = commands("production.md")
     version = re.search(r'(?m)^version = "(.+)"', (ROOT / "blender_manifest.toml").read_text())[1]
