@@ -158,7 +158,7 @@ class Line:
         is_bent = min(float(angles_between(second, other)) for other in (first, third)) > BENT
         is_bowed = is_upright and abs(cross(first, second) @ stance.across) < norm(cross(first, second)) / 2
         is_bent &= not (is_bowed and angles_between(first, second) < 2 * BENT)  # Knock knees are no zigzag.
-        is_bent &= norm(third) > _STUB * (norm(first) + norm(second))
+        is_bent &= bool(norm(third) > _STUB * (norm(first) + norm(second)))
         zigzags = is_bent and self.bones[choice[-1]] != NO_BONE and cross(first, second) @ cross(second, third) < 0
         is_rigid = max(self._bends[at] + self._swings[at] for at in choice[1:-1]) < BENT
         is_level = -first @ stance.up < 0.3 * norm(first)
