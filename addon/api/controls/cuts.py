@@ -17,9 +17,8 @@ def hold_swap_keys(*_: Any) -> None:
     context: Any = bpy.context
     if not is_users_update():
         return
-    if not (depsgraph := context.view_layer and context.view_layer.depsgraph) or not depsgraph.id_type_updated(
-        "ACTION"
-    ):
+    depsgraph = context.view_layer and context.view_layer.depsgraph
+    if not (depsgraph and depsgraph.id_type_updated("ACTION")):
         return
     unchosen = {"BEZIER", context.preferences.edit.keyframe_new_interpolation_type} - {"CONSTANT"}
     for holder in holders(bpy.data.objects):

@@ -194,7 +194,7 @@ def _frame_handlers() -> list[Any]:
 def _editions_in(depsgraph: Any, probe: Probe) -> list[object]:
     """Return what is another after any edit that bears on the samples."""
     copies, render = (each.evaluated_get(depsgraph) for each in probe.sources), depsgraph.scene.render
-    timing = render.fps, render.fps_base, render.frame_map_old, render.frame_map_new
+    timing = [getattr(render, name) for name in private_scene.TIMING]
     return [probe, timing, *(edition_of(each) for each in copies if each.is_evaluated)]
 
 

@@ -25,7 +25,7 @@ Sample = TypeVar("Sample")
 Visitor = Callable[[float, Plan | None], None]  # Takes a frame, and the plan that has just solved it.
 MOST_SAMPLES = 1024  # For each private scene. The one that was used longest ago makes room.
 _PROBE = "tether_probe"
-_TIMING = ("fps", "fps_base", "frame_map_old", "frame_map_new")
+TIMING = ("fps", "fps_base", "frame_map_old", "frame_map_new")
 
 _lock = RLock()  # Held while sampling, so that loading a file cannot free a scene under a render.
 _samplers: dict[tuple[str, int, bool], "_Sampler"] = {}  # By purpose, scene, and whether it is the main thread's.
@@ -75,7 +75,7 @@ class _Sampler:
         return self._private.view_layers[0].depsgraph
 
     def follow_timing(self) -> None:
-        for name in _TIMING:
+        for name in TIMING:
             if getattr(self._private.render, name) != (value := getattr(self._scene.render, name)):
                 setattr(self._private.render, name, value)
                 self._watch = None
