@@ -14,7 +14,8 @@ from ...maths.geometry import wires
 from ...maths.geometry.wires import Wire
 from ...maths.rotation.rotations import from_vector, to_vector
 from ...maths.scalar import IDENTITY, ZERO, Linear, Vector, add, compose, multiply, scaled
-from ...maths.shapes.clearance import Body, Clearance, Extent, Field
+from ...maths.shapes.bodies import Body, Extent, Field
+from ...maths.shapes.clearance import Clearance
 from ...maths.shapes.flat import Plane
 from ...maths.shapes.regions import BARE, Everywhere
 from ...maths.shapes.shape import Region, Shape, Volume

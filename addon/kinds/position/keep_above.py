@@ -15,7 +15,8 @@ from ...maths.geometry.ground import Ground, PlaneGround, is_upright
 from ...maths.geometry.half_spaces import HalfSpace
 from ...maths.rotation.rotations import about, from_euler, from_vector
 from ...maths.scalar import Linear, Vector, add, linear_of, multiply
-from ...maths.shapes.clearance import Clearance, Field
+from ...maths.shapes.bodies import Field
+from ...maths.shapes.clearance import Clearance
 from ...maths.shapes.nearest import Wall
 from ...maths.shapes.regions import Everywhere
 from ...maths.shapes.shape import Region

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import cast
 
-from ...maths.shapes.clearance import Body, Field
+from ...maths.shapes.bodies import Body, Field
 from ...maths.shapes.regions import BARE, OnSurface, outside, within
 from ...maths.shapes.shape import Region, Shape, Volume
 from ..core import common

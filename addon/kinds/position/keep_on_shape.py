@@ -9,7 +9,8 @@ import numpy as np
 from ...maths import arrays
 from ...maths.geometry.wires import Wire
 from ...maths.scalar import Vector, dot, scaled, subtract
-from ...maths.shapes.clearance import Body, Clearance
+from ...maths.shapes.bodies import Body
+from ...maths.shapes.clearance import Clearance
 from ...maths.shapes.meshes import Curve, FilledCurve, Mesh
 from ...maths.shapes.paths import Path, Spline
 from ...maths.shapes.regions import BARE, Clear, Near, OnSurface, within

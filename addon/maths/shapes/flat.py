@@ -13,7 +13,7 @@ from ..geometry.half_spaces import HalfSpace
 from ..geometry.wires import Wire
 from ..scalar import ZERO, Vector, add, cross, dot, scaled, subtract, unit
 from ..tolerances import LEAST_RATIO, NOISE, TINY
-from .clearance import Body, Field
+from .bodies import Body, Field
 from .nearest import Ellipsoid, Wall, across, first_least, nearest_on_segment, share_along
 from .paths import Path
 from .shape import Contact, Inset, Shape, between_faces, by_contacts

@@ -13,7 +13,7 @@ from ..geometry.topology import components
 from ..geometry.triangles import nearest_on_segments, shares_along
 from ..scalar import ZERO, Vector, add, cross, dot, scaled, subtract, unit
 from ..tolerances import CLEARANCE, LEAST_RATIO, NOISE, NOTICEABLE, SAME_POSE, SAME_VALUE, TINY
-from .clearance import Field
+from .bodies import Field
 from .flat import Plane
 from .nearest import Wall, nearest_on_segment, share_along
 from .placement import AXES, Placement, as_axes, combined

@@ -7,7 +7,8 @@ from typing import cast
 
 from ..scalar import IDENTITY_LINEAR, ZERO, Vector, add, cross, scaled, subtract, unit
 from ..tolerances import LEAST_RATIO, NOISE, SAME_VALUE, TINY
-from .clearance import ORIGIN_ALONE, Body, Clearance
+from .bodies import ORIGIN_ALONE, Body
+from .clearance import Clearance
 from .meshes import Mesh
 from .nearest import Wall, clamp_to_ball
 from .shape import Contact, Region, Shape, Volume

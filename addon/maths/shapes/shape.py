@@ -11,7 +11,7 @@ from ..geometry.half_spaces import HalfSpace
 from ..geometry.wires import Wire
 from ..scalar import ZERO, Vector, add, dot, scaled, subtract
 from ..tolerances import LEAST_RATIO, NOISE
-from .clearance import Body, Field
+from .bodies import Body, Field
 from .nearest import Wall
 from .paths import Path
 from .placement import Placement

@@ -12,7 +12,7 @@ from ..geometry.half_spaces import HalfSpace
 from ..geometry.wires import Wire
 from ..scalar import ZERO, Vector, add, cross, dot, scaled, subtract, unit
 from ..tolerances import LEAST_RATIO, NOISE
-from .clearance import Body, Field
+from .bodies import Body, Field
 from .nearest import OBLIQUE, Ellipsoid, Wall, across, ball_wall, clamp_to_ball, first_least, nearest_on_segment
 from .placement import AXES, Placement
 from .shape import DEPTH_WEIGHT, Contact, Inset, Volume, between_faces, depth_scaled
