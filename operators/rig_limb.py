@@ -14,6 +14,7 @@ from ..addon.api.limb.hose import bones_bending
 from ..addon.api.limb.layers import Layer, choices_in
 from ..addon.api.limb.points import POINT_SIZE, add_points
 from ..addon.api.limb.rigging import Limb, rig_pieces, suggested_control, suggested_options
+from ..addon.api.limb.roots import is_cutout
 from ..addon.data.grease_pencil import layers_in, name_of
 from ..addon.data.stacks import Owner, TransformRef
 from ..addon.kinds.core.stored import Constraint
@@ -286,7 +287,8 @@ class TETHER_OT_rig_character(Operator):
     @classmethod
     def poll(cls: Any, context: Any) -> bool:
         cls.poll_message_set("Select a character's armature or its mesh, in Object Mode or Pose Mode")
-        return context.mode in ("OBJECT", "POSE") and _armature_of(context.active_object) is not None
+        rig = _armature_of(context.active_object)
+        return context.mode in ("OBJECT", "POSE") and rig is not None and not is_cutout(rig)
 
     def execute(self, context: Any) -> Any:
         rig, control = _armature_of(context.active_object), None if self.control == "AUTO" else self.control

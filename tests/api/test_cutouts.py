@@ -59,6 +59,12 @@ def test_a_character_from_before_roots_gets_one_when_he_first_turns():
     assert not rig.animation_data
 
 
+def test_rig_character_is_not_offered_for_a_cutout():
+    bpy.context.view_layer.objects.active = Cutout("shapes").rig("FK", "Head").pieces[0].id_data
+    assert bpy.ops.tether.turn_round.poll()
+    assert not bpy.ops.tether.rig_character.poll()
+
+
 def test_a_limb_can_be_rigged_after_a_turn():
     cutout = Cutout("shapes")
     rig = cutout.rig("FK", "Head").pieces[0].id_data
