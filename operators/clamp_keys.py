@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 
 from ..addon.api.drag.clamp_keys import clamp_keys
+from ..addon.api.wording import counted
 from ..addon.data.stacks import TransformRef, find_stack
 from .progress import showing_progress
 from .selection import selected_owners
@@ -30,7 +31,7 @@ class TETHER_OT_clamp_keys(bpy.types.Operator):
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        self.report({"INFO"}, f"Clamped {count} key(s)" if count else "No key is past a hard limit")
+        self.report({"INFO"}, f"Clamped {counted(count, 'key')}" if count else "No key is past a hard limit")
         return {"FINISHED"}
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 
 from ..addon.api.motion_paths import update_motion_paths
+from ..addon.api.wording import counted
 from .selection import selected_owners
 
 
@@ -21,7 +22,7 @@ class TETHER_OT_update_motion_paths(bpy.types.Operator):
         return any(owner.motion_path for owner in selected_owners(context))
 
     def execute(self, context: Any) -> Any:
-        self.report({"INFO"}, f"Updated {update_motion_paths(selected_owners(context))} motion path(s)")
+        self.report({"INFO"}, f"Updated {counted(update_motion_paths(selected_owners(context)), 'motion path')}")
         return {"FINISHED"}
 
 

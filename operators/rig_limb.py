@@ -15,6 +15,7 @@ from ..addon.api.limb.layers import Layer, choices_in
 from ..addon.api.limb.points import POINT_SIZE, add_points
 from ..addon.api.limb.rigging import Limb, rig_pieces, suggested_control, suggested_options
 from ..addon.api.limb.roots import is_cutout
+from ..addon.api.wording import counted
 from ..addon.data.grease_pencil import layers_in, name_of
 from ..addon.data.stacks import Owner, TransformRef
 from ..addon.kinds.core.stored import Constraint
@@ -299,7 +300,7 @@ class TETHER_OT_rig_character(Operator):
             return {"CANCELLED"}
         if character.limbs:
             _select_only(TransformRef.of(character.limbs[0].controls[0]), context)
-        done = f"Rigged {len(character.limbs)} limb{'s' * (len(character.limbs) != 1)}."
+        done = f"Rigged {counted(len(character.limbs), 'limb')}."
         self.report({"WARNING" if character.warning else "INFO"}, f"{done} {character.warning}".strip())
         return {"FINISHED"}
 

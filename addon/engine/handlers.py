@@ -9,7 +9,7 @@ from typing import Any
 
 import bpy
 
-from ..data import additions, resting
+from ..data import additions, resting_playback
 from ..data.migration import mark_oldest_format
 from ..data.overrides import touch_references
 from ..data.stacks import forget_bone_indices, holders
@@ -176,7 +176,7 @@ def after_load(*_: Any) -> None:
     if found := holders(bpy.data.objects):
         upkeep.lock_new_scenes(as_saved=True)
         repair.repair_stacks(found)
-        resting.follow()
+        resting_playback.follow()
         # Only a depsgraph that exists hears of a tag. This callback makes one, and outside Particle Edit nothing else.
         _context().scene.tool_settings.particle_edit.path_resolve("show_particles", False).update()
         found[0].update_tag(refresh={"OBJECT"})
@@ -201,7 +201,7 @@ def after_render(scene: Any, *_: Any) -> None:
 def before_save(*_: Any) -> None:
     finish_linking()
     if holders(bpy.data.objects):
-        resting.before_save()
+        resting_playback.before_save()
     readouts.remove_unused()
     touch_references()
     for holder in holders(bpy.data.objects):
@@ -212,7 +212,7 @@ def before_save(*_: Any) -> None:
 
 def after_save(*_: Any) -> None:
     additions.drop_backup()
-    resting.after_save()
+    resting_playback.after_save()
     notice.remove()
 
 
@@ -260,8 +260,8 @@ _HANDLERS: tuple[Handler, ...] = (
     Handler(_UPDATE, after_update),
     Handler(_UPDATE, after_update_handlers),
     *(Handler(event, forget_everything) for event in ("load_pre", "undo_pre", "undo_post", "redo_pre", "redo_post")),
-    *(Handler(event, resting.after_undo) for event in ("undo_pre", "redo_pre")),
-    Handler("load_pre", resting.forget),
+    *(Handler(event, resting_playback.after_undo) for event in ("undo_pre", "redo_pre")),
+    Handler("load_pre", resting_playback.forget),
     Handler("version_update", before_load_reports),
     Handler("load_post", after_load),
     Handler("render_init", before_render),
@@ -290,4 +290,4 @@ def unregister() -> None:
     while _app.timers.is_registered(solve_again):
         _app.timers.unregister(solve_again)
     forget_everything()
-    resting.forget()
+    resting_playback.forget()

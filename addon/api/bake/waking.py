@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
-from ...data import resting
+from ...data import resting, resting_playback
 from ...data.animation import animated_paths
 from ...data.nla import playing_strips
 from ...data.stacks import TransformRef
@@ -134,4 +134,4 @@ def _with_users_changes(
     return replace(state, channels=channels, switches=switches, drivers=now.drivers, natives=now.natives)
 
 
-resting.followers.append(follow)
+resting_playback.followers.append(follow)

@@ -13,6 +13,7 @@ from ...maths.arrays import Floats
 from ...maths.geometry.rays import Ray
 from ...maths.tolerances import LARGEST
 from ..arguments import refs_of
+from ..wording import counted
 from .clamp import clamp_channels
 from .grip import Grip
 from .guide import ORIENTATIONS, Guide
@@ -161,7 +162,7 @@ class Drag:
         values = tuple(given) if np.iterable(given) else (given,)
         most, largest = (len(axes) or 3, LARGEST) if self.mode == "MOVE" else (1, MOST_TURN)
         if not (1 <= len(values) <= most and all(_is_number(value, largest) for value in values)):
-            raise ValueError(f"values takes up to {most} number(s) of at most {largest:g}, not {given!r}")
+            raise ValueError(f"values takes up to {counted(most, 'number')} of at most {largest:g}, not {given!r}")
         return tuple(map(float, values))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...data import edits, resting
+from ...data import edits, resting_playback
 from ...data.stacks import TransformRef, holders
 from ..graph.schedule import Learned
 from ..helpers.keep_alive import echoing_anchor
@@ -103,7 +103,7 @@ class Solver:
 
     def _hold_resting_values(self) -> set[Any]:
         """Return the anchors by which drivers come to see them."""
-        changed, has_new_clips = resting.hold(self._depsgraph, is_shown=self._is_viewport and is_main_thread())
+        changed, has_new_clips = resting_playback.hold(self._depsgraph, is_shown=self._is_viewport and is_main_thread())
         self._is_outdated |= has_new_clips
         return set(filter(None, map(echoing_anchor, changed)))
 

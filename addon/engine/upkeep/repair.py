@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ...data import edits, resting
+from ...data import edits, resting_playback
 from ...data.animation import drivers_of, indexed_path
 from ...data.migration import migrate
 from ...data.overrides import make_room_for_library
@@ -60,7 +60,7 @@ def repair_file() -> None:
         simulations.prepare()
         histories.prepare(stacks)
     rename_tracker.record_only(ref for ref in named if ref.object in placed)
-    resting.follow()
+    resting_playback.follow()
 
 
 def _readable_holders() -> list[Any]:
