@@ -20,7 +20,9 @@ KEYS = {1: WRIST, 13: (1, 0, 0.4), 25: (2.3, 0, 0.9), 37: (3.55, 0, 1.7), 49: (3
 
 
 def build() -> Scene:
-    scene = bpy.context.window.scene = bpy.data.scenes.new("Tether Arm")
+    bpy.ops.scene.new()
+    scene = bpy.context.scene
+    scene.name = "Tether Arm"
     scene.frame_end = max(KEYS)
     skin, dark = paint("Skin", (1, 0.62, 0.36)), paint("Dark", (0.02, 0.025, 0.05))
     stripes = paint("Red", (0.9, 0.1, 0.09)), paint("White", (0.95, 0.92, 0.85))

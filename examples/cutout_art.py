@@ -14,7 +14,9 @@ CUTOUT = runpy.run_path(str(EXAMPLES / "cutout_character.py"))
 
 
 def build() -> Scene:
-    scene = bpy.context.window.scene = bpy.data.scenes.new("Tether Cut-out Art")
+    bpy.ops.scene.new()
+    scene = bpy.context.scene
+    scene.name = "Tether Cut-out Art"
     CUTOUT["add_scenery"](scene)
     CUTOUT["cut"]("Floor", [(-6, 0), (6, 0), (6, -2), (-6, -2)], "Hill", 15)
     scene.camera.location.x = 0

@@ -40,7 +40,9 @@ GRAB, TURN, BACK = 68, 84, 90  # The frames at which he takes the cup, turns rou
 
 
 def build(is_grease_pencil: bool = False) -> Scene:
-    scene = bpy.context.window.scene = bpy.data.scenes.new("Tether Drawing" if is_grease_pencil else "Tether Cut-out")
+    bpy.ops.scene.new()
+    scene = bpy.context.scene
+    scene.name = "Tether Drawing" if is_grease_pencil else "Tether Cut-out"
     add_scenery(scene)
     hill = cut("Hill", [*HILL, (9, -2), (-3, -2)], "Hill", 15)
     cup = add_cup()

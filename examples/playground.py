@@ -223,7 +223,9 @@ WIDTHS = {"Face Board": 3}  # In columns.
 
 def build() -> dict[str, Object]:
     """Add the scene, and return each toy's handle by name. A handle's limits are relative to its board."""
-    scene = bpy.context.window.scene = bpy.data.scenes.new("Tether Playground")
+    bpy.ops.scene.new()
+    scene = bpy.context.scene
+    scene.name = "Tether Playground"
     handles, taken = {}, 0
     for name, toy in TOYS.items():
         (row, column), width = divmod(taken, COLUMNS), WIDTHS.get(name, 1)

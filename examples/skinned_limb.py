@@ -23,7 +23,9 @@ KEYS = {
 
 
 def build() -> Scene:
-    scene = bpy.context.window.scene = bpy.data.scenes.new("Tether Skinned Limb")
+    bpy.ops.scene.new()
+    scene = bpy.context.scene
+    scene.name = "Tether Skinned Limb"
     scene.frame_end = max(KEYS)
     rig = add_skeleton()
     add_sleeve(rig)

@@ -39,7 +39,9 @@ HIP_DROPS = (-0.035, -0.02, -0.005, -0.015)
 
 
 def build() -> Scene:
-    scene = bpy.context.window.scene = bpy.data.scenes.new("Tether Terrain Walk")
+    bpy.ops.scene.new()
+    scene = bpy.context.scene
+    scene.name = "Tether Terrain Walk"
     scene.frame_end = CYCLE * CYCLES
     ground, rig = add_ground(), add_robot()
     key_walk(rig)

@@ -17,6 +17,8 @@ WITHOUT_BLENDER = ("addon.kinds", "addon.maths")
 BLENDER_MODULES = {"bpy", "bpy_extras", "mathutils", "bmesh", "gpu", "gpu_extras", "blf", "bl_ui", "idprop"}
 # Asking which thread is running is fine; starting one is not.
 BARRED_NAMES = ("sys.path", "site", "_thread", "threading.Thread", "threading.Timer", "concurrent", "multiprocessing")
+# On 4.x these leave `bpy.context` pointing to the scene, even once that is freed. See docs/engine.md.
+BARRED_NAMES += tuple(f"{at}context.{name}" for at in ("", "bpy.") for name in ("tool_settings", "layer_collection"))
 BARRED_CALLS = ("eval", "exec")
 MAY_NAME_KINDS = ("addon/kinds/", *(f"addon/api/{tools}/" for tools in ("limb", "time", "controls")))
 MAY_NAME_KINDS += ("operators/rig_limb", "operators/time")
@@ -95,6 +97,7 @@ def test_shipped_code_keeps_the_rules():
         ("addon.engine", "from threading import Thread"),
         ("addon.engine", "threading.Timer(1, print)"),
         ("addon.data", "eval('1')"),
+        ("operators", "context.tool_settings.keyframe_type"),
     ],
 )
 def test_a_breach_is_noticed(package, source):

@@ -104,7 +104,7 @@ def key_selected_riders(context: Any) -> None:
     frame, depsgraph, keytype = (
         context.scene.frame_current,
         context.view_layer.depsgraph,
-        context.tool_settings.keyframe_type,
+        context.scene.tool_settings.keyframe_type,
     )
     rides = {ref: ride_of(ref, depsgraph) for ref in map(TransformRef.of, selected_owners(context))}
     due = [(ref, ride.path(ref)) for ref, ride in rides.items() if ride and frame in dict(keys_of(ref, "location"))]
