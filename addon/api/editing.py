@@ -19,7 +19,6 @@ from ..engine.upkeep import readouts, upkeep
 from ..engine.upkeep.upkeep import holds_settings as holds_settings
 from ..kinds.core.stored import Constraint, Stack
 from .arguments import check_editable, checked_settings, constraint_in, editable_ref, entry_for, ref_for
-from .controls.locks import restore_locks
 
 
 def stack(owner: Owner) -> Stack:
@@ -94,8 +93,6 @@ def remove(owner: Owner, constraint: Constraint | str) -> None:
     key_labels.label_clips(ref.object)
     if upkeep.animated_under(ref.object, (path := f"{stack_path(ref)}.slots[{slots.index(removed)}].",)):
         remove_animation(ref.object, path)
-    if removed.is_bound:  # As a resizer is.
-        restore_locks(ref.owner)
     clear_settings(removed)
     removed.added_in_override = bool(ref.object.override_library)
     if remaining := owner_stack.constraints:

@@ -9,7 +9,19 @@ import tether
 from drag_support import FRONT, grab, odd_parent, ortho
 from limb_scenes import card
 from mathutils import Matrix
-from scenes import armature, assert_near, cube, empty, position, save_and_reload, shown, shown_vertices, skin, upright
+from scenes import (
+    armature,
+    assert_near,
+    cube,
+    empty,
+    key,
+    position,
+    save_and_reload,
+    shown,
+    shown_vertices,
+    skin,
+    upright,
+)
 from tether.addon.api.drag.owners import suited_mode
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -116,18 +128,39 @@ def test_a_resizer_scales_from_the_opposite_corner_within_its_bounds(name, keep_
 
 
 @pytest.mark.parametrize("name", RESIZED)
-def test_a_resized_owner_is_locked_to_its_handle_until_the_resize_is_removed(name):
-    owner = RESIZED[name]()[0]
-    owner.lock_location[1] = owner.lock_scale[2] = True
+@pytest.mark.parametrize("is_baked", [False, True])
+def test_a_resizer_goes_with_its_owners_keys(name, is_baked):
+    owner, shaped = RESIZED[name]()
+    owner.rotation_mode = "XYZ"
+    key(owner, "location", {1: owner.location[:], 3: (2, 1, -1)})
+    key(owner, "rotation_euler", {1: (0, 0, 0), 3: (0.3, 1, 0)})
+    key(owner, "scale", {1: owner.scale[:], 3: owner.scale * 2})
 
-    def locks():
-        return [*owner.lock_location, *owner.lock_rotation, *owner.lock_scale]
+    def played():
+        return np.array([bpy.context.scene.frame_set(frame) or shown_vertices(shaped) for frame in (3, 2, 1)])
 
-    before = locks(), list(owner.keys())
-    tether.add_control("RESIZER", owner)
-    assert all(locks())
-    tether.remove(owner, "Resize")
-    assert (locks(), list(owner.keys())) == before
+    plain = played()
+    resizer = tether.add_control("RESIZER", owner)
+    fixed, held = (np.linalg.norm(plain[-1] - position(each), axis=1).argmin() for each in resizer[1::-1])
+    key(resizer.knob, "location", {1: (0, 0, 0), 3: resizer.constraint.geometry.end[:]})
+    if is_baked:
+        assert tether.bake([owner], 1, 3).error < 1e-3
+    grown = np.array([2, 1.5, 1])[:, None, None]
+    assert_near(played(), plain[:, [fixed]] + grown * (plain - plain[:, [fixed]]), 1e-3)
+    for frame in (1, 2, 3):
+        bpy.context.scene.frame_set(frame)
+        assert_near([position(resizer.track), position(resizer.knob)], shown_vertices(shaped)[[fixed, held]], 1e-3)
+    assert not any(map(tether.problems, (owner, *resizer[:2])))
+
+
+def test_a_resizer_goes_with_a_native_constraint_and_is_no_skin():
+    box = cube()
+    resizer = tether.add_control("RESIZER", box)
+    resizer.knob.location = 1, 1, 1
+    box.constraints.new("COPY_LOCATION").target = empty(location=(5, 0, -4))
+    tether.add(box, "KEEP_ABOVE", geometry={"type": "PLANE"}, extent="SKIN")
+    low, size = box_round(box)
+    assert_near([low[::2], size[::2], position(resizer.knob)[::2]], [(4, 0), (3, 3), (7, 3)], 1e-4)
 
 
 def test_a_free_resizer_takes_each_side_apart_and_is_saved(tmp_path):

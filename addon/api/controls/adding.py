@@ -9,9 +9,8 @@ import numpy as np
 from mathutils import Matrix
 
 from ...data import resting
-from ...data.stacks import Owner, TransformRef, existing_stack, find_stack
+from ...data.stacks import Owner, TransformRef, existing_stack
 from ...engine.graph.parenting import read_local_frame, read_pose
-from ...engine.graph.relations import parent_of
 from ...engine.results.owner import solved
 from ...kinds.core.settings import Integer, Menu, Number, Option, Toggle
 from ...kinds.core.stored import Constraint
@@ -21,12 +20,12 @@ from ...maths.axes import QUARTER_TURNS, spanned_by
 from ...maths.geometry import wires
 from ...maths.tolerances import SAME_POSE
 from ..arguments import checked_value, editable_ref, ref_for
-from ..editing import add, remove
+from ..editing import add, move, remove
 from ..limb.art import paint_of
-from ..limb.changes import add_bones, check_bones_editable, copy_parent, link_beside
+from ..limb.changes import add_bones, check_bones_editable, link_beside
 from ..limb.controls import MIDDLE, free_name, name_of_piece, paint
+from ..limb.pieces import constraints_of
 from ..limb.skeleton import to_rest_under
-from .locks import lock_channels
 from .tracks import KNOB, SIZE, draw_track, shown_by
 
 KINDS = Menu(
@@ -62,11 +61,12 @@ SETTINGS_OF = {
 }
 _FRONT = np.array(Matrix.Rotation(pi / 2, 4, "X")).round()
 _TRACK_COLOR = (0.6, 0.6, 0.6)
+_KNOB_RADIUS = 0.13  # Of the size: nearly 20 pixels across in Blender's first view.
 
 
 class Control(NamedTuple):
     knob: Owner
-    track: Owner  # The knob's parent, by which the whole is moved.
+    track: Owner  # The knob's parent, by which the whole is moved. A resizer's goes with what it resizes.
     constraint: Constraint  # The knob's first, which has its values.
 
 
@@ -98,8 +98,7 @@ def add_control(
         raise ValueError(f"name must be text, not {name!r}")
     place, above = _frame(matrix), None if parent is None else ref_for(parent)
     if resized := None if owner is None else editable_ref(owner):
-        design, above, armature = _corner_of(resized, place), parent_of(resized), resized.bone and resized.object
-        above = above if above and (above.bone or not resized.bone) else None
+        design, above, armature = _corner_of(resized, place), resized, resized.bone and resized.object
         name = name or free_name(name_of_piece(resized), "Resizer")
     else:
         design = _Design(place @ _turn(kind, given), given["size"])
@@ -108,7 +107,7 @@ def add_control(
         if armature:
             track, knob, design = _add_bones(armature, above, name, design, rollback)
         else:
-            track, knob = _add_objects(above, resized, name, design, rollback)
+            track, knob = _add_objects(above, name, design, rollback)
         _dress(track, knob, kind, design.size)
         rollback.callback(_clear_stack, knob)
         if kind == "DIAL":
@@ -119,8 +118,9 @@ def add_control(
         stack.affect_transform, stack.active_slot = True, 0  # The sidebar then shows its values.
         draw_track(knob, track, stack)
         if resized:
-            add(resized.owner, "RESIZE", target=track.owner, second_target=knob.owner)
-            lock_channels(resized.owner)
+            track.owner.lock_location = track.owner.lock_rotation = track.owner.lock_scale = (True,) * 3
+            for each in (resized, track):
+                move(each.owner, add(each.owner, "RESIZE", target=knob.owner), 0)  # Limits then see its new size.
         rollback.pop_all()
     return Control(knob.owner, track.owner, stack.constraints[0])
 
@@ -161,8 +161,8 @@ def _corner_of(ref: TransformRef, view: Floats) -> _Design:
         raise ValueError(f"The head of {ref} cannot move, so it cannot be resized. Turn off Connected in Edit Mode")
     if ref.bone and ref.object.data.pose_position == "REST":
         raise ValueError(f'"{ref.object.name}" is in Rest Position. Switch it to Pose Position first')
-    if any(each.is_bound for each in getattr(find_stack(ref), "constraints", ())):
-        raise ValueError(f"{ref} already follows points, or has a resizer. Remove that constraint first")
+    if constraints_of(ref, "RESIZE"):
+        raise ValueError(f"{ref} has a resizer already. Remove its Resize constraint first")
     with solved(ref) as depsgraph:
         pose, seen = read_pose(ref, ref.object.evaluated_get(depsgraph)), paint_of(ref, (), depsgraph)
     if out_of_range(pose[None]) is None and seen is not None:
@@ -179,14 +179,14 @@ def _corner_of(ref: TransformRef, view: Floats) -> _Design:
 
 
 def _add_objects(
-    above: TransformRef | None, beside: TransformRef | None, name: str, design: _Design, rollback: ExitStack
+    above: TransformRef | None, name: str, design: _Design, rollback: ExitStack
 ) -> tuple[TransformRef, TransformRef]:
     context: Any = bpy.context
     made = []
     for role in ("Track", ""):
         own_name = free_name(name, role, bpy.data.objects.keys())
-        if neighbour := beside or above:
-            made.append(link_beside(rollback, own_name, _mesh(own_name, rollback), neighbour.object))
+        if above:
+            made.append(link_beside(rollback, own_name, _mesh(own_name, rollback), above.object))
         else:
             made.append(bpy.data.objects.new(own_name, _mesh(own_name, rollback)))
             rollback.callback(bpy.data.objects.remove, made[-1])
@@ -197,17 +197,12 @@ def _add_objects(
     track, knob = made
     track.matrix_basis = Matrix(design.frame.tolist())
     if above:
-        track.parent, track.parent_type, track.parent_bone = (
-            above.object,
-            "BONE" if above.bone else "OBJECT",
-            above.bone,
-        )
-        if beside:
-            copy_parent(beside.object, track)
+        track.parent, track.parent_bone = above
+        track.parent_type = "BONE" if above.bone else "OBJECT"
         with solved(TransformRef(track)) as depsgraph:
             local = read_local_frame(TransformRef(track), track.evaluated_get(depsgraph))
         _check_size(local, above)
-        track.matrix_parent_inverse = track.matrix_parent_inverse @ Matrix(invert(local[None])[0].tolist())
+        track.matrix_parent_inverse = Matrix(invert(local[None])[0].tolist())
     knob.parent, knob.matrix_parent_inverse = track, Matrix.Translation(design.knob_at.tolist())
     return TransformRef(track), TransformRef(knob)
 
@@ -250,12 +245,12 @@ def _mesh(name: str, rollback: ExitStack) -> Any:
 
 
 def _dress(track: TransformRef, knob: TransformRef, kind: str, size: float) -> None:
-    outline = wires.rim(0.0, tau, 24)[:-1] * size * 0.08
+    outline = wires.rim(0.0, tau, 24)[:-1] * size * _KNOB_RADIUS
     if kind == "DIAL":
         outline = np.vstack((wires.rim(0.75 * pi, 1.5 * pi, 24) * 0.33, (0, 0.47, 0))) * size
         outline = outline[::-1]  # A dial is seen from behind, and Blender leaves out the back of a bone's shape.
     elif kind == "RESIZER":
-        outline = wires.rim(pi / 4, tau, 4)[:-1] * size * 0.08
+        outline = wires.rim(pi / 4, tau, 4)[:-1] * size * _KNOB_RADIUS
     shown_by(knob).data.from_pydata(outline.tolist(), [], [list(range(len(outline)))])
     shown_by(track).data[SIZE], owner = size, knob.owner
     owner[KNOB], owner.lock_scale = True, (True,) * 3
@@ -288,5 +283,5 @@ def _limit_turn(knob: Owner, given: dict[str, Any]) -> None:
 
 
 def _clear_stack(knob: TransformRef) -> None:
-    for name in getattr(find_stack(knob), "constraints", {}).keys():  # noqa: SIM118
+    for name in [each.name for each in constraints_of(knob)]:
         remove(knob.owner, name)

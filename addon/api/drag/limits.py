@@ -8,7 +8,6 @@ from typing import Any, cast
 import numpy as np
 
 from ...engine.results.owner import OwnerResult
-from ...kinds.core.chain import ChainRider
 from ...kinds.core.place_limit import PlaceLimit
 from ...kinds.core.run import flattened, run_steps
 from ...kinds.core.step import Pose, Step
@@ -34,7 +33,7 @@ class Limits:
             steps = result.steps(dragging=dragging)
             run_steps(steps, result.pose(result.input))  # Only solving finds the faults.
             self.is_piece = any(step.kind.is_piece and step.acts for step in steps)
-            _, below = _split_at_limb_ride(steps)
+            _, below = _split_at_offset(steps)
             self.steps = list(takewhile(lambda step: not step.kind.is_piece, below))
         if dragging:  # A drag slides a rider as it does any owner on a track, and then finds the number.
             self.steps = [step.varied(**_SLIDING) if is_ridden(step) else step for step in self.steps]
@@ -99,14 +98,14 @@ class Limits:
 
 def input_of(result: OwnerResult) -> Floats:
     """Return the world matrix that the steps of `Limits` are given: for a limb's control, where that has ridden to."""
-    above, _ = _split_at_limb_ride(result.steps())
+    above, _ = _split_at_offset(result.steps())
     return result.space @ as_matrix(run_steps(above, result.pose(result.input)).matrix) if above else result.input
 
 
-def _split_at_limb_ride(steps: list[Step]) -> tuple[list[Step], list[Step]]:
-    """Ride Limb adds the channels to the clip's pose, so a drag can treat what comes out of it as the input."""
+def _split_at_offset(steps: list[Step]) -> tuple[list[Step], list[Step]]:
+    """Return the steps up to one that offsets the channels, as Ride Limb and Resize do, and those below."""
     acting = list(flattened(steps))
-    count = next((at for at, step in enumerate(acting, 1) if isinstance(step.kind, ChainRider)), 0)
+    count = next((at for at, step in enumerate(acting, 1) if step.kind.is_offset), 0)
     return acting[:count], acting[count:]
 
 

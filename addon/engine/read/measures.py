@@ -26,6 +26,7 @@ from ..model.measure import Measure, Solved
 from ..model.rules import Rule
 from ..model.vertices import GeometryOf, ref_in
 from .conditions import SceneReader
+from .resizing import measure_resizing
 from .scales import measure_target_scale
 
 MOST_POINTS = 200  # A skin with more is thinned.
@@ -311,6 +312,7 @@ def measure_bone(reader: SceneReader, owner: TransformRef, _rule: Rule, _constra
 MEASURES: dict[str, Callable[[SceneReader, TransformRef, Rule, Constraint], Measure]] = {
     "bone": measure_bone,
     "extent": measure_extent,
+    "resizing": measure_resizing,
     "target_scale": measure_target_scale,
     "value": measure_value,
 }

@@ -92,7 +92,7 @@ class StackReader(SceneReader):
                     )
                 if rule.kind.has_inner_stack:
                     rule.frames.clear()  # It needs its target's stack, not its pose.
-                    inner = self._nest(nesting, self._target(constraint))
+                    inner = self._nest(nesting, self.target_of(constraint))
                     rule.inner = self._read_rules(owner, inner, name, [*toggles, enabled])
                 rules.append(rule)
             except UnsolvableError as error:
@@ -172,7 +172,7 @@ class StackReader(SceneReader):
     def _read_geometry(self, rule: Rule, owner: TransformRef, holder: Any, path: str, constraint: Constraint) -> None:
         source, geometry, path = rule.menus.get("source", "INLINE"), constraint.geometry, path + "geometry."
         if source == "SHARED":
-            holder, path = self._target(constraint).object, "tether.geometry."
+            holder, path = self.target_of(constraint).object, "tether.geometry."
             _refuse_newer(TransformRef(holder))
             if not self.assume(holder, has_shared_geometry):
                 message = f'"{holder.name}" has no shared geometry. Give it some, or choose another target.'
@@ -191,7 +191,7 @@ class StackReader(SceneReader):
         for key in common.GEOMETRY_SETTINGS[shape]:
             self._read_setting(rule, f"geometry.{key}", common.GEOMETRY[key], holder, path + key, geometry)
         if source == "TARGET":
-            rule.frames["geometry"] = self._target(constraint)
+            rule.frames["geometry"] = self.target_of(constraint)
         elif source == "SHARED":
             follows = self.assume(holder, lambda evaluated: evaluated.tether.geometry_follows)
             rule.frames["geometry"] = TransformRef(holder) if follows else WORLD
@@ -220,7 +220,7 @@ class StackReader(SceneReader):
                 return Cell(switch.object, path, self.evaluated(switch.object).path_resolve(path))
         return Cell(None, "", 1.0)
 
-    def _target(self, constraint: Constraint) -> TransformRef:
+    def target_of(self, constraint: Constraint) -> TransformRef:
         return self._referred(common.TARGET, constraint.target, constraint.subtarget)
 
     def _stack_path(self, ref: TransformRef) -> str | None:

@@ -76,4 +76,4 @@ class ChainRider(Kind):
     """
 
     group = ""
-    is_piece = True
+    is_piece = is_offset = True

@@ -40,6 +40,8 @@ class Kind(ABC):
 
     has_inner_stack: ClassVar[bool] = False  # Whether it runs its target's stack.
     is_piece: ClassVar[bool] = False  # Whether it makes its owner a piece. Its result ignores the stack's space.
+    # Whether its result moves as the channels do, at an offset. A drag then takes that result for the input.
+    is_offset: ClassVar[bool] = False
     is_in_world: ClassVar[bool] = False  # Whether its inline geometry is laid out in the world, whatever the space.
     reads_time: ClassVar[bool] = False  # Whether it reads other frames, by the measure "past". See `past.py`.
     reads_angles: ClassVar[bool] = False  # Whether it needs the owner's Euler order and channels.

@@ -1,63 +1,39 @@
-"""Resize: scale a piece from the origin of a frame, so that one of its corners follows a handle."""
+"""Resize: scale an owner from one corner, as far as the knob in the opposite one has been moved."""
 
-from math import hypot
+from collections.abc import Mapping
 
-from ...maths.limb.turns import carrying, partial_map
-from ...maths.scalar import (
-    ZERO,
-    Affine,
-    add,
-    affine,
-    compose,
-    inverse,
-    invert,
-    linear_of,
-    origin_of,
-    subtract,
-    transform,
-)
-from ...maths.tolerances import IN_LINE
+from ...maths.scalar import ONES, ZERO, add, affine, compose, inverse, subtract
 from ..core.common import TARGET
-from ..core.step import Step, UnsolvableError
-from .declarations import SECOND_POINT
-from .piece import Piece, RigMap, check_rest_frame, rest_settings
+from ..core.kind import Kind
+from ..core.step import Pose, Solve, Step
 
 
-class Resize(Piece):
-    """The first point is the frame, which carries the piece along; the second is the handle."""
+class Resize(Kind):
+    """The knob's track hangs from the owner, and so goes wherever that does. A Resize of its own keeps its size."""
 
     kind = "RESIZE"
     label = "Resize"
-    description = "Scale the owner from one corner, so that the opposite one follows a handle"
+    description = "Scale the owner from one corner, so that the opposite one follows a knob"
     icon = "CON_SIZELIKE"
     group = ""
     since_format = 3
+    is_offset = True
 
-    settings = {
-        "target": TARGET,
-        "second_target": SECOND_POINT,
-        **rest_settings(target="first point", second_target="second point"),
-    }
-    bind_points = ("target", "second_target")
+    settings = {"target": TARGET}
 
-    def prepare_map(self, step: Step) -> RigMap:
-        if not (step.is_bound and (from_rest := invert(step.rest_target[:12]))):
-            raise UnsolvableError("NOT_BOUND", "The piece has no rest pose. Give it both points, then Rebind.")
-        check_rest_frame(step)
-        corner, anchor = transform(from_rest, origin_of(step.rest_second_target)), origin_of(step.rest_target)
+    def references(self, menus: Mapping[str, str]) -> tuple[str, ...]:
+        return ()  # The knob's pose depends on the result. Its channels do not.
 
-        def rig_map(to_rig: Affine) -> Affine:
-            frame = step.frames["target"]
-            handle = transform(inverse(frame), origin_of(step.frames["second_target"]))
-            x, y, z = (
-                now / rest if abs(rest) > IN_LINE * hypot(*corner) else 1.0
-                for now, rest in zip(handle, corner, strict=True)
-            )
-            posed = compose(compose(to_rig, frame), affine((x, 0.0, 0.0, 0.0, y, 0.0, 0.0, 0.0, z), ZERO))
-            change = compose(posed, from_rest)
-            if step.influence == 1:
-                return change
-            moved = add(anchor, subtract(origin_of(posed), anchor), step.influence)
-            return carrying(partial_map(linear_of(change), step.influence), anchor, moved)
+    def measures(self, menus: Mapping[str, str]) -> tuple[str, ...]:
+        return ("resizing",)
 
-        return rig_map
+    def prepare(self, step: Step) -> Solve:
+        def solve(pose: Pose) -> Pose:
+            corner, scale = step.measured["resizing"]
+            if scale == ONES:
+                return pose
+            x, y, z = add(ONES, subtract(scale, ONES), step.influence)
+            change = compose(compose(corner, affine((x, 0.0, 0.0, 0.0, y, 0.0, 0.0, 0.0, z), ZERO)), inverse(corner))
+            return pose.placed(compose(pose.matrix, change))
+
+        return solve
