@@ -79,6 +79,11 @@ def transform(matrices: Matrices, points: Floats) -> Floats:
     return turn(matrices[..., :3, :3], points) + matrices[..., :3, 3]
 
 
+def mean_scale(matrix: Floats) -> float:
+    """Return how much a matrix scales what has no direction, such as a stroke's radius."""
+    return float(np.linalg.norm(matrix[:3, :3]) / np.sqrt(3))
+
+
 def identities(count: int) -> Matrices:
     """Return `count` writable identity matrices."""
     return IDENTITY_4[None].repeat(count, axis=0)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import tether
 from ground_support import clearance, surface_points, terrain
+from limb_scenes import layered, painted_canvas
 from mathutils import Matrix
 from scenes import armature, codes, cube, empty, mesh, position, shown_vertices, skin
 
@@ -75,6 +76,22 @@ def test_upright_art_counts_by_its_top_edge_at_any_depth(form, mirror):
         wanted = 1 + 0.5 * np.interp(x / 2 * mirror, ALONG, HILL)
         assert height_at(place, ground, step_height=0.1, climb_out=True) == pytest.approx(wanted, abs=1e-4)
     assert height_at((turn @ Matrix.Translation((6.1, 0, 0))).translation, ground) == 0
+
+
+@pytest.mark.parametrize("form", ["stroke", "backwards", "bevel", "picture"])
+def test_a_drawn_hill_counts_by_the_top_of_its_paint(form):
+    ends = np.array([(0.5, 0, 1), (3.5, 0, 2)])
+    if form == "picture":
+        ground = painted_canvas("Hill", *ends, radius=0.2)
+    elif form == "bevel":
+        (ground := line(ends)).data.bevel_depth = 0.2
+    else:
+        ground = layered("Hill", {"Lines": np.linspace(*ends[:: 1 if form == "stroke" else -1], 7)}, radius=0.2)
+    ground.scale = -2, 2, 2
+    for x in (0.7, 1.5, 2.2, 3.1):
+        wanted = 2 * (1 + (x - 0.5) / 3 + 0.2 * np.hypot(1, 1 / 3))
+        assert height_at((-2 * x, 1, 0), ground) == pytest.approx(wanted, abs=0.02 if form == "picture" else 1e-4)
+    assert height_at((-7.8, 0, 0), ground) == 0
 
 
 def test_a_box_rests_on_a_drawn_peak_between_its_corners():

@@ -10,7 +10,7 @@ from ...data.grease_pencil import layers_in
 from ...data.stacks import TransformRef
 from ...engine.meshes.buffers import read_all
 from ...engine.meshes.paint import Canvas
-from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, transform
+from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, mean_scale, transform
 from ...maths.limb.joints import Bounds, box_round
 from ...maths.limb.pivots import Paint
 from .carried import bones_skinning
@@ -43,7 +43,7 @@ def paint_of(piece: Piece, pieces: Collection[Piece], depsgraph: Any, to_space: 
         return None
     points, radii = (np.concatenate(each) for each in zip(*parts, strict=True))
     is_finite = np.isfinite(points).all(axis=1)
-    radii = radii[is_finite] * np.linalg.norm(to_space[:3, :3]) / np.sqrt(3)
+    radii = radii[is_finite] * mean_scale(to_space)
     points = transform(to_space, points[is_finite])
     return Paint(points, radii) if len(points) and (np.ptp(points, axis=0).any() or radii.any()) else None
 

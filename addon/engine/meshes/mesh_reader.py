@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.grease_pencil import GREASE_PENCIL
-from ...maths.arrays import Floats, Indices, Mask, Points, invert, transform
+from ...maths.arrays import Floats, Indices, Mask, Points, invert, mean_scale, transform
 from ...maths.geometry.splines import bezier_polyline, nurbs_polyline
 from .buffers import read_all
 from .strokes import strokes_in
 
 Elements = tuple[Points, Indices]
+ThickLines = tuple[Points, Indices, Floats]  # With the radius at each point.
 # Unless they apply on the spline, these deform the mesh made of a curve, and leave its control points.
 _DEFORMERS = {"ARMATURE", "CAST", "CURVE", "LATTICE", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH", "WARP", "WAVE"}
 
@@ -51,7 +52,7 @@ def _face_starts(mesh: Any) -> Indices:
     return read_all(mesh.polygons, "loop_start", 1, np.uint32).view(np.int32)
 
 
-def read_curve(evaluated: Any, depsgraph: Any) -> Elements | None:
+def read_curve(evaluated: Any, depsgraph: Any) -> Elements | ThickLines | None:
     """Return the segments of a curve's center lines, in order; None if its bevel hides how they are deformed."""
     if evaluated.type in GREASE_PENCIL:
         return _read_strokes(evaluated, depsgraph)
@@ -64,18 +65,31 @@ def read_curve(evaluated: Any, depsgraph: Any) -> Elements | None:
         vertices = np.concatenate([np.empty((0, 3)), *(points for points, _ in lines)])
         edges = _edges_of(lines)
         deformers = [each for each in evaluated.modifiers if _deforms_later(each, evaluated, depsgraph)]
-        if mesh is None or not lines or not deformers:
-            return vertices, edges
-        return _deformed(mesh, evaluated.data, lines, edges)
+        is_deformed = mesh is not None and lines and deformers
+        found = _deformed(mesh, evaluated.data, lines, edges) if is_deformed else (vertices, edges)
+        return found and (*found, _bevel_radii(evaluated.data, lines))
     finally:
         evaluated.to_mesh_clear()
 
 
-def _read_strokes(evaluated: Any, depsgraph: Any) -> Elements:
-    lines = [(each.points, each.is_cyclic) for each in strokes_in(evaluated, depsgraph)]
-    points = np.concatenate([np.empty((0, 3)), *(points for points, _ in lines)])
+def _bevel_radii(curve: Any, lines: list[tuple[Points, bool]]) -> Floats:
+    """The radii of a spline's control points are taken to be spread evenly along it."""
+    radii = [np.empty(0)]
+    controls = filter(None, (each.bezier_points or each.points for each in getattr(curve, "splines", ())))
+    for points, is_cyclic in lines:
+        own = [each.radius for each in next(controls, ())] or [1.0]
+        places = np.linspace(0, len(own) - (not is_cyclic), len(points), endpoint=not is_cyclic)
+        radii.append(np.interp(places, np.arange(len(own)), own, period=len(own)))
+    return np.asarray(np.concatenate(radii) * curve.bevel_depth * (curve.bevel_mode != "OBJECT"))
+
+
+def _read_strokes(evaluated: Any, depsgraph: Any) -> ThickLines:
+    strokes, world = list(strokes_in(evaluated, depsgraph)), np.array(evaluated.matrix_world)
+    points = np.concatenate([np.empty((0, 3)), *(each.points for each in strokes)])
+    radii = np.concatenate([np.empty(0), *(each.radii for each in strokes)]) / (mean_scale(world) or 1)
+    edges = _edges_of([(each.points, each.is_cyclic) for each in strokes])
     # Single precision hides the rounding of the way through the world, so a drawing that only moves keeps its trees.
-    return transform(invert(np.array([evaluated.matrix_world]))[0], points).astype(np.float32), _edges_of(lines)
+    return transform(invert(world[None])[0], points).astype(np.float32), edges, radii.astype(np.float32)
 
 
 def _deforms_later(modifier: Any, evaluated: Any, depsgraph: Any) -> bool:

@@ -8,14 +8,14 @@ import numpy as np
 from mathutils import Matrix
 
 from ...data.grease_pencil import OLD_GREASE_PENCIL, layers_in, name_of
-from ...maths.arrays import Floats, Points, transform
+from ...maths.arrays import Floats, Points, mean_scale, transform
 from ...maths.geometry.splines import bezier_polyline
 from .buffers import read_all
 
 _OLD_WIDTH = 2000  # Blender 4.2's line width of a stroke whose radius is 1.
 _BEZIER = 2  # As a `curve_type`.
 # What a drawing stores for each stroke, with the value that stands for a missing attribute.
-_DEFAULTS = {"cyclic": 0, "curve_type": 0, "resolution": 12, "material_index": 0, "fill_id": 0}
+_DEFAULTS = {"cyclic": 0, "curve_type": 0, "resolution": 12, "material_index": 0, "fill_id": 0, "hide_stroke": 0}
 _RADIUS = 0.01
 
 
@@ -40,16 +40,16 @@ def strokes_in(evaluated: Any, depsgraph: Any, layers: Container[str] | None = N
         else:
             matrix, lines = _placement(evaluated, layer), _lines(layer.get_frame_at(depsgraph.scene.frame_current))
         to_world = np.array(matrix)
-        size = np.linalg.norm(to_world[:3, :3]) / np.sqrt(3)
-        for points, radii, is_cyclic, slot, is_filled in lines:
+        size = mean_scale(to_world)
+        for points, radii, is_cyclic, slot, look in lines:
             style = styles[slot] if 0 <= slot < len(styles) else None
             if len(points) and not (style and style.hide):
-                is_filled = bool(style and style.show_fill) if is_filled is None else is_filled
-                yield Stroke(transform(to_world, points), radii * size, is_cyclic, is_filled, name_of(layer))
+                is_filled, has_line = look or ((style.show_fill, style.show_stroke) if style else (False, True))
+                yield Stroke(transform(to_world, points), radii * size * has_line, is_cyclic, is_filled, name_of(layer))
 
 
-# In its layer's frame: points, radii, whether it is cyclic, its material, and whether it is filled if it knows.
-_Line = tuple[Points, Floats, bool, int, bool | None]
+# In its layer's frame: points, radii, whether it is cyclic, its material, and any flags for its fill and its line.
+_Line = tuple[Points, Floats, bool, int, tuple[bool, bool] | None]
 
 
 def _old_lines(layer: Any) -> Iterator[_Line]:
@@ -73,15 +73,15 @@ def _lines(frame: Any) -> Iterator[_Line]:
     columns = [column(name, len(offsets) - 1, default, np.int32).tolist() for name, default in _DEFAULTS.items()]
     sides = [name for name in ("handle_left", "handle_right") if name in attributes]
     handles = [read_all(attributes[name].data, "vector", 3) for name in sides]
-    # Later versions moved the fill from the material to the stroke.
+    # Later versions moved the fill and the line from the material to the stroke.
     knows_fill = hasattr(frame.drawing.strokes[0], "fill_id")
-    for (start, stop), cyclic, kind, resolution, slot, fill in zip(pairwise(offsets), *columns, strict=True):
+    for (start, stop), cyclic, kind, resolution, slot, fill, is_bare in zip(pairwise(offsets), *columns, strict=True):
         points, radii = places[start:stop], all_radii[start:stop]
         if kind == _BEZIER and handles:
             left, right = (each[start:stop] for each in handles)
             points = bezier_polyline(points, left, right, cyclic, resolution)
             radii = np.interp(np.arange(len(points)) / resolution, np.arange(len(radii)), radii)
-        yield points, radii, bool(cyclic), slot, bool(fill) if knows_fill else None
+        yield points, radii, bool(cyclic), slot, (bool(fill), not is_bare) if knows_fill else None
 
 
 def _placement(evaluated: Any, layer: Any) -> Any:

@@ -15,7 +15,8 @@ from .bvh import Tree
 from .containment import Solid
 from .instances import read_instances, realized
 from .islands import Enclosure, Island, Topology
-from .mesh_reader import fingerprint, read_curve, read_mesh
+from .mesh_reader import fingerprint, positions, read_curve, read_mesh
+from .paint import Canvas, images_of
 
 # Each uneven scale needs its own tree, and one that is animated never comes back. The oldest go first.
 MOST_TREES = 32
@@ -35,6 +36,8 @@ class Surface:
         self._borders: tuple[Indices, Indices] = _NOTHING[1], np.empty(0, dtype=int)
         self._topology: Topology | None = None
         self._is_deforming = False
+        self._canvas = Canvas()
+        self.paint: Points | None
         self._store(*_NOTHING)
 
     def refresh(self, evaluated: Any, depsgraph: Any, part: Callable[[Any], Mask] | None = None) -> None:
@@ -52,11 +55,19 @@ class Surface:
         try:
             kept = (part(mesh),) if part else ()
             instances = [] if part else read_instances(evaluated, depsgraph)
-            if self._is_new((*fingerprint(mesh), *kept, *chain(*instances))):
+            paint = () if part or instances else self._paint_on(evaluated, mesh)
+            if self._is_new((*fingerprint(mesh), *kept, *chain(*instances), *paint)):
                 own = read_mesh(mesh, *kept)
                 self._store(*realized(own, instances) if instances else own)
+                self.paint = paint[0] - self.center if paint else None
         finally:
             evaluated.to_mesh_clear()
+
+    def _paint_on(self, evaluated: Any, mesh: Any) -> tuple[Points, ...]:
+        if not images_of(evaluated):
+            return ()
+        self._canvas.refresh(evaluated, mesh)
+        return (self._canvas.at(positions(mesh)),) if self._canvas.has_clear_parts else ()
 
     def _is_new(self, arrays: tuple[NDArray[Any], ...]) -> bool:
         """Tell whether these arrays differ from those of the last call."""
@@ -65,7 +76,8 @@ class Surface:
         self._is_deforming = is_new and bool(known)
         return is_new
 
-    def _store(self, vertices: Points, elements: Indices) -> None:
+    def _store(self, vertices: Points, elements: Indices, radii: Floats | None = None) -> None:
+        self.radii, self.paint = radii, None
         self.elements = elements if np.isfinite(vertices).all() else elements[:0]
         # Trees are single precision, which serves best round the origin. Loose vertices are no part of the shape.
         used = np.zeros(len(vertices), dtype=bool)

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .. import scalar
-from ..arrays import Floats, Indices, Points, as_matrix, cross, norm, transform
+from ..arrays import Floats, Indices, Points, as_matrix, cross, mean_scale, norm, transform, unit
 from ..scalar import ZERO, Affine, Vector, add
 from ..shapes.surface import Surface, splines_of
 from ..tolerances import LEAST_SIZE, ROUNDING, TINY
@@ -16,7 +16,9 @@ from .topology import border_vertices, numbered, sides_of, welded
 
 _LEAN = 0.05  # The sine by which flat art may be off upright.
 _WAVER = 0.2  # How deep a line may be, as a share of its width.
+_MITRED = 1.4  # The two unit normals at a right angle add up to a little more.
 _GLANCE = 16  # So many triangles tell of nearly any terrain that it is not flat.
+_COLUMN = 16  # Points of a picture's outline for each point of its top edge, which evens out the pixels.
 
 _outlines: WeakKeyDictionary[Surface, tuple[Indices, Indices]] = WeakKeyDictionary()
 
@@ -43,11 +45,18 @@ class Skyline(Ground):
 
     def __init__(self, surface: Surface, frame: Affine, up: Vector, *, climbs: bool = False) -> None:
         self.up, self.climbs = up, climbs
-        points = transform(as_matrix(frame), surface.vertices + surface.center)
+        points = transform(matrix := as_matrix(frame), surface.vertices + surface.center)
         along = _along(points[surface.elements[:, :2].ravel()], up)
         self._axes = np.array([along, up]).T
-        edges = _top_edges(surface, flat := points @ self._axes)
-        edges = flat[edges[flat[edges[:, 0], 0] != flat[edges[:, 1], 0]]]
+        flat = points @ self._axes
+        if surface.paint is not None:
+            edges = _top_of_paint(transform(matrix, surface.paint + surface.center) @ self._axes)
+        elif surface.radii is not None:
+            lifts = _upwards(flat, surface.elements) * surface.radii[:, None] * mean_scale(matrix)
+            edges = (flat + lifts)[_top_edges(surface, flat)]
+        else:
+            edges = flat[_top_edges(surface, flat)]
+        edges = edges[edges[:, 0, 0] != edges[:, 1, 0]]
         edges = np.where(edges[:, :1, :1] < edges[:, 1:, :1], edges, edges[:, ::-1])
         (self._lefts, self._heights), (self._rights, ends) = edges.transpose(1, 2, 0)
         self._slopes = (ends - self._heights) / (self._rights - self._lefts)
@@ -109,6 +118,29 @@ def _top_edges(surface: Surface, flat: Floats) -> Indices:
         sides = np.bincount(splines, x[starts] * y[ends] - x[ends] * y[starts])[splines] * is_closed
     # `sides` is positive where the inside is on an edge's left.
     return np.asarray(np.stack([starts, ends], axis=1)[sides * (x[ends] - x[starts]) <= 0])
+
+
+def _upwards(flat: Floats, segments: Indices) -> Floats:
+    """Return the way from each point of a line to its upper edge, for a radius of 1."""
+    sides = unit((flat[segments[:, 1]] - flat[segments[:, 0]])[:, ::-1] * (-1, 1), np.zeros(2))
+    sums = np.zeros_like(flat)
+    np.add.at(sums, segments[:, :2], sides[:, None])
+    # Corners are mitred up to about a right angle. Sharper ones, and the ends, have the radius itself.
+    lengths = norm(sums)[:, None]
+    ways = np.where(lengths > _MITRED, 2 * sums / (lengths**2 + TINY), unit(sums, np.array((0.0, 1.0))))
+    return np.asarray(ways * np.copysign(1, ways[:, 1:]))
+
+
+def _top_of_paint(flat: Floats) -> Floats:
+    """Return the two ends of each edge between the highest paint of neighbouring columns."""
+    if not len(flat):
+        return np.empty((0, 2, 2))
+    x, y = flat.T
+    columns = ((x - x.min()) / (np.ptp(x) + TINY) * (len(flat) // _COLUMN + 1)).round()
+    order = np.lexsort((-y, columns))
+    numbers, firsts = np.unique(columns[order], return_index=True)
+    tops = flat[order[firsts]]
+    return np.asarray(np.stack([tops[:-1], tops[1:]], axis=1)[np.diff(numbers) == 1])
 
 
 def _outline(surface: Surface) -> Indices:

@@ -40,6 +40,8 @@ class Surface(Protocol):
     vertices: Points
     # (E, 3) vertex numbers. A segment is (start, end, start); those of a curve come in order, spline by spline.
     elements: Indices
+    radii: Floats | None  # Of a stroke or a bevelled curve, at each vertex.
+    paint: Points | None  # Of a picture that has clear parts, points round the rest.
     has_faces: bool
     is_hidden_by_bevel: bool  # Whether it is a curve whose deformed center line cannot be read.
 
