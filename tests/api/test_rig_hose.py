@@ -53,6 +53,17 @@ def test_the_art_rests_as_drawn_and_keeps_its_length_while_bent(line, is_stroke)
         assert_near(np.linalg.norm(middle_line(art)[-1] - base - place), np.linalg.norm(line[-1] - tip), 0.01)
 
 
+def test_the_bones_run_down_the_middle_of_a_thin_curved_arm_on_a_large_canvas():
+    art, center = painted_canvas("Arm", START, END, pixels=1024), 0.7 + 2.1j
+    x, z = np.meshgrid(*[(np.arange(1024) + 0.5) / 256] * 2)
+    places = x + 1j * z - center
+    is_painted = np.abs(places - 1.4 * np.exp(1j * np.clip(np.angle(places), -0.36, 0.36))) < 0.07
+    bpy.data.images["Arm"].pixels.foreach_set(is_painted.astype(np.float32).repeat(4))
+    joints = np.array([position(bone) for bone in tether.rig_pieces([art], "HOSE").pieces])
+    # Off by 0.003, a hose of this length would gain 1 % in a half turn.
+    assert_near(np.abs(joints @ (1, 0, 1j) - center), 1.4, 0.002)
+
+
 def test_a_stretched_hose_thins_as_a_two_points_piece_does():
     art, piece = card("Arm", START, END), card("Piece", START, END)
     move(tether.rig_pieces([art], "HOSE").controls[0], END - START)

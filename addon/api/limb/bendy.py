@@ -105,7 +105,8 @@ def crop_to_paint(art: Any, rollback: ExitStack) -> int:
     group = art.vertex_groups.new(name="Painted Area")
     rollback.callback(art.vertex_groups.remove, group)
     group.add(np.flatnonzero(is_kept).tolist(), 1, "REPLACE")
-    add_modifier(art, "Crop", "MASK", rollback, vertex_group=group.name)
+    # Later cuts blend the weights.
+    add_modifier(art, "Crop", "MASK", rollback, vertex_group=group.name, threshold=1 - NOTICEABLE)
     return sum(is_kept[list(face.vertices)].all() for face in art.data.polygons)
 
 

@@ -13,7 +13,7 @@ from ...data.grease_pencil import OLD_GREASE_PENCIL, filter_of, layers_in, modif
 from ...data.stacks import TransformRef
 from ...engine.meshes.mesh_reader import positions
 from ...engine.results.owner import solved
-from ...maths.arrays import IDENTITY_3, Floats, Points, invert, norm, transform, unit
+from ...maths.arrays import IDENTITY_3, Floats, Points, invert, mean_scale, norm, transform, unit
 from ...maths.limb.joints import box_round, hinged
 from ...maths.limb.pivots import Paint
 from ...maths.limb.spines import spine_of, weights_along
@@ -39,18 +39,16 @@ def add_hose(layout: Layout[Piece], parent: str | None, rollback: ExitStack, *, 
     pieces = layout.pieces
     bent = pieces[: len(pieces) - has_hand]
     ends = layout.joints[[0, len(bent)]]
-    with solved(*(TransformRef(piece.object) for piece in bent)) as depsgraph:
-        _check_length(bent[0], _paint(bent, pieces, depsgraph), ends)
+    _check_length(bent[0], _paint(bent, pieces), ends)
     root = bone_above(layout, parent, rollback)
     for piece in bent:
         _prepare(piece, ends, layout.normal, rollback)
-    with solved(*(TransformRef(piece.object) for piece in bent)) as depsgraph:
-        paint = _paint(bent, pieces, depsgraph)
+    paint = _paint(bent, pieces)  # The cuts have given a plain shape points along its sides.
 
     # All from here on is as it rests in the armature.
     to_rest = to_rest_under(root)
     normal = unit(layout.normal @ np.linalg.pinv(to_rest[:3, :3]), IDENTITY_3[1])
-    paint = Paint(transform(to_rest, paint.points), paint.radii * np.linalg.norm(to_rest[:3, :3]) / np.sqrt(3))
+    paint = Paint(transform(to_rest, paint.points), paint.radii * mean_scale(to_rest))
     joints = spine_of(paint, transform(to_rest, ends), normal, BONES)
     hand = to_rest[:3, :3] @ (layout.joints[-1] - ends[1]) if has_hand else joints[-1] - joints[-2]
     tip = joints[-1] + hand
@@ -85,8 +83,9 @@ def bones_bending(drawing: Any) -> dict[str, list[TransformRef]]:
     return found
 
 
-def _paint(bent: list[Piece], pieces: list[Piece], depsgraph: Any) -> Paint:
-    paints = filter(None, (paint_of(piece, pieces, depsgraph) for piece in bent))
+def _paint(bent: list[Piece], pieces: list[Piece]) -> Paint:
+    with solved(*(TransformRef(piece.object) for piece in bent)) as depsgraph:
+        paints = [paint for piece in bent if (paint := paint_of(piece, pieces, depsgraph))]
     return Paint(*map(np.concatenate, zip(*paints, strict=True)))
 
 
@@ -113,6 +112,7 @@ def _prepare(piece: Piece, ends: Points, normal: Floats, rollback: ExitStack) ->
         world = np.array(art.evaluated_get(depsgraph).matrix_world)
         if not (paint := paint_of(piece, [piece], depsgraph)):
             return
+    crop_to_paint(art, rollback)  # Or the cuts would leave strips as long as the canvas, in which paint is missed.
     cut = editable_mesh(art, rollback)
     along, cell = unit(ends[1] - ends[0], IDENTITY_3[0]), float(norm(ends[1] - ends[0])) / _CELLS
     edges = np.reshape([edge.verts[1].co - edge.verts[0].co for edge in cut.edges], (-1, 3)) @ world[:3, :3].T
@@ -142,7 +142,6 @@ def _hand_over_children(
 
 
 def _skin_mesh(art: Any, bones: list[TransformRef], joints: Points, rollback: ExitStack) -> None:
-    crop_to_paint(art, rollback)
     points = transform(np.array(art.matrix_parent_inverse @ art.matrix_basis), positions(art.data))
     _weigh(art, bones, weights_along(joints, points), rollback)
 
