@@ -15,7 +15,8 @@ from ..maths.arrays import IDENTITY_3, IDENTITY_4, Floats
 from ..maths.limb.joints import Bounds
 from .arguments import check_editable, refs_of
 from .controls.adding import add_control
-from .controls.cuts import SWAP
+from .controls.cuts import SWAP, cut_keys
+from .controls.tracks import KNOB
 from .drivers import add_driver, checked_share
 from .limb.art import Piece, box_of
 from .limb.carried import bones_carrying, bones_skinning
@@ -95,7 +96,11 @@ def drive_drawings(
     share, drawings = checked_share(owner, constraint, value, start, end), Drawings(objects, layers)
     if not drawings.layers and (own := TransformRef.of(owner).object) in drawings.objects:
         raise ValueError(f'"{own.name}" is the control, so it cannot be one of its drawings')
+    # A knob that drives something else, such as a head's turn, has to keep its in-betweens.
+    if KNOB in owner and not any(each.readout_key for each in constraints_of(TransformRef.of(owner))):
+        owner[SWAP] = True
     drawings.drive(owner, constraint, value, share)
+    cut_keys(TransformRef.of(owner).object)
 
 
 def swap_drawings(objects: Iterable[Any], layers: Iterable[str] = (), *, name: str = "") -> Owner:

@@ -109,6 +109,16 @@ def test_keys_on_a_swap_slider_cut_unless_another_interpolation_is_chosen(scene,
     assert played(5, 13) == [1, 2]
 
 
+@pytest.mark.parametrize("is_busy", [False, True])
+def test_a_dial_cuts_between_drawings_unless_it_drives_something_else(scene, is_busy):
+    art, dial = [card(f"Mouth {number}", (0, 0, 0), (1, 0, 0)) for number in range(3)], tether.add_control("DIAL")
+    key(dial.knob, "rotation_euler", {1: (0, 0, 0), 9: (0, 0, 2)})
+    if is_busy:
+        tether.add_driver(dial.knob, dial.constraint, "ANGLE", empty(), "location", 0)
+    tether.drive_drawings(dial.knob, dial.constraint, "ANGLE", art, end=2)
+    assert [scene.frame_set(frame) or seen(art)[0] for frame in (1, 5, 9)] == [0, is_busy, 2]
+
+
 def test_swap_keys_cut_where_new_keys_are_linear_and_their_bake_is_left_alone(scene):
     art, editing = [card(f"Mouth {number}", (0, 0, 0), (1, 0, 0)) for number in range(3)], bpy.context.preferences.edit
     knob, before = tether.swap_drawings(art), editing.keyframe_new_interpolation_type
