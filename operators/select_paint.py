@@ -1,13 +1,16 @@
-"""Let Blender's own select click go through the clear parts of image planes."""
+"""Let Blender's own select click and box go through the clear parts of image planes."""
 
 from math import dist
 from typing import Any
 
 import bpy
+import gpu
+import numpy as np
 from bpy.props import StringProperty
-from bpy.types import Operator
+from bpy.types import Operator, SpaceView3D
+from gpu_extras.batch import batch_for_shader
 
-from ..addon.api.drag.picking import is_seen_through
+from ..addon.api.drag.picking import has_paint_in, is_picture, is_seen_through
 from .drag.pointer import Pointer
 
 _MODIFIERS = ("shift", "ctrl", "alt", "oskey")
@@ -28,8 +31,7 @@ class TETHER_OT_select_paint(Operator):
         return bool(context.mode == "OBJECT" and context.region_data)
 
     def invoke(self, context: Any, event: Any) -> Any:
-        items = context.window_manager.keyconfigs.user.keymaps[self.keymap].keymap_items
-        if (click := next((item for item in items if _selects(item, event)), None)) is None:
+        if (click := _item_for(context, self.keymap, "view3d.select", event)) is None:
             return {"PASS_THROUGH"}
         ray, depsgraph = Pointer(context, event).ray(context), context.evaluated_depsgraph_get()
         if not (clear := [each for each in context.selectable_objects if is_seen_through(each, ray, depsgraph)]):
@@ -72,9 +74,72 @@ class TETHER_OT_select_paint(Operator):
                 canvas.select_set(True)
 
 
-def _selects(item: Any, event: Any) -> bool:
-    is_click = item.active and (item.idname, item.type, item.value) == ("view3d.select", event.type, event.value)
-    return bool(is_click and all(getattr(item, name) in (-1, getattr(event, name)) for name in _MODIFIERS))
+class TETHER_OT_box_select_paint(Operator):
+    """Select what is seen in a box, and not the transparent canvases round it"""
+
+    bl_idname = "tether.box_select_paint"
+    bl_label = "Box Select"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    keymap: StringProperty(name="Keymap", description="Whose box select this stands in for", options={"HIDDEN"})
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return TETHER_OT_select_paint.poll(context)
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        sweep = _item_for(context, self.keymap, "view3d.select_box", event)
+        if sweep is None or not any(map(is_picture, context.selectable_objects)):
+            return {"PASS_THROUGH"}
+        tool = context.workspace.tools.from_space_view3d_mode("OBJECT").operator_properties(sweep.idname)
+        self._mode = (sweep.properties if sweep.properties.is_property_set("mode") else tool).mode
+        self._button, self._region = event.type, context.region
+        self._start = event.mouse_prev_press_x - context.region.x, event.mouse_prev_press_y - context.region.y
+        self._end = event.mouse_region_x, event.mouse_region_y
+        self._drawing = SpaceView3D.draw_handler_add(self._draw_box, (), "WINDOW", "POST_PIXEL")
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> Any:
+        self._end = event.mouse_region_x, event.mouse_region_y
+        self._region.tag_redraw()
+        is_done = (event.type, event.value) == (self._button, "RELEASE")
+        if not is_done and (event.type not in ("ESC", "RIGHTMOUSE", "LEFTMOUSE") or event.value != "PRESS"):
+            return {"RUNNING_MODAL"}
+        self.cancel(context)
+        if not is_done:
+            return {"CANCELLED"}
+        low, high = np.sort([self._start, self._end], axis=0)
+        before, depsgraph = set(context.selected_objects), context.evaluated_depsgraph_get()
+        to_view = np.array(self._region.data.perspective_matrix)
+        box = 2 * np.array([low, high]) / (self._region.width, self._region.height) - 1
+        ray = Pointer(context, event).ray(context)
+        bpy.ops.view3d.select_box(xmin=low[0], xmax=high[0], ymin=low[1], ymax=high[1], mode=self._mode)
+        is_anew, after = self._mode in ("SET", "AND"), set(context.selected_objects)
+        for each in filter(is_picture, after if is_anew else after ^ before):
+            if not has_paint_in(each, box, to_view, ray, depsgraph):
+                each.select_set(not is_anew and each in before)
+        return {"FINISHED"}
+
+    def cancel(self, _context: Any) -> None:
+        SpaceView3D.draw_handler_remove(self._drawing, "WINDOW")
+
+    def _draw_box(self) -> None:
+        if bpy.context.region == self._region:
+            (left, top), (right, bottom) = self._start, self._end
+            corners = (left, top), (right, top), (right, bottom), (left, bottom), (left, top)
+            shader = gpu.shader.from_builtin("UNIFORM_COLOR")
+            shader.uniform_float("color", (0.6, 0.6, 0.6, 1))
+            batch_for_shader(shader, "LINE_STRIP", {"pos": corners}).draw(shader)
 
 
-CLASSES = (TETHER_OT_select_paint,)
+def _item_for(context: Any, keymap: str, operator: str, event: Any) -> Any:
+    """Return the item of the user's keymap that would run one of Blender's operators for this event."""
+    for item in context.window_manager.keyconfigs.user.keymaps[keymap].keymap_items:
+        is_match = item.active and (item.idname, item.type, item.value) == (operator, event.type, event.value)
+        if is_match and all(getattr(item, name) in (-1, getattr(event, name)) for name in _MODIFIERS):
+            return item
+    return None
+
+
+CLASSES = (TETHER_OT_select_paint, TETHER_OT_box_select_paint)

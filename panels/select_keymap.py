@@ -1,4 +1,4 @@
-"""Put Select by paint ahead of each of Blender's select clicks, whichever button the user selects with."""
+"""Put Select by paint ahead of each of Blender's select clicks and boxes, whichever button the user selects with."""
 
 from itertools import product
 from typing import Any
@@ -6,14 +6,18 @@ from typing import Any
 import bpy
 
 _KEYMAPS = ("3D View", "3D View Tool: Tweak", "3D View Tool: Tweak (fallback)")
+_BOX_KEYMAPS = ("3D View Tool: Select Box", "3D View Tool: Select Box (fallback)")
+_BUTTONS = ("LEFTMOUSE", "RIGHTMOUSE")
 _added: list[tuple[Any, Any]] = []
 
 
 def register() -> None:
     context: Any = bpy.context
-    for name, button, value in product(_KEYMAPS, ("LEFTMOUSE", "RIGHTMOUSE"), ("PRESS", "CLICK")):
+    clicks = product(["tether.select_paint"], _KEYMAPS, _BUTTONS, ("PRESS", "CLICK"))
+    sweeps = product(["tether.box_select_paint"], _BOX_KEYMAPS, _BUTTONS, ["CLICK_DRAG"])
+    for operator, name, button, value in (*clicks, *sweeps):
         keymap = context.window_manager.keyconfigs.addon.keymaps.new(name, space_type="VIEW_3D")
-        item = keymap.keymap_items.new("tether.select_paint", button, value, any=True)
+        item = keymap.keymap_items.new(operator, button, value, any=True)
         item.properties.keymap = name
         _added.append((keymap, item))
 

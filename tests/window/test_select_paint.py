@@ -29,6 +29,19 @@ def click_through_canvases(window, tool):
 
 def test_with_select_box(window):
     yield from click_through_canvases(window, "builtin.select_box")
+    for start, end, modifiers, selected in (
+        ((-1.9, 0, -1), (1.5, 0, -1.9), {}, {"Low"}),
+        ((1, 0, 0.5), (-1, 0, 1.9), {"shift": True}, {"Low", "High"}),
+        ((-1.2, 0, 0.9), (-0.8, 0, 1.1), {"ctrl": True}, {"Low"}),
+    ):
+        window.move(window.pixel(start))
+        window.press(**modifiers)
+        yield
+        window.move(window.pixel(end), **modifiers)
+        yield
+        window.release(**modifiers)
+        yield
+        assert {each.name for each in bpy.context.selected_objects} == selected
 
 
 def test_with_tweak(window):

@@ -9,11 +9,13 @@ from mathutils.interpolate import poly_3d_calc
 
 from ...data.grease_pencil import layers_in, name_of
 from ...data.stacks import TransformRef
-from ...engine.meshes.paint import images_of, is_painted, uv_map_of
+from ...engine.meshes.mesh_reader import positions
+from ...engine.meshes.paint import Canvas, images_of, is_painted, uv_map_of
 from ...engine.meshes.strokes import strokes_in
-from ...maths.arrays import Floats, Points, cross, norm
+from ...maths.arrays import IDENTITY_3, Floats, Points, cross, norm
 from ...maths.geometry.rays import Ray
 from ...maths.geometry.triangles import nearest_on_segments
+from ...maths.limb.joints import box_round
 from ...maths.tolerances import CLEARANCE
 from ..limb.carried import bones_skinning
 from ..limb.hose import bones_bending
@@ -47,8 +49,24 @@ def is_on_canvas(art: Any, ray: Ray, depsgraph: Any) -> bool:
 
 def is_seen_through(art: Any, ray: Ray, depsgraph: Any) -> bool:
     """Tell whether a ray meets a canvas, but only where that is clear."""
-    is_canvas = can_be_hit(art) and is_on_canvas(art, ray, depsgraph) and images_of(art)
-    return bool(is_canvas) and hit_on(art, ray, depsgraph) is None
+    return is_picture(art) and is_on_canvas(art, ray, depsgraph) and hit_on(art, ray, depsgraph) is None
+
+
+def is_picture(art: Any) -> bool:
+    """Tell whether an object is a flat mesh with an image that may have clear parts."""
+    has_image = art.type == "MESH" and art.data.vertices and can_be_hit(art) and images_of(art)
+    return bool(has_image) and box_round(positions(art.data), IDENTITY_3).is_flat
+
+
+def has_paint_in(picture: Any, box: Floats, to_view: Floats, ray: Ray, depsgraph: Any) -> bool:
+    """Tell whether any of a picture's paint shows between two corners of the view. `ray` runs through that box."""
+    shown, canvas = picture.evaluated_get(depsgraph), Canvas()
+    if hit_on(picture, ray, depsgraph):
+        return True
+    canvas.refresh(shown, shown.data)
+    seen = np.insert(canvas.at(positions(shown.data)), 3, 1, axis=1) @ (to_view @ np.array(shown.matrix_world)).T
+    is_inside = (box[0] * seen[:, 3:] <= seen[:, :2]) & (seen[:, :2] <= box[1] * seen[:, 3:])
+    return bool(is_inside.all(axis=1).any()) or not canvas.has_clear_parts
 
 
 def _mesh_hit(art: Any, ray: Ray, depsgraph: Any) -> Hit | None:
