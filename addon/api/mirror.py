@@ -21,6 +21,9 @@ from ..engine.rests.binding import store_quietly, stored_rows
 from ..engine.results.owner import solved
 from ..kinds.core import common
 from ..kinds.core.stored import Constraint
+from ..kinds.limb.reach import Reach
+from ..kinds.limb.reach.hinges import SIDES
+from ..kinds.limb.reach.solve import joints_among
 from . import editing
 from .arguments import check_editable, entry_for, refs_of
 from .limb.pieces import constraints_of
@@ -99,6 +102,14 @@ def _counterpart(constraint: Constraint, twin: TransformRef) -> Constraint | Non
     return found if found and found.kind == constraint.kind else None
 
 
+def _mirror_sides(source: Constraint, copy: Constraint, members: list[TransformRef], twins: list[TransformRef]) -> None:
+    """Each side is in the axes of the member before its joint, whose roll may differ from its twin's."""
+    joints = joints_among(min(len(members), len(twins)) + 1, tuple(source.twist_bones))
+    for name, joint in zip(SIDES, joints[1:], strict=False):
+        if any(side := getattr(source, name)):
+            setattr(copy, name, mirror_direction(side, members[joint - 1].owner.bone, twins[joint - 1].owner.bone))
+
+
 def _mirror_one(ref: TransformRef, name: str, twin: TransformRef) -> tuple[Constraint, bool]:
     source = existing_stack(ref).constraints[name]
     if (copy := _counterpart(source, twin)) is None:
@@ -113,9 +124,8 @@ def _mirror_one(ref: TransformRef, name: str, twin: TransformRef) -> tuple[Const
         clear_settings(copy)
         copy_settings(source, copy)
         is_exact = mirror_constraint(copy, ref)
-        bases = [chain_members(*each)[:1] for each in ((ref, source), (twin, copy))]
-        if "bend_side" in entry.settings and all(bases):  # It is in the axes of the base, whose roll may differ too.
-            view.bend_side = mirror_direction(entry.view(source).bend_side, *(each[0].owner.bone for each in bases))
+        if entry.kind.kind == Reach.kind:
+            _mirror_sides(entry.view(source), view, chain_members(ref, source), chain_members(twin, copy))
         for key, value in own.items():
             setattr(copy, key, value)
         if is_limb(copy):

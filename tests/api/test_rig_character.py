@@ -11,7 +11,7 @@ from skeletons import FRAMES, PLAIN, contents, generate, move
 from tether.addon.api.limb.anatomy import Anatomy
 from tether.addon.data.animation import play
 from tether.addon.maths.anatomy.body import holder_of
-from tether.addon.maths.anatomy.guesses import side_of_joint
+from tether.addon.maths.anatomy.sides import side_of_joint
 
 pytestmark = pytest.mark.usefixtures("scene")
 

@@ -307,12 +307,10 @@ STRAIGHT_LEG = three_segments((0, 0), (0, 0))
 
 
 @pytest.mark.parametrize("planar", [False, True])
-def test_a_reversed_joint_folds_against_the_stored_side(planar):
+def test_a_lower_joint_folds_to_its_own_side_or_else_as_the_first(planar):
     settings = {"rests": STRAIGHT_LEG, "planar": planar, "depth_axis": "X", "bend_side": Y}
-    for reversed_joints, signs in ((marked(), [-1, -1]), (marked(0), [-1, 1])):
-        segments = np.diff(
-            joints_of(reach(STRAIGHT_LEG, -2.5 * Z, reversed_joints=reversed_joints, **settings)), axis=0
-        )
+    for side, signs in ((0 * Y, [-1, -1]), (-Y, [-1, 1])):
+        segments = np.diff(joints_of(reach(STRAIGHT_LEG, -2.5 * Z, second_side=side, **settings)), axis=0)
         assert_allclose(segments.sum(axis=0), -2.5 * Z, atol=1e-9)
         assert np.sign(np.cross(segments[:-1], segments[1:])[:, 0]).tolist() == signs
 

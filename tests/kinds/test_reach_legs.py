@@ -1,10 +1,13 @@
 """Legs that know their side, from straight to folded shut, with the pole fixed or riding."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from limb_reference import about, normalised
 from numpy.testing import assert_allclose
-from reach_support import bends_of, joints_of, lengths_of, make_chain, make_settings, poses_at, reach
+from reach_support import bends_of, joints_of, lengths_of, make_chain, make_settings, placed, poses_at, reach
+from tether.addon.kinds.limb.reach.hinges import SIDES
 from tether.addon.kinds.limb.reach.ride import _neutral_pole
 
 X, Y, Z = np.eye(3)
@@ -83,3 +86,90 @@ def test_a_zigzag_with_max_bend_stops_there():
     poses = leg((1, 1, 1), np.outer((50, -50), X))
     shown = reach(poses, 0.1 * normalised(poses[-1, :3, 3]), rests=poses, bend_side=-Y, bend_max=2)
     assert_allclose([*bends_of(shown), *lengths_of(shown)], (2, 2, 1, 1, 1))
+
+
+def sided(signs, shares=(1, 1, 1)):
+    """Return the settings for joints that fold about X, each the way of its sign."""
+    return {name: -sign * share * Y for name, sign, share in zip(SIDES, signs, shares, strict=False)}
+
+
+def hinge_angles(shown):
+    """Return each joint's bend in degrees, about the X, Y and Z of the member before it."""
+    segments = np.diff(joints_of(shown), axis=0)
+    axes = [pose[:3, :3].T @ np.cross(*pair) for pose, pair in zip(shown, pairwise(segments), strict=False)]
+    return np.array([normalised(axis) for axis in axes]) * np.degrees(bends_of(shown))[:, None]
+
+
+def ridden(poses, share, **settings):
+    """Return an Offset limb whose end is taken to this share of its distance from the base."""
+    target, rests = share * poses[-1, :3, 3], settings.pop("rests", poses)
+    shown = reach(poses, target, riding_pole(poses, target, rests, **settings), rests=rests, **settings)
+    assert_allclose(shown[-1, :3, 3], target, atol=1e-5)
+    return shown
+
+
+def largest_step(poses):
+    return np.linalg.norm(np.diff([joints_of(each) for each in poses], axis=0), axis=2).max()
+
+
+@pytest.mark.parametrize("name", LEGS)
+def test_an_offset_of_zero_keeps_any_pose_and_a_tiny_one_nearly_so(name):
+    random, signs = np.random.default_rng(0), np.array(LEGS[name])
+    for _ in range(20):
+        poses = leg(random.uniform(0.7, 1.2, len(signs) + 1), random.uniform(-60, 60, (len(signs), 3)))
+        assert_allclose(ridden(poses, 1, **sided(signs)), poses, atol=1e-6)
+        assert_allclose(ridden(poses, 1 - 2e-5, **sided(signs)), poses, atol=0.01)
+
+
+@pytest.mark.parametrize("name", LEGS)
+def test_a_joint_that_the_clip_overextends_folds_forwards_and_never_sideways(name):
+    random, signs = np.random.default_rng(1), np.array(LEGS[name])
+    for _ in range(20):
+        degrees = random.uniform(0, 25, len(signs))
+        degrees[random.integers(len(signs))] = random.uniform(-20, 0)
+        poses = leg(random.uniform(0.7, 1.2, len(signs) + 1), np.outer(signs * degrees, X))
+        angles = hinge_angles(ridden(poses, 0.75, **sided(signs)))
+        assert (signs * angles[:, 0] > 20).all()
+        assert_allclose(angles[:, 1:], 0, atol=1e-6)
+
+
+@pytest.mark.parametrize("share", [0.9, 0.75, 0.5])
+@pytest.mark.parametrize("direction", np.radians([0, 45, 90, 180, -90]))
+def test_a_ball_joint_goes_from_straight_to_bent_any_way_without_a_pop(share, direction):
+    way = np.array([np.cos(direction), np.sin(direction), 0])
+    shown = [ridden(leg((1, 1), [degrees * way]), share, **sided((1,))) for degrees in range(80)]
+    assert largest_step(shown) < 0.1  # Half a turn round the line would be over 0.8.
+
+
+@pytest.mark.parametrize("degrees", [-10, -40, -80])
+def test_a_backward_knee_comes_round_smoothly_and_away_from_the_body(degrees):
+    for x in (0.2, -0.2):
+        poses, rests = leg((1, 1), [degrees * X]), placed(x * X) @ leg((1, 1), [0 * X])
+        shares = 1 - 0.8 * np.linspace(0, 1, 120) ** 3
+        shown = [ridden(poses, share, rests=rests, **sided((1,))) for share in shares]
+        knees = np.array(shown)[:, 1, :3, 3]
+        assert largest_step(shown) < 0.15
+        assert hinge_angles(shown[0])[0, 0] < 0 < hinge_angles(shown[-1])[0, 0]
+        assert (knees[:, 0] * x > -1e-9).all()
+
+
+def test_a_deeply_folded_joint_folds_further_and_the_others_take_their_shares():
+    settings = sided((1, -1), (1, 2))
+    before = leg((1, 1, 0.7), np.outer((20, -94), X))
+    assert (hinge_angles(ridden(before, 0.85, **settings))[:, 0] * (1, -1) > (20, 94)).all()
+    first, second = hinge_angles(ridden(leg((1, 1, 0.7), np.zeros((2, 3))), 0.8, **settings))[:, 0]
+    assert second == pytest.approx(-2 * first)
+
+
+def test_a_lower_hinge_turns_with_the_member_before_it():
+    poses = leg((1, 1, 1), [(0, 0, 50), (0, 0, 0)])
+    assert_allclose(hinge_angles(ridden(poses, 0.8, **sided((1, -1))))[:, 1:], 0, atol=1e-6)
+
+
+def test_three_segments_reach_the_hip_from_any_pose():
+    random = np.random.default_rng(2)
+    for _ in range(60):
+        signs = np.array([1, random.choice([1, -1])])
+        bends = np.outer(signs * random.uniform(-20, 150, 2), X) + random.uniform(-15, 15, (2, 3))
+        poses = leg(random.uniform(0.7, 1.2, 3), bends)
+        ridden(poses, random.uniform(0.02, 1), **sided(signs, (1, random.uniform(0.3, 3))))

@@ -6,20 +6,19 @@ import numpy as np
 
 from ...data.stacks import TransformRef
 from ...engine.results.owner import solved
-from ...kinds.limb.reach.hinges import OWN_HINGE
-from ...maths.anatomy.bends import NO_SIDE, across, side_at_rest
+from ...kinds.limb.reach.hinges import SIDES
+from ...maths.anatomy.bends import NO_SIDE, across
 from ...maths.anatomy.body import Body, body_of
 from ...maths.anatomy.ends import tip_of
-from ...maths.anatomy.guesses import has_hand, is_segment, side_of_joint, without_twists
+from ...maths.anatomy.guesses import has_hand, is_segment, without_twists
 from ...maths.anatomy.joints import LimbJoints
+from ...maths.anatomy.sides import side_of_joint, sides_of
 from ...maths.anatomy.skeleton import NO_BONE, Skeleton
-from ...maths.arrays import Floats, as_floats, norm, unit
-from ...maths.limb.directions import swung
-from ...maths.scalar import ZERO
+from ...maths.arrays import Floats, norm, unit
 from .evidence import read_skeleton
 
 _FLAGS = 16  # As many members as a Reach can mark as twist bones.
-_MOST_SEGMENTS = 3  # Of a limb. A tail has more, and no side of its own.
+_MOST_SEGMENTS = 3  # Of a limb. A tail has more, and no side unless its clips give it one.
 
 
 class Anatomy(NamedTuple):
@@ -75,12 +74,13 @@ class Anatomy(NamedTuple):
 
     def side_of(self, limb: LimbJoints, normal: Floats | None = None) -> tuple[Floats, str]:
         """Return the side that a limb's first joint sticks out to, and its source. A flat limb has a `normal`."""
-        if not 2 < len(limb.bones) <= _MOST_SEGMENTS + 1:
+        if not 2 < len(limb.bones) <= len(SIDES) + 2:
             return NO_SIDE, ""
         # A drawing faces the viewer, so its symmetry says nothing of how it bends in its plane.
         side, source = side_of_joint(self.skeleton, self.body if normal is None else None, limb, 1)
         side = side if normal is None else across(side, normal)
-        return (unit(side, NO_SIDE), source) if norm(side) > 0.5 else (NO_SIDE, "")
+        is_limb = len(limb.bones) <= _MOST_SEGMENTS + 1 or source == "CLIPS"
+        return (unit(side, NO_SIDE), source) if is_limb and norm(side) > 0.5 else (NO_SIDE, "")
 
     def chain_settings(self, limb: LimbJoints, side: Floats) -> dict[str, Any]:
         """Return the settings that tell a Reach which bones are this limb, and how it bends."""
@@ -91,13 +91,10 @@ class Anatomy(NamedTuple):
         if limb.bones[-1] != NO_BONE and self.skeleton.parents[limb.bones[-1]] != limb.last:
             settings["last_member"] = self.ref(limb.last).owner
         if side.any():
-            settings["bend_side"] = (side @ np.array(self.ref(limb.bones[0]).owner.bone.matrix_local)[:3, :3]).tolist()
-            others = {
-                bone: side_of_joint(self.skeleton, self.body, limb, at)[0]
-                for at, bone in enumerate(limb.bones[2:-1], 2)
-            }
-            if opposite := [bone for bone, other in others.items() if other @ side < 0]:
-                settings["reversed_joints"] = self._flags(members, opposite)
+            sides = sides_of(self.skeleton, self.body, limb, side) if 2 < len(limb.bones) <= len(SIDES) + 2 else [side]
+            for name, joint, each in zip(SIDES, limb.bones[1:], sides, strict=False):
+                upper = self.ref(limb.last if joint == limb.bones[-1] else self.skeleton.parents[joint])
+                settings[name] = (each @ np.array(upper.owner.bone.matrix_local)[:3, :3]).tolist()
         return settings
 
     def _flags(self, members: list[int], marked: list[int]) -> list[bool]:
@@ -132,12 +129,3 @@ class Anatomy(NamedTuple):
                         f'{self.ref(trunk[-1])} also carries "{self.skeleton.names[other]}", so it is no part of one '
                         "limb. Select from the upper arm or the thigh down."
                     )
-
-
-def pole_at_hinge(limb: LimbJoints, side: Floats) -> Floats:
-    """Return where a pole leaves a leg of three segments at its rest: before the hinge of its first joint."""
-    joints, own = limb.joints.astype(float), side_at_rest(limb, 1, OWN_HINGE)
-    first, chord = unit(joints[[1, -1]] - joints[0], NO_SIDE)
-    way = swung(as_floats(own if own.any() else side), as_floats(first), as_floats(chord), ZERO)
-    on_line = joints[1] - across(joints[1] - joints[0], chord)
-    return np.asarray(on_line + norm(np.diff(joints, axis=0)).sum() * np.array(way))

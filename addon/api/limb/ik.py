@@ -1,6 +1,6 @@
 """Give a limb's bones a Reach, with a goal and a pole, and try it."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,16 +14,20 @@ from ...engine.helpers.carriers import carriers_of
 from ...engine.helpers.members import chain_members
 from ...engine.results.owner import solved
 from ...engine.solver.solver import only_solving
+from ...kinds.core.step import UnsolvableError
 from ...kinds.limb.reach import Reach, RideLimb
-from ...maths.anatomy.bends import NO_SIDE, across, is_bowed
+from ...kinds.limb.reach.hinges import SIDES, Limb
+from ...kinds.limb.reach.ride import resting_pole
+from ...maths.anatomy.bends import NO_SIDE, across
 from ...maths.anatomy.body import holder_of
 from ...maths.anatomy.ends import standing_shift
-from ...maths.anatomy.joints import BENT, LimbJoints
-from ...maths.anatomy.skeleton import NO_BONE, bends_at, is_heap
-from ...maths.arrays import IDENTITY_3, Floats, norm, unit
+from ...maths.anatomy.joints import LimbJoints
+from ...maths.anatomy.skeleton import NO_BONE, is_heap
+from ...maths.arrays import IDENTITY_3, Floats, as_floats, norm, unit
 from ...maths.limb.joints import Bounds, normal_of, pole_for
+from ...maths.scalar import ZERO
 from ...maths.tolerances import NOTICEABLE, SAME_POSE, SAME_VALUE
-from .anatomy import Anatomy, pole_at_hinge
+from .anatomy import Anatomy
 from .art import box_of
 from .bendy import make_bendy
 from .changes import add_bones, change, check_bones_editable
@@ -97,11 +101,13 @@ def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: 
             change(posed, rig.data, pose_position="POSE")
         settings, normal = _shape_settings(existing, options.settings)
         side, source = _side(anatomy, limb, normal, options.bend)
-        end, controls, riders = _add_bones(anatomy, limb, holder, side, options, rollback)
+        of_chain = anatomy.chain_settings(limb, side)
+        pole = _pole_place(anatomy, limb, of_chain, normal)
+        end, controls, riders = _add_bones(anatomy, limb, holder, pole, options, rollback)
         chain, joints = [*members, end], [*map(anatomy.ref, limb.bones[:-1]), end]
         if options.bendy:
             make_bendy(members, end, rollback)
-        settings = {"stretch": 1.0, "end_rotation": "TARGET", **anatomy.chain_settings(limb, side), **settings}
+        settings = {"stretch": 1.0, "end_rotation": "TARGET", **of_chain, **settings}
         settings |= {name: each.owner for name, each in zip(("target", "pole_target"), controls, strict=False)}
         settings |= {"ik": 1.0} | ({"hose": True, "roundness": 1.0, "flip": False} if options.hose else {})
         with only_solving([*chain, *controls]):
@@ -180,26 +186,31 @@ def _side(anatomy: Anatomy, limb: LimbJoints, normal: Floats | None, given: Floa
         return unit(side, NO_SIDE), "GIVEN"
     side, source = anatomy.side_of(limb, normal)
     if not source and len(limb.bones) == 3:  # Any side that stays is better than one that wobbles.
-        side = unit(across(_pole_place(anatomy, limb, side) - limb.joints[1], first), NO_SIDE)
+        side = unit(across(_pole_place(anatomy, limb, {}, normal) - limb.joints[1], first), NO_SIDE)
     return side, source
 
 
-def _pole_place(anatomy: Anatomy, limb: LimbJoints, side: Floats) -> Floats:
-    """Return where a pole leaves the limb at its rest."""
-    joints = limb.joints
-    if side.any() and len(joints) == 4:
-        return pole_at_hinge(limb, side)
-    if not side.any() or (bends_at(joints).max() > BENT and not is_bowed(limb, side)):
-        middle = anatomy.ref(limb.bones[(len(joints) - 1) // 2]).owner.bone
-        return pole_for(joints, np.array(middle.matrix_local)[:3, 0])
-    first, chord, way = map(Vector, np.vstack([joints[[1, -1]] - joints[0], side]).tolist())
-    return np.asarray(
-        joints[1] + 0.75 * norm(np.diff(joints, axis=0)).sum() * np.array(first.rotation_difference(chord) @ way)
-    )
+def _pole_place(anatomy: Anatomy, limb: LimbJoints, settings: dict[str, Any], normal: Floats | None) -> Floats:
+    """Return where a pole leaves the limb at its rest, given the settings of its chain."""
+    joints, members = limb.joints, anatomy.members(limb)
+    if "bend_side" in settings and len(joints) > 2:
+        rests = np.array([anatomy.ref(bone).owner.bone.matrix_local for bone in (*members, limb.last)], float)
+        rests[-1, :3, 3] = joints[-1]
+        poses, among = (
+            tuple(as_floats(rest[:3]) for rest in rests),
+            (*map(members.index, limb.bones[:-1]), len(members)),
+        )
+        sides = tuple(tuple(settings.get(name, ZERO)) for name in SIDES)
+        with suppress(UnsolvableError):  # Joints that rest in one place.
+            return np.array(
+                resting_pole(Limb(poses, poses, among, sides), None if normal is None else as_floats(normal))
+            )
+    middle = anatomy.ref(limb.bones[(len(joints) - 1) // 2]).owner.bone
+    return pole_for(joints, np.array(middle.matrix_local)[:3, 0])
 
 
 def _add_bones(
-    anatomy: Anatomy, limb: LimbJoints, holder: TransformRef, side: Floats, options: Options, rollback: ExitStack
+    anatomy: Anatomy, limb: LimbJoints, holder: TransformRef, pole: Floats, options: Options, rollback: ExitStack
 ) -> tuple[TransformRef, list[TransformRef], dict[TransformRef, str]]:
     """Return the end; the goal and the pole; and what rides on the limb, which for IK is the pole's hidden parent."""
     rig, joints, last = anatomy.rig, limb.joints, anatomy.ref(limb.last)
@@ -220,7 +231,7 @@ def _add_bones(
     line = None if options.is_offset or options.hose else add(middle, "Line", holder, joints[0], 1, holder.bone)
     controls = [add(name, "Goal", holder if options.is_offset else model, joints[-1], _GOAL_SIZE, holder.bone)]
     if not options.hose:
-        controls.append(add(middle, "Pole", holder, _pole_place(anatomy, limb, side), 1, (line or holder).bone))
+        controls.append(add(middle, "Pole", holder, pole, 1, (line or holder).bone))
     # Without Local Location, a foot's curves run along the ground however its bone points.
     add_bones(rollback, rig, rests, use_deform=False, use_local_location=False)
     side_of_body = anatomy.body.sides.get(limb.bones[0], "") if anatomy.body else ""
@@ -231,8 +242,8 @@ def _add_bones(
         dress(helper, "Point", rollback, color)
         hide(helper)
     controls[0].owner.rotation_mode = model.owner.rotation_mode
-    for pole in controls[1:]:
-        pole.owner.lock_rotation = pole.owner.lock_scale = (True,) * 3
+    for control in controls[1:]:
+        control.owner.lock_rotation = control.owner.lock_scale = (True,) * 3
     riders = {line: "LINE"} if line else dict(zip(controls, ("END", "JOINT") * options.is_offset, strict=False))
     return end, controls, riders
 

@@ -70,6 +70,7 @@ def move_joint(bone: PoseBone, place: Sequence[float]) -> None:
         reach.bend_side = (
             limb.pole.owner.bone.head_local - middle.head_local
         ).normalized() @ base.matrix_local.to_3x3()
+        reach.second_side = reach.third_side = (0, 0, 0)  # These joints now fold as they rest.
 
 
 def _moves_of_controls(limb: LimbBones, moves: dict[str, Floats]) -> dict[str, Floats]:

@@ -17,6 +17,7 @@ from ...engine.results.owner import solved
 from ...engine.solver.solver import only_solving
 from ...kinds.core.stored import Constraint
 from ...kinds.limb.reach import Reach
+from ...kinds.limb.reach.hinges import SIDES
 from ...kinds.limb.two_points import TwoPoints
 from ...maths.anatomy.guesses import is_segment
 from ...maths.anatomy.joints import LimbJoints
@@ -38,7 +39,7 @@ from .skeleton import add_skeleton
 
 KINDS = {"POINTS": TwoPoints.kind, "IK": Reach.kind, "OFFSET": Reach.kind, "HOSE": Reach.kind, "FK": ""}
 _WORKED_OUT = {"chain_length", "target", "subtarget", "second_target", "second_subtarget"}
-_WORKED_OUT_FOR_REACH = {"pole_target", "last_member", "last_subtarget", "twist_bones", "bend_side", "reversed_joints"}
+_WORKED_OUT_FOR_REACH = {"pole_target", "last_member", "last_subtarget", "twist_bones", *SIDES}
 _HOSE_TO_HAND = 2  # An upper arm and a forearm are more alike in length.
 _IK_PIECES = 3  # Two segments and their end.
 

@@ -1,48 +1,37 @@
-"""Tell which way a joint bends. A side is the direction in which the knee or elbow sticks out, at rest."""
+"""The evidence for which way a joint bends. A side is the direction in which the knee or elbow sticks out, at rest."""
 
 from math import radians
 
 import numpy as np
 
-from ..arrays import Floats, cross, norm, unit
-from ..limb.directions import is_bow
+from ..arrays import Floats, cross, invert_linear, norm, turn, unit
 from .ends import tip_of
-from .joints import BENT, LimbJoints, segments_in_clips
-from .skeleton import NO_BONE, Skeleton, bends_at
+from .joints import BENT, LimbJoints
+from .skeleton import NO_BONE, Skeleton, angles_between, bends_at
 
 NO_SIDE = np.zeros(3)
 SLIGHT = radians(4)  # Less of a bend than this may be an accident of modelling.
 _APART = 1.5  # A clip that makes a segment this much longer has left a loose foot behind.
+_ONE_WAY = 0.5  # How much of the clips' bends must be left when they are added up.
+
+
+def bends_in_clips(skeleton: Skeleton, limb: LimbJoints, joint: int) -> Floats:
+    """Return for each pose the side that a joint sticks out to, as long as its angle. Its upper member is at rest."""
+    upper = skeleton.parents[limb.bones[joint]]
+    places = skeleton.played(limb.carriers, limb.joints)[:, joint - 1 : joint + 2]
+    to_rest = invert_linear(skeleton.motions[:, upper, :3, :3])
+    before, after = (turn(to_rest, places[:, at + 1] - places[:, at]) for at in (0, 1))
+    is_whole = norm(after) < _APART * norm(limb.joints[joint + 1] - limb.joints[joint])
+    sides = unit(cross(before, cross(before, after)), NO_SIDE)
+    return np.asarray(sides * (angles_between(before, after) * is_whole)[:, None])
 
 
 def side_in_clips(skeleton: Skeleton, limb: LimbJoints, joint: int) -> Floats:
     """Return the side that the clips bend a joint to, if they bend it clearly and mostly one way."""
-    joints = skeleton.played(limb.carriers, limb.joints)[:, joint - 1 : joint + 2]
-    after = segments_in_clips(skeleton, limb.carriers, limb.joints)[:, joint - 1]
-    is_whole = norm(after) < _APART * norm(limb.joints[joint + 1] - limb.joints[joint])
-    is_bent = is_whole & (bends_at(joints)[:, 0] > BENT)
-    if not is_bent.any():
-        return NO_SIDE
-    sides = across(-unit(after[is_bent], NO_SIDE), limb.joints[joint] - limb.joints[joint - 1])
-    return unit(sides.sum(axis=0), NO_SIDE) if norm(sides.sum(axis=0)) > norm(sides).sum() / 2 else NO_SIDE
-
-
-def is_bowed(limb: LimbJoints, side: Floats) -> bool:
-    """Tell whether the one joint of a limb rests a little bent across this side, as a knock knee does."""
-    return len(limb.joints) == 3 and is_bow(bends_at(limb.joints)[0], float(side_at_rest(limb, 1, 0) @ side))
-
-
-def side_of_bowed(skeleton: Skeleton, limb: LimbJoints, usual: Floats) -> tuple[Floats, str] | None:
-    """Return the side of a knock knee or a bow leg, and its source. None if the knee is meant to bend sideways."""
-    if not is_bowed(limb, usual):
-        return None
-    first, second = unit(np.diff(limb.joints, axis=0), NO_SIDE)
-    played = unit(segments_in_clips(skeleton, limb.carriers, limb.joints)[:, 0], NO_SIDE)
-    along, aside = (np.abs((played - second) @ way).max(initial=0) for way in (usual, cross(first, usual)))
-    if aside > max(along, SLIGHT):
-        return None
-    furthest = max(-played @ usual, key=abs, default=0)
-    return (np.sign(furthest) * usual, "CLIPS") if abs(furthest) > BENT else (usual, "ANATOMY")
+    bends = bends_in_clips(skeleton, limb, joint)
+    bends = bends[norm(bends) > BENT]
+    total = norm(bends) @ bends  # A deep fold says the most about a hinge.
+    return unit(total, NO_SIDE) if norm(total) > _ONE_WAY * (bends**2).sum() else NO_SIDE
 
 
 def side_at_rest(limb: LimbJoints, joint: int, least: float) -> Floats:

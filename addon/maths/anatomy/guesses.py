@@ -1,20 +1,18 @@
-"""What Rig Limb guesses about the bones that a user chose: their end, their twist bones and how they bend."""
+"""What Rig Limb guesses about the bones that a user chose: their end and their twist bones."""
 
 from math import log
 
 import numpy as np
 
-from ..arrays import Floats, norm, unit
-from .bends import NO_SIDE, SLIGHT, across, side_at_rest, side_in_clips, side_of_bowed, side_of_toes
+from ..arrays import norm
+from .bends import SLIGHT
 from .body import Body
 from .ends import tip_of
-from .joints import BENT, LimbJoints
-from .skeleton import NO_BONE, Skeleton, bends_at, is_heap
+from .joints import LimbJoints
+from .skeleton import NO_BONE, Skeleton, bends_at
 
 _FOREARM = 0.55  # Against the bone before it, a hand is shorter than this and a forearm is longer.
 _ALIKE = log(1.7)  # An upper arm and a forearm differ by less.
-_AGREES = 0.7  # The cosine within which two sides are the same.
-_FOOT = 0.5  # The sine of the least angle between a foot and its leg.
 
 
 def is_segment(skeleton: Skeleton, body: Body | None, line: list[int]) -> bool:
@@ -59,42 +57,3 @@ def without_twists(skeleton: Skeleton, body: Body | None, limb: LimbJoints, *, i
         kept = [min(inner, key=lambda at: abs(distances[at] - distances[-1] / 2))]
     joints = [0, *kept, len(limb.bones) - 1]
     return LimbJoints([limb.bones[at] for at in joints], limb.joints[joints], limb.last)
-
-
-def side_of_joint(skeleton: Skeleton, body: Body | None, limb: LimbJoints, joint: int) -> tuple[Floats, str]:
-    """Return the side that a joint sticks out to, and what says so: "CLIPS", "REST", "ANATOMY" or nothing."""
-    shown = limb._replace(joints=limb.shown_in(skeleton))
-    if is_heap(limb.joints) and not is_heap(shown.joints):  # Only the pose sets these joints apart, so it is asked.
-        turns = skeleton.shown[:, :3, :3]
-        if body:
-            usuals = {bone: unit(turns[skeleton.parents[bone]] @ way, NO_SIDE) for bone, way in body.usual.items()}
-            body = body._replace(usual=usuals)
-        side, source = side_of_joint(skeleton.posed(skeleton.shown), body, shown, joint)
-        return unit(np.linalg.pinv(turns[limb.bones[joint - 1]]) @ side, NO_SIDE), source
-    usual, is_knee = (
-        _usual_side(skeleton, body, limb, joint),
-        body and any(leg.bones == limb.bones for leg in body.legs),
-    )
-    if is_knee and (bowed := side_of_bowed(skeleton, limb, usual)):
-        return bowed
-    if (side := side_in_clips(skeleton, limb, joint)).any():
-        return side, "CLIPS"
-    if (side := side_at_rest(limb, joint, BENT)).any():
-        return side, "REST"
-    slight = side_at_rest(limb, joint, SLIGHT)
-    # An animal's leg may be cut into segments at any of its joints, so there the slight bend is believed either way.
-    agreement = abs(slight @ usual) if body and len(body.legs) > 2 else slight @ usual
-    if slight.any() and (agreement > _AGREES or not usual.any()):
-        is_guess = body and not body.knows_front and len(body.legs) <= 2 and usual.any()
-        return slight, "ANATOMY" if is_guess else "REST"  # It only agrees with a front that is itself a guess.
-    return usual, "ANATOMY" * bool(usual.any())
-
-
-def _usual_side(skeleton: Skeleton, body: Body | None, limb: LimbJoints, joint: int) -> Floats:
-    """Without a body to tell its front, a knee points to its toes."""
-    if body and limb.bones[joint] in body.usual:
-        return body.usual[limb.bones[joint]]
-    segment = limb.joints[joint] - limb.joints[joint - 1]
-    toes, hints = side_of_toes(skeleton, limb), set().union(*(skeleton.hints[each] for each in limb.bones[:-1]))
-    is_leg = "leg" in hints or ("arm" not in hints and unit(segment, NO_SIDE) @ skeleton.world[2] < -_AGREES)
-    return unit(across(toes, segment), NO_SIDE) if is_leg and len(limb.bones) == 3 and norm(toes) > _FOOT else NO_SIDE

@@ -1,6 +1,6 @@
 """Unit vectors in plain floats: turning them, and measuring between them."""
 
-from math import atan2, cos, radians, sin, sqrt
+from math import atan2, cos, sin, sqrt
 
 from ..scalar import Vector, add, cross, dot, scaled
 from ..tolerances import LEAST_RATIO
@@ -73,8 +73,3 @@ def part_way(start: Vector, end: Vector, share: float, axis: Vector | None = Non
     else:
         normal = (axis and across(axis, direction)) or any_across(direction)
     return scaled(rolled(direction, normal, share * atan2(sine, dot(start, end))), near + share * (far - near))
-
-
-def is_bow(angle: float, cosine: float) -> bool:
-    """Tell whether a joint's resting bend is only its build, by the cosine between it and the side that it folds to."""
-    return bool(radians(10) < angle < radians(30) and abs(cosine) < sqrt(0.5))

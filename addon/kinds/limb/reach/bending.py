@@ -8,26 +8,26 @@ joint can change sides only by going through straight.
 from cmath import phase, rect
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from math import atan2, copysign, cos, hypot, pi, radians, sin, sqrt, tau
+from math import atan2, copysign, cos, hypot, pi, radians, sin, sqrt
 from typing import NamedTuple
 
 from ....maths.limb.directions import across, angle_about, any_across, rolled, swung, turned
 from ....maths.scalar import ZERO, Vector, add, cross, dot, origin_of, scaled, subtract, unit
 from ....maths.tolerances import IN_LINE, LEAST_RATIO, ROUNDING, SAME_ANGLE
-from .folding import closing, fold, fold_limit, leanings, span_of_two, towards_hinges, way_round
+from .folding import fold, fold_limit, fold_shut, leanings, span_of_two, towards_hinges, way_round
 from .hinges import (
     CLEARLY_BENT,
     HALF_BELIEVED,
-    KNOWN,
     Hinge,
     Limb,
-    bow_of,
     guessed_hinge,
     hinge_fade,
     hinge_of,
+    outward_way,
     smooth,
     straightness,
 )
+from .sides import POLE_SLACK, hinged_bend, hinged_shape
 
 _SLIGHT = sin(radians(2.5))  # Less than this is no bend, but the steps in depth that keep a draw order.
 _FACING = 0.5  # The cosine within which a hinge stands on the plane.
@@ -81,19 +81,18 @@ def bend_two(segments: Segments, goal: Goal) -> Bending:
     normal = x, y, z = cross(upper, lower)
     sine = sqrt(x * x + y * y + z * z)
     angle = atan2(sine, dot(upper, lower))
-    to_hinge = weight = fade = 0.0
-    if sine <= LEAST_RATIO:
-        normal, weight = hinge_of(limb, 1, upper).axis, float(angle < CLEARLY_BENT)
-    else:
-        normal = x / sine, y / sine, z / sine
-        if angle < CLEARLY_BENT or bow_of(limb.rests, limb.joints, limb.side):
-            hinge = hinge_of(limb, 1, upper)
-            off = way_round(angle_about(upper, normal, hinge.axis))
-            weight = straightness(angle * cos(off), angle * sin(off), hinge.limits)
-            to_hinge = weight * off
-    if weight:
-        fade = hinge_fade(displacement, first + second, span)
-    swivel = fade * to_hinge + (pi * (share + (1 - share) * weight * fade) if flip else 0.0)
+    normal = (x / sine, y / sine, z / sine) if sine > LEAST_RATIO else hinge_of(limb, 1, upper).axis
+    to_hinge = swivel = weight = 0.0
+    if limb.sides:
+        to_hinge, swivel = _rolls_to_side(segments, goal, normal)
+    elif angle < CLEARLY_BENT:
+        hinge = hinge_of(limb, 1, upper)
+        off = way_round(angle_about(upper, normal, hinge.axis))
+        weight = straightness(angle * cos(off), angle * sin(off), hinge.limits)
+        to_hinge, weight = weight * off, weight * hinge_fade(displacement, first + second, span)
+        swivel = weight * off
+    if flip:
+        swivel += pi * (share + (1 - share) * weight)
 
     if pole_share == 1 and pole and (side := across(pole, direction, ROUNDING)):
         facing = cross(side, direction)
@@ -123,6 +122,22 @@ def bend_two(segments: Segments, goal: Goal) -> Bending:
     return Bending(swings, wanted, side)
 
 
+def _rolls_to_side(segments: Segments, goal: Goal, normal: Vector) -> tuple[float, float]:
+    """Return how far two segments with a Bend Side roll their bend: to where the pole is read, and for the goal."""
+    limb, (upper, _), (first, second), _, span = segments
+    length, way = first + second, outward_way(limb.rests, limb.joints[1], limb.sides[0])
+    slack, wanted = max(length - span, 0.0), length - goal.span
+    off = angle_about(upper, normal, hinge_of(limb, 1, upper).axis)
+    to_pole = off + phase(hinged_bend(rect(1, -off), slack, max(wanted, POLE_SLACK * length), way))
+    off += _flipped_hinges(goal)
+    return to_pole, off + phase(hinged_bend(rect(1, -off), slack, wanted, way))
+
+
+def _flipped_hinges(goal: Goal) -> float:
+    """Return the roll that Flip gives to stored hinges. As far as a target leads, it flips the whole limb instead."""
+    return pi * (1 - goal.share) * goal.flip
+
+
 def bend_many(segments: Segments, goal: Goal) -> Bending:
     """Bend a chain of any length."""
     limb, directions, lengths, chord, span = segments
@@ -131,20 +146,14 @@ def bend_many(segments: Segments, goal: Goal) -> Bending:
         return _carried([(chord, axis, chord, axis)], span, chord, cross(chord, axis), axis, goal)
     hinges = [hinge_of(limb, joint, directions[joint - 1]) for joint in range(1, len(lengths))]
     marks, bends, axes = _measured_bends(directions, hinges)
-    on_hinges = [bend / axis for bend, axis in zip(bends, axes, strict=True)]
-    about, sideways = sum(abs(bend.real) for bend in on_hinges), sum(abs(bend.imag) for bend in on_hinges)
-    weight = straightness(about, sideways, max(hinge.limits for hinge in hinges))
-    fade, total = hinge_fade(goal.displacement, sum(lengths), span), sum(map(abs, bends))
-    hinged, evenness = _hinged(hinges, axes, total), fade * _evenness(segments, goal, total)
-    limits = [fold_limit(abs(bend), goal.bend_max, goal.share) for bend in bends]
+    hinged = _hinged(hinges, axes, total := sum(map(abs, bends)))
     first_axis = rolled(marks[0], directions[0], phase(bends[0]))
     chord = chord if span > LEAST_RATIO * lengths[0] else cross(first_axis, directions[0])
     mark, middle = swung(marks[0], directions[0], chord, first_axis), len(lengths) // 2 - 1
 
-    def shaped(share: float, flip: float) -> tuple[list[Swing], float, Vector]:
-        """Bend the chain along its own chord, by this share as its hinges have it. Return its span and side too."""
-        shape = towards_hinges(bends, hinged, share, max(share, evenness))
-        folded, leans = _folded(segments, goal, shape, hinges, axes, limits)
+    def shaped(shape: Sequence[complex], flip: float) -> tuple[list[Swing], float, Vector]:
+        """Fold a shape along the chain's own chord. Return its span and side too."""
+        folded, leans = _folded(segments, goal, shape, hinges, axes, bends)
         rolls = [flip + phase(bend or own or axis) for bend, own, axis in zip(folded, shape, axes, strict=True)]
         frames = _laid_out(chord, mark, [abs(bend) for bend in folded], rolls)
         end = ZERO
@@ -159,12 +168,23 @@ def bend_many(segments: Segments, goal: Goal) -> Bending:
         lean = phase(leans[middle]) - rolls[middle] if leans[middle] else 0.0
         return swings, reached, _middle_side(swings, lengths, chord, lean)
 
-    flip = pi * (goal.share + (1 - goal.share) * weight * fade) if goal.flip else 0.0
-    swings, reached, side = shaped(weight * fade, flip)
-    if any(limb.side):  # The joint of a zigzag may go through straight, or across the line. Its hinge does neither.
+    if limb.sides:
+        way, flipped = outward_way(limb.rests, limb.joints[1], limb.sides[0]), rect(1, _flipped_hinges(goal))
+        shape = hinged_shape(lengths, bends, [flipped * each for each in hinged], span, goal.span, way)
+        swings, reached, _ = shaped(shape, pi * goal.share * goal.flip)
+        # The joint of a zigzag may go through straight, or across the line. Its hinge does neither.
         side = cross(chord, rolled(mark, chord, phase(axes[middle])))
-    elif flip or weight * fade != weight:
-        side = shaped(weight, 0.0)[2]
+        return _carried(swings, reached, chord, side, first_axis, goal)
+
+    on_hinges = [bend / axis for bend, axis in zip(bends, axes, strict=True)]
+    about, sideways = sum(abs(bend.real) for bend in on_hinges), sum(abs(bend.imag) for bend in on_hinges)
+    weight = straightness(about, sideways, max(hinge.limits for hinge in hinges))
+    fade = hinge_fade(goal.displacement, sum(lengths), span)
+    share, evenness = weight * fade, fade * _evenness(goal, total)
+    flip = pi * (goal.share + (1 - goal.share) * share) if goal.flip else 0.0
+    swings, reached, side = shaped(towards_hinges(bends, hinged, share, max(share, evenness)), flip)
+    if flip or share != weight:
+        side = shaped(towards_hinges(bends, hinged, weight, max(weight, evenness)), 0.0)[2]
     return _carried(swings, reached, chord, side, first_axis, goal)
 
 
@@ -191,18 +211,9 @@ def _hinged(hinges: list[Hinge], axes: Sequence[complex], total: float) -> list[
     return [share * factor * axis for share, axis in zip(shares, axes, strict=True)]
 
 
-def _evenness(segments: Segments, goal: Goal, bent: float) -> float:
-    """Return how far a chain shares its fold as at rest, given a stored side or a pole to say which way.
-
-    The proportions of a slight bend are noise, which folding would magnify. For a limb that knows its side,
-    all that the goal adds to the bend, which grows as the root of the slack, is shared so.
-    """
-    slight = smooth(1 - bent / CLEARLY_BENT)
-    if not any(segments.limb.side):
-        return goal.pole_share * slight if goal.pole else 0.0
-    length = sum(segments.lengths)
-    slack, wanted = max(length - segments.span, 0.0), length - goal.span
-    return max(slight, 1 - sqrt(slack / wanted) if wanted > slack else 0.0)
+def _evenness(goal: Goal, bent: float) -> float:
+    """Return how far a chain with a pole shares its fold as at rest. Folding would magnify a slight bend's noise."""
+    return goal.pole_share * smooth(1 - bent / CLEARLY_BENT) if goal.pole else 0.0
 
 
 def _folded(
@@ -211,12 +222,13 @@ def _folded(
     shape: Sequence[complex],
     hinges: list[Hinge],
     axes: Sequence[complex],
-    limits: list[float],
+    own: Sequence[complex],
 ) -> tuple[list[complex], list[complex]]:
-    """Return the bends that give a shape the goal's span, and the way in which each joint leans."""
-    if len(shape) == 2 and any(segments.limb.side) and goal.bend_max >= pi - SAME_ANGLE:
-        shape, limits = closing(segments.lengths, shape, axes, segments.span, goal.span), [tau, tau]
+    """Return the bends that give a shape the goal's span, and the way in which each joint leans. `own` are animated."""
     leans = leanings(shape, hinges, axes)
+    if len(shape) == 2 and segments.limb.sides and goal.span < segments.span and goal.bend_max >= pi - SAME_ANGLE:
+        return fold_shut(segments.lengths, shape, _hinged(hinges, axes, 1.0), segments.span, goal.span), leans
+    limits = [fold_limit(abs(bend), goal.bend_max, goal.share) for bend in own]
     return fold(segments.lengths, shape, leans, limits, goal.span), leans
 
 
@@ -276,23 +288,24 @@ def bend_flat(segments: Segments, goal: Goal, normal: Vector) -> Bending:
     if len(lengths) == 1:
         return Bending([(directions[0], normal, goal.direction, normal)], span, side)
     angles = [angle_about(normal, *pair) for pair in pairwise(directions)]
-    limits = [fold_limit(abs(angle), goal.bend_max, goal.share) for angle in angles]
     hinges = [_flat_hinge(segments, joint, normal) for joint in range(1, len(lengths))]
     axes, total = [dot(hinge.axis, normal) for hinge in hinges], sum(map(abs, angles))
     past_straight = total - max(IN_LINE, *(HALF_BELIEVED * hinge.limits[0] for hinge in hinges))
     is_straight, hinged = past_straight <= 0, _hinged(hinges, axes, total)
     fade = hinge_fade(goal.displacement, sum(lengths), span)
-    evenness = fade * _evenness(segments, goal, past_straight)
-    shaped = hinged if is_straight else towards_hinges(angles, hinged, 0.0, evenness)
+    shaped: Sequence[complex]
+    if is_hinged := len(angles) > 1 and bool(segments.limb.sides):
+        shaped, is_straight = hinged_shape(lengths, angles, hinged, span, goal.span, 1.0), False
+    else:
+        shaped = hinged if is_straight else towards_hinges(angles, hinged, 0.0, fade * _evenness(goal, past_straight))
     shape = [bend.real for bend in shaped]
 
     def folded(shape: list[float]) -> list[float]:
-        return [bend.real for bend in _folded(segments, goal, shape, hinges, axes, limits)[0]]
+        return [bend.real for bend in _folded(segments, goal, shape, hinges, axes, angles)[0]]
 
     bends, middle = folded(shape), len(lengths) // 2 - 1
     if is_straight and fade < 1:
         bends = [own + fade * (bend - own) for own, bend in zip(folded(angles), bends, strict=True)]
-    is_hinged = len(shape) > 1 and any(segments.limb.side)
     way = axes[middle] if is_hinged else leanings(shape, hinges, axes)[middle].real or shape[middle]
     side = scaled(side, copysign(1, way))
     factor = 1 - 2 * (goal.share + (1 - goal.share) * fade * is_straight) if goal.flip else 1.0
@@ -314,8 +327,7 @@ def _flat_hinge(segments: Segments, joint: int, normal: Vector) -> Hinge:
     """Return a joint's hinge along the normal or against it. One that does not stand on the plane says nothing."""
     hinge, rests = hinge_of(segments.limb, joint, segments.directions[joint - 1]), segments.limb.rests
     if abs(facing := dot(hinge.axis, normal)) > _FACING:
-        limits = min(hinge.limits, KNOWN)  # A bow is out of the plane.
-        return Hinge(scaled(normal, copysign(1, facing)), hinge.angle, limits)
+        return hinge._replace(axis=scaled(normal, copysign(1, facing)))
     # With nothing to go by, left and right limbs bend as each other's mirror.
     is_right = rests and rests[-1][3] - rests[0][3] < -IN_LINE * segments.span
     return Hinge(scaled(normal, -1.0 if is_right else 1.0), 0.0, (0.0, 0.0))

@@ -7,7 +7,7 @@ bends can be blended through straight, and those of a flat chain are real.
 from cmath import phase, rect
 from collections.abc import Callable, Sequence
 from functools import cache
-from math import acos, cos, radians, remainder, sin, sqrt, tau
+from math import acos, copysign, cos, dist, radians, remainder, sin, sqrt, tau
 
 from ....maths.tolerances import CONVERGED, EXACT, LEAST_SIZE, TINY
 from .hinges import Hinge, smooth
@@ -17,9 +17,10 @@ _WAY_ROUND = 0.1
 _SLIGHT = 0.125  # Against the most bent joint, one that is bent this little has no side. From twice as much, it has.
 _AGREEING = 0.5  # The cosine between two shapes from which one is clearly a rolled copy of the other.
 _STRIDE = radians(15)  # The search folds the whole chain by this much at a time, so as not to step over its tightest.
-_DEEP = 0.6  # Of the way from a flat zigzag to a straight one: a shorter span has to make ready to close.
-_READY = 0.3  # The least share of that span over which it does so, for a leg that its clip has folded deep.
-_LONG_FOOT = 1.07  # Against the first segment. With a longer last one, the second joint has less far to go past flat.
+_READY = 0.2  # Of the length: the least over which they make for that pose, however deep their own is.
+_DEEP = radians(130)  # With a joint folded this far, three segments start to close.
+_CURL = 0.75  # So they do when this share of their whole turn is as much.
+_KNEE_FIRST = 1.1  # Keeps rounding from deciding for a leg of equal parts.
 _GOLDEN = (sqrt(5) - 1) / 2
 _STEPS = 100
 
@@ -53,25 +54,6 @@ def towards_hinges(own: Sequence[complex], hinged: Sequence[complex], swivel: fl
     return [there * (bend + evenness * (back * other - bend)) for bend, other in zip(own, hinged, strict=True)]
 
 
-def closing(
-    lengths: Sequence[float], shape: Sequence[complex], axes: Sequence[complex], own_span: float, span: float
-) -> Sequence[complex]:
-    """Return a shape of three segments that can fold to this span: the shorter that is, the more like their triangle.
-
-    A zigzag that is folded flat is still about a third as long. To close, one of its joints has to go on past flat.
-    """
-    first, second, third = lengths
-    flat = abs(first - second + third)
-    if span >= (deep := min(own_span, flat + _DEEP * (sum(lengths) - flat))):
-        return shape
-    knee, hock = bend_of_two(first, second, third), bend_of_two(second, third, first)
-    if (alike := (axes[1] / axes[0]).real) < 0:
-        knee, hock = (tau - knee, -hock) if third < _LONG_FOOT * first else (knee, hock - tau)
-    way = axes[0] * sum(map(abs, shape)) / (abs(knee) + abs(hock))
-    share = smooth((deep - span) / max(deep - flat, _READY * deep)) * smooth(abs(alike) / _AGREEING)
-    return towards_hinges(shape, (knee * way, hock * way), 0.0, share)
-
-
 def leanings(bends: Sequence[complex], hinges: Sequence[Hinge], axes: Sequence[complex]) -> list[complex]:
     """Return the way in which each joint leans, at a size from 0 to 1. `axes` are the hinges', as bends of size 1.
 
@@ -98,7 +80,6 @@ def fold(
     rate = 3 * _SLIGHT * max(map(abs, bends))  # Enough to outrun what a leaning joint is bent the other way.
     joints = [(bend, rate * lean, limit) for bend, lean, limit in zip(bends, leans, limits, strict=True)]
     first_stop = max(min(limit / (abs(bend) + TINY) for bend, _, limit in joints), 1.0)
-    upwards = lengths[-2::-1]
 
     def folded(factor: float) -> list[complex]:
         past = factor - first_stop if factor > first_stop else 0.0
@@ -109,13 +90,7 @@ def fold(
 
     @cache
     def excess(factor: float) -> float:
-        x, y, z = lengths[-1], 0.0, 0.0
-        for length, bend in zip(upwards, reversed(folded(factor)), strict=False):
-            angle = abs(bend) + TINY
-            c, s, v, w = cos(angle), sin(angle), bend.real / angle, bend.imag / angle
-            along = (y * v + z * w) * (1 - c)
-            x, y, z = length + c * x + s * (v * z - w * y), c * y + s * w * x + along * v, c * z - s * v * x + along * w
-        return sqrt(x * x + y * y + z * z) - span
+        return _span_of(lengths, folded(factor)) - span
 
     def stride(factor: float) -> float:
         pairs = zip(joints, folded(factor), strict=True)
@@ -125,6 +100,61 @@ def fold(
     if excess(1.0) > 0:
         return folded(_fold_further(excess, stride))
     return folded(_unfold(excess, _STRIDE / (sum(map(abs, bends)) + LEAST_SIZE)))
+
+
+def fold_shut(
+    lengths: Sequence[float], bends: Sequence[complex], hinged: Sequence[complex], own_span: float, span: float
+) -> list[complex]:
+    """Do what `fold` does for three segments, all the way to their base. `hinged` is how the hinges share a fold.
+
+    They make for one deep pose on their hinges, and from there for their triangle, which has no span.
+    """
+    size = _DEEP / max(*map(abs, hinged), _CURL * abs(sum(hinged)))
+    deep = _span_of(lengths, usual := [size * bend for bend in hinged])
+    stop = min(max(span, deep), own_span)
+    share = smooth((own_span - stop) / max(own_span - deep, _READY * sum(lengths)))
+    size = sum(map(abs, bends)) / sum(map(abs, hinged))
+    bends = _between(bends, [size * bend for bend in hinged], share)
+    start = fold(lengths, bends, (0j, 0j), (tau, tau), stop)
+    if _span_of(lengths, start) <= span + CONVERGED * sum(lengths):
+        return start
+    knee, hock = _triangle(lengths, abs(usual[0]), copysign(abs(usual[1]), (usual[1] / usual[0]).real))
+    plane = phase(knee * (start[0] + hinged[0]) + hock * (start[1] + hinged[1]))
+    shut = rect(knee, plane), rect(hock, plane)
+    return _between(start, shut, _root(lambda share: _span_of(lengths, _between(start, shut, share)) - span, 0.0, 1.0))
+
+
+def _triangle(lengths: Sequence[float], *deep: float) -> tuple[float, float]:
+    """Return the bends that close three segments, coming from these.
+
+    A zigzag that is folded flat is still about a third as long, so one of its joints has to go on past flat: the one
+    that is near, and that shortens the limb from the start. The animated pose has no say, or the limb would jump.
+    """
+    first, second, third = lengths
+    knee, hock = bend_of_two(first, second, third), bend_of_two(second, third, first)
+    if deep[1] > 0:
+        return knee, hock
+
+    def promise(shut: tuple[float, float]) -> float:
+        far = dist(deep, shut)
+        return (_span_of(lengths, deep) - _span_of(lengths, _between(deep, shut, _STRIDE / far))) / far
+
+    at_knee, at_hock = (tau - knee, -hock), (knee, hock - tau)
+    return at_knee if _KNEE_FIRST * promise(at_knee) > promise(at_hock) else at_hock
+
+
+def _between(start: Sequence[complex], end: Sequence[complex], share: float) -> list[complex]:
+    return [first + share * (last - first) for first, last in zip(start, end, strict=True)]
+
+
+def _span_of(lengths: Sequence[float], bends: Sequence[complex]) -> float:
+    x, y, z = lengths[-1], 0.0, 0.0
+    for length, bend in zip(lengths[-2::-1], reversed(bends), strict=False):
+        angle = abs(bend) + TINY
+        c, s, v, w = cos(angle), sin(angle), bend.real / angle, bend.imag / angle
+        along = (y * v + z * w) * (1 - c)
+        x, y, z = length + c * x + s * (v * z - w * y), c * y + s * w * x + along * v, c * z - s * v * x + along * w
+    return sqrt(x * x + y * y + z * z)
 
 
 def _unfold(excess: Callable[[float], float], stride: float) -> float:

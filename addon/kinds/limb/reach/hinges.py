@@ -4,7 +4,7 @@ from functools import lru_cache
 from math import atan2, copysign, dist, hypot, radians
 from typing import NamedTuple
 
-from ....maths.limb.directions import across, any_across, is_bow
+from ....maths.limb.directions import across, any_across
 from ....maths.scalar import (
     ZERO,
     Affine,
@@ -22,6 +22,9 @@ from ....maths.scalar import (
 )
 from ....maths.tolerances import IN_LINE, ROUNDING, SAME_VALUE
 
+# The settings that say where each joint sticks out, from the base on, in the axes of the member before that joint.
+SIDES = ("bend_side", "second_side", "third_side")
+
 # How far a pose may bend, about a hinge and sideways to it, and still count as straight. The less sure the hinge,
 # the sooner the pose is believed instead.
 KNOWN = (radians(12), radians(12))
@@ -30,7 +33,6 @@ _GUESSED = (radians(1), radians(1))
 _BLEND = 1.5  # From this many times as far, the pose alone counts.
 HALF_BELIEVED = (1 + _BLEND) / 2  # A flat chain cannot swivel from one to the other, and changes over here.
 CLEARLY_BENT = _BLEND * KNOWN[0]
-OWN_HINGE = KNOWN[0]  # In a longer chain, a joint that rests bent by more than this goes by no stored side.
 
 _ALIKE = 0.9  # The cosine within which two axes point the same way.
 _FADE = 4.0  # In the slack of a chain: how far its end moves before the hinge has taken over.
@@ -46,8 +48,7 @@ class Limb(NamedTuple):
     poses: tuple[Affine, ...]
     rests: tuple[Affine, ...] | None
     joints: tuple[int, ...]  # Into both: the base, each member that is no twist bone, and the end.
-    side: Vector  # Where the middle joint sticks out, in the base's own axes; zero if that is not stored.
-    reversed_joints: tuple[bool, ...]  # Those that fold the other way than that, from the end's parent up.
+    sides: tuple[Vector, ...]  # Where the first joints stick out, as `SIDES` store it; none without a Bend Side.
 
     @property
     def middle(self) -> int:
@@ -57,35 +58,33 @@ class Limb(NamedTuple):
 
 class Hinge(NamedTuple):
     axis: Vector  # Across the segment before the joint. The joint folds counterclockwise about it.
-    angle: float  # How bent the joint is at rest; 0 where the axis is a guess.
+    angle: float  # Its share of a fold: as stored, or how bent it is at rest. 0 where the axis is a guess.
     limits: tuple[float, float]
 
 
 def hinge_of(limb: Limb, joint: int, direction: Vector) -> Hinge:
     """Return the hinge at a joint. `direction` is that of the segment before it."""
-    poses, rests, joints, side, reversed_joints = limb
-    if rests and _is_heap(rests, joints):
-        rests = None
-    if (from_end := len(poses) - 2 - joints[joint]) < len(reversed_joints) and reversed_joints[from_end]:
-        side = scaled(side, -1.0)
-    if bend := _rest_bend(rests, joints, side, joint) if rests else _object_bend(poses, joints, side, joint):
-        axis = unit(cross(direction, turn(linear_of(poses[joints[joint] - 1]), bend[0])), ZERO)
-        if axis is not ZERO:
-            bow = bow_of(rests, joints, side)  # Such a limb is as straight as it gets while it is still bent.
-            return Hinge(axis, bend[1], (KNOWN[0] + bow, KNOWN[1] + bow))
-    return guessed_hinge(poses[joints[joint]], direction)
+    poses, rests, joints, sides = limb
+    linear = linear_of(poses[joints[joint] - 1])
+    if joint <= len(sides) and (axis := unit(cross(turn(linear, sides[joint - 1]), direction), ZERO)) is not ZERO:
+        return Hinge(axis, hypot(*sides[joint - 1]) if joint > 1 else 1.0, KNOWN)
+    bend = _rest_bend(rests, joints, joint) if rests and not _is_heap(rests, joints) else _object_bend(limb, joint)
+    own = unit(cross(direction, turn(linear, bend[0])), ZERO) if bend else ZERO
+    if sides and joint > 1:  # A joint with no side of its own folds as it rests, or if that is straight as the first.
+        first = unit(subtract(origin_of(poses[joints[1]]), origin_of(poses[0])), direction)
+        is_clear = bend and bend[1] > KNOWN[0] and own is not ZERO
+        if axis := own if is_clear else across(hinge_of(limb, 1, first).axis, direction):
+            return Hinge(axis, 1.0, KNOWN)
+    return Hinge(own, bend[1], KNOWN) if bend and own is not ZERO else guessed_hinge(poses[joints[joint]], direction)
 
 
 @lru_cache(maxsize=1024)
-def bow_of(rests: tuple[Affine, ...] | None, joints: tuple[int, ...], side: Vector) -> float:
-    """Return the angle by which two segments rest bent across their stored side, as knock knees do; or 0."""
-    if not (rests and len(joints) == 3 and any(side)):
-        return 0.0
-    start, middle, end = (origin_of(rests[index]) for index in joints)
-    if not (bend := _bend(first := subtract(middle, start), subtract(end, middle))):
-        return 0.0
-    own, stored = (unit(cross(first, way), ZERO) for way in (bend[0], turn(linear_of(rests[0]), side)))
-    return bend[1] * is_bow(bend[1], dot(own, stored))
+def outward_way(rests: tuple[Affine, ...] | None, joint: int, side: Vector) -> float:
+    """Return 1 or -1: the way round by which a joint that is bent backwards passes away from the body, or below."""
+    if not rests:
+        return 1.0
+    axis = cross(turn(linear_of(rests[joint - 1]), side), subtract(origin_of(rests[-1]), origin_of(rests[0])))
+    return copysign(1, dot(axis, (copysign(2, rests[0][3]), 0.0, -1.0)))
 
 
 def guessed_hinge(pose: Affine, direction: Vector) -> Hinge:
@@ -123,28 +122,16 @@ def _is_heap(rests: tuple[Affine, ...], joints: tuple[int, ...]) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _rest_bend(rests: tuple[Affine, ...], joints: tuple[int, ...], side: Vector, joint: int) -> _Bend | None:
+def _rest_bend(rests: tuple[Affine, ...], joints: tuple[int, ...], joint: int) -> _Bend | None:
     start, middle, end = (_seen(rests[joints[joint] - 1], rests[index]) for index in joints[joint - 1 : joint + 2])
-    return _sided(rests, joints, side, joint, _bend(subtract(middle, start), subtract(end, middle)))
+    return _bend(subtract(middle, start), subtract(end, middle))
 
 
-def _object_bend(poses: tuple[Affine, ...], joints: tuple[int, ...], side: Vector, joint: int) -> _Bend | None:
+def _object_bend(limb: Limb, joint: int) -> _Bend | None:
     """Objects have no rest. Two that are turned much alike, as art is, are taken to rest exactly alike."""
-    start, middle, end = (poses[index] for index in joints[joint - 1 : joint + 2])
+    start, middle, end = (limb.poses[index] for index in limb.joints[joint - 1 : joint + 2])
     is_alike = min(map(dot, _axes(start), _axes(middle))) >= _ALIKE
-    return _sided(poses, joints, side, joint, _bend(_seen(start, middle), _seen(middle, end)) if is_alike else None)
-
-
-def _sided(
-    rests: tuple[Affine, ...], joints: tuple[int, ...], side: Vector, joint: int, own: _Bend | None
-) -> _Bend | None:
-    """Return the bend that the stored side asks for. In a longer chain, a joint that is clearly bent keeps its own."""
-    places = [origin_of(rests[index]) for index in joints]
-    axis = cross(turn(linear_of(rests[0]), side), subtract(places[1], places[0]))
-    is_clear = own and own[1] > OWN_HINGE and len(joints) > 3
-    if is_clear or not (any(axis) and (inverse := invert(rests[joints[joint] - 1]))):
-        return own
-    return turn(linear_of(inverse), cross(axis, subtract(places[joint], places[joint - 1]))), KNOWN[0]
+    return _bend(_seen(start, middle), _seen(middle, end)) if is_alike else None
 
 
 def _seen(member: Affine, child: Affine) -> Vector:

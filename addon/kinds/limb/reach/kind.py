@@ -17,10 +17,18 @@ from ...core.sketch import FAINT, LIMB, LIMB_POINT, Sketch
 from ...core.step import Pose, Step
 from ...core.stored import Constraint
 from ..declarations import DEPTH_AXIS, DISTANCE_MAX, POLE, VOLUME, VOLUME_SECTION
+from .hinges import SIDES
 from .solve import aim, bend, joints_among
 
 LONGEST_CHAIN = 255  # As for Blender's own IK.
 _FOR_EACH_PARENT = (False,) * 16  # From the end's parent up.
+_LOWER_SIDE = Number(
+    "",
+    "As Bend Side, for this joint. Its length is how far it folds against the first",
+    ZERO,
+    slider=(-1, 1),
+    since_format=3,
+)
 
 
 class Reach(ChainConstraint):
@@ -50,20 +58,13 @@ class Reach(ChainConstraint):
             is_structural=True,
             since_format=3,
         ),
-        "bend_side": Number(
-            "Bend Side",
-            "Where the middle joint of the straight limb sticks out, in the base's own axes. Zero goes by the rest",
-            ZERO,
-            slider=(-1, 1),
-            since_format=3,
+        "bend_side": replace(
+            _LOWER_SIDE,
+            label="Bend Side",
+            description="Where the first joint sticks out, in the axes of the member before it. Zero goes by the rest",
         ),
-        "reversed_joints": Toggle(
-            "Reversed Joints",
-            "This member's joint folds the other way than Bend Side says",
-            _FOR_EACH_PARENT,
-            is_structural=True,
-            since_format=3,
-        ),
+        "second_side": replace(_LOWER_SIDE, label="Second Side"),
+        "third_side": replace(_LOWER_SIDE, label="Third Side"),
         "ik": share("IK", "How far the target and the pole lead. At 0 the limb follows its own keys (FK)", 1.0),
         "softness": share("Softness", "The share of its length over which the limb eases into being straight", 0.0),
         "stretch": share("Stretch", "How far the limb lengthens for an end that is out of reach", 0.0),
@@ -108,8 +109,8 @@ class Reach(ChainConstraint):
     sections = (
         Section("Length", ("stretch_mode", "distance_max")),
         VOLUME_SECTION,
-        Section("Bending", ("end_rotation", "end_scale", "hose", "bend_max", "bend_side", "planar", "depth_axis")),
-        Section("Members", ("twist_bones", "reversed_joints", "last_member"), is_closed=True),
+        Section("Bending", ("end_rotation", "end_scale", "hose", "bend_max", *SIDES, "planar", "depth_axis")),
+        Section("Members", ("twist_bones", "last_member"), is_closed=True),
     )
     fixes = {"CONNECTED_CHAIN": "tether.disconnect_chain"}
 
@@ -126,8 +127,9 @@ class Reach(ChainConstraint):
         return bend(chain, wanted, step)
 
     def mirror(self, constraint: Constraint) -> None:
-        if constraint.bend_side[0]:
-            constraint.bend_side[0] *= -1
+        for side in (getattr(constraint, name) for name in SIDES):
+            if side[0]:
+                side[0] *= -1
 
     def reorient(self, constraint: Constraint, change: Reorientation) -> bool:
         return True
@@ -136,13 +138,15 @@ class Reach(ChainConstraint):
         return ("target",) if constraint.target and constraint.ik >= 0.5 else ()
 
     def shows(self, name: str, constraint: Constraint) -> bool:
+        joints = joints_among(constraint.chain_length + 1, tuple(constraint.twist_bones))
         if name in ("roundness", "bend_max"):
             return bool(constraint.hose == (name == "roundness"))
         if name == "pin":
-            joints = joints_among(constraint.chain_length + 1, tuple(constraint.twist_bones))
             return bool(constraint.pole_target and len(joints) == 3)
-        if name in ("twist_bones", "reversed_joints"):
-            return bool(constraint.chain_length > 2 or any(getattr(constraint, name)))
+        if name == "twist_bones":
+            return bool(constraint.chain_length > 2 or any(constraint.twist_bones))
+        if name in SIDES[1:]:
+            return bool(any(constraint.bend_side) and len(joints) > SIDES.index(name) + 2 and not constraint.hose)
         if name == "depth_axis":
             return bool(constraint.planar)
         if name == "twist":
@@ -152,7 +156,7 @@ class Reach(ChainConstraint):
         return True
 
     def draw_setting(self, layout: Any, name: str, constraint: Constraint) -> bool:
-        if name not in ("twist_bones", "reversed_joints"):
+        if name != "twist_bones":
             return False
         column, count = layout.column(heading=self.settings[name].label, align=True), constraint.chain_length
         for index in reversed(range(min(count - 1, len(_FOR_EACH_PARENT)))):

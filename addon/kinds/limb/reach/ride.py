@@ -1,5 +1,7 @@
 """Ride Limb: place a control of a Reach by the limb as it is before Reach bends it, which no native parent can do."""
 
+from math import pi
+
 from ....maths.limb.directions import swung
 from ....maths.limb.turns import carrying, partial_map
 from ....maths.scalar import (
@@ -24,8 +26,9 @@ from ...core.common import TARGET
 from ...core.settings import Menu, Option
 from ...core.step import Pose, Solve, Step, UnsolvableError
 from ..declarations import AXES
-from .bending import bending_of
-from .solve import goal_of, measure, normal_of
+from .bending import Goal, Segments, bending_of
+from .hinges import Limb
+from .solve import goal_of, measure, normal_of, segments_of
 
 _POLE_HEIGHT = 0.75  # In the limb's length: how far from its line a riding pole stands.
 _NO_LIMB = "Its Target must be the end of a Reach that bends bones of this armature. Choose that, or mend the Reach."
@@ -97,10 +100,20 @@ def _neutral_pole(chain: Chain, step: Step) -> Vector:
     segments = measure(chain, step, normal)
     goal, _ = goal_of(segments, chain, chain.frames["target"], step, normal)
     goal = goal._replace(pole=ZERO)  # On the base it turns nothing, yet the joints share their fold as with any pole.
-    base, middle = origin_of(chain.poses[0]), origin_of(chain.poses[segments.limb.middle])
-    on_line = add(base, goal.direction, dot(subtract(middle, base), segments.chord))
-    place = add(on_line, bending_of(segments, goal, normal).side, _POLE_HEIGHT * sum(segments.lengths))
+    place, middle = _pole_for(segments, goal, normal), origin_of(chain.poses[segments.limb.middle])
     return add(place, subtract(middle, place), step.pin) if len(segments.lengths) == 2 else place
+
+
+def resting_pole(limb: Limb, normal: Vector | None) -> Vector:
+    """Return where a pole leaves a limb as it is, with its end staying."""
+    segments = segments_of(limb, normal)
+    return _pole_for(segments, Goal(segments.chord, segments.span, 0.0, ZERO, 1.0, False, pi, 1.0), normal)
+
+
+def _pole_for(segments: Segments, goal: Goal, normal: Vector | None) -> Vector:
+    base, middle = (origin_of(segments.limb.poses[index]) for index in (0, segments.limb.middle))
+    on_line = add(base, goal.direction, dot(subtract(middle, base), segments.chord))
+    return add(on_line, bending_of(segments, goal, normal).side, _POLE_HEIGHT * sum(segments.lengths))
 
 
 def _swing_of_line(base: Affine, goal: Affine, rests: list[Affine]) -> Affine:

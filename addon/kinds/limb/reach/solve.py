@@ -33,7 +33,7 @@ from ...core.step import Step, UnsolvableError
 from ..declarations import AXES, crossed_message
 from .bending import Goal, Segments, Swing, bending_of, plane_normal
 from .end import sized_end, target_axes
-from .hinges import Limb
+from .hinges import SIDES, Limb
 from .hose import bend_hose
 
 _CONNECTED = (
@@ -99,7 +99,9 @@ def joints_among(count: int, twist_bones: tuple[bool, ...]) -> tuple[int, ...]:
 
 def limb_of(chain: Chain, step: Step) -> Limb:
     joints = joints_among(len(chain.poses), step.values["twist_bones"])
-    return Limb(chain.poses, chain.rests, joints, step.values["bend_side"], step.values["reversed_joints"])
+    values = step.values
+    sides = tuple([values[name] for name in SIDES]) if any(values["bend_side"]) else ()
+    return Limb(chain.poses, chain.rests, joints, sides)
 
 
 def normal_of(chain: Chain, step: Step) -> Vector | None:
@@ -109,8 +111,11 @@ def normal_of(chain: Chain, step: Step) -> Vector | None:
 
 def measure(chain: Chain, step: Step, normal: Vector | None = None) -> Segments:
     """Return a chain's segments, as seen along the normal if there is one."""
-    limb = limb_of(chain, step)
-    places, directions, lengths = [origin_of(chain.poses[index]) for index in limb.joints], [], []
+    return segments_of(limb_of(chain, step), normal)
+
+
+def segments_of(limb: Limb, normal: Vector | None) -> Segments:
+    places, directions, lengths = [origin_of(limb.poses[index]) for index in limb.joints], [], []
     for before, after in pairwise(places):
         x, y, z = flattened(subtract(after, before), normal)
         lengths.append(length := hypot(x, y, z))
