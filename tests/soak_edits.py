@@ -41,7 +41,9 @@ class Soak:
         self.steps += 1
         self.random.seed(f"{self.seed} {self.steps}")
         edits = [name for name in dir(self) if name.startswith("edit_")]
-        name = self.random.choice(edits + ["edit_add", "edit_move_owner", "edit_scrub", "edit_setting"] * 3)
+        name = self.random.choice(
+            edits + ["edit_add", "edit_move_owner", "edit_scrub", "edit_type_frame", "edit_setting"] * 3
+        )
         if self.with_tether or name not in TETHERS_EDITS:
             getattr(self, name)()
         self.number_new_objects()
@@ -86,6 +88,7 @@ class Soak:
         pick, surface = self.random.choice, self.object("MESH")
         soft = {"limit_behaviour": pick(("HARD_STOP", "SLOW_DOWN", "DAMPED"))}
         on_target = {"source": "TARGET", "target": self.owner()}
+        colliding = {"points": [self.object()], "spring_radius": 0.2}
         kind, settings = pick(
             [
                 ("KEEP_IN_VOLUME", {"geometry": {"type": pick(("SPHERE", "BOX", "CAPSULE"))}, **on_target, **soft}),
@@ -98,7 +101,7 @@ class Soak:
                 ("LIMIT_CONE", soft),
                 ("TWO_POINTS", {"target": self.owner(), "second_target": self.owner(), "distance_max": 2}),
                 ("COMPOSITE", {"target": self.owner()}),
-                ("SPRING", {"spring_links": pick((1, 1, 2)), **QUICK_SPRING, "points": [self.object()]}),
+                ("SPRING", {"spring_links": pick((1, 1, 2)), **QUICK_SPRING, **colliding}),
                 ("ATTACH", {"target": self.owner(), "frame_start": pick((1, 4)), "frame_end": pick((6, 99))}),
             ]
         )
@@ -199,6 +202,15 @@ class Soak:
     def edit_hide(self):
         self.object().hide_viewport = self.random.random() < 0.3
 
+    def edit_animate_visibility(self):
+        chosen, name = self.object(), self.random.choice(("hide_viewport", "hide_render"))
+        if self.random.random() < 0.3:
+            chosen.driver_add(name).driver.expression = f"frame == {self.random.randint(1, 20)}"
+        else:
+            for is_hidden in (True, False):
+                setattr(chosen, name, is_hidden)
+                chosen.keyframe_insert(name, frame=self.random.randint(1, 20))
+
     def edit_rename(self):
         owner = self.owner()
         getattr(owner, "bone", owner).name = self.random.choice(('a"b', "腕", "c\\d", "Thing", "Goal.R"))
@@ -238,6 +250,11 @@ class Soak:
 
     def edit_scrub(self):
         bpy.context.scene.frame_set(self.random.randint(1, 20))
+
+    def edit_type_frame(self):
+        """As the Timeline does it: the next update plays the frame."""
+        bpy.context.scene.frame_current = self.random.randint(1, 20)
+        bpy.context.view_layer.update()
 
     def reload(self):
         bpy.ops.wm.save_as_mainfile(filepath=self.path)
