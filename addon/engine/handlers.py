@@ -69,6 +69,8 @@ def _solve_before_others(scene: Any, depsgraph: Any, event: str) -> None:
     if solver in state.solving:
         solver.note_pass()
         return
+    if probes:
+        history.before_solve(depsgraph, is_edit=event == _UPDATE)
     is_read, earlier = handler_lists.has_others(event), solver.plan
     with handler_lists.others_left_out():
         rig_edits.solve_and_follow(solver, depsgraph, is_edit=event == _UPDATE, settles=is_read)

@@ -184,6 +184,13 @@ def test_motion_that_a_handler_makes_is_named_though_it_pauses(scene, handlers, 
         assert at_frame(frame, ball)[0, 0, 3] == min(frame, 6)
         assert codes(ball) == ["UNTRUSTED_HISTORY"]
     assert_near(rendered([9], ball)[9][0, :3, 3], (6, 2, 0))
+    cart.pass_index = 1  # An edit during the pause.
+    for frame in (7, 8):
+        assert at_frame(frame, ball)[0, 0, 3] == 6
+        assert codes(ball) == ["UNTRUSTED_HISTORY"]
+    ball.parent = None
+    assert_near(at_frame(8, ball), sound)
+    ball.parent = cart
     del handlers[-1 if handlers[-1].__name__ == "<lambda>" else -2]
     cart.location.x = 0
     assert_near(at_frame(8, ball), sound)
@@ -208,6 +215,28 @@ def test_a_handler_that_moves_nothing_of_it_and_the_users_edits_are_no_problem(s
         poses[:, 2, 3] += rig.location.z
         assert_near(at_frame(frame, *tail), poses, 1e-4)
         assert codes(tail[-1]) == []
+
+
+def test_selecting_bones_and_changing_mode_keep_the_samples_and_hide_no_edit(scene, sampled, tmp_path):
+    build()
+    rig, size = scene.objects["Rig"], empty("Size")
+    driver = rig.driver_add("location", 2).driver
+    variable = driver.variables.new()
+    variable.targets[0].id, variable.targets[0].data_path = size, "empty_display_size"
+    driver.expression = "var * sin(frame / 2)"
+    expected = at_frame(9, *owners())
+    sampled.clear()
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="POSE")
+    bpy.ops.pose.select_all(action="SELECT")
+    assert_near([shown(each) for each in owners()], expected)
+    assert set(sampled) == {9}
+    for edit in (move_the_first_key, push_down_and_slow, lambda _: setattr(size, "empty_display_size", 2)):
+        sampled.clear()
+        edit(rig)
+        rig.data.bones.active = rig.data.bones[1]
+        shown(rig)
+        assert len(set(sampled)) > 10
 
 
 def test_looped_playback_leaves_the_private_scene_alone(scene, monkeypatch):

@@ -5,7 +5,7 @@ of them lacks a frame itself, what it feeds is sampled again once that has been 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, cast
 
 import bpy
@@ -25,6 +25,7 @@ from ..handler_lists import others_of
 from ..model.measure import Measure, Solved
 from ..model.rules import Rule
 from ..model.stamps import edition_of
+from ..model.vertices import ref_in
 from ..plan.plan import Plan
 from ..read.conditions import SceneReader
 from ..solver.passes import tag_anchors
@@ -51,7 +52,7 @@ _UNTRUSTED = (
 )
 _SCRIPTED = (
     "UNTRUSTED_HISTORY",
-    "A script's frame handler moves it, which cannot be read at other frames. Bake that to keys, or use a driver.",
+    "A script's frame handler moves it, which cannot be read at other frames. Replace it with keys or a driver.",
 )
 _app: Any = bpy.app  # The type stubs lack its timers.
 
@@ -68,10 +69,12 @@ class _History:
         self.witnessed: dict[float, dict[Key, Any]] = defaultdict(dict)
         self._asked: set[float] = set()
         self._keys: Collection[Key] = ()  # Of the last sample.
-        self._shown: object = None  # What a depsgraph held when edits were last looked for.
+        self._shown: dict[Any, object] = {}  # What a depsgraph held when edits were last looked for.
+        self._sampled: object = None  # The private scene's edition.
+        self.missed_updates = 0  # Of any depsgraph, since then.
+        self.selected: set[Any] = set()  # What the last of those has copied only for a selection or a mode.
         # While others' handlers change the frame: its notes from before they ran, and the edition of those.
         self.unscripted: tuple[Mapping[Key, Floats | None], object] = ({}, None)
-        self._left: object = None  # The edition and the handlers at the end of the last such change.
 
     def catch_up(self, depsgraph: Any = None) -> None:
         """Before a solve: forget what an edit has outdated. While the user drags, that waits.
@@ -85,29 +88,41 @@ class _History:
         if self._notes and _is_transforming() and not _is_active_held():
             if not _app.timers.is_registered(_after_transform):
                 _app.timers.register(_after_transform)
-        elif not (shown := probe and depsgraph and _editions_in(depsgraph, probe)) or shown != self._shown:
-            self._shown = shown
-            if (edition := private_scene.edition(PURPOSE, self.scene)) is not self.edition:
-                self.edition = edition
-                self._notes.clear()
-                self.witnessed.clear()
+        else:
+            shown = _editions_in(depsgraph, probe) if probe and depsgraph else {}
+            if not shown or shown != self._shown:
+                self._follow_edits({each for each, _ in shown.items() ^ self._shown.items()})
+            self._shown, self.missed_updates = shown, 0
         for frame in self._notes.keys() - self._asked if len(self._notes) > MOST_KEPT else ():
             del self._notes[frame]
             self.witnessed.pop(frame, None)
         self._asked.clear()
 
+    def _follow_edits(self, copied: set[Any]) -> None:
+        if (edition := private_scene.edition(PURPOSE, self.scene)) is self._sampled:
+            return
+        self._sampled = edition
+        if not (self.missed_updates == 1 and copied and copied <= self.selected and self._is_present_unchanged()):
+            self.edition = object()
+            self._notes.clear()
+            self.witnessed.clear()
+
+    def _is_present_unchanged(self) -> bool:
+        """A driver may read what Blender takes for mere display. Sampling also makes the private edition last."""
+        if not (before := dict(self._notes.get(frame := self.scene.frame_float, {}))):
+            return False
+        self._sample(None, [frame])
+        return all(np.array_equal(note, self._notes[frame][key]) for key, note in before.items())  # type: ignore[arg-type]
+
     def before_handlers(self) -> None:
-        """Read the new frame as it is without others' handlers. After the user's edit, they are judged afresh."""
+        """Read the new frame as it is without others' handlers."""
         self.catch_up()
-        if self._left and self._left != (self.edition, _frame_handlers()):
-            _scripted.difference_update(self._keys)
         self.unscripted = self._present_notes(), self.edition
 
     def after_handlers(self) -> None:
         if self.unscripted[0]:
             self.unscripted = {}, None
-            self._present_notes()  # An edition lasts only while there are samples.
-            self._left = self.edition, _frame_handlers()
+            self._present_notes()
 
     def _present_notes(self) -> dict[Key, Floats | None]:
         frames = [self.scene.frame_float]
@@ -163,16 +178,41 @@ class _History:
 
 
 _histories: dict[tuple[int, bool], _History] = until_undo({})  # By scene, and whether it is the main thread's.
-# The constraints whose input a handler was seen to move. That is remembered, since a spring swings on when it pauses.
-_scripted: set[Key] = until_undo(set())
+# The constraints whose input a handler was seen to move, with the handlers that there were. A handler that pauses
+# cannot be told from one that never moves anything, so this holds until one of those is gone, through edits and undo.
+_scripted: dict[object, list[Any]] = {}
+
+
+def before_solve(depsgraph: Any, *, is_edit: bool) -> None:
+    """At each pass of Blender's own."""
+    if is_main_thread():
+        selected = _selected_in(depsgraph) if is_edit else set()
+        for history in list(_histories.values()):
+            history.missed_updates += 1
+            history.selected = selected if depsgraph.scene == history.scene else set()
+
+
+def _selected_in(depsgraph: Any) -> set[Any]:
+    """Return the objects and armatures that Blender has copied with no cause to place anything anew.
+
+    That is how a change of mode or of the selected bones shows. An edit of a pose marks the armature too.
+    """
+    updates = {each.id.original: each for each in depsgraph.updates if not each.is_updated_transform}
+    calm = {each for each, update in updates.items() if not update.is_updated_geometry}
+    rigs = {each for each in calm if isinstance(each, bpy.types.Armature)}
+    return rigs | {
+        each for each in updates if isinstance(each, bpy.types.Object) and (each in calm or each.data in rigs)
+    }
 
 
 def before_handlers(scene: Any) -> None:
     """At the very start of a frame change."""
-    if probe_for(PURPOSE, scene) and _frame_handlers() and not _is_transforming():
+    handlers = _frame_handlers()
+    for key, suspects in list(_scripted.items()):
+        if not all(each in handlers for each in suspects):
+            _scripted.pop(key, None)
+    if handlers and probe_for(PURPOSE, scene) and not _is_transforming():
         _history_of(scene).before_handlers()
-    elif _scripted and not _frame_handlers():
-        _scripted.clear()
 
 
 def after_handlers(scene: Any) -> None:
@@ -191,11 +231,11 @@ def _frame_handlers() -> list[Any]:
     return others_of("frame_change_pre") + others_of("frame_change_post")
 
 
-def _editions_in(depsgraph: Any, probe: Probe) -> list[object]:
-    """Return what is another after any edit that bears on the samples."""
-    copies, render = (each.evaluated_get(depsgraph) for each in probe.sources), depsgraph.scene.render
-    timing = [getattr(render, name) for name in private_scene.TIMING]
-    return [probe, timing, *(edition_of(each) for each in copies if each.is_evaluated)]
+def _editions_in(depsgraph: Any, probe: Probe) -> dict[Any, object]:
+    """Return, by source, what is another after any edit that bears on the samples."""
+    copies, render = {each: each.evaluated_get(depsgraph) for each in probe.sources}, depsgraph.scene.render
+    timing = tuple(getattr(render, name) for name in private_scene.TIMING)
+    return {None: (probe, timing)} | {each: edition_of(copy) for each, copy in copies.items() if copy.is_evaluated}
 
 
 class _Clock(Measure):
@@ -236,8 +276,10 @@ class _Clock(Measure):
 
 
 class _Past(Measure):
-    def __init__(self, clock: _Clock, owner: TransformRef, name: str) -> None:
+    def __init__(self, clock: _Clock, owner: TransformRef, name: str, followed: Iterable[TransformRef]) -> None:
         self.value, self.key = self, (owner.object.session_uid, owner.bone, name)
+        # With another parent or target, it is judged afresh.
+        self._judged = self.key, frozenset((ref.object.session_uid, ref.bone) for ref in followed if ref.object)
         self.seen: Sequence[float] | None = None  # The first note since the clock changed.
         self.lacked: list[float] = []  # In a private solve: the frames that it would have needed.
         self.reach = self.cost = 0  # How many frames back it depends on, and how many solves a jump takes for that.
@@ -259,7 +301,7 @@ class _Past(Measure):
             notes, edition = history.unscripted
             is_edited = edition is not history.edition and not history.is_sampling
             if is_edited and notes.get(self.key) is not None and not self._matches(notes[self.key]):
-                _scripted.add(self.key)
+                _scripted.setdefault(self._judged, _frame_handlers())
 
     def at(self, frames: Sequence[float]) -> list[Floats | None]:
         clock, history = self._clock, self._clock.history
@@ -276,7 +318,7 @@ class _Past(Measure):
             self._is_due = False
             is_sound = self._matches(*history.notes(self.key, [self.now.frame]))
             (clock.untrusted.discard if is_sound else clock.untrusted.add)(self.key)
-        if self.key in _scripted:
+        if self._judged in _scripted:
             raise UnsolvableError(*_SCRIPTED)
         if self.key in clock.untrusted:
             raise UnsolvableError(*_UNTRUSTED)
@@ -322,7 +364,7 @@ class _Past(Measure):
 def measure_past(reader: SceneReader, owner: TransformRef, rule: Rule, constraint: Constraint) -> Measure:
     rule.measures["clock"] = clock = reader.shared("clock", _Clock)
     assert isinstance(clock, _Clock)
-    return _Past(clock, owner, constraint.name)
+    return _Past(clock, owner, constraint.name, [*ancestors_of(owner), *map(ref_in, rule.frames.values())])
 
 
 def _lap_of(animation: Any, time: float) -> tuple[float, float] | None:
