@@ -1,12 +1,14 @@
 """Swing a chain's links after their deflected tips: with their lengths kept, within an angle, and out of capsules."""
 
 from collections.abc import Sequence
-from math import acos, asin, atan2, cos, dist, hypot, sin
+from itertools import product
+from math import atan2, cos, hypot, sin
 from typing import NamedTuple
 
 import numpy as np
 
-from .holding_back import Earlier, held_back
+from .arrays import Floats, norm
+from .holding_back import Earlier, girth_at, held_back
 from .limb.directions import across, any_across, flattened
 from .limb.turns import carrying
 from .rotation.rotations import about
@@ -25,12 +27,11 @@ from .scalar import (
     turn,
     unit,
 )
-from .shapes.nearest import nearest_on_segment
-from .tolerances import LEAST_SIZE, SAME_ANGLE, TINY
+from .tolerances import LEAST_SIZE, TINY
 
 # A tip that is pushed towards its head counts as at least this share of the link away, or the link would flip over.
 _LEAST_REACH = 0.2
-_ROUNDS = 16  # Of pushing a link out of one capsule after another.
+_SHAPES = np.array([(base, 1, tip) for base, tip in product(np.geomspace(0.25, 4, 17), repeat=2)])  # To fit to a skin.
 
 
 class Collider(NamedTuple):
@@ -55,6 +56,8 @@ class Swinging(NamedTuple):
     normal: Vector | None  # Of the plane that the links stay in.
     colliders: Sequence[Collider]
     share: float
+    radii: Vector = ZERO  # The chain's own, at its base, its middle and its tip.
+    rest: tuple[Sequence[Vector], Sequence[Collider]] | None = None  # The joints and the colliders in the rest pose.
 
     def layout(self, joints: Sequence[Vector]) -> list[Vector]:
         """Return how a chain stands among the colliders, as `Earlier` holds it. That is empty if there are none."""
@@ -72,19 +75,17 @@ class Swinging(NamedTuple):
         flats = [flattened(link, self.normal) for link in links]
         leans = list(map(self._leaned, flats, map(subtract, deflections, (ZERO, *deflections))))
         if self.colliders:
-            radii = np.array([each.radius for each in self.colliders])
-            if (held := held_back(np.array(self.layout(joints)), radii, np.array(leans), earlier)) is not None:
+            layout, radii = np.array(self.layout(joints)), np.array([each.radius for each in self.colliders])
+            at_rest = np.array(self._replace(colliders=self.rest[1]).layout(self.rest[0])) if self.rest else None
+            if (held := held_back(layout, at_rest, radii, self.radii, np.array(leans), earlier)) is not None:
                 leans = [(x, y, z) for x, y, z in held.tolist()]
-        changes, has_moved = [], False
-        head = shown_head = joints[0]  # The second is that under the share.
-        rotation = shown = IDENTITY_LINEAR
+        changes, has_moved, head, rotation = [], False, joints[0], IDENTITY_LINEAR
         for start, link, flat, leaned in zip(joints, links, flats, leans, strict=False):
             if hypot(*flat) > LEAST_SIZE:  # Otherwise it turns as its parent does.
-                rotation, shown = self._turns(head, flat, leaned)
-                has_moved = has_moved or shown is not IDENTITY_LINEAR
-            changes.append(carrying(shown, start, shown_head))
+                rotation = self._turn(flat, leaned)
+                has_moved = has_moved or rotation is not IDENTITY_LINEAR
+            changes.append(carrying(rotation, start, head))
             head = add(head, turn(rotation, link))
-            shown_head = head if self.share >= 1 else add(shown_head, turn(shown, link))
         return changes if has_moved else None
 
     def _leaned(self, link: Vector, deflection: Vector) -> Vector:
@@ -93,53 +94,33 @@ class Swinging(NamedTuple):
         if length <= LEAST_SIZE or not (side := across(deflection, animated)):
             return link
         reach = max(length + dot(deflection, animated), _LEAST_REACH * length)
-        return scaled(_leaning(animated, side, min(atan2(dot(deflection, side), reach), self.greatest_angle)), length)
+        angle = min(atan2(dot(deflection, side), reach), self.greatest_angle)
+        return add(scaled(link, cos(angle)), side, length * sin(angle))
 
-    def _turns(self, head: Vector, link: Vector, leaned: Vector) -> tuple[Linear, Linear]:
-        """Return a link's whole turn, and its share of that."""
-        length, animated = hypot(*link), unit(link, ZERO)
-        direction = animated if leaned is link else unit(leaned, animated)
-        for _ in range(_ROUNDS if self.colliders else 0):
-            earlier = direction
-            for collider in self.colliders:
-                direction = self._clear_of(collider, head, direction, length)
-            if direction is earlier:
-                break
-        if direction is animated:
-            return IDENTITY_LINEAR, IDENTITY_LINEAR
-        axis = cross(animated, direction)
-        angle, axis = atan2(hypot(*axis), dot(animated, direction)), unit(axis, self.normal or any_across(animated))
-        whole = about(*axis, angle)
-        return whole, whole if self.share >= 1 else about(*axis, angle * self.share)
-
-    def _clear_of(self, collider: Collider, head: Vector, direction: Vector, length: float) -> Vector:
-        """Turn a link out of the nearest ball of a capsule. One whose head is inside may go no deeper."""
-        start, span = flattened(subtract(collider.start, head), self.normal), flattened(collider.span, self.normal)
-        depth = hypot(*nearest_on_segment(ZERO, start, span))
-        if depth >= length + collider.radius:
-            return direction
-        link, radius = scaled(direction, length), min(collider.radius, depth)
-        center = _nearest_to_link(start, span, direction, length)
-        if dist(center, nearest_on_segment(center, ZERO, link)) >= radius:
-            return direction
-        distance = hypot(*center)
-        inward = scaled(center, 1 / distance)
-        if distance * distance - radius * radius <= length * length:  # The link's side touches the ball, not its tip.
-            angle = asin(min(radius / distance, 1.0))
-        else:
-            angle = acos(min((distance * distance + length * length - radius * radius) / (2 * distance * length), 1.0))
-        if dot(direction, inward) <= cos(max(angle - SAME_ANGLE, 0.0)):
-            return direction
-        side = across(direction, inward) or (cross(self.normal, inward) if self.normal else any_across(inward))
-        return _leaning(inward, side, angle)
+    def _turn(self, link: Vector, leaned: Vector) -> Linear:
+        """Return the share of a link's turn."""
+        if leaned is link:
+            return IDENTITY_LINEAR
+        axis = cross(link, leaned)
+        angle = atan2(hypot(*axis), dot(link, leaned))
+        return about(*unit(axis, self.normal or any_across(unit(link, ZERO))), angle * self.share)
 
 
-def _nearest_to_link(start: Vector, span: Vector, direction: Vector, length: float) -> Vector:
-    """Return the point of a segment that is nearest to a link from the origin."""
-    seen_start, seen_span = flattened(start, direction), flattened(span, direction)
-    share = min(max(-dot(seen_start, seen_span) / (dot(seen_span, seen_span) + TINY), 0.0), 1.0)
-    return nearest_on_segment(nearest_on_segment(add(start, span, share), ZERO, scaled(direction, length)), start, span)
+def fitted_radii(joints: Floats, skins: Sequence[Floats]) -> Floats:
+    """Return a chain's slimmest radii that hold half of the points round each half of each link.
 
-
-def _leaning(direction: Vector, side: Vector, angle: float) -> Vector:
-    return add(scaled(direction, cos(angle)), side, sin(angle))
+    Holding more would have a tail that is tall and narrow pushed by what it never touches.
+    """
+    links, parts = np.diff(joints, axis=0), []
+    lengths = norm(links) + TINY
+    for head, link, length, end, skin in zip(joints, links, lengths, np.cumsum(lengths), skins, strict=False):
+        shares = (skin - head) @ link / length**2
+        ways, widths = end - np.clip(1 - shares, 0, 1) * length, norm(skin - head - shares[:, None] * link)
+        halves = [half for half in (shares < 0.5, shares >= 0.5) if half.any()]
+        parts += [(ways[half].mean() / lengths.sum(), np.median(widths[half])) for half in halves]
+    if not parts:
+        return np.zeros(3)
+    ways, widths = np.transpose(parts)
+    sizes = (widths / np.array([girth_at(ways, shape) for shape in _SHAPES])).max(axis=1)
+    volumes = sizes**2 * (_SHAPES**2 @ (1, 2, 1))
+    return np.asarray((sizes[:, None] * _SHAPES)[volumes.argmin()])

@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 import tether
+from mathutils import Matrix
 from scenes import armature, assert_near, at_frame, codes, cube, empty, key, mesh, position, shown, skin
 from time_support import keyed, played, tail_rig, without
 
@@ -194,7 +195,9 @@ def test_a_collider_on_a_rigid_body_is_named_and_passes_the_input(scene):
 
 
 def test_a_chain_keeps_out_of_a_collider(scene):
-    _, tail = tail_rig()
+    rig, tail = tail_rig()
+    rig.animation_data_clear()
+    key(rig, "location", {1: (0, 0, 0), 7: (-1, 0, 0), 13: (-0.05, 0, 0)})
     post = empty("Post", (0.1, 0.9, 1), scale=(0.2, 0.2, 3))
 
     def clearance():
@@ -232,6 +235,62 @@ def test_a_trailing_chain_is_not_pulled_through_a_post_that_its_keys_have_passed
     assert (tips(free)[:, 2, 0] < -0.05).all()
     tether.add_spring(tail, colliders=[empty("Post", (0.01, 0.75, 1), scale=(0.01, 0.01, 3))])
     assert_near(played(range(-1, 3), *tail), free)
+
+
+def skinned_tail(**attributes):
+    """A spindle round the tail that goes on past its last bone, and a hip that overlaps its base."""
+    rig, tail = tail_rig(**attributes)
+    rings = [(y, np.interp(y, (0, 0.6, 1.2), (0.05, 0.1, 0.05))) for y in np.arange(0.01, 1.2, 0.02).tolist()]
+    places = [(radius * np.cos(turn), y, 1 + radius * np.sin(turn)) for y, radius in rings for turn in range(6)]
+    groups = {bone.name: [] for bone in tail}
+    for index, (_, y, _) in enumerate(places):
+        groups[tail[min(int(4 * y), 3)].name].append(index)
+    skin(mesh("Fur", places, [], **attributes), rig, groups)
+    hip = cube("Hip", **attributes)
+    hip.data.transform(Matrix.LocRotScale((0.2, 0.1, 1), None, (0.15, 0.5, 0.15)))
+    skin(hip, rig, {"Root": range(8)})
+    return rig, tail
+
+
+@pytest.mark.parametrize("scale", [(1, 1, 1), (-100, 100, 100)])
+def test_add_spring_fits_the_skin_and_keeps_what_the_user_has_set(scene, scale):
+    _, tail = skinned_tail(scale=scale)
+    scene.frame_set(9)
+    (spring,) = tether.add_spring(tail)
+    assert_near(
+        spring.spring_radius * np.array([spring.spring_at_base, 1, spring.spring_at_tip]), (0.05, 0.1, 0.05), 0.02
+    )
+    assert_near(spring.spring_overhang, 0.17, 0.03)
+    spring.spring_radius = 0.5
+    assert tether.add_spring(tail, "HAIR")[0].spring_radius == 0.5
+
+
+def test_what_overlaps_at_rest_stays_at_rest_and_is_pushed_by_what_comes_nearer(scene):
+    rig, tail = skinned_tail()
+    rig.animation_data_clear()
+    rest = at_frame(1, *tail)
+    tether.add_spring(tail)
+    (collider,) = tether.add_collider(rig.pose.bones["Root"])
+    assert np.array_equal(at_frame(1, *tail), rest)
+    collider.location.x -= 0.02
+    assert np.array_equal(at_frame(2, *tail), rest)
+    key(collider, "location", {1: collider.location[:]})
+    pushed = at_frame(1, *tail)
+    assert pushed[-1, 0, 3] < -0.05
+    rig.scale, rig.rotation_euler = (3, 3, 3), (1, 2, 3)
+    assert_near(at_frame(1, *tail), np.array(rig.matrix_basis) @ pushed, 1e-3)
+
+
+def test_a_leg_pushes_a_skirt_that_is_keyed_still_and_overlaps_it_at_rest(scene):
+    rig = armature({"Leg": ((0, 0, 1), (0, 0, 0)), "Skirt": ((0, -0.1, 1), (0, -0.1, 0.5))})
+    leg, skirt = rig.pose.bones
+    leg.rotation_mode = "XYZ"
+    key(leg, "rotation_euler", {1: (0, 0, 0), 9: (-0.1, 0, 0)})
+    tether.add_spring(skirt, spring_radius=0.02)
+    tether.add_collider(leg)
+    at_rest, pushed = played([1, 99], leg, skirt)[..., :3, 1]
+    assert_near(at_rest[1], (0, 0, -1))
+    assert_near(pushed[1], pushed[0], 0.01)
 
 
 def test_add_collider_fits_the_skin_and_serves_old_and_new_springs(scene):

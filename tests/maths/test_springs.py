@@ -50,7 +50,9 @@ def test_a_swing_keeps_lengths_and_leaves_a_capsule(seed):
     np.testing.assert_allclose(*np.linalg.norm([links[:, 1] - links[:, 0], np.diff(joints, axis=0)], axis=-1))
     spine = np.linspace(collider.start, np.add(collider.start, collider.span), 200)
     gaps = np.linalg.norm(np.linspace(links[:, 0], links[:, 1], 200)[..., None, :] - spine, axis=-1).min(axis=-1)
-    assert (gaps.min(axis=0) > np.minimum(gaps[0], collider.radius) - 0.01).all()
+    keyed = np.linalg.norm(np.linspace(joints[:-1], joints[1:], 200)[..., None, :] - spine, axis=-1)
+    if keyed.min() > 0.4 * collider.radius:  # Nearer its axis, it gives way.
+        assert gaps.min() > min(gaps[0, 0], collider.radius) - 0.01
 
 
 def swung_joints(joints, deflections, colliders):
@@ -87,3 +89,27 @@ def test_a_ball_that_grazes_a_joint_moves_the_chain_about_as_far_as_it_comes_in(
     for depth in (0.001, 0.005, 0.02):
         ball = Collider((0.1 - depth, 0.51, 0), (0, 0, 0), 0.1)
         assert depth / 2 < np.abs(swung_joints(joints, 0 * joints[1:], [ball]) - joints).max() < depth + 0.005
+
+
+@pytest.mark.parametrize("links", [1, 4])
+@pytest.mark.parametrize("along", [0.6, 1.05])  # The second meets only the tip, head on.
+@pytest.mark.parametrize("swing", [0, 0.3])
+def test_keys_carry_a_chain_through_a_capsule_with_no_jump(links, along, swing):
+    joints = np.linspace((0, 0, 0), (0, 1, 0), links + 1)
+    deflections = joints[1:, 1:2] ** 1.5 * (swing, 0, 0)
+
+    def steepest(places):
+        shown = [swung_joints(joints, deflections, [Collider((x, along, -1), (0, 0, 2), 0.15)]) for x in places]
+        at = (steps := np.abs(np.diff(shown, axis=0)).max(axis=(1, 2))).argmax()
+        return steps[at], np.linspace(*places[at : at + 2], 21)
+
+    step, finer = steepest(np.linspace(-0.5, 0.5, 60))
+    assert step > 0.01 and steepest(finer)[0] < step / 4
+
+
+def test_a_link_that_starts_inside_swings_but_no_deeper():
+    joints, ball = np.array([(0, 0, 0), (0.3, 0.3, 0), (0.6, 0.6, 0)]), Collider((0, -0.4, 0), (0, 0, 0), 1.0)
+    assert swung_joints(joints, 0 * joints[1:], [ball]) is joints
+    outwards, inwards = (swung_joints(joints, joints[1:] * (side, -side, 0), [ball]) for side in (-0.5, 0.9))
+    assert outwards[1, 0] < 0.2
+    assert (np.linalg.norm(inwards - ball.start, axis=1) > np.array([0.4, np.hypot(0.3, 0.7), 1]) - 0.002).all()

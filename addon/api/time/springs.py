@@ -16,14 +16,15 @@ from ...engine.meshes.followers import Followers
 from ...engine.meshes.mesh_reader import positions
 from ...engine.meshes.skins import Skin, skins_of
 from ...engine.meshes.strokes import strokes_in
-from ...engine.read.measures import SkinExtent
+from ...engine.read.measures import SkinExtent, hanging_at_rest
 from ...engine.results.owner import solved
 from ...engine.results.sizes import bone_size
 from ...kinds.core.run import CONNECTED_MESSAGE
 from ...kinds.core.stored import Constraint
-from ...kinds.time.spring import MOST_LINKS, PRESETS, Spring
-from ...maths.arrays import Floats, norm, transform
-from ...maths.tolerances import NOTICEABLE
+from ...kinds.time.spring import MOST_LINKS, PRESETS, Spring, size_of
+from ...maths.arrays import Floats, as_affine, invert, norm, transform
+from ...maths.swinging import fitted_radii
+from ...maths.tolerances import LARGEST, NOTICEABLE, TINY
 from ..arguments import check_editable, checked_settings, constraint_in, entry_for, refs_of
 from ..editing import add
 from ..limb.pieces import constraints_of
@@ -52,8 +53,12 @@ def add_spring(owners: Iterable[Owner] | Owner, preset: str | None = None, **set
     for chain in chains:
         _check(chain, is_moved=is_moved)
     followers = Followers()
-    with solved(*refs) as depsgraph:
+    skins = {ref: _own_skins(ref, followers) for chain in chains for ref in chain}
+    with solved(*refs, *(TransformRef(skin.object) for own in skins.values() for skin in own)) as depsgraph:
         fitted = [_fitted(chain, followers, depsgraph) | settings for chain in chains]
+        for chain, own in zip(chains, fitted, strict=True):
+            if not is_moved and not _springs_of(chain[-1]):
+                own |= _girth(chain, own, skins, depsgraph) | own
     names = [_put(chain, own, colliders) for chain, own in zip(chains, fitted, strict=True)]
     return [constraint_in(chain[-1], name) for chain, name in zip(chains, names, strict=True)]
 
@@ -76,10 +81,14 @@ def add_collider(bones: Iterable[Owner] | Owner) -> list[Any]:
     made = [_new_collider(ref, shape) for ref, shape in zip(refs, shapes, strict=True)]
     for rig in {ref.object for ref in refs}:
         for end in [end for end, *_ in stacks_in(rig) if end.exists()]:
-            for spring in constraints_of(end, Spring.kind):
+            for spring in _springs_of(end):
                 own = [each for each in made if each.parent == rig]
                 add_snap_points(end.owner, spring, _apart_from([*chain_members(end, spring), end], own))
     return made
+
+
+def _springs_of(end: TransformRef) -> list[Constraint]:
+    return constraints_of(end, Spring.kind)
 
 
 def _chains(refs: list[TransformRef]) -> list[list[TransformRef]]:
@@ -139,6 +148,26 @@ def _fitted(chain: list[TransformRef], followers: Followers, depsgraph: Any) -> 
     return settings
 
 
+def _girth(
+    chain: list[TransformRef], settings: dict[str, Any], skins: dict[TransformRef, list[Skin]], depsgraph: Any
+) -> dict[str, float]:
+    """Return the settings that make a chain as long and as thick as its skin. A radius that is given is even."""
+    extents = [SkinExtent(ref, skins[ref], is_relative=True) for ref in chain]
+    frames, places = np.array([each.frame(depsgraph) for each in extents]), [each.places(depsgraph) for each in extents]
+    found, tip = {}, settings.get("spring_tip", (0, 0, 1))
+    if chain[-1].bone:  # Importers guess at a last bone's length.
+        length, along = chain[-1].owner.bone.length, transform(invert(frames[-1:]), places[-1])[:, 1]
+        found["spring_overhang"] = max(float(np.percentile(along, _ENCLOSED)) - length, 0.0) if len(along) else 0.0
+        tip = 0, length + found["spring_overhang"], 0
+    joints = np.array([*frames[:, :3, 3], transform(frames[-1], np.array(tip, float))])
+    if any(map(len, places[1:])):
+        places[0] = places[0][:0]  # It flares into the body.
+    base, radius, end = (fitted_radii(joints, places) / (size_of(as_affine(frames[0])) + TINY)).tolist()
+    if radius > 0 and "spring_radius" not in settings:
+        found |= {"spring_radius": radius, "spring_at_base": base / radius, "spring_at_tip": end / radius}
+    return {name: value for name, value in found.items() if abs(value) < LARGEST}
+
+
 def _parts(ref: TransformRef, followers: Followers, depsgraph: Any) -> Iterator[Floats]:
     """Yield the points in the world of each shape, stroke and image that an owner carries or deforms."""
     for skin in skins_of(ref, followers):
@@ -161,7 +190,7 @@ def _image_corners(empty: Any) -> Floats:
 
 def _put(chain: list[TransformRef], settings: dict[str, Any], colliders: Any) -> str:
     end = chain[-1]
-    if not (found := constraints_of(end, Spring.kind)):
+    if not (found := _springs_of(end)):
         own = [each for each in end.object.children if _COLLIDER in each and each.users_collection]
         points = _apart_from(chain, own) if colliders is None else colliders
         return add(end.owner, Spring.kind, **{"points": points, **settings}).name
@@ -183,7 +212,7 @@ def _own_skins(ref: TransformRef, followers: Followers) -> list[Skin]:
     return [
         skin._replace(own=skin.own & {ref.bone})
         for skin in skins_of(ref, followers)
-        if ref.bone in skin.own or parent_of(TransformRef(skin.object)) == ref
+        if ref.bone in skin.own or ref in (shape := TransformRef(skin.object), parent_of(shape))
     ]
 
 
@@ -207,6 +236,6 @@ def _new_collider(ref: TransformRef, shape: Matrix) -> Any:
     (own[0] if own else bpy.context.scene.collection).objects.link(collider)
     collider.empty_display_type, collider[_COLLIDER] = "SPHERE", True
     collider.parent, collider.parent_type, collider.parent_bone = ref.object, "BONE", ref.bone
-    collider.matrix_parent_inverse = Matrix.Translation((0, -ref.owner.bone.length, 0))  # Children hang from the tail.
+    collider.matrix_parent_inverse = hanging_at_rest(ref.owner.bone).inverted() @ ref.owner.bone.matrix_local
     collider.matrix_basis = shape
     return collider

@@ -6,14 +6,16 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from mathutils import Matrix
 
+from ...data.animation import animated_paths
 from ...data.grease_pencil import GREASE_PENCIL, modifiers_of
 from ...data.stacks import TransformRef, find_stack
 from ...kinds.core.step import UnsolvableError
 from ...kinds.core.stored import Constraint, Geometry
 from ...kinds.readout import RESTING
 from ...maths.arrays import Indices, Mask, Points, as_affine, invert, norm, transform
-from ...maths.scalar import linear_of, transposed
+from ...maths.scalar import Affine, linear_of, transposed
 from ...maths.tolerances import TINY
 from ..meshes.followers import Followers
 from ..meshes.mesh_reader import positions
@@ -307,12 +309,43 @@ def measure_bone(reader: SceneReader, owner: TransformRef, _rule: Rule, _constra
     return _BoneAtRest(owner.bone and owner.within(reader.evaluated(owner.object)).bone)
 
 
+class _RestPose(Measure):
+    """Its value has the frames of a chain's bones and of its points, in the armature at rest.
+
+    A point has such a frame only if one of the bones carries it, and it has no animation of its own.
+    """
+
+    def __init__(self, _reader: SceneReader, owner: TransformRef, rule: Rule, _constraint: Constraint) -> None:
+        self._rig, self._points = owner.object, [ref_in(each) for each in rule.points if each and owner.bone]
+        self.watched = [ref.object for ref in self._points]
+        self._links = [as_affine(ref.owner.bone.matrix_local) for ref in (*rule.members, owner) if ref.bone]
+
+    def refresh(self, plan: Solved) -> bool:
+        before = self.value
+        if self._points:
+            self.value = self._links, [None if ref.bone else self._frame(ref.object, plan) for ref in self._points]
+        return bool(self.value != before)
+
+    def _frame(self, child: Any, plan: Solved) -> Affine | None:
+        is_carried = child.parent == self._rig and child.parent_type == "BONE" and not animated_paths(child)
+        if not (bone := is_carried and self._rig.data.bones.get(child.parent_bone)):
+            return None
+        shown = child.evaluated_get(plan.depsgraph)
+        return as_affine(hanging_at_rest(bone) @ shown.matrix_parent_inverse @ shown.matrix_basis)
+
+
+def hanging_at_rest(bone: Any) -> Any:
+    """Return the frame that a bone's child objects hang from, in the armature at rest."""
+    return Matrix() if bone.use_relative_parent else bone.matrix_local @ Matrix.Translation((0, bone.length, 0))
+
+
 # By the names in `Kind.measures`. Each takes the owner, the rule as read so far and the evaluated constraint.
 # The handlers add "past", which needs a solver of its own.
 MEASURES: dict[str, Callable[[SceneReader, TransformRef, Rule, Constraint], Measure]] = {
     "bone": measure_bone,
     "extent": measure_extent,
     "resizing": measure_resizing,
+    "rest_pose": _RestPose,
     "target_scale": measure_target_scale,
     "value": measure_value,
 }

@@ -33,7 +33,7 @@ from ...maths.shapes.placement import Placement
 from ...maths.shapes.volumes import Capsule
 from ...maths.springs import HIGHEST_FREQUENCY, LOWEST_FREQUENCY, Springs, fade, lapped
 from ...maths.swinging import Collider, Swinging
-from ...maths.tolerances import SAME_VALUE
+from ...maths.tolerances import LARGEST, SAME_VALUE
 from ..core.chain import Bent, Chain, ChainConstraint
 from ..core.common import length, share
 from ..core.past import Past
@@ -55,7 +55,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     }.items()
 }
 _Lengths = tuple[float, ...]  # Of a chain's links at rest. Objects have no rest, and count as even.
-_TURNING = ("spring_links", "spring_tip", "spring_angle", "spring_radius")
+_GIRTH = ("spring_radius", "spring_at_base", "spring_at_tip")
+_TURNING = ("spring_links", "spring_tip", "spring_overhang", "spring_angle", *_GIRTH)
+_FAR_AWAY = Collider((LARGEST, LARGEST, LARGEST), ZERO, 0.0)
 _TUNING, _PARENT = slice(1, 4), slice(4, 13)  # In a note.
 
 
@@ -110,10 +112,13 @@ class Spring(ChainConstraint):
         "gravity": Number("Gravity", "How far it sags, as a share of the scene's gravity", 0.0, slider=(0, 2)),
         "loop": Toggle("Loop", "Take the clip for a cycle, so that its end leads into its start without a seam"),
         "spring_tip": Number("Tip", "The point of the object that lags", (0.0, 0.0, 1.0), unit="LENGTH"),
+        "spring_overhang": length("Overhang", "How far the last bone's skin goes on past its tail", 0.0),
         "spring_angle": Number(
             "Greatest Angle", "How far a link may swing from its pose", pi / 2, unit="ANGLE", minimum=0, maximum=pi / 2
         ),
-        "spring_radius": length("Radius", "How far the links stay from colliders", 0.0),
+        "spring_radius": length("Radius", "How far the middle of the chain stays from colliders", 0.0),
+        "spring_at_base": Number("At Base", "The radius at the base, as a share of the middle's", 1.0, minimum=0),
+        "spring_at_tip": Number("At Tip", "The radius at the tip, as a share of the middle's", 1.0, minimum=0),
         "spring_plane": Menu(
             "Flat Across",
             "For flat art, the axis that it faces along: the object's own, or for a bone the armature's at rest",
@@ -125,10 +130,10 @@ class Spring(ChainConstraint):
             ),
         ),
     }
-    sections = (Section("Bounds", ("spring_angle", "spring_radius", "spring_plane")),)
+    sections = (Section("Bounds", ("spring_angle", *_GIRTH, "spring_plane")),)
 
     def measures(self, menus: Mapping[str, str]) -> tuple[str, ...]:
-        return "past", "bone"
+        return "past", "bone", "rest_pose"
 
     def moved_parents(self, constraint: Constraint) -> int:
         return int(constraint.spring_links) - 1 if constraint.spring_mode == "TURN" else 0
@@ -141,7 +146,8 @@ class Spring(ChainConstraint):
             given, parent = in_world(pose, step), linear_of(step.frames["local"])
             if step.spring_mode == "MOVE":
                 return changed(pose, step, given, _lagged(step, given, parent))
-            swung = _swung(step, [given], parent)
+            bone = step.measured["bone"]
+            swung = _swung(step, [given], multiply(parent, bone.from_rest) if bone else parent)
             return changed(pose, step, given, affine(linear_of(swung[0]), origin_of(given))) if swung else pose
 
         return solve
@@ -154,7 +160,7 @@ class Spring(ChainConstraint):
         lengths = (1.0,) * len(poses)
         if chain.rests:
             heads = list(map(origin_of, chain.rests))
-            lengths = *map(dist, heads, heads[1:]), step.measured["bone"].length
+            lengths = *map(dist, heads, heads[1:]), _last_length(step)
         if swung := _swung(step, [compose(chain.from_rig, pose) for pose in poses], linear_of(chain.from_rig), lengths):
             to_rig = inverse(chain.from_rig)
             return Bent(tuple([compose(to_rig, pose) for pose in swung]))
@@ -164,7 +170,7 @@ class Spring(ChainConstraint):
         return False
 
     def shows(self, name: str, constraint: Constraint) -> bool:
-        if name == "spring_tip" and constraint.path_from_id().startswith("tether.bones"):
+        if name == ("spring_tip" if constraint.path_from_id().startswith("tether.bones") else "spring_overhang"):
             return False
         return name not in _TURNING or bool(constraint.spring_mode == "TURN")
 
@@ -191,18 +197,37 @@ def _lagged(step: Step, pose: Affine, parent: Linear) -> Affine:
 def _swung(step: Step, poses: Sequence[Affine], parent: Linear, lengths: _Lengths = (1.0,)) -> list[Affine] | None:
     """Return the links' world matrices after the swing, or None if they stay."""
     joints = [*map(origin_of, poses), _tip(step, poses[-1])]
-    colliders = [
-        each._replace(radius=each.radius + step.spring_radius) for each in map(Collider.filling, _collider_frames(step))
-    ]
-    swinging = Swinging(step.spring_angle, _normal(step, poses[-1]), colliders, step.influence)
+    swinging = Swinging(step.spring_angle, _normal(step, poses[-1]), [], step.influence)
+    if frames := _collider_frames(step):
+        radius = step.spring_radius * size_of(poses[0])
+        radii = radius * step.spring_at_base, radius, radius * step.spring_at_tip
+        swinging = swinging._replace(colliders=[*map(Collider.filling, frames)], radii=radii, rest=_rest(step, parent))
     deflections, earlier = _deflections(step, joints[1:], parent, lengths, swinging.layout(joints))
     changes = swinging.changes(joints, deflections, earlier) if deflections else None
     return changes and list(map(compose, changes, poses))
 
 
+def size_of(pose: Affine) -> float:
+    """Return the scale that Radius goes with. Flat art may have none across."""
+    return sorted(hypot(*pose[axis::4]) for axis in range(3))[1]
+
+
+def _rest(step: Step, from_rig: Linear) -> tuple[list[Vector], list[Collider]] | None:
+    """Return the rig's rest pose, turned and scaled as the chain's parent is."""
+    if not (rest := step.measured["rest_pose"]):
+        return None
+    links, frames = rest
+    carried = affine(from_rig, ZERO)
+    colliders = [Collider.filling(compose(carried, frame)) if frame else _FAR_AWAY for frame in frames]
+    return [transform(carried, joint) for joint in (*map(origin_of, links), _tip(step, links[-1]))], colliders
+
+
 def _tip(step: Step, pose: Affine) -> Vector:
-    bone = step.measured["bone"]
-    return transform(pose, (0.0, bone.length, 0.0) if bone else step.spring_tip)
+    return transform(pose, (0.0, _last_length(step), 0.0) if step.measured["bone"] else step.spring_tip)
+
+
+def _last_length(step: Step) -> float:
+    return float(step.measured["bone"].length + step.spring_overhang)
 
 
 def _normal(step: Step, pose: Affine) -> Vector | None:
