@@ -91,11 +91,11 @@ class _Contact:
 
         def behind_walls(points: Floats) -> Floats:
             depths = dot(animated - points, normals) - gaps
-            for at in np.flatnonzero((depths > SAME_POSE * self.ways).any(axis=(1, 2)) & ~was_met):
+            for at in np.flatnonzero((depths > SAME_POSE * self.ways).any(axis=(1, 2)) & ~was_met).tolist():
                 slack = 2 * self.ways * changed_sides(at, normals[at])
                 gaps[at], depths[at], was_met[at] = gaps[at] + slack, depths[at] - slack, True
             beside = norm(_from_axes(points + depths[..., None] * normals, *self._axes)) - widths
-            return np.maximum(depths - np.maximum(beside, 0), 0)
+            return np.asarray(np.maximum(depths - np.maximum(beside, 0), 0))
 
         if (behind := behind_walls(free := _points(swung)) / self.ways).max() < SAME_POSE:
             return swung, 1.0

@@ -120,7 +120,8 @@ def fitted_radii(joints: Floats, skins: Sequence[Floats]) -> Floats:
         parts += [(ways[half].mean() / lengths.sum(), np.median(widths[half])) for half in halves]
     if not parts:
         return np.zeros(3)
-    ways, widths = np.transpose(parts)
+    ways = np.linspace(0, 1, 17)
+    widths = np.interp(ways, *np.transpose(parts))
     sizes = (widths / np.array([girth_at(ways, shape) for shape in _SHAPES])).max(axis=1)
     volumes = sizes**2 * (_SHAPES**2 @ (1, 2, 1))
     return np.asarray((sizes[:, None] * _SHAPES)[volumes.argmin()])

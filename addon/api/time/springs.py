@@ -1,7 +1,7 @@
 """Add Spring and Add Collider."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import bpy
@@ -14,7 +14,7 @@ from ...engine.graph.relations import ancestors_of, parent_of
 from ...engine.helpers.members import chain_members
 from ...engine.meshes.followers import Followers
 from ...engine.meshes.mesh_reader import positions
-from ...engine.meshes.skins import Skin, skins_of
+from ...engine.meshes.skins import Skin, skin_in, skins_of
 from ...engine.meshes.strokes import strokes_in
 from ...engine.read.measures import SkinExtent, hanging_at_rest
 from ...engine.results.owner import solved
@@ -53,7 +53,7 @@ def add_spring(owners: Iterable[Owner] | Owner, preset: str | None = None, **set
     for chain in chains:
         _check(chain, is_moved=is_moved)
     followers = Followers()
-    skins = {ref: _own_skins(ref, followers) for chain in chains for ref in chain}
+    skins = {ref: _own_skins(ref, followers, chain[at : at + 1]) for chain in chains for at, ref in enumerate(chain, 1)}
     with solved(*refs, *(TransformRef(skin.object) for own in skins.values() for skin in own)) as depsgraph:
         fitted = [_fitted(chain, followers, depsgraph) | settings for chain in chains]
         for chain, own in zip(chains, fitted, strict=True):
@@ -207,13 +207,12 @@ def _apart_from(chain: list[TransformRef], colliders: list[Any]) -> list[Any]:
     return [each for each in colliders if chain[0] not in ancestors_of(TransformRef(each))]
 
 
-def _own_skins(ref: TransformRef, followers: Followers) -> list[Skin]:
-    """Return what a bone itself deforms or carries, without its descendants' parts."""
-    return [
-        skin._replace(own=skin.own & {ref.bone})
-        for skin in skins_of(ref, followers)
-        if ref.bone in skin.own or ref in (shape := TransformRef(skin.object), parent_of(shape))
-    ]
+def _own_skins(ref: TransformRef, followers: Followers, later: Sequence[TransformRef] = ()) -> list[Skin]:
+    """Return what an owner itself deforms or carries, without the parts of its child bones and of the next link."""
+    children = [TransformRef(ref.object, each.name) for each in ref.owner.children] if ref.bone else []
+    moved = followers.of([ref], only_rigid=True) - followers.of([*children, *later], only_rigid=True)
+    skins = (skin_in(skin.object, moved, followers.look) for skin in skins_of(ref, followers))
+    return [skin for skin in skins if skin.is_carried or skin.own]
 
 
 def _capsule(points: Floats, bone: Any) -> Matrix:
