@@ -120,8 +120,10 @@ def fitted_radii(joints: Floats, skins: Sequence[Floats]) -> Floats:
         parts += [(ways[half].mean() / lengths.sum(), np.median(widths[half])) for half in halves]
     if not parts:
         return np.zeros(3)
-    ways = np.linspace(0, 1, 17)
-    widths = np.interp(ways, *np.transpose(parts))
+    known, widths = np.transpose(parts)
+    if (is_later := known > lengths[0] / lengths.sum()).any():  # The first link's skin flares into the body.
+        widths = np.where(is_later, widths, np.minimum(widths, widths[is_later][0]))
+    widths = np.interp(ways := np.linspace(0, 1, 17), known, widths)
     sizes = (widths / np.array([girth_at(ways, shape) for shape in _SHAPES])).max(axis=1)
     volumes = sizes**2 * (_SHAPES**2 @ (1, 2, 1))
     return np.asarray((sizes[:, None] * _SHAPES)[volumes.argmin()])

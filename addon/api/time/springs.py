@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import bpy
@@ -16,7 +17,7 @@ from ...engine.meshes.followers import Followers
 from ...engine.meshes.mesh_reader import positions
 from ...engine.meshes.skins import Skin, skin_in, skins_of
 from ...engine.meshes.strokes import strokes_in
-from ...engine.read.measures import SkinExtent, hanging_at_rest
+from ...engine.read.measures import SkinExtent, hanging_at_rest, mesh_readers
 from ...engine.results.owner import solved
 from ...engine.results.sizes import bone_size
 from ...kinds.core.run import CONNECTED_MESSAGE
@@ -56,9 +57,10 @@ def add_spring(owners: Iterable[Owner] | Owner, preset: str | None = None, **set
     skins = {ref: _own_skins(ref, followers, chain[at : at + 1]) for chain in chains for at, ref in enumerate(chain, 1)}
     with solved(*refs, *(TransformRef(skin.object) for own in skins.values() for skin in own)) as depsgraph:
         fitted = [_fitted(chain, followers, depsgraph) | settings for chain in chains]
+        extents = _extents(skins)
         for chain, own in zip(chains, fitted, strict=True):
             if not is_moved and not _springs_of(chain[-1]):
-                own |= _girth(chain, own, skins, depsgraph) | own
+                own |= _girth(chain, own, [extents[ref] for ref in chain], depsgraph) | own
     names = [_put(chain, own, colliders) for chain, own in zip(chains, fitted, strict=True)]
     return [constraint_in(chain[-1], name) for chain, name in zip(chains, names, strict=True)]
 
@@ -75,8 +77,7 @@ def add_collider(bones: Iterable[Owner] | Owner) -> list[Any]:
     followers = Followers()
     skins = {ref: _own_skins(ref, followers) for ref in refs}
     with solved(*refs, *(TransformRef(skin.object) for own in skins.values() for skin in own)) as depsgraph:
-        # A bone of a smoothly weighted spine has no vertex to itself.
-        extents = {ref: SkinExtent(ref, own, is_relative=True) for ref, own in skins.items()}
+        extents = _extents(skins)
         shapes = [_capsule(extents[ref].points(depsgraph), ref.owner.bone) for ref in refs]
     made = [_new_collider(ref, shape) for ref, shape in zip(refs, shapes, strict=True)]
     for rig in {ref.object for ref in refs}:
@@ -149,10 +150,9 @@ def _fitted(chain: list[TransformRef], followers: Followers, depsgraph: Any) -> 
 
 
 def _girth(
-    chain: list[TransformRef], settings: dict[str, Any], skins: dict[TransformRef, list[Skin]], depsgraph: Any
+    chain: list[TransformRef], settings: dict[str, Any], extents: list[SkinExtent], depsgraph: Any
 ) -> dict[str, float]:
     """Return the settings that make a chain as long and as thick as its skin. A radius that is given is even."""
-    extents = [SkinExtent(ref, skins[ref], is_relative=True) for ref in chain]
     frames, places = np.array([each.frame(depsgraph) for each in extents]), [each.places(depsgraph) for each in extents]
     found, tip = {}, settings.get("spring_tip", (0, 0, 1))
     if chain[-1].bone:  # Importers guess at a last bone's length.
@@ -160,8 +160,6 @@ def _girth(
         found["spring_overhang"] = max(float(np.percentile(along, _ENCLOSED)) - length, 0.0) if len(along) else 0.0
         tip = 0, length + found["spring_overhang"], 0
     joints = np.array([*frames[:, :3, 3], transform(frames[-1], np.array(tip, float))])
-    if any(map(len, places[1:])):
-        places[0] = places[0][:0]  # It flares into the body.
     base, radius, end = (fitted_radii(joints, places) / (size_of(as_affine(frames[0])) + TINY)).tolist()
     if radius > 0 and "spring_radius" not in settings:
         found |= {"spring_radius": radius, "spring_at_base": base / radius, "spring_at_tip": end / radius}
@@ -213,6 +211,12 @@ def _own_skins(ref: TransformRef, followers: Followers, later: Sequence[Transfor
     moved = followers.of([ref], only_rigid=True) - followers.of([*children, *later], only_rigid=True)
     skins = (skin_in(skin.object, moved, followers.look) for skin in skins_of(ref, followers))
     return [skin for skin in skins if skin.is_carried or skin.own]
+
+
+def _extents(skins: dict[TransformRef, list[Skin]]) -> dict[TransformRef, SkinExtent]:
+    """A bone of a smoothly weighted spine has no vertex to itself, so its share counts against its greatest."""
+    readers = cache(mesh_readers)
+    return {ref: SkinExtent(ref, own, is_relative=True, readers=readers) for ref, own in skins.items()}
 
 
 def _capsule(points: Floats, bone: Any) -> Matrix:

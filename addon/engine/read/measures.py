@@ -98,18 +98,31 @@ class BoundsExtent(Extent):
         return None
 
 
+def mesh_readers(shaped: Any) -> tuple[Weights, Canvas]:
+    return Weights(shaped), Canvas()
+
+
 class SkinExtent(Extent):
     """The paint or the vertices as Blender itself has posed them, with shape keys, B-Bones and every modifier."""
 
     is_uncorrected = True
 
-    def __init__(self, owner: TransformRef, skins: list[Skin], *, is_relative: bool = False) -> None:
-        """With `is_relative`, a vertex needs only half the greatest share that the owner has of any."""
+    def __init__(
+        self,
+        owner: TransformRef,
+        skins: list[Skin],
+        *,
+        is_relative: bool = False,
+        readers: Callable[[Any], tuple[Weights, Canvas]] = mesh_readers,
+    ) -> None:
+        """With `is_relative`, a vertex needs only half the greatest share that the owner has of any.
+
+        Extents that are measured only once may share `readers`, since reading a mesh is slow.
+        """
         self._is_relative = is_relative
         self.watched = list({owner.object, *(skin.object for skin in skins)})
         self._owner, self._skins = owner, skins
-        self._weights = {skin: Weights(skin.object) for skin in skins if skin.bones}
-        self._canvases = {skin: Canvas() for skin in skins}
+        self._readers = {skin: readers(skin.object) for skin in skins}
         self._picked: dict[Skin, Indices] = {}
 
     def is_shown(self, skin: Skin, depsgraph: Any, evaluated: Any) -> bool:
@@ -151,16 +164,16 @@ class SkinExtent(Extent):
                 parts.append(points_round(strokes_in(shown, depsgraph, skin.layers), world[:3, :3]))
                 continue
             is_mesh = shown.type == "MESH"
-            own = self._canvases[skin].at(positions(shown.data))[self._picked[skin]] if is_mesh else shown.bound_box
+            own = self._readers[skin][1].at(positions(shown.data))[self._picked[skin]] if is_mesh else shown.bound_box
             parts.append(np.asarray(own) @ world[:3, :3].T + world[:3, 3])
         return np.concatenate(parts)
 
     def _pick(self, skin: Skin, shown: Any, depsgraph: Any) -> Indices:
         """Return which of the points round a mesh's paint are the owner's."""
-        canvas, mesh = self._canvases[skin], shown.data
+        (weights, canvas), mesh = self._readers[skin], shown.data
         is_new = canvas.refresh(shown, mesh, is_repainted=depsgraph.id_type_updated("IMAGE"))
-        if (skin.bones and self._weights[skin].refresh(mesh, depsgraph)) or is_new:
-            shares = canvas.at(skin.shares(self._weights[skin]) if skin.bones else np.ones(len(mesh.vertices)))
+        if (skin.bones and weights.refresh(mesh, depsgraph)) or is_new or skin not in self._picked:
+            shares = canvas.at(skin.shares(weights) if skin.bones else np.ones(len(mesh.vertices)))
             most = shares.max(initial=TINY) if self._is_relative else 1.0
             self._picked[skin] = np.flatnonzero(shares >= _OWN_SHARE * most)
         return self._picked[skin]
