@@ -2,16 +2,17 @@
 
 from typing import Any
 
+import bpy
 from bpy import props
-from bpy.types import Operator, PropertyGroup
+from bpy.types import Operator, PoseBone, PropertyGroup
 
 from ..addon.api.bake.bake import BakeResult, bake
 from ..addon.api.bake.clips import bake_clips
 from ..addon.api.bake.origins import source_of
 from ..addon.api.bake.owners import LAST_FRAME, played_frames
-from ..addon.api.bake.shear_helpers import MARK
-from ..addon.api.bake.succession import bakes_of, helpers_missed, source_clips
+from ..addon.api.bake.succession import source_clips
 from ..addon.api.bake.unbake import is_baked, unbake
+from ..addon.api.wording import counted, listed
 from ..addon.data.stacks import TransformRef
 from ..addon.maths.tolerances import NOTICEABLE
 from .names import TetherName
@@ -67,7 +68,9 @@ class TETHER_OT_bake(Operator):
         return context.mode in {"OBJECT", "POSE"} and bool(selected_owners(context))
 
     def invoke(self, context: Any, _event: Any) -> Any:
-        self._default_to(played_frames(_holders(context)))
+        frames, last = played_frames(_holders(context)), context.scene.frame_end
+        # A key just past the end only gives the last frame its motion, as Travel's does.
+        self._default_to(frames[:-1] if last in frames and frames[-1] == last + 1 else frames)
         if len(rigs := _armatures(context)) == 1 and not (self.actions or self.choices):
             playing = rigs[0].animation_data and rigs[0].animation_data.action
             for clip in source_clips(rigs[0]):
@@ -104,8 +107,12 @@ class TETHER_OT_bake(Operator):
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         worst = max(results, key=lambda result: result.error)
-        summary = f"Baked {len(worst.owners)} owner(s), {len(worst.helpers)} with a shear helper"
-        summary += f", in {len(results)} clip(s)" * (self.clips != "PRESENT") + f". Largest error: {worst.error:.2g}"
+        bones = sum(isinstance(owner, PoseBone) for owner in worst.owners)
+        parts = {"bone": bones, "object": len(worst.owners) - bones}
+        summary = "Baked " + " and ".join(counted(count, noun) for noun, count in parts.items() if count)
+        summary += f" in {counted(len(results), 'clip')}" * (self.clips != "PRESENT")
+        summary += f", with {counted(len(worst.helpers), 'shear helper')}" * bool(worst.helpers)
+        summary += f". Largest error: {worst.error:.2g}"
         if is_off := worst.error > NOTICEABLE:
             summary += f", on {worst.error_channel or TransformRef.of(worst.error_owner)} at frame {worst.error_frame}"
             summary += f' of "{worst.action.name}"' * (self.clips != "PRESENT")
@@ -144,18 +151,19 @@ class TETHER_OT_unbake(Operator):
         return context.mode in {"OBJECT", "POSE"} and any(map(is_baked, _holders(context)))
 
     def execute(self, context: Any) -> Any:
-        missed = [
-            helpers_missed(bakes, {bone.name for bone in rig.data.bones if MARK in bone})
-            for rig, bakes in bakes_of(_armatures(context)).items()
-        ]
+        before = set(bpy.data.actions.keys())
         try:
             owners = unbake(selected_owners(context))
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        self.report({"INFO"}, f"{len(owners)} owner(s) are live again")
-        for warning in filter(None, missed):
-            self.report({"WARNING"}, warning)
+        holders = dict.fromkeys(owner.id_data for owner in owners)
+        notes = [f"Made {listed(each.name for each in holders)} live again."]
+        if gone := listed(sorted(before.difference(bpy.data.actions.keys()))):
+            notes.append(f"{gone} went with the helpers; Bake makes the same again.")
+        if any(map(is_baked, holders)):
+            notes.append("The helpers stay for the bakes that you have edited or put in strips.")
+        self.report({"INFO"}, " ".join(notes))
         return {"FINISHED"}
 
 

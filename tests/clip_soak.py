@@ -15,7 +15,7 @@ import clip_files as files
 import tether
 from clip_files import LAST, assign, clip_motion, contents, gap, scene_motion, to_rest
 from scenes import key, save_and_reload
-from tether.addon.data.animation import all_curves
+from tether.addon.data.animation import all_curves, played_actions
 
 STEPS_PER_FILE = 14
 NEAR = 1e-3
@@ -29,6 +29,7 @@ class Session:
         self.random, self.folder, self.log = random.Random(seed), Path(folder), []
         self.traits = {each for each in TRAITS if self.random.random() < 0.35}
         self.is_baked, self.bakes, self.edited = False, set(), set()
+        self.played = {}  # What each bake in the file plays by itself.
         self._build()
         self._note_live()
         self.twin_motion = self.twin and scene_motion(self.twin)
@@ -84,17 +85,18 @@ class Session:
         return scene_motion(self.body)
 
     def alone(self, action):
-        return clip_motion(self.body, action, after=self.random.choice([*self.clips, *self.current_bakes()]))
+        return clip_motion(self.body, action, after=self.random.choice([*self.clips, *self.all_bakes()]))
 
-    def current_bakes(self):
-        return sorted(self.bakes, key=lambda each: each.name) if self.is_baked else []
+    def all_bakes(self):
+        return sorted(self.bakes, key=lambda each: each.name)
 
     def _note_live(self):
         self.live_clips, self.live_scene = list(map(self.alone, self.clips)), self.scene()
 
     def step(self):
         tools = [self.match, self.clamp_keys, self.bake, self.bake_clips, self.unbake, self.rename, self.reload]
-        tools += [self.edit_bake, self.unbake] if self.is_baked else [self.match, self.switch, self.move_goal]
+        tools += [self.unbake] if self.is_baked else [self.match, self.switch, self.move_goal]
+        tools += [self.edit_bake, self.layer, self.layer, self.delete_bake] * bool(self.bakes)
         tools += [self.switch_baked] * 2 * (self.is_baked and not self.traits & {"layers", "repeat"})
         tool = self.random.choice(tools)
         self.log.append(tool.__name__)
@@ -106,6 +108,7 @@ class Session:
             self.check_actions()
             assert len(bpy.data.actions) == len(self.actions), "A refusal left an action"
             assert gap(self.scene(), self.before) < NEAR, "A refusal changed the scene"
+        self.check_kept_bakes()
         if self.twin:
             assert gap(scene_motion(self.twin), self.twin_motion) < NEAR, "The twin plays otherwise"
 
@@ -115,6 +118,12 @@ class Session:
             if action not in free:
                 assert action in present, "An action is gone"
                 assert contents(action) == before, f"{action.name} was changed"
+
+    def check_kept_bakes(self):
+        """Every bake that is still in the file plays as it did."""
+        for action in self.all_bakes():
+            now = clip_motion(self.body, action)
+            assert gap(now, self.played.setdefault(action, now)) < NEAR, f"{action.name} plays otherwise"
 
     def check_clips(self, but=None):
         for action, live in zip(self.clips, self.live_clips, strict=True):
@@ -168,10 +177,15 @@ class Session:
             self.twin_motion = self.twin and scene_motion(self.twin)
             self.changed_active(action)
 
-    def check_bakes(self, results):
-        self.check_actions(*(self.bakes - self.edited))
+    def note_bakes(self):
         present = set(bpy.data.actions)
         self.bakes = (self.bakes & present) | (present - self.actions.keys())
+        self.edited &= present
+        self.played = {each: motion for each, motion in self.played.items() if each in self.bakes}
+
+    def check_bakes(self, results):
+        self.check_actions(*(self.bakes - self.edited))
+        self.note_bakes()
         self.is_baked = True
         for result in results:
             for curve in all_curves(result.action):
@@ -215,12 +229,15 @@ class Session:
     def unbake(self):
         tether.unbake(self.rig)
         self.is_baked = False
-        self.check_actions()
+        self.check_actions(*(self.bakes - self.edited - set(bpy.data.actions)))
+        self.note_bakes()
+        assert self.edited or not any(bone.name.startswith("Shear") for bone in self.rig.data.bones), "A helper stays"
         assert gap(self.scene(), self.live_scene) < NEAR, "Unbake did not bring the scene back"
         self.check_clips()
 
     def edit_bake(self):
-        action = self.random.choice(self.current_bakes())
+        action = self.random.choice(self.all_bakes())
+        del self.played[action]
         curve, edit = self.random.choice(all_curves(action)), self.random.randrange(4)
         self.log[-1] += f" {action.name} {edit} {curve.data_path}"
         if edit == 0:
@@ -233,6 +250,43 @@ class Session:
             action.asset_mark()
         self.edited.add(action)
 
+    def delete_bake(self):
+        action = self.random.choice(self.all_bakes())
+        self.log[-1] += f" {action.name}"
+        if action not in dict(played_actions(self.rig)):
+            bpy.data.actions.remove(action)
+            self.note_bakes()
+
+    def layer(self):
+        """Play a bake and then a clip, in place of all else. Each plays as it does alone."""
+        bake, index = self.random.choice(self.all_bakes()), self.random.randrange(len(self.clips))
+        self.log[-1] += f" {bake.name} {self.clips[index].name}"
+        if "tether_controls" in self.rig.data:
+            return
+        animation = self.rig.animation_data_create()
+        active, heard = animation.action, [track.name for track in animation.nla_tracks if not track.mute]
+        for name in heard:
+            animation.nla_tracks[name].mute = True
+        assign(self.rig, None)
+        added = [files.add_strip(self.rig, bake), files.add_strip(self.rig, self.clips[index], 21)]
+        for strip in added:
+            strip.extrapolation, strip.name = "NOTHING", "Trial"
+        counts = [min(int(strip.frame_end - strip.frame_start), 4) for strip in added]
+        to_rest(self.body)
+        first, then = (
+            scene_motion(self.body, range(start, start + count)) for start, count in zip((1, 21), counts, strict=True)
+        )
+        for track in [each for each in animation.nla_tracks if each.strips[0].name.startswith("Trial")]:
+            animation.nla_tracks.remove(track)
+        for name in heard:
+            animation.nla_tracks[name].mute = False
+        assign(self.rig, active)
+        assert gap(self.scene(), self.before) < NEAR, "Taking the layers away changed the scene"
+        self.check_actions()
+        # An untouched bake gives way to its source, which may have been matched since.
+        assert bake not in self.edited or gap(first, self.played[bake][: counts[0]]) < NEAR, "The bake plays otherwise"
+        assert gap(then, self.live_clips[index][: counts[1]]) < NEAR, "The clip is not live"
+
     def rename(self):
         """Blender itself breaks the clips that a rig does not hold, or that it shares, when a bone is renamed."""
         named = [self.rig, self.random.choice([each for each in self.clips if not each.library])]
@@ -243,6 +297,9 @@ class Session:
         each = self.random.choice(named)
         self.log[-1] += f" {each.name}"
         each.name = f'{each.name[:8]} "{len(self.log)}"'
+        if isinstance(each, bpy.types.Bone) and not self.is_baked:  # The rig holds only the edited bakes now.
+            bpy.data.batch_remove(self.bakes - self.edited)
+            self.note_bakes()
         assert gap(self.scene(), self.before) < NEAR, "A rename changed the scene"
         if not self.is_baked:
             self.check_clips()
@@ -256,7 +313,7 @@ class Session:
         names = [
             [each and (each.name, each.library and each.library.name) for each in group] for group in (kept, self.bakes)
         ]
-        edited = {each.name for each in self.edited}
+        edited, played = {each.name for each in self.edited}, {each.name: self.played[each] for each in self.bakes}
         save_and_reload(self.folder / "shot.blend")
         found = {
             (each.name, each.library and each.library.name): each for each in (*bpy.data.objects, *bpy.data.actions)
@@ -264,6 +321,7 @@ class Session:
         self.body, self.twin, *self.clips = map(found.get, names[0])
         self.bakes = set(map(found.get, names[1]))
         self.edited = {each for each in self.bakes if each.name in edited}
+        self.played = {each: played[each.name] for each in self.bakes}
         assert gap(self.scene(), self.before) < NEAR, "The saved file plays otherwise"
 
 

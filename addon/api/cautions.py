@@ -9,7 +9,6 @@ from ..data.stacks import TransformRef, find_stack
 from ..engine.frames.ahead import is_seen_late
 from ..engine.results.owner import plan_of
 from .bake.export_shear import shear_note
-from .bake.waking import asleep_note
 
 
 class Caution(NamedTuple):
@@ -35,8 +34,6 @@ def cautions(ref: TransformRef, depsgraph: Any) -> Iterator[Caution]:
         return
     if not depsgraph.scene.render.use_lock_interface:
         yield UNLOCKED
-    if not stack.enabled and (note := asleep_note(holder)):
-        yield Caution(note)
     if stack.enabled and plan_of(depsgraph):
         if is_seen_late(ref, depsgraph.scene):
             yield SEEN_LATE

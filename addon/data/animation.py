@@ -140,6 +140,14 @@ def remove_other_slots(animation: Any, *, objects_only: bool = False) -> None:
             animation.action.slots.remove(slot)
 
 
+def start_action(action: Any) -> tuple[str | None, Any]:
+    """Make a new action ready for an object's curves. Return its slot's identifier, and those curves."""
+    if bpy.app.version < (4, 4):
+        return None, action.fcurves
+    slot, strip = action.slots.new("OBJECT", action.name), action.layers.new("Layer").strips.new()
+    return slot.identifier, strip.channelbags.new(slot).fcurves
+
+
 def new_curve(animated: Any, path: str, index: int, group_name: str) -> Any:
     """Add an F-curve to an ID's active action. It joins the named group unless that is muted."""
     action = animated.animation_data.action

@@ -9,6 +9,7 @@ import bpy
 from .animation import bags_in, played_actions, slot_in_use
 
 PUT_AWAY = "tether_controls"  # On an armature's data: the controls that a bake has taken out for now, by name.
+TAKEOVER = "tether_takeover"  # Marks an action that shares a rig out between bakes and live clips. It is no clip.
 _BONE = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
 
 Played = tuple[Any, str | None]  # An action, and the identifier of one of its slots.
@@ -42,7 +43,7 @@ def clips_of(holder: Any, *, of_others: bool = False) -> list[Clip]:
     found = []
     for action in bpy.data.actions:
         for slot, bag in bags_in(action).items():
-            if (action, slot) in constraints or _is_pose_asset(action, bag.fcurves):
+            if (action, slot) in constraints or TAKEOVER in action or _is_pose_asset(action, bag.fcurves):
                 continue
             users = players.get((action, slot), [])
             own = [user for user in users if user.id_data == holder]

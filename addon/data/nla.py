@@ -4,11 +4,15 @@ Blender fills the remainder with the property's default, and tells Python neithe
 """
 
 from math import fmod
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from numpy import float32
 
 from .animation import curves_in
+
+_ACTIVE = attrgetter("action", "action_blend_type", "action_influence", "action_extrapolation", "use_tweak_mode")
+_STRIP = attrgetter("action", "blend_type", "frame_start", "frame_end", "blend_in", "blend_out", "extrapolation")
 
 
 class Layer(NamedTuple):
@@ -35,6 +39,14 @@ def playing_strips(animation: Any) -> list[Any]:
     return [strip for track in playing_tracks(animation) for strip in track.strips if not strip.mute]
 
 
+def layering_of(animation: Any) -> list[Any]:
+    """Return all that decides which action counts how much at which time."""
+    found = [_ACTIVE(animation)] if animation else []
+    for strip in playing_strips(animation):
+        found += [_STRIP(strip), *(key.co[:] for curve in strip.fcurves for key in curve.keyframe_points)]
+    return found
+
+
 def tracks_at(animation: Any, time: float) -> list[Track]:
     """Return what plays at a time, from the bottom up."""
     if not animation:
@@ -50,6 +62,12 @@ def tracks_at(animation: Any, time: float) -> list[Track]:
             return tracks
         layer = Layer(layer.curves, time, animation.action_influence, animation.action_blend_type)
     return [*tracks, [(1.0, layer)]]
+
+
+def weights_at(animation: Any, time: float) -> dict[Any, float]:
+    """Return how much each strip that plays at a time counts, and the AnimData if its action plays."""
+    layers = (each for track in tracks_at(animation, time) for each in track)
+    return {layer.strip or animation: share * layer.influence for share, layer in layers}
 
 
 def blend(tracks: list[Track], paths: list[str], index: int, default: float) -> tuple[float, float]:

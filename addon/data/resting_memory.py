@@ -43,6 +43,7 @@ class Memory:
     edit_count: int = -1
     is_undone: bool = False
     has_tracks: bool = False
+    layering: list[Any] | None = None  # As of the last `follow`, if a follower is to hear of changes.
     was_layered: bool = False  # Whether any of them was heard at the last update.
 
     def open_edit(self, path: str) -> Edit | None:

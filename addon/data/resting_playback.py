@@ -17,8 +17,9 @@ _watched: list[tuple[Any, Memory]] = []  # The objects that have a resting value
 _restless: list[tuple[Any, Memory]] = []  # Those of them that need a look at every update.
 _saving: list[bool] = []
 
-# Each is given an object whose clips may have changed, and whether the file is being saved.
-followers: list[Callable[[Any, bool], None]] = []
+# Each is given an object whose clips may have changed, and whether the file is being saved. It returns whether it is to
+# hear of changes to the object's layers too.
+followers: list[Callable[[Any, bool], bool]] = []
 
 
 def follow() -> None:
@@ -27,14 +28,16 @@ def follow() -> None:
     This writes originals, and tags them.
     """
     holders = [holder for holder in stacks.holders(bpy.data.objects) if not stacks.is_newer(holder)]
-    for follower, holder in product(followers, holders):
-        follower(holder, bool(_saving))
+    followed = {holder for follower, holder in product(followers, holders) if follower(holder, bool(_saving))}
     newest_action, time = key_labels.newest_action(), resting.present_time()
     resting.follow_keys(holders)
     known = [(holder, memory_of(holder)) for holder in holders]
     for holder, memory in known:
         take_stock(holder, memory)
-    _watched[:] = [(holder, memory) for holder, memory in known if memory.resting or memory.channels.rests]
+        memory.layering = nla.layering_of(holder.animation_data) if memory.has_tracks and holder in followed else None
+    _watched[:] = [
+        (holder, memory) for holder, memory in known if memory.resting or memory.channels.rests or memory.layering
+    ]
     _restless[:] = [(holder, memory) for holder, memory in _watched if memory.channels.rests or memory.has_tracks]
     for holder, memory in _watched:
         if _show(holder, memory, [holder], time):
@@ -62,6 +65,7 @@ def hold(depsgraph: Any, *, is_shown: bool) -> tuple[list[Any], bool]:
                 copies, time = [evaluated, holder][: 1 + is_shown], depsgraph.scene_eval.frame_current_final
                 changed += [holder] * _show(holder, memory, copies, time)
             is_due |= bool(is_shown and memory.channels.rests and memory.channels.has_new_clips(holder))
+            is_due |= bool(is_shown and memory.layering and memory.layering != nla.layering_of(holder.animation_data))
     return changed, is_due
 
 

@@ -321,7 +321,6 @@ def test_a_bake_that_was_only_saved_is_replaced(tmp_path):
 def test_a_later_bake_holds_its_helpers_still_in_earlier_ones_and_says_so():
     rig, body, (_, nod, idle) = hero()
     earlier = tether.bake_clips(rig, [nod])["Nod"]
-    assert '"Idle", "Kick"' in earlier.warning
     before = clip_motion(body, earlier.action)
     key(tether.stack(rig.pose.bones["Foot.L"]), "influence", {1: 1})
     reach_of(rig).ik = 1

@@ -93,7 +93,7 @@ def test_the_clips_that_were_not_baked_play_as_before(inherit_scale, inherits_ro
     shin.inherit_scale, shin.use_inherit_rotation = inherit_scale, inherits_rotation
     live = live_clips(rig)
     result = bake_clips(rig, ["Walk"])["Walk"]
-    assert result.helpers and result.error < 1e-4 and 'need Tether: "Look", "Run"' in result.warning
+    assert result.helpers and result.error < 1e-4 and not result.warning
     assert rig.animation_data.action.name == "Look" and len(bpy.data.actions) == 4
     for name in ("Look", "Walk Baked", "Run", "Walk", "Walk Baked"):
         clip = name.removesuffix(" Baked")

@@ -6,7 +6,6 @@ import tether
 from bake_support import all_keys, character, cut_out_arm, leashed, motion, played
 from clip_files import add_strip, assign, gap, hero, scene_motion, stretch, to_rest
 from scenes import armature, assert_near, cube, empty, key, save_and_reload
-from tether.addon.api.bake.waking import asleep_note
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -29,7 +28,6 @@ def test_sheared_objects_are_live_while_none_of_their_limb_plays_a_bake(build, e
     bakes = [each.animation_data.action for each in limb]
     for each, action in zip(limb, bakes, strict=True):
         action.use_fake_user = True
-        assert not tether.stack(limb[-1]).enabled
         assign(each, None)
         bpy.context.view_layer.update()
     assert_near(motion(*limb), before, 1e-4)
@@ -59,7 +57,7 @@ def test_a_live_object_with_a_helper_is_baked_again():
     assert_near(motion(*limb), before, 1e-4)
 
 
-def test_a_helper_in_native_ik_is_refused_unless_all_clips_are_baked():
+def test_a_helper_in_native_ik_is_refused():
     bones = {
         "root": ((0, -1, 0), (0, 0, 0)),
         "top": ((0, 0, 0), (0, 1, 0), "root"),
@@ -69,18 +67,17 @@ def test_a_helper_in_native_ik_is_refused_unless_all_clips_are_baked():
     root, _, low = rig.pose.bones
     solver = low.constraints.new("IK")
     solver.target, solver.chain_count = empty("Goal", (1, 1, 0.5)), 2
-    tether.add(low, "TWO_POINTS", target=empty("A", (0, 1, 0)), second_target=(tip := empty("B", (0, 2, 0))), skew=1)
-    tip.location.x, root.scale = 1, (1, 2, 0.5)
-    for name in ("Walk", "Run"):
-        rig.animation_data_create().action = None
-        key(root, "location", {1: (0, 0, 0), 3: (0.1 * len(name), 0, 0)})
-        rig.animation_data.action.name, rig.animation_data.action.use_fake_user = name, True
-    before = motion(low)
-    with pytest.raises(ValueError, match=r'without "Walk".*Bake all clips'):
-        tether.bake(rig, 1, 3)
-    assert_near(motion(low), before)
-    assert (len(rig.data.bones), len(bpy.data.actions), solver.enabled) == (3, 2, True)
-    assert all(each.helpers and each.error < 1e-4 for each in tether.bake_clips(rig).values())
+    tether.add(low, "LIMIT_CONE")
+    key(root, "scale", {1: (1, 1, 1), 3: (1, 2, 0.5)})
+    source, before = rig.animation_data.action, motion(low)
+    for tool in (lambda: tether.bake(rig, 1, 3), lambda: tether.bake_clips(rig)):
+        with pytest.raises(ValueError, match=r'"low".*own IK.*Keep Skeleton'):
+            tool()
+        assert (len(rig.data.bones), len(bpy.data.actions), solver.enabled) == (3, 1, True)
+    tether.bake_clips(rig, keep_skeleton=True)
+    assert_near(motion(rig.pose.bones["low"])[..., 3], before[..., 3], 1e-4)
+    assign(rig, source)
+    assert_near(motion(rig.pose.bones["low"]), before, 1e-4)
 
 
 @pytest.mark.parametrize("setting", ["radius", "center[0]"])
@@ -180,75 +177,3 @@ def test_a_live_rig_that_has_just_been_given_a_bake_keeps_its_constraints(tool):
     assign(rig, action)
     tool(rig)
     assert_near(played(rig, rig.animation_data.action.name, range(1, 7)), live, 1e-4)
-
-
-def stretched_hero():
-    bpy.context.scene.frame_end = 7
-    rig, body, clips = hero()
-    stretch(rig)
-    return rig, body, clips
-
-
-def joints_in(rig, action):
-    assign(rig, action)
-    return motion(*(rig.pose.bones[name] for name in ("Thigh.L", "Shin.L", "Foot.L")))
-
-
-def test_playing_a_bake_after_unbake_leaves_the_source_as_it_was():
-    rig, _, (kick, *_) = stretched_hero()
-    before = joints_in(rig, kick)
-    baked = tether.bake_clips(rig)["Kick"].action
-    tether.unbake(rig)
-    joints_in(rig, baked)
-    assert_near(joints_in(rig, kick), before, 1e-4)
-
-
-def test_a_bake_without_shear_plays_on_after_unbake_has_removed_the_helpers():
-    rig, _, _ = stretched_hero()
-    result = tether.bake_clips(rig)["Idle"]
-    assert result.helpers
-    before = joints_in(rig, result.action)
-    tether.unbake(rig)
-    assert_near(joints_in(rig, result.action), before, 1e-4)
-
-
-def test_an_edited_bake_that_needs_helpers_is_named_and_comes_back(capfd):
-    rig, _, _ = stretched_hero()
-    kick = tether.bake_clips(rig)["Kick"].action
-    kick.pose_markers.new("Edited")
-    before = joints_in(rig, kick)
-    bpy.context.view_layer.objects.active = rig
-    rig.select_set(True)
-    bpy.ops.tether.unbake()
-    assert 'helpers again: "Kick Baked".' in capfd.readouterr().out
-    tether.bake_clips(rig)
-    assert_near(joints_in(rig, kick), before, 1e-4)
-    assert 'helpers again: "Kick Baked Edited".' in tether.bake_clips(rig, keep_skeleton=True)["Kick"].warning
-
-
-@pytest.mark.parametrize("is_whole_scene", [False, True])
-def test_a_source_over_a_bake_that_cannot_give_way_is_noted(is_whole_scene, scene):
-    rig, _, clips = stretched_hero()
-    assign(rig, None)
-    strip = add_strip(rig, clips[2])
-    if is_whole_scene:
-        action = tether.bake(rig, 1, 7).action
-        assert not asleep_note(rig)
-        add_strip(rig, action)
-    else:
-        tether.bake_clips(rig)
-        strip.action.pose_markers.new("Edited")
-        assert not asleep_note(rig)
-    assign(rig, clips[0])
-    scene.frame_set(2)
-    assert '"Kick"' in asleep_note(rig)
-
-
-def test_a_part_of_a_limb_that_stays_baked_for_the_others_is_noted(scene):
-    limb = cut_out_arm()[:2]
-    tether.bake(limb, 1, 3)
-    for each, is_noted in zip(limb, (True, False), strict=True):
-        assert not asleep_note(each)
-        assign(each, None)
-        scene.frame_set(2)
-        assert bool(asleep_note(each)) == is_noted

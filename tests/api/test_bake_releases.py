@@ -58,6 +58,10 @@ def test_a_bake_of_format_2_is_unbaked():
     assert_near(played(owners[0], "Walk Baked", frames_of("Walk")), clips["Walk"], 1e-4)
     tether.unbake(owners)
     assert_near(meshes(), live, 1e-4)
+    # Nothing proves that these bakes are untouched, so their helpers stay as long as they do.
+    assert_near(played(owners[0], "Walk Baked", frames_of("Walk")), clips["Walk"], 1e-4)
+    bpy.data.batch_remove([each for each in bpy.data.actions if "Baked" in each.name])
+    tether.unbake(owners)
     assert len(owners[0].data.bones) == 7 and "Shear Upper" not in bpy.data.objects
     for name in CLIPS:
         assert all_keys(bpy.data.actions[name]).keys() == sources[name]

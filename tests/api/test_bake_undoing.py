@@ -187,4 +187,4 @@ def test_the_operator_is_one_undo_step():
         rig = bpy.data.objects["Rig"]
         states.append((rig.animation_data.action.name, len(rig.data.bones) > 7, len(bpy.data.actions)))
         bpy.ops.ed.undo()
-    assert states == [("Look", False, 6), ("Look Baked", True, 6), ("Look", False, 3)]
+    assert states == [("Look", False, 3), ("Look Baked", True, 6), ("Look", False, 3)]

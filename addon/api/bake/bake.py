@@ -15,7 +15,7 @@ from . import owners as bake_owners
 from .cycles import Cycle, cycle_in
 from .journal import Journal
 from .keys import Take
-from .live_state import LiveState, channels_of, replaced_paths, set_channels
+from .live_state import LiveState, channels_of, is_released, replaced_paths, set_channels
 from .run import BakeResult as BakeResult
 from .run import Run
 from .shear_helpers import helper_of
@@ -40,7 +40,7 @@ def bake(
     take = Take(bake_owners.checked_range(frame_start, frame_end))
     progress, given = Progress(on_progress), refs_of(owners)
     baked = baked_with(ref.object for ref in given)
-    were_baked = [ref for states in baked.values() for ref in states]
+    were_baked = [ref for states in baked.values() for ref in states if not is_released(ref, states[ref])]
     bake_owners.check_bakeable(were_baked)
     holders = dict.fromkeys([*baked, *(ref.object for ref in bake_owners.constrained(given))])
     earlier = bakes_of({*holders, *(helper.object for helper in map(helper_of, were_baked) if helper)})

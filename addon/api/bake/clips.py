@@ -19,6 +19,7 @@ from ...data.stacks import TransformRef, stacks_in
 from ...maths.tolerances import NOTICEABLE
 from ..arguments import refs_of
 from ..timeline import OnProgress, Progress
+from ..wording import listed
 from . import origins, waking
 from . import owners as bake_owners
 from .bake import changing
@@ -74,7 +75,7 @@ def bake_clips(
         scene = _scene_take(rig, is_clip=animation.action in bakes | takes)
         with run.baking([scene, *takes.values()], progress):
             bakes |= {source: run.key(take) for source, take in takes.items()}
-            if bones := ", ".join(sorted({f'"{name}"' for take in takes.values() for name in take.posed_bones})):
+            if bones := listed(sorted({name for take in takes.values() for name in take.posed_bones})):
                 run.warn(f"In the clips that do not key them, these bones keep the pose that they have now: {bones}.")
             errors = {source: run.replay(take) for source, take in takes.items()}
             # With no clip to leave live, or with a baked strip, the scene is to play without Tether.

@@ -31,6 +31,7 @@ class Take:
     sources: dict[Any, Any] = field(default_factory=dict)  # By object, where that is not the action that it plays.
     edited: dict[Any, Any] = field(default_factory=dict)  # By object, a bake whose edits are played with its source.
     name: str = ""  # Of the action, if it is not named after its source.
+    token: str = field(default_factory=lambda: token_hex(4))
     is_clip = False
 
     @property
@@ -119,14 +120,10 @@ class Keyer:
     def add_curve(self, path: str, index: int, group: str, values: Floats) -> None:
         """Key a channel from the first time on."""
         curve, count = shim.new_curve(self.holder, path, index, group), min(len(values), len(self._take.frames))
-        points = curve.keyframe_points
-        points.clear()
-        points.add(count)
-        points.foreach_set("co", np.column_stack([self._times[:count], values[:count]]).astype(np.float32).ravel())
-        points.foreach_set("interpolation", np.full(count, _LINEAR, np.int32))
+        fill(curve, self._times[:count], values[:count])
         if self._take.cycle and len(values) > count and not curve.modifiers:
             add_cycle(curve, self._take.cycle, self._times, values)
-        curve.update()
+            curve.update()
         self._own.add((path, index))
 
     def finish(self, is_wanted: Callable[[str], bool]) -> None:
@@ -138,6 +135,7 @@ class Keyer:
         if not any(curve.data_path.startswith("tether.") for curve in self.curves):
             store(self.action, shim.LABELS, None)
         self.origin.holder, self.origin.is_unbaked, self.origin.token = self.holder.name, False, token_hex(4)
+        self.origin.take = self._take.token
         if self._is_fresh:
             copied = shim.all_curves(self.source) if self.source else []
             own = [curve for curve in self.curves if (curve.data_path, curve.array_index) in self._own]
@@ -215,6 +213,16 @@ class Keyer:
                 elif not drivers:
                     self._journal.callback(self.holder.driver_remove, path)
                     hold_off(self.holder, path)
+
+
+def fill(curve: Any, times: Floats, values: Floats) -> None:
+    """Replace a curve's keys with linear ones."""
+    points = curve.keyframe_points
+    points.clear()
+    points.add(len(times))
+    points.foreach_set("co", np.column_stack([times, values]).astype(np.float32).ravel())
+    points.foreach_set("interpolation", np.full(len(times), _LINEAR, np.int32))
+    curve.update()
 
 
 def _resolves(holder: Any, path: str) -> bool:

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from hashlib import sha256
 from typing import Any
 
@@ -12,13 +13,15 @@ import bpy
 
 from ...data import edits, resting
 from ...data.animation import curves_in, drivers_of
+from ...data.clips import TAKEOVER
 from ...data.nla import playing_strips
 from ...data.resting_channels import CHANNELS, channel_sources
 from ...data.stacks import TransformRef, find_stack
+from ...engine.graph.relations import parent_of
 from ...engine.helpers.carriers import carriers_of
-from .journal import Journal
+from .journal import Journal, store
 from .motion import rotation_channel
-from .shear_helpers import helper_of
+from .shear_helpers import ASIDE, MARK, helper_of
 
 PROPERTY = "tether_live"
 OVERRIDES = "tether_baked"  # On a scene: the library overrides whose state it keeps, each under a key of its own.
@@ -35,7 +38,7 @@ class LiveState:
     channels: Channels
     switches: list[str]  # Those of the stack and the native constraints that were on.
     drivers: list[tuple[str, int]]  # Those of the channels and switches that were not muted.
-    hanging: dict[str, Any]  # How a bone hung from its parent.
+    hanging: dict[str, Any]  # How a bone hung from its parent. Empty once Unbake has hung it so again.
     automatic_handles: list[bool]  # Of a B-Bone's start, and its parent's end.
     is_tied: bool  # It is part of a limb, which is live or baked as a whole.
     # Format 3:
@@ -43,6 +46,10 @@ class LiveState:
     can_wake: bool = False  # The baked rig can still solve it, for the clips that were not baked.
     is_live: bool = False  # It does so now.
     live_in: list[str] = field(default_factory=list)  # The tokens of the bakes that were made without it.
+    is_unbaked: bool = False  # The record is only there for the bakes that an Unbake left.
+
+
+Baked = dict[Any, dict[TransformRef, LiveState]]  # By object.
 
 
 def live_state_of(ref: TransformRef, drivers: Drivers, played: set[Channel], *, is_tied: bool) -> LiveState:
@@ -61,9 +68,15 @@ def live_state_of(ref: TransformRef, drivers: Drivers, played: set[Channel], *, 
     )
 
 
+def heard_users(animation: Any) -> list[Any]:
+    """Return the user's strips that are heard, from the bottom up, and then the AnimData. Some may have no action."""
+    strips = [strip for strip in playing_strips(animation) if TAKEOVER not in (strip.action or ())]
+    return [*strips, animation] if animation else []
+
+
 def playing_users(animation: Any) -> list[Any]:
     """Return an AnimData and its strips that are heard, if they have an action."""
-    users = [animation, *playing_strips(animation)] if animation else []
+    users = heard_users(animation)
     for user in users:
         users.extend(getattr(user, "strips", ()))
     return [user for user in users if user.action]
@@ -93,14 +106,12 @@ def resting_pose(ref: TransformRef) -> Channels:
 
 
 def remember(ref: TransformRef, state: LiveState, journal: Journal) -> None:
-    """Keep an owner's state, unless it is baked already."""
+    """Keep an owner's state."""
     holder = ref.object
     scene: Any = bpy.context.scene
     if holder.override_library and not _key_of(holder) and not any(baked_in(holder)):
         journal.store(scene, OVERRIDES, {**scene.get(OVERRIDES, {}), secrets.token_hex(8): holder})
-    struct, name = _place_of(ref)
-    if name not in struct:
-        journal.store(struct, name, json.dumps(asdict(state)))
+    journal.store(*_place_of(ref), json.dumps(asdict(state)))
     edits.note_structure_edit(holder)
 
 
@@ -111,9 +122,17 @@ def write(ref: TransformRef, state: LiveState) -> None:
     edits.note_structure_edit(ref.object)
 
 
+def forget_unbaked(holder: Any) -> None:
+    """Drop the records that were only kept for bakes, now that those are gone."""
+    for ref, state in remembered_in(holder).items():
+        if is_released(ref, state):
+            store(*_place_of(ref), None)
+    forget_override(holder)
+
+
 def forget_override(holder: Any) -> None:
-    """Let go of a library override that is no longer baked."""
-    if found := holder.override_library and _key_of(holder):
+    """Let go of a library override that has no record left."""
+    if found := holder.override_library and not any(baked_in(holder)) and _key_of(holder):
         scene, key = found
         del scene[OVERRIDES][key]
         if not scene[OVERRIDES]:
@@ -131,6 +150,36 @@ def baked_in(holder: Any) -> Iterator[TransformRef]:
 
 def remembered_in(holder: Any) -> dict[TransformRef, LiveState]:
     return {ref: _read(ref) for ref in baked_in(holder)}
+
+
+def with_limbs(holders: Iterable[Any]) -> Baked:
+    """Return what is baked in these objects, and in those that are in one limb with them."""
+    states_in = cache(remembered_in)
+
+    def is_tied(each: Any) -> bool:
+        return bool((own := states_in(each).get(TransformRef(each))) and own.is_tied)
+
+    # A helper stands for the owner that hangs from it.
+    given = (child for each in dict.fromkeys(holders) for child in (each.children if MARK in each else [each]))
+    found = [each for each in given if states_in(each)]
+    neighbours: dict[Any, list[Any]] = {}
+    for each in filter(is_tied, bpy.data.objects if any(map(is_tied, found)) else ()):
+        parent = parent_of((ASIDE not in each and helper_of(TransformRef(each))) or TransformRef(each))
+        if parent and not parent.bone and is_tied(parent.object):
+            neighbours.setdefault(each, []).append(parent.object)
+            neighbours.setdefault(parent.object, []).append(each)
+    for each in found:
+        found += neighbours.pop(each, ())
+    return {each: states_in(each) for each in found}
+
+
+def is_unbaked(states: Mapping[TransformRef, LiveState]) -> bool:
+    return all(state.is_unbaked for state in states.values())
+
+
+def is_released(ref: TransformRef, state: LiveState) -> bool:
+    """Tell whether nothing but its record is left of an owner's bakes."""
+    return state.is_unbaked and state.is_live and not (state.hanging or helper_of(ref))
 
 
 def restore(ref: TransformRef, state: LiveState, drivers: Drivers, journal: Journal) -> None:
@@ -229,8 +278,9 @@ def channels_by_path(saved: Mapping[TransformRef, Channels]) -> Channels:
 def _resting_channels(holder: Any) -> Channels:
     """In a clip that was not baked, baked bones and their helpers are not to stay as some baked frame left them."""
     with suppress(ValueError):  # Unbake names a damaged record.
-        rests = {ref: state.channels for ref, state in remembered_in(holder).items() if ref.bone}
-        return channels_by_path(rests | dict.fromkeys(filter(None, map(helper_of, rests)), AT_REST))
+        states = {ref: state for ref, state in remembered_in(holder).items() if ref.bone}
+        rests = {ref: state.channels for ref, state in states.items() if not state.is_unbaked}
+        return channels_by_path(rests | dict.fromkeys(filter(None, map(helper_of, states)), AT_REST))
     return {}
 
 

@@ -13,7 +13,7 @@ from ...data.clips import keyed_bones
 from ...data.nla import playing_strips
 from .digests import action_digest, curve_digest, format_2_digest
 from .journal import Journal
-from .live_state import by_path
+from .live_state import LiveState, by_path
 
 PROPERTY = "tether_origin"
 SOURCE = "tether_source"
@@ -37,8 +37,13 @@ class Origin:
     has_edits: bool = False  # It took over the user's edits of an earlier bake.
     is_unbaked: bool = False  # An Unbake left it, so the rig may have changed since.
     token: str = ""  # Tells it from other bakes, whatever its name.
+    take: str = ""  # The same in the bakes of all objects that were keyed together.
     left: list[str] = field(default_factory=list)  # The names of the clips that had no bake then.
     seal: int | None = None  # The digest of the whole action.
+
+    def covers(self, state: LiveState) -> bool:
+        """Tell whether this bake holds the motion of the owner that has this state."""
+        return self.token not in state.live_in and (self.is_unbaked or not state.is_unbaked)
 
 
 def origin_of(action: Any) -> Origin | None:
@@ -58,6 +63,10 @@ def source_of(action: Any) -> Any:
     return action.get(SOURCE) if action else None
 
 
+def take_of(action: Any) -> str:
+    return origin.take if (origin := origin_of(action)) else ""
+
+
 def is_orphan(action: Any) -> bool:
     """Tell whether this is a bake whose source is gone."""
     return bool((origin := origin_of(action)) and origin.source and not source_of(action))
@@ -68,8 +77,9 @@ def is_current(action: Any) -> bool:
     return bool((origin := origin_of(action)) and not origin.is_unbaked and not is_orphan(action))
 
 
-def tokens_of(bakes: Iterable[Any]) -> list[str]:
-    return [origin.token for origin in map(origin_of, bakes) if origin and origin.token]
+def made_without(bakes: Iterable[Any], state: LiveState | None) -> list[str]:
+    """Return the tokens of the bakes that lack the owner that has this state, or none yet."""
+    return [each.token for each in map(origin_of, bakes) if each and each.token and not (state and each.covers(state))]
 
 
 def mark(action: Any, origin: Origin) -> None:

@@ -1,7 +1,7 @@
 """Work out which frames a bake keys, and refuse what it cannot do before anything is changed."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from math import ceil, floor
 from numbers import Integral
 from typing import Any
@@ -74,6 +74,12 @@ def native_chains(refs: Iterable[TransformRef]) -> list[tuple[TransformRef, ...]
         solvers = [solver for solvers in find_chains(armature).values() for solver in solvers]
         chains += [tuple(TransformRef(armature, bone.name) for bone in chain) for _, chain in solvers]
     return chains
+
+
+def in_native_chains(helpers: Mapping[TransformRef, TransformRef]) -> list[TransformRef]:
+    """Return the owners whose helper Blender's own IK would count as a bone. Even locked, that changes its result."""
+    bent = {ref for _, *chain in native_chains(helpers) for ref in chain}
+    return [ref for ref, helper in helpers.items() if helper in bent]
 
 
 def with_chains(refs: list[TransformRef]) -> list[TransformRef]:

@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...data import animation as shim
+from ...data.clips import keyed_bones
+from ...data.nla import playing_strips
 from ...data.stacks import Owner, TransformRef, find_stack
 from ...engine.results.owner import problems_of, solved
 from ...maths.arrays import Floats
 from ..shown import Shown
 from ..timeline import Progress, go_to
+from ..wording import listed
 from . import live_state, origins, skeleton, succession, values, waking
 from . import owners as bake_owners
 from .controls import controls_of, unneeded
@@ -24,7 +27,7 @@ from .live_state import channels_of, set_channels
 from .motion import Motion
 from .replay import Error, Replay, channels_near
 from .shear_helpers import add_helpers, remove_helpers
-from .unbake import Revived
+from .unbake import Revived, remember_unbaked
 
 
 @dataclass(frozen=True)
@@ -105,18 +108,12 @@ class Run:
                     until_put_away.assign(stack, "enabled", False)
                 yield
         progress.end()
-        rests = {ref: self._states[ref].channels for ref in self._baked if ref not in self._revived.owners}
-        rests |= dict.fromkeys(self._helpers.values(), live_state.AT_REST)
-        gone = [ref for ref in self._removed if ref not in self._put_away]
-        asleep = {ref.object for ref in self._baked if ref not in self._waking}
-        self._warnings += succession.settle(
-            self._keyers, self._earlier, rests, gone, asleep, self._journal, may_leave_clips=self._keeps_skeleton
-        )
+        self._settle()
 
     def key(self, take: Take) -> Any:
         """Give each object its action for a take. Return the first."""
         recording, helpers = self._recordings[take], self._helpers
-        for holder in {ref.object for ref in self._waking}:
+        for holder in {ref.object for ref in self._baked} - self._asleep:
             waking.follow(holder, is_put_to_sleep=True)
         with Journal() as staging:
             take.stage(staging)
@@ -227,6 +224,9 @@ class Run:
         self._helpers = {ref: helper for ref in baked if (helper := takes[0][ref].helper)}
         journal.callback(set_channels, channels_of(self._helpers.values()))
         self._helpers |= add_helpers([ref for ref in baked if ref in sheared], spare, journal)
+        for ref in bake_owners.in_native_chains(self._helpers):
+            cause = "its shear needs a helper, which Blender's own IK would bend in your clips"
+            raise ValueError(f"Cannot bake {ref}: {cause}. Use Keep Skeleton")
         moved = [skeleton.moved_heads(motions[ref] for ref in baked) for motions in takes if self._keeps_skeleton]
         self._disconnected = dict.fromkeys(ref for refs in (self._revived.disconnected, *moved) for ref in refs)
         skeleton.disconnect_bones(self._disconnected, journal)
@@ -236,22 +236,54 @@ class Run:
         for readout, owner in self._readouts.items():
             if owner in baked:
                 values.follow_keys(readout, journal)
-        self._waking = self._able_to_wake()
-        current = cache(lambda holder: list(filter(origins.is_current, self._earlier.get(holder, ()))))
+        self._asleep = {ref.object for ref in self._put_away}
+        recorded = cache(live_state.remembered_in)  # Those that are baked as they play have kept their records.
         for ref in baked:
-            before = self._revived.owners.get(ref)
-            tokens = before.live_in if before else origins.tokens_of(current(ref.object))
-            live_state.remember(ref, replace(self._states[ref], can_wake=ref in self._waking, live_in=tokens), journal)
+            state = recorded(ref.object).get(ref)
+            live_in = origins.made_without(self._earlier.get(ref.object, ()), state or self._revived.states.get(ref))
+            if not (state and state.hanging):
+                now = self._states[ref]
+                state = replace(state, hanging=now.hanging) if state else replace(now, can_wake=True)
+            can_wake = state.can_wake and ref.object not in self._asleep
+            live_state.remember(ref, replace(state, can_wake=can_wake, live_in=live_in, is_unbaked=False), journal)
+        left_out = [ref for ref in self._revived.states if ref not in (*baked, *self._put_away)]
+        remember_unbaked(left_out, self._revived, self._earlier, journal)
         self._live_paths = bake_owners.live_settings([*baked, *self._put_away])
         silenced = {(ref.object, path) for ref in baked for path in live_state.replaced_paths(ref).values()}
         self._read_by_drivers = cache(partial(bake_owners.settings_read_by_drivers, silenced, self._live_paths))
 
-    def _able_to_wake(self) -> set[TransformRef]:
-        """Return the baked owners that can be solved on the changed rig, whenever their own object changes clips."""
-        native = {ref for chain in bake_owners.native_chains(self._helpers) for ref in chain}
-        # Blender's own IK would count a helper as one of its bones.
-        spoilt = {ref.object for ref in (*self._put_away, *native.intersection(self._helpers))}
-        return {ref for ref in self._baked if ref.object not in spoilt}
+    def _settle(self) -> None:
+        """Have the new bakes take their place among the earlier ones."""
+        journal, revived = self._journal, self._revived
+        staying, warnings = succession.succeed(self._keyers, self._earlier, journal)
+        self._warnings += warnings
+        rests = {ref: self._states[ref].channels for ref in self._baked if ref not in revived.owners}
+        rests |= dict.fromkeys(self._helpers.values(), live_state.AT_REST)
+        for holder, earlier in staying.items():
+            if self._keeps_skeleton:
+                needy = [each for each in earlier if self._needs_helpers(holder, each)]
+                earlier = succession.outlasting(holder, earlier, needy, journal)
+            own = live_state.channels_by_path({ref: rests[ref] for ref in rests if ref.object == holder and ref.bone})
+            if held := listed(each.name for each in succession.hold_in(earlier, own, journal)):
+                self.warn(f"Keys that hold the newly baked bones still were added to {held}.")
+            keyers = [each for each in self._keyers if each.holder == holder]
+            staying[holder] = [*earlier, *(each.action for each in keyers)]
+            left = succession.unbaked_clips(holder, staying[holder]) if holder.pose else []
+            for keyer in keyers:
+                origins.mark(keyer.action, replace(keyer.origin, left=[each.name for each in left]))
+            in_scene = {strip.action for strip in playing_strips(holder.animation_data)}
+            if holder in self._asleep and (names := listed(each.name for each in left if each not in in_scene)):
+                self.warn(f"Until they are baked too, these clips play without constraints: {names}.")
+        journal.on_commit.append(partial(succession.keep_in_reach, staying))
+
+    def _needs_helpers(self, holder: Any, bake: Any) -> bool:
+        """A bake that is to be exported must not even key one."""
+        helpers = self._revived.helpers
+        keyed = {TransformRef(holder, name) for name in keyed_bones(shim.all_curves(bake))}
+        is_for_export = origins.is_current(bake) and succession.is_spare(holder, bake)
+        return bool(
+            helpers.keys() & self._revived.needed_by(holder, bake) or (is_for_export and keyed & {*helpers.values()})
+        )
 
     def _is_as_keyed(self, motion: Motion) -> bool:
         ref = motion.ref

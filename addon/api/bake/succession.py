@@ -1,22 +1,21 @@
 """An object's baked actions as a whole: which are its own, which a new bake replaces, and where they are kept."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
 import bpy
 
 from ...data import animation as shim
-from ...data.clips import Clip, all_players, clips_of, keyed_bones
-from ...data.nla import playing_strips
+from ...data.clips import Clip, all_players, clips_of
 from ...data.stacks import TransformRef
-from ...maths.tolerances import NOTICEABLE
+from ..wording import listed
 from .journal import Journal
 from .keys import Keyer
-from .live_state import AT_REST, Channels, channels_by_path
-from .origins import HELD, is_current, is_disposable, is_orphan, is_untouched, mark, origin_of, seal, source_of
+from .live_state import Channels
+from .origins import HELD, is_current, is_disposable, is_orphan, is_untouched, origin_of, seal, source_of, take_of
+from .shear_helpers import MARK
 
 
 def bakes_of(holders: Iterable[Any]) -> dict[Any, list[Any]]:
@@ -50,66 +49,44 @@ def source_clips(rig: Any, *, of_others: bool = False) -> list[Clip]:
     return list(best.values())
 
 
-def settle(
-    keyers: list[Keyer],
-    earlier: dict[Any, list[Any]],
-    rests: Mapping[TransformRef, Channels],
-    gone: list[TransformRef],
-    asleep: set[Any],
-    journal: Journal,
-    *,
-    may_leave_clips: bool,
-) -> list[str]:
-    """On commit, have the new bakes take their place among the earlier ones. Return what the user should be told.
+def is_spare(holder: Any, bake: Any) -> bool:
+    """Tell whether one of an object's bakes can be made again, and is in no strip of the user's."""
+    is_held = any(action == bake and user != holder.animation_data for action, user in shim.played_actions(holder))
+    return is_disposable(bake) and not (is_orphan(bake) or is_held)
 
-    `rests` are the channels that the earlier bakes may not key, and `gone` the helpers that are being removed.
-    `asleep` are the objects that cannot be live again before an Unbake; their other clips are left so only if allowed.
-    """
-    warnings, others = [], {keyer.holder: list(earlier.get(keyer.holder, ())) for keyer in keyers}
-    staying: dict[Any, list[Any]] = {holder: [] for holder in others}
+
+def succeed(
+    keyers: list[Keyer], earlier: dict[Any, list[Any]], journal: Journal
+) -> tuple[dict[Any, list[Any]], list[str]]:
+    """On commit, have the new bakes replace earlier ones. Return those that stay, and what the user should be told."""
+    warnings, staying = [], {keyer.holder: list(earlier.get(keyer.holder, ())) for keyer in keyers}
     for keyer in keyers:
-        replaced = [action for action in others[keyer.holder] if _is_same_take(action, keyer)]
-        others[keyer.holder] = [action for action in others[keyer.holder] if action not in replaced]
+        replaced = [action for action in staying[keyer.holder] if _is_same_take(action, keyer)]
+        if MARK in keyer.holder:  # Its owner came earlier, and each bake of that needs its own of the helper.
+            wanted = {take_of(each) for child in keyer.holder.children for each in staying.get(child, ())}
+            for action in [each for each in replaced if take_of(each) in wanted]:
+                journal.assign(action, "use_fake_user", True)
+                replaced.remove(action)
         edited = [each for each in replaced if not (is_untouched if each == keyer.edited else is_disposable)(each)]
         if any(action.name == keyer.name for action in edited):
             warnings.append(f'The earlier "{keyer.name}" may hold your own work, and stays as "{keyer.name} Edited".')
-        staying[keyer.holder] += [*edited, keyer.action]
+        staying[keyer.holder] = [each for each in staying[keyer.holder] if each in edited or each not in replaced]
         journal.on_commit.append(partial(_succeed, replaced, edited, keyer.action, keyer.name))
-    for holder, remaining in others.items():
-        actions = list(filter(is_current, remaining))
-        helpers = {ref.bone for ref in gone if ref.object == holder}
-        actions = _outlasting(holder, actions, helpers, journal)
-        kept = [each for each in earlier.get(holder, ()) if each in remaining or each in staying[holder]]
-        if missed := helpers_missed(kept, helpers):
-            warnings.append(missed)
-        staying[holder] += actions
-        own = {ref: channels for ref, channels in rests.items() if ref.object == holder and ref.bone}
-        if held := _names(_hold_in(actions, channels_by_path(own), journal)):
-            warnings.append(f"Keys that hold the newly baked bones still were added to {held}.")
-        if holder.pose and (left := _names(unbaked := _unbaked_clips(holder, staying[holder]))):
-            for keyer in (each for each in keyers if each.holder == holder):
-                mark(keyer.action, replace(keyer.origin, left=[action.name for action in unbaked]))
-            if holder in asleep and not may_leave_clips:
-                raise ValueError(
-                    f'Cannot bake "{holder.name}" without {left}: its shear needs a helper in a chain of Blender\'s '
-                    "own IK, which would spoil those clips. Bake all clips"
-                )
-            how = "play without the baked constraints" if holder in asleep else "need Tether"
-            warnings.append(f"Until they are baked too, these clips {how}: {left}.")
-    journal.on_commit.append(partial(keep_in_reach, staying))
-    return warnings
+    return staying, warnings
 
 
-def helpers_missed(actions: Iterable[Any], helpers: set[str]) -> str:
-    """Return what to tell the user of the bakes that play wrongly without these helper bones, if there are any."""
-
-    def is_moved(curve: Any) -> bool:
-        rest = AT_REST.get(curve.data_path.rpartition(".")[2])
-        keys = curve.keyframe_points if helpers & keyed_bones([curve]) else ()
-        return bool(rest and any(abs(key.co.y - rest[curve.array_index]) > NOTICEABLE for key in keys))
-
-    names = _names(action for action in actions if helpers and any(map(is_moved, shim.all_curves(action))))
-    return names and f"These bakes play wrongly until a bake adds their shear helpers again: {names}."
+def outlasting(holder: Any, bakes: list[Any], needy: list[Any], journal: Journal) -> list[Any]:
+    """Return the bakes that stay when an object's helpers go. Those that are `needy` cannot, so they must be spare."""
+    cause = f'Cannot keep the skeleton of "{holder.name}":'
+    if own := listed(each.name for each in needy if not is_spare(holder, each)):
+        raise ValueError(
+            f"{cause} your own work in {own} needs helpers. Delete that, in a copy of the file if you wish to keep it"
+        )
+    for bake in needy:
+        if (origin := origin_of(bake)) and origin.source and not origin.is_layered and is_current(bake):
+            raise ValueError(f'{cause} "{bake.name}" was baked with helper bones. Bake all clips, or Unbake first')
+        journal.on_commit.append(partial(bpy.data.actions.remove, bake))
+    return [each for each in bakes if each not in needy]
 
 
 def drop_bakes_of(helpers: Iterable[TransformRef], journal: Journal) -> None:
@@ -174,28 +151,14 @@ def _succeed(replaced: list[Any], edited: list[Any], action: Any, name: str) -> 
     seal(action)
 
 
-def _outlasting(holder: Any, actions: list[Any], helpers: set[str], journal: Journal) -> list[Any]:
-    """Return the bakes that need none of these helpers. A bake of the scene that does is left as Unbake leaves it."""
-    needy = [action for action in actions if helpers and helpers & keyed_bones(shim.all_curves(action))]
-    for action in needy:
-        if (origin := origin_of(action)) and (origin.is_layered or not origin.source):
-            journal.on_commit.append(partial(mark, action, replace(origin, is_unbaked=True)))
-        else:
-            raise ValueError(
-                f'Cannot keep the skeleton of "{holder.name}": "{action.name}" was baked with helper bones. '
-                "Bake all clips, or Unbake first"
-            )
-    return [action for action in actions if action not in needy]
-
-
-def _hold_in(actions: list[Any], rests: Channels, journal: Journal) -> Iterator[Any]:
+def hold_in(actions: list[Any], rests: Channels, journal: Journal) -> Iterator[Any]:
     """Key these values in the untouched bakes that lack them, and yield those.
 
     Without Tether, a channel that a clip does not key stays as the last clip had it.
     """
     channels = [(path, index, value) for path, row in rests.items() for index, value in enumerate(row)]
     for action in actions if channels else ():
-        if (origin := origin_of(action)) and not origin.is_layered and is_untouched(action):
+        if (origin := origin_of(action)) and not origin.is_layered and is_current(action) and is_untouched(action):
             bags = shim.bags_in(action)
             bag = bags.get(origin.slot) or next(iter(bags.values()))
             if lacking := [each for each in channels if not bag.fcurves.find(each[0], index=each[1])]:
@@ -212,13 +175,9 @@ def _hold(action: Any, bag: Any, channels: list[tuple[str, int, float]]) -> None
     seal(action)
 
 
-def _unbaked_clips(rig: Any, bakes: list[Any]) -> list[Any]:
-    done = {*map(source_of, bakes), *(strip.action for strip in playing_strips(rig.animation_data))}
+def unbaked_clips(rig: Any, bakes: list[Any]) -> list[Any]:
+    done = set(map(source_of, filter(is_current, bakes)))
     return [clip.action for clip in source_clips(rig) if clip.action.users and clip.action not in done]
-
-
-def _names(actions: Iterable[Any]) -> str:
-    return ", ".join(f'"{action.name}"' for action in actions)
 
 
 def _kept_actions(holder: Any) -> list[tuple[Any, Any]]:
