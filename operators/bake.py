@@ -162,7 +162,7 @@ class TETHER_OT_unbake(Operator):
         if gone := listed(sorted(before.difference(bpy.data.actions.keys()))):
             notes.append(f"{gone} went with the helpers; Bake makes the same again.")
         if any(map(is_baked, holders)):
-            notes.append("The helpers stay for the bakes that you have edited or put in strips.")
+            notes.append("What your edited bakes need, such as helpers, stays until you delete them and Unbake again.")
         self.report({"INFO"}, " ".join(notes))
         return {"FINISHED"}
 

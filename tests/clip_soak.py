@@ -297,9 +297,6 @@ class Session:
         each = self.random.choice(named)
         self.log[-1] += f" {each.name}"
         each.name = f'{each.name[:8]} "{len(self.log)}"'
-        if isinstance(each, bpy.types.Bone) and not self.is_baked:  # The rig holds only the edited bakes now.
-            bpy.data.batch_remove(self.bakes - self.edited)
-            self.note_bakes()
         assert gap(self.scene(), self.before) < NEAR, "A rename changed the scene"
         if not self.is_baked:
             self.check_clips()

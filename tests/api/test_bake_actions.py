@@ -104,7 +104,7 @@ def test_renames_reach_the_source_and_the_other_bakes(rename, keep_skeleton):
     tether.bake(rig, 1, 7, keep_skeleton=keep_skeleton)
     assert gap(scene_motion(body), baked) < NEAR and len(bpy.data.actions) == 6
     tether.unbake(rig)
-    assert gap(scene_motion(body), live) < NEAR and not rig.animation_data.nla_tracks
+    assert gap(scene_motion(body), live) < NEAR and gap(clip_motion(body, results["Nod"].action), baked_nod) < NEAR
 
 
 def test_a_source_that_a_rename_could_not_reach_is_refused():

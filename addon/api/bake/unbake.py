@@ -233,13 +233,12 @@ def _restore_bones(
 
 
 def _tidy(holder: Any, bakes: list[Any]) -> None:
-    worked_on = [each for each in bakes if origins.is_orphan(each) or not origins.is_disposable(each)]
     for bake in bakes:
         _release_source(holder, bake)
-        bake.use_fake_user |= bake in worked_on
+        bake.use_fake_user |= origins.is_orphan(bake) or not origins.is_disposable(bake)
         if origin := origins.origin_of(bake):
             origins.mark(bake, replace(origin, is_unbaked=True))
-    succession.keep_in_reach({holder: worked_on})
+    succession.keep_in_reach({holder: bakes})
     live_state.forget_override(holder)
     if holder.pose:
         return_shared_data(holder)
