@@ -68,9 +68,7 @@ class TETHER_OT_bake(Operator):
         return context.mode in {"OBJECT", "POSE"} and bool(selected_owners(context))
 
     def invoke(self, context: Any, _event: Any) -> Any:
-        frames, last = played_frames(_holders(context)), context.scene.frame_end
-        # A key just past the end only gives the last frame its motion, as Travel's does.
-        self._default_to(frames[:-1] if last in frames and frames[-1] == last + 1 else frames)
+        self._default_to(played_frames(_holders(context)))
         if len(rigs := _armatures(context)) == 1 and not (self.actions or self.choices):
             playing = rigs[0].animation_data and rigs[0].animation_data.action
             for clip in source_clips(rigs[0]):

@@ -479,6 +479,8 @@ def test_the_dialog_offers_the_frames_of_what_plays():
     assert (played_frames([rig]), played_frames([ball])) == (range(1, 597), range(1, LAST + 1))
     leash(ball, rig)
     assert played_frames([ball]) == range(1, 597)
+    bpy.context.scene.frame_end = 595
+    assert played_frames([rig]) == range(1, 596)
 
 
 @pytest.mark.parametrize("keep_skeleton", [False, True])

@@ -224,3 +224,17 @@ def test_each_bake_of_an_object_brings_its_own_action_of_the_helper():
     for action, before in bakes.items():
         assign(piece, action)
         assert_near(motion(piece), before, NEAR)
+
+
+def test_a_clip_is_matched_and_undone_over_an_edited_bake():
+    rig, body, _, idle, _ = layered("edited")
+    baked = shown(body)
+    bpy.ops.ed.undo_push()
+    bpy.ops.ed.undo_push()
+    assign(rig, idle)
+    before = shown(body)
+    assert tether.match(rig.pose.bones["Foot.L"], "IK", range(1, 7)) < NEAR and gap(shown(body), before) < NEAR
+    bpy.ops.ed.undo_push()
+    for step, expected in ((bpy.ops.ed.undo, baked), (bpy.ops.ed.redo, before)):
+        step()
+        assert gap(shown(bpy.data.objects["Hero Body"]), expected) < NEAR

@@ -40,6 +40,8 @@ def played_frames(objects: Iterable[Any]) -> range:
     for each in found:
         found += [used for used in users if each in users[used] and used not in found]
     first, last = map(frame_of, clip_range(found) or (0, 0))
+    if first < scene.frame_end < last <= scene.frame_end + 1:
+        last = scene.frame_end  # A key just past the end only gives the last frame its motion, as Travel's does.
     return range(floor(first), ceil(last) + 1) if first < last else range(scene.frame_start, scene.frame_end + 1)
 
 

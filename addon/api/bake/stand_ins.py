@@ -94,7 +94,7 @@ def _is_as_its_source(bake: Any) -> bool:
 
 def _displaced(holder: Any) -> dict[Any, Any]:
     """Return the bake of each strip or AnimData that still plays a stand-in."""
-    animation, found = holder.animation_data, {}
+    animation, found = holder.animation_data, dict[Any, Any]()
     for name, token, bake_name in json.loads(holder.get(PROPERTY, "[]")) if animation else ():
         users = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)]
         # A copy of a bake has its token too.
