@@ -3,6 +3,8 @@
 In space, the chain is straightened in its own plane, bent again in the plane that its hinge asks for, carried to the
 goal by the shortest arc, and swivelled to the pole. So a knee that changes sides does not roll its bones. In a plane, a
 joint can change sides only by going through straight.
+
+A limb with a Bend Side takes its shape from `sides`. Any other keeps its animated plane unless it is nearly straight.
 """
 
 from cmath import phase, rect

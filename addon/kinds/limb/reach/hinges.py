@@ -73,8 +73,8 @@ def hinge_of(limb: Limb, joint: int, direction: Vector) -> Hinge:
     if sides and joint > 1:  # A joint with no side of its own folds as it rests, or if that is straight as the first.
         first = unit(subtract(origin_of(poses[joints[1]]), origin_of(poses[0])), direction)
         is_clear = bend and bend[1] > KNOWN[0] and own is not ZERO
-        if axis := own if is_clear else across(hinge_of(limb, 1, first).axis, direction):
-            return Hinge(axis, 1.0, KNOWN)
+        if borrowed := own if is_clear else across(hinge_of(limb, 1, first).axis, direction):
+            return Hinge(borrowed, 1.0, KNOWN)
     return Hinge(own, bend[1], KNOWN) if bend and own is not ZERO else guessed_hinge(poses[joints[joint]], direction)
 
 
