@@ -83,7 +83,7 @@ def soak(seed, edits, folder):
             assert np.isfinite(poses()).all(), f"After edit {step}"
 
     def play():
-        return np.array([bpy.context.scene.frame_set(frame) or poses() for frame in (3, 17, 9)])
+        return np.concatenate([bpy.context.scene.frame_set(frame) or poses() for frame in (3, 17, 9)])
 
     before = play()
     editor.reload()
