@@ -114,11 +114,11 @@ def swap_drawings(objects: Iterable[Any], layers: Iterable[str] = (), *, name: s
     carriers = [_carrier_of(piece) for piece in pieces]
     depths = [len(list(ancestors_of(each))) if each else -1 for each in carriers]
     lead = carriers[first := depths.index(max(depths))]
-    with solved(*map(TransformRef, drawings.objects)) as depsgraph:
-        matrix, size = _place_beside(pieces[first:] + pieces[:first], drawings, depsgraph)
     above = list(ancestors_of(lead)) if lead else []
     is_in_rig = lead and lead.bone and lead.object.visible_get() and not lead.object.data.library
     root = [lead.owner, *lead.owner.parent_recursive][-1] if lead and is_in_rig else None
+    with solved(*map(TransformRef, drawings.objects)) as depsgraph:
+        matrix, size = _place_beside(pieces[first:] + pieces[:first], drawings, root, depsgraph)
     with ExitStack() as rollback:
         with ExitStack() as resting:
             if lead and lead.bone:  # The spares were drawn to fit the limb at rest.
@@ -155,16 +155,18 @@ def _is_loose(piece: Piece) -> bool:
     return is_free(piece) and not bones_skinning(piece.object)
 
 
-def _place_beside(pieces: list[Piece], drawings: Drawings, depsgraph: Any) -> tuple[Floats, float]:
-    """Return the frame and length of a slider to the right of the first drawing that has paint, and in its plane."""
+def _place_beside(pieces: list[Piece], drawings: Drawings, root: Any, depsgraph: Any) -> tuple[Floats, float]:
+    """Return the frame and length of a slider beside the first drawing that has paint, away from any root bone."""
     if (box := next(filter(None, (box_of(piece, pieces, depsgraph) for piece in pieces)), None)) is None:
         if not drawings.frames:
             raise ValueError("None of the drawings shows any paint. Draw on them, or unhide one")
         box = Bounds(np.array(drawings.objects[0].matrix_world.translation), IDENTITY_3[[0, 2, 1]], np.ones(3))
     frame = IDENTITY_4.copy()
     frame[:3, :3] = _VIEWS[np.abs(box.axes[2]).argmax() if box.is_flat and box.sizes[1] > box.sizes[0] / 100 else 1]
-    frame[:3, 3] = box.center + frame[:3, 0] * box.sizes[0]
-    return frame, float(box.sizes[0] * np.sqrt(drawings.count))
+    length = float(box.sizes[0] * np.sqrt(drawings.count))
+    is_left = root and (box.center - root.id_data.matrix_world @ root.head) @ frame[:3, 0] < -box.sizes[0]
+    frame[:3, 3] = box.center + frame[:3, 0] * (-box.sizes[0] - length if is_left else box.sizes[0])
+    return frame, length
 
 
 def _timing(drawing: Any, layer: str) -> Any:

@@ -34,6 +34,7 @@ def test_with_select_box(window):
         ((1, 0, 0.5), (-1, 0, 1.9), {"shift": True}, {"Low", "High"}),
         ((-1.2, 0, 0.9), (-0.8, 0, 1.1), {"ctrl": True}, {"Low"}),
     ):
+        window.tap("F13", **modifiers)  # A sweep has the modifiers of the last key event.
         window.move(window.pixel(start))
         window.press(**modifiers)
         yield
@@ -42,6 +43,7 @@ def test_with_select_box(window):
         window.release(**modifiers)
         yield
         assert {each.name for each in bpy.context.selected_objects} == selected
+    window.release("LEFT_CTRL")
 
 
 def test_with_tweak(window):

@@ -97,7 +97,7 @@ def _is_opaque(evaluated: Any, face: Any, weights: list[float]) -> bool:
     if not (evaluated.data.uv_layers and (image := images_of(evaluated).get(face.material_index))):
         return True
     uv_map = uv_map_of(evaluated.data)
-    return bool(is_painted(image, np.dot(weights, [uv_map.uv[corner].vector for corner in face.loop_indices])))
+    return bool(is_painted(image, *np.dot(weights, [uv_map.uv[corner].vector for corner in face.loop_indices])))
 
 
 def _heaviest_bone(art: Any, corners: list[Any], weights: list[float]) -> TransformRef | None:

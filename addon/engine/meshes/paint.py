@@ -92,14 +92,13 @@ def uv_map_of(mesh: Any) -> Any:
     return next((each for each in mesh.uv_layers if each.active_render), mesh.uv_layers[0])
 
 
-def is_painted(image: Any, uvs: Floats) -> Mask:
+def is_painted(image: Any, u: Floats, v: Floats) -> Mask:
     """Tell at which of these texture coordinates an image is opaque."""
     width, height = image.size
-    pixels = np.empty((height, width, 4), np.float32)
-    image.pixels.foreach_get(pixels.ravel())
+    image.pixels.foreach_get(pixels := np.empty(height * width * 4, np.float32))
     # The far edge of a canvas belongs to its last pixel, and not to the next repeat.
-    places = np.floor(np.nan_to_num(uvs) * (width - 0.01, height - 0.01)).astype(int)
-    return np.asarray(pixels[places[..., 1] % height, places[..., 0] % width, 3] > _OPAQUE * pixels[..., 3].max())
+    x, y = (np.floor(each * (size - 0.01)).astype(np.int32) for each, size in ((u, width), (v, height)))
+    return np.asarray(pixels.take((y % height * width + x % width) * 4 + 3) > _OPAQUE * pixels[3::4].max())
 
 
 def _image_of(material: Any) -> Any:
@@ -117,15 +116,16 @@ def _outline(mesh: Any, uvs: Floats, images: dict[int, Any]) -> tuple[Indices, F
     slots = read_all(triangles, "material_index", 1, np.int32)
     pixels = max(image.size[0] * image.size[1] for image in images.values())
     steps = max(math.isqrt(2 * min(16 * pixels, _SAMPLES) // len(triangles)), 1)
-    rows, columns = np.tril_indices(steps + 1)
-    weights = np.column_stack([steps - rows, rows - columns, columns]) / steps
-    painted = np.ones((len(triangles), len(weights)), bool)
+    # A row leads from the first corner towards the second, and a column from there towards the third.
+    shares, is_inside = np.linspace(0, 1, steps + 1, dtype=np.float32), np.tri(steps + 1, dtype=bool)
+    painted = np.tile(is_inside, (len(triangles), 1, 1))
     for index, image in images.items():
-        painted[slots == index] = is_painted(image, weights @ uvs[corners[slots == index]])
-    if painted.all():
+        first, second, third = np.nan_to_num(uvs)[corners[slots == index]].transpose(1, 2, 0)[..., None, None]
+        places = first + (second - first) * shares[:, None] + (third - second) * shares
+        painted[slots == index] &= is_painted(image, *places)
+    if (painted == is_inside).all():
         return None
-    grid = np.zeros((len(triangles), steps + 3, steps + 3), bool)
-    grid[:, rows + 1, columns + 1] = painted
+    grid = np.pad(painted, ((0, 0), (1, 1), (1, 1)))
     is_inner = grid[:, :-2, 1:-1] & grid[:, 2:, 1:-1] & grid[:, 1:-1, :-2] & grid[:, 1:-1, 2:]
-    triangle, sample = np.nonzero(painted & ~is_inner[:, rows, columns])
-    return vertices[triangle], weights[sample]
+    triangle, rows, columns = np.nonzero(painted & ~is_inner)
+    return vertices[triangle], np.column_stack([steps - rows, rows - columns, columns]) / steps
