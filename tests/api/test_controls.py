@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tether
 from drag_support import FRONT, grab, odd_parent, ortho
-from limb_scenes import card
+from limb_scenes import card, select
 from mathutils import Matrix
 from scenes import (
     armature,
@@ -161,6 +161,19 @@ def test_a_resizer_goes_with_a_native_constraint_and_is_no_skin():
     tether.add(box, "KEEP_ABOVE", geometry={"type": "PLANE"}, extent="SKIN")
     low, size = box_round(box)
     assert_near([low[::2], size[::2], position(resizer.knob)[::2]], [(4, 0), (3, 3), (7, 3)], 1e-4)
+
+
+@pytest.mark.parametrize("edit", ["transform_apply", "origin_set"])
+def test_a_resizer_stays_on_its_corner_when_the_origin_moves(edit):
+    box = cube(location=(3, 0, 1), scale=(2, 1, 1))
+    knob = tether.add_control("RESIZER", box, keep_aspect=False).knob
+    knob.location = 2, -1, 0
+    select(box)
+    getattr(bpy.ops.object, edit)(**{"type": "ORIGIN_CURSOR"} if edit == "origin_set" else {})
+    for location, corner in ((knob.location[:], (7, 1)), ((0, 0, 0), (5, 2))):
+        bpy.context.view_layer.update()
+        knob.location = location
+        assert_near([shown_vertices(box).max(axis=0)[::2], position(knob)[::2]], [corner] * 2, 1e-4)
 
 
 def test_a_free_resizer_takes_each_side_apart_and_is_saved(tmp_path):

@@ -3,6 +3,7 @@
 import zlib
 from math import pi, tau
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import bpy
 import numpy as np
@@ -11,15 +12,17 @@ from ...data import edits
 from ...data.stacks import TransformRef, holders, stacks_in
 from ...engine.handler_lists import Handler, install, uninstall
 from ...engine.model.rules import plain
-from ...engine.threads import is_main_thread, is_rendering
+from ...engine.results.owner import OwnerResult, plan_of
+from ...engine.threads import is_main_thread, is_rendering, is_users_update
 from ...kinds.core import common
 from ...kinds.core.step import Step
 from ...kinds.core.stored import Constraint, Stack
 from ...kinds.position.keep_on_shape import KeepOnShape
 from ...kinds.position.shaped import shape_of
-from ...maths.arrays import Floats, transform
+from ...maths.arrays import Floats, norm, transform
 from ...maths.geometry import wires
 from ...maths.geometry.wires import Wire
+from ...maths.tolerances import NOTICEABLE, SAME_POSE, TINY
 from .cuts import hold_swap_keys
 
 SIZE = "tether_track"  # On the mesh: how large the control was made.
@@ -29,6 +32,7 @@ _DETAIL = 48
 _NOTCH = 0.03  # Of the size.
 _MOST_NOTCHES = 200
 _caught_up = [0]  # With this count of edits.
+_solved_tracks: WeakKeyDictionary[Any, list[TransformRef]] = WeakKeyDictionary()  # By plan.
 
 
 def track_of(knob: TransformRef) -> TransformRef | None:
@@ -112,7 +116,27 @@ def _follow_edits(*_: Any) -> None:
                     draw_track(knob, track, stack)
 
 
+def _follow_new_origins(_scene: Any, depsgraph: Any) -> None:
+    """Keep a resizer on its corner through Apply and Set Origin, which write what a child shows into its channels.
+
+    Its track shows without the size that it inherits, and would then lose that twice.
+    """
+    if not (is_users_update() and (plan := plan_of(depsgraph))):
+        return
+    if plan not in _solved_tracks:
+        _solved_tracks[plan] = [ref for ref in plan.solvers if not ref.bone and is_track(ref)]
+    for track in _solved_tracks[plan]:
+        result = OwnerResult(plan, track)
+        scale = norm(result.input.T[:3]) / np.maximum(norm(result.shown.T[:3]), TINY)
+        is_rewritten = track.object.parent and np.allclose(result.input, track.object.matrix_basis, atol=SAME_POSE)
+        if is_rewritten and np.abs(scale - 1).max() > NOTICEABLE:
+            track.object.scale = np.multiply(track.object.scale, scale).tolist()
+            depsgraph.update()  # Blender's own next pass would call no handler.
+            return
+
+
 _HANDLERS = (
+    Handler("depsgraph_update_post", _follow_new_origins),
     Handler("depsgraph_update_pre", _follow_edits),
     *(Handler(event, hold_swap_keys) for event in ("depsgraph_update_pre", "frame_change_pre", "render_init")),
 )
