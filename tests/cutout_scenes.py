@@ -21,7 +21,7 @@ FORMS = ("shapes", "pictures", "layers")
 
 
 class Cutout:
-    def __init__(self, form, pieces=PIECES):
+    def __init__(self, form, pieces=PIECES, *, is_parented=True):
         self.form, self.pieces = form, pieces
         if form == "layers":
             self.drawing = layered("Body", {name: np.subtract(ends, (2, 0, 1.6)) for name, ends in pieces.items()})
@@ -30,7 +30,7 @@ class Cutout:
         for depth, (name, ends) in enumerate(pieces.items()):
             art = pill(name, *ends) if form == "shapes" else painted_canvas(name, *ends, pixels=128)
             art.location.y = -0.01 * depth
-        for name in pieces.keys() - {"Body"}:
+        for name in pieces.keys() - {"Body"} if is_parented else ():
             parent_in_place(bpy.data.objects[name], bpy.data.objects["Body"])
 
     def rig(self, control, *names, **options):
