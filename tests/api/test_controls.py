@@ -176,6 +176,17 @@ def test_a_resizer_stays_on_its_corner_when_the_origin_moves(edit):
         assert_near([shown_vertices(box).max(axis=0)[::2], position(knob)[::2]], [corner] * 2, 1e-4)
 
 
+def test_a_resizer_comes_back_from_being_muted_or_baked():
+    box = cube()
+    knob, track, _ = tether.add_control("RESIZER", box)
+    knob.location, resize = (1, 1, 1), tether.stack(box).constraints[0]
+    for resize.enabled, corner in ((False, 1), (True, 2)):
+        assert_near([box_round(box)[1][0] - 1, position(knob)[0]], corner, 1e-4)
+    tether.bake([box, track, knob], 1, 2)
+    tether.unbake([box, track, knob])
+    assert_near([box_round(box)[1][0] - 1, position(knob)[0]], 2, 1e-4)
+
+
 def test_a_free_resizer_takes_each_side_apart_and_is_saved(tmp_path):
     box = cube("Box")
     tether.add_control("RESIZER", box, keep_aspect=False).knob.location = 1, -1, 5

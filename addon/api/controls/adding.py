@@ -118,6 +118,9 @@ def add_control(
         stack.affect_transform, stack.active_slot = True, 0  # The sidebar then shows its values.
         draw_track(knob, track, stack)
         if resized:
+            if not track.bone:  # See `tracks._follow_new_origins`.
+                track.object.matrix_parent_inverse @= track.object.matrix_basis
+                track.object.matrix_basis = Matrix()
             track.owner.lock_location = track.owner.lock_rotation = track.owner.lock_scale = (True,) * 3
             for each in (resized, track):
                 move(each.owner, add(each.owner, "RESIZE", target=knob.owner), 0)  # Limits then see its new size.

@@ -7,8 +7,10 @@ from weakref import WeakKeyDictionary
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...data import edits
+from ...data.animation import animated_paths
 from ...data.stacks import TransformRef, holders, stacks_in
 from ...engine.handler_lists import Handler, install, uninstall
 from ...engine.model.rules import plain
@@ -19,10 +21,11 @@ from ...kinds.core.step import Step
 from ...kinds.core.stored import Constraint, Stack
 from ...kinds.position.keep_on_shape import KeepOnShape
 from ...kinds.position.shaped import shape_of
-from ...maths.arrays import Floats, norm, transform
+from ...maths.arrays import Floats, transform
 from ...maths.geometry import wires
 from ...maths.geometry.wires import Wire
-from ...maths.tolerances import NOTICEABLE, SAME_POSE, TINY
+from ...maths.tolerances import SAME_VALUE
+from ..limb.pieces import constraints_of
 from .cuts import hold_swap_keys
 
 SIZE = "tether_track"  # On the mesh: how large the control was made.
@@ -32,7 +35,7 @@ _DETAIL = 48
 _NOTCH = 0.03  # Of the size.
 _MOST_NOTCHES = 200
 _caught_up = [0]  # With this count of edits.
-_solved_tracks: WeakKeyDictionary[Any, list[TransformRef]] = WeakKeyDictionary()  # By plan.
+_resizers: WeakKeyDictionary[Any, list[TransformRef]] = WeakKeyDictionary()  # Their tracks, by plan.
 
 
 def track_of(knob: TransformRef) -> TransformRef | None:
@@ -119,18 +122,21 @@ def _follow_edits(*_: Any) -> None:
 def _follow_new_origins(_scene: Any, depsgraph: Any) -> None:
     """Keep a resizer on its corner through Apply and Set Origin, which write what a child shows into its channels.
 
-    Its track shows without the size that it inherits, and would then lose that twice.
+    Its track shows without the size that it inherits, and would then lose that twice. So its channels are kept clear.
     """
     if not (is_users_update() and (plan := plan_of(depsgraph))):
         return
-    if plan not in _solved_tracks:
-        _solved_tracks[plan] = [ref for ref in plan.solvers if not ref.bone and is_track(ref)]
-    for track in _solved_tracks[plan]:
-        result = OwnerResult(plan, track)
-        scale = norm(result.input.T[:3]) / np.maximum(norm(result.shown.T[:3]), TINY)
-        is_rewritten = track.object.parent and np.allclose(result.input, track.object.matrix_basis, atol=SAME_POSE)
-        if is_rewritten and np.abs(scale - 1).max() > NOTICEABLE:
-            track.object.scale = np.multiply(track.object.scale, scale).tolist()
+    if plan not in _resizers:
+        _resizers[plan] = [
+            ref for ref in plan.solvers if not ref.bone and is_track(ref) and constraints_of(ref, "RESIZE")
+        ]
+    for track in (ref.object for ref in _resizers[plan]):
+        is_clear = np.allclose(track.matrix_basis, np.eye(4), atol=SAME_VALUE)
+        if not (is_clear or animated_paths(track)) and track.parent and track.is_editable:
+            result = OwnerResult(plan, TransformRef(track))
+            inherited = Matrix((np.linalg.pinv(result.shown) @ result.input).tolist())
+            track.matrix_parent_inverse @= track.matrix_basis @ inherited
+            track.matrix_basis = Matrix()
             depsgraph.update()  # Blender's own next pass would call no handler.
             return
 
