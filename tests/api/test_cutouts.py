@@ -247,3 +247,9 @@ def test_bad_input_names_its_cause_and_changes_nothing():
         with pytest.raises(ValueError, match=cause):
             call()
         assert state() == before
+
+
+def test_a_drawing_whose_origin_is_between_its_feet_leans_from_its_middle():
+    drawing = layered("Body", {name: np.subtract(ends, (2.3, 0, 0.4)) for name, ends in PIECES.items()})
+    thigh = tether.rig_pieces([drawing], "IK", layers=("Thigh", "Shin", "Shoe")).pieces[0]
+    assert_near(position(thigh.parent)[2], 1.3, 0.3)

@@ -14,7 +14,7 @@ from ...engine.graph.parenting import read_local_frame, read_pose
 from ...engine.graph.relations import ancestors_of, parent_of
 from ...engine.results.owner import solved
 from ...kinds.limb.reach import Reach
-from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Points, invert, norm, transform, unit
+from ...maths.arrays import IDENTITY_3, IDENTITY_4, Floats, Points, invert, mean_scale, norm, transform, unit
 from ...maths.limb.joints import hinged
 from ...maths.tolerances import SAME_POSE
 from .art import Piece, box_round_paint, paint_of
@@ -30,6 +30,7 @@ from .roots import CHARACTER, add_root, facing_of, is_cutout
 
 HIPS = re.compile(r"hip|pelvis|torso|body|(?<![a-z])cog", re.IGNORECASE)
 _NEAR = 2  # In its own lengths, how far a limb with no parent may be from the character that it joins.
+_FLOOR = 0.1  # Of a character's height.
 _UPRIGHT = 0.7  # The cosine within which a shin points down, and a foot ahead.
 _IN_LINE_WITH_BODY = 0.2  # Of an arm's length: a shoulder that is nearer to the spine is seen from the side.
 
@@ -230,14 +231,17 @@ def _pivot(body: TransformRef, layout: Layout[Piece]) -> Floats:
             return origin
         box = box_round_paint(paint, body, depsgraph)
     is_inside = np.abs(box.axes[:2] @ (origin - box.center)) < 0.45 * box.sizes[:2] + paint.radii.max()
-    return origin if is_inside.all() else box.center
+    # A whole drawing often has its origin between its feet, which is no place to lean from.
+    heights = paint.points[:, 2]
+    is_on_floor = isinstance(layout.top, Layer) and origin[2] < heights.min() + _FLOOR * np.ptp(heights)
+    return origin if is_inside.all() and not is_on_floor else box.center
 
 
 def _add_body_bone(parent: TransformRef, name: str, pivot: Floats, size: float, rollback: ExitStack) -> TransformRef:
     """Add a bone with the armature's own axes, so that its channels read as an object's do."""
     rig, to_rest = parent.object, to_rest_under(parent)
     bone = TransformRef(rig, free_name(name, "", rig.data.bones))
-    length = size / 3 * float(np.linalg.norm(to_rest[:3, :3]) / np.sqrt(3))
+    length = size / 3 * mean_scale(to_rest)
     add_bones(rollback, rig, {bone.bone: (Matrix.Translation(transform(to_rest, pivot).tolist()), length, parent.bone)})
     dress(bone, "Body", rollback)
     bone.owner.rotation_mode = "XYZ"
