@@ -173,11 +173,10 @@ def add_characters():
     key(apart.goal, "location", {1: (0, 0, 0), 9: (0.2, 0.3, 0.5)})
     heads = [(0, 0, 0), (0.5, 0.1, 0), (1, 0.2, 0), (2, -0.2, 0), (3, 0, 0), (3.5, 0, 0)]
     links = armature({f"{n}": (heads[n], heads[n + 1], *([f"{n - 1}"] if n else [])) for n in range(5)}, "Twisted")
-    third_up, second_up = ([index == chosen for index in range(16)] for chosen in (2, 0))
+    third_up = [index == 2 for index in range(16)]
+    sides = {"bend_side": (0, 0, 1), "second_side": (0, 0, -0.5), "third_side": (0, 0, 1)}
     goal = empty("Twisted Goal", (2, 0.5, 0.5))
-    tether.add(
-        links.pose.bones["4"], "REACH", target=goal, chain_length=4, twist_bones=third_up, reversed_joints=second_up
-    )
+    tether.add(links.pose.bones["4"], "REACH", target=goal, chain_length=4, twist_bones=third_up, **sides)
 
     # A radius that only a clip which is not playing keys, so that it stands at its resting value.
     owner = empty("Resting", (9, 0, 0))
@@ -196,7 +195,8 @@ def add_time(post):
     for plane in "XYZ":
         tether.add(darting(f"Ear {plane}"), "SPRING", frequency=6, spring_plane=plane, spring_tip=(1, 1, 1), loop=True)
     end = empty("Tail", (0, 0, 1), parent=darting("Base"))
-    tether.add(end, "SPRING", spring_links=2, frequency=4, spring_angle=0.5, spring_radius=0.1, points=[post.id_data])
+    girth = {"spring_radius": 0.1, "spring_at_base": 1.5, "spring_at_tip": 0.5, "spring_overhang": 0.1}
+    tether.add(end, "SPRING", spring_links=2, frequency=4, spring_angle=0.5, points=[post.id_data], **girth)
     tether.add(empty("Cup"), "ATTACH", target=darting("Holder"), frame_start=0, frame_end=4, release="STAY")
     tether.add(darting("Pinned Hand"), "ATTACH", frame_start=0, frame_end=3, release="RETURN", blend=20)
 
