@@ -3,7 +3,7 @@
 They are designed upright, facing -Y, with the left side at +X, and then stored in any axes and at any scale.
 """
 
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import bpy
@@ -22,6 +22,14 @@ _WORDS = {
 NAMINGS = (*_WORDS, "numbered", "numbered")
 PLAIN = {"quadruped": False, "hands": True, "loose_feet": False, "twist": "none", "extras": False, "naming": "blender"}
 PLAIN |= {"legs_on_spine": False, "sword": False, "stocky": False, "level_girdles": False}
+
+ODDITIES = (  # No seed has these unless it is asked for them.
+    "bare_ends",  # Hands and feet have no skin, which is all on the bones above.
+    "bare_shins",
+    "sleeves",  # A chain hangs from each forearm, beside the hand.
+    "blades",  # An animal's forelegs hang from shoulder blades as long as their other segments.
+    "scattered",  # Every bone of a limb hangs from the root, as where a control rig placed it.
+)
 
 
 class TrueLimb(NamedTuple):
@@ -52,7 +60,7 @@ def traits_for(seed, **given):
     traits |= {name: bool(random.random() < 0.2) for name in ("legs_on_spine", "sword", "stocky", "level_girdles")}
     # Without a tail, skin or clip, nothing at all says where a shin ends.
     traits["loose_feet"] &= traits["tails"] or traits["skin"] or traits["clips"]
-    return traits | given
+    return traits | dict.fromkeys(ODDITIES, False) | given
 
 
 def generate(seed, **given):
@@ -63,6 +71,13 @@ def generate(seed, **given):
 def move(goal, offset):
     """Move a goal in the world. Its channels are in the axes of what it hangs from."""
     goal.location += Vector(np.linalg.solve(shown(goal.parent or goal.id_data)[:3, :3], offset))
+
+
+def show(rig, clip, frame):
+    rig.animation_data.action = clip
+    if hasattr(clip, "slots"):
+        rig.animation_data.action_slot = clip.slots[0]
+    bpy.context.scene.frame_set(frame)
 
 
 def contents(rig):
@@ -104,7 +119,8 @@ class _Design:
         joints = []
         for word, head, tail in zip(words, points, points[1:], strict=False):
             middle, twist = (head + tail) / 2, self.traits["twist"] if len(words) == 2 else "none"
-            joints.append(parent := self.add(word, head, middle if twist == "in line" else tail, parent, side=side))
+            radius = 0 if word == "shin" and self.traits["bare_shins"] else 0.04
+            joints.append(parent := self.add(word, head, middle if twist == "in line" else tail, parent, radius, side))
             if twist != "none":
                 twisting = self.add(f"{word} twist", middle, tail, parent, side=side)
                 parent = twisting if twist == "in line" else parent
@@ -114,7 +130,7 @@ class _Design:
         return parent
 
     def end(self, word, head, tail, parent, side, is_loose=False):
-        name = self.add(word, head, tail, self.top if is_loose else parent, side=side)
+        name = self.add(word, head, tail, self.top if is_loose else parent, 0.04 * (not self.traits["bare_ends"]), side)
         self.limbs[-1] = self.limbs[-1]._replace(end=name)
         self.loose |= {name: parent} if is_loose else {}
         return name
@@ -150,6 +166,9 @@ class _Design:
                 self.line("hair", [(0.1 + 0.03 * each, 0.1, high + 0.3 - 0.18 * each) for each in range(5)], head, side)
             parent = self.add("collar", (0.03, 0, high), arm[0], chest, side=side) if traits["collar"] else chest
             parent = self.limb(("upper", "fore"), arm, parent, side, [-FORWARD], False)
+            if traits["sleeves"]:
+                cuff = [arm[1] + out * fore * share + (0, 0.05, -0.02) for share in (0.5, 1.1, 1.6)]
+                self.line("cuff", cuff, self.limbs[-1].joints[-1], side)
             if traits["hands"]:
                 palm = self.end("hand", arm[2], knuckles := arm[2] + out * hand, parent, side)
                 if traits["sword"]:
@@ -176,12 +195,14 @@ class _Design:
         head = self.line("head", [np.add(spine[-1], (0, -0.18 * each, 0.1 * each)) for each in range(4)], chest)
         self.line("tail", [(0, 0.1 + 0.15 * each, high - 0.06 * each) for each in range(6)], hips)
         fore = self.straight(np.array((0.15, -long, high)), -UP, np.array((0.5, 0.5)) * (high - paw))
+        fore[1] = fore[1] - FORWARD * 0.12 * high * traits["blades"]
         zigzag = (0, 1), (-uniform(0.08, 0.18), 0.66), (uniform(0.08, 0.2), uniform(0.28, 0.38)), (0.05, 0)
         hind = [np.array((0.15, y * high, paw + z * (high - paw))) for y, z in zigzag]
         for side in (1, -1):
             if traits["extras"]:
                 self.line("ear", [(0.06, -long - 0.4, high + 0.4 + 0.07 * each) for each in range(4)], head, side)
             start = fore[0] + ((-0.13, 0, -0.08) if traits["level_girdles"] else (-0.1, 0.03, 0.12))
+            start = fore[0] + (-0.04, 0.2 * high, 0.35 * high) if traits["blades"] else start
             parent = self.add("collar", start, fore[0], chest, side=side) if traits["collar"] else chest
             self.foot(fore[2], 0.07, self.limb(("upper", "fore"), fore, parent, side, [-FORWARD], True), side, "hand")
             start = hind[0] + (-0.13, 0.03, -0.03)
@@ -214,10 +235,31 @@ class _Design:
         if traits["skin"]:
             self.add_skin(rig, stored)
         clips = [self.clip(rig, stored) for _ in range(2 * traits["clips"])]
+        if traits["scattered"]:
+            self.scatter(rig, clips)
         turn = np.array(placed.to_3x3())
         limbs = [limb._replace(sides=[turn @ side for side in limb.sides]) for limb in self.limbs]
         bpy.context.view_layer.update()
         return Character(rig, limbs, self.top or "", clips, traits)
+
+    def scatter(self, rig, clips):
+        """Hang what is below each limb's base from the root, and key it on every frame to stay where it was."""
+        names = [each.name for limb in self.limbs for each in rig.data.bones[limb.joints[0]].children_recursive]
+        frames, bones, poses = range(FRAMES[0], FRAMES[-1] + 1), rig.pose.bones, {}
+        for clip, frame in product(clips, frames):
+            show(rig, clip, frame)
+            poses[clip, frame] = [bones[name].matrix.copy() for name in names]
+        bpy.ops.object.mode_set(mode="EDIT")
+        for bone in map(rig.data.edit_bones.get, names):
+            bone.use_connect, bone.parent = False, rig.data.edit_bones.get(self.top or "")
+        bpy.ops.object.mode_set(mode="OBJECT")
+        for (clip, frame), matrices in poses.items():
+            show(rig, clip, frame)
+            for name, matrix in zip(names, matrices, strict=True):
+                bones[name].matrix = matrix
+                for channel in ("location", "rotation_quaternion"):
+                    bones[name].keyframe_insert(channel, frame=frame)
+        bpy.context.scene.frame_set(FRAMES[0])
 
     def add_skin(self, rig, stored):
         """Give each bone three rings of six vertices."""

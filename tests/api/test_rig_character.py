@@ -54,6 +54,25 @@ def test_limbs_are_found_whatever_the_exporter_did():
     assert wrong == []
 
 
+BIPED = {"quadruped": False, "skin": True, "hands": True, "sword": False}
+ODD = {
+    "bare ends beside twist bones": BIPED
+    | {"bare_ends": True, "twist": "beside", "fingers": False, "toes": False, "loose_feet": False},
+    "bare shins": BIPED | {"bare_shins": True, "loose_feet": True, "clips": True, "leaves": False, "twist": "none"},
+    "sleeves": BIPED | {"sleeves": True, "fingers": True},
+    "shoulder blades": {"quadruped": True, "collar": True, "blades": True},
+}
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_limbs_are_found_in_odd_exports(name):
+    wrong = []
+    for seed in range(8):
+        wrong += [seed] * (not is_read_rightly(generate(seed, **ODD[name])))
+        bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
+    assert wrong == []
+
+
 @pytest.mark.parametrize(
     ("seed", "traits"),
     [
@@ -63,6 +82,9 @@ def test_limbs_are_found_whatever_the_exporter_did():
         (3, {"clips": False, "hands": False, "loose_feet": True, "quadruped": False, "skin": True}),
         (4, {"clips": True, "quadruped": True}),
         (5, {"clips": False, "quadruped": True}),
+        (10, {"scattered": True, "skin": True, "clips": True, "quadruped": False, "twist": "in line"}),
+        (11, {"scattered": True, "skin": True, "clips": True, "quadruped": True, "loose_feet": False}),
+        (12, {"scattered": True, "skin": True, "clips": False, "quadruped": False, "tails": True}),
         *((seed, {}) for seed in range(6, 10)),
     ],
 )
@@ -272,8 +294,8 @@ def test_an_odd_build_without_names_is_named_as_doubtful():
     assert "Check the joints" in tether.rig_character(rig).warning
 
 
-def test_a_flattened_skeleton_is_refused_with_its_cause():
-    rig = generate(0, **PLAIN, skin=True).rig
+def test_a_flattened_skeleton_without_skin_is_refused_with_its_cause():
+    rig = generate(0, **PLAIN, skin=False).rig
     bpy.ops.object.mode_set(mode="EDIT")
     for bone in rig.data.edit_bones:
         bone.parent = None

@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 import tether
 from mathutils import Matrix, Quaternion, Vector
-from scenes import assert_near, key
-from skeletons import FRAMES, PLAIN, _Design, generate, traits_for
+from scenes import assert_near, at_frame, key, link, shown
+from skeletons import FRAMES, PLAIN, _Design, generate, show, traits_for
 from tether.addon.data.animation import play
+from tether.addon.data.clips import clips_of
 from tether.addon.maths.anatomy.ends import tip_of
-from tether.addon.maths.anatomy.joints import Line, Stance
+from tether.addon.maths.anatomy.joints import Line
+from tether.addon.maths.anatomy.likeness import Stance, costs_of
 from tether.addon.maths.anatomy.skeleton import Skeleton
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -224,10 +226,76 @@ def test_shins_that_hang_beside_their_thighs_do_not_bend_at_their_twist_bones():
     bpy.ops.object.mode_set(mode="EDIT")
     for bone in rig.data.edit_bones:
         if bone.name.endswith((".L", ".R")) and not bone.name.startswith("forearm twist"):
-            bone.parent = rig.data.edit_bones["hips"]
+            bone.use_connect, bone.parent = False, rig.data.edit_bones["hips"]
     bpy.ops.object.mode_set(mode="OBJECT")
-    with pytest.raises(ValueError, match="do not hang from one another"):
-        tether.rig_character(rig)
+    rigged = tether.rig_character(rig)
+    assert "new parents" in rigged.warning
+    joints = [
+        [piece.name[:-2] for piece in each.pieces if piece.name not in each.guesses.twist_bones]
+        for each in rigged.limbs
+    ]
+    assert sorted(joints) == [["thigh", "shin", "hock", "foot"]] * 2 + [["upper_arm", "forearm", "hand"]] * 2
+
+
+SCATTERED = PLAIN | {"scattered": True, "skin": True, "clips": True, "root": True, "fingers": False}
+
+
+def hierarchy_and_keys(character):
+    curves = [(each.data_path, len(each.keyframe_points)) for clip in clips_of(character.rig) for each in clip.curves]
+    return [
+        bone.parent and bone.parent.name
+        for bone in map(character.rig.data.bones.get, sorted(character.rig.data.bones.keys()))
+    ], curves
+
+
+def test_limbs_in_pieces_are_left_so_if_another_object_plays_their_clip():
+    character = generate(0, **SCATTERED)
+    link("Twin", character.rig.data.copy()).animation_data_create()
+    show(bpy.data.objects["Twin"], character.clips[-1], 1)
+    before = hierarchy_and_keys(character)
+    with pytest.raises(ValueError, match="another object plays it"):
+        tether.rig_character(character.rig)
+    assert hierarchy_and_keys(character) == before
+
+
+def test_joining_limbs_up_is_taken_back_if_they_cannot_be_rigged():
+    character = generate(0, **SCATTERED)
+    character.rig.pose.bones["master"].scale = 1, 1.2, 1  # That shears the pieces, as no new parent could.
+    before = hierarchy_and_keys(character)
+    with pytest.raises(ValueError, match="would change its pose"):
+        tether.rig_character(character.rig)
+    assert hierarchy_and_keys(character) == before
+
+
+@pytest.mark.parametrize("mode", ["XZY", "AXIS_ANGLE"])
+def test_pieces_that_stretch_keep_their_pose_when_they_are_joined_up(mode):
+    rig = generate(0, **SCATTERED | {"clips": False, "scale": 1}).rig
+    for bone in rig.pose.bones:
+        bone.rotation_mode = mode
+    key(rig.pose.bones["thigh.L"], "scale", {1: (1, 1, 1), 9: (0.9, 1.1, 0.9)})
+    channel, turns = ("rotation_euler", (0.3, 0, 0.4)) if mode == "XZY" else ("rotation_axis_angle", (0.5, 1, 0, 0))
+    key(rig.pose.bones["shin.L"], channel, {1: np.multiply(turns, 0.5), 9: turns})
+
+    def poses():
+        return [(at_frame(frame), shown(rig.pose.bones["shin.L"]))[1] for frame in FRAMES]
+
+    before = poses()
+    assert len(tether.rig_character(rig).limbs) == 4
+    assert rig.data.bones["shin.L"].parent.name == "thigh.L"
+    assert_near(poses(), before, 1e-4)
+
+
+def test_toes_that_would_stay_behind_are_named():
+    rig = generate(0, **BARE | {"skin": True}).rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones["foot toe.L"].parent = None
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert 'Check "foot toe.L"' in tether.rig_character(rig).warning
+
+
+def test_nameless_hair_is_not_named_as_a_limb_that_was_left():
+    rig = generate(0, **BARE | {"extras": True, "naming": "numbered"}).rig
+    assert "Left" not in tether.rig_character(rig).warning
 
 
 def test_a_collar_bone_is_no_upper_arm_though_the_arm_has_no_hand_and_is_misnamed():
@@ -260,5 +328,5 @@ def test_a_stub_of_a_foot_is_no_third_segment_of_an_animals_leg():
     leg = Skeleton(
         names, [""] * 4, [-1, 0, 1, 2], joints[:-1], joints[1:], np.ones(4, bool), skins, still, still[0], np.eye(3)
     )
-    costs = Line(leg, [0, 1, 2, 3]).costs(Stance(np.zeros(3), np.eye(3)[0], np.eye(3)[2], is_quadruped=True))
+    costs = costs_of(Line(leg, [0, 1, 2, 3]), Stance(np.zeros(3), np.eye(3)[0], np.eye(3)[2], is_quadruped=True))
     assert min(costs, key=costs.get) == (0, 1, 2)

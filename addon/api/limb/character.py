@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from bpy.types import Object
 
 from ...data import resting
@@ -17,6 +18,7 @@ from ...engine.solver.solver import only_solving
 from ...kinds.limb.reach import Reach
 from ...maths.anatomy.body import Body, holder_of
 from ...maths.anatomy.joints import LimbJoints
+from ...maths.anatomy.links import breaks_of, strays_of
 from ..arguments import editable_ref
 from ..limb_parts import is_limb
 from .anatomy import Anatomy
@@ -25,9 +27,12 @@ from .ik import Options, is_animated, rig_with_ik
 from .joint_limits import add_limits
 from .pieces import constraints_of
 from .points import POINT_SIZE
+from .reparent import bones_above, hindrance, reparent
 from .rigging import Limb, limb_from
 
 MAX_BONES = 2000
+_MOST_NAMED = 4
+_SAME_TURN = 0.01
 _CONTROLS = ("IK", "OFFSET")
 _NO_TWINS = "no two chains that are alike and end in hands or feet. Select one limb's bones, and press Rig Limb."
 _FLATTENED = (
@@ -53,22 +58,49 @@ def rig_character(rig: Any, control: str | None = None, limits: bool = False) ->
     clips turn gets a limit that holds them all. Raises ValueError, and changes nothing, for what is no character.
     """
     ref = _checked(rig, control)
-    with only_solving([ref]):
-        if (body := (anatomy := Anatomy.of(ref.object)).body) is None:
+    with only_solving([ref]), ExitStack() as rollback:
+        finish = ExitStack()
+        anatomy, note = _joined_up(Anatomy.of(ref.object), rollback, finish)
+        if anatomy.body is None:
             cause = _FLATTENED if anatomy.skeleton.is_flattened else _NO_TWINS
             raise ValueError(f"Found no pair of arms or legs in {ref}: {cause}")
-        character = _rig_body(anatomy, body, control, limits=limits)
+        character = _rig_body(anatomy, anatomy.body, control, note, limits=limits)
+        rollback.pop_all()
+        finish.close()
     with solved(ref):  # All the limbs together, for a script that reads the pose now.
         return character
 
 
-def _rig_body(anatomy: Anatomy, body: Body, control: str | None, *, limits: bool) -> Character:
+def _joined_up(anatomy: Anatomy, rollback: ExitStack, finish: ExitStack) -> tuple[Anatomy, str]:
+    """Join up limbs that an exporter has left in pieces. Also say what was done, or what will not follow a goal."""
+    rig, (parents, are_clear) = anatomy.rig, breaks_of(anatomy.skeleton, anatomy.body)
+    if parents and not _rigged_bones(rig).isdisjoint(bone.name for bone in bones_above(rig, parents)):
+        return anatomy, ""  # The rig that places them is still there.
+    notes = []
+    if are_clear:
+        if cause := hindrance(rig):
+            raise ValueError(f'The limbs of "{rig.name}" are in pieces, and cannot be joined up while {cause}')
+        reparent(rig, parents, rollback, finish)
+        notes.append(f"The limbs were in pieces, so {_listed(list(parents))} got new parents, and keys to match.")
+        before, anatomy, parents = anatomy.skeleton, Anatomy.of(rig), {}
+        order = list(map(anatomy.skeleton.names.index, before.names))
+        if not np.allclose(anatomy.skeleton.shown[order, :3, :3], before.shown[:, :3, :3], atol=_SAME_TURN):
+            raise ValueError(f'The limbs of "{rig.name}" are in pieces, and joining them up would change its pose')
+    strays = strays_of(anatomy.skeleton, anatomy.body) if anatomy.body else []
+    if names := list(dict.fromkeys([*parents, *(anatomy.skeleton.names[bone] for bone in strays)])):
+        notes.append(f"Check {_listed(names)}: what does not hang from its limb will not follow the goal.")
+    return anatomy, " ".join(notes)
+
+
+def _rig_body(anatomy: Anatomy, body: Body, control: str | None, note: str, *, limits: bool) -> Character:
     if control is None:
         has_clips = len(anatomy.skeleton.motions) and any(
             is_animated(anatomy, limb, anatomy.ref(holder_of(anatomy.skeleton, body, limb))) for limb in body.limbs
         )
         control = "OFFSET" if has_clips else "IK"
-    taken, options = _rigged_bones(anatomy.rig), Options(control == "OFFSET", POINT_SIZE, {})
+    # One flat leg does not make a drawing of a solid character.
+    settings = {"planar": False} if anatomy.skeleton.is_solid else {}
+    taken, options = _rigged_bones(anatomy.rig), Options(control == "OFFSET", POINT_SIZE, settings)
     rigged, left, notes = [], [], []
     for limb in body.limbs:
         if not taken.isdisjoint(anatomy.ref(bone).bone for bone in (*anatomy.members(limb), limb.bones[-1])):
@@ -82,6 +114,7 @@ def _rig_body(anatomy: Anatomy, body: Body, control: str | None, *, limits: bool
             notes.append(str(error).removesuffix(".") + ".")
     if notes and not rigged:
         raise ValueError(notes[0])
+    notes += [note] * bool(note and rigged)
     notes += [f"Left what is rigged already: {_named(anatomy, left)}."] * bool(left)
     notes += [warning for _, each in rigged for warning in each.warnings]
     notes += _doubts(anatomy, body, {limb.bones[0]: each.guesses.bend_source for limb, each in rigged})
@@ -128,11 +161,11 @@ def _doubts(anatomy: Anatomy, body: Body, sources: dict[int, str]) -> list[str]:
     tied = [limb for limb in rigged if limb.bones[0] in body.doubtful]
     unsure = {""} if body.knows_front else {"", "ANATOMY"}
     blind = [limb for limb in rigged if sources[limb.bones[0]] in unsure]
-    others = ", ".join(f'"{anatomy.skeleton.names[bone]}"' for bone in body.others[:6])
+    others = _listed([anatomy.skeleton.names[bone] for bone in body.others])
     doubts = {
         "Found no legs.": not body.legs,
         "Found no arms.": not body.arms and len(body.legs) <= 2,
-        f"Left {others}{' and more' * (len(body.others) > 6)}: if that is a limb, use Rig Limb.": others,
+        f"Left {others}: if that is a limb, use Rig Limb.": others,
         f"Check the joints of {_named(anatomy, tied)}, where other bones would do as well.": tied,
         f"Nothing shows which way {_named(anatomy, blind)} should bend, so check the poles.": blind,
     }
@@ -140,4 +173,9 @@ def _doubts(anatomy: Anatomy, body: Body, sources: dict[int, str]) -> list[str]:
 
 
 def _named(anatomy: Anatomy, limbs: list[LimbJoints]) -> str:
-    return ", ".join(f'"{anatomy.skeleton.names[limb.bones[0]]}"' for limb in limbs)
+    return _listed([anatomy.skeleton.names[limb.bones[0]] for limb in limbs])
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(f'"{name}"' for name in names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)

@@ -86,7 +86,7 @@ def read_skeleton(rig: Any) -> Skeleton:
         motions=_motions(rig, [rig.pose.bones[name] for name in numbers], parents, rests),
         shown=np.nan_to_num([rig.pose.bones[name].matrix for name in numbers]) @ invert(rests),
         world=left @ right,
-    )
+    ).without_helpers()
 
 
 def vertices_by_group(mesh: Any, groups: dict[int, str]) -> dict[str, list[int]]:

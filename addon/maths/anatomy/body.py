@@ -8,17 +8,19 @@ import numpy as np
 
 from ..arrays import Floats, cross, invert, norm, transform, unit
 from .bends import NO_SIDE, SLIGHT, across, side_at_rest, side_in_clips, side_of_toes
-from .joints import LimbJoints, Line, Stance, bends_at_ankle
+from .joints import LimbJoints, Line, bends_at_ankle
+from .likeness import UNLIKE, Stance, costs_of
 from .pairs import Symmetry, symmetry_of
 from .skeleton import NO_BONE, Skeleton
 
-_UNLIKE = 7.0  # The cost from which a line is no limb.
-_POOR = 3.0  # And from which it is an odd one.
-_TIE = 0.4  # Choices whose costs are this near cannot be told apart; twice that, by shape alone.
+_SURE = 0.7  # The chance, by their costs, from which joints are taken without a word.
+_POOR = 7.0  # The cost at which they are as likely to be wrong as right, for want of better ones.
+_NAMED = 3.0  # What a line gains if it is named as a limb, however oddly it is built.
 _ON_GROUND = 0.2  # Of the height that a leg hangs from: how far above the lowest joint it may end.
 _SHORT_ARM = 0.2  # Of a leg's length.
 _CLEAR = 0.5  # The lead, in votes, by which a character is known to face one way.
 _POSES = 6  # Of the clips, to try where the rest says too little.
+_OUT_OF_SHAPE = 0.3  # A change in a segment's share of its limb.
 _WORTH_NAMING = 0.5  # Of the shortest limb's length.
 _ASTRAY = 0.1  # The share of a limb's skin that may lie across the middle.
 
@@ -61,7 +63,7 @@ def body_of(skeleton: Skeleton) -> Body | None:
     Motion capture may rest with its bones in a heap, and an importer may guess a rest wrongly. So where the rest shows
     too few limbs, the poses are asked, and the limbs that most of them agree on are taken.
     """
-    if (resting := _body_at_rest(skeleton)) and len(resting.limbs) >= 4:
+    if (resting := _body_at_rest(skeleton)) and len(resting.limbs) >= 4 and _is_as_shown(skeleton, resting):
         return resting
     votes = defaultdict(list)
     for motion in (skeleton.shown, *skeleton.motions[:: len(skeleton.motions) // _POSES + 1]):
@@ -81,6 +83,18 @@ def body_of(skeleton: Skeleton) -> Body | None:
     return found._replace(legs=legs, arms=arms, usual=usual, doubtful=doubtful)
 
 
+def _is_as_shown(skeleton: Skeleton, body: Body) -> bool:
+    """Tell whether the limbs have about the same proportions at rest as in the present pose."""
+    for limb in body.limbs:
+        whole = limb.bones[-1] == NO_BONE or limb.last == skeleton.parents[limb.bones[-1]]
+        rest, shown = (
+            norm(np.diff(each, axis=0))[: None if whole else -1] for each in (limb.joints, limb.shown_in(skeleton))
+        )
+        if np.abs(unit(rest, rest) - unit(shown, rest)).max() > _OUT_OF_SHAPE:
+            return False
+    return True
+
+
 def _body_at_rest(skeleton: Skeleton) -> Body | None:
     if (symmetry := symmetry_of(skeleton)) is None:
         return None
@@ -91,7 +105,7 @@ def _body_at_rest(skeleton: Skeleton) -> Body | None:
         return None
     up, is_upright = _up(skeleton, pairs, symmetry.across)
     stance = Stance(symmetry.middle, symmetry.across, up)
-    legs = _legs(skeleton, pairs, stance)
+    legs = _facing(skeleton, _legs(skeleton, pairs, stance), stance)
     free = [lines for lines in pairs if all(lines is not leg.lines for leg in legs)]
     arms = _arms(skeleton, free, stance, legs[0] if legs else None) if len(legs) < 2 else []
     # Fingers, branches and fins come in pairs too, so one pair alone needs feet or names to speak for it.
@@ -151,17 +165,24 @@ def holder_of(skeleton: Skeleton, body: Body | None, limb: LimbJoints) -> int:
 
 def _is_something_else(lines: Lines) -> bool:
     line = lines[0]
-    if "control" in line.hints[0]:
+    if "control" in line.hints[0] & line.hints[1]:
         return True
     return bool({"other", "trimming"} & (line.hints[0] | line.hints[1])) and not any(map(line.is_named, ("arm", "leg")))
 
 
 def _up(skeleton: Skeleton, pairs: list[Lines], normal: Floats) -> tuple[Floats, bool]:
     """Return the world's up if the skeleton stands on something, and else the way up its likeliest legs."""
-    if abs((up := skeleton.world[2]) @ normal) < 0.5:
-        up = unit(up - (up @ normal) * normal, up)
-        if any(_stands(skeleton, pairs, lines, up) and not _are_arms(lines) for lines in pairs):
-            return up, True
+    # An importer may leave the rest lying on its back, and every pose then stands it up.
+    poses = np.concatenate([skeleton.shown[None], skeleton.motions])[:, skeleton.parents[pairs[0][0].top]]
+    posed = unit(skeleton.world[2] @ poses[:, :3, :3], NO_SIDE).mean(axis=0)
+    is_laid = skeleton.parents[pairs[0][0].top] != NO_BONE and norm(posed) > 0.7 > posed @ skeleton.world[2]
+    ups = [
+        unit(across(up, normal), up) for up in (skeleton.world[2], *[posed] * bool(is_laid)) if abs(up @ normal) < 0.5
+    ]
+    standing = [sum(_stands(skeleton, pairs, lines, up) and not _are_arms(lines) for lines in pairs) for up in ups]
+    if any(standing):
+        return ups[int(np.argmax(standing))], True
+    up = skeleton.world[2]
     spans = np.array(
         [sum(line.places[0] - line.places[max(len(line.bones) - 2, 2)] for line in each) for each in pairs]
     )
@@ -186,23 +207,25 @@ def _stands(skeleton: Skeleton, pairs: list[Lines], lines: Lines, up: Floats) ->
 
 def _choose(lines: Lines, stance: Stance) -> _Choice:
     """Both sides get the same joints, so that a clip which bends one elbow speaks for the other too."""
-    costs = [line.costs(stance) for line in lines]
+    costs = [costs_of(line, stance) for line in lines]
     if costs[0].keys() == costs[1].keys():
         costs = [{choice: (cost + costs[1][choice]) / 2 for choice, cost in costs[0].items()}] * 2
     if not all(costs):
         return _Choice(lines, [], np.inf, False)
     best = [min(each, key=each.__getitem__) for each in costs]
-    cost, tie = costs[0][best[0]], _TIE * (1 + lines[0].is_mute)
-    if cost > _POOR and not any(lines[0].hints):  # The model of a limb hardly fits, so its ranking says little.
-        tie = cost
-    is_tie = any(other < cost + tie and choice[-2:] != best[0][-2:] for choice, other in costs[0].items())
+    cost, taken = costs[0][best[0]], best[0]
+    # An animal's leg is as good with its last segment as without.
+    odds = {choice: np.exp(cost - each) for choice, each in costs[0].items()}
+    alike = sum(each for choice, each in odds.items() if choice[: len(taken)] == taken[: len(choice)])
+    cost -= _NAMED * all(line.is_named(hint) for line in lines for hint in ("upper", "lower"))
+    is_tie = alike < _SURE * (sum(odds.values()) + np.exp(cost - _POOR))
     return _Choice(lines, [line.limb(choice) for line, choice in zip(lines, best, strict=True)], cost, is_tie)
 
 
 def _legs(skeleton: Skeleton, pairs: list[Lines], stance: Stance) -> list[_Choice]:
     assert stance.up is not None
     standing = [_choose(lines, stance) for lines in pairs if _stands(skeleton, pairs, lines, stance.up)]
-    standing = [each for each in standing if each.cost < 2 * _UNLIKE]
+    standing = [each for each in standing if each.cost < 2 * UNLIKE]
     up, ahead = stance.up, cross(stance.across, stance.up)
     legs: list[_Choice] = []
 
@@ -214,11 +237,20 @@ def _legs(skeleton: Skeleton, pairs: list[Lines], stance: Stance) -> list[_Choic
     # An ape's arms and a long coat reach the ground too, but not a body's length from the feet.
     for each in sorted(standing, key=rank):
         gaps = [abs((each.place(-1) - leg.place(-1)) @ ahead) / max(each.length, leg.length) for leg in legs]
-        if min(gaps, default=1) > 0.3 and (each.length > legs[0].length / 3 if legs else not _are_arms(each.lines)):
+        is_apart = min(gaps, default=1) > (0.3 if len(legs) < 2 else 0.05)
+        if is_apart and (each.length > legs[0].length / 3 if legs else not _are_arms(each.lines)):
             legs.append(each)
-    if len(legs) > 1:
-        legs = [_choose(leg.lines, stance._replace(is_quadruped=True)) for leg in legs]
-    return [leg for leg in legs if leg.cost < _UNLIKE]
+    return [_choose(leg.lines, stance._replace(is_quadruped=True)) for leg in legs] if len(legs) > 1 else legs
+
+
+def _facing(skeleton: Skeleton, legs: list[_Choice], stance: Stance) -> list[_Choice]:
+    """Choose the joints again, now that the legs tell the front. A knee points to that, and a foreleg's elbow away."""
+    if 0 < len(legs) <= 2:
+        forward, knows_front = _forward(skeleton, legs, legs, stance)
+        hind, stance = min(legs, key=lambda leg: leg.place(0) @ forward), stance._replace(is_quadruped=len(legs) > 1)
+        knees = [forward * (1 if leg is hind else -1) * knows_front for leg in legs]
+        legs = [_choose(leg.lines, stance._replace(knee=knee)) for leg, knee in zip(legs, knees, strict=True)]
+    return [leg for leg in legs if leg.cost < UNLIKE]
 
 
 def _arms(skeleton: Skeleton, pairs: list[Lines], stance: Stance, legs: _Choice | None) -> list[_Choice]:
@@ -226,7 +258,8 @@ def _arms(skeleton: Skeleton, pairs: list[Lines], stance: Stance, legs: _Choice 
     choices = [choice for lines in pairs if (choice := _choose(lines, stance._replace(up=None))).limbs]
     if legs:  # A skirt starts no higher than the legs.
         choices = [each for each in choices if each.length > _SHORT_ARM * legs.length or _are_arms(each.lines)]
-        choices = [each for each in choices if norm(each.place(0) - legs.place(0)) > legs.length / 4]
+        middle = (legs.limbs[0].joints[:2] + legs.limbs[1].joints[:2]) / 2
+        choices = [each for each in choices if norm(each.place(0) - middle).min() > legs.length / 4]
 
     def cost(arms: _Choice) -> float:
         line = arms.lines[0]
@@ -241,7 +274,7 @@ def _arms(skeleton: Skeleton, pairs: list[Lines], stance: Stance, legs: _Choice 
         shortness = 2 * max(np.log(0.6 * legs.length / arms.length), 0)
         return float(arms.cost - 2 * signs + 3 * (is_on_head + is_past_arms) + shortness)
 
-    return [each for each in sorted(choices, key=cost)[:1] if cost(each) < _UNLIKE]
+    return [each for each in sorted(choices, key=cost)[:1] if cost(each) < UNLIKE]
 
 
 def _has_toes(skeleton: Skeleton, legs: _Choice, stance: Stance) -> bool:
@@ -271,15 +304,19 @@ def _forward(skeleton: Skeleton, legs: list[_Choice], chosen: list[_Choice], sta
 
 def _others(skeleton: Skeleton, chosen: list[_Choice], symmetry: Symmetry) -> list[int]:
     """Return the long, jointed branches that lie to one side of the trunk, and were not taken for limbs."""
-    taken, least = {line.top for choice in chosen for line in choice.lines}, min(each.length for each in chosen)
-    taken.update(limb.bones[-1] for choice in chosen for limb in choice.limbs)  # A foot may hang from the trunk.
+    limbs, least = [limb for choice in chosen for limb in choice.limbs], min(each.length for each in chosen)
+    taken = {bone for limb in limbs for bone in (limb.bones[0], limb.bones[-1])}  # A foot may hang from the trunk.
+    carrying = {NO_BONE, *(bone for limb in limbs for bone in skeleton.ancestors(limb.bones[0]))}
     found: list[int] = []
     trunk = [NO_BONE]
     for parent in trunk:
         for bone in (each for each in skeleton.children[parent] if each not in taken):
-            if skeleton.reaches[bone] <= _WORTH_NAMING * least or skeleton.hints[bone] & {"control", "trimming"}:
+            if bone in carrying:
+                trunk.append(bone)
                 continue
-            family = skeleton.family(bone)
+            family, hints = skeleton.family(bone), skeleton.hints[bone]
+            if skeleton.reaches[bone] <= _WORTH_NAMING * least or hints & {"control", "trimming"}:
+                continue
             joints, flesh = (
                 (places - symmetry.middle) @ symmetry.across
                 for places in (skeleton.heads[family[1:]], np.concatenate([skeleton.skins[each] for each in family]))
@@ -289,5 +326,7 @@ def _others(skeleton: Skeleton, chosen: list[_Choice], symmetry: Symmetry) -> li
             if not (is_aside and taken.isdisjoint(family)):
                 trunk.append(bone)
             elif not all(map(skeleton.is_leaf, family[1:])):
-                found.append(bone)
+                # What hangs from a head or a tail is hair or an ear, unless its names say otherwise.
+                is_named = any(skeleton.hints[each] & {"arm", "leg", "other"} for each in family)
+                found += [bone] * (parent in carrying or is_named)
     return found

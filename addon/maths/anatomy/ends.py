@@ -66,8 +66,8 @@ def fingers_of(skeleton: Skeleton, bone: int) -> list[int]:
     offsets = [skeleton.heads[skeleton.family(child)] - skeleton.heads[bone] for child in children]
     tips = np.array([each[norm(each).argmax()] for each in offsets])
     longest = int(norm(tips).argmax())
-    if skeleton.hints[children[longest]] & {"lower", "end"}:  # The others are a sleeve or a skirt.
-        return []
+    if skeleton.hints[children[longest]] & {"lower", "end"} or skeleton.leads_to_hand[children].any():
+        return []  # The hand is yet to come, so the others are a sleeve or a skirt.
     is_long = (norm(tips) >= _FINGER * norm(tips[longest])) & (tips @ tips[longest] > 0)
     is_spread = is_long & (angles_between(tips, offsets[longest][(norm(offsets[longest]) > 0).argmax()]) > _SPREAD)
     is_spread[longest] = False
@@ -118,6 +118,8 @@ def _loose_foot(skeleton: Skeleton, last: int, tail: Floats, flesh: Floats | Non
             continue
         miss = float(angles_between(offset, tail - head))
         if flesh is not None:
+            if (far := norm(flesh - head)) > before / 2 and offset @ (flesh - head) < length * far / 2:
+                continue  # The shin's skin runs another way.
             miss = min(miss, float(norm(skeleton.heads[bone] - flesh)) / length / 2)
         if len(skeleton.motions):
             # Clips that swing the shin, and always take the bone along, settle it.

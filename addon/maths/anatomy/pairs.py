@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import IDENTITY_3, Floats, norm, unit
+from ..arrays import IDENTITY_3, Floats, Mask, norm, unit
 from .skeleton import NO_BONE, Skeleton
 
 _LEAST = 0.04  # Of the skeleton's size: a shorter branch is no limb.
@@ -53,11 +53,13 @@ def symmetry_of(skeleton: Skeleton) -> Symmetry | None:
 def _alike_branches(skeleton: Skeleton) -> list[Pair]:
     lengths = [skeleton.length_to(bone) for bone in range(len(skeleton.parents))]
     longest = [sorted(each, key=lambda bone: -skeleton.reaches[bone] - lengths[bone]) for each in skeleton.children]
+    # A sleeve may be longer than the hand beside it.
+    onwards = [[bone for bone in each if skeleton.leads_to_hand[bone]] or each for each in longest]
 
     @cache
     def matched(first: int, second: int, joints: int) -> Pair:
         best = Pair([], [], 0.0)
-        for a, b in product(longest[first][:3], longest[second][:3]) if joints > 1 else ():
+        for a, b in product(onwards[first][:3], onwards[second][:3]) if joints > 1 else ():
             below, strictness = matched(a, b, joints - 1), 1 if _are_named_twins(skeleton, a, b) else 3
             gain = below.likeness + min(lengths[a], lengths[b]) - strictness * abs(lengths[a] - lengths[b])
             best = below._replace(likeness=gain) if gain > best.likeness else best
@@ -87,12 +89,18 @@ def _plane_of(skeleton: Skeleton, pair: Pair) -> tuple[Floats, Floats]:
     return (first[at] + second[at]) / 2, axis if abs(normal @ axis) > _SQUARE else normal
 
 
-def _support(skeleton: Skeleton, pair: Pair) -> float:
-    """Return how well the whole skeleton agrees with a pair's plane."""
-    (middle, normal), heads = _plane_of(skeleton, pair), skeleton.heads[skeleton.in_body]
+def mirrored_share(skeleton: Skeleton, bones: Mask, middle: Floats, normal: Floats) -> float:
+    """Return the share of these bones that have one of them at their mirror image."""
+    heads = skeleton.heads[bones]
     heads = heads[:: len(heads) // 300 + 1]
     images = heads - 2 * np.outer((heads - middle) @ normal, normal)
-    mirrored = (norm(images[:, None] - heads).min(axis=1) < _NEAR * skeleton.size).mean()
+    return float((norm(images[:, None] - heads).min(axis=1) < _NEAR * skeleton.size).mean())
+
+
+def _support(skeleton: Skeleton, pair: Pair) -> float:
+    """Return how well the whole skeleton agrees with a pair's plane."""
+    middle, normal = _plane_of(skeleton, pair)
+    mirrored = mirrored_share(skeleton, skeleton.in_body, middle, normal)
     parent = skeleton.parents[pair.first[0]]
     is_central = parent == NO_BONE or abs((skeleton.heads[parent] - middle) @ normal) < _NEAR * skeleton.size
     is_named = _are_named_twins(skeleton, pair.first[0], pair.second[0])
