@@ -8,24 +8,21 @@ from bpy.types import PoseBone
 
 from ..data import edits, resting
 from ..data.copying import clear_settings, copy_settings
-from ..data.mirroring import mirror_constraint, mirror_direction
+from ..data.mirroring import mirror_constraint
 from ..data.overrides import is_from_library
 from ..data.references import listed_points, references_of
 from ..data.registry import entries
 from ..data.sides import flipped, side_of
 from ..data.stacks import TransformRef, existing_stack, find_stack
 from ..engine.helpers import rename_tracker
-from ..engine.helpers.members import chain_members
 from ..engine.rests import binding
 from ..engine.rests.binding import store_quietly, stored_rows
 from ..engine.results.owner import solved
 from ..kinds.core import common
 from ..kinds.core.stored import Constraint
-from ..kinds.limb.reach import Reach
-from ..kinds.limb.reach.hinges import SIDES
-from ..kinds.limb.reach.solve import joints_among
 from . import editing
 from .arguments import check_editable, entry_for, refs_of
+from .limb.anatomy import mirror_sides
 from .limb.pieces import constraints_of
 from .limb.twin_art import rig_twin_art
 from .limb_parts import is_limb
@@ -102,14 +99,6 @@ def _counterpart(constraint: Constraint, twin: TransformRef) -> Constraint | Non
     return found if found and found.kind == constraint.kind else None
 
 
-def _mirror_sides(source: Constraint, copy: Constraint, members: list[TransformRef], twins: list[TransformRef]) -> None:
-    """Each side is in the axes of the member before its joint, whose roll may differ from its twin's."""
-    joints = joints_among(min(len(members), len(twins)) + 1, tuple(source.twist_bones))
-    for name, joint in zip(SIDES, joints[1:], strict=False):
-        if any(side := getattr(source, name)):
-            setattr(copy, name, mirror_direction(side, members[joint - 1].owner.bone, twins[joint - 1].owner.bone))
-
-
 def _mirror_one(ref: TransformRef, name: str, twin: TransformRef) -> tuple[Constraint, bool]:
     source = existing_stack(ref).constraints[name]
     if (copy := _counterpart(source, twin)) is None:
@@ -124,8 +113,7 @@ def _mirror_one(ref: TransformRef, name: str, twin: TransformRef) -> tuple[Const
         clear_settings(copy)
         copy_settings(source, copy)
         is_exact = mirror_constraint(copy, ref)
-        if entry.kind.kind == Reach.kind:
-            _mirror_sides(entry.view(source), view, chain_members(ref, source), chain_members(twin, copy))
+        mirror_sides(ref, source, twin, copy)
         for key, value in own.items():
             setattr(copy, key, value)
         if is_limb(copy):

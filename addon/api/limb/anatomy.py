@@ -4,9 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...data.mirroring import mirror_direction
 from ...data.stacks import TransformRef
+from ...engine.helpers.members import chain_members
 from ...engine.results.owner import solved
+from ...kinds.core.stored import Constraint
+from ...kinds.limb.reach import Reach
 from ...kinds.limb.reach.hinges import SIDES
+from ...kinds.limb.reach.solve import joints_among
 from ...maths.anatomy.bends import NO_SIDE, across
 from ...maths.anatomy.body import Body, body_of
 from ...maths.anatomy.ends import tip_of
@@ -129,3 +134,14 @@ class Anatomy(NamedTuple):
                         f'{self.ref(trunk[-1])} also carries "{self.skeleton.names[other]}", so it is no part of one '
                         "limb. Select from the upper arm or the thigh down."
                     )
+
+
+def mirror_sides(end: TransformRef, source: Constraint, twin: TransformRef, copy: Constraint) -> None:
+    """Give a mirrored Reach its sides. Each is in the axes of a member, whose roll may differ from its twin's."""
+    if source.kind != Reach.kind:
+        return
+    members, twins = chain_members(end, source), chain_members(twin, copy)
+    joints = joints_among(min(len(members), len(twins)) + 1, tuple(source.twist_bones))
+    for name, joint in zip(SIDES, joints[1:], strict=False):
+        if any(side := getattr(source, name)):
+            setattr(copy, name, mirror_direction(side, members[joint - 1].owner.bone, twins[joint - 1].owner.bone))
