@@ -7,7 +7,7 @@ from bpy import props
 from bpy.types import Operator
 
 from ..addon.api.arguments import refs_of
-from ..addon.api.limb.legs import end_for
+from ..addon.api.limb.legs import ends_by_goal
 from ..addon.api.limb.plant_feet import grounds_among, plant_feet
 from ..addon.api.queries import problems
 from ..addon.data.groups import stack_of
@@ -34,7 +34,7 @@ def _feet(context: Any, ground: Any = None) -> list[Owner]:
 def _is_lone_goal(owners: list[Owner]) -> bool:
     """Rig Character leaves one goal selected, often a hand's. Nobody means to walk on that alone."""
     refs = refs_of(owners, "feet")
-    return len(refs) == 1 and end_for(refs[0]) != refs[0]
+    return len(refs) == 1 and refs[0] in ends_by_goal()
 
 
 class TETHER_OT_plant_feet(Operator):

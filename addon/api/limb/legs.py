@@ -67,14 +67,15 @@ def _end_at_tip(
     return shin, 0
 
 
-def end_for(ref: TransformRef) -> TransformRef:
-    """Return the end whose Reach has this goal, or else the owner itself."""
-    for holder in holders(bpy.data.objects):
-        for end, *_ in stacks_in(holder):
-            for reach in constraints_of(end, Reach.kind):
-                if reach.target and TransformRef.referred(reach.target, reach.subtarget) == ref:
-                    return end
-    return ref
+def ends_by_goal() -> dict[TransformRef, TransformRef]:
+    """Return the end that each Reach takes to its goal."""
+    return {
+        TransformRef.referred(reach.target, reach.subtarget): end
+        for holder in holders(bpy.data.objects)
+        for end, *_ in stacks_in(holder)
+        for reach in constraints_of(end, Reach.kind)
+        if reach.target
+    }
 
 
 def _rigged_feet(rig: Any, followers: Followers) -> list[TransformRef]:
@@ -95,9 +96,14 @@ def _rigged_feet(rig: Any, followers: Followers) -> list[TransformRef]:
     # A body's origin may be on the floor too, but a leg hangs from it.
     high = (ref.owner for ref in heights.keys() - low if ref.bone and ref.owner.bone.use_deform)
     bodies = {TransformRef(rig, above.name) for bone in high for above in bone.parent_recursive}
-    for foot in dict.fromkeys(end_for(ref) for ref in low if ref not in bodies):
-        hip, own = joints_of(foot, followers)[0].ref, followers.of([foot], only_rigid=True)
-        if hip not in own and place_at_rest(foot)[2] - bottom < _LOWEST * (place_at_rest(hip)[2] - bottom):
+    ends = ends_by_goal()
+    legs = {foot: joints_of(foot, followers) for foot in (ends.get(ref, ref) for ref in low if ref not in bodies)}
+    # A knee or a pole moves a jointed leg too, and would pass for the foot of a stretchy one.
+    jointed = followers.of([foot for foot, joints in legs.items() if len(joints) > 2], only_rigid=False)
+    for foot, joints in legs.items():
+        hip, own = joints[0].ref, followers.of([foot], only_rigid=True)
+        is_leg = hip not in own and (len(joints) > 2 or hip not in jointed)
+        if is_leg and place_at_rest(foot)[2] - bottom < _LOWEST * (place_at_rest(hip)[2] - bottom):
             carried[foot] = {ref for ref in own if ref.object.users_collection}  # Tether's helpers follow all feet.
     feet: list[TransformRef] = []
     for foot in sorted(

@@ -28,7 +28,7 @@ from ..arguments import check_editable, checked_settings, entry_for, refs_of
 from ..editing import add, move, remove
 from .anatomy import Anatomy
 from .clips import moves_itself
-from .legs import end_for, legs_of, with_ends
+from .legs import ends_by_goal, legs_of, with_ends
 from .pieces import constraints_of
 
 _GROUNDS = {each: shape for shape in ("MESH", "CURVE") for each in OBJECT_TYPES[shape]}
@@ -63,10 +63,10 @@ def plant_feet(
     settings = {"align": align} | ({"follow": follow, "lock": lock} if follow or lock else {})
     checked_settings(entry_for(Walk.kind if follow or lock else KeepAbove.kind), {"geometry": geometry, **settings})
     checked_settings(entry_for(Reach.kind), {"chain_length": chain_length})
-    followers, anatomy_of = Followers(), cache(Anatomy.of)
+    followers, anatomy_of, goals = Followers(), cache(Anatomy.of), ends_by_goal()
     segments: dict[TransformRef, int] = {}
     for ref in given:
-        segments |= legs_of(ref.object, followers, anatomy_of) if _is_rig(ref) else {end_for(ref): 1}
+        segments |= legs_of(ref.object, followers, anatomy_of) if _is_rig(ref) else {goals.get(ref, ref): 1}
     with ExitStack() as rollback:
         if (ends := with_ends(segments, anatomy_of, rollback)).keys() != segments.keys():
             followers, anatomy_of = Followers(), cache(Anatomy.of)

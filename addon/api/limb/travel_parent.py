@@ -32,7 +32,7 @@ def parent_for(rig: Any, feet: list[TransformRef], path: Any, rollback: ExitStac
         tops = _tops(rig, path)
         if parent is None:
             parent = link_beside(rollback, free_name(rig.name, "Travel", bpy.data.objects.keys()), None, rig)
-            parent.empty_display_type = "CIRCLE"
+            parent.empty_display_type = "PLAIN_AXES"
             parent.location = parent[MARK] = rig.matrix_world.translation[:]
             if tops[0].parent:
                 copy_parent(tops[0], parent)

@@ -8,6 +8,7 @@ from ..rotation.rotations import about, from_vector
 from ..scalar import ZERO, Affine, Linear, Vector, add, multiply, subtract
 from ..tolerances import TINY
 
+AXES = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 _STEEPEST = radians(40)
 
 

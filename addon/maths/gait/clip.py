@@ -16,6 +16,7 @@ remembered = lru_cache(maxsize=1024)  # Each call of this makes a cache of its o
 _SPAN = 0.5  # In seconds. So many frames are read and judged at once.
 _LONGEST_STANCE = 2.5  # In seconds. A foot that is down for longer is taken to stand.
 _LONGEST_SKID = 0.1  # In seconds: so much skidding before and after a stance is part of it.
+_BRIEF = 0.2  # In seconds.
 _SKIDS, _HOLDS = 1, 2
 # Shares of the frames, by the height of their lowest foot. The floor lies between the first two, since toes may dig
 # in, and a run is mostly in the air. The last two tell how level that foot stays.
@@ -46,7 +47,7 @@ class Clip:
         self.read, self.rate, self.span = read, rate, max(round(_SPAN * rate), 1)
         self._samples = lru_cache(maxsize=64)(lambda index: read(range(index * self.span, (index + 1) * self.span)))
         self._floor, self._span = remembered(self._find_floor), remembered(self._judge)
-        self.stance = remembered(self._stance)
+        self.stance, self._down = remembered(self._stance), remembered(self._find_down)
 
     def frames(self, seconds: float) -> int:
         return max(round(seconds * self.rate), 1)
@@ -94,7 +95,14 @@ class Clip:
         return scaled(subtract(self.at(end).middle, self.carried(self.at(start).middle, start, end)), 1 / (end - start))
 
     def _stance(self, foot: int, frame: int) -> range | None:
-        """Return the frames for which a foot is down round this one."""
+        """Return the frames for which a foot is down round this one. A brief touch next to a longer one is a scrape."""
+        if (own := self._down(foot, frame)) and len(own) <= self.frames(_BRIEF):
+            gap = self.frames(_LONGEST_SKID)
+            others = filter(None, (self._down(foot, each) for each in range(own.start - gap, own.stop + gap)))
+            return own if max(others, key=len) == own else None
+        return own
+
+    def _find_down(self, foot: int, frame: int) -> range | None:
         first = last = frame
         most = self.frames(_LONGEST_STANCE)
         while last - first <= most and self.is_down(foot, first - 1):

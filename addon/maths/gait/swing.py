@@ -1,0 +1,73 @@
+"""A foot's way through the air, once the body's is known: over every edge, with a knee that turns smoothly."""
+
+from math import inf
+
+import numpy as np
+
+from ..arrays import Floats, Mask, Points
+from ..scalar import Vector
+from ..tolerances import TINY
+from .change import AXES, in_plan
+from .clip import Clip
+from .fairing import FIRM, Wishes, along, at_least, at_most, faired, near
+from .feet import CLIMB, Foot, Placed
+from .knees import knee_wishes
+
+# What a miss weighs, as for the body: against going along with that, and against the clip's knee.
+_SHIFT, _LEVEL, _KNEE = (1.0, 5.0, 150.0), (1.0, 0.0, 100.0), (0.0, 0.3, 70.0)
+_ARC_WEIGHT = 30.0  # Of the clearance that a foot could spare.
+_GRAZING, _GRAZING_WEIGHT = 0.01, 3e3  # In legs: a foot that is as low as this next to a footfall seems to stand.
+# In legs, how far a foot hangs back from a riser at most, and the room that it leaves.
+_DELAY, _ROOM, _DELAY_WEIGHT = 0.15, 0.02, 1e4
+
+
+class Swing:
+    def __init__(self, clip: Clip, foot: Foot, frames: range) -> None:
+        """The first and the last two frames stay as they are, so that the swing joins on smoothly."""
+        self._clip, self._foot, self._frames, self._free = clip, foot, frames, range(2, len(frames) - 2)
+        self._legs, self._placed = [foot.leg(frame) for frame in frames], [foot.at(frame) for frame in frames]
+        self._size, self._floors = self._legs[0].length, [clip.floor(frame) for frame in frames]
+
+    def under(self, hips: list[Vector]) -> list[Placed]:
+        """Find the whole way. Then feel the ground along that, and find the heights again."""
+        legs, placed, size, rate = self._legs, self._placed, self._size, self._clip.rate
+        path = np.array([(each.move.shift.real, each.move.shift.imag, each.level) for each in placed]) / size
+        ankles = np.array(list(map(Placed.ankle, placed, legs, self._floors)))
+        on_hips = path + (hips - ankles) / size
+        carried = on_hips + np.array([np.subtract(leg.ankle, leg.hip) for leg in legs]) / size
+        shapes = np.eye(len(legs))[:, self._free]
+        knee = knee_wishes(legs, on_hips, size, rate, _KNEE, np.ones(len(legs)))
+        wishes = [(along(axis), near(carried @ axis, rate, _SHIFT)) for axis in AXES[:2]]
+        way = in_plan(ankles[-2] - ankles[1])
+        way /= abs(way) + TINY
+        wishes += self._hanging_back(path, 1, way) + self._hanging_back(path, len(legs) - 2, -way)
+        path = faired(path, shapes, wishes + knee + self._heights(carried))
+        for at, shift in zip(self._free, (path[self._free, :2] @ (size, size * 1j)).tolist(), strict=True):
+            placed[at] = self._foot.in_air(self._frames[at], placed[at].move._replace(shift=shift))
+        levels = faired(path, shapes, knee + self._heights(carried), slice(2, 3))[:, 2] * size
+        return [
+            each._replace(level=max(level, each.least)) for each, level in zip(placed, levels.tolist(), strict=True)
+        ]
+
+    def _hanging_back(self, path: Points, end: int, way: complex) -> Wishes:
+        """Keep the foot short of a riser next to a footfall, for as long as it takes to climb that."""
+        edge, rise = self._foot.riser(self._frames[end], way)
+        direction, bounds, placed = (way.real, way.imag, 0.0), np.full(len(path), inf), self._placed
+        for at in (each for each in self._free if abs(each - end) * CLIMB * self._size < rise * self._clip.rate):
+            bound = (edge - (self._legs[at].sole @ direction).max()) / self._size - _ROOM
+            if path[at] @ direction < bound + _DELAY:
+                bounds[at], placed[at] = bound, placed[at]._replace(level=placed[end].level)
+        return [(along(direction), [at_most(bounds, _DELAY_WEIGHT)])] if rise else []
+
+    def _heights(self, carried: Points) -> Wishes:
+        levels: Floats = np.array([(each.level, each.least) for each in self._placed]).T / self._size
+        bounds = [at_least(levels[0], _ARC_WEIGHT), at_least(levels[1], FIRM)]
+        bounds.append(at_most(levels[1], _GRAZING_WEIGHT * self._grazing()))
+        return [(along(AXES[2]), near(carried[:, 2], self._clip.rate, _LEVEL) + bounds)]
+
+    def _grazing(self) -> Mask:
+        """Tell for each frame whether the foot has not yet left the floor, or is already back on it."""
+        is_low = np.subtract([leg.low for leg in self._legs], self._floors) < _GRAZING * self._size
+        is_low[[0, 1, -2, -1]] = True
+        found: Mask = np.minimum.accumulate(is_low) | np.minimum.accumulate(is_low[::-1])[::-1]
+        return found
