@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats, Points
 from ..scalar import subtract, turn
 from ..tolerances import TINY
-from .change import AXES, Change, Move, in_plan, tilt_to
+from .change import UP, Change, Move, heading_of, in_plan, tilt_to
 from .clip import Clip, remembered
 from .fairing import FIRM, Wish, Wishes, along, at_least, changes, faired, near
 from .feet import Foot
@@ -22,9 +22,9 @@ _MARGIN, _KNOT = 0.5, 1 / 12  # In seconds: how far a path looks past the frames
 # In legs: how far the body reaches down below a level that a foot keeps all the while, and below any foot.
 _DEEPEST, _LEDGE = 1 / 3, 1.0
 # How fast the hips' vertical speed may change: in legs a second squared, or as a share of the clip's own.
-_JOLT, _OWN_JOLT = 17.0, 0.97
+_JOLT, _OWN_JOLT = 15.0, 0.95
 # What a miss weighs: in a value, in its speed and in its acceleration. Lengths are in legs, and knees in radians.
-_SHIFT, _LEVEL, _KNEE = (1.5, 100.0, 3000.0), (0.05, 0.0, 600.0), (0.4, 5.0, 20.0)
+_SHIFT, _LEVEL, _KNEE = (1.5, 100.0, 3000.0), (0.05, 0.0, 1200.0), (0.4, 5.0, 20.0)
 _OVER, _OVER_WEIGHT = 0.25, 100.0  # In legs, how far a hip stays above its ankle. A knee would bend as well below it.
 
 
@@ -44,15 +44,17 @@ class Body:
 
     def _find_path(self, index: int) -> Points:
         """Return the body's shift and level, for one of the clip's spans each way from the start of this one."""
-        clip, margin = self._clip, self._clip.frames(_MARGIN)
-        frames = range((index - 1) * clip.span - margin, (index + 1) * clip.span + margin)
-        sample, path = clip.at(index * clip.span), np.zeros((len(frames), 3))
+        clip, margin, middle = self._clip, self._clip.frames(_MARGIN), index * self._clip.span
+        frames = range(middle - clip.span - margin, middle + clip.span + margin)
+        sample, path = clip.at(middle), np.zeros((len(frames), 3))
         size, feet = sample.size, self._feet(len(sample.legs))
         levels = np.array([[foot.at(frame).level for frame in frames] for foot in feet]) / size
         lowest = np.maximum(levels.min(axis=1).max() - _DEEPEST, levels.max(axis=0) - _LEDGE)
         course = np.maximum(levels, lowest).mean(axis=0)
         heights = [*near(course, clip.rate, _LEVEL), self._steady(frames, size)]
-        wishes: Wishes = [(along(axis), near(path[:, 0], clip.rate, _SHIFT)) for axis in AXES[:2]]
+        # To the side, the body would only sway away from a knee that has to bend.
+        ways = [] if clip.is_standing(middle) else [heading_of(clip.travel(middle))]
+        wishes: Wishes = [(along(way), near(path[:, 0], clip.rate, _SHIFT)) for way in ways]
         for foot in feet:
             legs, placed = [foot.leg(frame) for frame in frames], [foot.at(frame) for frame in frames]
             ankles = np.array([self._on_ankle(foot, frame) for frame in frames]) / size
@@ -65,7 +67,7 @@ class Body:
             )
         shapes, fit = _splines(len(frames), max(_KNOT * clip.rate, 2))
         path[:, 2] = fit @ course
-        return faired(path, shapes, [*wishes, (along(AXES[2]), heights)])[margin:-margin] * size
+        return faired(path, shapes, [*ways, UP], [*wishes, (along(UP), heights)])[margin:-margin] * size
 
     def _on_ankle(self, foot: Foot, frame: int) -> tuple[float, float, float]:
         """Return the shift and level that would take a hip on to its ankle, if the foot's level were 0."""
@@ -78,7 +80,7 @@ class Body:
         clip = self._clip
         rows = changes(len(frames), 2, clip.rate)
         own = rows @ [clip.at(frame).middle[2] - clip.floor(frame) for frame in frames] / size
-        most = np.maximum(_JOLT / 24**2, _OWN_JOLT * np.abs(own))
+        most = np.maximum(_JOLT / 24**2, _OWN_JOLT * np.maximum(np.abs(own), np.sort(np.abs(own))[-len(own) // 10]))
         return Wish(rows, 10 * FIRM, -most - own, most - own)
 
     def _find_pitch(self, frame: int) -> complex:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from ..limb.turns import carrying
 from ..rotation.rotations import about, from_vector
-from ..scalar import ZERO, Affine, Linear, Vector, add, multiply, subtract
+from ..scalar import ZERO, Affine, Linear, Vector, add, multiply, subtract, unit
 from ..tolerances import TINY
 
-AXES = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+UP = 0.0, 0.0, 1.0
 _STEEPEST = radians(40)
 
 
@@ -51,6 +51,11 @@ def tilt_to(normal: Vector) -> complex:
     """Return the rotation vector that takes up towards a normal."""
     x, y, z = normal
     return complex(-y, x) * min(atan2(hypot(x, y), z), _STEEPEST) / (hypot(x, y) + TINY)
+
+
+def heading_of(line: Vector) -> Vector:
+    """Return the level direction of a line, or any if it has none."""
+    return unit((line[0], line[1], 0.0), (1.0, 0.0, 0.0))
 
 
 def in_plan(point: Vector) -> complex:

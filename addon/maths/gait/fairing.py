@@ -78,10 +78,10 @@ def distance(places: Points, lengths: Floats) -> Measure:
     return measure
 
 
-def faired(path: Points, shapes: Floats, wishes: Wishes, axes: slice = slice(3)) -> Points:
-    """Add to some axes of a path the best sum of `shapes`, which has a column for each. Takes Newton's steps."""
+def faired(path: Points, shapes: Floats, ways: Sequence[Vector], wishes: Wishes) -> Points:
+    """Add to a path, along each of these ways, the best sum of the columns of `shapes`. Takes Newton's steps."""
     merged, path, step = [(measure, _merged(each)) for measure, each in wishes], path.copy(), np.zeros(path.shape)
-    last_cost, last_most, count = inf, 0.0, len(range(3)[axes])
+    last_cost, last_most, axes = inf, 0.0, np.transpose(ways)
     for most in _ROUNDS:
         cost, curving, is_firm, parts = 0.0, np.zeros(len(path)), True, []
         for measure, (rows, weights, low, high) in merged:
@@ -92,18 +92,18 @@ def faired(path: Points, shapes: Floats, wishes: Wishes, axes: slice = slice(3))
             is_firm = is_firm and own.max() <= most
             cost += float(weights * misses @ misses)
             forces = (weights * misses) @ rows
-            curving += np.maximum(forces * curves, 0)
+            curving += forces * curves
             rows, weights = rows[weights > 0], weights[weights > 0]
-            parts.append((slopes[:, axes], forces, rows.T * weights @ rows))
+            parts.append((slopes @ axes, forces, rows.T * weights @ rows))
         if cost > last_cost and most == last_most:
             path += (step := step / 2)
             continue
-        stiffness, pull = np.kron(np.eye(count), shapes.T * curving @ shapes), np.zeros(count * shapes.shape[1])
+        stiffness, pull = np.kron(np.eye(len(ways)), shapes.T * np.maximum(curving, 0) @ shapes), 0.0
         for slopes, forces, own in parts:
             moves = (slopes[:, :, None] * shapes[:, None]).reshape(len(path), -1)
             stiffness += moves.T @ (own @ moves)
             pull += forces @ moves
-        step[:, axes] = shapes @ np.linalg.solve(stiffness, pull).reshape(count, -1).T
+        step = shapes @ (axes @ np.linalg.solve(stiffness, pull).reshape(len(ways), -1)).T
         step *= min(_LONGEST_STEP / ((longest := np.abs(step).max()) + TINY), 1)
         path -= step
         if longest < _SETTLED and is_firm:

@@ -11,7 +11,7 @@ from ..geometry.ground import Ground, PlaneGround
 from ..scalar import Affine, add, compose, subtract, transform
 from ..tolerances import NOISE, TINY
 from .body import Body
-from .change import AXES, Change, in_plan
+from .change import UP, Change, in_plan
 from .clip import Clip, remembered
 from .feet import Foot, Placed, Style
 from .knees import reach
@@ -78,8 +78,8 @@ class Gait:
                 if lift:
                     # A calf that meets the stair behind is no reason for the foot to float.
                     sole = (leg.sole - leg.ankle) @ (linear := np.reshape(move.linear, (3, 3))).T + ankle
-                    under = PlaneGround(sole[(sole @ linear[:, 2]).argmin()].tolist(), linear[:, 2].tolist(), AXES[2])
-                    ankle = add(ankle, AXES[2], min(lift, leg.shin.lift(hip, ankle, under, inf)))
+                    under = PlaneGround(sole[(sole @ linear[:, 2]).argmin()].tolist(), linear[:, 2].tolist(), UP)
+                    ankle = add(ankle, UP, min(lift, leg.shin.lift(hip, ankle, under, inf)))
             changes.append(Change(leg.ankle, move, ankle[2] - leg.ankle[2]))
         has_ground = all(foot.at(frame).has_ground for foot in feet)
         return Stride(sample.righting, body, tuple(changes), has_ground, self._clip.has_steps(frame))

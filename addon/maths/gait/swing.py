@@ -5,9 +5,8 @@ from math import inf
 import numpy as np
 
 from ..arrays import Floats, Mask, Points
-from ..scalar import Vector
-from ..tolerances import TINY
-from .change import AXES, in_plan
+from ..scalar import Vector, scaled
+from .change import UP, heading_of, in_plan
 from .clip import Clip
 from .fairing import FIRM, Wishes, along, at_least, at_most, faired, near
 from .feet import CLIMB, Foot, Placed
@@ -37,33 +36,32 @@ class Swing:
         carried = on_hips + np.array([np.subtract(leg.ankle, leg.hip) for leg in legs]) / size
         shapes = np.eye(len(legs))[:, self._free]
         knee = knee_wishes(legs, on_hips, size, rate, _KNEE, np.ones(len(legs)))
-        wishes = [(along(axis), near(carried @ axis, rate, _SHIFT)) for axis in AXES[:2]]
-        way = in_plan(ankles[-2] - ankles[1])
-        way /= abs(way) + TINY
-        wishes += self._hanging_back(path, 1, way) + self._hanging_back(path, len(legs) - 2, -way)
-        path = faired(path, shapes, wishes + knee + self._heights(carried))
+        way = heading_of((ankles[-2] - ankles[1]).tolist())
+        wishes = [(along(way), near(carried @ way, rate, _SHIFT)), *knee]
+        wishes += self._hanging_back(path, 1, way) + self._hanging_back(path, len(legs) - 2, scaled(way, -1.0))
+        path = faired(path, shapes, [way, UP], wishes + self._heights(carried))
         for at, shift in zip(self._free, (path[self._free, :2] @ (size, size * 1j)).tolist(), strict=True):
             placed[at] = self._foot.in_air(self._frames[at], placed[at].move._replace(shift=shift))
-        levels = faired(path, shapes, knee + self._heights(carried), slice(2, 3))[:, 2] * size
+        levels = faired(path, shapes, [UP], knee + self._heights(carried))[:, 2] * size
         return [
             each._replace(level=max(level, each.least)) for each, level in zip(placed, levels.tolist(), strict=True)
         ]
 
-    def _hanging_back(self, path: Points, end: int, way: complex) -> Wishes:
+    def _hanging_back(self, path: Points, end: int, way: Vector) -> Wishes:
         """Keep the foot short of a riser next to a footfall, for as long as it takes to climb that."""
-        edge, rise = self._foot.riser(self._frames[end], way)
-        direction, bounds, placed = (way.real, way.imag, 0.0), np.full(len(path), inf), self._placed
+        edge, rise = self._foot.riser(self._frames[end], in_plan(way))
+        bounds, placed = np.full(len(path), inf), self._placed
         for at in (each for each in self._free if abs(each - end) * CLIMB * self._size < rise * self._clip.rate):
-            bound = (edge - (self._legs[at].sole @ direction).max()) / self._size - _ROOM
-            if path[at] @ direction < bound + _DELAY:
+            bound = (edge - (self._legs[at].sole @ way).max()) / self._size - _ROOM
+            if path[at] @ way < bound + _DELAY:
                 bounds[at], placed[at] = bound, placed[at]._replace(level=placed[end].level)
-        return [(along(direction), [at_most(bounds, _DELAY_WEIGHT)])] if rise else []
+        return [(along(way), [at_most(bounds, _DELAY_WEIGHT)])] if rise else []
 
     def _heights(self, carried: Points) -> Wishes:
         levels: Floats = np.array([(each.level, each.least) for each in self._placed]).T / self._size
         bounds = [at_least(levels[0], _ARC_WEIGHT), at_least(levels[1], FIRM)]
         bounds.append(at_most(levels[1], _GRAZING_WEIGHT * self._grazing()))
-        return [(along(AXES[2]), near(carried[:, 2], self._clip.rate, _LEVEL) + bounds)]
+        return [(along(UP), near(carried[:, 2], self._clip.rate, _LEVEL) + bounds)]
 
     def _grazing(self) -> Mask:
         """Tell for each frame whether the foot has not yet left the floor, or is already back on it."""
