@@ -2,18 +2,21 @@
 
 from cmath import phase
 from math import atan2, dist, inf, radians, tanh
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices, Points
+from ..geometry.ground import PlaneGround
 from ..scalar import ZERO, Vector, add, subtract, turn
 from ..springs import fade
-from ..tolerances import IN_LINE, TINY
-from .change import Move, in_plan, tilt_to
+from ..tolerances import IN_LINE, NOISE, TINY
+from .change import UP, Change, Move, in_plan, tilt_to
 from .clip import Clip, remembered
 from .contact import SLOWEST
+from .knees import reach
 from .samples import Leg
 from .terrain import STEP, Terrain
 
@@ -32,6 +35,7 @@ _FORESIGHT = 0.2  # In seconds: how far ahead a foot with no steps does so.
 _SPARE = 0.4  # The share of its clearance that a foot in the air may give up,
 _SCRAPE = 0.01  # and in legs what it always has, even where the clip drags it along the floor.
 _RISER, _AHEAD = 0.06, 0.6  # In legs: the lowest step that is no slope, and how far from a footfall one matters.
+_GIRTH = 0.1  # A foot in the air is taken to be longer by this share, since its skin moves as the ankle bends.
 _NEAR = 0.1  # In legs: without Follow, ground that is this far below a foot does not tilt it.
 _CELLS = 12  # Across twice a foot's length, at most.
 _EXACT = 0.003  # In legs: how well a gap is measured.
@@ -69,11 +73,28 @@ class Foot:
     def leg(self, frame: int) -> Leg:
         return self._clip.at(frame).legs[self._index]
 
+    def change(self, frame: int, placed: Placed, hip: Vector) -> Change:
+        """Return what takes the foot to a place, or as near to that as its leg and the skin of its shin let it."""
+        leg, floor, move = self.leg(frame), self._clip.floor(frame), placed.move
+        ankle = placed.ankle(leg, floor)
+        if (within := reach(leg) / (dist(hip, ankle) + TINY)) < 1 - NOISE:
+            ankle = add(hip, subtract(ankle, hip), within)
+            move = move._replace(shift=in_plan(subtract(ankle, leg.ankle)))
+            lowest = placed._replace(move=move, level=self._hovering(frame, move).level - placed.spare)
+            ankle = max(ankle, lowest.ankle(leg, floor), key=itemgetter(2))
+        ceiling = placed.level + STEP * self._clip.at(frame).size
+        if leg.shin and (lift := leg.shin.lift(hip, ankle, self._terrain.ground(frame), ceiling)):
+            # Only skin below the sole counts. A calf that meets the stair behind is no reason to float.
+            sole = (leg.sole - leg.ankle) @ (linear := np.reshape(move.linear, (3, 3))).T + ankle
+            under = PlaneGround(sole[(sole @ linear[:, 2]).argmin()].tolist(), linear[:, 2].tolist(), UP)
+            ankle = add(ankle, UP, min(lift, leg.shin.lift(hip, ankle, under, inf)))
+        return Change(leg.ankle, move, ankle[2] - leg.ankle[2])
+
     def _place(self, frame: int) -> Placed:
         clip = self._clip
         if stance := clip.stance(self._index, frame):
             placed = self._footfall(stance)[frame - stance.start]
-        elif (swing := self.swing_round(frame)) and swing[0] < frame < swing[-1]:
+        elif swing := self.swing_round(frame):
             placed = self._swing(swing)[frame - swing.start - 1]
         else:
             ahead, climb = clip.frames(_FORESIGHT), CLIMB * clip.at(frame).size / clip.rate
@@ -92,13 +113,13 @@ class Foot:
         most = self._clip.frames(_LONGEST_SWING)
         first = self._nearest_down(frame, -1, most)
         if first is not None and (last := self._nearest_down(frame, 1, first + most - frame)) is not None:
-            return range(first, last + 1)
+            return range(first, last + 1) if first < last else None
         for way in (-1, 1):
             if (down := self._nearest_down(frame, way, most // 2)) is not None:
                 frames = range(down - way, down - way * (most // 2 + 1), -way)
                 rest = next((each for each in frames if self._is_still(each, each - way)), frames[-1])
-                if frame in (swing := range(min(down, rest), max(down, rest) + 1)):
-                    return swing
+                if min(down, rest) < frame < max(down, rest):
+                    return range(min(down, rest), max(down, rest) + 1)
         return None
 
     def _is_still(self, frame: int, other: int) -> bool:
@@ -211,12 +232,19 @@ class Foot:
         ankles = np.array([in_plan(self.leg(frame).ankle) for frame in swing])
         gone = np.cumsum(np.abs(np.diff(ankles, prepend=ankles[0])) + TINY)
         moves = [first.move.towards(last.move, share) for share in (gone / gone[-1]).tolist()]
-        return list(map(self.in_air, swing[1:-1], moves[1:-1]))
+        # A foot that is not off the floor yet, or is back on it, seems to stand.
+        is_low = [self._clearance(frame) < _SCRAPE * self.leg(frame).length for frame in swing[1:-1]]
+        bears = np.minimum.accumulate(is_low) | np.minimum.accumulate(is_low[::-1])[::-1]
+        placed = map(self.in_air, swing[1:-1], moves[1:-1])
+        return [each._replace(bears=bool(own)) for each, own in zip(placed, bears, strict=True)]
+
+    def _clearance(self, frame: int) -> float:
+        return max(self.leg(frame).low - self._clip.floor(frame), 0.0)
 
     def in_air(self, frame: int, move: Move) -> Placed:
-        clearance = max(self.leg(frame).low - self._clip.floor(frame), 0.0)
-        spare = min(_SPARE * clearance, clearance - _SCRAPE * self.leg(frame).length)
-        return self.hovering(frame, move)._replace(spare=spare, bears=False)
+        clearance, scrape = self._clearance(frame), _SCRAPE * self.leg(frame).length
+        placed = self._hovering(frame, move, _GIRTH * (clearance > scrape))
+        return placed._replace(spare=min(_SPARE * clearance, clearance - scrape))
 
     def riser(self, frame: int, way: complex) -> tuple[float, float]:
         """Return where along this way a standing foot would first meet a step up, and how high that is; or else 0."""
@@ -238,10 +266,11 @@ class Foot:
         for way in (-1, 1):
             if (down := self._nearest_down(frame, way, most)) is not None:
                 move = move.towards(self.at(down).move, float(fade(abs(down - frame) / (most + 1))))
-        return self.hovering(frame, move)
+        return self._hovering(frame, move)
 
-    def hovering(self, frame: int, move: Move) -> Placed:
-        return self._set_down(frame, move, self._terrain.level(frame, _middle_of(self.leg(frame)) + move.shift))
+    def _hovering(self, frame: int, move: Move, girth: float = 0.0) -> Placed:
+        level = self._terrain.level(frame, _middle_of(self.leg(frame)) + move.shift)
+        return self._set_down(frame, move, level, girth)
 
     # Both
 
@@ -253,12 +282,16 @@ class Foot:
         normal = self._terrain.ground(frame).normal((place.real, place.imag, level), level + STEP * leg.length, reach)
         return share * tilt_to(normal)
 
-    def _set_down(self, frame: int, move: Move, level: float) -> Placed:
+    def _set_down(self, frame: int, move: Move, level: float, girth: float = 0.0) -> Placed:
         """Put a foot as high above the ground, which is near `level`, as the clip has it above its floor."""
         leg = self.leg(frame)
         ground, ceiling = self._terrain.ground(frame), level + STEP * self._clip.at(frame).size
         linear, ankle = np.reshape(move.linear, (3, 3)), move.shifted(leg.ankle)
-        points = (leg.sole - leg.ankle) @ linear.T + ankle
+        offsets = leg.sole - leg.ankle
+        if girth:
+            outline = offsets[(_OUTWARDS @ offsets.T).argmax(axis=1)]
+            offsets = np.vstack([offsets, outline + (outline - outline.mean(axis=0)) * (girth, girth, 0)])
+        points = offsets @ linear.T + ankle
         gaps = ground.gaps(points[felt := _underside(points)], ceiling)
         if (gap := float(gaps.min())) == inf:
             return Placed(move, leg.low + level - float(points[:, 2].min()), has_ground=False)

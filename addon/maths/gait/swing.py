@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 
-from ..arrays import Floats, Mask, Points
+from ..arrays import Floats, Points
 from ..scalar import Vector, scaled
 from .change import UP, heading_of, in_plan
 from .clip import Clip
@@ -14,8 +14,9 @@ from .knees import knee_wishes
 
 # What a miss weighs, as for the body: against going along with that, and against the clip's knee.
 _SHIFT, _LEVEL, _KNEE = (1.0, 5.0, 150.0), (1.0, 0.0, 100.0), (0.0, 0.3, 70.0)
+_STRAY, _STRAY_WEIGHT = 0.05, 150.0  # In legs: how far a foot is ahead of the clip's timing, or behind it.
 _ARC_WEIGHT = 30.0  # Of the clearance that a foot could spare.
-_GRAZING, _GRAZING_WEIGHT = 0.01, 3e3  # In legs: a foot that is as low as this next to a footfall seems to stand.
+_GRAZING_WEIGHT = 1e4  # Of the height of a foot that seems to stand.
 # In legs, how far a foot hangs back from a riser at most, and the room that it leaves.
 _DELAY, _ROOM, _DELAY_WEIGHT = 0.15, 0.02, 1e4
 
@@ -25,6 +26,7 @@ class Swing:
         """The first and the last two frames stay as they are, so that the swing joins on smoothly."""
         self._clip, self._foot, self._frames, self._free = clip, foot, frames, range(2, len(frames) - 2)
         self._legs, self._placed = [foot.leg(frame) for frame in frames], [foot.at(frame) for frame in frames]
+        self._grazes = np.array([each.bears for each in self._placed])
         self._size, self._floors = self._legs[0].length, [clip.floor(frame) for frame in frames]
 
     def under(self, hips: list[Vector]) -> list[Placed]:
@@ -37,7 +39,8 @@ class Swing:
         shapes = np.eye(len(legs))[:, self._free]
         knee = knee_wishes(legs, on_hips, size, rate, _KNEE, np.ones(len(legs)))
         way = heading_of((ankles[-2] - ankles[1]).tolist())
-        wishes = [(along(way), near(carried @ way, rate, _SHIFT)), *knee]
+        stray = [at_least(path @ way - _STRAY, _STRAY_WEIGHT), at_most(path @ way + _STRAY, _STRAY_WEIGHT)]
+        wishes = [(along(way), near(carried @ way, rate, _SHIFT) + stray), *knee]
         wishes += self._hanging_back(path, 1, way) + self._hanging_back(path, len(legs) - 2, scaled(way, -1.0))
         path = faired(path, shapes, [way, UP], wishes + self._heights(carried))
         for at, shift in zip(self._free, (path[self._free, :2] @ (size, size * 1j)).tolist(), strict=True):
@@ -60,12 +63,5 @@ class Swing:
     def _heights(self, carried: Points) -> Wishes:
         levels: Floats = np.array([(each.level, each.least) for each in self._placed]).T / self._size
         bounds = [at_least(levels[0], _ARC_WEIGHT), at_least(levels[1], FIRM)]
-        bounds.append(at_most(levels[1], _GRAZING_WEIGHT * self._grazing()))
+        bounds.append(at_most(levels[1], _GRAZING_WEIGHT * self._grazes))
         return [(along(UP), near(carried[:, 2], self._clip.rate, _LEVEL) + bounds)]
-
-    def _grazing(self) -> Mask:
-        """Tell for each frame whether the foot has not yet left the floor, or is already back on it."""
-        is_low = np.subtract([leg.low for leg in self._legs], self._floors) < _GRAZING * self._size
-        is_low[[0, 1, -2, -1]] = True
-        found: Mask = np.minimum.accumulate(is_low) | np.minimum.accumulate(is_low[::-1])[::-1]
-        return found
