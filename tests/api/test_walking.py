@@ -55,10 +55,23 @@ def test_a_knee_does_not_reverse_where_its_foot_climbs_past_the_pole():
 
 
 def test_stairs_neither_snap_a_knee_straight_nor_fold_it_shut():
-    rig, body, _, _ = planted(stairs())
-    knees = np.degrees(Take.of(rig, body, range(20, 100)).knees)
-    assert knees.max() < 135, knees.max()
-    assert np.abs(np.diff(knees, 2, axis=0)).max() < 45, np.abs(np.diff(knees, 2, axis=0)).max()
+    rig, body, _, flat = planted(stairs())
+    knees, own = np.degrees(Take.of(rig, body, range(20, 100)).knees), np.degrees(flat.knees)
+    assert knees.max() < 125, knees.max()
+    jerks = [np.abs(np.diff(each, 2, axis=0)).max() for each in (knees, own)]
+    assert jerks[0] < 1.5 * jerks[1], jerks
+
+
+def test_parts_that_hang_from_a_leg_make_no_foot_of_its_knee_or_pole():
+    rig, _ = walker()
+    for side in BIPED:
+        part = empty(f"Part.{side}", parent=rig)
+        part.parent_type, part.parent_bone = "BONE", f"Thigh.{side}"
+        part.location.y = -1.5
+    tether.rig_character(rig)
+    footfalls = tether.plant_feet(rig, strip(LEVEL), follow=True, lock=True)
+    assert len(footfalls) == 2
+    assert [kinds(rig.pose.bones[f"Foot.{side}"])[0] for side in BIPED] == ["FOOTFALL"] * 2
 
 
 def test_the_goal_that_rig_character_leaves_selected_stands_for_the_character():

@@ -16,7 +16,7 @@ remembered = lru_cache(maxsize=1024)  # Each call of this makes a cache of its o
 _SPAN = 0.5  # In seconds. So many frames are read and judged at once.
 _LONGEST_STANCE = 2.5  # In seconds. A foot that is down for longer is taken to stand.
 _LONGEST_SKID = 0.1  # In seconds: so much skidding before and after a stance is part of it.
-_BRIEF = 0.2  # In seconds.
+_BRIEF = 0.2  # In seconds. A foot that is down for longer has taken a step.
 _SKIDS, _HOLDS = 1, 2
 # Shares of the frames, by the height of their lowest foot. The floor lies between the first two, since toes may dig
 # in, and a run is mostly in the air. The last two tell how level that foot stays.

@@ -11,7 +11,7 @@ from .samples import Leg
 
 _STRAIGHT = 0.995  # Of a leg's length.
 # The share of the clip's slack that a leg is meant to give up at most, and that it ever does. All would snap the knee.
-_UNBENDING, _MOST_UNBENDING = 0.6, 0.9
+_UNBENDING, _MOST_UNBENDING = 0.45, 0.9
 # A leg is meant to fold at most to this share of its span in the clip, or of so much of its length.
 _FOLDING, _FOLDED, _FOLD_WEIGHT = 0.9, 0.55, 200.0
 _SOFT = 0.004  # Of a leg's length. Nearer to straight than this, a knee's angle would change without bound.

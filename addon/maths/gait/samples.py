@@ -8,7 +8,7 @@ from ..arrays import Points, as_matrix
 from ..limb.shins import Shin, shin_of
 from ..scalar import ZERO, Affine, Vector, add, dot, scaled, transform, unit
 from ..tolerances import IN_LINE
-from .change import Change, Move, tilt_to
+from .change import Change, Move, in_plan, tilt_to
 
 
 class Leg(NamedTuple):
@@ -18,6 +18,11 @@ class Leg(NamedTuple):
     sole: Points  # The foot's skin, in the same order at every frame.
     low: float  # The height of the lowest of that.
     shin: Shin | None
+
+    @property
+    def middle(self) -> complex:
+        """The middle of the foot, as seen from above."""
+        return in_plan(((self.sole.min(axis=0) + self.sole.max(axis=0)) / 2).tolist())
 
 
 class Sample(NamedTuple):

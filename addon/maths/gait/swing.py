@@ -13,8 +13,8 @@ from .feet import CLIMB, Foot, Placed
 from .knees import knee_wishes
 
 # What a miss weighs, as for the body: against going along with that, and against the clip's knee.
-_SHIFT, _LEVEL, _KNEE = (1.0, 5.0, 150.0), (1.0, 0.0, 100.0), (0.0, 0.3, 70.0)
-_STRAY, _STRAY_WEIGHT = 0.05, 150.0  # In legs: how far a foot is ahead of the clip's timing, or behind it.
+_SHIFT, _LEVEL, _KNEE = (1.0, 100.0, 150.0), (1.0, 0.0, 100.0), (0.0, 0.3, 100.0)
+_STRAY, _STRAY_WEIGHT = 0.12, 150.0  # In legs: how far a foot is ahead of the clip's timing, or behind it.
 _ARC_WEIGHT = 30.0  # Of the clearance that a foot could spare.
 _GRAZING_WEIGHT = 1e4  # Of the height of a foot that seems to stand.
 # In legs, how far a foot hangs back from a riser at most, and the room that it leaves.

@@ -5,6 +5,10 @@ from functools import lru_cache
 from math import ceil, inf, isclose
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats
 from ..geometry.ground import Ground
 from ..scalar import Affine
 from ..tolerances import NOTICEABLE, TINY
@@ -35,6 +39,11 @@ class Terrain:
     def level(self, frame: int, place: complex) -> float:
         """Return the ground's height at a place near the character. Past its edge, that is the last that it had."""
         return self._walked(self._mark(frame // self._clip.span), self._clip.at(frame), place)
+
+    def heights(self, frame: int, places: NDArray[np.complex128], level: float) -> Floats:
+        """Return the ground's height at many places, for a foot near this level; -inf where there is none."""
+        points = np.stack([places.real, places.imag, np.zeros(len(places))], axis=1)
+        return -self.ground(frame).gaps(points, level + STEP * self._clip.at(frame).size)
 
     def _mark(self, index: int) -> _Mark:
         """Go back only as far as the last place that has a single surface."""
