@@ -62,6 +62,14 @@ def test_every_clip_is_baked_over_its_own_range_under_its_own_name():
         assert_near(played(rig, result.action.name, frames_of(name)), live[name], 1e-4)
 
 
+def test_a_spring_that_swings_on_past_a_clips_end_is_no_error_of_the_clip(scene):
+    rig = armature({"body": upright(0, 0, 0), "tail": (*upright(0, 1, 0), "body")})
+    key(rig.pose.bones["body"], "location", {1: (0, 0, 0), 4: (1, 0, 0)})
+    tether.add_spring([rig.pose.bones["tail"]])
+    scene.frame_set(8)
+    assert all(result.error < 1e-4 for result in bake_clips(rig).values())
+
+
 def test_a_clip_is_baked_and_plays_alike_whichever_came_before():
     rig = character()
     live = played(rig, "Walk", frames_of("Walk"))

@@ -18,7 +18,7 @@ from ...data.registry import entries
 from ...data.stacks import TransformRef, stacks_in
 from ...maths.tolerances import NOTICEABLE
 from ..arguments import refs_of
-from ..timeline import OnProgress, Progress
+from ..timeline import OnProgress, Progress, frame_of
 from ..wording import listed
 from . import origins, waking
 from . import owners as bake_owners
@@ -115,10 +115,11 @@ def _is_baked_clip(action: Any) -> bool:
 
 
 def _scene_take(rig: Any, *, is_clip: bool) -> Take:
-    """Return what the scene plays: the present frame if that is one clip that has a bake, or else all its frames."""
+    """Return all frames of the scene, or if it plays one clip that has a bake, that clip's nearest to the present."""
     scene: Any = bpy.context.scene
     if is_clip and not playing_strips(rig.animation_data):
-        return Take([scene.frame_current])
+        start, end = map(frame_of, rig.animation_data.action.frame_range)
+        return Take([min(max(scene.frame_current, start), end)])
     frames = bake_owners.played_frames([rig])
     start, end = min(scene.frame_start, frames[0]), max(scene.frame_end, frames[-1])
     return Take(bake_owners.checked_range(start, end), name=rig.name)
