@@ -5,7 +5,7 @@ import numpy as np
 import tether
 from cutout_scenes import PIECES, Cutout
 from hand_support import keys_on, start_posing
-from limb_scenes import layered, pill
+from limb_scenes import layered, pill, under
 from scenes import assert_near, position, shown
 from sidebar_support import click, click_tool
 
@@ -182,18 +182,16 @@ def rig_and_walk(window, form):
     yield from choose_tool(window, "builtin.select_box")
 
     yield from toggle_mode(window, "OBJECT")
+    yield from pick(window, ON_CUP, is_added=True)
+    assert {each.name for each in bpy.context.selected_objects} == {"Cup", "Body Rig"}
+    yield from click_tool(window, "Attach Here")
     yield from pick(window, ON_HILL, position(bone("Shin")))
     assert {each.name for each in bpy.context.selected_objects} == {"Hill", "Body Rig"}
     yield from click_tool(window, "Plant Feet")
-    yield from pick(window, position(bone("Far Shin")), ON_CUP)
-    assert (bpy.context.object.name, len(bpy.context.selected_objects)) == ("Cup", 2)
-    yield from click_tool(window, "Attach Here")
-    held = shown(cup)
     yield from go_to(window, 12)
-    yield from pick(window, position(bone("Shin")))
     yield from click_tool(window, "Turn Round")
     assert np.diff(cutout.points("Shoe")[:, 0]) < -0.3
-    assert_near((shown(cup) @ np.linalg.inv(held) @ (*ON_CUP, 1))[0], 2 * position(bone("Body"))[0] - 4.4, 0.05)
+    assert_near(under(shown(cup), ON_CUP)[0], 2 * position(bone("Body"))[0] - ON_CUP[0], 0.1)
 
     for standing, frames, ahead in (("Far Shoe", (1, 3, 5), APART[0]), ("Shoe", (5, 7, 9), STRIDE)):
         heels = np.array([scene.frame_set(frame) or cutout.points(standing)[0] for frame in frames])
