@@ -22,7 +22,7 @@ _MARGIN, _KNOT = 0.75, 1 / 12  # In seconds: how far a path looks past the frame
 # In legs: how far the body reaches down below a level that a foot keeps all the while, and below any foot.
 _DEEPEST, _LEDGE = 1 / 3, 1.0
 # How fast the hips' vertical speed may change: in legs a second squared, or as a share of the clip's own.
-_JOLT, _OWN_JOLT = 15.0, 0.95
+_JOLT, _OWN_JOLT = 14.0, 0.92
 # What a miss weighs: in a value, in its speed and in its acceleration. Lengths are in legs, and knees in radians.
 _SHIFT, _LEVEL, _KNEE = (3.0, 100.0, 3000.0), (0.05, 0.0, 1200.0), (0.4, 12.0, 20.0)
 _OVER, _OVER_WEIGHT = 0.25, 100.0  # In legs, how far a hip stays above its ankle. A knee would bend as well below it.

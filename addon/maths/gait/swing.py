@@ -16,7 +16,6 @@ from .knees import knee_wishes
 _SHIFT, _LEVEL, _KNEE = (1.0, 100.0, 150.0), (1.0, 0.0, 100.0), (0.0, 0.3, 100.0)
 _STRAY, _STRAY_WEIGHT = 0.12, 150.0  # In legs: how far a foot is ahead of the clip's timing, or behind it.
 _ARC_WEIGHT = 30.0  # Of the clearance that a foot could spare.
-_GRAZING_WEIGHT = 1e4  # Of the height of a foot that seems to stand.
 # In legs, how far a foot hangs back from a riser at most, and the room that it leaves.
 _DELAY, _ROOM, _DELAY_WEIGHT = 0.15, 0.02, 1e4
 
@@ -26,7 +25,7 @@ class Swing:
         """The first and the last two frames stay as they are, so that the swing joins on smoothly."""
         self._clip, self._foot, self._frames, self._free = clip, foot, frames, range(2, len(frames) - 2)
         self._legs, self._placed = [foot.leg(frame) for frame in frames], [foot.at(frame) for frame in frames]
-        self._grazes = np.array([each.bears for each in self._placed])
+        self._grazes = np.array([each.bears for each in self._placed])  # Where it seems to stand.
         self._size, self._floors = self._legs[0].length, [clip.floor(frame) for frame in frames]
 
     def under(self, hips: list[Vector]) -> list[Placed]:
@@ -62,6 +61,5 @@ class Swing:
 
     def _heights(self, carried: Points) -> Wishes:
         levels: Floats = np.array([(each.level, each.least) for each in self._placed]).T / self._size
-        bounds = [at_least(levels[0], _ARC_WEIGHT), at_least(levels[1], FIRM)]
-        bounds.append(at_most(levels[1], _GRAZING_WEIGHT * self._grazes))
+        bounds = [at_least(levels[0], _ARC_WEIGHT), at_least(levels[1], FIRM), at_most(levels[1], FIRM * self._grazes)]
         return [(along(UP), near(carried[:, 2], self._clip.rate, _LEVEL) + bounds)]
