@@ -31,7 +31,7 @@ class Swing:
     def under(self, hips: list[Vector]) -> list[Placed]:
         """Find the whole way. Then feel the ground along that, and find the heights again."""
         legs, placed, size, rate = self._legs, self._placed, self._size, self._clip.rate
-        path = np.array([(each.move.shift.real, each.move.shift.imag, each.level) for each in placed]) / size
+        path: Points = np.array([(each.move.shift.real, each.move.shift.imag, each.level) for each in placed]) / size
         ankles = np.array(list(map(Placed.ankle, placed, legs, self._floors)))
         on_hips = path + (hips - ankles) / size
         carried = on_hips + np.array([np.subtract(leg.ankle, leg.hip) for leg in legs]) / size

@@ -40,7 +40,7 @@ class Terrain:
         """Return the ground's height at a place near the character. Past its edge, that is the last that it had."""
         return self._walked(self._mark(frame // self._clip.span), self._clip.at(frame), place)
 
-    def heights(self, frame: int, places: NDArray[np.complex128], level: float) -> Floats:
+    def heights(self, frame: int, places: NDArray[np.complexfloating], level: float) -> Floats:
         """Return the ground's height at many places, for a foot near this level; -inf where there is none."""
         points = np.stack([places.real, places.imag, np.zeros(len(places))], axis=1)
         return -self.ground(frame).gaps(points, level + STEP * self._clip.at(frame).size)
