@@ -285,6 +285,27 @@ def test_pieces_that_stretch_keep_their_pose_when_they_are_joined_up(mode):
     assert_near(poses(), before, 1e-4)
 
 
+def test_a_pair_whose_names_both_say_right_is_rigged():
+    rig = generate(0, **BARE | {"quadruped": True}).rig
+    for name in ("thigh", "shin", "hock", "foot"):
+        rig.data.bones[f"{name}.L"].name = f"{name} 2.R"
+    assert len(tether.rig_character(rig).feet) == 4
+
+
+def test_a_hub_of_muscle_bones_on_a_thigh_is_no_hand():
+    rig = generate(0, **BARE).rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = rig.data.edit_bones
+    for side in "LR":
+        parent = thigh = bones[f"thigh.{side}"]
+        for number, offset in enumerate(0.07 * np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])):
+            bone = bones.new(f"muscle {number}.{side}")
+            bone.head, bone.parent = thigh.head + Vector(offset), parent
+            bone.tail, parent = bone.head + Vector((0, 0, 0.02)), bones[f"muscle 0.{side}"]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert found_in(tether.rig_character(rig))[:2] == [["thigh", "shin", "foot"]] * 2
+
+
 def test_toes_that_would_stay_behind_are_named():
     rig = generate(0, **BARE | {"skin": True}).rig
     bpy.ops.object.mode_set(mode="EDIT")

@@ -13,7 +13,7 @@ from .likeness import UNLIKE, Stance, costs_of
 from .pairs import Symmetry, symmetry_of
 from .skeleton import NO_BONE, Skeleton
 
-_SURE = 0.7  # The chance, by their costs, from which joints are taken without a word.
+_SURE = 0.8  # The chance, by their costs, from which joints are taken without a word.
 _POOR = 7.0  # The cost at which they are as likely to be wrong as right, for want of better ones.
 _NAMED = 3.0  # What a line gains if it is named as a limb, however oddly it is built.
 _ON_GROUND = 0.2  # Of the height that a leg hangs from: how far above the lowest joint it may end.

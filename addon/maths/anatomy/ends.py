@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, invert, norm, transform
-from ..tolerances import SAME_POSE
+from ..tolerances import SAME_POSE, TINY
 from .skeleton import NO_BONE, Skeleton, angles_between
 
 _FAR_SKIN = 0.85  # The share of a bone's skin, by its length, beyond which the tip is measured.
@@ -37,9 +37,9 @@ def tip_of(skeleton: Skeleton, last: int) -> Tip:
         return Tip(skeleton.heads[foot], foot)
     if has_child:
         return Tip(skeleton.heads[child], child)
-    if tail is None:
-        return Tip(onwards, is_known=False) if flesh is None else Tip(flesh)
-    return Tip(tail if flesh is None or _ends_at(tail - skeleton.heads[last], flesh - skeleton.heads[last]) else flesh)
+    if flesh is None:
+        return Tip(onwards, is_known=False) if tail is None else Tip(tail)
+    return Tip(_skin_end(skeleton, last, onwards if tail is None else tail, flesh))
 
 
 def standing_shift(skeleton: Skeleton, last: int, foot: int) -> Floats | None:
@@ -85,10 +85,16 @@ def _far_skin(skeleton: Skeleton, bone: int) -> Floats | None:
     return skeleton.skins[bone][heights > _FAR_SKIN * heights.max()].mean(axis=0) if is_aside else None
 
 
-def _ends_at(tail: Floats, flesh: Floats) -> bool:
-    """Tell whether skin ends at a tail, or level with it: a shin that carries its foot has its toes off its line."""
-    is_level = abs((flesh - tail) @ tail) < _AGREES * (tail @ tail) and norm(flesh - tail) < norm(tail)
-    return bool(is_level or norm(flesh - tail) < _AGREES * norm(flesh))
+def _skin_end(skeleton: Skeleton, bone: int, tail: Floats, flesh: Floats) -> Floats:
+    """Return a bone's tail if its skin ends there, and else that end. A shin's toes are off its line, and no end."""
+    head = skeleton.heads[bone]
+    along, far = tail - head, flesh - head
+    level = head + along * (far @ along) / (along @ along + TINY)
+    length = norm(level - head)
+    is_in_line = far @ along > 0 and norm(skeleton.skins[bone] - level).min() < _AGREES * length
+    if norm(flesh - tail) < _AGREES * norm(far) or (is_in_line and norm(level - tail) < _AGREES * norm(along)):
+        return tail
+    return np.asarray(level) if is_in_line else flesh
 
 
 def _likely_tail(skeleton: Skeleton, bone: int) -> Floats | None:
@@ -118,9 +124,9 @@ def _loose_foot(skeleton: Skeleton, last: int, tail: Floats, flesh: Floats | Non
             continue
         miss = float(angles_between(offset, tail - head))
         if flesh is not None:
-            if (far := norm(flesh - head)) > before / 2 and offset @ (flesh - head) < length * far / 2:
-                continue  # The shin's skin runs another way.
-            miss = min(miss, float(norm(skeleton.heads[bone] - flesh)) / length / 2)
+            far = norm(flesh - head)
+            is_astray = far > before / 2 and offset @ (flesh - head) < length * far / 2  # The skin runs another way.
+            miss = np.pi if is_astray else min(miss, float(norm(skeleton.heads[bone] - flesh)) / length / 2)
         if len(skeleton.motions):
             # Clips that swing the shin, and always take the bone along, settle it.
             carried, own = skeleton.played([last, bone], skeleton.heads[[bone, bone]]).transpose(1, 0, 2)

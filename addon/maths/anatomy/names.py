@@ -16,7 +16,7 @@ _HINTS = {
     "leaf": r"\b(end|nub|leaf|tip)\b|先$",
     "arm": r"arm(?!ature|ou?r)|hand|wrist|elbow|腕|ひじ",
     "leg": r"leg|thigh|calf|\bshin|knee|foot|ankle|足|ひざ",
-    "other": r"\b(wings?|fins?|tentacle|finger)\b",
+    "other": r"(?<!s)wings?\b|\b(fins?|tentacle|finger)\b",
     "trimming": r"\b(ears?|hair|bun|braid|(pony|pig)?tail|skirt|dress|coat|cape|cloth|scarf|sleeve|horn|antenna)\b"
     r"|髪|袖|裾|スカート|マフラー",
     "control": r"\b(ik|pole)\b",

@@ -33,9 +33,11 @@ class Symmetry(NamedTuple):
 def symmetry_of(skeleton: Skeleton) -> Symmetry | None:
     """Branches are matched by the lengths of their bones, since a rest pose may be in mid stride."""
     alike = sorted(_alike_branches(skeleton), key=lambda pair: -pair.likeness)
-    if not alike:
+    # A pair whose names say one side may be misnamed, so it can follow the plane but not set it.
+    twins = [pair for pair in alike if not skeleton.sides[pair.first[0]] == skeleton.sides[pair.second[0]] != ""]
+    if not twins:
         return None
-    leading = max(alike[:8], key=lambda pair: _support(skeleton, pair) + pair.likeness / alike[0].likeness / 2)
+    leading = max(twins[:8], key=lambda pair: _support(skeleton, pair) + pair.likeness / twins[0].likeness / 2)
     middle, across = _plane_of(skeleton, leading)
     pairs: list[Pair] = []
     taken: set[int] = set()
@@ -52,9 +54,13 @@ def symmetry_of(skeleton: Skeleton) -> Symmetry | None:
 
 def _alike_branches(skeleton: Skeleton) -> list[Pair]:
     lengths = [skeleton.length_to(bone) for bone in range(len(skeleton.parents))]
-    longest = [sorted(each, key=lambda bone: -skeleton.reaches[bone] - lengths[bone]) for each in skeleton.children]
+    spans = skeleton.reaches + lengths
+    longest = [sorted(each, key=lambda bone: -spans[bone]) for each in skeleton.children]
     # A sleeve may be longer than the hand beside it.
-    onwards = [[bone for bone in each if skeleton.leads_to_hand[bone]] or each for each in longest]
+    onwards = [
+        [bone for bone in each if skeleton.leads_to_hand[bone] and spans[bone] > spans[each[0]] / 2] or each
+        for each in longest
+    ]
 
     @cache
     def matched(first: int, second: int, joints: int) -> Pair:
@@ -70,7 +76,7 @@ def _alike_branches(skeleton: Skeleton) -> list[Pair]:
         tops = [bone for bone in branches if skeleton.reaches[bone] > _LEAST * skeleton.size][:_MOST_BRANCHES]
         for a, b in combinations(tops, 2):
             pair, shorter = matched(a, b, _MOST_JOINTS), min(skeleton.reaches[a], skeleton.reaches[b])
-            if pair.likeness > 0.4 * shorter and not skeleton.sides[a] == skeleton.sides[b] != "":
+            if pair.likeness > 0.4 * shorter:
                 found.append(pair)
     return found
 
