@@ -126,7 +126,10 @@ def _loose_foot(skeleton: Skeleton, last: int, tail: Floats, flesh: Floats | Non
         if flesh is not None:
             far = norm(flesh - head)
             is_astray = far > before / 2 and offset @ (flesh - head) < length * far / 2  # The skin runs another way.
-            miss = np.pi if is_astray else min(miss, float(norm(skeleton.heads[bone] - flesh)) / length / 2)
+            is_held = len(skeleton.motions) and skeleton.drift(bone, last, skeleton.heads[bone]) < length / 100
+            if is_astray and not is_held:
+                continue
+            miss = min(miss, float(norm(skeleton.heads[bone] - flesh)) / length / 2)
         if len(skeleton.motions):
             # Clips that swing the shin, and always take the bone along, settle it.
             carried, own = skeleton.played([last, bone], skeleton.heads[[bone, bone]]).transpose(1, 0, 2)

@@ -138,7 +138,8 @@ class _Choices:
             "skips in one segment": self.first - self.base != self.end - self.last,
             "ends on a twist": is_straight[self.end]
             & ((self.first - self.base > self.end - self.last) | (ratio < -0.5)),
-            "starts on a twist": (self.base > (self.stance.up is None)) & is_straight[self.base],  # A collar bone may be in line.
+            "starts on a twist": (self.base > (self.stance.up is None))
+            & is_straight[self.base],  # A collar bone may be in line.
             "skips a wrist": (self.skipped & ~self.named("twist") & (left < done / 2)).sum(axis=1),
         }
 

@@ -4,7 +4,7 @@ Control rigs place their deforming bones with constraints, and a file keeps only
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def breaks_of(skeleton: Skeleton, body: Body | None) -> Breaks:
     parents = {names[bone]: names[parent] for bone, parent in _links(skeleton).items()}
     if not parents or not (whole := body_of(joined := _hung(skeleton, parents))):
         return Breaks({}, False)
-    needed = {}
+    needed: dict[str, str] = {}
     for limb in whole.limbs:
         line = [limb.last, *joined.ancestors(limb.last)]
         # A foot may hang from anything, so only a break above that counts.
@@ -128,7 +128,7 @@ def _hung(skeleton: Skeleton, parents: dict[str, str]) -> Skeleton:
     depths = list(map(len, map(replace(skeleton, parents=above).ancestors, range(len(above)))))
     order = np.argsort(depths, kind="stable")
     places = [*order.argsort().tolist(), NO_BONE]
-    lists = {field: [getattr(skeleton, field)[each] for each in order] for field in ("names", "sides", "skins")}
-    arrays = {field: getattr(skeleton, field)[order] for field in ("heads", "tails", "deforms", "shown")}
-    hung = [places[above[each]] for each in order]
-    return replace(skeleton, parents=hung, motions=skeleton.motions[:, order], **lists, **arrays).without_helpers()
+    fields: dict[str, Any] = {"parents": [places[above[each]] for each in order]}
+    fields |= {field: [getattr(skeleton, field)[each] for each in order] for field in ("names", "sides", "skins")}
+    fields |= {field: getattr(skeleton, field)[order] for field in ("heads", "tails", "deforms", "shown")}
+    return replace(skeleton, motions=skeleton.motions[:, order], **fields).without_helpers()
