@@ -26,7 +26,11 @@ def environment(name: str, python_version: str, *groups: str) -> Path:
         if made.returncode:
             raise UnavailableError(f"Python {python_version} is needed; install it and try again.\n{made.stderr}")
         print(f"Setting up {folder} (first run only)", flush=True)
-    install(groups, "--python", python)
+    # The 4.2 wheel has a wrong tag, so uv would install it afresh every time, even while another command uses it.
+    stamp, wanted = folder / "installed-for.txt", f"{groups}\n".encode() + (ROOT / "pyproject.toml").read_bytes()
+    if not (stamp.exists() and stamp.read_bytes() == wanted):
+        install(groups, "--python", python)
+        stamp.write_bytes(wanted)
     return python
 
 
