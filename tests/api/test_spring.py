@@ -140,6 +140,13 @@ def test_a_loop_is_what_a_long_run_of_the_cycle_settles_to(scene, travel):
     assert_near(played([1, 25, 10, 33], *tail), repeated, 1e-4)
 
 
+def test_a_loop_takes_a_still_pose_for_no_problem(scene):
+    key(ball := empty(), "location", {1: (1, 2, 3)})
+    tether.add_spring(ball, "LAG", loop=True)
+    assert_near(at_frame(5, ball)[0, :3, 3], (1, 2, 3))
+    assert codes(ball) == []
+
+
 def test_flat_art_is_recognised_and_stays_in_its_plane(scene):
     key(root := empty(), "location", {1: (0, 0, 0), 6: (1, 1, 1)})
     key(root, "rotation_euler", {1: (0, 0, 0), 9: (0, 0, 1)})

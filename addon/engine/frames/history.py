@@ -338,10 +338,10 @@ class _Past(Measure):
     def clip(self) -> tuple[float, float] | None:
         render = self._clock.history.scene.render
         stretch = render.frame_map_new / render.frame_map_old
-        for holder in dict.fromkeys(ref.object for ref in (self._owner, *ancestors_of(self._owner))):
-            if (lap := _lap_of(holder.animation_data, self.now.frame / stretch)) and lap[1] > lap[0]:
-                return lap[0] * stretch, lap[1] * stretch
-        return None
+        holders = dict.fromkeys(ref.object for ref in (self._owner, *ancestors_of(self._owner)))
+        laps = filter(None, (_lap_of(holder.animation_data, self.now.frame / stretch) for holder in holders))
+        lap = max(laps, key=lambda each: each[1] > each[0], default=None)  # A still pose, only if there is no other.
+        return lap and (lap[0] * stretch, lap[1] * stretch)
 
     def _check_cost(self, count: int) -> None:
         """Each frame of a stretch needs a stretch of its feeders' before it. A hold's two frames add nothing much."""

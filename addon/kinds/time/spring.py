@@ -57,6 +57,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 _Lengths = tuple[float, ...]  # Of a chain's links at rest. Objects have no rest, and count as even.
 _GIRTH = ("spring_radius", "spring_at_base", "spring_at_tip")
 _TURNING = ("spring_links", "spring_tip", "spring_overhang", "spring_angle", *_GIRTH)
+_NO_LAP = 0.0, 1.0, 0
 _FAR_AWAY = Collider((LARGEST, LARGEST, LARGEST), ZERO, 0.0)
 _TUNING, _PARENT = slice(1, 4), slice(4, 13)  # In a note.
 
@@ -255,7 +256,7 @@ def _deflections(
     vectors = len(points) + len(layout)
     frame, rate, gravity = past.now
     springs = Springs(lengths, *tuning)
-    start, spacing, count = _lap(past) if step.loop else (0.0, 1.0, 0)
+    start, spacing, count = _lap(past) if step.loop else _NO_LAP
     frame = _held(past, start, start + spacing * count, len(points), vectors) if count else frame
     place = round((frame - start) / spacing, 4)
     whole, phase = floor(place), round(place % 1, 4)
@@ -291,6 +292,8 @@ def _lap(past: Past) -> tuple[float, float, int]:
     """Return where a clip starts, and the length and number of the even steps that fill it."""
     if (clip := past.clip()) is None:
         raise UnsolvableError("NO_CLIP", "No clip plays on the owner or its parents. Play one, or turn off Loop.")
+    if clip[1] <= clip[0]:  # A still pose has nothing to close.
+        return _NO_LAP
     count = max(round(clip[1] - clip[0]), 1)
     return clip[0], (clip[1] - clip[0]) / count, count
 
