@@ -1,6 +1,7 @@
 """Match changes the active action and nothing else, in files as animators leave them."""
 
 import bpy
+import clip_files as files
 import numpy as np
 import pytest
 import tether
@@ -359,3 +360,12 @@ def test_the_error_covers_every_frame_between_the_matched_ones():
     before = leg.poses(137)
     error = match(leg.foot, "IK", [1, 200])
     assert error + 1e-4 > np.linalg.norm((leg.poses(137) - before)[:, :3, 3], axis=-1).max() > 0.1
+
+
+@pytest.mark.parametrize("frames", [range(7), range(1, 7), range(1, 8)])
+def test_a_clip_keeps_its_length_whichever_way_its_ends_are_rounded(frames):
+    rig, _, _ = files.hero()
+    clip = files.new_clip(rig, "Step", {("Shin.L", files.TURN): {0.4: files.turned(0.2), 6.8: files.turned(0.9)}})
+    files.assign(rig, clip)
+    assert tether.match(rig.pose.bones["Foot.L"], "IK", frames) < 1e-4
+    assert clip.frame_range[:] == pytest.approx((0.4, 6.8))

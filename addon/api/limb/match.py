@@ -100,8 +100,8 @@ def _match_frames(limb: Limb, to: str, numbers: list[float], progress: Progress)
     # The laps are alike, and one stands for all, unless some are switched by keys of their own.
     is_repeated = lap and (not switch or switch.modifiers)
     # An imported clip often starts and ends between frames, and a key beyond would lengthen it.
-    is_rounded = (numbers[0], numbers[-1]) == (floor(start), ceil(end))
-    if (is_repeated or is_rounded) and numbers[0] <= start < end <= numbers[-1]:
+    is_rounded = numbers[0] in (floor(start), ceil(start)) and numbers[-1] in (floor(end), ceil(end))
+    if start < end and (is_rounded or (is_repeated and numbers[0] <= start and end <= numbers[-1])):
         attempts = [
             ([start, *(each for each in numbers if start + _APART < each < end - _APART), end], start, end, lap)
         ]
