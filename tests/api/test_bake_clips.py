@@ -109,16 +109,21 @@ def test_the_clips_that_were_not_baked_play_as_before(inherit_scale, inherits_ro
         assert tether.stack(rig.pose.bones["Foot"]).enabled == (name == clip)
 
 
-def test_a_helper_for_a_later_clip_does_not_spoil_an_earlier_bake():
+@pytest.mark.parametrize("inherits_rotation", [True, False])
+def test_a_helper_for_a_later_clip_does_not_spoil_an_earlier_bake(inherits_rotation):
     rig = character()
+    rig.data.bones["Foot"].use_inherit_rotation = inherits_rotation
+    rig.data.bones["Shin"].use_inherit_rotation = inherits_rotation
     reach = tether.stack(rig.pose.bones["Foot"]).constraints[-1]
     reach.stretch = 0
     before = played(rig, "Walk", frames_of("Walk"))
     assert not bake_clips(rig, "Walk")["Walk"].helpers
     tether.stack(rig.pose.bones["Foot"]).constraints[-1].stretch = 1
+    look = played(rig, "Look", [7])
     assert bake_clips(rig, "Look")["Look"].helpers
-    played(rig, "Look Baked", [7])
-    assert_near(played(rig, "Walk Baked", frames_of("Walk")), before, 1e-4)
+    for _ in range(2):
+        assert_near(played(rig, "Look Baked", [7]), look, 1e-4)
+        assert_near(played(rig, "Walk Baked", frames_of("Walk")), before, 1e-4)
 
 
 def test_keep_skeleton_keeps_the_bones_the_joints_and_the_sources():

@@ -8,11 +8,11 @@ from typing import Any
 import bpy
 
 from ...data import resting, resting_playback
-from ...data.animation import animated_paths, bags_in, play
+from ...data.animation import animated_paths, bags_in, curves_in, play
 from ...data.stacks import TransformRef
 from . import live_state, stand_ins, takeovers, values
 from .live_state import Baked, Channel, Drivers, LiveState, played_channels, playing_users, switches_of
-from .origins import Origin, origin_of, take_of
+from .origins import Origin, is_held, origin_of, take_of
 from .shear_helpers import INHERITS_FULLY, helper_of, set_aside, take_up
 from .succession import bakes_of
 
@@ -71,7 +71,9 @@ def follow(holder: Any, is_put_to_sleep: bool = False) -> None:
                 if (may_wake or state.is_unbaked)
                 and not any(origin.covers(state) for origin in (own if ref.bone else in_limb))
             }
-            _switch_to(each, states, live.union(plan.shows_bake if plan else ()), is_posed=not own)
+            live.update(plan.shows_bake if plan else ())
+            _switch_to(each, states, live, is_posed=not own)
+            _suit_helper_bones(each, {ref: states[ref] for ref in states.keys() - live if own})
             _pair_helper(each)
         if plan:
             takeovers.build(holder, plan)
@@ -84,8 +86,12 @@ def hang(ref: TransformRef, state: LiveState) -> None:
     if (helper := helper_of(ref)) and not ref.bone:
         (set_aside if state.is_live else take_up)(ref.object, helper.object)
     elif helper:
-        # At rest, a helper that inherits as its bone did passes that on. Aligned scale also takes the bone's own axes.
-        hanging = state.hanging if state.is_live else INHERITS_FULLY
+        _inherit(ref, helper, state.hanging if state.is_live else INHERITS_FULLY)
+
+
+def _inherit(ref: TransformRef, helper: TransformRef, hanging: dict[str, Any]) -> None:
+    """At rest, a helper that inherits as its bone did passes that on. Aligned scale also takes the bone's own axes."""
+    if any(getattr(helper.owner.bone, name) != hanging[name] for name in INHERITS_FULLY):
         for name in INHERITS_FULLY:
             setattr(helper.owner.bone, name, hanging[name])
         ref.owner.bone.inherit_scale = "ALIGNED" if hanging["inherit_scale"] == "ALIGNED" else "FULL"
@@ -103,6 +109,15 @@ def _woken_with(holder: Any) -> Baked:
 
 def _bakes_played_by(holder: Any) -> list[Origin]:
     return [origin for user in playing_users(holder.animation_data) if (origin := origin_of(user.action))]
+
+
+def _suit_helper_bones(rig: Any, asleep: dict[TransformRef, LiveState]) -> None:
+    """A bake from before a bone got its helper needs the bone to inherit as it did then."""
+    for ref, state in asleep.items():
+        if state.hanging and not INHERITS_FULLY.items() <= state.hanging.items() and (helper := helper_of(ref)):
+            path, users = helper.owner.path_from_id("scale"), playing_users(rig.animation_data)
+            curves = [each for user in users for each in curves_in(user.action, user) if each.data_path == path]
+            _inherit(ref, helper, state.hanging if all(map(is_held, curves)) else INHERITS_FULLY)
 
 
 def _pair_helper(holder: Any) -> None:
