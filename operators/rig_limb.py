@@ -9,7 +9,7 @@ from bpy import props
 from bpy.types import Operator, PropertyGroup
 
 from ..addon.api.limb.carried import bones_carrying
-from ..addon.api.limb.character import rig_character
+from ..addon.api.limb.character import InPiecesError, rig_character
 from ..addon.api.limb.hose import bones_bending
 from ..addon.api.limb.layers import Layer, choices_in
 from ..addon.api.limb.points import POINT_SIZE, add_points
@@ -271,6 +271,14 @@ class TETHER_OT_rig_limb(Operator):
         self.guessed = json.dumps(json.loads(self.guessed) | shown | source)
 
 
+_JOIN_UP = (
+    "These limbs are in pieces: their bones do not hang from one another.",
+    "Join Up gives them new parents, and rewrites their keys in every clip.",
+    "The clips play as before, but one that you import later will not,",
+    "and an export will have the new hierarchy.",
+)
+
+
 class TETHER_OT_rig_character(Operator):
     """Find the arms and legs of the active armature, and give each a goal and a pole. Every clip plays as before"""
 
@@ -284,6 +292,12 @@ class TETHER_OT_rig_character(Operator):
         description="Give each joint that the clips turn a limit that holds them all",
         options=_FRESH,
     )
+    join_up: props.BoolProperty(
+        name="Join Up",
+        description="Give new parents to the bones of limbs that are in pieces, and rewrite their keys in every clip",
+        options=_FRESH,
+    )
+    is_asking = False
 
     @classmethod
     def poll(cls: Any, context: Any) -> bool:
@@ -291,11 +305,31 @@ class TETHER_OT_rig_character(Operator):
         rig = _armature_of(context.active_object)
         return context.mode in ("OBJECT", "POSE") and rig is not None and not is_cutout(rig)
 
+    def invoke(self, context: Any, event: Any) -> Any:
+        return self._rig(context, may_ask=True)
+
+    def draw(self, context: Any) -> None:
+        if self.is_asking:
+            column = self.layout.column(align=True)
+            for line in _JOIN_UP:
+                column.label(text=line)
+            return
+        self.layout.use_property_split = True
+        for name in ("control", "limits", "join_up"):
+            self.layout.prop(self, name)
+
     def execute(self, context: Any) -> Any:
+        self.is_asking = False
+        return self._rig(context, may_ask=False)
+
+    def _rig(self, context: Any, *, may_ask: bool) -> Any:
         rig, control = _armature_of(context.active_object), None if self.control == "AUTO" else self.control
         try:
-            character = rig_character(rig, control, self.limits)
+            character = rig_character(rig, control, self.limits, self.join_up)
         except ValueError as error:
+            if may_ask and isinstance(error, InPiecesError):
+                self.join_up = self.is_asking = True
+                return context.window_manager.invoke_props_dialog(self, width=380, confirm_text="Join Up")
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         if character.limbs:

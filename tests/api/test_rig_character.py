@@ -92,7 +92,7 @@ def test_clips_play_as_before_ends_reach_their_goals_and_joints_bend_their_own_w
     character = generate(seed, **traits)
     rig, names = character.rig, character.rig.pose.bones.keys()
     before, resting = played(character, names), {name: shown(rig.pose.bones[name]) for name in names}
-    rigged = tether.rig_character(rig)
+    rigged = tether.rig_character(rig, join_up=character.traits["scattered"])
     on_return = [rig.matrix_world @ rig.pose.bones[name].head for name in names]
     assert_near(on_return, [resting[name][:3, 3] for name in names], 1e-4)
     assert_near(played(character, names), before, 1e-4 * max(*rig.scale, 1))

@@ -228,7 +228,7 @@ def test_shins_that_hang_beside_their_thighs_do_not_bend_at_their_twist_bones():
         if bone.name.endswith((".L", ".R")) and not bone.name.startswith("forearm twist"):
             bone.use_connect, bone.parent = False, rig.data.edit_bones["hips"]
     bpy.ops.object.mode_set(mode="OBJECT")
-    rigged = tether.rig_character(rig)
+    rigged = tether.rig_character(rig, join_up=True)
     assert "new parents" in rigged.warning
     joints = [
         [piece.name[:-2] for piece in each.pieces if piece.name not in each.guesses.twist_bones]
@@ -248,13 +248,33 @@ def hierarchy_and_keys(character):
     ], curves
 
 
+def test_limbs_in_pieces_are_not_joined_up_unasked():
+    before = hierarchy_and_keys(character := generate(0, **SCATTERED))
+    with pytest.raises(ValueError, match="join_up=True"):
+        tether.rig_character(character.rig)
+    assert hierarchy_and_keys(character) == before
+
+
+def test_whole_limbs_are_rigged_and_those_in_pieces_named():
+    rig = generate(0, **BARE | {"skin": True}).rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    for side in "LR":
+        rig.data.edit_bones[f"forearm.{side}"].parent = None
+    bpy.ops.object.mode_set(mode="OBJECT")
+    rigged = tether.rig_character(rig)
+    assert found_in(rigged) == [["thigh", "shin", "foot"]] * 2
+    assert 'in pieces: "forearm' in rigged.warning
+    assert rig.data.bones["forearm.L"].parent is None
+    assert found_in(tether.rig_character(rig, join_up=True)) == [["upper_arm", "forearm", "hand"]] * 2
+
+
 def test_limbs_in_pieces_are_left_so_if_another_object_plays_their_clip():
     character = generate(0, **SCATTERED)
     link("Twin", character.rig.data.copy()).animation_data_create()
     show(bpy.data.objects["Twin"], character.clips[-1], 1)
     before = hierarchy_and_keys(character)
     with pytest.raises(ValueError, match="another object plays it"):
-        tether.rig_character(character.rig)
+        tether.rig_character(character.rig, join_up=True)
     assert hierarchy_and_keys(character) == before
 
 
@@ -263,7 +283,7 @@ def test_joining_limbs_up_is_taken_back_if_they_cannot_be_rigged():
     character.rig.pose.bones["master"].scale = 1, 1.2, 1  # That shears the pieces, as no new parent could.
     before = hierarchy_and_keys(character)
     with pytest.raises(ValueError, match="would change its pose"):
-        tether.rig_character(character.rig)
+        tether.rig_character(character.rig, join_up=True)
     assert hierarchy_and_keys(character) == before
 
 
@@ -280,7 +300,7 @@ def test_pieces_that_stretch_keep_their_pose_when_they_are_joined_up(mode):
         return [(at_frame(frame), shown(rig.pose.bones["shin.L"]))[1] for frame in FRAMES]
 
     before = poses()
-    assert len(tether.rig_character(rig).limbs) == 4
+    assert len(tether.rig_character(rig, join_up=True).limbs) == 4
     assert rig.data.bones["shin.L"].parent.name == "thigh.L"
     assert_near(poses(), before, 1e-4)
 

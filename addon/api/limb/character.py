@@ -18,9 +18,10 @@ from ...engine.solver.solver import only_solving
 from ...kinds.limb.reach import Reach
 from ...maths.anatomy.body import Body, holder_of
 from ...maths.anatomy.joints import LimbJoints
-from ...maths.anatomy.links import breaks_of, strays_of
+from ...maths.anatomy.links import Breaks, breaks_of, strays_of
 from ..arguments import editable_ref
 from ..limb_parts import is_limb
+from ..wording import listed
 from .anatomy import Anatomy
 from .changes import check_bones_editable
 from .ik import Options, is_animated, rig_with_ik
@@ -31,7 +32,6 @@ from .reparent import bones_above, hindrance, reparent
 from .rigging import Limb, limb_from
 
 MAX_BONES = 2000
-_MOST_NAMED = 4
 _SAME_TURN = 0.01
 _CONTROLS = ("IK", "OFFSET")
 _NO_TWINS = "no two chains that are alike and end in hands or feet. Select one limb's bones, and press Rig Limb."
@@ -39,6 +39,12 @@ _FLATTENED = (
     "its bones do not hang from one another, so none can bend a limb. Export it again with its hierarchy (in glTF, "
     "without Flatten Bone Hierarchy), or parent each limb's bones in Edit Mode if it has no clips."
 )
+_JOIN_UP = "Join Up (join_up=True) gives those bones new parents, and rewrites their keys in every clip."
+_NO_BREAKS = Breaks({}, False)
+
+
+class InPiecesError(ValueError):
+    """No limb can be rigged until it is joined up."""
 
 
 @dataclass(frozen=True)
@@ -51,48 +57,78 @@ class Character:
 
 
 @resting.rigging()
-def rig_character(rig: Any, control: str | None = None, limits: bool = False) -> Character:
+def rig_character(rig: Any, control: str | None = None, limits: bool = False, join_up: bool = False) -> Character:
     """Rig the arms and legs of a biped or a quadruped, as Rig Limb would. Every clip plays as before.
 
     `control` is "IK" or "OFFSET", and by default Offset where there are clips. With `limits`, each joint that the
-    clips turn gets a limit that holds them all. Raises ValueError, and changes nothing, for what is no character.
+    clips turn gets a limit that holds them all. With `join_up`, limbs that an exporter has left in pieces get new
+    parents and converted keys. Raises ValueError, and changes nothing, for what is no character.
     """
     ref = _checked(rig, control)
     with only_solving([ref]), ExitStack() as rollback:
-        finish = ExitStack()
-        anatomy, note = _joined_up(Anatomy.of(ref.object), rollback, finish)
-        if anatomy.body is None:
-            cause = _FLATTENED if anatomy.skeleton.is_flattened else _NO_TWINS
-            raise ValueError(f"Found no pair of arms or legs in {ref}: {cause}")
-        character = _rig_body(anatomy, anatomy.body, control, note, limits=limits)
+        anatomy, finish, notes = Anatomy.of(ref.object), ExitStack(), []
+        if (breaks := _breaks_in(anatomy)).are_clear and join_up:
+            anatomy = _joined_up(anatomy, breaks.parents, rollback, finish)
+            notes.append(f"Joined up the limbs: {listed(breaks.parents)} got new parents, and keys to match.")
+            breaks = _NO_BREAKS
+        body = _whole_limbs(anatomy, breaks)
+        character = _rig_body(anatomy, body, control, notes + _left_behind(anatomy, body, breaks), limits=limits)
         rollback.pop_all()
         finish.close()
     with solved(ref):  # All the limbs together, for a script that reads the pose now.
         return character
 
 
-def _joined_up(anatomy: Anatomy, rollback: ExitStack, finish: ExitStack) -> tuple[Anatomy, str]:
-    """Join up limbs that an exporter has left in pieces. Also say what was done, or what will not follow a goal."""
-    rig, (parents, are_clear) = anatomy.rig, breaks_of(anatomy.skeleton, anatomy.body)
-    if parents and not _rigged_bones(rig).isdisjoint(bone.name for bone in bones_above(rig, parents)):
-        return anatomy, ""  # The rig that places them is still there.
-    notes = []
-    if are_clear:
-        if cause := hindrance(rig):
-            raise ValueError(f'The limbs of "{rig.name}" are in pieces, and cannot be joined up while {cause}')
-        reparent(rig, parents, rollback, finish)
-        notes.append(f"The limbs were in pieces, so {_listed(list(parents))} got new parents, and keys to match.")
-        before, anatomy, parents = anatomy.skeleton, Anatomy.of(rig), {}
-        order = list(map(anatomy.skeleton.names.index, before.names))
-        if not np.allclose(anatomy.skeleton.shown[order, :3, :3], before.shown[:, :3, :3], atol=_SAME_TURN):
-            raise ValueError(f'The limbs of "{rig.name}" are in pieces, and joining them up would change its pose')
-    strays = strays_of(anatomy.skeleton, anatomy.body) if anatomy.body else []
-    if names := list(dict.fromkeys([*parents, *(anatomy.skeleton.names[bone] for bone in strays)])):
-        notes.append(f"Check {_listed(names)}: what does not hang from its limb will not follow the goal.")
-    return anatomy, " ".join(notes)
+def _breaks_in(anatomy: Anatomy) -> Breaks:
+    """Pieces are no matter while the rig that places them is still there."""
+    rig, breaks = anatomy.rig, breaks_of(anatomy.skeleton, anatomy.body)
+    is_placed = breaks.parents and _rigged_bones(rig) & {bone.name for bone in bones_above(rig, breaks.parents)}
+    return _NO_BREAKS if is_placed else breaks
 
 
-def _rig_body(anatomy: Anatomy, body: Body, control: str | None, note: str, *, limits: bool) -> Character:
+def _joined_up(anatomy: Anatomy, parents: dict[str, str], rollback: ExitStack, finish: ExitStack) -> Anatomy:
+    rig, before = anatomy.rig, anatomy.skeleton
+    if cause := hindrance(rig):
+        raise ValueError(f'The limbs of "{rig.name}" cannot be joined up while {cause}')
+    reparent(rig, parents, rollback, finish)
+    after = (anatomy := Anatomy.of(rig)).skeleton
+    order = list(map(after.names.index, before.names))
+    if not np.allclose(after.shown[order, :3, :3], before.shown[:, :3, :3], atol=_SAME_TURN):
+        raise ValueError(f'Joining up the limbs of "{rig.name}" would change its pose')
+    return anatomy
+
+
+def _whole_limbs(anatomy: Anatomy, breaks: Breaks) -> Body:
+    """Return the body without what only looks like a limb, since the true one is in pieces."""
+    body, name = anatomy.body, anatomy.rig.name
+    if breaks.are_clear:
+        pieces = {*breaks.parents, *breaks.parents.values()}
+
+        def whole(limbs: list[LimbJoints]) -> list[LimbJoints]:
+            return [limb for limb in limbs if pieces.isdisjoint(_names_in(anatomy, limb))]
+
+        if not (body and whole(body.limbs)):
+            raise InPiecesError(f'The limbs of "{name}" are in pieces. {_JOIN_UP}')
+        return body._replace(legs=whole(body.legs), arms=whole(body.arms), others=[])
+    if body is None:
+        cause = _FLATTENED if anatomy.skeleton.is_flattened else _NO_TWINS
+        raise ValueError(f'Found no pair of arms or legs in "{name}": {cause}')
+    return body
+
+
+def _left_behind(anatomy: Anatomy, body: Body, breaks: Breaks) -> list[str]:
+    if breaks.are_clear:
+        return [f"Left the limbs that are in pieces: {listed(breaks.parents)}. {_JOIN_UP}"]
+    strays = (anatomy.skeleton.names[bone] for bone in strays_of(anatomy.skeleton, body))
+    names = dict.fromkeys([*breaks.parents, *strays])
+    return [f"Check {listed(names)}: what does not hang from its limb will not follow the goal."] * bool(names)
+
+
+def _names_in(anatomy: Anatomy, limb: LimbJoints) -> list[str]:
+    return [anatomy.ref(bone).bone for bone in (*anatomy.members(limb), limb.bones[-1])]
+
+
+def _rig_body(anatomy: Anatomy, body: Body, control: str | None, said: list[str], *, limits: bool) -> Character:
     if control is None:
         has_clips = len(anatomy.skeleton.motions) and any(
             is_animated(anatomy, limb, anatomy.ref(holder_of(anatomy.skeleton, body, limb))) for limb in body.limbs
@@ -103,7 +139,7 @@ def _rig_body(anatomy: Anatomy, body: Body, control: str | None, note: str, *, l
     taken, options = _rigged_bones(anatomy.rig), Options(control == "OFFSET", POINT_SIZE, settings)
     rigged, left, notes = [], [], []
     for limb in body.limbs:
-        if not taken.isdisjoint(anatomy.ref(bone).bone for bone in (*anatomy.members(limb), limb.bones[-1])):
+        if not taken.isdisjoint(_names_in(anatomy, limb)):
             left.append(limb)
             continue
         try:
@@ -114,7 +150,7 @@ def _rig_body(anatomy: Anatomy, body: Body, control: str | None, note: str, *, l
             notes.append(str(error).removesuffix(".") + ".")
     if notes and not rigged:
         raise ValueError(notes[0])
-    notes += [note] * bool(note and rigged)
+    notes += said * bool(rigged)
     notes += [f"Left what is rigged already: {_named(anatomy, left)}."] * bool(left)
     notes += [warning for _, each in rigged for warning in each.warnings]
     notes += _doubts(anatomy, body, {limb.bones[0]: each.guesses.bend_source for limb, each in rigged})
@@ -161,7 +197,7 @@ def _doubts(anatomy: Anatomy, body: Body, sources: dict[int, str]) -> list[str]:
     tied = [limb for limb in rigged if limb.bones[0] in body.doubtful]
     unsure = {""} if body.knows_front else {"", "ANATOMY"}
     blind = [limb for limb in rigged if sources[limb.bones[0]] in unsure]
-    others = _listed([anatomy.skeleton.names[bone] for bone in body.others])
+    others = listed([anatomy.skeleton.names[bone] for bone in body.others])
     doubts = {
         "Found no legs.": not body.legs,
         "Found no arms.": not body.arms and len(body.legs) <= 2,
@@ -173,9 +209,4 @@ def _doubts(anatomy: Anatomy, body: Body, sources: dict[int, str]) -> list[str]:
 
 
 def _named(anatomy: Anatomy, limbs: list[LimbJoints]) -> str:
-    return _listed([anatomy.skeleton.names[limb.bones[0]] for limb in limbs])
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(f'"{name}"' for name in names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+    return listed([anatomy.skeleton.names[limb.bones[0]] for limb in limbs])
