@@ -76,3 +76,26 @@ def test_the_redo_panel_shows_the_guesses_and_one_change_corrects_the_bend(windo
     yield
     window.tap("ESC")
     yield
+
+
+def test_limbs_in_pieces_are_joined_up_after_a_question_and_in_one_step(window):
+    with window.context():
+        generate(0, **PLAIN | {"scattered": True, "skin": True, "clips": True, "root": True, "fingers": False})
+        bpy.ops.ed.undo_push(message="Imported")
+
+    def parent():
+        return bpy.data.objects["Character"].data.bones["shin.L"].parent.name
+
+    for answer, expected in (("ESC", "master"), ("RET", "thigh.L")):
+        with window.context():
+            bpy.ops.tether.rig_character("INVOKE_DEFAULT", True)
+        yield
+        assert parent() == "master"
+        window.tap(answer)
+        yield
+        assert parent() == expected
+    assert "foot Goal.L" in bpy.data.objects["Character"].data.bones
+    window.tap("Z", ctrl=True)
+    yield
+    assert parent() == "master"
+    assert "foot Goal.L" not in bpy.data.objects["Character"].data.bones
