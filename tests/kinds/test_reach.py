@@ -315,6 +315,16 @@ def test_a_lower_joint_folds_to_its_own_side_or_else_as_the_first(planar):
         assert np.sign(np.cross(segments[:-1], segments[1:])[:, 0]).tolist() == signs
 
 
+@pytest.mark.parametrize("shorter", [0.1, 0.4, 0.7])
+def test_a_lower_joint_that_is_folded_far_against_its_side_does_not_unfold(shorter):
+    pose = three_segments((100, 0), (-90, 0))
+    end = joints_of(pose)[-1]
+    settings = {"rests": STRAIGHT_LEG, "bend_side": -Y, "second_side": -0.3 * Y}
+    shown = reach(pose, lift=-shorter * end / np.linalg.norm(end), **settings)
+    own, bent = (np.diff(np.unwrap(np.angle(np.diff(joints_of(each), axis=0) @ (0, 1j, -1)))) for each in (pose, shown))
+    assert (bent / own > 0.9).all(), np.degrees(bent)
+
+
 @pytest.mark.parametrize("other", [0, 40, -40])
 @pytest.mark.parametrize("joint", [0, 1])
 @pytest.mark.parametrize(("planar", "way"), [(False, (1, 0)), (False, (0, 1)), (True, (1, 0))])

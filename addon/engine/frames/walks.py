@@ -14,7 +14,7 @@ from ...kinds.core.stored import Constraint
 from ...kinds.core.walking import Walker, Walking, WalkingBody, WalkingFoot
 from ...maths.arrays import Points, as_affine
 from ...maths.gait.samples import Sample, sample_of, up_of
-from ...maths.limb.shins import peg_of, shin_of
+from ...maths.limb.shins import shin_of
 from ...maths.scalar import IDENTITY, Vector, inverse, transform
 from ...maths.tolerances import LARGEST
 from ..graph.parenting import read_pose
@@ -123,9 +123,9 @@ class _LegReader:
         self._bare = [Joint(ref) for ref in carried if ref.object == foot.object]
         self._bare += [Joint(ref, is_tail=True) for ref in carried if ref.bone and ref != foot]
 
-    def sole(self, depsgraph: Any, joints: list[Vector], shin: Points) -> Points:
-        if not len(sole := self._skin.places(depsgraph)):
-            sole = peg_of(joints, shin) if len(shin) else np.array([joint.place(depsgraph) for joint in self._bare])
+    def sole(self, depsgraph: Any, shin: Points) -> Points:
+        if not len(sole := self._skin.places(depsgraph)) and not len(shin):
+            sole = np.array([joint.place(depsgraph) for joint in self._bare])
         return _fewer(sole)
 
 
@@ -157,8 +157,9 @@ class _Legs(Measure):
         depsgraph, ground = plan.depsgraph, IDENTITY
         joints = [[joint.place(depsgraph) for joint in leg.joints] for leg in self._legs]
         shins = [_fewer(leg.shin.places(depsgraph)) for leg in self._legs]
-        soles = [leg.sole(depsgraph, own, shin) for leg, own, shin in zip(self._legs, joints, shins, strict=True)]
-        if not all(0 < dist(leg[0], leg[-1]) <= LARGEST for leg in joints) or not np.isfinite(np.vstack(soles)).all():
+        soles = [leg.sole(depsgraph, shin) for leg, shin in zip(self._legs, shins, strict=True)]
+        is_whole = np.isfinite(np.vstack(soles + shins)).all()
+        if not is_whole or not all(0 < dist(leg[0], leg[-1]) <= LARGEST for leg in joints):
             return None
         if self._ground != WORLD:
             ground = as_affine(read_pose(self._ground, self._ground.object.evaluated_get(depsgraph)))

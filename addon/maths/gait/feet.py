@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Indices, Points
-from ..geometry.ground import PlaneGround
 from ..scalar import Vector, add, subtract
 from ..springs import fade
 from ..tolerances import NOISE, TINY
@@ -27,6 +26,7 @@ _SCRAPE = 0.01  # and in legs what it always has, even where the clip drags it a
 _RISER, _AHEAD = 0.06, 0.6  # In legs: the lowest step that is no slope, and how far from a footfall one matters.
 _FEELS = 48  # How often the ground is felt for one.
 _GIRTH = 0.1  # A foot in the air is taken to be longer by this share, since its skin moves as the ankle bends.
+_HOVER = 0.015  # In legs: how much further than in the clip a foot is lifted for the skin of its shin.
 _NEAR = 0.1  # In legs: without Follow, ground that is this far below a foot does not tilt it.
 _CELLS = 12  # Across twice a foot's length, at most.
 _EXACT = 0.003  # In legs: how well a gap is measured.
@@ -73,12 +73,11 @@ class Foot:
             move = move._replace(shift=in_plan(subtract(ankle, leg.ankle)))
             lowest = placed._replace(move=move, level=self._hovering(frame, move).level - placed.spare)
             ankle = max(ankle, lowest.ankle(leg, floor), key=itemgetter(2))
-        ceiling = placed.level + STEP * self._clip.at(frame).size
-        if leg.shin and (lift := leg.shin.lift(hip, ankle, self._terrain.ground(frame), ceiling)):
-            # Only skin below the sole counts. A calf that meets the stair behind is no reason to float.
-            sole = (leg.sole - leg.ankle) @ (linear := np.reshape(move.linear, (3, 3))).T + ankle
-            under = PlaneGround(sole[(sole @ linear[:, 2]).argmin()].tolist(), linear[:, 2].tolist(), UP)
-            ankle = add(ankle, UP, min(lift, leg.shin.lift(hip, ankle, under, inf)))
+        if leg.shin:
+            lift = leg.shin.lift(hip, ankle, self._terrain.ground(frame), placed.level + STEP * leg.length)
+            # A calf that meets the stair behind, or a hock that sinks in a crouch, is no reason for a foot to float.
+            dip = max(leg.low - leg.ankle[2] - float(leg.shin.offsets[:, 2].min()), 0.0)
+            ankle = add(ankle, UP, min(lift, dip + _HOVER * leg.length) if leg.has_foot else lift)
         return Change(leg.ankle, move, ankle[2] - leg.ankle[2])
 
     def _place(self, frame: int) -> Placed:

@@ -5,7 +5,7 @@ from math import copysign, dist
 from typing import NamedTuple
 
 from ..arrays import Points, as_matrix
-from ..limb.shins import Shin, shin_of
+from ..limb.shins import Shin, peg_of, shin_of
 from ..scalar import ZERO, Affine, Vector, add, dot, scaled, transform, unit
 from ..tolerances import IN_LINE
 from .change import Change, Move, in_plan, tilt_to
@@ -18,6 +18,7 @@ class Leg(NamedTuple):
     sole: Points  # The foot's skin, in the same order at every frame.
     low: float  # The height of the lowest of that.
     shin: Shin | None
+    has_foot: bool  # Without one, the end of the shin is its sole.
 
     @property
     def middle(self) -> complex:
@@ -43,7 +44,8 @@ def sample_of(
     ground: Affine,
 ) -> Sample:
     """Take each leg's joints from the hip down, its foot's skin and its shin's. `up` is that of the clip's floor."""
-    middle = ZERO
+    middle, has_feet = ZERO, [bool(len(sole)) for sole in soles]
+    soles = [sole if len(sole) else peg_of(leg, shin) for leg, sole, shin in zip(joints, soles, shins, strict=True)]
     for hip, *_ in joints:
         middle = add(middle, hip, 1 / len(joints))
     righting = Change(middle)
@@ -55,8 +57,8 @@ def sample_of(
         soles, shins = ([skin @ array[:3, :3].T + array[:3, 3] for skin in skins] for skins in (soles, shins))
         middle, roots = transform(matrix, middle), [transform(matrix, root) for root in roots]
     legs = tuple(
-        Leg(leg[0], leg[-1], sum(map(dist, leg, leg[1:])), sole, float(sole[:, 2].min()), shin_of(leg, shin))
-        for leg, sole, shin in zip(joints, soles, shins, strict=True)
+        Leg(leg[0], leg[-1], sum(map(dist, leg, leg[1:])), sole, float(sole[:, 2].min()), shin_of(leg, shin), has)
+        for leg, sole, shin, has in zip(joints, soles, shins, has_feet, strict=True)
     )
     size = sum(leg.length for leg in legs) / len(legs)
     return Sample(legs, middle, size, (*(root[2] for root in roots), 0.0), ground, righting)

@@ -13,7 +13,7 @@ from .feet import CLIMB, Foot, Placed
 from .knees import knee_wishes
 
 # What a miss weighs, as for the body: against going along with that, and against the clip's knee.
-_SHIFT, _LEVEL, _KNEE = (1.0, 100.0, 150.0), (1.0, 0.0, 100.0), (0.0, 0.3, 100.0)
+_SHIFT, _LEVEL, _KNEE = (1.0, 100.0, 150.0), (25.0, 60.0, 100.0), (2.0, 0.3, 100.0)
 _STRAY, _STRAY_WEIGHT = 0.12, 150.0  # In legs: how far a foot is ahead of the clip's timing, or behind it.
 _ARC_WEIGHT = 30.0  # Of the clearance that a foot could spare.
 # In legs, how far a foot hangs back from a riser at most, and the room that it leaves.

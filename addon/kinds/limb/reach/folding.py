@@ -20,6 +20,7 @@ _STRIDE = radians(15)  # The search folds the whole chain by this much at a time
 _READY = 0.2  # Of the length: the least over which they make for that pose, however deep their own is.
 _DEEP = radians(130)  # With a joint folded this far, three segments start to close.
 _CURL = 0.75  # So they do when this share of their whole turn is as much.
+_AGAINST = radians(20)  # A joint may be overextended by so much. At twice that, it is meant to bend that way.
 _KNEE_FIRST = 1.1  # Keeps rounding from deciding for a leg of equal parts.
 _GOLDEN = (sqrt(5) - 1) / 2
 _STEPS = 100
@@ -109,6 +110,10 @@ def fold_shut(
 
     They make for one deep pose on their hinges, and from there for their triangle, which has no span.
     """
+    # A wrist may rest a little to one side, and fold far to the other. Then the pose is believed.
+    against = -(bends[1] * hinged[1].conjugate()).real / (abs(hinged[1]) + TINY)
+    posed = bends[1] * abs(hinged[0]) / (max(map(abs, bends)) + TINY)
+    hinged = hinged[0], hinged[1] + smooth(against / _AGAINST - 1) * (posed - hinged[1])
     size = _DEEP / max(*map(abs, hinged), _CURL * abs(sum(hinged)))
     deep = _span_of(lengths, usual := [size * bend for bend in hinged])
     stop = min(max(span, deep), own_span)
