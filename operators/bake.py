@@ -10,6 +10,7 @@ from ..addon.api.bake.bake import BakeResult, bake
 from ..addon.api.bake.clips import bake_clips
 from ..addon.api.bake.origins import source_of
 from ..addon.api.bake.owners import LAST_FRAME, played_frames
+from ..addon.api.bake.replay import noticeable_on
 from ..addon.api.bake.succession import source_clips
 from ..addon.api.bake.unbake import is_baked, unbake
 from ..addon.api.wording import counted, listed
@@ -111,7 +112,8 @@ class TETHER_OT_bake(Operator):
         summary += f" in {counted(len(results), 'clip')}" * (self.clips != "PRESENT")
         summary += f", with {counted(len(worst.helpers), 'shear helper')}" * bool(worst.helpers)
         summary += f". Largest error: {worst.error:.2g}"
-        if is_off := worst.error > NOTICEABLE:
+        seen = NOTICEABLE if worst.error_channel else noticeable_on([worst.error_owner, *worst.owners])
+        if is_off := worst.error > seen:
             summary += f", on {worst.error_channel or TransformRef.of(worst.error_owner)} at frame {worst.error_frame}"
             summary += f' of "{worst.action.name}"' * (self.clips != "PRESENT")
             summary += ". Keep Skeleton keeps the joints, but no shear" * self.keep_skeleton

@@ -164,7 +164,7 @@ def as_library(path, *, overridden=True):
 
 
 def contents(action):
-    """All that a user would miss in an action. Tether may respell the paths of its own settings."""
+    """All that a user would miss in an action. Tether may respell its settings' paths, and hold its helpers."""
     curves = [
         (
             "tether" if curve.data_path.startswith("tether.") else curve.data_path,
@@ -175,6 +175,7 @@ def contents(action):
             [(*key.co, *key.handle_left, *key.handle_right, key.interpolation) for key in curve.keyframe_points],
         )
         for curve in all_curves(action)
+        if not curve.data_path.startswith('pose.bones["Shear ')
     ]
     return curves, [(each.name, each.frame) for each in action.pose_markers], bool(action.asset_data)
 

@@ -16,10 +16,16 @@ import tether
 from clip_files import LAST, assign, clip_motion, contents, gap, scene_motion, to_rest
 from scenes import key, save_and_reload
 from tether.addon.data.animation import all_curves, played_actions
+from tether.addon.data.clips import TAKEOVER
 
 STEPS_PER_FILE = 14
 NEAR = 1e-3
 TRAITS = ("cycles", "layers", "repeat", "stash", "asset", "action constraint", "linked", "twin", "shared", "override")
+
+
+def all_actions():
+    """All but those that come and go with the layering."""
+    return {each for each in bpy.data.actions if TAKEOVER not in each}
 
 
 class Session:
@@ -100,13 +106,13 @@ class Session:
         tools += [self.switch_baked] * 2 * (self.is_baked and not self.traits & {"layers", "repeat"})
         tool = self.random.choice(tools)
         self.log.append(tool.__name__)
-        self.before, self.actions = self.scene(), {each: contents(each) for each in bpy.data.actions}
+        self.before, self.actions = self.scene(), {each: contents(each) for each in all_actions()}
         try:
             tool()
         except ValueError as error:
             self.log[-1] += f" refused: {error}"
             self.check_actions()
-            assert len(bpy.data.actions) == len(self.actions), "A refusal left an action"
+            assert len(all_actions()) == len(self.actions), "A refusal left an action"
             assert gap(self.scene(), self.before) < NEAR, "A refusal changed the scene"
         self.check_kept_bakes()
         if self.twin:
@@ -120,8 +126,12 @@ class Session:
                 assert contents(action) == before, f"{action.name} was changed"
 
     def check_kept_bakes(self):
-        """Every bake that is still in the file plays as it did."""
+        """Every bake that is still in the file plays as it did, and would without Tether."""
         for action in self.all_bakes():
+            paths = {curve.data_path for curve in all_curves(action)}
+            helpers = [bone for bone in self.rig.pose.bones if bone.name.startswith("Shear")]
+            assert all(bone.path_from_id("scale") in paths for bone in helpers), f"{action.name} leaves a helper loose"
+            assert helpers or not any("Shear" in path for path in paths), f"{action.name} keys a helper that is gone"
             now = clip_motion(self.body, action)
             assert gap(now, self.played.setdefault(action, now)) < NEAR, f"{action.name} plays otherwise"
 
@@ -178,7 +188,7 @@ class Session:
             self.changed_active(action)
 
     def note_bakes(self):
-        present = set(bpy.data.actions)
+        present = all_actions()
         self.bakes = (self.bakes & present) | (present - self.actions.keys())
         self.edited &= present
         self.played = {each: motion for each, motion in self.played.items() if each in self.bakes}
@@ -207,12 +217,14 @@ class Session:
     def bake_clips(self):
         keep_skeleton, chosen = self.random.random() < 0.5, self.random.choice([None, None, self.clips[:1]])
         self.log[-1] += f" {keep_skeleton=} {chosen and chosen[0].name}"
+        polished = {user: action for action, user in played_actions(self.rig) if action in self.edited}
         results = tether.bake_clips(self.rig, chosen, keep_skeleton)
+        assert all(user.action == action for user, action in polished.items()), "An edited bake was taken out"
         self.check_bakes(results.values())
         assert not results.keys() & {"Fist", "Gape", "Wave"}, "That is no clip of this rig"
         moved, worst = gap(after := self.scene(), self.live_scene), max(result.error for result in results.values())
         # The scene may go on playing a bake that was not chosen, with its edits or the shear that it gave up.
-        off = min(moved, gap(after, self.before)) if chosen else moved
+        off = min(moved, gap(after, self.before)) if chosen or polished else moved
         assert off < worst + NEAR, f"The scene moved by {moved}, and Bake reports {worst}"
         assert keep_skeleton or worst < NEAR
         for action, live in zip(self.clips, self.live_clips, strict=True):

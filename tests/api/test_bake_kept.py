@@ -142,13 +142,13 @@ def test_a_clip_takes_its_limbs_over_from_a_bake_while_it_plays(kind, tmp_path):
 
 
 @pytest.mark.parametrize("tool", [lambda rig: tether.bake(rig, 1, 14), tether.bake_clips, tether.unbake])
-def test_tools_leave_no_track_of_a_takeover(tool):
+def test_the_tools_work_during_a_takeover(tool):
     rig, body, live, idle, _ = layered("edited")
     add_strip(rig, idle, 3, extrapolation="NOTHING")
     before = shown(body)
-    result = tool(rig)
-    assert isinstance(result, dict | list) or gap(shown(body), before) < NEAR
-    assert not [each for each in bpy.data.actions if "Layers" in each.name]
+    tool(rig)
+    assert tool is tether.unbake or gap(shown(body), before) < NEAR
+    assert tool is tether.bake_clips or not [each for each in bpy.data.actions if "Layers" in each.name]
     assert gap(clip_motion(body, idle), live[idle]) < NEAR
 
 
@@ -238,3 +238,51 @@ def test_a_clip_is_matched_and_undone_over_an_edited_bake():
     for step, expected in ((bpy.ops.ed.undo, baked), (bpy.ops.ed.redo, before)):
         step()
         assert gap(shown(bpy.data.objects["Hero Body"]), expected) < NEAR
+
+
+def test_an_edited_bake_holds_a_later_helper_still_without_tether_until_that_goes():
+    rig, body, (kick, _, idle) = stretched_hero()
+    assign(rig, idle)
+    edited = edit(tether.bake_clips(rig, [idle])["Idle"].action)
+    before, count = clip_motion(body, edited), len(all_curves(edited))
+    tether.unbake(rig)
+    later = tether.bake_clips(rig, [kick])["Kick"]
+    assert later.helpers and '"Idle Baked"' in later.warning
+    assign(rig, later.action)
+    bpy.context.scene.frame_set(4)
+    tether.unregister()
+    try:
+        assert gap(clip_motion(body, edited, after=later.action), before) < NEAR
+    finally:
+        tether.register()
+    tether.unbake(rig)
+    assert len(all_curves(edited)) == count and "Edited" in tether.bake_clips(rig, [idle])["Idle"].warning
+
+
+def test_a_constraint_that_is_newer_than_a_kept_bake_acts_on_it_through_keep_skeleton():
+    rig, body, (_, _, idle) = stretched_hero()
+    edited = edit(tether.bake_clips(rig, [idle])["Idle"].action)
+    tether.unbake(rig)
+    plain = clip_motion(body, edited)
+    leash(rig.pose.bones["Jaw"], empty("Post"), 0.1)
+    limited = clip_motion(body, edited)
+    tether.bake_clips(rig, keep_skeleton=True)
+    assert gap(clip_motion(body, edited), limited) < NEAR < gap(limited, plain)
+
+
+@pytest.mark.parametrize("keep_skeleton", [False, True])
+@pytest.mark.parametrize("is_in_strip", [False, True])
+def test_no_bake_takes_the_place_of_an_edited_one(is_in_strip, keep_skeleton):
+    rig, body, (_, nod, idle) = stretched_hero()
+    assign(rig, idle)
+    final = edit(tether.bake_clips(rig, [idle])["Idle"].action)
+    tether.unbake(rig)
+    assign(rig, None if is_in_strip else final)
+    user = add_strip(rig, final) if is_in_strip else rig.animation_data
+    before = shown(body)
+    tools = [lambda: tether.bake_clips(rig, [nod], keep_skeleton), lambda: tether.bake_clips(rig, None, keep_skeleton)]
+    for tool in (
+        tools + [lambda: tether.unbake(rig), lambda: tether.bake(rig, 1, 14), lambda: tether.unbake(rig)] * is_in_strip
+    ):
+        tool()
+        assert user.action == final and gap(shown(body), before) < NEAR

@@ -44,6 +44,10 @@ def test_sheared_objects_are_live_while_none_of_their_limb_plays_a_bake(build, e
         assert tether.bake(limb, 1, 6).error < 1e-4
     tether.unbake(limb)
     assert_near(motion(*limb), before, 1e-4)
+    if shielded := [each for each in bpy.data.actions if each.use_fake_user and "Baked" in each.name]:
+        assert any(each.name.startswith("Shear") for each in bpy.data.objects)
+        bpy.data.batch_remove(shielded)
+        tether.unbake(limb)
     assert not [each for each in bpy.data.objects if each.name.startswith("Shear") or "tether_helper" in each]
 
 
@@ -57,7 +61,7 @@ def test_a_live_object_with_a_helper_is_baked_again():
     assert_near(motion(*limb), before, 1e-4)
 
 
-def test_a_helper_in_native_ik_is_refused():
+def test_a_helper_in_native_ik_is_refused_only_if_a_clip_would_be_left_unbaked():
     bones = {
         "root": ((0, -1, 0), (0, 0, 0)),
         "top": ((0, 0, 0), (0, 1, 0), "root"),
@@ -70,12 +74,17 @@ def test_a_helper_in_native_ik_is_refused():
     tether.add(low, "LIMIT_CONE")
     key(root, "scale", {1: (1, 1, 1), 3: (1, 2, 0.5)})
     source, before = rig.animation_data.action, motion(low)
-    for tool in (lambda: tether.bake(rig, 1, 3), lambda: tether.bake_clips(rig)):
-        with pytest.raises(ValueError, match=r'"low".*own IK.*Keep Skeleton'):
-            tool()
-        assert (len(rig.data.bones), len(bpy.data.actions), solver.enabled) == (3, 1, True)
-    tether.bake_clips(rig, keep_skeleton=True)
-    assert_near(motion(rig.pose.bones["low"])[..., 3], before[..., 3], 1e-4)
+    (other := source.copy()).name, other.use_fake_user = "Other", True
+    with pytest.raises(ValueError, match=r'without "Other".*Bake all clips'):
+        tether.bake(rig, 1, 3)
+    assert (len(rig.data.bones), len(bpy.data.actions), solver.enabled) == (3, 2, True)
+    assert all(each.error < 1e-4 and "until Unbake" in each.warning for each in tether.bake_clips(rig).values())
+    (marked := rig.animation_data.action.pose_markers).new("Edited")
+    with pytest.raises(ValueError, match="Cannot unbake"):
+        tether.unbake(rig)
+    assert_near(motion(rig.pose.bones["low"]), before, 1e-4)
+    marked.remove(marked[0])
+    tether.unbake(rig)
     assign(rig, source)
     assert_near(motion(rig.pose.bones["low"]), before, 1e-4)
 

@@ -252,3 +252,13 @@ def test_the_operator_in_pose_mode_is_one_undo_step():
         step()
         assert state() == expected
         assert_near(motion(bpy.data.objects["Rig"].pose.bones["hand"]), before, 1e-4)
+
+
+@pytest.mark.parametrize("size", [0.01, 1, 5000])
+@pytest.mark.parametrize("keep_skeleton", [False, True])
+def test_the_operator_warns_of_an_error_that_shows_at_the_rigs_size(size, keep_skeleton, capfd):
+    rig = character()
+    rig.parent = bpy.data.objects["Ground"].parent = empty("Root", scale=(size,) * 3)
+    rig.select_set(True)
+    bpy.ops.tether.bake(frame_start=1, frame_end=6, keep_skeleton=keep_skeleton)
+    assert ("Warning: Baked" in capfd.readouterr().out) == keep_skeleton

@@ -101,7 +101,8 @@ def _is_users_own(holder: Any, states: dict[TransformRef, LiveState]) -> bool:
         if origin := origins.origin_of(user.action):
             count = sum(not origins.is_held(curve) for curve in shim.curves_in(user.action, user))
             can_carry = user == animation and not origin.track
-            if origins.is_orphan(user.action) or count < origin.curves:
+            is_adopted = user != animation and origins.is_adopted(user.action)
+            if is_adopted or origins.is_orphan(user.action) or count < origin.curves:
                 return True
             if any(curve.data_path in baked or not can_carry for curve in _edits_in(user)):
                 return True

@@ -36,7 +36,7 @@ from .live_state import (
     resting_pose,
     set_channels,
 )
-from .replay import Error
+from .replay import Error, noticeable_on
 from .run import BakeResult, Run
 from .succession import bakes_of, source_clips
 from .unbake import baked_with, revive
@@ -66,12 +66,13 @@ def bake_clips(
     with changing([rig]) as journal:
         animation = journal.animation_of(rig)
         journal.play(animation, animation.action, shim.slot_in_use(animation))
-        playing = [user.action for user in playing_users(animation)]
+        playing = {user: (user.action, shim.slot_in_use(user)) for user in playing_users(animation)}
+        staying = {user: each for user, each in playing.items() if _goes_on_playing(each[0], clips)}
         run = Run(given, revive(baked, journal), earlier, journal, keep_skeleton=keep_skeleton, rig=rig)
         stage = _Stage(rig, own + clips, animation.action)
         takes = {each.action: _ClipTake(_times_of(each), cycle_in(each.curves), clip=each, on=stage) for each in clips}
         # What played a bake goes on doing so. A clip that is not chosen stays, and has the rig live again.
-        bakes = {origins.source_of(each): each for each in playing if _is_baked_clip(each)}
+        bakes = {origins.source_of(each): each for each, _ in playing.values() if _is_baked_clip(each)}
         scene = _scene_take(rig, is_clip=animation.action in bakes | takes)
         with run.baking([scene, *takes.values()], progress):
             bakes |= {source: run.key(take) for source, take in takes.items()}
@@ -83,7 +84,11 @@ def bake_clips(
                 each.action in bakes for each in playing_strips(animation)
             )
             with nullcontext() if may_be_live else waking.kept_asleep(rig):
-                _play_bakes(animation, bakes, errors, run, scene, journal)
+                is_alike = _play_bakes(animation, bakes, errors, run, scene, journal, may_bake_scene=not staying)
+            for user, (action, slot) in (staying if is_alike else playing).items():
+                journal.play(user, action, slot)
+            if any(origins.holds_work(action) for action, _ in staying.values()):
+                run.warn("The bakes that you have edited go on playing where they did.")
         return {source.name: run.result(bakes[source], error) for source, error in errors.items()}
 
 
@@ -114,6 +119,12 @@ def _is_baked_clip(action: Any) -> bool:
     return bool(origin and origin.source and origins.is_current(action) and not origin.is_layered)
 
 
+def _goes_on_playing(action: Any, chosen: list[Clip]) -> bool:
+    """Tell whether this is a bake that neither its source nor a new bake can stand for."""
+    origin, is_chosen = origins.origin_of(action), origins.source_of(action) in [clip.action for clip in chosen]
+    return bool(origin and not origin.track and (origins.holds_work(action) or (origin.is_unbaked and not is_chosen)))
+
+
 def _scene_take(rig: Any, *, is_clip: bool) -> Take:
     """Return all frames of the scene, or if it plays one clip that has a bake, that clip's nearest to the present."""
     scene: Any = bpy.context.scene
@@ -126,25 +137,40 @@ def _scene_take(rig: Any, *, is_clip: bool) -> Take:
 
 
 def _play_bakes(
-    animation: Any, bakes: dict[Any, Any], errors: dict[Any, Error], run: Run, scene: Take, journal: Journal
-) -> None:
+    animation: Any,
+    bakes: dict[Any, Any],
+    errors: dict[Any, Error],
+    run: Run,
+    scene: Take,
+    journal: Journal,
+    *,
+    may_bake_scene: bool,
+) -> bool:
     """Play the bakes in place of their sources. If the scene, being no single clip, differs then, bake it on top.
 
-    An error of the scene's that none of its clips has by itself counts for each of them.
+    An error of the scene's that none of its clips has by itself counts for each of them. Return False if
+    the scene differs and may not be baked.
     """
     users = [user for user in (animation, *playing_strips(animation)) if user.action in bakes]
     played = [user.action for user in users if user.action in errors]
     swaps = journal.enter_context(Journal())
     for user in users:
         swaps.play(user, bakes[user.action], shim.slot_in_use(user))
-    error, known = run.replay(scene), NOTICEABLE + max((errors[each].size for each in played), default=0)
+    error, known = (
+        run.replay(scene),
+        noticeable_on([animation]) + max((errors[each].size for each in played), default=0),
+    )
     if error.size > known and scene.name:
         swaps.close()
+        if not may_bake_scene:
+            run.warn("The baked clips alone would not show the scene, so its strips stay. Bake it as Present.")
+            return False
         run.warn(f'The baked clips alone would not show what the scene did, so that is "{scene.name} Baked".')
         run.key(scene)
         error = run.replay(scene)
     if error.size > known:
         errors |= {each: error for each in played or list(errors) * bool(scene.name) if errors[each].size < error.size}
+    return True
 
 
 class _Stage:

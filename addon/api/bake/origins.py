@@ -102,6 +102,16 @@ def is_disposable(action: Any) -> bool:
     return bool((origin := origin_of(action)) and not origin.has_edits and is_untouched(action))
 
 
+def holds_work(action: Any) -> bool:
+    """Tell whether this is a bake that could not be made again."""
+    return bool(origin_of(action)) and (is_orphan(action) or not is_disposable(action))
+
+
+def is_adopted(action: Any) -> bool:
+    """Tell whether this is such a bake that an Unbake has left. In a strip it is a clip like any other."""
+    return bool((origin := origin_of(action)) and origin.is_unbaked and holds_work(action))
+
+
 def edited_curves(origin: Origin, curves: Iterable[Any]) -> list[Any]:
     """Return the curves of a baked action that the user has changed or added."""
     known, digest = set(origin.digests), curve_digest if origin.curves else format_2_digest
@@ -112,13 +122,13 @@ def is_held(curve: Any) -> bool:
     return bool(curve.group and curve.group.name == HELD and len(curve.keyframe_points) == 1)
 
 
-def return_to_source(holder: Any, journal: Journal) -> None:
+def return_to_source(holder: Any, journal: Journal, *, spares_adopted: bool = False) -> None:
     """Have an object play the sources of its baked actions, as they were blended."""
     animation = holder.animation_data
     # A muted strip that the user made of a baked clip waits for an export.
     for user in (animation, *playing_strips(animation)):
         origin, source = origin_of(user.action), source_of(user.action)
-        if not origin or not (source or user == animation):
+        if not origin or (user != animation and (not source or (spares_adopted and is_adopted(user.action)))):
             continue
         if source and (lost := lacking_bones(holder, source, origin.slot) - set(origin.lacking)):
             for name in sorted(lost - keyed_bones(shim.curves_in(user.action, user))):

@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 
 from ...data.animation import animated_paths, drivers_of, indexed_path
+from ...data.references import references_in
 from ...data.registry import entries
 from ...data.stacks import TransformRef, find_stack, holders, stack_path, stacks_in
 from ...engine.graph.relations import find_chains, parent_of
@@ -76,6 +77,10 @@ def native_chains(refs: Iterable[TransformRef]) -> list[tuple[TransformRef, ...]
         solvers = [solver for solvers in find_chains(armature).values() for solver in solvers]
         chains += [tuple(TransformRef(armature, bone.name) for bone in chain) for _, chain in solvers]
     return chains
+
+
+def referring_to(targets: list[TransformRef]) -> list[TransformRef]:
+    return [ref for ref, stack in all_stacks() if any(each.ref in targets for each in references_in(stack))]
 
 
 def in_native_chains(helpers: Mapping[TransformRef, TransformRef]) -> list[TransformRef]:

@@ -1,6 +1,7 @@
 """Measure how far a baked scene is from what was shown before: its joints and skin, and its other animated values."""
 
 import zlib
+from collections.abc import Iterable
 from math import nan
 from typing import Any, NamedTuple
 
@@ -12,9 +13,11 @@ from ...data.nla import playing_strips
 from ...data.resting_channels import CHANNELS
 from ...data.stacks import TransformRef
 from ...maths.arrays import Floats
-from ...maths.tolerances import ROUNDING
+from ...maths.tolerances import NOTICEABLE, ROUNDING
 from ..shown import Sample, Shown
 from .live_state import replaced_paths
+
+_FIGURE = 2.0  # The size of the character on which NOTICEABLE can just be seen.
 
 
 class Error(NamedTuple):
@@ -34,6 +37,11 @@ class Channel(NamedTuple):
 
     def __str__(self) -> str:
         return f'{self.path} of "{self.animated.name}"'
+
+
+def noticeable_on(owners: Iterable[Any]) -> float:
+    """Return the length from which an error might be seen on these objects or bones."""
+    return NOTICEABLE * (max(max(owner.id_data.dimensions) for owner in owners) / _FIGURE or 1)
 
 
 def channels_near(refs: list[TransformRef], readouts: list[Any]) -> list[Channel]:

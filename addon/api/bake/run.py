@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...data import animation as shim
-from ...data.clips import keyed_bones
 from ...data.nla import playing_strips
 from ...data.stacks import Owner, TransformRef, find_stack
 from ...engine.results.owner import problems_of, solved
@@ -113,7 +112,7 @@ class Run:
     def key(self, take: Take) -> Any:
         """Give each object its action for a take. Return the first."""
         recording, helpers = self._recordings[take], self._helpers
-        for holder in {ref.object for ref in self._baked} - self._asleep:
+        for holder in {ref.object for ref in self._baked}:
             waking.follow(holder, is_put_to_sleep=True)
         with Journal() as staging:
             take.stage(staging)
@@ -224,9 +223,6 @@ class Run:
         self._helpers = {ref: helper for ref in baked if (helper := takes[0][ref].helper)}
         journal.callback(set_channels, channels_of(self._helpers.values()))
         self._helpers |= add_helpers([ref for ref in baked if ref in sheared], spare, journal)
-        for ref in bake_owners.in_native_chains(self._helpers):
-            cause = "its shear needs a helper, which Blender's own IK would bend in your clips"
-            raise ValueError(f"Cannot bake {ref}: {cause}. Use Keep Skeleton")
         moved = [skeleton.moved_heads(motions[ref] for ref in baked) for motions in takes if self._keeps_skeleton]
         self._disconnected = dict.fromkeys(ref for refs in (self._revived.disconnected, *moved) for ref in refs)
         skeleton.disconnect_bones(self._disconnected, journal)
@@ -236,7 +232,8 @@ class Run:
         for readout, owner in self._readouts.items():
             if owner in baked:
                 values.follow_keys(readout, journal)
-        self._asleep = {ref.object for ref in self._put_away}
+        misled = bake_owners.in_native_chains(self._helpers)
+        self._asleep = bake_owners.with_chains([*misled, *bake_owners.referring_to(self._put_away)])
         recorded = cache(live_state.remembered_in)  # Those that are baked as they play have kept their records.
         for ref in baked:
             state = recorded(ref.object).get(ref)
@@ -244,7 +241,7 @@ class Run:
             if not (state and state.hanging):
                 now = self._states[ref]
                 state = replace(state, hanging=now.hanging) if state else replace(now, can_wake=True)
-            can_wake = state.can_wake and ref.object not in self._asleep
+            can_wake = state.can_wake and ref not in self._asleep
             live_state.remember(ref, replace(state, can_wake=can_wake, live_in=live_in, is_unbaked=False), journal)
         left_out = [ref for ref in self._revived.states if ref not in (*baked, *self._put_away)]
         remember_unbaked(left_out, self._revived, self._earlier, journal)
@@ -258,13 +255,17 @@ class Run:
         staying, warnings = succession.succeed(self._keyers, self._earlier, journal)
         self._warnings += warnings
         rests = {ref: self._states[ref].channels for ref in self._baked if ref not in revived.owners}
-        rests |= dict.fromkeys(self._helpers.values(), live_state.AT_REST)
+        helpers = dict.fromkeys(self._helpers.values(), live_state.AT_REST)
         for holder, earlier in staying.items():
             if self._keeps_skeleton:
-                needy = [each for each in earlier if self._needs_helpers(holder, each)]
+                needy = [each for each in earlier if revived.needed_by(holder, each) & revived.helpers.keys()]
                 earlier = succession.outlasting(holder, earlier, needy, journal)
-            own = live_state.channels_by_path({ref: rests[ref] for ref in rests if ref.object == holder and ref.bone})
-            if held := listed(each.name for each in succession.hold_in(earlier, own, journal)):
+                succession.drop_keys_of(revived.helpers.values(), {holder: earlier}, journal)
+            of_bones, of_helpers = (
+                live_state.channels_by_path({ref: each[ref] for ref in each if ref.object == holder and ref.bone})
+                for each in (rests, helpers)
+            )
+            if held := listed(each.name for each in succession.hold_in(earlier, of_bones, of_helpers, journal)):
                 self.warn(f"Keys that hold the newly baked bones still were added to {held}.")
             keyers = [each for each in self._keyers if each.holder == holder]
             staying[holder] = [*earlier, *(each.action for each in keyers)]
@@ -272,18 +273,19 @@ class Run:
             for keyer in keyers:
                 origins.mark(keyer.action, replace(keyer.origin, left=[each.name for each in left]))
             in_scene = {strip.action for strip in playing_strips(holder.animation_data)}
-            if holder in self._asleep and (names := listed(each.name for each in left if each not in in_scene)):
-                self.warn(f"Until they are baked too, these clips play without constraints: {names}.")
+            if any(ref.object == holder for ref in self._asleep):
+                self._note_asleep(holder, listed(each.name for each in left if each not in in_scene))
         journal.on_commit.append(partial(succession.keep_in_reach, staying))
 
-    def _needs_helpers(self, holder: Any, bake: Any) -> bool:
-        """A bake that is to be exported must not even key one."""
-        helpers = self._revived.helpers
-        keyed = {TransformRef(holder, name) for name in keyed_bones(shim.all_curves(bake))}
-        is_for_export = origins.is_current(bake) and succession.is_spare(holder, bake)
-        return bool(
-            helpers.keys() & self._revived.needed_by(holder, bake) or (is_for_export and keyed & {*helpers.values()})
-        )
+    def _note_asleep(self, rig: Any, left: str) -> None:
+        """`left` names the clips that have no bake."""
+        cause = "needs a shear helper that Blender's own IK would bend"
+        if not self._keeps_skeleton:
+            if left:
+                raise ValueError(f'Cannot bake "{rig.name}" without {left}: it {cause} in those clips. Bake all clips')
+            self.warn(f'"{rig.name}" {cause}, so only its bakes play rightly until Unbake.')
+        elif left:
+            self.warn(f"Until they are baked too, these clips play without their goals: {left}.")
 
     def _is_as_keyed(self, motion: Motion) -> bool:
         ref = motion.ref

@@ -2,19 +2,34 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import bpy
 
 from ...data import animation as shim
-from ...data.clips import Clip, all_players, clips_of
+from ...data.clips import Clip, all_players, clips_of, keyed_bones
 from ...data.stacks import TransformRef
 from ..wording import listed
 from .journal import Journal
 from .keys import Keyer
 from .live_state import Channels
-from .origins import HELD, is_current, is_disposable, is_orphan, is_untouched, origin_of, seal, source_of, take_of
+from .origins import (
+    HELD,
+    holds_work,
+    is_current,
+    is_disposable,
+    is_held,
+    is_orphan,
+    is_untouched,
+    mark,
+    origin_of,
+    seal,
+    source_of,
+    take_of,
+)
 from .shear_helpers import MARK
 
 
@@ -50,9 +65,10 @@ def source_clips(rig: Any, *, of_others: bool = False) -> list[Clip]:
 
 
 def is_spare(holder: Any, bake: Any) -> bool:
-    """Tell whether one of an object's bakes can be made again, and is in no strip of the user's."""
-    is_held = any(action == bake and user != holder.animation_data for action, user in shim.played_actions(holder))
-    return is_disposable(bake) and not (is_orphan(bake) or is_held)
+    """Tell whether one of an object's bakes can be made again, and is neither in a user's strip nor shielded."""
+    is_in_strip = any(action == bake and user != holder.animation_data for action, user in shim.played_actions(holder))
+    is_shielded = bake.use_fake_user and not (holder.pose or MARK in holder)  # Those get their fake users from Tether.
+    return not (holds_work(bake) or is_in_strip or is_shielded)
 
 
 def succeed(
@@ -151,28 +167,55 @@ def _succeed(replaced: list[Any], edited: list[Any], action: Any, name: str) -> 
     seal(action)
 
 
-def hold_in(actions: list[Any], rests: Channels, journal: Journal) -> Iterator[Any]:
-    """Key these values in the untouched bakes that lack them, and yield those.
+def hold_in(bakes: list[Any], of_bones: Channels, of_helpers: Channels, journal: Journal) -> Iterator[Any]:
+    """Key these values in the bakes that lack them, and yield those. Only untouched clips get those of bones.
 
     Without Tether, a channel that a clip does not key stays as the last clip had it.
     """
-    channels = [(path, index, value) for path, row in rests.items() for index, value in enumerate(row)]
-    for action in actions if channels else ():
-        if (origin := origin_of(action)) and not origin.is_layered and is_current(action) and is_untouched(action):
-            bags = shim.bags_in(action)
-            bag = bags.get(origin.slot) or next(iter(bags.values()))
+    for bake in bakes if of_bones or of_helpers else ():
+        origin, bags = origin_of(bake), shim.bags_in(bake)
+        if origin and (bag := bags.get(origin.slot) or next(iter(bags.values()), None)):
+            rests = of_helpers | (of_bones if not origin.is_layered and is_untouched(bake) else {})
+            channels = [(path, index, value) for path, row in rests.items() for index, value in enumerate(row)]
             if lacking := [each for each in channels if not bag.fcurves.find(each[0], index=each[1])]:
-                journal.on_commit.append(partial(_hold, action, bag, lacking))
-                yield action
+                journal.on_commit.append(partial(_hold, bake, bag, lacking))
+                yield bake
 
 
-def _hold(action: Any, bag: Any, channels: list[tuple[str, int, float]]) -> None:
-    start, group = action.frame_range[0], bag.groups.get(HELD) or bag.groups.new(HELD)
-    for path, index, value in channels:
-        curve = bag.fcurves.new(path, index=index)
-        curve.keyframe_points.insert(start, value)
-        curve.group = group
-    seal(action)
+def drop_keys_of(helpers: Iterable[TransformRef], bakes: dict[Any, list[Any]], journal: Journal) -> None:
+    """On commit, take the resting keys of these helpers out of the bakes. FBX skips an action that keys them."""
+    for holder, own in bakes.items():
+        if names := {ref.bone for ref in helpers if ref.object == holder}:
+            journal.on_commit += [partial(_drop_keys, bake, names) for bake in own]
+
+
+def _hold(bake: Any, bag: Any, channels: list[tuple[str, int, float]]) -> None:
+    with _keeping_seal(bake):
+        start, group = bake.frame_range[0], bag.groups.get(HELD) or bag.groups.new(HELD)
+        for path, index, value in channels:
+            curve = bag.fcurves.new(path, index=index)
+            curve.keyframe_points.insert(start, value)
+            curve.group = group
+
+
+def _drop_keys(bake: Any, bones: set[str]) -> None:
+    gone = [
+        (bag, curve) for bag in shim.bags_in(bake).values() for curve in bag.fcurves if bones & keyed_bones([curve])
+    ]
+    if gone and (origin := origin_of(bake)):
+        with _keeping_seal(bake):
+            mark(bake, replace(origin, curves=max(origin.curves - sum(not is_held(curve) for _, curve in gone), 0)))
+            for bag, curve in gone:
+                bag.fcurves.remove(curve)
+
+
+@contextmanager
+def _keeping_seal(bake: Any) -> Iterator[None]:
+    """Have Tether's own change of a bake neither count as an edit nor hide one."""
+    was_untouched = is_untouched(bake)
+    yield
+    if was_untouched:
+        seal(bake)
 
 
 def unbaked_clips(rig: Any, bakes: list[Any]) -> list[Any]:

@@ -78,7 +78,7 @@ def unbake(owners: Iterable[Owner] | Owner) -> list[Owner]:
             raise ValueError(f'Cannot unbake "{holder.name}" in Edit Mode or NLA Tweak Mode; leave that first')
     bakes = succession.bakes_of(baked)
     with Journal() as journal:
-        revived = revive(baked, journal)
+        revived = revive(baked, journal, spares_adopted=True)
         staying, needed = _sort_out(bakes, revived, journal)
         _keep_for(staying, needed, revived, journal)
         journal.commit()
@@ -100,7 +100,7 @@ def baked_with(holders: Iterable[Any]) -> Baked:
     return live_state.with_limbs(holders)
 
 
-def revive(baked: Baked, journal: Journal) -> Revived:
+def revive(baked: Baked, journal: Journal, *, spares_adopted: bool = False) -> Revived:
     """Make these live again, except that their helpers are only set aside."""
     revived = Revived()
     for holder, states in baked.items():
@@ -115,7 +115,7 @@ def revive(baked: Baked, journal: Journal) -> Revived:
         with waking.left_alone(holder):
             revived.disconnected += _restore_bones(holder, states, helpers, journal)
         if holder.animation_data:
-            origins.return_to_source(holder, journal)
+            origins.return_to_source(holder, journal, spares_adopted=spares_adopted)
             journal.store(holder, stand_ins.PROPERTY, None)
         drivers = live_state.drivers_in(holder)
         live_state.set_channels({ref: state.channels for ref, state in states.items() if was_shared and state.is_live})
@@ -188,6 +188,7 @@ def _keep_for(staying: dict[Any, list[Any]], needed: set[TransformRef], revived:
         waking.hang(ref, kept[ref])
     spare = [helper for ref, helper in revived.helpers.items() if ref not in needed]
     remove_helpers(spare, journal)
+    succession.drop_keys_of(spare, staying, journal)
     succession.drop_bakes_of(spare, journal)
 
 
@@ -235,7 +236,7 @@ def _restore_bones(
 def _tidy(holder: Any, bakes: list[Any]) -> None:
     for bake in bakes:
         _release_source(holder, bake)
-        bake.use_fake_user |= origins.is_orphan(bake) or not origins.is_disposable(bake)
+        bake.use_fake_user |= origins.holds_work(bake)
         if origin := origins.origin_of(bake):
             origins.mark(bake, replace(origin, is_unbaked=True))
     succession.keep_in_reach({holder: bakes})
