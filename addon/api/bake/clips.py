@@ -87,6 +87,8 @@ def bake_clips(
                 is_alike = _play_bakes(animation, bakes, errors, run, scene, journal, may_bake_scene=not staying)
             for user, (action, slot) in (staying if is_alike else playing).items():
                 journal.play(user, action, slot)
+            if not is_alike and staying != playing:
+                run.warn("The baked clips alone would not show the scene, so its strips stay. Bake it as Present.")
             if any(origins.holds_work(action) for action, _ in staying.values()):
                 run.warn("The bakes that you have edited go on playing where they did.")
         return {source.name: run.result(bakes[source], error) for source, error in errors.items()}
@@ -163,7 +165,6 @@ def _play_bakes(
     if error.size > known and scene.name:
         swaps.close()
         if not may_bake_scene:
-            run.warn("The baked clips alone would not show the scene, so its strips stay. Bake it as Present.")
             return False
         run.warn(f'The baked clips alone would not show what the scene did, so that is "{scene.name} Baked".')
         run.key(scene)
