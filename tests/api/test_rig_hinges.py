@@ -54,6 +54,14 @@ def test_each_joint_folds_as_its_clip_does_though_it_rests_the_other_way(rest, f
         assert (lifted(limb, frame) * np.sign(folded) > 20).all(), frame
 
 
+def test_many_poses_at_rest_do_not_outvote_a_few_deep_folds():
+    leg = keyed_leg((-40, -25), (-40, -25))
+    axis = leg[2].bone.matrix_local[0][:3]
+    key(leg[2], "rotation_axis_angle", {FRAMES[-1]: (0, *axis), 10: (np.radians(120), *axis)})
+    limb = tether.rig_pieces(leg, "OFFSET", end="LAST", twists=False)
+    assert lifted(limb, 1)[1] > 0
+
+
 def test_a_knee_that_rests_on_its_hip_and_is_posed_into_place_has_its_clips_hinge():
     limb = tether.rig_pieces(keyed_leg((0,), (60,), in_heap=True), "OFFSET", end="LAST")
     assert all(lifted(limb, frame) > 60 for frame in FRAMES)

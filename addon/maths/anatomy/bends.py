@@ -30,8 +30,11 @@ def side_in_clips(skeleton: Skeleton, limb: LimbJoints, joint: int) -> Floats:
     """Return the side that the clips bend a joint to, if they bend it clearly and mostly one way."""
     bends = bends_in_clips(skeleton, limb, joint)
     bends = bends[norm(bends) > BENT]
-    total = norm(bends) @ bends  # A deep fold says the most about a hinge.
-    return unit(total, NO_SIDE) if norm(total) > _ONE_WAY * (bends**2).sum() else NO_SIDE
+    # A deep fold says the most about a hinge; the more so against many poses in which a wrist only rests overextended.
+    for weights in (norm(bends), norm(bends) ** 3):
+        if norm(total := weights @ bends) > _ONE_WAY * weights @ norm(bends):
+            return unit(total, NO_SIDE)
+    return NO_SIDE
 
 
 def side_at_rest(limb: LimbJoints, joint: int, least: float) -> Floats:

@@ -1,5 +1,6 @@
 """A foot's way through the air, once the body's is known: over every edge, with a knee that turns smoothly."""
 
+from itertools import takewhile
 from math import inf
 
 import numpy as np
@@ -16,8 +17,8 @@ from .knees import knee_wishes
 _SHIFT, _LEVEL, _KNEE = (1.0, 100.0, 150.0), (25.0, 60.0, 100.0), (2.0, 0.3, 100.0)
 _STRAY, _STRAY_WEIGHT = 0.12, 150.0  # In legs: how far a foot is ahead of the clip's timing, or behind it.
 _ARC_WEIGHT = 30.0  # Of the clearance that a foot could spare.
-# In legs, how far a foot hangs back from a riser at most, and the room that it leaves.
-_DELAY, _ROOM, _DELAY_WEIGHT = 0.15, 0.02, 1e4
+# In legs, how far a foot hangs back from a riser, and as much again for each frame that it drags; and the room left.
+_DELAY, _ROOM, _DELAY_WEIGHT = 0.17, 0.02, 1e4
 
 
 class Swing:
@@ -53,9 +54,11 @@ class Swing:
         """Keep the foot short of a riser next to a footfall, for as long as it takes to climb that."""
         edge, rise = self._foot.riser(self._frames[end], in_plan(way))
         bounds, placed = np.full(len(path), inf), self._placed
-        for at in (each for each in self._free if abs(each - end) * CLIMB * self._size < rise * self._clip.rate):
+        frames = self._free if end == 1 else self._free[::-1]
+        grazing = len(list(takewhile(self._grazes.__getitem__, frames)))
+        for at in frames[: grazing + int(rise * self._clip.rate / (CLIMB * self._size))]:
             bound = (edge - (self._legs[at].sole @ way).max()) / self._size - _ROOM
-            if path[at] @ way < bound + _DELAY:
+            if path[at] @ way < bound + _DELAY * (1 + grazing):
                 bounds[at], placed[at] = bound, placed[at]._replace(level=placed[end].level)
         return [(along(way), [at_most(bounds, _DELAY_WEIGHT)])] if rise else []
 
