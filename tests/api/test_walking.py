@@ -143,6 +143,15 @@ def test_a_quadruped_pitches_with_the_slope():
     assert_near(np.degrees(np.arctan2(rise, -ahead)), 20, 3)
 
 
+def test_a_quadruped_stands_on_a_steep_slope_with_all_its_feet():
+    (rig, body), ground = walker(QUADRUPED), strip([(-20, -12), (30, 18)])
+    rig.animation_data.action = None
+    for bone in rig.pose.bones:
+        bone.matrix_basis.identity()
+    tether.plant_feet(rig, ground, follow=True)
+    assert_near(Take.of(rig, body, [1], QUADRUPED).gaps(ground), 0, 0.005)
+
+
 @pytest.mark.parametrize("outline", [HILL, stairs((0.14,) * 8)])
 def test_the_root_may_be_on_a_shrinkwrap(outline):
     frames = range(10, 60)

@@ -9,7 +9,7 @@ from operator import mul
 import numpy as np
 
 from ..arrays import Floats, Points
-from ..scalar import subtract, turn
+from ..scalar import Vector, subtract, turn
 from ..tolerances import TINY
 from .change import UP, Change, Move, heading_of, in_plan, tilt_to
 from .clip import Clip, remembered
@@ -32,6 +32,7 @@ class Body:
     def __init__(self, clip: Clip, feet: Callable[[int], list[Foot]]) -> None:
         self._clip, self._feet = clip, feet
         self._slope, self._pitch = remembered(self._find_slope), remembered(self._find_pitch)
+        self._pitched = remembered(self._find_pitched)
         self._path, self.at = remembered(self._find_path), remembered(self._place)
 
     def _place(self, frame: int) -> Change:
@@ -48,17 +49,20 @@ class Body:
         frames = range(middle - clip.span - margin, middle + clip.span + margin)
         sample, path = clip.at(middle), np.zeros((len(frames), 3))
         size, feet = sample.size, self._feet(len(sample.legs))
-        levels = np.array([[foot.at(frame).level for frame in frames] for foot in feet]) / size
+        # As if the pitch had tilted the ground the other way, and not the body.
+        pitched = np.array([self._pitched(frame) for frame in frames]).swapaxes(0, 1) / size
+        levels = np.array([[foot.at(frame).level for frame in frames] for foot in feet]) / size - pitched[:, :, 2]
         lowest = np.maximum(levels.min(axis=1).max() - _DEEPEST, levels.max(axis=0) - _LEDGE)
         course = np.maximum(levels, lowest).mean(axis=0)
         heights = [*near(course, clip.rate, _LEVEL), self._steady(frames, size)]
         # To the side, the body would only sway away from a knee that has to bend.
         ways = [] if clip.is_standing(middle) else [heading_of(clip.travel(middle))]
         wishes: Wishes = [(along(way), near(path[:, 0], clip.rate, _SHIFT)) for way in ways]
-        for foot in feet:
+        for foot, own, moved in zip(feet, levels, pitched, strict=True):
             legs, placed = [foot.leg(frame) for frame in frames], [foot.at(frame) for frame in frames]
-            ankles = np.array([self._on_ankle(foot, frame) for frame in frames]) / size
-            ankles[:, 2] += np.maximum([each.least / size for each in placed], lowest)
+            # The shift and level that would take the hip on to the ankle.
+            ankles = np.array([self._from_hip(foot, frame) for frame in frames]) / size - moved * (1, 1, 0)
+            ankles[:, 2] += np.maximum(own - [each.spare / size for each in placed], lowest)
             over = ankles[:, 2] + np.minimum([(leg.hip[2] - leg.ankle[2]) / size for leg in legs], _OVER)
             heights.append(at_least(over, _OVER_WEIGHT))
             course = np.maximum(course, over)
@@ -69,12 +73,16 @@ class Body:
         path[:, 2] = fit @ course
         return faired(path, shapes, [*ways, UP], [*wishes, (along(UP), heights)])[margin:-margin] * size
 
-    def _on_ankle(self, foot: Foot, frame: int) -> tuple[float, float, float]:
-        """Return the shift and level that would take a hip on to its ankle, if the foot's level were 0."""
-        leg, middle, floor = foot.leg(frame), self._clip.at(frame).middle, self._clip.floor(frame)
-        hip = subtract(leg.hip, middle)
-        hip = turn(Move(0j, pitch).linear, hip) if (pitch := self._pitch(frame)) else hip
-        return subtract(subtract(foot.at(frame)._replace(level=floor).ankle(leg, floor), middle), hip)
+    def _find_pitched(self, frame: int) -> list[Vector]:
+        """Return how far the body's pitch moves each hip."""
+        sample, linear = self._clip.at(frame), Move(0j, self._pitch(frame)).linear
+        hips = (subtract(leg.hip, sample.middle) for leg in sample.legs)
+        return [subtract(turn(linear, hip), hip) for hip in hips]
+
+    def _from_hip(self, foot: Foot, frame: int) -> Vector:
+        """Return the line to a foot's ankle, if it kept to the clip's floor."""
+        leg, floor = foot.leg(frame), self._clip.floor(frame)
+        return subtract(foot.at(frame)._replace(level=floor).ankle(leg, floor), leg.hip)
 
     def _steady(self, frames: range, size: float) -> Wish:
         clip = self._clip
