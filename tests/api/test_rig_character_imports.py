@@ -141,6 +141,17 @@ def test_knock_knees_and_bow_legs_fold_forwards(bow, has_clip):
             assert abs(out.dot(up.cross(toes).normalized())) < 0.3  # A deep bend keeps some of its own plane.
 
 
+@pytest.mark.parametrize(("back", "control", "is_named"), [(0.7, None, True), (0.3, None, False), (0.7, "IK", False)])
+def test_a_knee_that_a_clip_bends_backwards_is_named_with_that_clip(back, control, is_named):
+    rig = with_legs((0, 0, -0.4), (0, 0, -0.4), (0, -0.14, -0.06), (0, -0.07, 0))
+    swing(rig, "shin.L", -back, 1.5, 1.5)
+    swing(rig, "shin.R", 0, 1.5, 1.5)
+    rig.animation_data.action.name = "Kick"
+    rigged = tether.rig_character(rig, control)
+    assert ('swing "shin.L" round in "Kick"' in rigged.warning) == is_named
+    assert sum("swing" in limb.warning for limb in rigged.limbs) == is_named
+
+
 def knee_when_lifted(rig, leg):
     """Return where a knee points in the armature, with its foot a third of the way to its hip."""
     (hip, knee, foot), goal = leg.pieces, leg.controls[0]
@@ -332,6 +343,19 @@ def test_toes_that_would_stay_behind_are_named():
     rig.data.edit_bones["foot toe.L"].parent = None
     bpy.ops.object.mode_set(mode="OBJECT")
     assert 'Check "foot toe.L"' in tether.rig_character(rig).warning
+
+
+def test_a_short_hem_is_not_named_as_a_limb_that_was_left():
+    rig = generate(0, **BARE).rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = rig.data.edit_bones
+    upper, hand, parent = bones["upper_arm.L"].head, bones["hand.L"].head, bones["hips"]
+    for at in range(3):
+        bone = bones.new(f"Suso {at}")
+        bone.head = bones["thigh.L"].head + 0.3 * at * (hand - upper)
+        bone.tail, bone.parent, parent = bone.head + 0.1 * (hand - upper), parent, bone
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert "Left" not in tether.rig_character(rig).warning
 
 
 def test_nameless_hair_is_not_named_as_a_limb_that_was_left():

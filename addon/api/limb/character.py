@@ -23,6 +23,7 @@ from ..arguments import editable_ref
 from ..limb_parts import is_limb
 from ..wording import listed
 from .anatomy import Anatomy
+from .backward import backward_warning
 from .changes import check_bones_editable
 from .ik import Options, is_animated, rig_with_ik
 from .joint_limits import add_limits
@@ -153,6 +154,7 @@ def _rig_body(anatomy: Anatomy, body: Body, control: str | None, said: list[str]
     notes += said * bool(rigged)
     notes += [f"Left what is rigged already: {_named(anatomy, left)}."] * bool(left)
     notes += [warning for _, each in rigged for warning in each.warnings]
+    notes += backward_warning(found for _, each in rigged for found in each.backward)
     notes += _doubts(anatomy, body, {limb.bones[0]: each.guesses.bend_source for limb, each in rigged})
     if limits and not add_limits(anatomy):
         notes.append("No joint got a limit, since no clip turns one that has none.")

@@ -75,6 +75,9 @@ def read_skeleton(rig: Any) -> Skeleton:
     for name, points in _skins(rig):
         skins[numbers[name]].append(points[np.isfinite(points).all(axis=1)])
     left, _, right = np.linalg.svd(np.nan_to_num(np.array(rig.matrix_world)[:3, :3]))
+    clips = clips_of(rig)
+    clips = clips[:: len(clips) * _LEAST_POSES // _POSES + 1]
+    takes = [Take(clip, max(_POSES // len(clips), _LEAST_POSES)) for clip in clips]
     return Skeleton(
         names=list(numbers),
         sides=[side_of(name) for name in numbers],
@@ -83,9 +86,10 @@ def read_skeleton(rig: Any) -> Skeleton:
         tails=np.array([bone.tail_local for bone in bones]),
         deforms=np.array([bone.use_deform for bone in bones]),
         skins=[np.concatenate(each) for each in skins],
-        motions=_motions(rig, [rig.pose.bones[name] for name in numbers], parents, rests),
+        motions=_motions(takes, [rig.pose.bones[name] for name in numbers], parents, rests),
         shown=np.nan_to_num([rig.pose.bones[name].matrix for name in numbers]) @ invert(rests),
         world=left @ right,
+        clips=tuple(clip.action.name for clip, take in zip(clips, takes, strict=True) for _ in take.frames),
     ).without_helpers()
 
 
@@ -126,11 +130,8 @@ def _upwards(child: Any) -> Iterator[Any]:
         child = child.parent
 
 
-def _motions(rig: Any, bones: list[Any], parents: list[int], rests: Floats) -> Floats:
+def _motions(takes: list[Take], bones: list[Any], parents: list[int], rests: Floats) -> Floats:
     """Pose the bones by their channels alone. One that no clip keys stays as it is now."""
-    clips = clips_of(rig)
-    clips = clips[:: len(clips) * _LEAST_POSES // _POSES + 1]
-    takes = [Take(clip, max(_POSES // len(clips), _LEAST_POSES)) for clip in clips]
     count = sum(len(take.frames) for take in takes)
     motions = np.tile(IDENTITY_4, (count, len(bones) + 1, 1, 1))  # The last stands for no parent.
     for number, (bone, parent, rest) in enumerate(zip(bones, parents, rests, strict=True) if takes else ()):

@@ -29,6 +29,7 @@ from ...maths.scalar import ZERO
 from ...maths.tolerances import NOTICEABLE, SAME_POSE, SAME_VALUE
 from .anatomy import Anatomy
 from .art import box_of
+from .backward import bent_backwards
 from .bendy import make_bendy
 from .changes import add_bones, change, check_bones_editable
 from .clips import animated_among, is_left_behind
@@ -63,6 +64,7 @@ class Rigged(NamedTuple):
     controls: list[TransformRef]  # The goal, and the pole unless it is a hose.
     guesses: Guesses
     warnings: list[str]
+    backward: list[tuple[str, str]]  # For an Offset limb: the joints that a clip bends backwards, with that clip.
 
 
 class Options(NamedTuple):
@@ -134,7 +136,8 @@ def rig_with_ik(anatomy: Anatomy, limb: LimbJoints, options: Options, rollback: 
             _shown(chain)  # A script that reads the pose now is not to find the last try.
     twists = [bone.bone for bone in members if bone not in joints]
     bend = tuple((anatomy.skeleton.world @ side).tolist())
-    return Rigged(chain, controls, Guesses(normal is not None, bend, source, twists, holder.bone), warnings)
+    backward = bent_backwards(anatomy, limb, side) if options.is_offset else []
+    return Rigged(chain, controls, Guesses(normal is not None, bend, source, twists, holder.bone), warnings, backward)
 
 
 def is_animated(anatomy: Anatomy, limb: LimbJoints, holder: TransformRef, *, spare_clips: bool = True) -> bool:

@@ -26,6 +26,7 @@ from ...maths.arrays import Floats
 from ..arguments import checked_settings, entry_for
 from .anatomy import Anatomy
 from .art import Piece, box_of, keeping_paint
+from .backward import backward_warning
 from .bendy import make_bendy
 from .clips import animated_among
 from .controls import color_for, dress, name_of_piece
@@ -133,9 +134,8 @@ def suggested_options(pieces: list[TransformRef]) -> dict[str, str]:
 
 def limb_from(rigged: Rigged) -> Limb:
     pieces, controls = ([each.owner for each in refs] for refs in (rigged.chain, rigged.controls))
-    return Limb(
-        pieces, controls, constraints_of(rigged.chain[-1], Reach.kind), " ".join(rigged.warnings), rigged.guesses
-    )
+    warning = " ".join(rigged.warnings + backward_warning(rigged.backward))
+    return Limb(pieces, controls, constraints_of(rigged.chain[-1], Reach.kind), warning, rigged.guesses)
 
 
 def _with_parents(bone: TransformRef) -> list[TransformRef]:

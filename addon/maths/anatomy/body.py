@@ -21,7 +21,8 @@ _SHORT_ARM = 0.2  # Of a leg's length.
 _CLEAR = 0.5  # The lead, in votes, by which a character is known to face one way.
 _POSES = 6  # Of the clips, to try where the rest says too little.
 _OUT_OF_SHAPE = 0.3  # A change in a segment's share of its limb.
-_WORTH_NAMING = 0.5  # Of the shortest limb's length.
+_WORTH_NAMING = 0.5  # Of the shortest limb's length;
+_SPARE_LIMB = 0.8  # and the same where four limbs were found.
 _ASTRAY = 0.1  # The share of a limb's skin that may lie across the middle.
 
 Lines = tuple[Line, Line]
@@ -326,7 +327,9 @@ def _others(skeleton: Skeleton, chosen: list[_Choice], symmetry: Symmetry) -> li
             if not (is_aside and taken.isdisjoint(family)):
                 trunk.append(bone)
             elif not all(map(skeleton.is_leaf, family[1:])):
-                # What hangs from a head or a tail is hair or an ear, unless its names say otherwise.
+                # What hangs from a head or a tail is hair or an ear, and what is short is clothing, unless
+                # its names say otherwise.
                 is_named = any(skeleton.hints[each] & {"arm", "leg", "other"} for each in family)
-                found += [bone] * (parent in carrying or is_named)
+                is_long = len(limbs) < 4 or skeleton.reaches[bone] > _SPARE_LIMB * least
+                found += [bone] * bool(is_named or (parent in carrying and is_long))
     return found

@@ -34,6 +34,7 @@ class Skeleton:
     motions: Floats  # (poses, bones, 4, 4): where poses from all the clips take what a bone carries.
     shown: Floats  # (bones, 4, 4): the same for the present pose.
     world: Floats  # The world's axes, as rows.
+    clips: tuple[str, ...] = ()  # The name of the clip that each pose is from.
 
     @cached_property
     def hints(self) -> list[set[str]]:
