@@ -15,6 +15,7 @@ import clip_files as files
 import tether
 from clip_files import LAST, assign, clip_motion, contents, gap, scene_motion, to_rest
 from scenes import key, save_and_reload
+from tether.addon.api.bake.origins import holds_work
 from tether.addon.data.animation import all_curves, played_actions
 from tether.addon.data.clips import TAKEOVER
 
@@ -142,6 +143,10 @@ class Session:
     def changed_active(self, active):
         """After a tool that may change the active action, or make one."""
         self.check_actions(active)
+        if self.is_baked and active in self.clips and contents(active) != self.actions[active]:
+            tether.unbake(self.rig)  # Only the whole live rig shows what the changed source plays.
+            self.is_baked = False
+            self.note_bakes()
         if not self.is_baked:
             self.check_clips(but=active)
             self._note_live()
@@ -217,7 +222,8 @@ class Session:
     def bake_clips(self):
         keep_skeleton, chosen = self.random.random() < 0.5, self.random.choice([None, None, self.clips[:1]])
         self.log[-1] += f" {keep_skeleton=} {chosen and chosen[0].name}"
-        polished = {user: action for action, user in played_actions(self.rig) if action in self.edited}
+        # A bake of an edited bake holds those edits too.
+        polished = {user: each for each, user in played_actions(self.rig) if each in self.edited or holds_work(each)}
         results = tether.bake_clips(self.rig, chosen, keep_skeleton)
         assert all(user.action == action for user, action in polished.items()), "An edited bake was taken out"
         self.check_bakes(results.values())
