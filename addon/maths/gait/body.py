@@ -25,6 +25,7 @@ _DEEPEST, _LEDGE = 1 / 3, 1.0
 _JOLT, _OWN_JOLT = 14.0, 0.92
 # What a miss weighs: in a value, in its speed and in its acceleration. Lengths are in legs, and knees in radians.
 _SHIFT, _LEVEL, _KNEE = (3.0, 100.0, 3000.0), (0.05, 0.0, 1200.0), (0.4, 12.0, 20.0)
+_SOON = 1 / 24  # In seconds: a foot counts so long before it lands, or its knee would turn back on the spot.
 _OVER, _OVER_WEIGHT = 0.25, 100.0  # In legs, how far a hip stays above its ankle. A knee would bend as well below it.
 
 
@@ -66,9 +67,9 @@ class Body:
             over = ankles[:, 2] + np.minimum([(leg.hip[2] - leg.ankle[2]) / size for leg in legs], _OVER)
             heights.append(at_least(over, _OVER_WEIGHT))
             course = np.maximum(course, over)
-            wishes += knee_wishes(
-                legs, ankles, size, clip.rate, _KNEE, np.array([each.bears for each in placed], float)
-            )
+            bears = np.array([each.bears for each in placed], float)
+            counts = np.convolve(bears, np.ones(1 + (soon := clip.frames(_SOON))))[soon:].clip(0, 1)
+            wishes += knee_wishes(legs, ankles, size, clip.rate, _KNEE, counts)
         shapes, fit = _splines(len(frames), max(_KNOT * clip.rate, 2))
         path[:, 2] = fit @ course
         return faired(path, shapes, [*ways, UP], [*wishes, (along(UP), heights)])[margin:-margin] * size

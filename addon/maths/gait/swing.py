@@ -14,10 +14,10 @@ from .feet import CLIMB, Foot, Placed
 from .knees import knee_wishes
 
 # What a miss weighs, as for the body: against going along with that, and against the clip's knee.
-_SHIFT, _LEVEL, _KNEE = (1.0, 100.0, 150.0), (25.0, 60.0, 100.0), (2.0, 0.3, 100.0)
+_SHIFT, _LEVEL, _KNEE = (1.0, 100.0, 150.0), (25.0, 60.0, 100.0), (2.0, 0.3, 170.0)
 _STRAY, _STRAY_WEIGHT = 0.12, 150.0  # In legs: how far a foot is ahead of the clip's timing, or behind it.
 _ARC_WEIGHT = 30.0  # Of the clearance that a foot could spare.
-# In legs, how far a foot hangs back from a riser, and as much again for each frame that it drags; and the room left.
+# In legs, how far a foot hangs back from a riser, or twice that if it drags; and the room that it leaves.
 _DELAY, _ROOM, _DELAY_WEIGHT = 0.17, 0.02, 1e4
 
 
@@ -58,7 +58,7 @@ class Swing:
         grazing = len(list(takewhile(self._grazes.__getitem__, frames)))
         for at in frames[: grazing + int(rise * self._clip.rate / (CLIMB * self._size))]:
             bound = (edge - (self._legs[at].sole @ way).max()) / self._size - _ROOM
-            if path[at] @ way < bound + _DELAY * (1 + grazing):
+            if path[at] @ way < bound + _DELAY * (2 if grazing else 1):
                 bounds[at], placed[at] = bound, placed[at]._replace(level=placed[end].level)
         return [(along(way), [at_most(bounds, _DELAY_WEIGHT)])] if rise else []
 
