@@ -51,9 +51,14 @@ def build(is_grease_pencil: bool = False) -> Scene:
     def pieces(*names: str) -> tuple[list[Object], tuple[str, ...]]:
         return ([art], names) if is_grease_pencil else ([art[name] for name in names], ())
 
-    def rig_limb(control: str, *names: str, **settings: object) -> PoseBone:
+    named = {}  # Bones are named after the art, which Blender numbers if the file has such names already.
+
+    def rig_limb(control: str, *names: str, **settings: object) -> Object:
         objects, layers = pieces(*names)
-        return tether.rig_pieces(objects, control, layers=layers, **settings).pieces[-1]
+        limb = tether.rig_pieces(objects, control, layers=layers, **settings)
+        named[names[-1]], named[names[-1].replace(".", " Goal.")] = limb.pieces[-1].name, limb.controls[0].name
+        named.setdefault("Body", limb.pieces[0].parent.name)
+        return limb.pieces[0].id_data
 
     # The whole rig. Each call is one button in the sidebar.
     for side in (".L", ".R"):
@@ -61,9 +66,9 @@ def build(is_grease_pencil: bool = False) -> Scene:
     for side in (".L", ".R"):
         rig_limb("HOSE", f"Arm{side}", f"Hand{side}", end_rotation="FOLLOW")
     rig_limb("FK", "Head")
-    rig = rig_limb("FK", "Hat").id_data
+    rig = rig_limb("FK", "Hat")
     knob = tether.swap_drawings(*pieces("Hand.R", "Fist.R"))
-    bones = rig.pose.bones
+    bones = {part: rig.pose.bones[name] for part, name in named.items()}
     tether.add_spring(bones["Hat"], "TAIL", frequency=1.6, damping=0.25)
 
     animate(bones, knob)

@@ -92,6 +92,15 @@ def test_the_arm_follows_its_goal_as_far_as_its_limit():
         assert_near([position(objects["Hand"]), cuff], [wrist] * 2, 1e-3)
 
 
+def test_the_cutout_can_be_built_in_a_file_that_has_its_names():
+    runpy.run_path(str(ROOT / "examples/cutout_art.py"), run_name="__main__")
+    scene = runpy.run_path(str(ROOT / "examples/cutout_character.py"))["build"]()
+    (rig,) = (each for each in scene.objects if each.pose)
+    assert {"Body.001", "Head.001"} < keyed_bones(rig)
+    scene.frame_set(60)
+    assert position(scene.objects["Body.001"])[0] > 4
+
+
 def test_the_tutorials_art_has_each_part_that_it_names_and_no_rig():
     runpy.run_path(str(ROOT / "examples/cutout_art.py"), run_name="__main__")
     named = set(re.findall(r"\*\*(\w+\.[LR]|Head|Hat)\*\*", (ROOT / "docs/tutorials/cutout.md").read_text("utf-8")))
