@@ -24,11 +24,7 @@ def build() -> Scene:
     for scenery in scene.objects:
         scenery.hide_select = True
     CUTOUT["draw_planes"](CUTOUT["artwork"]())
-    for space in (area.spaces.active for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
-        space.shading.light, space.shading.color_type = "FLAT", "TEXTURE"  # Or the pictures are blank cards.
-        view = space.region_3d
-        view.view_perspective, view.view_rotation = "ORTHO", scene.camera.rotation_euler.to_quaternion()
-        view.view_location, view.view_distance = (0.5, 0, 1.8), 7
+    CUTOUT["face_the_art"](scene, 0.5)
     return scene
 
 

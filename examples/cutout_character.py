@@ -253,6 +253,14 @@ def add_scenery(scene: Scene) -> None:
     scene.cycles.samples, scene.cycles.use_denoising = 12, False
 
 
+def face_the_art(scene: Scene, x: float) -> None:
+    for space in (area.spaces.active for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
+        space.shading.light, space.shading.color_type = "FLAT", "TEXTURE"  # Or the pictures are blank cards.
+        view = space.region_3d
+        view.view_perspective, view.view_rotation = "ORTHO", scene.camera.rotation_euler.to_quaternion()
+        view.view_location, view.view_distance = (x, 0, 1.8), 7
+
+
 def arc(center: Place, radius: float, start: float) -> list[Place]:
     """Return half a circle, anticlockwise from an angle."""
     angles = (start + math.pi * step / 24 for step in range(25))
@@ -291,4 +299,4 @@ def paper(name: str, color: tuple[float, float, float]) -> Material:
 
 if __name__ == "__main__":
     build(is_grease_pencil=True)
-    build()
+    face_the_art(build(), 2.8)
