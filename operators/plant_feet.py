@@ -9,6 +9,7 @@ from bpy.types import Operator
 from ..addon.api.arguments import refs_of
 from ..addon.api.limb.legs import ends_by_goal
 from ..addon.api.limb.plant_feet import grounds_among, plant_feet
+from ..addon.api.limb.travel_parent import MARK
 from ..addon.api.queries import problems
 from ..addon.data.groups import stack_of
 from ..addon.data.stacks import Owner, TransformRef, ref_of
@@ -20,11 +21,12 @@ def _grounds(_operator: Any, context: Any, _typed: str) -> list[str]:
 
 
 def _feet(context: Any, ground: Any = None) -> list[Owner]:
-    """Return the selected bones, or else armatures. Among other objects the ground is the active one."""
+    """Return the selected bones, or else armatures, also by their Travel Empty. Else the active mesh is ground."""
     selected = selected_owners(context)
     if context.mode == "POSE":
         return selected or [context.object]
-    if rigs := [each for each in selected if getattr(each, "type", "") == "ARMATURE"]:
+    carried = [child for each in context.selected_objects if MARK in each for child in each.children_recursive]
+    if rigs := [each for each in dict.fromkeys(selected + carried) if getattr(each, "type", "") == "ARMATURE"]:
         return rigs
     if ground is None and len(selected) > 1 and context.active_object:
         ground = context.active_object if context.active_object.type == "MESH" else None

@@ -268,6 +268,17 @@ def test_the_button_finds_the_feet_and_a_second_press_replaces_the_first():
         assert (kinds(foot), kinds(rig)) == ([own, "REACH"], above)
 
 
+def test_the_travel_empty_stands_for_its_character():
+    (rig, _), ground = walker(), strip(LEVEL)
+    bpy.context.scene.frame_end = LAP
+    rig.select_set(True)
+    assert bpy.ops.tether.travel() == {"FINISHED"}
+    for each in bpy.context.scene.objects:
+        each.select_set(each in (rig.parent, ground))
+    assert bpy.ops.tether.plant_feet(follow=True) == {"FINISHED"}
+    assert kinds(rig) == ["WALK"]
+
+
 def test_what_cannot_walk_is_refused_and_nothing_changes():
     (rig, body), ground = walker(), strip(LEVEL)
     body.parent = ground

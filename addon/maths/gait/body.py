@@ -22,7 +22,8 @@ _MARGIN, _KNOT = 0.75, 1 / 12  # In seconds: how far a path looks past the frame
 # In legs: how far the body reaches down below a level that a foot keeps all the while, and below any foot.
 _DEEPEST, _LEDGE = 1 / 3, 1.0
 # How fast the hips' vertical speed may change: in legs a second squared, or as a share of the clip's own.
-_JOLT, _OWN_JOLT = 14.0, 0.92
+_JOLT, _OWN_JOLT = 12.0, 0.92
+_PITCH_SHARE = 0.6  # Of that, the most that is set aside for the pitch.
 # What a miss weighs: in a value, in its speed and in its acceleration. Lengths are in legs, and knees in radians.
 _SHIFT, _LEVEL, _KNEE = (3.0, 100.0, 3000.0), (0.05, 0.0, 1200.0), (0.4, 12.0, 20.0)
 _SOON = 1 / 24  # In seconds: a foot counts so long before it lands, or its knee would turn back on the spot.
@@ -55,7 +56,7 @@ class Body:
         levels = np.array([[foot.at(frame).level for frame in frames] for foot in feet]) / size - pitched[:, :, 2]
         lowest = np.maximum(levels.min(axis=1).max() - _DEEPEST, levels.max(axis=0) - _LEDGE)
         course = np.maximum(levels, lowest).mean(axis=0)
-        heights = [*near(course, clip.rate, _LEVEL), self._steady(frames, size)]
+        heights = [*near(course, clip.rate, _LEVEL), self._steady(frames, size, pitched[:, :, 2])]
         # To the side, the body would only sway away from a knee that has to bend.
         ways = [] if clip.is_standing(middle) else [heading_of(clip.travel(middle))]
         wishes: Wishes = [(along(way), near(path[:, 0], clip.rate, _SHIFT)) for way in ways]
@@ -85,12 +86,14 @@ class Body:
         leg, floor = foot.leg(frame), self._clip.floor(frame)
         return subtract(foot.at(frame)._replace(level=floor).ankle(leg, floor), leg.hip)
 
-    def _steady(self, frames: range, size: float) -> Wish:
+    def _steady(self, frames: range, size: float, pitched: Floats) -> Wish:
+        """Keep each hip from a jolt. `pitched` has how far the pitch lifts each."""
         clip = self._clip
         rows = changes(len(frames), 2, clip.rate)
         own = rows @ [clip.at(frame).middle[2] - clip.floor(frame) for frame in frames] / size
         most = np.maximum(_JOLT / 24**2, _OWN_JOLT * np.maximum(np.abs(own), np.sort(np.abs(own))[-len(own) // 10]))
-        return Wish(rows, 10 * FIRM, -most - own, most - own)
+        ends = own + np.clip(pitched @ rows.T, -most * _PITCH_SHARE, most * _PITCH_SHARE)
+        return Wish(rows, 10 * FIRM, -most - ends.min(axis=0), most - ends.max(axis=0))
 
     def _find_pitch(self, frame: int) -> complex:
         if len(self._clip.at(frame).legs) <= 2:
