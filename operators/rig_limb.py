@@ -308,7 +308,7 @@ class TETHER_OT_rig_character(Operator):
     def invoke(self, context: Any, event: Any) -> Any:
         return self._rig(context, may_ask=True)
 
-    def draw(self, context: Any) -> None:
+    def draw(self: Any, context: Any) -> None:
         if self.is_asking:
             column = self.layout.column(align=True)
             for line in _JOIN_UP:
