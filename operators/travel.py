@@ -53,8 +53,9 @@ class TETHER_OT_travel(Operator):
         except ValueError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
+        utils: Any = bpy.utils
         units = context.scene.unit_settings
-        way = bpy.utils.units.to_string(units.system, "LENGTH", made.speed * units.scale_length, precision=3)
+        way = utils.units.to_string(units.system, "LENGTH", made.speed * units.scale_length, precision=3)
         self.report({"INFO"}, f'"{made.parent.name}" carries the character at {way} a second')
         if made.warning:
             self.report({"WARNING"}, made.warning)
