@@ -337,6 +337,22 @@ def test_a_hub_of_muscle_bones_on_a_thigh_is_no_hand():
     assert found_in(tether.rig_character(rig))[:2] == [["thigh", "shin", "foot"]] * 2
 
 
+def test_a_loose_foot_without_skin_is_the_end_and_not_its_nearest_toe():
+    rig = generate(0, **BARE | {"skin": True, "loose_feet": True, "bare_ends": True, "root": True}).rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = rig.data.edit_bones
+    for side in "LR":
+        foot, toe, other = bones[f"foot.{side}"], bones[f"foot toe.{side}"], bones.new(f"claw.{side}")
+        other.head, other.tail, other.parent = toe.head, toe.tail, foot
+        toe.use_connect, toe.head = False, foot.head
+        foot.head += (foot.tail - foot.head) / 5
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for side in "LR":
+        bpy.data.objects["Skin"].vertex_groups.new(name=f"claw.{side}").add([int(side == "L")], 1, "REPLACE")
+    bpy.data.objects["Skin"].vertex_groups["hips"].remove([0, 1])
+    assert found_in(tether.rig_character(rig))[:2] == [["thigh", "shin", "foot"]] * 2
+
+
 def test_toes_that_would_stay_behind_are_named():
     rig = generate(0, **BARE | {"skin": True}).rig
     bpy.ops.object.mode_set(mode="EDIT")

@@ -143,4 +143,10 @@ def _loose_foot(skeleton: Skeleton, last: int, tail: Floats, flesh: Floats | Non
             strays, swings = (float(norm(each - carried)[is_keyed].mean()) / length for each in (own, left))
             miss = np.inf if strays > 2 * _AGREES else miss / 100 if max(strays, 0.01) < _RIGID * swings else miss
         misses[bone] = miss
-    return min((bone for bone, miss in misses.items() if miss < _AGREES), key=misses.__getitem__, default=NO_BONE)
+    foot = min((bone for bone, miss in misses.items() if miss < _AGREES), key=misses.__getitem__, default=NO_BONE)
+    # A finger may be nearer to the tip than a palm without skin is, but would leave the other fingers behind.
+    while foot != NO_BONE and (palm := skeleton.parents[foot]) in loose and len(skeleton.children[palm]) > 1:
+        if skeleton.length_to(foot) > norm(skeleton.heads[foot] - head) / 2:
+            break
+        foot = palm
+    return foot
