@@ -152,6 +152,15 @@ def test_a_knee_that_a_clip_bends_backwards_is_named_with_that_clip(back, contro
     assert sum("swing" in limb.warning for limb in rigged.limbs) == is_named
 
 
+def test_a_hind_leg_that_a_clip_folds_far_sideways_is_named():
+    rig = generate(0, **BARE | {"quadruped": True, "clips": True}).rig
+    bones = rig.data.bones
+    shin, across = bones["shin.L"], bones["shin.L"].head_local - bones["shin.R"].head_local
+    axis = (shin.tail_local - shin.head_local).cross(across) @ shin.matrix_local.to_3x3()
+    key(rig.pose.bones["shin.L"], "rotation_quaternion", {9: Quaternion(axis, 1.7)})
+    assert 'swing "shin.L" round' in tether.rig_character(rig).warning
+
+
 def knee_when_lifted(rig, leg):
     """Return where a knee points in the armature, with its foot a third of the way to its hip."""
     (hip, knee, foot), goal = leg.pieces, leg.controls[0]

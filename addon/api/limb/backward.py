@@ -5,7 +5,7 @@ from math import radians
 
 import numpy as np
 
-from ...maths.anatomy.bends import NO_SIDE, bends_in_clips
+from ...maths.anatomy.bends import NO_SIDE, across, bends_in_clips
 from ...maths.anatomy.joints import LimbJoints
 from ...maths.anatomy.sides import sides_of
 from ...maths.arrays import Floats, norm, unit
@@ -13,6 +13,7 @@ from ..wording import listed
 from .anatomy import Anatomy
 
 _BACKWARDS = radians(30)
+_SIDEWAYS = radians(75)  # A leg of three segments that is folded this far sideways comes round too.
 _OPPOSITE = 0.5  # The cosine within which a bend is backwards, and not sideways.
 
 
@@ -24,7 +25,9 @@ def bent_backwards(anatomy: Anatomy, limb: LimbJoints, side: Floats) -> list[tup
     clips = np.array(skeleton.clips)
     for joint, usual in enumerate(unit(sides_of(skeleton, anatomy.body, limb, side), NO_SIDE), 1):
         along = (bends := bends_in_clips(skeleton, limb, joint)) @ usual
-        backwards = clips[-along > np.maximum(_BACKWARDS, _OPPOSITE * norm(bends))]
+        is_backwards = -along > np.maximum(_BACKWARDS, _OPPOSITE * norm(bends))
+        is_off_hinge = (len(limb.bones) == 4) & (norm(across(bends, usual)) > _SIDEWAYS)
+        backwards = clips[is_backwards | is_off_hinge]
         found += [(skeleton.names[limb.bones[joint]], clip) for clip in np.unique(backwards).tolist()]
     return found
 
@@ -34,5 +37,5 @@ def backward_warning(found: Iterable[tuple[str, str]]) -> list[str]:
         return []
     return [
         f"An offset may swing {columns[0]} round in {columns[1]}, "
-        "where the clip bends backwards: clear Bend Side to follow it."
+        "where the clip bends backwards or far sideways: clear Bend Side to follow it."
     ]
