@@ -4,6 +4,7 @@ Run a long one with: python3 tools/run.py tests/clip_soak.py SEED FILES
 """
 
 import random
+import re
 import sys
 import tempfile
 import traceback
@@ -229,6 +230,9 @@ class Session:
         self.check_bakes(results.values())
         assert not results.keys() & {"Fist", "Gape", "Wave"}, "That is no clip of this rig"
         moved, worst = gap(after := self.scene(), self.live_scene), max(result.error for result in results.values())
+        if on_top := re.search(r"Its error is (\S+), at", next(iter(results.values())).warning):
+            assert abs(float(on_top[1]) - moved) < NEAR, f"The scene's bake reports {on_top[1]}, not {moved}"
+            worst = max(worst, float(on_top[1]))
         # The scene may go on playing a bake that was not chosen, with its edits or the shear that it gave up.
         off = min(moved, gap(after, self.before)) if chosen or polished else moved
         assert off < worst + NEAR, f"The scene moved by {moved}, and Bake reports {worst}"
@@ -236,7 +240,7 @@ class Session:
         for action, live in zip(self.clips, self.live_clips, strict=True):
             if result := results.get(action.name):
                 off = gap(self.alone(result.action), live)
-                assert off - NEAR < result.error < max(off, moved) + NEAR, f"{action.name}: {result.error}, not {off}"
+                assert abs(result.error - off) < NEAR, f"{action.name}: {result.error}, not {off}"
         self.check_sources()
 
     def check_sources(self):

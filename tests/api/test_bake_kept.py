@@ -256,7 +256,8 @@ def test_an_edited_bake_holds_a_later_helper_still_without_tether_until_that_goe
     finally:
         tether.register()
     tether.unbake(rig)
-    assert len(all_curves(edited)) == count and "Edited" in tether.bake_clips(rig, [idle])["Idle"].warning
+    assert len(all_curves(edited)) == count
+    assert 'added to "Idle Baked Edited"' in tether.bake_clips(rig)["Idle"].warning
 
 
 def test_a_constraint_that_is_newer_than_a_kept_bake_acts_on_it_through_keep_skeleton():
@@ -286,3 +287,13 @@ def test_no_bake_takes_the_place_of_an_edited_one(is_in_strip, keep_skeleton):
     ):
         tool()
         assert user.action == final and gap(shown(body), before) < NEAR
+
+
+def test_a_clip_is_not_given_the_error_of_the_scenes_bake():
+    rig, body, (kick, nod, _) = stretched_hero()
+    assign(rig, None)
+    add_strip(rig, kick, repeat=2), add_strip(rig, nod, 3)
+    before = shown(body)
+    result = tether.bake_clips(rig, keep_skeleton=True)["Nod"]
+    assert result.error < NEAR and f"Its error is {gap(shown(body), before):.3g}," in result.warning
+    assert "until Unbake" in result.warning

@@ -150,8 +150,7 @@ def _play_bakes(
 ) -> bool:
     """Play the bakes in place of their sources. If the scene, being no single clip, differs then, bake it on top.
 
-    An error of the scene's that none of its clips has by itself counts for each of them. Return False if
-    the scene differs and may not be baked.
+    Return False if the scene differs and may not be baked.
     """
     users = [user for user in (animation, *playing_strips(animation)) if user.action in bakes]
     played = [user.action for user in users if user.action in errors]
@@ -166,11 +165,14 @@ def _play_bakes(
         swaps.close()
         if not may_bake_scene:
             return False
-        run.warn(f'The baked clips alone would not show what the scene did, so that is "{scene.name} Baked".')
         run.key(scene)
         error = run.replay(scene)
-    if error.size > known:
-        errors |= {each: error for each in played or list(errors) * bool(scene.name) if errors[each].size < error.size}
+        run.warn(
+            f'The baked clips alone would not show what the scene did, so that is "{scene.name} Baked". '
+            f"Its error is {error.size:.3g}, at frame {error.frame}."
+        )
+    elif error.size > known:  # The scene plays this one clip.
+        errors |= dict.fromkeys(played, error)
     return True
 
 

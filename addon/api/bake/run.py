@@ -265,9 +265,11 @@ class Run:
                 live_state.channels_by_path({ref: each[ref] for ref in each if ref.object == holder and ref.bone})
                 for each in (rests, helpers)
             )
-            if held := listed(each.name for each in succession.hold_in(earlier, of_bones, of_helpers, journal)):
-                self.warn(f"Keys that hold the newly baked bones still were added to {held}.")
             keyers = [each for each in self._keyers if each.holder == holder]
+            names = [each.name for each in succession.hold_in(earlier, of_bones, of_helpers, journal)]
+            taken = {keyer.name for keyer in keyers}
+            if held := listed(f"{name} Edited" if name in taken else name for name in names):
+                self.warn(f"Keys that hold the newly baked bones still were added to {held}.")
             staying[holder] = [*earlier, *(each.action for each in keyers)]
             left = succession.unbaked_clips(holder, staying[holder]) if holder.pose else []
             for keyer in keyers:
@@ -284,8 +286,9 @@ class Run:
             if left:
                 raise ValueError(f'Cannot bake "{rig.name}" without {left}: it {cause} in those clips. Bake all clips')
             self.warn(f'"{rig.name}" {cause}, so only its bakes play rightly until Unbake.')
-        elif left:
-            self.warn(f"Until they are baked too, these clips play without their goals: {left}.")
+        else:
+            self.warn("The goals are put away, so until Unbake only the bakes show what they did.")
+            self._warnings += [f"These clips are not baked yet: {left}."] * bool(left)
 
     def _is_as_keyed(self, motion: Motion) -> bool:
         ref = motion.ref
