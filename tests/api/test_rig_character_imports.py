@@ -362,6 +362,17 @@ def test_a_loose_foot_without_skin_is_the_end_and_not_its_nearest_toe():
     assert found_in(tether.rig_character(rig))[:2] == [["thigh", "shin", "foot"]] * 2
 
 
+def test_the_half_of_a_hoof_that_the_goal_does_not_turn_is_named():
+    rig = generate(0, **BARE | {"skin": True}).rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = rig.data.edit_bones
+    for side in "LR":
+        toe, foot = bones[f"foot toe.{side}"], bones[f"foot.{side}"]
+        toe.use_connect, toe.parent, toe.head = False, foot.parent, foot.head
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert 'Turning a goal does not turn "foot' in tether.rig_character(rig).warning
+
+
 def test_toes_that_would_stay_behind_are_named():
     rig = generate(0, **BARE | {"skin": True}).rig
     bpy.ops.object.mode_set(mode="EDIT")

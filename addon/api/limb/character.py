@@ -18,7 +18,7 @@ from ...engine.solver.solver import only_solving
 from ...kinds.limb.reach import Reach
 from ...maths.anatomy.body import Body, holder_of
 from ...maths.anatomy.joints import LimbJoints
-from ...maths.anatomy.links import Breaks, breaks_of, strays_of
+from ...maths.anatomy.links import Breaks, beside_end, breaks_of, strays_of
 from ..arguments import editable_ref
 from ..limb_parts import is_limb
 from ..wording import listed
@@ -200,11 +200,13 @@ def _doubts(anatomy: Anatomy, body: Body, sources: dict[int, str]) -> list[str]:
     unsure = {""} if body.knows_front else {"", "ANATOMY"}
     blind = [limb for limb in rigged if sources[limb.bones[0]] in unsure]
     others = listed([anatomy.skeleton.names[bone] for bone in body.others])
+    beside = listed(anatomy.skeleton.names[bone] for limb in rigged for bone in beside_end(anatomy.skeleton, limb))
     doubts = {
         "Found no legs.": not body.legs,
         "Found no arms.": not body.arms and len(body.legs) <= 2,
         f"Left {others}: if that is a limb, use Rig Limb.": others,
         f"Check the joints of {_named(anatomy, tied)}, where other bones would do as well.": tied,
+        f"Turning a goal does not turn {beside}: no one hand or foot bone carries them.": beside,
         f"Nothing shows which way {_named(anatomy, blind)} should bend, so check the poles.": blind,
     }
     return [doubt for doubt, holds in doubts.items() if holds and rigged]

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import IDENTITY_3, Floats, Mask, dot, norm, transform, unit
 from .body import Body, body_of
+from .joints import LimbJoints
 from .pairs import mirrored_share
 from .skeleton import NO_BONE, Skeleton
 
@@ -20,6 +21,7 @@ _FAR = 2  # How many times further than its skin a bone may reach.
 _NEARER = 0.2  # What distance costs, against a gap: of bones in a row, the last is the parent.
 _KEPT = 0.25  # The share of its cost that a link has if it is there already.
 _ASIDE = 0.02  # Of the skeleton's size: nearer to its middle is the trunk.
+_AT_END = 0.2  # Of a limb's last segment.
 _POSES = 16
 _MOST_BONES = 500  # With skin. Each is held against every other.
 
@@ -35,6 +37,18 @@ def strays_of(skeleton: Skeleton, body: Body) -> list[int]:
     lower = {bone for each in tops for top in each[1:] for bone in skeleton.family(top)}
     known = {bone for each in tops for top in each for bone in (*skeleton.family(top), *skeleton.ancestors(top))}
     return [bone for bone, parent in _links(skeleton).items() if parent in lower and bone not in known]
+
+
+def beside_end(skeleton: Skeleton, limb: LimbJoints) -> list[int]:
+    """Return the toes or fingers that start at a limb's end and hang from its last segment, so the end turns none."""
+    near = _AT_END * norm(limb.joints[-1] - limb.joints[-2])
+    return [
+        bone
+        for bone in skeleton.children[limb.last]
+        if bone != limb.bones[-1]
+        and norm(skeleton.heads[bone] - limb.joints[-1]) < near
+        and any(len(skeleton.skins[each]) for each in skeleton.family(bone))
+    ]
 
 
 def breaks_of(skeleton: Skeleton, body: Body | None) -> Breaks:
