@@ -109,6 +109,14 @@ def test_a_foot_that_the_clip_drags_along_the_floor_clears_it():
     assert 0.005 < soles[..., 2].min() < 0.02
 
 
+@pytest.mark.parametrize("rise", [0.17, -0.17])
+def test_a_foot_that_shuffles_does_not_jump_a_stair_in_one_frame(rise):
+    ground = Stairs(rise, 0.1)
+    soles, _ = walked(lambda frame: sample(frame / 1.5, 1, 1, 1, lift=0.002), ground, range(3 * LAP))
+    assert np.abs(np.diff(soles[:, 0, 2], 2)).max() < 0.9 * abs(rise)
+    assert ground.gaps(soles.reshape(-1, 3), np.inf).min() > -1e-6
+
+
 def test_the_frame_rate_has_little_say():
     ground = Stairs(0.17, 0.1)
     coarse, _ = walked(lambda frame: sample(frame, 1, 1, 1), ground, range(LAP))

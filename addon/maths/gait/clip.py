@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from math import dist
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ remembered = lru_cache(maxsize=1024)  # Each call of this makes a cache of its o
 _SPAN = 0.5  # In seconds. So many frames are read and judged at once.
 _LONGEST_STANCE = 2.5  # In seconds. A foot that is down for longer is taken to stand.
 _LONGEST_SKID = 0.1  # In seconds: so much skidding before and after a stance is part of it.
-_BRIEF = 0.2  # In seconds. A foot that is down for longer has taken a step.
+_BRIEF = 0.25  # In seconds. A foot that is down for longer has taken a step.
+_STEADY = 0.9  # Of its speed on one frame, so much is no mere surge.
 _SKIDS, _HOLDS = 1, 2
 # Shares of the frames, by the height of their lowest foot. The floor lies between the first two, since toes may dig
 # in, and a run is mostly in the air. The last two tell how level that foot stays.
@@ -96,11 +98,15 @@ class Clip:
 
     def _stance(self, foot: int, frame: int) -> range | None:
         """Return the frames for which a foot is down round this one. A brief touch next to a longer one is a scrape."""
-        if (own := self._down(foot, frame)) and len(own) <= self.frames(_BRIEF):
-            gap = self.frames(_LONGEST_SKID)
-            others = filter(None, (self._down(foot, each) for each in range(own.start - gap, own.stop + gap)))
-            return own if max(others, key=len) == own else None
-        return own
+        if (own := self._down(foot, frame)) is None or len(own) > (brief := self.frames(_BRIEF)):
+            return own
+
+        def longest(gap: int) -> range:
+            others = (self._down(foot, each) for each in range(own.start - gap, own.stop + gap))
+            return max(filter(None, others), key=len)
+
+        # The steps of a mouse are all brief and close together, so further off it takes one that is much longer.
+        return own if longest(self.frames(_LONGEST_SKID)) == own and len(longest(brief)) < 2 * len(own) else None
 
     def _find_down(self, foot: int, frame: int) -> range | None:
         first = last = frame
@@ -137,6 +143,12 @@ class Clip:
         floors, size = before + later * (after - before), samples[0].size
         travels = np.array([self.travel(frame) for frame in frames[:-1]])
         found = _Span(floors.tolist(), [], [], [], np.hypot(*travels.T[:2]) * self.rate <= SLOWEST * size)
+        # Just after it sets out, and before it stops, the body is up to twice as fast as that mean.
+        steps = [
+            dist(self.carried(self.at(at).middle, at, at + 1)[:2], self.at(at + 1).middle[:2]) for at in frames[:-1]
+        ]
+        haste = np.clip(_STEADY * np.array(steps) / (np.hypot(*travels.T[:2]) + TINY), 1, 2)
+        travels *= np.where(found.is_standing, 1, haste)[:, None]
         for foot, rest in enumerate(np.minimum(near[0].rests, near[1].rests)):
             lows, starts, ends = touch(soles := [each.legs[foot].sole for each in samples])
             still = [self.carried(start, at, at + 1) for at, start in enumerate(starts.tolist(), first)]

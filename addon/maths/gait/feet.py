@@ -1,6 +1,7 @@
 """Where one foot goes: each footfall is set on the ground, and a first way leads to the next."""
 
-from math import dist, inf
+from itertools import takewhile
+from math import dist, hypot, inf
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -25,7 +26,9 @@ _SPARE = 0.4  # The share of its clearance that a foot in the air may give up,
 _SCRAPE = 0.01  # and in legs what it always has, even where the clip drags it along the floor.
 _RISER, _AHEAD = 0.06, 0.6  # In legs: the lowest step that is no slope, and how far from a footfall one matters.
 _FEELS = 48  # How often the ground is felt for one.
-_GIRTH = 0.1  # A foot in the air is taken to be longer by this share, since its skin moves as the ankle bends.
+# Next to its footfall, a foot on the floor seems to stand for so many seconds, up to this share of the body's speed.
+_LONGEST_GRAZE, _GRAZING_SLIP = 0.3, 1.0
+_MOST_ROOM = 0.06  # In legs: a foot in the air keeps as far from a riser as it must from the floor, up to this.
 _HOVER = 0.008  # In legs: how much further than in the clip a foot is lifted for the skin of its shin.
 _NEAR = 0.1  # In legs: without Follow, ground that is this far below a foot does not tilt it.
 _CELLS = 12  # Across twice a foot's length, at most.
@@ -145,18 +148,30 @@ class Foot:
         ankles = np.array([in_plan(self.leg(frame).ankle) for frame in swing])
         gone = np.cumsum(np.abs(np.diff(ankles, prepend=ankles[0])) + TINY)
         moves = [first.move.towards(last.move, share) for share in (gone / gone[-1]).tolist()]
-        # A foot that is not off the floor yet, or is back on it, seems to stand.
-        is_low = [self._clearance(frame) < _SCRAPE * self.leg(frame).length for frame in swing[1:-1]]
-        bears = np.minimum.accumulate(is_low) | np.minimum.accumulate(is_low[::-1])[::-1]
-        placed = map(self.in_air, swing[1:-1], moves[1:-1])
-        return [each._replace(bears=bool(own)) for each, own in zip(placed, bears, strict=True)]
+        most, inside = self._clip.frames(_LONGEST_GRAZE), swing[1:-1]
+        grazing = {
+            *takewhile(lambda frame: self._grazes(frame, frame - 1), inside[:most]),
+            *takewhile(lambda frame: self._grazes(frame, frame), inside[::-1][:most]),
+        }
+        return [
+            self.in_air(frame, move)._replace(bears=frame in grazing)
+            for frame, move in zip(inside, moves[1:-1], strict=True)
+        ]
+
+    def _grazes(self, frame: int, start: int) -> bool:
+        """Tell whether a foot seems to stand: it is on the floor, and slow from the frame `start` to the next."""
+        slip, way = dist(*self._clip.touching(self._index, start)), hypot(*self._clip.travel(frame))
+        return self._clearance(frame) < _SCRAPE * self.leg(frame).length and slip < _GRAZING_SLIP * way
 
     def _clearance(self, frame: int) -> float:
         return max(self.leg(frame).low - self._clip.floor(frame), 0.0)
 
+    def room(self, frame: int) -> float:
+        return min((1 - _SPARE) * self._clearance(frame), _MOST_ROOM * self.leg(frame).length)
+
     def in_air(self, frame: int, move: Move) -> Placed:
         clearance, scrape = self._clearance(frame), _SCRAPE * self.leg(frame).length
-        placed = self._hovering(frame, move, _GIRTH * (clearance > scrape))
+        placed = self._hovering(frame, move, self.room(frame))
         return placed._replace(spare=min(_SPARE * clearance, clearance - scrape))
 
     def riser(self, frame: int, way: complex) -> tuple[float, float]:
@@ -177,9 +192,9 @@ class Foot:
                 move = move.towards(self.at(down).move, float(fade(abs(down - frame) / (most + 1))))
         return self._hovering(frame, move)
 
-    def _hovering(self, frame: int, move: Move, girth: float = 0.0) -> Placed:
+    def _hovering(self, frame: int, move: Move, room: float = 0.0) -> Placed:
         level = self._terrain.level(frame, self.leg(frame).middle + move.shift)
-        return self._set_down(frame, move, level, girth)
+        return self._set_down(frame, move, level, room)
 
     # Both
 
@@ -191,21 +206,22 @@ class Foot:
         normal = self._terrain.ground(frame).normal((place.real, place.imag, level), level + STEP * leg.length, width)
         return share * tilt_to(normal)
 
-    def _set_down(self, frame: int, move: Move, level: float, girth: float = 0.0) -> Placed:
+    def _set_down(self, frame: int, move: Move, level: float, room: float = 0.0) -> Placed:
         """Put a foot as high above the ground, which is near `level`, as the clip has it above its floor."""
         leg = self.leg(frame)
         ground, ceiling = self._terrain.ground(frame), level + STEP * self._clip.at(frame).size
         linear, ankle = np.reshape(move.linear, (3, 3)), move.shifted(leg.ankle)
         offsets = leg.sole - leg.ankle
-        if girth:
+        if room:
             outline = offsets[(_OUTWARDS @ offsets.T).argmax(axis=1)]
-            offsets = np.vstack([offsets, outline + (outline - outline.mean(axis=0)) * (girth, girth, 0)])
+            offsets = np.vstack([offsets, outline + _OUTWARDS * (room, room, 0)])
         points = offsets @ linear.T + ankle
         gaps = ground.gaps(points[felt := _underside(points)], ceiling)
-        if (gap := float(gaps.min())) == inf:
+        heights, gap = points @ (linear[:, 2] / linear[2, 2]), float(gaps.min())
+        # A foot that has only its raised heel over the ground has left that too.
+        if gap == inf or (gaps.max() == inf and gap > points[:, 2].min() - level + _NEAR * leg.length):
             return Placed(move, leg.low + level - float(points[:, 2].min()), has_ground=False)
         # Over an edge, the skin between those may be nearer.
-        heights = points @ (linear[:, 2] / linear[2, 2])
         if (is_near := heights - (heights[felt] - gaps).max() < gap - _EXACT * leg.length).any():
             gap = min(gap, float(ground.gaps(points[is_near], ceiling).min()))
         return Placed(move, leg.low - gap, has_ground=True)

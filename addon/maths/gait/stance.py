@@ -105,7 +105,9 @@ class Stance:
         for outline, along, leg in zip(outlines, alongs, map(self._leg, stance), strict=True):
             np.minimum.at(outline, np.rint((along - back) / spacing).astype(int), leg.sole[:, 2] - leg.low)
         levels = (heights[beyond + shifts[:, None] + np.arange(_FEELS + 1)] - outlines[:, None]).max(axis=2)
-        costs += _ROCKING * np.ptp(levels, axis=0)
+        # Nor may it perch on the very tip of one.
+        most_of_it = np.median(heights[beyond + shifts[:, None] + np.arange(_FEELS + 1)], axis=1)
+        costs += _ROCKING * (np.ptp(levels, axis=0) + np.maximum(levels.max(axis=0) - most_of_it, 0))
         return complex(way * spacing * shifts[costs.argmin()])
 
 

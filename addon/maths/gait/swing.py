@@ -57,7 +57,7 @@ class Swing:
         frames = self._free if end == 1 else self._free[::-1]
         grazing = len(list(takewhile(self._grazes.__getitem__, frames)))
         for at in frames[: grazing + int(rise * self._clip.rate / (CLIMB * self._size))]:
-            bound = (edge - (self._legs[at].sole @ way).max()) / self._size - _ROOM
+            bound = (edge - (self._legs[at].sole @ way).max() - self._foot.room(self._frames[at])) / self._size - _ROOM
             if path[at] @ way < bound + _DELAY * (2 if grazing else 1):
                 bounds[at], placed[at] = bound, placed[at]._replace(level=placed[end].level)
         return [(along(way), [at_most(bounds, _DELAY_WEIGHT)])] if rise else []
