@@ -297,3 +297,15 @@ def test_a_clip_is_not_given_the_error_of_the_scenes_bake():
     result = tether.bake_clips(rig, keep_skeleton=True)["Nod"]
     assert result.error < NEAR and f"Its error is {gap(shown(body), before):.3g}," in result.warning
     assert "until Unbake" in result.warning
+
+
+def test_keep_skeleton_refuses_to_take_the_goals_from_a_clip_over_an_edited_bake():
+    rig, body, (kick, nod, idle) = stretched_hero()
+    assign(rig, idle)
+    edited = edit(tether.bake_clips(rig, [idle])["Idle"].action)
+    assign(rig, None)
+    add_strip(rig, edited), add_strip(rig, kick), add_strip(rig, nod)
+    before = shown(body)
+    with pytest.raises(ValueError, match="would lose their goals"):
+        tether.bake_clips(rig, keep_skeleton=True)
+    assert gap(shown(body), before) < NEAR

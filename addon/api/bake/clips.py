@@ -88,6 +88,11 @@ def bake_clips(
             for user, (action, slot) in (staying if is_alike else playing).items():
                 journal.play(user, action, slot)
             if not is_alike and staying != playing:
+                if keep_skeleton:
+                    raise ValueError(
+                        f'Cannot keep the skeleton of "{rig.name}": the clips that are layered with your edited bake '
+                        "would lose their goals. Mute those tracks, or bake the scene as Present"
+                    )
                 run.warn("The baked clips alone would not show the scene, so its strips stay. Bake it as Present.")
             if any(origins.holds_work(action) for action, _ in staying.values()):
                 run.warn("The bakes that you have edited go on playing where they did.")
