@@ -431,3 +431,19 @@ def test_a_stub_of_a_foot_is_no_third_segment_of_an_animals_leg():
     )
     costs = costs_of(Line(leg, [0, 1, 2, 3]), Stance(np.zeros(3), np.eye(3)[0], np.eye(3)[2], is_quadruped=True))
     assert min(costs, key=costs.get) == (0, 1, 2)
+
+
+@pytest.mark.parametrize(("swing", "way"), [(0, -1), (13, 1)])
+def test_an_animals_slight_bend_at_rest_is_doubted_if_a_clip_bends_it_as_usual(swing, way):
+    design = _Design(0, traits_for(0, **BARE | {"quadruped": True, "wobble": 0, "tails": True}))
+    for side in "LR":
+        upper, lower = design.bones[f"upper_arm.{side}"], design.bones[f"forearm.{side}"]
+        upper[1][1] = lower[0][1] = lower[0][1] - 0.05 * (upper[0][2] - upper[1][2])  # 6 degrees the wrong way.
+    character = design.built()
+    rig, back = character.rig, Vector(character.limbs[0].sides[0])
+    elbow = rig.pose.bones["forearm.L"]
+    axis = (rig.matrix_world @ elbow.bone.matrix_local).to_quaternion().inverted() @ back.cross(Vector((0, 0, -1)))
+    key(elbow, "rotation_quaternion", {1: (1, 0, 0, 0), 9: Quaternion(axis, np.radians(swing))})
+    (limb,) = (each for each in tether.rig_character(rig, "IK").limbs if each.pieces[1].name == "forearm.L")
+    stored = rig.matrix_world @ limb.pieces[0].bone.matrix_local
+    assert (stored.to_quaternion() @ Vector(limb.constraints[0].bend_side)).dot(back) * way > 0.5

@@ -69,7 +69,7 @@ def test_hips_do_not_lurch_where_a_walk_turns_back_on_a_slope(pause, pace):
 
     gait = Gait(read, lambda _: ground, 24, -40, Style(True, True, 1.0))
     shifts = np.array([gait.at(frame).body.move.shift.real for frame in range(-30, 40)])
-    assert shifts[[0, -1]].max() < -0.01  # Downhill, both ways.
+    assert shifts[[0, -1]].max() < -0.02  # Downhill both ways, so that there is a change to be smooth.
     assert np.abs(np.diff(shifts, 2)).max() < 0.01
 
 

@@ -36,8 +36,10 @@ def side_of_joint(skeleton: Skeleton, body: Body | None, limb: LimbJoints, joint
     if (side := side_at_rest(limb, joint, BENT)).any():
         return side, "REST"
     slight = side_at_rest(limb, joint, SLIGHT)
-    # An animal's leg may be cut into segments at any of its joints, so there the slight bend is believed either way.
-    agreement = abs(slight @ usual) if body and len(body.legs) > 2 else slight @ usual
+    # An animal's leg may be cut into segments at any of its joints, so there the slight bend is believed either way,
+    # unless a clip bends the joint to its usual side too.
+    is_open = body and len(body.legs) > 2 and not (bends_in_clips(skeleton, limb, joint) @ usual > SLIGHT).any()
+    agreement = abs(slight @ usual) if is_open else slight @ usual
     if slight.any() and (agreement > _AGREES or not usual.any()):
         is_guess = body and not body.knows_front and len(body.legs) <= 2 and usual.any()
         return slight, "ANATOMY" if is_guess else "REST"  # It only agrees with a front that is itself a guess.
