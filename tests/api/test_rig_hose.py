@@ -7,6 +7,8 @@ import tether
 from cutout_scenes import FORMS, Cutout, move, state
 from limb_scenes import card, layer_points, layered, painted_canvas, pill, rig_selected, tube
 from scenes import armature, assert_near, codes, key, mesh, position, save_and_reload, shown, shown_vertices
+from tether.addon.api.limb.rigging import suggested_control
+from tether.addon.data.stacks import TransformRef
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -187,3 +189,11 @@ def test_the_clip_of_a_deleted_rig_does_not_turn_off_a_new_limb(control, names):
     bpy.data.batch_remove(bpy.context.scene.objects[:])
     limb = Cutout("shapes").rig(control, *names)
     assert (limb.warning, limb.constraints[0].ik) == ("", 1)
+
+
+@pytest.mark.parametrize(
+    ("length", "width", "control"), [(0.3, 0.25, "HOSE"), (0.6, 0.5, "HOSE"), (0.9, 0.25, "POINTS")]
+)
+def test_an_arm_with_a_hand_of_any_size_starts_as_a_hose_but_not_one_with_a_forearm(length, width, control):
+    art = card("Arm", (0, 0, 2), (0, 0, 1), 0.25), card("Other", (0, 0, 1), (0, 0, 1 - length), width)
+    assert suggested_control(list(map(TransformRef, art))) == control

@@ -42,6 +42,7 @@ KINDS = {"POINTS": TwoPoints.kind, "IK": Reach.kind, "OFFSET": Reach.kind, "HOSE
 _WORKED_OUT = {"chain_length", "target", "subtarget", "second_target", "second_subtarget"}
 _WORKED_OUT_FOR_REACH = {"pole_target", "last_member", "last_subtarget", "twist_bones", *SIDES}
 _HOSE_TO_HAND = 2  # An upper arm and a forearm are more alike in length.
+_STUBBY, _SLENDER = 1.7, 2.5  # In widths: a cartoon's hand, however large, and its arm.
 _IK_PIECES = 3  # Two segments and their end.
 
 
@@ -115,8 +116,12 @@ def suggested_control(art: Sequence[Piece]) -> str:
     if len(art) != 2:
         return "FK" if len(art) == 1 else "IK"
     with solved(*(TransformRef(piece.object) for piece in art)) as depsgraph:
-        lengths = [box.sizes[0] for piece in art if (box := box_of(piece, art, depsgraph))]
-    return "HOSE" if lengths and max(lengths) > _HOSE_TO_HAND * min(lengths) else "POINTS"
+        sizes = sorted(box.sizes[:2].tolist() for piece in art if (box := box_of(piece, art, depsgraph)))
+    if len(sizes) < 2:
+        return "POINTS"
+    (short, short_width), (long, long_width) = sizes
+    is_big_hand = short < _STUBBY * short_width and long > _SLENDER * long_width
+    return "HOSE" if long > _HOSE_TO_HAND * short or is_big_hand else "POINTS"
 
 
 def suggested_options(pieces: list[TransformRef]) -> dict[str, str]:
