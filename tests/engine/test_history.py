@@ -228,9 +228,11 @@ def test_selecting_bones_and_changing_mode_keep_the_samples_and_hide_no_edit(sce
     sampled.clear()
     bpy.context.view_layer.objects.active = rig
     bpy.ops.object.mode_set(mode="POSE")
-    bpy.ops.pose.select_all(action="SELECT")
     assert_near([shown(each) for each in owners()], expected)
     assert set(sampled) == {9}
+    bpy.ops.pose.select_all(action="SELECT")
+    assert_near([shown(each) for each in owners()], expected)
+    assert (set(sampled) == {9}) == (bpy.app.version < (5, 3))  # From then on it looks like an edit of the pose.
     for edit in (move_the_first_key, push_down_and_slow, lambda _: setattr(size, "empty_display_size", 2)):
         sampled.clear()
         edit(rig)
