@@ -26,3 +26,13 @@ def test_it_runs_from_cap_to_cap_of_a_fat_or_tapering_hose(name):
         joints = spine_of(Paint(points, np.zeros(len(points))), ends, np.array((0, 1.0, 0)), 16)
         assert np.abs(joints[[0, -1]] - ends).max() < 0.03
         assert np.linalg.norm(joints[:, None, ::2] - line, axis=-1).min(axis=1).mean() < 0.008
+
+
+@pytest.mark.parametrize("degrees", [110, 115, 120])
+def test_it_keeps_to_the_middle_round_a_sharp_elbow_of_a_fat_hose(degrees):
+    headings = HEADINGS["elbow"] / 0.7 * np.radians(degrees)
+    line = np.cumsum(np.column_stack([np.cos(headings), np.sin(headings)]), axis=0) / len(ALONG)
+    points = np.insert(outline_round(line, np.full(len(line), 0.14), 0.004), 1, 0, axis=1)
+    ends = np.insert(line[[0, -1]], 1, 0, axis=1)
+    joints = spine_of(Paint(points, np.zeros(len(points))), ends, np.array((0, 1.0, 0)), 16)
+    assert np.linalg.norm(joints[:, None, ::2] - line, axis=-1).min(axis=1).mean() < 0.015

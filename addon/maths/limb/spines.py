@@ -5,7 +5,9 @@ import numpy as np
 from ..arrays import IDENTITY_3, Floats, Points, dot, norm, unit
 from .pivots import Paint
 
-_ROUNDS = 5
+# For each round, the slices each way that one is held against. Round a sharp elbow several have only its outer side,
+# but widths say little until the line has found the paint.
+_BESIDE = (1, 1, 4, 4, 4)
 _STRAIGHT = 0.02  # A hose that strays from its chord by less than this share of its length was meant to be straight.
 _IN_CAP = 0.9  # A slice that is nearer to a tip than this share of its half width is in the cap.
 _NARROW = 0.7
@@ -19,8 +21,8 @@ def spine_of(paint: Paint, ends: Points, normal: Floats, count: int) -> Points:
     points, radii = paint.points[::step], paint.radii[::step]
     points = points - np.outer((points - ends[0]) @ normal, normal)
     spine = straight = _evenly(ends, count)
-    for _ in range(_ROUNDS):
-        middles, caps = _middles(spine, points, radii, normal)
+    for beside in _BESIDE:
+        middles, caps = _middles(spine, points, radii, normal, beside)
         if len(middles) < 3:
             return straight
         spine = _smoothed(_evenly(middles, count), float(caps.max()))
@@ -44,7 +46,7 @@ def weights_along(joints: Points, points: Points) -> Floats:
     return np.asarray(np.maximum(1 - np.abs(along[:, None] - np.arange(count) - 0.5), 0))
 
 
-def _middles(spine: Points, points: Points, radii: Floats, normal: Floats) -> tuple[Points, Floats]:
+def _middles(spine: Points, points: Points, radii: Floats, normal: Floats, beside: int) -> tuple[Points, Floats]:
     """Return the middle of the paint beside each joint, but for the caps. Also their radii, since a hose may taper."""
     along, offsets, directions = _measured(spine, points)
     across, spacing = dot(offsets, np.cross(normal, directions)), _length(spine) / (len(spine) - 1)
@@ -58,8 +60,8 @@ def _middles(spine: Points, points: Points, radii: Floats, normal: Floats) -> tu
     middles, halves, places = map(np.array, zip(*slices, strict=True))
     to_tip = np.minimum(places - (along * spacing - radii).min(), (along * spacing + radii).max() - places)
     # A slice that is much narrower than those beside it has points on one side only.
-    beside = np.pad(halves, 1, mode="edge")
-    is_whole = (to_tip >= _IN_CAP * halves) & (halves >= _NARROW * np.maximum(beside[:-2], beside[2:]))
+    widest = np.array([halves[max(at - beside, 0) : at + beside + 1].max() for at in range(len(halves))])
+    is_whole = (to_tip >= _IN_CAP * halves) & (halves >= _NARROW * widest)
     return middles[is_whole], halves[is_whole][[0, -1]] if is_whole.any() else np.zeros(2)
 
 
