@@ -6,9 +6,13 @@ from contextlib import suppress
 from typing import Any
 
 import bpy
+import numpy as np
+
+from ..maths.arrays import Floats
 
 KEEPING_TRACK = "Tether Bake"  # Muted, it only holds actions so that Blender's renames reach them.
 LABELS = "tether_labels"  # The custom property in which an action says what its curves of Tether's are for.
+_LINEAR = 1  # The number of that interpolation, for `foreach_set`.
 
 
 def curves_in(action: Any, user: Any) -> Any:
@@ -138,6 +142,16 @@ def remove_other_slots(animation: Any, *, objects_only: bool = False) -> None:
     for slot in list(getattr(animation.action, "slots", ())):
         if slot != animation.action_slot and (slot.target_id_type == "OBJECT" or not objects_only):
             animation.action.slots.remove(slot)
+
+
+def fill(curve: Any, times: Floats, values: Floats) -> None:
+    """Replace a curve's keys with linear ones."""
+    points = curve.keyframe_points
+    points.clear()
+    points.add(len(times))
+    points.foreach_set("co", np.column_stack([times, values]).astype(np.float32).ravel())
+    points.foreach_set("interpolation", np.full(len(times), _LINEAR, np.int32))
+    curve.update()
 
 
 def start_action(action: Any) -> tuple[str | None, Any]:

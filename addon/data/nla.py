@@ -39,6 +39,11 @@ def playing_strips(animation: Any) -> list[Any]:
     return [strip for track in playing_tracks(animation) for strip in track.strips if not strip.mute]
 
 
+def blend_type_of(user: Any) -> str:
+    """Return how a strip, or an AnimData's own action, is blended."""
+    return str(getattr(user, "blend_type", None) or user.action_blend_type)
+
+
 def layering_of(animation: Any) -> list[Any]:
     """Return all that decides which action counts how much at which time."""
     found = [_ACTIVE(animation)] if animation else []

@@ -19,7 +19,6 @@ from .journal import Journal, store
 from .live_state import by_path, drivers_in, hold_off, is_holding_off, replaced_paths, switches_of
 
 PLAIN_BLENDING = {"action_blend_type": "REPLACE", "action_influence": 1.0, "action_extrapolation": "HOLD"}
-_LINEAR = 1  # The number of that interpolation, for `foreach_set`.
 
 
 @dataclass(eq=False)
@@ -120,7 +119,7 @@ class Keyer:
     def add_curve(self, path: str, index: int, group: str, values: Floats) -> None:
         """Key a channel from the first time on."""
         curve, count = shim.new_curve(self.holder, path, index, group), min(len(values), len(self._take.frames))
-        fill(curve, self._times[:count], values[:count])
+        shim.fill(curve, self._times[:count], values[:count])
         if self._take.cycle and len(values) > count and not curve.modifiers:
             add_cycle(curve, self._take.cycle, self._times, values)
             curve.update()
@@ -213,16 +212,6 @@ class Keyer:
                 elif not drivers:
                     self._journal.callback(self.holder.driver_remove, path)
                     hold_off(self.holder, path)
-
-
-def fill(curve: Any, times: Floats, values: Floats) -> None:
-    """Replace a curve's keys with linear ones."""
-    points = curve.keyframe_points
-    points.clear()
-    points.add(len(times))
-    points.foreach_set("co", np.column_stack([times, values]).astype(np.float32).ravel())
-    points.foreach_set("interpolation", np.full(len(times), _LINEAR, np.int32))
-    curve.update()
 
 
 def _resolves(holder: Any, path: str) -> bool:

@@ -20,7 +20,6 @@ from ...data.stacks import TransformRef, find_stack, stack_path
 from ...maths.arrays import Floats
 from . import live_state, stand_ins
 from .controls import controls_of
-from .keys import fill
 from .live_state import AT_REST, Baked, Channel, LiveState, heard_users
 from .origins import origin_of
 from .owners import limb_chains, native_chains
@@ -48,7 +47,7 @@ def plan_for(holder: Any, baked: Baked) -> Plan | None:
     bakes = {user: origin for user in users if (origin := origin_of(user.action))}
     if not bakes or animation in bakes or holder.library or any(track.is_solo for track in animation.nla_tracks):
         return None
-    layers = [user for user in stand_ins.live_layers(holder, baked, bakes) if _blend_type(user) == "REPLACE"]
+    layers = [user for user in stand_ins.live_layers(holder, baked, bakes) if nla.blend_type_of(user) == "REPLACE"]
     if not layers:
         return None
     ends = [time for user in users[:-1] for time in (user.frame_start, user.frame_end)]
@@ -91,13 +90,13 @@ def build(holder: Any, plan: Plan) -> None:
         if rests and below:
             strip, curves = _new_strip(holder, tracks[below - 1], plan)
             for (path, index), value in rests.items():
-                fill(curves.new(path, index=index), times[:1], np.array([value]))
+                shim.fill(curves.new(path, index=index), times[:1], np.array([value]))
             strip.use_animated_influence = True
-            fill(strip.fcurves.find("influence"), times, weights)
+            shim.fill(strip.fcurves.find("influence"), times, weights)
     _, curves = _new_strip(holder, tracks[-1], plan)
     for ref, row in plan.shows_bake.items():
         for switch in live_state.switched_on(ref, states[ref], drivers)[0] if row.any() else ():
-            fill(curves.new(switch.path_from_id("enabled")), times, 1.0 - row)
+            shim.fill(curves.new(switch.path_from_id("enabled")), times, 1.0 - row)
     if active:
         tracks.active = active
 
@@ -178,7 +177,3 @@ def _rests_under(
     own = {(curve.data_path, curve.array_index) for curve in shim.curves_in(user.action, user)}
     channels = {(path, index): value for path, row in rows.items() for index, value in enumerate(row)}
     return {channel: value for channel, value in channels.items() if channel not in own}
-
-
-def _blend_type(user: Any) -> str:
-    return str(getattr(user, "blend_type", None) or user.action_blend_type)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from mathutils import Euler, Matrix, Quaternion
 
+from ...data.animation import fill
 from ...data.clips import Clip, clips_of
+from ...data.nla import blend_type_of
 from ...maths.arrays import Floats
 from .changes import change, change_bones
 from .evidence import Take, played, quaternions_of, rotation_channel
-
-_LINEAR = 1  # As `foreach_set` takes an interpolation.
 
 
 def bones_above(rig: Any, parents: dict[str, str]) -> list[Any]:
@@ -28,7 +28,7 @@ def hindrance(rig: Any) -> str:
     if rig.data.users - rig.data.use_fake_user > 1:
         return "another object uses the same bones"
     for clip in clips_of(rig):
-        blends = {getattr(user, "blend_type", None) or user.action_blend_type for user in clip.users}
+        blends = set(map(blend_type_of, clip.users))
         if clip.is_shared or clip.action.library or clip.action.override_library:
             return f'the clip "{clip.action.name}" is linked, or another object plays it'
         if blends - {"REPLACE"} or any(curve.modifiers for curve in clip.curves):
@@ -119,7 +119,4 @@ def _replace_keys(clip: Clip, bone: Any, channel: str, rows: Floats, rollback: E
         curve = clip.curves.new(path, index=index)
         rollback.callback(clip.curves.remove, curve)
         curve.group = clip.groups.get(bone.name) or clip.groups.new(bone.name)
-        curve.keyframe_points.add(len(rows))
-        curve.keyframe_points.foreach_set("co", rows[:, [0, index + 1]].ravel())
-        curve.keyframe_points.foreach_set("interpolation", [_LINEAR] * len(rows))
-        curve.update()
+        fill(curve, rows[:, 0], rows[:, index + 1])

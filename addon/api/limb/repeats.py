@@ -7,7 +7,7 @@ import numpy as np
 
 from ...data import animation as shim
 from ...data.clips import keyed_bones
-from ...data.nla import playing_strips
+from ...data.nla import blend_type_of, playing_strips
 from ...data.stacks import TransformRef
 from ...engine.meshes.followers import Followers
 from ...maths.tolerances import NOTICEABLE, SAME_POSE
@@ -23,7 +23,7 @@ def leg_laps(rig: Any, feet: list[TransformRef]) -> dict[Any, Lap]:
     users = [strip for strip in playing_strips(animation) if strip.action]
     if animation and animation.action and not any(track.is_solo for track in animation.nla_tracks):
         users.append(animation)
-    users = [each for each in users if _blend_type(each) == "REPLACE"] or users
+    users = [each for each in users if blend_type_of(each) == "REPLACE"] or users
     keyed = {user: keyed_bones(shim.curves_in(user.action, user)) for user in users}
     movers = {
         bone
@@ -37,10 +37,6 @@ def leg_laps(rig: Any, feet: list[TransformRef]) -> dict[Any, Lap]:
     if not laps:
         raise ValueError(f'No clip plays on the legs of "{rig.name}". Give it a walk or a run')
     return {animation: laps[animation]} if animation in laps else laps
-
-
-def _blend_type(user: Any) -> str:
-    return str(getattr(user, "blend_type", None) or user.action_blend_type)
 
 
 def _own_track(animation: Any) -> Any:
@@ -74,7 +70,7 @@ def repeated(animation: Any, user: Any, lap: Lap, stride: Stride, start: float, 
         longer = (last - first + 1) / (last - first)
         first, last = round(first), round(last) + 1
         stride = stride._replace(own=stride.own * longer, rates=stride.rates * longer)
-    blend_type, scale = _blend_type(user), getattr(user, "scale", 1.0)
+    blend_type, scale = blend_type_of(user), getattr(user, "scale", 1.0)
     if track:
         earlier = track.strips[0].action
         track.strips.remove(track.strips[0])

@@ -185,7 +185,7 @@ _scripted: dict[object, list[Any]] = {}
 
 def before_solve(depsgraph: Any, *, is_edit: bool) -> None:
     """At each pass of Blender's own."""
-    if is_main_thread():
+    if _histories and is_main_thread():
         selected = _selected_in(depsgraph) if is_edit else set()
         for history in list(_histories.values()):
             history.missed_updates += 1

@@ -104,9 +104,10 @@ class Stance:
         outlines = np.full((len(stance), _FEELS + 1), inf)
         for outline, along, leg in zip(outlines, alongs, map(self._leg, stance), strict=True):
             np.minimum.at(outline, np.rint((along - back) / spacing).astype(int), leg.sole[:, 2] - leg.low)
-        levels = (heights[beyond + shifts[:, None] + np.arange(_FEELS + 1)] - outlines[:, None]).max(axis=2)
+        under = heights[beyond + shifts[:, None] + np.arange(_FEELS + 1)]
+        levels = (under - outlines[:, None]).max(axis=2)
         # Nor may it perch on the very tip of one.
-        most_of_it = np.median(heights[beyond + shifts[:, None] + np.arange(_FEELS + 1)], axis=1)
+        most_of_it = np.median(under, axis=1)
         costs += _ROCKING * (np.ptp(levels, axis=0) + np.maximum(levels.max(axis=0) - most_of_it, 0))
         return complex(way * spacing * shifts[costs.argmin()])
 
